@@ -1,0 +1,42 @@
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
+
+.PHONY: run test lint bench lock
+
+run: .venv/runtime
+	$(BIN)/questledger serve
+
+test: .venv/development
+	$(BIN)/pytest -n 3 --dist worksteal
+
+lint: .venv/development .dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/development
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lock: $(BIN)/uv
+	$(BIN)/uv export --quiet --no-emit-project --no-header --extra clickhouse --extra graphql -o requirements.lock
+	rm uv.lock
+
+$(BIN)/uv:
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/runtime: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --constraints requirements.lock --editable '.$(if $(SYSTEM_POSTGRES),,[postgres])'
+	touch $@
+
+.venv/development: .venv/runtime
+	$(INSTALL) --requirements requirements.lock
+	touch $@
+
+# mypy cannot follow the package-dir mapping, so it reads the source through links.
+.dev:
+	mkdir -p .dev/questledger
+	touch .dev/questledger/__init__.py
+	for folder in domain adapters entrypoints migrations; do ln -s ../../$$folder .dev/questledger/; done

@@ -1,0 +1,1 @@
+"""Rules and ports: no I/O, clock, randomness or framework."""

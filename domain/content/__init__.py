@@ -1,0 +1,1 @@
+"""The pack: what designers write, and what makes it valid."""

@@ -1,0 +1,240 @@
+"""The pack, field for field as designers write it. Docstrings here become the JSON Schema's descriptions."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from questledger.domain.content.values import (
+    MAX_QUANTITY,
+    Amount,
+    Bounds,
+    Content,
+    ContentId,
+    Filter,
+    Integer,
+    Positive,
+    Range,
+    Standing,
+)
+
+MAIN_BOARD = ContentId("main")
+MAX_SLOTS = 1000
+
+Slots = Annotated[int, Meta(ge=1, le=MAX_SLOTS)]
+Weight = Annotated[int, Meta(ge=0, le=10**9)]
+
+
+class Described(Content, frozen=True, kw_only=True):
+    """Content that a client shows. `meta` is the game's own, and is never read here."""
+
+    name: str | None = None
+    description: str | None = None
+    meta: Any = None
+
+
+class Item(Described, frozen=True):
+    """Something players hold. The game's own inventory holds an `external` item, so it has no balance here."""
+
+    external: bool = False
+    max_reward: Positive | None = None
+
+
+class Skill(Described, frozen=True):
+    """Something players earn experience in."""
+
+    max_reward: Positive | None = None
+
+
+class Payout(Content, frozen=True, kw_only=True):
+    """Items, experience and reputation, each a fixed amount or a range."""
+
+    items: dict[ContentId, Amount] = {}
+    skill_xp: dict[ContentId, Amount] = {}
+    reputation: dict[ContentId, Amount] = {}
+    meta: Any = None
+
+
+class Reward(Payout, frozen=True):
+    """A payout, plus one roll on each reward table that it lists."""
+
+    tables: tuple[ContentId, ...] = ()
+
+
+class Penalty(Content, frozen=True):
+    """What an abandoned, failed or expired contract costs, in negative amounts. Balances stop at zero."""
+
+    items: dict[ContentId, Annotated[int, Meta(ge=-MAX_QUANTITY, le=-1)]] = {}
+    skill_xp: dict[ContentId, Annotated[int, Meta(ge=-MAX_QUANTITY, le=-1)]] = {}
+    reputation: dict[ContentId, Standing] = {}
+    meta: Any = None
+
+
+class TableEntry(Payout, frozen=True):
+    """One result of a roll. With `pity: N` it is certain by the Nth roll since it last came up."""
+
+    weight: Weight = 1
+    pity: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+
+
+class RewardTable(Described, frozen=True):
+    """A roll picks one entry, by weight."""
+
+    entries: Annotated[tuple[TableEntry, ...], Meta(min_length=1, max_length=1000)]
+
+
+class Rank(Described, frozen=True):
+    """Held from a standing up to the next rank. Its reward is paid once, ever."""
+
+    from_: Standing = field(name="from")
+    reward: Reward | None = None
+
+
+class Spillover(Content, frozen=True):
+    """Another faction's share of a change. It stops pushing at the standing `limit`."""
+
+    percent: Annotated[int, Meta(ge=-1000, le=1000)]
+    limit: Standing | None = None
+    meta: Any = None
+
+
+class Cap(Content, frozen=True):
+    """Limits gains from one source: none past the standing `up_to`, and at most `per_day` a day."""
+
+    up_to: Standing | None = None
+    per_day: Positive | None = None
+    meta: Any = None
+
+
+class Band(Content, frozen=True):
+    """From this standing up, gains count at `percent`."""
+
+    from_: Standing = field(name="from")
+    percent: Annotated[int, Meta(ge=1, le=100)]
+    meta: Any = None
+
+
+class Faction(Described, frozen=True):
+    """A group that players have a standing with. `caps` is keyed by source kind, source id or template id."""
+
+    min: Standing = -100
+    max: Standing = 100
+    ranks: dict[ContentId, Rank] = {}
+    spillover: dict[ContentId, Spillover] = {}
+    caps: dict[ContentId, Cap] = {}
+    diminishing: tuple[Band, ...] = ()
+    max_reward: Positive | None = None
+
+
+class RankBounds(Content, frozen=True):
+    """Holds from the rank `min` to the rank `max`."""
+
+    min: ContentId | None = None
+    max: ContentId | None = None
+
+
+class Gate(Content, frozen=True):
+    """Conditions that must all hold. A plain number or rank means at least that."""
+
+    completed: tuple[ContentId, ...] | dict[ContentId, Integer | Bounds] = ()
+    standing: dict[ContentId, Integer | Bounds] = {}
+    rank: dict[ContentId, ContentId | RankBounds] = {}
+    skill_xp: dict[ContentId, Integer | Bounds] = {}
+    items: dict[ContentId, Integer | Bounds] = {}
+    facts: dict[ContentId, Filter] = {}
+    all: tuple["Gate", ...] = ()
+    any: tuple["Gate", ...] = ()
+    not_: "Gate | None" = field(name="not", default=None)
+    meta: Any = None
+
+
+class Trigger(Content, frozen=True):
+    """Matches events of one type whose attributes pass every filter."""
+
+    event: ContentId
+    where: dict[str, Filter] = {}
+    meta: Any = None
+
+
+# An event type, a trigger, or a list of either.
+Triggers = ContentId | Trigger | tuple[ContentId | Trigger, ...]
+
+
+class Objective(Described, frozen=True):
+    """Advanced either by an `event` or by handing in the item `hand_in`, until it reaches `count`."""
+
+    event: ContentId | None = None
+    where: dict[str, Filter] = {}
+    hand_in: ContentId | None = None
+    count: Positive | Range = 1
+    mode: Literal["sum", "best"] = "sum"
+    after: ContentId | tuple[ContentId, ...] = ()
+    reset_on: Triggers = ()
+    fail_on: Triggers = ()
+
+
+class Window(Content, frozen=True):
+    """Open from `from` up to but not including `until`. A time without an offset is in the pack's time zone."""
+
+    from_: datetime | None = field(name="from", default=None)
+    until: datetime | None = None
+    meta: Any = None
+
+
+class Board(Described, frozen=True):
+    """Where contracts are offered. Without `offers`, everything eligible is on offer."""
+
+    max_active: Slots = 1
+    offers: Slots | None = None
+    shared: bool = False
+    resets: str | None = None
+    on_reset: Literal["expire", "withdraw", "keep"] = "expire"
+    grace: timedelta = timedelta(0)
+    rerolls: Annotated[int, Meta(ge=0, le=1000)] = 0
+    available: Window | None = None
+
+
+class Template(Described, frozen=True):
+    """A contract that can be issued. With no objectives, it is completed on the caller's word."""
+
+    board: ContentId | None = None
+    weight: Weight = 1
+    hidden: bool = False
+    available: Window | None = None
+    requires: Gate | None = None
+    requires_to_complete: Gate | None = None
+    excludes: tuple[ContentId, ...] = ()
+    max_completions: Positive | None = None
+    max_per_period: Positive | None = None
+    cooldown: timedelta | None = None
+    time_limit: timedelta | None = None
+    objectives: dict[ContentId, Objective] = {}
+    fail_on: Triggers = ()
+    auto_complete: bool = False
+    reward: Reward = Reward()
+    penalty: Penalty | None = None
+    multiplier_percent: Range | None = None
+
+
+class Pack(Described, frozen=True):
+    """A game's content. With no `boards` there is one, `main`, with one slot."""
+
+    timezone: str = "UTC"
+    multiplier_percent: Range | None = None
+    items: dict[ContentId, Item] = {}
+    skills: dict[ContentId, Skill] = {}
+    factions: dict[ContentId, Faction] = {}
+    boards: dict[ContentId, Board] = {}
+    reward_tables: dict[ContentId, RewardTable] = {}
+    templates: dict[ContentId, Template] = {}
+
+
+def boards_of(pack: Pack) -> dict[ContentId, Board]:
+    """The pack's boards, or the default one."""
+    return pack.boards or {MAIN_BOARD: Board()}
+
+
+def default_board(pack: Pack) -> ContentId:
+    """The board of templates and requests that name none: `main`, or else the first."""
+    boards = boards_of(pack)
+    return MAIN_BOARD if MAIN_BOARD in boards else next(iter(boards))

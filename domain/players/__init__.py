@@ -1,0 +1,1 @@
+"""Commands, and the pure rules that decide them."""

@@ -1,0 +1,1 @@
+"""Plain SQL, applied in order and never edited once released."""
