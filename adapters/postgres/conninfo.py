@@ -1,0 +1,46 @@
+"""Connection strings: checked, given safe defaults, and kept out of messages."""
+
+import os
+import re
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from questledger.domain.refusals import Code, Fault
+
+INVALID_DATABASE_URL = Code("invalid_database_url", Fault.INVALID)
+
+_DEFAULTS = {
+    "fallback_application_name": "questledger",
+    "keepalives_idle": "1",
+    "keepalives_interval": "1",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "2500",
+}
+
+
+def with_defaults(conninfo: str) -> str:
+    """Check a URL or key=value string, and add the timeouts that it does not set."""
+    try:
+        given = conninfo_to_dict(conninfo)
+    except (psycopg.Error, UnicodeError):
+        # The parser's message quotes its input, password included.
+        given = {}
+    # An unescaped @ or / moves part of a password into the host, port or database, which errors do show.
+    if (
+        not given
+        or not re.fullmatch(r"[\d,]*", str(given.get("port", "")))
+        or re.match(r"[^/@].*@", str(given.get("host", "")))
+        or re.match(r"postgres(ql)?://[^/]*/[^?]*@", conninfo)
+    ):
+        raise INVALID_DATABASE_URL(
+            "the database URL is malformed: write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+            "with any @ / % or space in the password percent-encoded"
+        )
+    timeout = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "3")}
+    return make_conninfo("", **{**_DEFAULTS, **timeout, **given, "client_encoding": "UTF8"})
+
+
+def cause_of(error: psycopg.Error) -> str:
+    """The one line of a driver error that says what went wrong."""
+    return " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split())

@@ -1,0 +1,205 @@
+"""The connection pool, which turns every loss of the database into one prompt refusal."""
+
+import asyncio
+import re
+import select
+import socket
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from importlib.resources import files
+from time import monotonic
+from typing import Any
+
+import psycopg
+from psycopg import AsyncConnection
+from psycopg.errors import ReadOnlySqlTransaction
+from psycopg.pq import TransactionStatus
+from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
+
+from questledger.adapters.postgres.conninfo import cause_of, with_defaults
+from questledger.domain.refusals import STORE_UNAVAILABLE
+
+Params = Sequence[Any] | Mapping[str, Any] | None
+
+_WAIT_S = 1.5
+_RECONNECT_S = 0.2
+_SLOW_S = 0.5
+_TICK_S = 0.25
+_PROBE_S = 1.25
+# Connection lost, resources spent, operator intervention, I/O failure, read-only server.
+_OUTAGE_STATES = ("08", "53", "57", "58", "25006")
+
+
+def load_statements(name: str) -> dict[str, str]:
+    """Read the `-- name: x` blocks of sql/NAME.sql."""
+    text = (files("questledger.adapters.postgres") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    _, *parts = re.split(r"^-- name: *(\S+) *$", text, flags=re.MULTILINE)
+    statements = {title: body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
+    assert len(statements) * 2 == len(parts), f"{name}.sql uses a name twice"
+    return statements
+
+
+def is_outage(error: psycopg.Error) -> bool:
+    """Whether the database is at fault rather than the statement."""
+    if error.sqlstate is None:
+        return isinstance(error, psycopg.OperationalError)
+    return error.sqlstate.startswith(_OUTAGE_STATES)
+
+
+_SQL = load_statements("database")
+
+
+class Database:
+    """A pool of autocommit connections. An outage raises `store_unavailable`, whose `sent` says if work may be done."""
+
+    def __init__(self, conninfo: str, *, max_connections: int = 10) -> None:
+        self._conninfo = with_defaults(conninfo)
+        self._connect_error: psycopg.Error | None = None
+        self._connect_s = 0.0
+        self._lent_at: dict[AsyncConnection, float] = {}
+        self._severed: set[AsyncConnection] = set()
+        self._watcher: asyncio.Task[None] | None = None
+        self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
+            # The pool asks nothing of this class but `connect`.
+            connection_class=type("Reconnecting", (AsyncConnection,), {"connect": self._connect}),
+            min_size=min(2, max_connections),
+            max_size=max_connections,
+            timeout=_WAIT_S,
+            open=False,
+        )
+
+    async def open(self) -> None:
+        """Start connecting in the background; the database need not be up yet."""
+        await self._pool.open()
+        self._watcher = self._watcher or asyncio.create_task(self._watch())
+
+    async def close(self) -> None:
+        """Close every connection; those in use close when they are returned."""
+        if self._watcher:
+            self._watcher.cancel()
+            await asyncio.wait([self._watcher])
+        await self._pool.close()
+
+    async def fetch(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+        """Run one statement, at most once, and return its rows: none if it is not a query."""
+        connection = await self._borrow()
+        try:
+            cursor = connection.cursor(binary=True)
+            await cursor.execute(sql, params, prepare=True)
+            return await cursor.fetchall() if cursor.rownumber is not None else []
+        except psycopg.Error as error:
+            await self._refuse_if_outage(connection, error)
+            raise
+        finally:
+            await self._give_back(connection)
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[AsyncConnection]:
+        """Borrow a connection, for a transaction, a cursor or COPY."""
+        connection = await self._borrow()
+        try:
+            yield connection
+        except psycopg.Error as error:
+            await self._refuse_if_outage(connection, error)
+            raise
+        finally:
+            await self._give_back(connection)
+
+    async def _borrow(self) -> AsyncConnection:
+        try:
+            # A server speaks to an idle connection only to say goodbye.
+            while _has_input(connection := await self._pool.getconn()):
+                await connection.close()
+                await self._pool.putconn(connection)
+        except PoolClosed as error:
+            raise STORE_UNAVAILABLE("the connections to the database are closed", sent=False) from error
+        except PoolTimeout as error:
+            failure = self._connect_error
+            cause = cause_of(failure) if failure else f"no connection was ready within {_WAIT_S} s"
+            raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=False) from error
+        self._lent_at[connection] = monotonic()
+        return connection
+
+    async def _give_back(self, connection: AsyncConnection) -> None:
+        del self._lent_at[connection]
+        self._severed.discard(connection)
+        await self._pool.putconn(connection)
+
+    async def _refuse_if_outage(self, connection: AsyncConnection, error: psycopg.Error) -> None:
+        if not (connection.broken or is_outage(error)):
+            return
+        if isinstance(error, ReadOnlySqlTransaction):
+            # After a failover, only a new connection can find the new primary.
+            await connection.close()
+        cause = "it has stopped answering" if connection in self._severed else cause_of(error)
+        raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=True) from error
+
+    async def _connect(self, *_: object) -> AsyncConnection:
+        # The pool's own retries back off to minutes, and hide why they failed.
+        while not self._pool.closed:
+            started = monotonic()
+            try:
+                connection = await self._dial()
+            except psycopg.Error as error:
+                self._connect_error = error
+                await asyncio.sleep(_RECONNECT_S)
+            else:
+                self._connect_error = None
+                self._connect_s = monotonic() - started
+                return connection
+        raise asyncio.CancelledError
+
+    async def _dial(self) -> AsyncConnection:
+        connection = await AsyncConnection.connect(self._conninfo, autocommit=True)
+        try:
+            cursor = await connection.execute(_SQL["backend_pid"])
+            # A pooler announces a process id of its own making, and may lose or mix up prepared statements.
+            if await cursor.fetchone() != (connection.info.backend_pid,):
+                connection.prepare_threshold = None
+        except BaseException:
+            await connection.close()
+            raise
+        return connection
+
+    async def _watch(self) -> None:
+        # TCP timeouts miss a frozen server, and a pooler that has lost its own. A statement may rightly take
+        # minutes, so it is given up only when a new connection gets no answer either.
+        while True:
+            await asyncio.sleep(_TICK_S)
+            now = monotonic()
+            slow = {each: at for each, at in self._lent_at.items() if now - at > _SLOW_S and _is_waiting(each)}
+            if not slow:
+                continue
+            if await self._answers():
+                await asyncio.sleep(_SLOW_S)
+                continue
+            for connection, lent_at in slow.items():
+                if self._lent_at.get(connection) == lent_at and _is_waiting(connection):
+                    self._severed.add(connection)
+                    with suppress(OSError), socket.socket(fileno=socket.dup(connection.fileno())) as line:
+                        line.shutdown(socket.SHUT_RDWR)
+
+    async def _answers(self) -> bool:
+        probe = asyncio.create_task(self._probe())
+        try:
+            # Counted in turns of the loop, so that a stall of this process is not blamed on the database.
+            for _ in range(25):
+                await asyncio.wait([probe], timeout=(_PROBE_S + 2 * self._connect_s) / 25)
+            return probe.done()
+        finally:
+            probe.cancel()
+
+    async def _probe(self) -> None:
+        # Being turned away, as by a server with no connection to spare, is an answer too.
+        with suppress(psycopg.Error):
+            await (await self._dial()).close()
+
+
+def _has_input(connection: AsyncConnection) -> bool:
+    poller = select.poll()
+    poller.register(connection.pgconn.socket, select.POLLIN)
+    return bool(poller.poll(0))
+
+
+def _is_waiting(connection: AsyncConnection) -> bool:
+    return connection.pgconn.transaction_status == TransactionStatus.ACTIVE and not _has_input(connection)

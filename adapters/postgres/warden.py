@@ -1,0 +1,52 @@
+"""The small process that looks after the cluster for one holder.
+
+A thread would die with its holder and leave PostgreSQL running, and would make the holder unsafe to fork.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from questledger.adapters.postgres.cluster import Cluster
+from questledger.domain.refusals import Refused
+
+_ROUND_S = 0.1
+_RETRY_S = 1.0
+
+
+@contextmanager
+def warden(home: Path, conninfo: str, hold: int) -> Iterator[None]:
+    """Within this block, the server is restarted if it dies, and `hold` is given up if this process does."""
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, home, conninfo, str(hold), str(os.getpid())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=(hold,),
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _watch(cluster: Cluster, hold: int, holder: int) -> None:
+    while os.getppid() == holder:
+        try:
+            cluster.tend(hold)
+        except (Refused, OSError):
+            # The cause, such as a full disk, is in the server's log and may pass.
+            time.sleep(_RETRY_S)
+        time.sleep(_ROUND_S)
+    with suppress(Refused, OSError):
+        cluster.leave(hold)
+
+
+if __name__ == "__main__":
+    _watch(Cluster(Path(sys.argv[1]), sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))

@@ -1,0 +1,65 @@
+"""Databases for tests: one embedded cluster per pytest worker, and a new database for each test that asks."""
+
+from contextlib import contextmanager
+from uuid import uuid4
+
+import psycopg
+import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from questledger.adapters.postgres.database import Database
+from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.migrator import migrate
+
+
+@contextmanager
+def new_database(postgres, template="template0"):
+    name = f"test_{uuid4().hex}"
+    with psycopg.connect(postgres, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    yield make_conninfo(postgres, dbname=name)
+    with psycopg.connect(postgres, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """The connection string of this worker's cluster."""
+    with embedded_postgres(tmp_path_factory.mktemp("postgres")) as conninfo:
+        yield conninfo
+
+
+@pytest.fixture(scope="session")
+def migrated_template(postgres):
+    """The name of a migrated database to copy."""
+    with new_database(postgres) as conninfo:
+        migrate(conninfo)
+        yield conninfo_to_dict(conninfo)["dbname"]
+
+
+@pytest.fixture
+def empty_database_url(postgres):
+    """A new database with no schema."""
+    with new_database(postgres) as conninfo:
+        yield conninfo
+
+
+@pytest.fixture
+def database_url(postgres, migrated_template):
+    """A new, migrated database."""
+    with new_database(postgres, migrated_template) as conninfo:
+        yield conninfo
+
+
+@pytest.fixture
+async def database(database_url):
+    """An open pool on `database_url`."""
+    database = Database(database_url)
+    await database.open()
+    yield database
+    await database.close()
