@@ -14,12 +14,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
 from questledger.adapters.postgres.binaries import find_installation
-from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED, Launcher
+from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED, Launcher, opened
 from questledger.domain.refusals import Refused
 
 USER = "questledger"
@@ -40,14 +40,9 @@ class Cluster:
         self._launcher = Launcher(home)
         self._server: subprocess.Popen[bytes] | None = None
 
-    @contextmanager
-    def lock_file(self, name: str) -> Iterator[int]:
+    def lock_file(self, name: str) -> AbstractContextManager[int]:
         """Open one of the lock files, without locking it."""
-        descriptor = os.open(self._home / f"{name}.lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-        try:
-            yield descriptor
-        finally:
-            os.close(descriptor)
+        return opened(self._home / f"{name}.lock", os.O_RDWR | os.O_CREAT)
 
     def enter(self, hold: int) -> None:
         """Become a holder, and return once the server accepts connections."""
@@ -109,7 +104,10 @@ class Cluster:
     def _launch(self, lock: int) -> None:
         if not self._files.exists():
             self._create(lock)
-        installation = find_installation(int((self._files / "PG_VERSION").read_text()))
+        version = self._files / "PG_VERSION"
+        if not (major := version.read_text(errors="replace").strip()).isdecimal():
+            raise EMBEDDED_POSTGRES_FAILED(f"{version} is damaged: restore the data folder from a backup")
+        installation = find_installation(int(major))
         # The id in a stale file may be a zombie's, or another program's since a reboot; PostgreSQL would take
         # either for a live server.
         for stale in ("postmaster.pid", ".s.PGSQL.5432.lock"):
@@ -171,8 +169,5 @@ def _try_lock(descriptor: int, mode: int) -> bool:
 
 
 def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with opened(path) as descriptor:
         os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

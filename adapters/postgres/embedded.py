@@ -10,7 +10,7 @@ from psycopg.conninfo import make_conninfo
 
 from questledger.adapters.postgres.binaries import postgres_program
 from questledger.adapters.postgres.cluster import USER, Cluster
-from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED
+from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED, in_use
 from questledger.adapters.postgres.warden import warden
 
 __all__ = ["embedded_postgres", "postgres_program"]
@@ -61,7 +61,7 @@ def _socket_folder(folder: Path) -> Iterator[Path]:
         yield folder
         return
     # Not TMPDIR, which may itself be too long.
-    with tempfile.TemporaryDirectory(prefix="questledger-", dir="/tmp") as short:
+    with tempfile.TemporaryDirectory(prefix="questledger-", dir="/tmp") as short, in_use(Path(short)):
         link = Path(short, "cluster")
         link.symlink_to(folder)
         yield link

@@ -25,7 +25,7 @@ def warden(home: Path, conninfo: str, hold: int) -> Iterator[None]:
         [sys.executable, "-P", "-m", __name__, home, conninfo, str(hold), str(os.getpid())],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         pass_fds=(hold,),
         start_new_session=True,
     )
@@ -37,6 +37,8 @@ def warden(home: Path, conninfo: str, hold: int) -> Iterator[None]:
 
 
 def _watch(cluster: Cluster, hold: int, holder: int) -> None:
+    # The holder makes the first start itself, and reports its failure.
+    time.sleep(_ROUND_S)
     while os.getppid() == holder:
         try:
             cluster.tend(hold)
