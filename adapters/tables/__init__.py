@@ -1,0 +1,1 @@
+"""Tables in files: CSV as spreadsheets save it, and Parquet."""
