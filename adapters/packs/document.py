@@ -1,0 +1,174 @@
+"""A typed document: a file, a folder, a text or Python data, read as a struct with every fault named at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Generic, TypeVar, get_origin
+
+import msgspec
+
+from questledger.adapters.packs.outline import MAX_BYTES, Node, Outliner, Remark
+from questledger.adapters.packs.shapes import NOTHING, Shaper, first_seen
+from questledger.domain.content.findings import Finding, Place
+from questledger.domain.content.values import content_id
+from questledger.domain.refusals import Code
+
+MAX_FAULTS = 10_000
+SUFFIXES = (".yaml", ".yml", ".json")
+SCHEMA_SUFFIX = ".schema.json"
+
+T = TypeVar("T", bound=msgspec.Struct)
+
+
+class Checked(msgspec.Struct, Generic[T], frozen=True):
+    """A document with no faults, and its warnings."""
+
+    value: T
+    warnings: list[Remark]
+
+
+class Format(msgspec.Struct, Generic[T], frozen=True):
+    """A kind of document: its root struct, the code that refuses it, and any checks beyond its shape."""
+
+    root: type[T]
+    refusal: Code
+    check: Callable[[T], Iterable[Finding]] | None = None
+
+    def read(self, path: Path) -> Checked[T]:
+        """Read a file, or merge every YAML and JSON file under a folder."""
+        outliner = Outliner()
+        documents = []
+        room = MAX_BYTES
+        try:
+            for file in _files(path, set()) if path.is_dir() else [path]:
+                with file.open("rb") as stream:
+                    data = stream.read(room + 1)
+                room -= len(data)
+                if room < 0:
+                    outliner.give_up(_name(path), None, f"is larger than {MAX_BYTES // 2**20} MiB")
+                    break
+                documents += outliner.from_text(data, _name(file))
+        except OSError as error:
+            outliner.give_up(_name(error.filename or path), None, f"cannot be read: {error.strerror}")
+        return self._finish(outliner, documents, _name(path))
+
+    def parse(self, text: str | bytes, name: str) -> Checked[T]:
+        """Read YAML or JSON text, which faults call `name`."""
+        outliner = Outliner()
+        return self._finish(outliner, outliner.from_text(text, _name(name)), _name(name))
+
+    def convert(self, data: object, name: str) -> Checked[T]:
+        """Read Python data, which faults call `name`."""
+        outliner = Outliner()
+        return self._finish(outliner, outliner.from_data(data, name), name)
+
+    def _finish(self, outliner: Outliner, documents: list[Node], name: str) -> Checked[T]:
+        documents = [document for document in documents if not document.is_empty]
+        # Publishing a file that was saved empty by accident would remove all content.
+        if not documents and outliner.is_whole:
+            outliner.give_up(name, None, "is empty: it holds no YAML or JSON content")
+        root = self._merge(outliner, documents, name)
+        shaper = Shaper()
+        value = shaper.read(root, self.root) if documents else NOTHING
+        faults, warnings = outliner.faults + shaper.faults, list[Remark]()
+        if self.check and value is not NOTHING and outliner.is_whole:
+            lost, lines = _Lost(shaper.lost), _Lines(root)
+            for finding in self.check(value):
+                if not lost.explains(finding):
+                    remark = lines.nearest(finding.path).remark(finding.path, finding.cause)
+                    (faults if finding.is_error else warnings).append(remark)
+        if faults:
+            listed = _in_order(faults)[:MAX_FAULTS]
+            if len(faults) > MAX_FAULTS:
+                listed.append(Remark(name, None, "", f"and {len(faults) - MAX_FAULTS} more faults"))
+            raise self.refusal("\n".join(map(str, listed)), faults=listed)
+        return Checked(value, _in_order(warnings))
+
+    def _merge(self, outliner: Outliner, documents: list[Node], name: str) -> Node:
+        sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
+        merged: dict[str, Node] = {}
+        for document in documents:
+            if not isinstance(document.value, dict):
+                outliner.give_up(document.file, document.line, "expected a mapping of `field: value` at the top level")
+                continue
+            for key, node in document.value.items():
+                first = merged.get(key)
+                if key == "$schema" or (key in sections and node.is_empty):
+                    continue
+                if first is None:
+                    # Copied, because an alias may share the mapping that later files add to.
+                    copy = dict(node.value) if isinstance(node.value, dict) else node.value
+                    merged[key] = msgspec.structs.replace(node, value=copy)
+                elif key in sections and isinstance(first.value, dict) and isinstance(node.value, dict):
+                    for written, entry in node.value.items():
+                        if (twin := first.value.setdefault(written, entry)) is not entry:
+                            outliner.faults.append(
+                                entry.remark((key, written), f"is defined twice; {first_seen(twin)}")
+                            )
+                else:
+                    outliner.faults.append(_twice(first, node, (key,)))
+        return Node(merged, documents[0].file, documents[0].line) if documents else Node(merged, name, None)
+
+
+class _Lost:
+    """The values that could not be read. A finding that rests on one would only repeat its fault, or be wrong."""
+
+    def __init__(self, places: set[Place]) -> None:
+        self._places = places
+        self._around = {place[:length] for place in places for length in range(len(place))}
+
+    def explains(self, finding: Finding) -> bool:
+        return bool(self._places) and any(
+            place in self._around or any(place[: length + 1] in self._places for length in range(len(place)))
+            for place in (finding.path, *finding.basis)
+        )
+
+
+class _Lines:
+    """Finds the node that a path names, though its ids may be written in another case."""
+
+    def __init__(self, root: Node) -> None:
+        self._root = root
+        self._by_id: dict[int, dict[str, Node]] = {}
+
+    def nearest(self, path: Place) -> Node:
+        node = self._root
+        for part in path:
+            inner = None
+            if isinstance(node.value, list) and isinstance(part, int):
+                inner = node.value[part] if part < len(node.value) else None
+            elif isinstance(node.value, dict) and isinstance(part, str):
+                inner = node.value.get(part) or self._ids(node.value).get(part)
+            if inner is None:
+                break
+            node = inner
+        return node
+
+    def _ids(self, entries: dict[str, Node]) -> dict[str, Node]:
+        if id(entries) not in self._by_id:
+            self._by_id[id(entries)] = {content_id(written): node for written, node in reversed(entries.items())}
+        return self._by_id[id(entries)]
+
+
+def _twice(first: Node, second: Node, at: Place) -> Remark:
+    return second.remark(at, f"is defined twice; {first_seen(first)}")
+
+
+def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())
+    for entry in sorted(folder.iterdir()):
+        name = entry.name.lower()
+        if name.startswith(".") or name.endswith(SCHEMA_SUFFIX):
+            continue
+        if not entry.is_dir():
+            if name.endswith(SUFFIXES):
+                yield entry
+        elif entry.resolve() not in seen:
+            yield from _files(entry, seen)
+
+
+def _name(path: Path | str) -> str:
+    return str(path) if str(path).isprintable() else repr(str(path))
+
+
+def _in_order(remarks: list[Remark]) -> list[Remark]:
+    return sorted(remarks, key=lambda remark: (remark.file, remark.line or 0))

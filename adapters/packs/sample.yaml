@@ -1,0 +1,356 @@
+# Cloudwharf: you fly a small cargo airship out of a port that hangs from a cliff.
+# This pack uses every feature. docs/packs.md describes each field.
+name: Cloudwharf
+description: Haul freight, hunt sky pirates, and choose between the lamp wardens and the smugglers.
+timezone: Europe/Lisbon                       # resets, daily caps and windows follow this clock
+multiplier_percent: {min: 100, max: 150}      # the game may pay up to half as much again for hard weather
+
+items:
+  credits: {name: Credits, max_reward: 1500}  # `pack check` fails if one payout could give more
+  sailcloth: {name: Sailcloth, max_reward: 20}
+  lamp_oil: {name: Lamp oil, max_reward: 20}
+  storm_glass: {name: Storm glass, description: A rare instrument., max_reward: 2}
+  gilded_figurehead:
+    name: Gilded figurehead
+    external: true                            # journaled and delivered, but the game's inventory holds it
+    meta: {icon: figurehead.png}              # `meta` is yours, on any object
+
+skills:
+  piloting: {name: Piloting, max_reward: 500}
+  gunnery: {name: Gunnery, max_reward: 500}
+
+factions:
+  dockers:
+    name: Dockers' Union
+    min: -100
+    max: 1000
+    max_reward: 75
+    ranks:
+      blacklisted: {from: -100}
+      stranger: {from: -20}                   # holds 0, so everyone starts here
+      deckhand: {from: 50, reward: {items: {credits: 100}}}       # paid once, ever
+      rigger: {from: 250, reward: {items: {credits: 300, sailcloth: 5}}}
+      wharfmaster: {from: 700, reward: {items: {credits: 1000, gilded_figurehead: 1}}}
+    caps:
+      sweep_the_wharf: {up_to: 50}            # odd jobs make you a deckhand and no more
+      contract_completion: {per_day: 120}     # by source kind: all contracts together
+    diminishing:
+      - {from: 250, percent: 75}
+      - {from: 700, percent: 50}
+  wardens:
+    name: Lamp Wardens
+    min: -300
+    max: 500
+    ranks:
+      wanted: {from: -300}
+      unknown: {from: -30}
+      lamplighter: {from: 60, reward: {items: {lamp_oil: 5}}}
+      keeper: {from: 300, reward: {items: {credits: 600}, tables: [wreckage]}}
+    spillover:
+      nightjars: {percent: -50, limit: -150}  # smugglers resent it, but only so far
+      dockers: {percent: 20, limit: 250}
+  nightjars:
+    name: The Nightjars
+    min: -300
+    max: 500
+    ranks:
+      marked: {from: -300}
+      outsider: {from: -30}
+      runner: {from: 60, reward: {items: {credits: 200}}}
+      captain: {from: 300, reward: {items: {credits: 600, storm_glass: 1}}}
+    spillover:
+      wardens: {percent: -50, limit: -150}
+
+boards:
+  main: {name: Story}                         # one slot; everything eligible is on offer
+  daily:
+    name: Harbour notices
+    offers: 3                                 # each player gets their own draw
+    max_active: 3
+    resets: "0 5 * * *"
+    rerolls: 1
+    on_reset: withdraw                        # unfinished dailies vanish without a penalty
+    grace: PT10M                              # a flight that ended just before the reset still counts
+  weekly:
+    name: Port effort
+    offers: 1
+    shared: true                              # the whole port works on the same contract
+    resets: "0 5 * * MON"
+    on_reset: expire
+    grace: PT1H
+  bounties:
+    name: Bounty office                       # issue here without a template and the generator picks by weight
+    max_active: 2
+  guild:
+    name: Faction work
+    max_active: 2
+    resets: "0 5 * * *"
+    on_reset: keep                            # the reset only renews `max_per_period`
+
+reward_tables:
+  wreckage:
+    name: Pirate wreckage
+    entries:
+      - {weight: 50, items: {sailcloth: {min: 1, max: 3}}}
+      - {weight: 30, items: {lamp_oil: {min: 1, max: 2}}}
+      - {weight: 17, items: {credits: {min: 20, max: 50}}}
+      - {weight: 3, items: {storm_glass: 1}, pity: 25}            # certain by the 25th roll
+
+templates:
+  # The story: a chain, a choice between two branches, and one ending.
+  intro:
+    name: Sign the harbour book
+    description: Tie up at Cloudwharf and meet the dockers.
+    board: main
+    max_completions: 1
+    reward:
+      items: {credits: 50}
+      skill_xp: {piloting: 20}
+      reputation: {dockers: 10}
+  first_cargo:
+    name: First cargo
+    requires: {completed: [intro]}
+    max_completions: 1
+    objectives:
+      load: {name: Load three crates, event: crate_loaded, count: 3}
+      land: {name: Land at Gull Rock, event: landed, where: {port: gull_rock}, after: load}
+    reward:
+      items: {credits: 80, sailcloth: 2}
+      skill_xp: {piloting: 40}
+      reputation: {dockers: 15}
+  light_the_beacon:
+    name: Light the beacon
+    description: Show the wardens where the smugglers land.
+    requires: {completed: [first_cargo]}
+    excludes: [douse_the_beacon]              # completing either closes the other for good
+    max_completions: 1
+    objectives:
+      light: {event: beacon_lit}
+    reward:
+      items: {credits: 150, lamp_oil: 3}
+      reputation: {wardens: 40}
+  douse_the_beacon:
+    name: Douse the beacon
+    description: Give the Nightjars one dark night.
+    requires: {completed: [first_cargo]}
+    max_completions: 1
+    objectives:
+      douse: {event: beacon_doused}
+    fail_on: spotted                          # a failed contract can be taken again
+    reward:
+      items: {credits: 200}
+      reputation: {nightjars: 40}
+    penalty: {reputation: {wardens: -10}}
+  eye_of_the_storm:
+    name: The eye of the storm
+    requires:                                 # keys at one level must all hold
+      rank: {dockers: deckhand}
+      skill_xp: {piloting: 300}
+      any:
+        - completed: [light_the_beacon]
+        - completed: [douse_the_beacon]
+    requires_to_complete:
+      items: {storm_glass: 1}                 # held, not spent
+    max_completions: 1
+    multiplier_percent: {min: 100, max: 200}  # overrides the pack's
+    objectives:
+      climb: {name: Reach 4000 m in one climb, event: climbed, count: 4000, mode: best}
+    reward:
+      items: {credits: 600}
+      skill_xp: {piloting: 200}
+      reputation: {dockers: 30}
+  message_in_a_kite:
+    name: Message in a kite
+    hidden: true                              # never shown; the game issues it by name when the kite is found
+    max_completions: 1
+    reward:
+      items: {credits: 75}
+
+  # Dailies: three of these a day, with counts and pay rolled for each offer.
+  mail_run:
+    name: Mail run
+    board: daily
+    weight: 4
+    max_per_period: 1
+    auto_complete: true                       # pays as soon as the last event arrives
+    objectives:
+      deliver: {event: parcel_delivered, count: {min: 3, max: 6}}
+    reward:
+      items: {credits: {min: 40, max: 60}}
+      skill_xp: {piloting: 20}
+      reputation: {dockers: 6}
+  eggs_for_the_abbey:
+    name: Eggs for the abbey
+    board: daily
+    weight: 3
+    max_per_period: 1
+    auto_complete: true
+    objectives:
+      gently:
+        name: Land three times in a row without a bump
+        event: landed
+        count: 3
+        reset_on: {event: hull_damaged, where: {cause: [rock, mast]}}
+    reward:
+      items: {credits: {min: 50, max: 70}}
+      skill_xp: {piloting: 30}
+      reputation: {dockers: 6}
+  target_practice:
+    name: Target practice
+    board: daily
+    weight: 3
+    max_per_period: 1
+    auto_complete: true
+    objectives:
+      far: {event: balloon_popped, where: {distance: {min: 80}}, count: {min: 5, max: 10}}
+    reward:
+      items: {credits: {min: 30, max: 50}}
+      skill_xp: {gunnery: 30}
+  mend_the_windsocks:
+    name: Mend the windsocks
+    board: daily
+    weight: 2
+    requires: {completed: [first_cargo]}
+    max_per_period: 1
+    objectives:
+      cloth: {hand_in: sailcloth, count: 2}   # spends the items
+    reward:
+      items: {credits: {min: 60, max: 80}}
+      reputation: {dockers: 10}
+  night_ferry:
+    name: Night ferry
+    board: daily
+    weight: 2
+    requires:
+      facts: {level: {min: 5}}                # what the game knows, sent with the request
+    max_per_period: 1
+    objectives:
+      ferry:
+        event: passenger_landed
+        where: {night: true}
+        count: 4
+        fail_on: passenger_lost
+    reward:
+      items: {credits: {min: 70, max: 90}}
+      skill_xp: {piloting: 35}
+    penalty: {reputation: {dockers: -5}}
+
+  # The weekly: one of these for everyone.
+  harvest_airlift:
+    name: Harvest airlift
+    board: weekly
+    max_per_period: 1
+    auto_complete: true
+    objectives:
+      haul: {name: Haul grain by the kilo, event: grain_hauled, count: {min: 2000, max: 3000}}
+    reward:
+      items: {credits: 300}
+      skill_xp: {piloting: 100}
+      reputation: {dockers: 30}
+      tables: [wreckage]
+  break_the_blockade:
+    name: Break the blockade
+    board: weekly
+    max_per_period: 1
+    auto_complete: true
+    objectives:
+      ships: {event: ship_downed, count: {min: 12, max: 18}}
+    reward:
+      items: {credits: 300}
+      skill_xp: {gunnery: 100}
+      reputation: {dockers: 30}
+      tables: [wreckage]
+
+  # Bounties. The anchor shares terms between them; each overrides what differs.
+  bounty_skiffs: &bounty
+    name: Pirate skiffs
+    board: bounties
+    weight: 6
+    time_limit: PT2H
+    cooldown: PT4H
+    objectives:
+      hunt: {event: ship_downed, where: {class: [skiff, glider]}, count: {min: 2, max: 5}}
+    reward:
+      items: {credits: {min: 25, max: 45}}
+      skill_xp: {gunnery: 15}
+      tables: [wreckage]
+    penalty:                                  # on abandon, failure or expiry
+      items: {credits: -10}
+      reputation: {dockers: -2}
+  bounty_corsair:
+    <<: *bounty
+    name: A corsair captain
+    weight: 2
+    cooldown: PT20H
+    requires:
+      all:
+        - completed: {bounty_skiffs: 3}
+        - skill_xp: {gunnery: {min: 100}}
+    objectives:
+      escort: {event: ship_downed, where: {class: skiff}, count: 2}
+      captain: {event: ship_downed, where: {class: corsair}, after: [escort]}
+    reward:
+      items: {credits: {min: 80, max: 120}}
+      skill_xp: {gunnery: 50}
+      tables: [wreckage, wreckage]            # two rolls
+  bounty_ghost_ship:
+    <<: *bounty
+    name: The ghost ship
+    weight: 1
+    cooldown: P7D
+    available: {from: 2025-10-01, until: 2045-11-01}    # a window, in the pack's time zone
+    objectives:
+      hunt: {event: ship_downed, where: {class: ghost}}
+    reward:
+      items: {credits: 150}
+      skill_xp: {gunnery: 60}
+
+  # Faction work: the grind toward ranks.
+  sweep_the_wharf:
+    name: Sweep the wharf
+    board: guild
+    max_per_period: 3
+    reward:
+      items: {credits: 10}
+      reputation: {dockers: 4}
+  heavy_freight:
+    name: Heavy freight
+    board: guild
+    requires:
+      standing: {dockers: 50}
+    max_per_period: 2
+    objectives:
+      load: {event: crate_loaded, count: 8}
+    reward:
+      items: {credits: 35}
+      skill_xp: {piloting: 15}
+      reputation: {dockers: 12}
+  fill_the_lamps:
+    name: Fill the lamps
+    board: guild
+    requires:
+      completed: [first_cargo]
+      not: {rank: {nightjars: runner}}
+    max_per_period: 2
+    objectives:
+      oil: {hand_in: lamp_oil}
+    reward:
+      items: {credits: 40}
+      reputation: {wardens: 16}
+  run_dark:
+    name: Run dark
+    board: guild
+    requires:
+      completed: [first_cargo]
+      rank: {wardens: {max: unknown}}
+    max_per_period: 2
+    time_limit: PT1H
+    objectives:
+      drop: {event: parcel_delivered, where: {contraband: true}, count: 2}
+    fail_on: [spotted]
+    reward:
+      items: {credits: 45}
+      reputation: {nightjars: 12}
+    penalty:
+      items: {credits: -25}
+      reputation: {wardens: -8}

@@ -1,0 +1,50 @@
+"""The pack's JSON Schema, with which editors complete and check pack files."""
+
+from typing import Any
+
+import msgspec
+
+from questledger.domain.content.pack import Pack
+
+_DURATION = r"^\+?[Pp](?=.)([\d.]+[Dd])?([Tt](?=.)([\d.]+[Hh])?([\d.]+[Mm])?([\d.]+[Ss])?)?$"
+_FORMATS = {
+    "duration": {"type": "string", "pattern": _DURATION, "examples": ["PT30M", "PT2H", "P7D"]},
+    "date-time": {"type": "string", "pattern": r"^\d{4}-\d\d-\d\d", "examples": ["2030-12-24", "2030-12-24T18:00:00"]},
+}
+
+
+def pack_schema() -> dict[str, Any]:
+    """The schema of one pack file. It knows shapes only: references and limits need `pack check`."""
+    definitions = msgspec.json.schema(Pack)["$defs"]
+    for definition in definitions.values():
+        _loosen(definition)
+    root = definitions.pop("Pack")
+    root["properties"]["$schema"] = {"type": "string"}
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {**dialect, **root, "type": "object", "title": "Questledger pack", "$defs": definitions}
+
+
+def _loosen(schema: dict[str, Any]) -> None:
+    """Allow what the loader allows beyond strict JSON: empty values, ids that look like numbers, and plain dates."""
+    if schema.get("format") in _FORMATS:
+        schema.update(_FORMATS[schema.pop("format")])
+    elif schema.get("type") == "string":
+        schema["type"] = ["string", "number", "boolean"]
+    elif schema.get("type") in ("object", "array") and _can_be_empty(schema):
+        schema["type"] = [schema["type"], "null"]
+    options = schema.get("anyOf", [])
+    has_scalar = any(option.get("type") in ("string", "integer") for option in options)
+    if has_scalar and {"type": "null"} not in options:
+        schema["not"] = {"type": "null"}
+    is_typed = any(option.get("type") == "integer" for option in options)
+    for option in options:
+        # Beside a number, text is told apart by its quotes.
+        if not (is_typed and option.get("type") == "string"):
+            _loosen(option)
+    for inner in (*schema.get("properties", {}).values(), schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(inner, dict):
+            _loosen(inner)
+
+
+def _can_be_empty(schema: dict[str, Any]) -> bool:
+    return not schema.get("required") and not schema.get("minItems")

@@ -1,0 +1,129 @@
+"""What a check of a pack finds, and where."""
+
+from bisect import bisect
+from collections.abc import Collection
+from difflib import get_close_matches
+from functools import cached_property
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import Pack, boards_of
+from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
+
+# Field names, ids and list positions, from the top of a pack down to one value.
+Place = tuple[str | int, ...]
+
+_NEIGHBOURS = 8
+_MAX_SUGGESTIONS = 200
+
+
+class Finding(Struct, frozen=True):
+    """An error or a warning. It follows from the value at `path` and those at `basis`."""
+
+    path: Place
+    cause: str
+    is_error: bool = True
+    basis: tuple[Place, ...] = ()
+
+
+def shown(text: str) -> str:
+    """A designer's text, short and with nothing in it that a terminal would act on."""
+    short = text if len(text) <= MAX_ID_CHARS else text[:MAX_ID_CHARS] + "..."
+    return short if short.isprintable() else repr(short)
+
+
+def spell(path: Place) -> str:
+    """Spell a path like `reward_tables.loot.entries[0].weight`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{shown(part)}" for part in path).removeprefix(".")
+
+
+class Vocabulary:
+    """The names that are allowed somewhere, to suggest one in place of a slip."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+        self._nearest: dict[str, str | None] = {}
+
+    def nearest(self, slip: str) -> str | None:
+        """The name that was probably meant. Past a few hundred different slips, it stops looking."""
+        if slip not in self._nearest and len(self._nearest) < _MAX_SUGGESTIONS:
+            word = slip[:MAX_ID_CHARS].lower()
+            candidates = self._candidates(word)
+            matches = get_close_matches(word, candidates, n=1)
+            self._nearest[slip] = candidates[matches[0]] if matches else None
+        return self._nearest.get(slip)
+
+    def hint(self, slip: str) -> str:
+        """The end of a sentence that suggests a name, or nothing."""
+        nearest = self.nearest(slip)
+        return f"; did you mean '{nearest}'?" if nearest else ""
+
+    def _candidates(self, word: str) -> dict[str, str]:
+        # A slip leaves the start or the end of a name alone, so among many names only its neighbours are compared.
+        if len(self.names) <= 8 * _NEIGHBOURS:
+            return self._spellings
+        forward, backward = self._orders
+        near = _around(forward, word) + [name[::-1] for name in _around(backward, word[::-1])]
+        return {name: self._spellings[name] for name in near}
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.names}
+
+    @cached_property
+    def _orders(self) -> tuple[list[str], list[str]]:
+        return sorted(self._spellings), sorted(name[::-1] for name in self._spellings)
+
+
+def _around(names: list[str], word: str) -> list[str]:
+    at = bisect(names, word)
+    return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+
+
+class Inspection:
+    """One pass over a pack, and its findings so far."""
+
+    def __init__(self, pack: Pack) -> None:
+        self.pack = pack
+        self.boards = boards_of(pack)
+        self.findings: list[Finding] = []
+        # The first place that asks a player for each item or skill, by section and id.
+        self.wanted: dict[tuple[str, str], Place] = {}
+        self._vocabularies: dict[Place, Vocabulary] = {}
+
+    def error(self, path: Place, cause: str, *basis: Place) -> None:
+        """Note something that is certainly broken."""
+        self.findings.append(Finding(path, cause, True, basis))
+
+    def warn(self, path: Place, cause: str, *basis: Place) -> None:
+        """Note something that is probably not meant."""
+        self.findings.append(Finding(path, cause, False, basis))
+
+    def refer(self, path: Place, section: str, name: str) -> bool:
+        """Whether a section of the pack defines a name. If not, that is an error."""
+        names = self.boards if section == "boards" else getattr(self.pack, section)
+        return name in names or self.refer_within(path, (section,), names, name)
+
+    def refer_within(self, path: Place, home: Place, names: Collection[str], name: str) -> bool:
+        """Whether a name is among those defined at `home`. If not, that is an error."""
+        if name in names:
+            return True
+        vocabulary = self._vocabularies.setdefault(home, Vocabulary(names))
+        noun = str(home[-1]).removesuffix("s").replace("_", " ")
+        self.error(path, f"unknown {noun} '{name}'{vocabulary.hint(name)}", (*home, name))
+        return False
+
+    def ordered(self, path: Place, span: Range | Bounds) -> bool:
+        """Whether `min` is at most `max`. If not, that is an error."""
+        if span.min is not None and span.max is not None and span.min > span.max:
+            self.error(path, f"min ({span.min}) is above max ({span.max})")
+            return False
+        return True
+
+    def held(self, path: Place, item_id: ContentId, use: str) -> bool:
+        """Whether an item exists and has a balance. If not, that is an error."""
+        if not self.refer(path, "items", item_id):
+            return False
+        if external := self.pack.items[item_id].external:
+            self.error(path, f"'{item_id}' is external, so it has no balance here and cannot be {use}")
+        return not external
