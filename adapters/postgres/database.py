@@ -58,6 +58,7 @@ class Database:
         self._connect_s = 0.0
         self._lent_at: dict[AsyncConnection, float] = {}
         self._severed: set[AsyncConnection] = set()
+        self._dials: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
             # The pool asks nothing of this class but `connect`.
@@ -77,7 +78,8 @@ class Database:
         """Close every connection; those in use close when they are returned."""
         if self._watcher:
             self._watcher.cancel()
-            await asyncio.wait([self._watcher])
+        for dial in self._dials:
+            dial.cancel()
         await self._pool.close()
 
     async def fetch(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
@@ -139,7 +141,7 @@ class Database:
         while not self._pool.closed:
             started = monotonic()
             try:
-                connection = await self._dial()
+                connection = await self._start_dial()
             except psycopg.Error as error:
                 self._connect_error = error
                 await asyncio.sleep(_RECONNECT_S)
@@ -149,17 +151,11 @@ class Database:
                 return connection
         raise asyncio.CancelledError
 
-    async def _dial(self) -> AsyncConnection:
-        connection = await AsyncConnection.connect(self._conninfo, autocommit=True)
-        try:
-            cursor = await connection.execute(_SQL["backend_pid"])
-            # A pooler announces a process id of its own making, and may lose or mix up prepared statements.
-            if await cursor.fetchone() != (connection.info.backend_pid,):
-                connection.prepare_threshold = None
-        except BaseException:
-            await connection.close()
-            raise
-        return connection
+    def _start_dial(self) -> asyncio.Task[AsyncConnection]:
+        dial = asyncio.create_task(_dial(self._conninfo))
+        self._dials.add(dial)
+        dial.add_done_callback(self._dials.discard)
+        return dial
 
     async def _watch(self) -> None:
         # TCP timeouts miss a frozen server, and a pooler that has lost its own. A statement may rightly take
@@ -176,8 +172,7 @@ class Database:
             for connection, lent_at in slow.items():
                 if self._lent_at.get(connection) == lent_at and _is_waiting(connection):
                     self._severed.add(connection)
-                    with suppress(OSError), socket.socket(fileno=socket.dup(connection.fileno())) as line:
-                        line.shutdown(socket.SHUT_RDWR)
+                    _sever(connection)
 
     async def _answers(self) -> bool:
         probe = asyncio.create_task(self._probe())
@@ -185,14 +180,40 @@ class Database:
             # Counted in turns of the loop, so that a stall of this process is not blamed on the database.
             for _ in range(25):
                 await asyncio.wait([probe], timeout=(_PROBE_S + 2 * self._connect_s) / 25)
-            return probe.done()
+            return probe.done() and probe.result()
         finally:
             probe.cancel()
 
-    async def _probe(self) -> None:
-        # Being turned away, as by a server with no connection to spare, is an answer too.
-        with suppress(psycopg.Error):
-            await (await self._dial()).close()
+    async def _probe(self) -> bool:
+        try:
+            await (await self._start_dial()).close()
+        except psycopg.Error as error:
+            # A server that turns a newcomer away, having no connection to spare, is alive. A pooler lets it in and
+            # then fails its statement.
+            return error.sqlstate is None
+        return True
+
+
+async def _dial(conninfo: str) -> AsyncConnection:
+    connection = await AsyncConnection.connect(conninfo, autocommit=True)
+    query = asyncio.create_task(connection.execute(_SQL["backend_pid"]))
+    try:
+        # Cancelling a statement waits on the server, which may be the very thing that hangs.
+        cursor = await asyncio.shield(query)
+    except BaseException:
+        _sever(connection)
+        await asyncio.gather(query, return_exceptions=True)
+        await connection.close()
+        raise
+    # A pooler announces a process id of its own making, and may lose or mix up prepared statements.
+    if await cursor.fetchone() != (connection.info.backend_pid,):
+        connection.prepare_threshold = None
+    return connection
+
+
+def _sever(connection: AsyncConnection) -> None:
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
 
 
 def _has_input(connection: AsyncConnection) -> bool:

@@ -136,8 +136,9 @@ async def test_a_frozen_server_is_an_outage_but_a_slow_statement_elsewhere_is_no
 
 @pytest.fixture
 def pgbouncer():
-    """The connection string of a transaction-mode PgBouncer with two connections to a new cluster."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as name, embedded_postgres(Path(name)) as conninfo:
+    """A transaction-mode PgBouncer with two connections to a new cluster, and a way to stop that cluster."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name, ExitStack() as server:
+        conninfo = server.enter_context(embedded_postgres(Path(name)))
         # PgBouncer will not run as root, so it starts inside the cluster's folder as the cluster's owner.
         cluster = Path(conninfo_to_dict(conninfo)["host"])
         (cluster / "pgbouncer.ini").write_text(
@@ -148,15 +149,19 @@ def pgbouncer():
             while not (cluster / ".s.PGSQL.6432").exists():
                 assert process.poll() is None
                 time.sleep(0.01)
-            yield make_conninfo(conninfo, port=6432)
+            yield make_conninfo(conninfo, port=6432), server.close
             process.kill()
 
 
 @pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
-async def test_it_works_behind_pgbouncer_in_transaction_mode(pgbouncer):
-    migrate(pgbouncer)
-    async with opened(pgbouncer) as database:
+async def test_it_works_behind_pgbouncer_and_refuses_when_that_loses_its_server(pgbouncer):
+    conninfo, stop_server = pgbouncer
+    migrate(conninfo)
+    assert migrate(conninfo) == []
+    async with opened(conninfo) as database:
         rows = await asyncio.gather(*(database.fetch(f"SELECT {n % 5} + %s", (n,)) for n in range(200)))
+        assert rows == [[(n % 5 + n,)] for n in range(200)]
 
-    assert rows == [[(n % 5 + n,)] for n in range(200)]
-    assert migrate(pgbouncer) == []
+        stop_server()
+
+        await outage(asyncio.wait_for(database.fetch("SELECT 1"), 30))
