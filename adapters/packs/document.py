@@ -6,13 +6,12 @@ from typing import Generic, TypeVar, get_origin
 
 import msgspec
 
-from questledger.adapters.packs.outline import MAX_BYTES, Node, Outliner, Remark
+from questledger.adapters.packs.outline import MAX_BYTES, MAX_FAULTS, Node, Outliner, Remark
 from questledger.adapters.packs.shapes import NOTHING, Shaper, first_seen
 from questledger.domain.content.findings import Finding, Place
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import Code
 
-MAX_FAULTS = 10_000
 SUFFIXES = (".yaml", ".yml", ".json")
 SCHEMA_SUFFIX = ".schema.json"
 
@@ -70,16 +69,16 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
         shaper = Shaper()
         value = shaper.read(root, self.root) if documents else NOTHING
         faults, warnings = outliner.faults + shaper.faults, list[Remark]()
-        if self.check and value is not NOTHING and outliner.is_whole:
+        if self.check and value is not NOTHING and outliner.is_whole and len(faults) <= MAX_FAULTS:
             lost, lines = _Lost(shaper.lost), _Lines(root)
             for finding in self.check(value):
-                if not lost.explains(finding):
+                if len(faults) <= MAX_FAULTS and not lost.explains(finding):
                     remark = lines.nearest(finding.path).remark(finding.path, finding.cause)
                     (faults if finding.is_error else warnings).append(remark)
         if faults:
             listed = _in_order(faults)[:MAX_FAULTS]
             if len(faults) > MAX_FAULTS:
-                listed.append(Remark(name, None, "", f"and {len(faults) - MAX_FAULTS} more faults"))
+                listed.append(Remark(name, None, "", f"has more faults than the {MAX_FAULTS:,} listed"))
             raise self.refusal("\n".join(map(str, listed)), faults=listed)
         return Checked(value, _in_order(warnings))
 

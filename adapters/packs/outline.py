@@ -16,8 +16,9 @@ from ruamel.yaml.reader import ReaderError
 from questledger.domain.content.findings import Place, shown, spell
 
 MAX_BYTES = 16 * 2**20
-MAX_VALUES = 2_000_000
+MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
+MAX_FAULTS = 10_000
 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 _PLAIN_TAGS = frozenset((None, "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq"))
@@ -26,6 +27,11 @@ _TOO_MANY = f"holds more than {MAX_VALUES:,} values or {MAX_BYTES // 2**20} MiB 
 _NUL = "holds a NUL character"
 # What JSON allows in a string but libyaml refuses or folds: escaped surrogate pairs, and some raw characters.
 _JSON_ONLY = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+# This libyaml refuses a colon within an unquoted word between braces, as in `{from: 2030-12-24T18:00}`, which YAML
+# allows. Such a colon is never syntax, so it passes through the parser disguised as a Unicode noncharacter.
+_INNER_COLON = re.compile(r":(?<=\w:)(?=[\w/])")
+_MASK = "\ufdd0"
+_MASK_IN_USE = re.compile(r"\ufdd0|\\(?:u|U0000)[fF][dD][dD]0")
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -73,6 +79,7 @@ class _Open:
     values_before: int
     chars_before: int
     height: int = 1
+    merges: bool = False
 
 
 class Outliner:
@@ -95,8 +102,10 @@ class Outliner:
         try:
             if len(text) > MAX_BYTES:
                 raise _Unreadable(None, f"is larger than {MAX_BYTES // 2**20} MiB")
-            data = _as_yaml(text if isinstance(text, str) else text.decode(json.detect_encoding(text))).encode()
-            return self._compose(CParser(data), file)
+            text = _as_yaml(text if isinstance(text, str) else text.decode(json.detect_encoding(text)))
+            text, masked = (text, 0) if _MASK_IN_USE.search(text) else _INNER_COLON.subn(_MASK, text)
+            data = text.encode()
+            return self._compose(CParser(data), file, masked > 0)
         except _Unreadable as error:
             self.give_up(file, *error.args)
         except UnicodeDecodeError as error:
@@ -150,7 +159,7 @@ class Outliner:
         except (TypeError, ValueError, RecursionError) as error:
             raise _Unreadable(None, f"{spell(at) or 'the top level'}: {shown(str(error))}") from None
 
-    def _compose(self, parser: Any, file: str) -> list[Node]:
+    def _compose(self, parser: Any, file: str, is_masked: bool) -> list[Node]:
         # Built from events, because the parser's own composer recurses in C and has no limits.
         documents: list[Node] = []
         stack = [_Open(Node(documents, file, 1), None, None, 0, 0)]
@@ -160,7 +169,7 @@ class Outliner:
         for event in iter(parser.get_event, None):
             kind = type(event)
             if kind is events.ScalarEvent:
-                text, line = event.value, event.start_mark.line + 1
+                text, line = event.value.replace(_MASK, ":") if is_masked else event.value, event.start_mark.line + 1
                 node = Node(text, file, line, event.implicit[0])
                 self._spend(1, len(text), line)
                 if not node.bare:
@@ -182,7 +191,7 @@ class Outliner:
             elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
                 done = stack.pop()
                 node, key = done.node, done.key
-                if isinstance(inside, dict) and "<<" in inside:
+                if done.merges and isinstance(inside, dict):
                     node.value = _merged(inside)
                 if done.anchor is not None:
                     size = self._values - done.values_before, self._chars - done.chars_before
@@ -211,7 +220,9 @@ class Outliner:
                 if not isinstance(name, str):
                     raise _Unreadable(key.line, "a key must be text, not a list or a mapping")
                 node.line = key.line
-                if inside.setdefault(name, node) is not node:
+                if name == "<<" and key.bare:
+                    stack[-1].merges = True
+                if inside.setdefault(name, node) is not node and len(self.faults) <= MAX_FAULTS:
                     cause = f"is written twice; the first is on line {inside[name].line}"
                     self.faults.append(node.remark((*_path(stack), name), cause))
                 key = None
@@ -262,6 +273,8 @@ def _syntax_cause(error: MarkedYAMLError, data: bytes) -> str:
     line = b"".join(data.splitlines()[error.problem_mark.line :][:1])
     if line.lstrip(b" ").startswith(b"\t"):
         return f"{cause}; indent with spaces, not tabs"
+    if "unexpected ':'" in error.problem:
+        return f"{cause}; put a space after the colon, or quotes around the text"
     if "mapping values" in error.problem or "alias" in (error.context or ""):
         return f"{cause}; check the indentation, and put quotes around text that holds ': ' or starts with '*'"
     return cause

@@ -7,15 +7,15 @@ import msgspec
 from questledger.domain.content.pack import Pack
 
 _DURATION = r"^\+?[Pp](?=.)([\d.]+[Dd])?([Tt](?=.)([\d.]+[Hh])?([\d.]+[Mm])?([\d.]+[Ss])?)?$"
-_FORMATS = {
-    "duration": {"type": "string", "pattern": _DURATION, "examples": ["PT30M", "PT2H", "P7D"]},
-    "date-time": {"type": "string", "pattern": r"^\d{4}-\d\d-\d\d", "examples": ["2030-12-24", "2030-12-24T18:00:00"]},
-}
+_TIME = {"type": "string", "pattern": r"^\d{4}-\d\d-\d\d", "examples": ["2030-12-24", "2030-12-24T18:00:00"]}
 
 
 def pack_schema() -> dict[str, Any]:
     """The schema of one pack file. It knows shapes only: references and limits need `pack check`."""
-    definitions = msgspec.json.schema(Pack)["$defs"]
+    definitions = msgspec.json.decode(msgspec.json.encode(msgspec.json.schema(Pack)["$defs"]))
+    # msgspec calls a time plain text unless it must have an offset.
+    for end in ("from", "until"):
+        definitions["Window"]["properties"][end]["anyOf"] = [dict(_TIME), {"type": "null"}]
     for definition in definitions.values():
         _loosen(definition)
     root = definitions.pop("Pack")
@@ -25,10 +25,11 @@ def pack_schema() -> dict[str, Any]:
 
 
 def _loosen(schema: dict[str, Any]) -> None:
-    """Allow what the loader allows beyond strict JSON: empty values, ids that look like numbers, and plain dates."""
-    if schema.get("format") in _FORMATS:
-        schema.update(_FORMATS[schema.pop("format")])
-    elif schema.get("type") == "string":
+    """Allow what the loader allows beyond strict JSON: empty values, and ids that look like numbers."""
+    if schema.get("format") == "duration":
+        del schema["format"]
+        schema.update(pattern=_DURATION, examples=["PT30M", "PT2H", "P7D"])
+    elif schema.get("type") == "string" and "pattern" not in schema:
         schema["type"] = ["string", "number", "boolean"]
     elif schema.get("type") in ("object", "array") and _can_be_empty(schema):
         schema["type"] = [schema["type"], "null"]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
-from questledger.adapters.packs.outline import Node, Remark
+from questledger.adapters.packs.outline import MAX_FAULTS, Node, Remark
 from questledger.adapters.packs.scalars import Misfit, Scalar, describe, plain_value, scalar_for
 from questledger.domain.content.findings import Place, Vocabulary, shown
 
@@ -38,8 +38,9 @@ class Shaper:
         return self._reader(annotation)(node, ())
 
     def _fault(self, node: Node, at: Place, cause: str) -> Any:
-        self.faults.append(node.remark(at, cause))
-        self.lost.add(at)
+        if len(self.faults) <= MAX_FAULTS:
+            self.faults.append(node.remark(at, cause))
+            self.lost.add(at)
         return NOTHING
 
     def _reader(self, annotation: Any) -> Read:
@@ -124,7 +125,7 @@ class Shaper:
                     continue
                 if key in firsts:
                     cause = f"is defined twice, since ids ignore case and outer spaces; {first_seen(firsts[key])}"
-                    self.faults.append(entry.remark((*at, written), cause))
+                    self._fault(entry, (*at, written), cause)
                     continue
                 firsts[key] = entry
                 if (value := read_value(entry, (*at, str(key)))) is not NOTHING:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from math import fsum
+from itertools import islice
 
 from questledger.domain.content.findings import Inspection, Place
 from questledger.domain.content.pack import Pack, Payout, Penalty, Reward, RewardTable, Template
@@ -10,6 +10,7 @@ from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount
 
 MAX_MULTIPLIER_PERCENT = 10_000
 MAX_TABLES = 100
+_MAX_EXCESSES_SHOWN = 10
 
 # The fields of a payout, and the section of the pack that defines the ids in each.
 SECTIONS = {"items": "items", "skill_xp": "skills", "reputation": "factions"}
@@ -62,16 +63,20 @@ class _Limits:
             if defined.max_reward is not None
         }
         self._best = {table_id: _best(table) for table_id, table in inspection.pack.reward_tables.items()}
-        self._rolled: dict[tuple[ContentId, ...], tuple[Counter[Good], list[Good]]] = {}
+        self._tightest = {
+            table_id: sorted(best, key=lambda good: self._limit(good) / best[good])
+            for table_id, best in self._best.items()
+        }
 
     def check(self, at: Place, reward: Reward, percent: int) -> None:
-        rolled, excessive = self._roll(reward.tables)
+        tables = [table_id for table_id in reward.tables if table_id in self._best]
         own = {good: most * percent // 100 for good, _, most in amounts(reward) if most > 0}
-        for good in own | dict.fromkeys(excessive):
-            most = own.get(good, 0) + rolled[good]
+        for good in own | dict.fromkeys(islice(self._excess(tables), _MAX_EXCESSES_SHOWN)):
+            rolled = self._rolled(tables, good)
+            most = own.get(good, 0) + rolled
             if most > self._limit(good):
                 how = f" at {percent}%" if percent > 100 and good in own else ""
-                how += " with its tables" if rolled[good] else ""
+                how += " with its tables" if rolled else ""
                 limit = "its max_reward" if self._limit(good) == self._declared.get(good) else "the limit"
                 cause = f"can pay {most} '{good[1]}'{how}, over {limit} of {self._limit(good)}"
                 self._inspection.error((*at, *good) if good in own else (*at, "tables"), cause)
@@ -79,22 +84,30 @@ class _Limits:
     def _limit(self, good: Good) -> int:
         return min(self._declared.get(good, MAX_QUANTITY), MAX_STANDING if good[0] == "reputation" else MAX_QUANTITY)
 
-    def _roll(self, tables: tuple[ContentId, ...]) -> tuple[Counter[Good], list[Good]]:
-        if tables not in self._rolled:
-            rolled: Counter[Good] = Counter()
-            for table_id in tables:
-                rolled.update(self._best.get(table_id, {}))
-            self._rolled[tables] = rolled, [good for good, most in rolled.items() if most > self._limit(good)]
-        return self._rolled[tables]
+    def _rolled(self, tables: list[ContentId], good: Good) -> int:
+        return sum(self._best[table_id].get(good, 0) for table_id in tables)
+
+    def _excess(self, tables: list[ContentId]) -> Iterator[Good]:
+        # N rolls pass a limit only if one gives over an Nth of it, so most of a large table is never looked at.
+        for table_id in dict.fromkeys(tables):
+            for good in self._tightest[table_id]:
+                if self._best[table_id][good] * len(tables) <= self._limit(good):
+                    break
+                if self._rolled(tables, good) > self._limit(good):
+                    yield good
 
 
-def _best(table: RewardTable) -> dict[Good, int]:
-    best: dict[Good, int] = {}
+def _best(table: RewardTable) -> Counter[Good]:
+    """The most of each good from one roll, which pays one entry, or else every pity entry that is due."""
+    picked: Counter[Good] = Counter()
+    pitied: Counter[Good] = Counter()
     for entry in table.entries:
-        if entry.weight or entry.pity:
-            for good, _, most in amounts(entry):
-                best[good] = max(best.get(good, 0), most)
-    return best
+        for good, _, most in amounts(entry):
+            if entry.weight:
+                picked[good] = max(picked[good], most)
+            if entry.pity:
+                pitied[good] += max(0, most)
+    return picked | pitied
 
 
 def _check_reward(inspection: Inspection, at: Place, reward: Reward, limits: _Limits, percent: int = 100) -> None:
@@ -148,8 +161,6 @@ def _check_table(inspection: Inspection, at: Place, table: RewardTable) -> None:
             inspection.warn((*at, position), "never comes up: it has a weight of 0 and no pity")
     if not any(entry.weight for entry in table.entries):
         inspection.error(at, "needs an entry with a weight above 0")
-    if fsum(1 / entry.pity for entry in table.entries if entry.pity) > 1:
-        inspection.error(at, "its `pity` promises cannot all be kept, because a roll picks one entry")
 
 
 def _check_multiplier(inspection: Inspection, at: Place, allowed: Range | None) -> None:

@@ -64,8 +64,16 @@ def _compare(at: Place, old: Any, new: Any) -> Iterator[Difference]:
     elif _are_rows(old) and _are_rows(new) and len(old) == len(new):
         for position, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _compare((*at, position), before, after)
-    else:
+    elif not _same(_plain(old), _plain(new)):
         yield Difference(spell(at), "changed", _plain(old), _plain(new))
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_same(old[key], new[key]) for key in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_same, old, new))
+    return type(old) is type(new) and bool(old == new)
 
 
 def _are_rows(value: object) -> bool:
