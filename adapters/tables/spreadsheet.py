@@ -51,6 +51,8 @@ class Sheet:
     def __init__(self, source: Path | bytes, expected: Collection[str] = (), decimal_mark: str | None = None) -> None:
         self._source = source
         self._given_mark = decimal_mark
+        # How far the latest pass over the file has come, for a progress bar.
+        self.chars_read = 0
         layout = _find_layout(self._sample(), expected)
         self.separator = layout.separator
         self.header_line = layout.header_line
@@ -134,9 +136,11 @@ class Sheet:
         raw = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source.open("rb")
         with io.TextIOWrapper(raw, encoding="utf-8-sig", newline="") as text:
             try:
+                chars = 0
                 while line := text.readline(MAX_LINE_CHARS + 1):
                     if len(line) > MAX_LINE_CHARS:
                         raise UNREADABLE_TABLE(f"A line is longer than {MAX_LINE_CHARS:,} characters.")
+                    self.chars_read = chars = chars + len(line)
                     yield line
             except UnicodeDecodeError as error:
                 raise UNREADABLE_TABLE('The file is not UTF-8 text. Save it as "CSV UTF-8".') from error

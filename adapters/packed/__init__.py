@@ -1,0 +1,1 @@
+"""The outcome store that every database shares: packed columns on a shelf."""

@@ -1,0 +1,87 @@
+-- OFFSET 0 keeps each lateral look-up on its index, whatever the statistics say just after an import.
+
+-- name: read
+WITH found AS (
+    SELECT newest.*, newest.context_id = ANY(%(held)s::text[]) AS held
+    FROM unnest(%(scope_ids)s::text[]) AS asked (scope_id),
+    LATERAL (
+        SELECT context_id, manifest, outcome_ids
+        FROM outcome_contexts
+        WHERE scope_id = asked.scope_id AND context_version BETWEEN %(oldest)s::integer AND %(newest)s::integer
+        ORDER BY context_version DESC
+        LIMIT 1
+    ) AS newest
+)
+SELECT 0, '', '', coalesce(max(catalog_version), 0), ''::bytea FROM outcome_catalogs
+UNION ALL
+SELECT 1, context_id, CASE WHEN held THEN '' ELSE manifest END, 0, CASE WHEN held THEN '' ELSE outcome_ids END
+FROM found
+UNION ALL
+SELECT 2, chunk.*
+FROM found, LATERAL (
+    SELECT context_id, outcome_id, first_world, packed
+    FROM outcome_chunks
+    WHERE context_id = found.context_id AND outcome_id = ANY(%(outcome_ids)s::text[])
+    OFFSET 0
+) AS chunk
+WHERE NOT held
+UNION ALL
+SELECT 2, chunk.*
+FROM found, LATERAL (
+    SELECT context_id, outcome_id, first_world, packed FROM outcome_chunks WHERE context_id = found.context_id OFFSET 0
+) AS chunk
+WHERE NOT held AND %(outcome_ids)s::text[] IS NULL
+
+-- name: chunks
+SELECT chunk.*
+FROM unnest(%s::text[], %s::text[]) AS asked (context_id, outcome_id),
+LATERAL (
+    SELECT context_id, outcome_id, first_world, packed
+    FROM outcome_chunks
+    WHERE context_id = asked.context_id AND outcome_id = asked.outcome_id
+    OFFSET 0
+) AS chunk
+
+-- name: manifests
+SELECT manifest, ''::bytea FROM outcome_contexts WHERE %(season_id)s::text IS NULL OR season_id = %(season_id)s
+
+-- name: manifests_of_version
+SELECT manifest, simulation FROM outcome_contexts WHERE season_id = %(season_id)s AND context_version = %(version)s
+
+-- name: stage
+COPY outcome_chunks (context_id, outcome_id, first_world, packed) FROM STDIN (FORMAT binary)
+
+-- name: latest
+SELECT
+    (SELECT coalesce(max(publication), 0) FROM outcome_publications),
+    ARRAY(
+        SELECT DISTINCT ON (scope_id) manifest
+        FROM outcome_contexts
+        WHERE season_id = %s OR scope_id = ANY(%s::text[])
+        ORDER BY scope_id, context_version DESC
+    )
+
+-- name: commit
+WITH won AS (
+    INSERT INTO outcome_publications VALUES (%s) ON CONFLICT DO NOTHING RETURNING publication
+)
+INSERT INTO outcome_contexts (context_id, scope_id, season_id, context_version, manifest, outcome_ids, simulation)
+SELECT record.*
+FROM won, unnest(%s::text[], %s::text[], %s::text[], %s::integer[], %s::text[], %b::bytea[], %b::bytea[]) AS record
+RETURNING true
+
+-- name: remove
+WITH contexts AS (
+    DELETE FROM outcome_contexts WHERE context_id = ANY(%(context_ids)s::text[])
+)
+DELETE FROM outcome_chunks WHERE context_id = ANY(%(context_ids)s::text[])
+
+-- name: sweep
+DELETE FROM outcome_chunks AS chunk
+WHERE context_id < %s AND NOT EXISTS (SELECT FROM outcome_contexts WHERE context_id = chunk.context_id)
+
+-- name: templates
+SELECT catalog_version, templates FROM outcome_catalogs ORDER BY catalog_version DESC LIMIT 1
+
+-- name: commit_templates
+INSERT INTO outcome_catalogs VALUES (%s, %s) ON CONFLICT DO NOTHING RETURNING true

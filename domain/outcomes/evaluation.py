@@ -1,0 +1,191 @@
+"""Evaluation of a plan in numpy. A world in which a value is undefined carries the cause along with it."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from questledger.domain.outcomes.contexts import Column, widened
+from questledger.domain.outcomes.plans import Plan
+from questledger.domain.refusals import Code, Fault, Refused
+
+UNDEFINED_RESULT = Code("undefined_result", Fault.INVALID)
+EMPTY_CONDITION = Code("empty_condition", Fault.INVALID)
+
+# Worlds are taken in slices, so that all the steps' results together stay near this many values.
+_SLICE_VALUES = 2**22
+
+# Values, and where some are undefined: for each world 0, or 1 + the index of the step at fault.
+_Term = tuple[Any, Column | None]
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_WHOLE: dict[str, np.ufunc] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "//": np.floor_divide,
+    "%": np.remainder,
+    "**": np.power,
+    "negative": np.negative,
+    "abs": np.absolute,
+}
+_ARITHMETIC: dict[str, np.ufunc] = {
+    **_WHOLE,
+    "/": np.divide,
+    "sqrt": np.sqrt,
+    "log": np.log,
+    "exp": np.exp,
+    "floor": np.floor,
+    "ceil": np.ceil,
+}
+_DIVISION = "it divides by zero, or a number is too large to divide exactly"
+_CAUSES = {"/": "it divides by zero or overflows", "//": _DIVISION, "%": _DIVISION}
+
+
+def evaluate(
+    plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: int, result: int, given: int | None
+) -> Column:
+    """The result's value in each world where `given` holds. Refuses if any of those is undefined."""
+    size = max(256, _SLICE_VALUES // len(plan.steps))
+    kept: list[Column] = []
+    faults: list[Column] = []
+    with np.errstate(all="ignore"):
+        for start in range(0, worlds, size):
+            count = min(size, worlds - start)
+            terms = _run(plan, columns, slice(start, start + count))
+            values, blame = terms[result]
+            if given is not None:
+                condition, doubt = terms[given]
+                holds = _spread(_truth(condition), count)
+                blame = _first(doubt, None if blame is None else blame * holds)
+            values = _spread(values, count)
+            kept.append(values if given is None else values.compress(holds))
+            if blame is not None:
+                faults.append(_spread(blame, count))
+    if faults and (blamed := np.concatenate(faults)).any():
+        raise _undefined(plan, blamed[blamed > 0], worlds)
+    selected = kept[0] if len(kept) == 1 else np.concatenate(kept)
+    if not len(selected):
+        raise EMPTY_CONDITION(f"`given` holds in none of the {worlds:,} worlds, so there is nothing to measure.")
+    return selected
+
+
+def _run(plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice) -> list[_Term]:
+    terms: list[_Term] = []
+    for number, (operation, operands, value) in enumerate(plan.steps, 1):
+        if operation == "outcome":
+            values = columns[value[0]][value[1]][worlds]
+            terms.append((values, _blame(np.isnan(values), number) if values.dtype.kind == "f" else None))
+        elif operation == "constant":
+            terms.append((np.array(value), None))
+        elif operation in _COMPARISONS:
+            (left, left_blame), (right, right_blame) = terms[operands[0]], terms[operands[1]]
+            # Beside a Python number, a narrow column is compared as it is and not widened first.
+            compared = _COMPARISONS[operation](left, right if right.ndim else right.item())
+            terms.append((compared, _first(left_blame, right_blame)))
+        elif operation in _ARITHMETIC:
+            terms.append(_calculate(operation, [terms[index] for index in operands], number))
+        else:
+            terms.append(_CHOICES[operation](*map(terms.__getitem__, operands)))
+    return terms
+
+
+def _calculate(operation: str, operands: list[_Term], number: int) -> _Term:
+    inherited = operands[0][1] if len(operands) == 1 else _first(operands[0][1], operands[1][1])
+    inputs = [values for values, _ in operands]
+    function = _ARITHMETIC[operation]
+    whole = operation in _WHOLE and all(values.dtype.kind != "f" for values in inputs)
+    if whole and operation in ("+", "-", "*") and all(_is_small(values) for values in inputs):
+        return function(*inputs, dtype=np.int64), inherited
+    real = function(*(values.astype(np.float64, copy=False) for values in inputs))
+    broken = ~np.isfinite(real)
+    # The floats show whether 64 bits are enough. If not they stand, as they never wrap.
+    exact = whole and not (operation == "**" and inputs[1].min() < 0)
+    if exact and np.max(np.abs(real), initial=0, where=~broken) < 2.0**63 - 2.0**20:
+        return function(*map(widened, inputs)), _first(inherited, _blame(broken, number))
+    if operation in ("//", "%"):
+        broken = broken | (np.abs(widened(inputs[0])) > 2**53)
+    return real, _first(inherited, _blame(broken, number))
+
+
+def _is_small(values: Any) -> bool:
+    return bool(values.itemsize <= 4 or (values.min() >= -(2**31) and values.max() < 2**31))
+
+
+def _truth(values: Any) -> Any:
+    return values if values.dtype.kind == "b" else values != 0
+
+
+def _spread(values: Any, count: int) -> Column:
+    return values if values.ndim else np.full(count, values)
+
+
+def _blame(broken: Any, number: int) -> Column | None:
+    return np.where(broken, np.int32(number), np.int32(0)) if broken.any() else None
+
+
+def _first(left: Column | None, right: Column | None) -> Column | None:
+    if left is None or right is None:
+        return right if left is None else left
+    return np.where(left, left, right)
+
+
+def _if(condition: _Term, yes: _Term, no: _Term) -> _Term:
+    holds, blame = _truth(condition[0]), None
+    if yes[1] is not None or no[1] is not None:
+        blame = np.where(holds, 0 if yes[1] is None else yes[1], 0 if no[1] is None else no[1])
+    return np.where(holds, yes[0], no[0]), _first(condition[1], blame)
+
+
+def _logic(left: _Term, right: _Term, decisive: bool) -> _Term:
+    """`or` when true is decisive, `and` when false is. As in Python, the result is one of the operands."""
+    truths = left[0].dtype.kind == right[0].dtype.kind == "b"
+    if truths and left[1] is None and right[1] is None:
+        return (left[0] | right[0] if decisive else left[0] & right[0]), None
+    values, blame = _if(left, left, right) if decisive else _if(left, right, left)
+    if truths and blame is not None:
+        # A decisive right side settles the result whatever the left side would have been.
+        settled = (right[0] == decisive) & (True if right[1] is None else right[1] == 0)
+        return np.where(settled, decisive, values), np.where(settled, 0, blame)
+    return values, blame
+
+
+def _missing(term: _Term) -> _Term:
+    return np.array(False) if term[1] is None else term[1] > 0, None
+
+
+_CHOICES: dict[str, Callable[..., _Term]] = {
+    "if": _if,
+    "and": lambda left, right: _logic(left, right, False),
+    "or": lambda left, right: _logic(left, right, True),
+    "not": lambda term: (~_truth(term[0]), term[1]),
+    "min": lambda left, right: (np.minimum(left[0], right[0]), _first(left[1], right[1])),
+    "max": lambda left, right: (np.maximum(left[0], right[0]), _first(left[1], right[1])),
+    "missing": _missing,
+    "coalesce": lambda first, second: first if first[1] is None else _if(_missing(first), second, (first[0], None)),
+}
+
+
+def _undefined(plan: Plan, blamed: Column, worlds: int) -> Refused:
+    index = int(blamed[0]) - 1
+    operation, _, value = plan.steps[index]
+    if operation == "outcome":
+        cause = f"{value[1]!r} has missing values. Leave those worlds out with given `not missing(...)`"
+    else:
+        reason = _CAUSES.get(operation, f"{operation!r} has no finite result")
+        cause = f"{reason}. Leave those worlds out with `given`"
+    expression, position = plan.places[index]
+    return expression.refusal(
+        UNDEFINED_RESULT,
+        f"The answer is undefined in {len(blamed):,} of {worlds:,} worlds: {cause}, or use coalesce(..., 0).",
+        position,
+        undefined_worlds=len(blamed),
+    )

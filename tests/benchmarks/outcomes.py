@@ -1,0 +1,189 @@
+"""Outcome contexts beside ClickHouse and DuckDB, on the same data and the same fresh questions."""
+
+import argparse
+import asyncio
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import uvloop
+
+from questledger.adapters.packed.reader import LEASE_S, PackedContexts, PackedSimulations
+from questledger.adapters.packed.writer import PackedWriter
+from questledger.adapters.postgres.database import Database
+from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.migrator import migrate
+from questledger.adapters.postgres.outcome_shelf import PostgresShelf
+from questledger.adapters.tables.outcome_files import OutcomeFile
+from questledger.domain.outcomes.answers import Query
+from questledger.domain.outcomes.publication import WorldSet
+from questledger.domain.outcomes.repository import ContextRepository
+from tests.benchmarks.outcome_peers import DuckDb, ReplacingRows, TunedColumns, TunedRows, clickhouse
+
+SCOPES = ["season", *(f"game_{number}" for number in range(1, 17))]
+# Of 500 outcomes, 200 are true or false, 200 are counts and 100 are doubles. Every read takes them in that proportion.
+KINDS = {"event": 200, "count": 200, "measure": 100}
+ROUNDS = 7
+CACHED, IDLE, UNCACHED = "cached", "cached, after an idle spell", "uncached"
+PEAK_MEMORY = """
+import atexit, re
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+from questledger.entrypoints.cli.main import main
+main()
+"""
+
+
+class Questledger:
+    """The repository over PostgreSQL, as a server worker holds it."""
+
+    def __init__(self, shelf, state):
+        self.name = f"Questledger, {state}"
+        self.state = state
+        self.store = PackedContexts(shelf)
+        self.repository = ContextRepository(self.store, self.store, PackedSimulations(shelf), asyncio.to_thread)
+
+    async def prepare(self):
+        if self.state == UNCACHED:
+            self.store.forget()
+        elif self.state == IDLE:
+            await asyncio.sleep(LEASE_S)
+
+    async def joint(self, scope, event, count, least, measure, above):
+        expression = f"{event} and {count} >= {least} and {measure} > {above}"
+        return (await self.repository.query(Query(scope, expression))).probability
+
+    async def read(self, scopes, outcomes):
+        return [column for each in await self.repository.contexts(scopes, outcomes) for column in each.columns.values()]
+
+
+def write_scopes(folder, worlds):
+    """A Parquet file for each scope. Each is the same random table rotated, since drawing is slower than loading."""
+    rng = np.random.default_rng(1)
+    draws = {
+        "event": lambda: rng.random(worlds) < rng.uniform(0.2, 0.8),
+        "count": lambda: rng.poisson(rng.uniform(2, 60), worlds).astype(np.int16),
+        "measure": lambda: rng.normal(0, 1, worlds),
+    }
+    table = {f"{kind}_{number}": draws[kind]() for kind, size in KINDS.items() for number in range(size)}
+    counts = [name for name in table if name.startswith("count")]
+    for shift, scope in enumerate(SCOPES):
+        rotated = {name: np.roll(column, shift * (index + 1)) for index, (name, column) in enumerate(table.items())}
+        pq.write_table(pa.table(rotated), folder / f"{scope}.parquet", use_dictionary=counts)
+    return {scope: folder / f"{scope}.parquet" for scope in SCOPES}
+
+
+async def timed(contender, method, questions):
+    """The answers, and the seconds that each took. The first question only warms the contender up."""
+    answers, seconds = [], []
+    for question in questions:
+        await contender.prepare()
+        started = perf_counter()
+        answer = await getattr(contender, method)(*question)
+        seconds.append(perf_counter() - started)
+        answers.append(answer)
+    if method == "read":
+        answers = [sum(float(np.asarray(column).sum(dtype=np.float64)) for column in answers[-1])]
+    return answers, seconds[1:]
+
+
+async def race(contenders, rng):
+    """Each contender's median milliseconds for each task, taking turns. Their answers must agree."""
+    seconds = {method: {each.name: [] for each in contenders} for method in ("joint", "read")}
+    for _ in range(ROUNDS):
+        basket = [f"{kind}_{n}" for kind, size in KINDS.items() for n in rng.sample(range(size), size // 100)]
+        scope = rng.choice(SCOPES)
+        joints = [
+            (scope, basket[0], basket[2], rng.randint(1, 20), basket[4], round(rng.uniform(-1, 1), 6))
+            for _ in range(12)
+        ]
+        for method, questions in (("joint", joints), ("read", [(SCOPES, basket)] * 4)):
+            expected = None
+            for contender in rng.sample(contenders, len(contenders)):
+                answers, taken = await timed(contender, method, questions)
+                seconds[method][contender.name] += taken
+                expected = expected or answers
+                np.testing.assert_allclose(answers, expected, rtol=1e-9, err_msg=contender.name)
+    return {method: {name: median(each) * 1000 for name, each in rows.items()} for method, rows in seconds.items()}
+
+
+def report(title, times):
+    print(f"\n{title} (median ms)")
+    for name, taken in times.items():
+        print(f"  {name:<48}{taken:>10.3f}")
+    peer = min(times[each.name] for each in (TunedColumns, TunedRows, DuckDb))
+    for state, rival, against, target in (
+        (CACHED, peer, "the faster peer", 10),
+        (IDLE, peer, "the faster peer", None),
+        (UNCACHED, peer, "the faster peer", 1),
+        (UNCACHED, times[ReplacingRows.name], "ReplacingMergeTree", 5),
+    ):
+        ratio = rival / times[f"Questledger, {state}"]
+        verdict = f"target {target}x: {'met' if ratio >= target else 'MISSED'}" if target else "no target"
+        print(f"  {state}: {ratio:.1f}x {against} ({verdict})")
+
+
+async def compare(url, folder, worlds):
+    files = write_scopes(folder, worlds)
+    database = Database(url)
+    await database.open()
+    try:
+        shelf = PostgresShelf(database)
+        started = perf_counter()
+        tables = {scope: OutcomeFile(path) for scope, path in files.items()}
+        manifests = await PackedWriter(shelf).publish(WorldSet("season", tables))
+        print(
+            f"\n{len(SCOPES)} scopes x {sum(KINDS.values())} outcomes x {worlds:,} worlds: "
+            f"imported in {perf_counter() - started:.1f} s, {sum(each.size_bytes for each in manifests) / 1e6:,.0f} MB "
+            f"packed ({sum(path.stat().st_size for path in files.values()) / 1e6:,.0f} MB as Parquet)"
+        )
+        with clickhouse(folder / "clickhouse") as session:
+            peers = [*(peer(session, files) for peer in (TunedColumns, TunedRows, ReplacingRows)), DuckDb(files)]
+            await database.fetch("CHECKPOINT")
+            os.sync()
+            ours = [Questledger(shelf, state) for state in (CACHED, IDLE, UNCACHED)]
+            times = await race([*ours, *peers], random.Random(worlds))
+    finally:
+        await database.close()
+    report(f"Joint probability of three outcomes, {worlds:,} worlds", times["joint"])
+    report(f"Read of 17 scopes x 5 outcomes, {worlds:,} worlds", times["read"])
+
+
+def import_memory(url, folder):
+    """Import 1 GB with the real command. The file is one row group, the hardest shape to stream."""
+    path, rng = folder / "large.parquet", np.random.default_rng(2)
+    table = pa.table({f"measure_{number}": rng.random(270_000) for number in range(500)})
+    pq.write_table(table, path, use_dictionary=False)
+    command = [sys.executable, "-c", PEAK_MEMORY, "outcomes", "import", path, "--scope", "large", "--database-url", url]
+    started = perf_counter()
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    peak_mb = int(output.split()[-1]) * 1024 / 1e6
+    print(
+        f"\nImport of a {path.stat().st_size / 1e9:.2f} GB Parquet file: {perf_counter() - started:.1f} s, "
+        f"peak memory {peak_mb:.0f} MB (target under 500 MB: {'met' if peak_mb < 500 else 'MISSED'})"
+    )
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="outcomes", description=__doc__)
+    parser.add_argument("--worlds", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--no-import", action="store_true", help="skip the 1 GB import")
+    options = parser.parse_args(arguments)
+    for worlds in [*options.worlds, *([] if options.no_import else [None])]:
+        with tempfile.TemporaryDirectory() as name, embedded_postgres(Path(name) / "postgres") as url:
+            migrate(url)
+            if worlds:
+                uvloop.run(compare(url, Path(name), worlds))
+            else:
+                import_memory(url, Path(name))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
