@@ -1,0 +1,140 @@
+"""One version of a pack, indexed so that a command costs the same however large the pack is."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import accumulate
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import Board, Faction, Pack, Template, Window, boards_of, default_board
+from questledger.domain.content.schedule import Schedule
+from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
+from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
+from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
+
+UNKNOWN_TEMPLATE = Code("unknown_template", Fault.MISSING)
+UNKNOWN_BOARD = Code("unknown_board", Fault.MISSING)
+UNKNOWN_FACTION = Code("unknown_faction", Fault.MISSING)
+UNKNOWN_ITEM = Code("unknown_item", Fault.MISSING)
+UNKNOWN_SKILL = Code("unknown_skill", Fault.MISSING)
+
+# Stands in for a faction that a contract's terms name and the pack no longer does.
+_RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
+
+
+class Listing(Struct, frozen=True):
+    """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`."""
+
+    id: ContentId
+    template: Template
+    board_id: ContentId
+    terms: Terms
+    ranged: bool
+    windows: tuple[Window, ...]
+
+
+class Pool:
+    """Listings to draw from by weight."""
+
+    def __init__(self, listings: Iterable[Listing]) -> None:
+        self.listings = [listing for listing in listings if listing.template.weight]
+        self._ends = list(accumulate(listing.template.weight for listing in self.listings))
+
+    def pick(self, roll: int) -> Listing:
+        """The listing that a large uniform number lands on."""
+        return self.listings[bisect_right(self._ends, roll % self._ends[-1])]
+
+
+class BoardRules(Struct, frozen=True):
+    """A board with its resets and the templates that it shows."""
+
+    id: ContentId
+    board: Board
+    schedule: Schedule
+    shown: list[Listing]
+    pool: Pool
+
+
+class Rulebook:
+    """A checked pack, ready for the rules to read."""
+
+    def __init__(self, pack: Pack, version: int = 1) -> None:
+        self.pack = pack
+        self.version = version
+        self.zone = ZoneInfo(pack.timezone)
+        self.default_board = default_board(pack)
+        self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
+        self.listings = self._list_templates()
+        shown = defaultdict[ContentId, list[Listing]](list)
+        for listing in self.listings.values():
+            if not listing.template.hidden:
+                shown[listing.board_id].append(listing)
+        self.boards = {
+            id_: BoardRules(id_, board, Schedule(board.resets, self.zone), shown[id_], Pool(shown[id_]))
+            for id_, board in boards_of(pack).items()
+        }
+
+    def listing(self, template_id: str) -> Listing:
+        """The template that a caller names."""
+        if (listing := self.listings.get(content_id(template_id))) is None:
+            raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
+        return listing
+
+    def board(self, board_id: str) -> BoardRules:
+        """The board that a caller names."""
+        if (board := self.boards.get(content_id(board_id))) is None:
+            raise _unknown(UNKNOWN_BOARD, "board", board_id)
+        return board
+
+    def faction_id(self, named: str) -> ContentId:
+        """The id of the faction that a caller names."""
+        if (id_ := content_id(named)) not in self.pack.factions:
+            raise _unknown(UNKNOWN_FACTION, "faction", named)
+        return id_
+
+    def item_id(self, named: str) -> ContentId:
+        """The id of the item that a caller names."""
+        if (id_ := content_id(named)) not in self.pack.items:
+            raise _unknown(UNKNOWN_ITEM, "item", named)
+        return id_
+
+    def skill_id(self, named: str) -> ContentId:
+        """The id of the skill that a caller names."""
+        if (id_ := content_id(named)) not in self.pack.skills:
+            raise _unknown(UNKNOWN_SKILL, "skill", named)
+        return id_
+
+    def faction(self, faction_id: ContentId) -> Faction:
+        """A faction's rules. One that was removed has no ranks, and no bounds of its own."""
+        return self.pack.factions.get(faction_id, _RETIRED_FACTION)
+
+    def _list_templates(self) -> dict[ContentId, Listing]:
+        rivals = defaultdict[ContentId, set[ContentId]](set)
+        for id_, template in self.pack.templates.items():
+            for rival in template.excludes:
+                rivals[id_].add(rival)
+                rivals[rival].add(id_)
+        boards = boards_of(self.pack)
+        listings = {}
+        for id_, template in self.pack.templates.items():
+            board_id = template.board or self.default_board
+            board = boards[board_id]
+            terms = lowest_terms(self.pack, template, board, tuple(sorted(rivals.get(id_, ()))))
+            windows = tuple(self._in_zone(window) for window in (board.available, template.available) if window)
+            listings[id_] = Listing(id_, template, board_id, terms, has_ranges(template), windows)
+        return listings
+
+    def _in_zone(self, window: Window) -> Window:
+        def placed(moment: datetime | None) -> datetime | None:
+            return moment and (moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
+
+        return Window(from_=placed(window.from_), until=placed(window.until))
+
+
+def _unknown(code: Code, kind: str, named: str) -> Refused:
+    if not named.strip():
+        return INVALID_IDS(f"The {kind} id is empty.")
+    return code(f"The pack has no {kind} {named!r}.")

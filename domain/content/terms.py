@@ -1,0 +1,130 @@
+"""The terms of a contract: a template with its ranges rolled, complete without the pack that it came from."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import (
+    Board,
+    Gate,
+    Objective,
+    Pack,
+    Payout,
+    RewardTable,
+    Template,
+    Trigger,
+    Triggers,
+)
+from questledger.domain.content.values import Amount, ContentId, Range
+
+# Picks a number in a range. The text names what is being rolled, so that two rolls differ.
+Roller = Callable[[str, Range], int]
+
+
+class Stored(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A value that the journal keeps by field position: add fields last, with defaults, and never reorder."""
+
+
+class Grants(Stored, frozen=True, gc=False):
+    """Signed amounts of items, experience and reputation."""
+
+    items: dict[ContentId, int] = {}
+    skill_xp: dict[ContentId, int] = {}
+    reputation: dict[ContentId, int] = {}
+
+
+class Goal(Stored, frozen=True, gc=False):
+    """An objective with its target fixed. `after` holds the positions of the goals that come first."""
+
+    id: ContentId
+    target: int
+    trigger: Trigger | None = None
+    hand_in: ContentId | None = None
+    keeps_best: bool = False
+    after: tuple[int, ...] = ()
+    reset_on: tuple[Trigger, ...] = ()
+    fail_on: tuple[Trigger, ...] = ()
+
+
+class Terms(Stored, frozen=True, gc=False):
+    """Everything that decides how a contract is finished and what it pays."""
+
+    reward: Grants
+    goals: tuple[Goal, ...] = ()
+    auto_complete: bool = False
+    tables: tuple[tuple[ContentId, RewardTable], ...] = ()
+    penalty: Grants | None = None
+    time_limit: timedelta | None = None
+    grace: timedelta | None = None
+    cooldown: timedelta | None = None
+    excludes: tuple[ContentId, ...] = ()
+    fail_on: tuple[Trigger, ...] = ()
+    requires_to_complete: Gate | None = None
+    multiplier_percent: Range | None = None
+    external_items: tuple[ContentId, ...] = ()
+
+
+def roll_payout(payout: Payout, roll: Roller) -> Grants:
+    """Fix every range of a payout. What rolls zero is left out."""
+    return Grants(
+        _roll_amounts(payout.items, "item", roll),
+        _roll_amounts(payout.skill_xp, "skill", roll),
+        _roll_amounts(payout.reputation, "faction", roll),
+    )
+
+
+def _roll_amounts(amounts: Mapping[ContentId, Amount], kind: str, roll: Roller) -> dict[ContentId, int]:
+    return {
+        id_: number
+        for id_, amount in amounts.items()
+        if (number := amount if isinstance(amount, int) else roll(f"{kind}\0{id_}", amount))
+    }
+
+
+def has_ranges(template: Template) -> bool:
+    """Whether two offers of this template can differ."""
+    reward = template.reward
+    amounts = (*reward.items.values(), *reward.skill_xp.values(), *reward.reputation.values())
+    return any(isinstance(amount, Range) for amount in (*amounts, *(o.count for o in template.objectives.values())))
+
+
+def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[ContentId, ...]) -> Terms:
+    """A template's terms with every range at its minimum."""
+    tables = tuple((id_, pack.reward_tables[id_]) for id_ in template.reward.tables)
+    payouts = [template.reward, *(entry for _, table in tables for entry in table.entries)]
+    penalty = template.penalty
+    return Terms(
+        reward=roll_payout(template.reward, lambda _, span: span.min),
+        goals=tuple(_goal(id_, objective, list(template.objectives)) for id_, objective in template.objectives.items()),
+        auto_complete=template.auto_complete,
+        tables=tables,
+        penalty=Grants(penalty.items, penalty.skill_xp, penalty.reputation) if penalty else None,
+        time_limit=template.time_limit,
+        grace=board.grace or None,
+        cooldown=template.cooldown or None,
+        excludes=excludes,
+        fail_on=_triggers(template.fail_on),
+        requires_to_complete=template.requires_to_complete,
+        multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
+        external_items=tuple({id_: None for payout in payouts for id_ in payout.items if pack.items[id_].external}),
+    )
+
+
+def _goal(id_: ContentId, objective: Objective, siblings: list[ContentId]) -> Goal:
+    after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
+    return Goal(
+        id_,
+        objective.count if isinstance(objective.count, int) else objective.count.min,
+        Trigger(event=objective.event, where=objective.where) if objective.event else None,
+        objective.hand_in,
+        objective.mode == "best",
+        tuple(siblings.index(earlier) for earlier in after),
+        _triggers(objective.reset_on),
+        _triggers(objective.fail_on),
+    )
+
+
+def _triggers(written: Triggers) -> tuple[Trigger, ...]:
+    listed = written if isinstance(written, tuple) else (written,)
+    return tuple(each if isinstance(each, Trigger) else Trigger(event=each) for each in listed)

@@ -1,0 +1,183 @@
+"""The changes that a journal entry is made of. Each says how it moves a player, and nothing else does."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from questledger.domain.content.terms import Grants, Stored
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.player import Draw, Luck, Player, Tally
+
+
+class Source(Stored, frozen=True, gc=False):
+    """Why a number moved. `contract` is the number of the contract that set it off, if one did."""
+
+    kind: str
+    contract: int = 0
+    id: str | None = None
+
+
+class Opened(Stored, frozen=True, gc=False, tag=1):
+    """A contract was issued."""
+
+    contract: Contract
+
+    def apply(self, player: Player) -> None:
+        contract = self.contract
+        player.contracts = {**player.contracts, contract.number: contract}
+        player.issued = contract.number
+        if due_at := contract.due_at():
+            player.due_at = min(due_at, player.due_at or due_at)
+
+
+class Advanced(Stored, frozen=True, gc=False, tag=2):
+    """A contract's progress moved."""
+
+    number: int
+    progress: tuple[int, ...]
+
+    def apply(self, player: Player) -> None:
+        contract = replace(player.contracts[self.number], progress=self.progress)
+        player.contracts = {**player.contracts, self.number: contract}
+
+
+class Closed(Stored, frozen=True, gc=False, tag=3):
+    """A contract ended. A completed one carries the snapshot of what it granted."""
+
+    contract: Contract
+    granted: Grants | None = None
+
+    def apply(self, player: Player) -> None:
+        contract = self.contract
+        player.contracts = player.contracts.copy()
+        del player.contracts[contract.number]
+        if contract.expires_at and contract.due_at() == player.due_at:
+            player.due_at = min(filter(None, map(Contract.due_at, player.contracts.values())), default=None)
+        if contract.status is Status.COMPLETED and contract.ended_at:
+            self._count(player, contract.ended_at)
+
+    def _count(self, player: Player, now: datetime) -> None:
+        contract = self.contract
+        id_, period = contract.template_id, contract.period
+        player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
+        if cooldown := contract.terms.cooldown:
+            running = {other: until for other, until in player.cooldowns.items() if until > now}
+            player.cooldowns = {**running, id_: now + cooldown}
+        if period:
+            # A late completion from an earlier period must not wipe the count of the current one.
+            if (tally := player.period_completions.get(id_)) is None or tally.period <= period:
+                tally = Tally(period, player.completed_in(id_, period) + 1)
+                player.period_completions = {**player.period_completions, id_: tally}
+        elif (draw := player.draws.get(contract.board_id)) and id_ in draw.places:
+            # No reset will ever redraw this board, so a completion frees its place.
+            places = tuple(place for place in draw.places if place != id_)
+            player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+class Moved(Stored, frozen=True, gc=False, tag=4):
+    """Balances moved by signed amounts. External items are for the game to deliver, and move no balance."""
+
+    source: Source
+    items: dict[ContentId, int] = {}
+    skill_xp: dict[ContentId, int] = {}
+    external_items: dict[ContentId, int] = {}
+
+    def apply(self, player: Player) -> None:
+        if self.items:
+            player.items = added(player.items, self.items)
+        if self.skill_xp:
+            player.skill_xp = added(player.skill_xp, self.skill_xp)
+
+
+class Shifted(Stored, frozen=True, gc=False, tag=5):
+    """A standing moved by `applied`, which is what bounds and caps left of `requested`."""
+
+    source: Source
+    faction_id: ContentId
+    requested: int
+    applied: int
+    resulting: int
+
+    def apply(self, player: Player) -> None:
+        standing = player.standings.get(self.faction_id, 0) + self.applied
+        player.standings = {**player.standings, self.faction_id: standing}
+
+
+class Rolled(Stored, frozen=True, gc=False, tag=6):
+    """A reward table was rolled, and gave the entries at these positions."""
+
+    source: Source
+    table_id: ContentId
+    luck: Luck
+    entries: tuple[int, ...]
+    by_pity: bool = False
+
+    def apply(self, player: Player) -> None:
+        player.luck = {**player.luck, self.table_id: self.luck}
+
+
+class RankPaid(Stored, frozen=True, gc=False, tag=7):
+    """A rank's once-only reward was used up."""
+
+    source: Source
+    faction_id: ContentId
+    rank_id: ContentId
+    granted: Grants | None = None
+
+    def apply(self, player: Player) -> None:
+        paid = (*player.paid_ranks.get(self.faction_id, ()), self.rank_id)
+        player.paid_ranks = {**player.paid_ranks, self.faction_id: paid}
+
+
+class Drawn(Stored, frozen=True, gc=False, tag=8):
+    """A board's offers were fixed for the period, or rerolled."""
+
+    board_id: ContentId
+    draw: Draw
+
+    def apply(self, player: Player) -> None:
+        player.draws = {**player.draws, self.board_id: self.draw}
+
+
+class Gained(Stored, frozen=True, gc=False, tag=9):
+    """Part of a daily reputation cap was used."""
+
+    cap: str
+    tally: Tally
+
+    def apply(self, player: Player) -> None:
+        player.capped_gains = {**player.capped_gains, self.cap: self.tally}
+
+
+class Effect(Stored, frozen=True, gc=False):
+    """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract."""
+
+    contract: int
+    objective_id: ContentId | None
+    result: str
+    current: int = 0
+    target: int = 0
+
+
+class Reported(Stored, frozen=True, gc=False, tag=10):
+    """An event was seen, and so can never count again."""
+
+    event_id: str
+    event_type: ContentId
+    amount: int
+    effects: tuple[Effect, ...] = ()
+
+    def apply(self, player: Player) -> None:
+        """Its effects are changes of their own."""
+
+
+Change = Opened | Advanced | Closed | Moved | Shifted | Rolled | RankPaid | Drawn | Gained | Reported
+
+
+def added(held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
+    """The sum of two sets of amounts, as a new one."""
+    total = held.copy()
+    for id_, amount in amounts.items():
+        total[id_] = total.get(id_, 0) + amount
+    return total

@@ -1,0 +1,117 @@
+"""The one function that turns a command into changes."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.players import adjustments, commands, endings, issuing, objectives
+from questledger.domain.players.commands import Command, Register, kind_of
+from questledger.domain.players.draft import Draft
+from questledger.domain.players.journal import Entry, Past
+from questledger.domain.players.player import Player
+from questledger.domain.refusals import Code, Fault, Refusal, Refused
+
+PLAYER_NOT_WRITABLE = Code("player_not_writable", Fault.CONFLICT)
+IDEMPOTENCY_KEY_REQUIRED = Code("idempotency_key_required", Fault.MALFORMED)
+IDEMPOTENCY_KEY_REUSED = Code("idempotency_key_reused", Fault.INVALID)
+
+SYSTEM = "system"
+
+
+def _nothing(draft: Draft, command: Command) -> None:
+    """The rule of a command that only needs the player registered and settled."""
+
+
+RULES: dict[type[Command], Callable[[Draft, Any], None]] = {
+    commands.Register: _nothing,
+    commands.Settle: _nothing,
+    commands.Issue: issuing.issue,
+    commands.Reroll: issuing.reroll,
+    commands.Complete: endings.complete,
+    commands.Abandon: endings.abandon,
+    commands.Fail: endings.fail,
+    commands.Report: objectives.report,
+    commands.HandIn: objectives.hand_in,
+    commands.Grant: adjustments.grant,
+    commands.Spend: adjustments.spend,
+    commands.ChangeReputation: adjustments.change_reputation,
+    commands.SetStanding: adjustments.set_standing,
+}
+
+
+class Decision(Struct, frozen=True, gc=False):
+    """An accepted command: the player after it, and the entries to commit.
+
+    `basis` is the entry that its receipt reports: a new one, an earlier one if `replayed`, or None if there
+    was nothing to do.
+    """
+
+    player: Player
+    entries: tuple[Entry, ...]
+    basis: Entry | None
+    replayed: bool
+
+
+def decide(
+    player: Player,
+    rules: Rulebook,
+    command: Command,
+    now: datetime,
+    secret: bytes,
+    past: Past,
+    actor: str = SYSTEM,
+    fingerprint: bytes | None = None,
+) -> Decision | Refusal:
+    """Decide one command. Pure: the same arguments give the same answer, and none of them is changed."""
+    try:
+        if earlier := _admit(player, command, past, fingerprint):
+            return Decision(player, (), earlier, True)
+        settled, entries = settle(player, rules, now, secret)
+        draft = Draft(settled, rules, now, secret, past)
+        RULES[type(command)](draft, command)
+    except endings.AlreadyDone as done:
+        return Decision(player, (), done.entry, True)
+    except Refused as refused:
+        return refused.refusal
+    if player.seq and not draft.changes:
+        return Decision(settled, entries, None, True)
+    entry = Entry(
+        draft.player.seq,
+        kind_of(command),
+        now,
+        actor,
+        rules.version,
+        draft.changes,
+        command.correlation_id,
+        command.reason,
+        command.idempotency_key,
+        fingerprint,
+    )
+    return Decision(draft.player, (*entries, entry), entry, False)
+
+
+def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:
+    """The player once overdue contracts have expired, and the entry that says so. Reads use it without committing."""
+    if player.due_at is None or now < player.due_at:
+        return player, ()
+    draft = Draft(player, rules, now, secret, Past())
+    draft.cannot_refuse = True
+    endings.expire(draft)
+    return draft.player, (Entry(draft.player.seq, "expire", now, SYSTEM, rules.version, draft.changes),)
+
+
+def _admit(player: Player, command: Command, past: Past, fingerprint: bytes | None) -> Entry | None:
+    """Refuse what may not be written, and find the entry of a command that is a retry."""
+    key = command.idempotency_key
+    if key is None and command.needs_key:
+        raise IDEMPOTENCY_KEY_REQUIRED(f"A {kind_of(command)} needs an idempotency key, so that a retry applies once.")
+    if not player.seq and not isinstance(command, Register):
+        raise PLAYER_NOT_WRITABLE(f"The player {player.player_id!r} is not registered.")
+    if key is None or (earlier := past.keyed.get(key)) is None:
+        return None
+    if earlier.fingerprint != fingerprint:
+        raise IDEMPOTENCY_KEY_REUSED(f"The key {key!r} was used for another request, at seq {earlier.seq}.")
+    return earlier

@@ -1,0 +1,52 @@
+"""The context that rules read, and the draft that they write to."""
+
+from collections import deque
+from datetime import datetime
+
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import Change, Source
+from questledger.domain.players.journal import Past, successor
+from questledger.domain.players.player import Player
+
+
+class Scene:
+    """A player under one pack at one moment, with the secret that rolls come from."""
+
+    __slots__ = ("now", "player", "rules", "secret")
+
+    def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes) -> None:
+        self.player = player
+        self.rules = rules
+        self.now = now
+        self.secret = secret
+
+
+class Draft(Scene):
+    """The changes of one entry so far. `player` already reflects them."""
+
+    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past")
+
+    def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: Past) -> None:
+        super().__init__(successor(player, now), rules, now, secret)
+        self.past = past
+        self.changes: list[Change] = []
+        self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
+        # Time passes whatever the balances are, so an expiry stops at the limit where a command would be refused.
+        self.cannot_refuse = False
+
+    def record(self, change: Change) -> None:
+        """Make a change."""
+        change.apply(self.player)
+        self.changes.append(change)
+
+    def fork(self) -> "Draft":
+        """A draft to try something in. Drop it, or `adopt` it."""
+        fork = Draft(self.player, self.rules, self.now, self.secret, self.past)
+        fork.player.seq = self.player.seq
+        return fork
+
+    def adopt(self, fork: "Draft") -> None:
+        """Keep what was tried in a fork."""
+        self.player = fork.player
+        self.changes += fork.changes

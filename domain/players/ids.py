@@ -1,0 +1,53 @@
+"""Ids of players and of what they own. All derive from the player's key, so none needs a look-up or an index."""
+
+from hashlib import blake2b
+
+from questledger.domain.content.values import MAX_ID_CHARS
+from questledger.domain.refusals import INVALID_IDS
+
+_MAX_NUMBER_DIGITS = 9
+
+
+def player_id_of(text: str) -> str:
+    """Spell a player id as it is stored: trimmed, with its case kept."""
+    player_id = text.strip()
+    if not player_id:
+        raise INVALID_IDS("The player id is empty.")
+    if len(player_id) > MAX_ID_CHARS:
+        raise INVALID_IDS(f"The player id is longer than {MAX_ID_CHARS} characters.")
+    if not player_id.isprintable() or "/" in player_id or player_id in (".", ".."):
+        raise INVALID_IDS(f"The player id {player_id!r} has a slash or an unprintable character, or is only dots.")
+    return player_id
+
+
+def player_key(secret: bytes, player_id: str) -> int:
+    """The 63-bit keyed hash that leads every row of this player."""
+    return int.from_bytes(blake2b(player_id.encode(), key=secret, digest_size=8, person=b"player").digest()) >> 1
+
+
+def contract_id(key: int, number: int) -> str:
+    """The public id of a player's nth contract."""
+    return f"{key:016x}-{number}"
+
+
+def contract_number(key: int, contract_instance_id: str) -> int | None:
+    """The number in a contract's public id, or None if the id cannot be this player's."""
+    owner, _, number = contract_instance_id.strip().lower().partition("-")
+    if owner == f"{key:016x}" and number.isascii() and number.isdigit() and len(number) <= _MAX_NUMBER_DIGITS:
+        return int(number)
+    return None
+
+
+def outcome_id(key: int, number: int) -> str:
+    """The public id of a contract's outcome."""
+    return f"{key:016x}-{number}-outcome"
+
+
+def outcome_key(player_id: str, contract_instance_id: str) -> str:
+    """The idempotency key of a contract's payout."""
+    return f"{player_id}:contract_complete:{contract_instance_id}"
+
+
+def change_id(key: int, seq: int, position: int) -> str:
+    """The public id of one change in one journal entry, such as a reputation delta."""
+    return f"{key:016x}-{seq}.{position}"

@@ -1,0 +1,89 @@
+"""The journal: one entry per accepted command, hash-chained per player."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from hashlib import sha256
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.terms import Stored
+from questledger.domain.players.changes import Change, Closed, Opened, Reported
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.player import Player
+
+
+class Entry(Stored, frozen=True, gc=False):
+    """Who changed what, when and under which pack. `fingerprint` tells a retry from a reused key."""
+
+    seq: int
+    kind: str
+    recorded_at: datetime
+    actor: str
+    pack_version: int
+    changes: list[Change]
+    correlation_id: str | None = None
+    reason: str | None = None
+    idempotency_key: str | None = None
+    fingerprint: bytes | None = None
+
+
+class Past(Struct, gc=False):
+    """The part of a player's history that some commands need: used keys, seen events, and how contracts ended."""
+
+    keyed: dict[str, Entry] = {}
+    event_ids: set[str] = set()
+    endings: dict[int, Entry] = {}
+
+    def remember(self, entry: Entry) -> None:
+        """Add an entry, so that the next command sees it."""
+        if entry.idempotency_key:
+            self.keyed[entry.idempotency_key] = entry
+        for change in entry.changes:
+            if isinstance(change, Closed):
+                self.endings[change.contract.number] = entry
+            elif isinstance(change, Reported):
+                self.event_ids.add(change.event_id)
+
+
+def successor(player: Player, now: datetime) -> Player:
+    """The copy of a player that the changes of the next entry apply to."""
+    return replace(player, seq=player.seq + 1, changed_at=now)
+
+
+def apply(player: Player, entries: Iterable[Entry]) -> Player:
+    """The player after these entries."""
+    for entry in entries:
+        player = successor(player, entry.recorded_at)
+        for change in entry.changes:
+            change.apply(player)
+    return player
+
+
+def endings_in(entry: Entry) -> list[Closed]:
+    """The changes by which this entry ended contracts."""
+    return [change for change in entry.changes if isinstance(change, Closed)]
+
+
+def ending_of(entry: Entry, number: int) -> Closed:
+    """The change by which this entry ended a contract."""
+    for change in reversed(entry.changes):
+        if isinstance(change, Closed) and change.contract.number == number:
+            return change
+    raise LookupError(f"entry {entry.seq} did not end contract {number}")
+
+
+def contract_in(entry: Entry, number: int) -> Contract:
+    """A contract as this entry opened or ended it."""
+    steps = (change.contract for change in reversed(entry.changes) if isinstance(change, Opened | Closed))
+    return next(contract for contract in steps if contract.number == number)
+
+
+def first_link(player_id: str) -> bytes:
+    """What a player's first entry is chained to, so that a chain cannot pass for another player's."""
+    return sha256(player_id.encode()).digest()
+
+
+def next_link(previous: bytes, body: bytes) -> bytes:
+    """The hash of an entry, from the hash before it and its exact stored bytes."""
+    return sha256(previous + body).digest()

@@ -1,0 +1,63 @@
+"""What the rules know of one player."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from questledger.domain.content.terms import Stored
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Contract
+
+
+class Draw(Stored, frozen=True, gc=False):
+    """The templates fixed on a player's board for one period."""
+
+    period: str
+    places: tuple[ContentId, ...] = ()
+    rerolls: int = 0
+    refills: int = 0
+
+
+class Luck(Stored, frozen=True, gc=False):
+    """Rolls made on a table, and for each of its pity entries, the rolls since it last came up."""
+
+    rolls: int = 0
+    misses: tuple[int, ...] = ()
+
+
+class Tally(Stored, frozen=True, gc=False):
+    """A count within one period or day."""
+
+    period: str
+    count: int
+
+
+class Player(Struct, omit_defaults=True, gc=False):
+    """The sum of a player's journal up to `seq`. Nobody is registered until `seq` is 1.
+
+    A Player is never changed once made. The next one starts as a shallow copy, and a change replaces
+    the collections that it touches, so a refusal or a failed commit has nothing to undo.
+    """
+
+    player_id: str
+    key: int
+    seq: int = 0
+    changed_at: datetime | None = None
+    items: dict[ContentId, int] = {}
+    skill_xp: dict[ContentId, int] = {}
+    standings: dict[ContentId, int] = {}
+    contracts: dict[int, Contract] = {}
+    issued: int = 0
+    due_at: datetime | None = None
+    completions: dict[ContentId, int] = {}
+    period_completions: dict[ContentId, Tally] = {}
+    cooldowns: dict[ContentId, datetime] = {}
+    draws: dict[ContentId, Draw] = {}
+    luck: dict[ContentId, Luck] = {}
+    paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
+    capped_gains: dict[str, Tally] = {}
+
+    def completed_in(self, template_id: ContentId, period: str) -> int:
+        """How many contracts of a template, issued in this period, were completed."""
+        tally = self.period_completions.get(template_id)
+        return tally.count if tally and tally.period == period else 0

@@ -1,0 +1,240 @@
+"""Journal entries and their parts as callers see them."""
+
+from datetime import datetime
+
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import (
+    Closed,
+    Drawn,
+    Moved,
+    Opened,
+    RankPaid,
+    Reported,
+    Rolled,
+    Shifted,
+    Source,
+    added,
+)
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.ids import change_id, contract_id
+from questledger.domain.players.journal import Entry
+from questledger.domain.players.objectives import COUNTING
+from questledger.domain.players.player import Player
+from questledger.domain.views.contracts import GrantsView, View, grants_view
+
+
+class Delta(View, frozen=True, gc=False):
+    """Why a standing moved. `delta_amount` is what bounds, caps and diminishing returns left of the request."""
+
+    id: str
+    player_id: str
+    faction_id: ContentId
+    requested_amount: int
+    delta_amount: int
+    resulting_standing: int
+    source_kind: str
+    source_id: str | None
+    recorded_at: datetime
+    seq: int
+    contract_instance_id: str | None = None
+
+
+class Transfer(View, frozen=True, gc=False):
+    """Why balances moved, in signed amounts."""
+
+    id: str
+    source_kind: str
+    source_id: str | None
+    items: dict[ContentId, int]
+    skill_xp: dict[ContentId, int]
+    external_items: dict[ContentId, int] = {}
+    contract_instance_id: str | None = None
+
+
+class RankReward(View, frozen=True, gc=False):
+    """What reaching a rank paid."""
+
+    faction_id: ContentId
+    rank: ContentId
+    granted: GrantsView | None
+
+
+class TableRoll(View, frozen=True, gc=False):
+    """The player's nth roll on a reward table, and the positions of the entries that it gave."""
+
+    table_id: ContentId
+    roll: int
+    entries: tuple[int, ...]
+    by_pity: bool
+
+
+class ContractStep(View, frozen=True, gc=False):
+    """A contract that an entry opened or ended."""
+
+    contract_instance_id: str
+    template_id: ContentId
+    status: Status
+
+
+class EventEffect(View, frozen=True, gc=False):
+    """What an event did to an objective or a whole contract, or why it did nothing there."""
+
+    contract_instance_id: str
+    result: str
+    objective_id: ContentId | None = None
+    current: int | None = None
+    target: int | None = None
+
+
+class EventResult(View, frozen=True, gc=False):
+    """What an event changed (`advanced`) and passed by (`ignored`). If it changed nothing, `reason` says why."""
+
+    id: str
+    counted: bool
+    reason: str | None
+    advanced: list[EventEffect]
+    ignored: list[EventEffect] = []
+    type: ContentId | None = None
+    amount: int | None = None
+
+
+class Totals(View, frozen=True, gc=False):
+    """The net change that an entry made to each number."""
+
+    items: dict[ContentId, int]
+    skill_xp: dict[ContentId, int]
+    reputation: dict[ContentId, int]
+    external_items: dict[ContentId, int]
+
+
+class JournalEntry(View, frozen=True, gc=False):
+    """One accepted command. Over a player's journal, `items`, `skill_xp` and `reputation` sum to what they hold."""
+
+    player_id: str
+    seq: int
+    kind: str
+    recorded_at: datetime
+    actor: str
+    pack_version: int
+    hash: str
+    correlation_id: str | None
+    reason: str | None
+    idempotency_key: str | None
+    items: dict[ContentId, int]
+    skill_xp: dict[ContentId, int]
+    reputation: dict[ContentId, int]
+    contracts: list[ContractStep] = []
+    transfers: list[Transfer] = []
+    deltas: list[Delta] = []
+    rank_rewards: list[RankReward] = []
+    rolls: list[TableRoll] = []
+    events: list[EventResult] = []
+    boards: dict[ContentId, tuple[ContentId, ...]] = {}
+
+
+def totals_of(entry: Entry) -> Totals:
+    """Sum an entry's changes."""
+    items: dict[ContentId, int] = {}
+    skill_xp: dict[ContentId, int] = {}
+    reputation: dict[ContentId, int] = {}
+    external: dict[ContentId, int] = {}
+    for change in entry.changes:
+        if isinstance(change, Moved):
+            items = added(items, change.items) if items else change.items
+            skill_xp = added(skill_xp, change.skill_xp) if skill_xp else change.skill_xp
+            external = added(external, change.external_items) if external else change.external_items
+        elif isinstance(change, Shifted):
+            reputation[change.faction_id] = reputation.get(change.faction_id, 0) + change.applied
+    return Totals(items, skill_xp, reputation, external)
+
+
+def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
+    """An entry, with each change under its cause. Only the player's id and key are read."""
+    totals = totals_of(entry)
+    view = JournalEntry(
+        player.player_id,
+        entry.seq,
+        entry.kind,
+        entry.recorded_at,
+        entry.actor,
+        entry.pack_version,
+        hash_.hex(),
+        entry.correlation_id,
+        entry.reason,
+        entry.idempotency_key,
+        totals.items,
+        totals.skill_xp,
+        totals.reputation,
+    )
+    for position, change in enumerate(entry.changes):
+        match change:
+            case Opened() | Closed():
+                view.contracts.append(contract_step(player.key, change.contract))
+            case Moved():
+                view.transfers.append(transfer_view(player, entry.seq, position, change))
+            case Shifted():
+                view.deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
+            case Reported():
+                view.events.append(event_result(player, change))
+            case RankPaid():
+                view.rank_rewards.append(rank_reward(change))
+            case Rolled():
+                view.rolls.append(TableRoll(change.table_id, change.luck.rolls, change.entries, change.by_pity))
+            case Drawn():
+                view.boards[change.board_id] = change.draw.places
+    return view
+
+
+def contract_step(key: int, contract: Contract) -> ContractStep:
+    """A contract in brief."""
+    return ContractStep(contract_id(key, contract.number), contract.template_id, contract.status)
+
+
+def delta_view(player: Player, seq: int, position: int, shifted: Shifted, recorded_at: datetime) -> Delta:
+    """A change of standing."""
+    source, instance_id = shifted.source, _instance_id(player, shifted.source)
+    return Delta(
+        change_id(player.key, seq, position),
+        player.player_id,
+        shifted.faction_id,
+        shifted.requested,
+        shifted.applied,
+        shifted.resulting,
+        source.kind,
+        source.id or instance_id,
+        recorded_at,
+        seq,
+        instance_id,
+    )
+
+
+def transfer_view(player: Player, seq: int, position: int, moved: Moved) -> Transfer:
+    """A change of balances."""
+    source, instance_id = moved.source, _instance_id(player, moved.source)
+    id_ = change_id(player.key, seq, position)
+    return Transfer(
+        id_, source.kind, source.id or instance_id, moved.items, moved.skill_xp, moved.external_items, instance_id
+    )
+
+
+def rank_reward(paid: RankPaid) -> RankReward:
+    """A rank's payout."""
+    return RankReward(paid.faction_id, paid.rank_id, grants_view(paid.granted) if paid.granted else None)
+
+
+def event_result(player: Player, reported: Reported) -> EventResult:
+    """What became of an event."""
+    advanced: list[EventEffect] = []
+    ignored: list[EventEffect] = []
+    for effect in reported.effects:
+        progress = (effect.objective_id, effect.current, effect.target) if effect.objective_id else ()
+        view = EventEffect(contract_id(player.key, effect.contract), effect.result, *progress)
+        (advanced if effect.result in COUNTING else ignored).append(view)
+    reason = None if advanced else ignored[0].result if ignored else "no_matching_objective"
+    return EventResult(
+        reported.event_id, bool(advanced), reason, advanced, ignored, reported.event_type, reported.amount
+    )
+
+
+def _instance_id(player: Player, source: Source) -> str | None:
+    return contract_id(player.key, source.contract) if source.contract else None

@@ -1,0 +1,117 @@
+"""A player, their standings and their boards as callers see them."""
+
+from datetime import datetime
+from typing import Any
+
+from questledger.domain.content.rulebook import BoardRules, Listing
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.draft import Scene
+from questledger.domain.players.gates import Known, Unmet, obstacles
+from questledger.domain.players.offers import current_draw, terms_for, under_way
+from questledger.domain.players.reputation import rank_at, standing_of
+from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
+
+BOARD_PAGE = 500
+
+
+class PlayerView(View, frozen=True, gc=False):
+    """What a player holds as of journal entry `seq`. A faction that is not listed stands where it started."""
+
+    player_id: str
+    seq: int
+    items: dict[ContentId, int]
+    skill_xp: dict[ContentId, int]
+    standings: dict[ContentId, int]
+    active_contracts: list[Instance]
+
+
+class Standing(View, frozen=True, gc=False):
+    """A player's standing with one faction."""
+
+    faction_id: ContentId
+    standing: int
+    rank: ContentId | None
+
+
+class Locked(View, frozen=True, gc=False):
+    """A template that the player cannot take now, and why."""
+
+    template_id: ContentId
+    unmet: list[Unmet]
+    name: str | None = None
+
+
+class BoardView(View, frozen=True, gc=False):
+    """Everything needed to draw a board. `next_cursor` is set when it has more templates than one reply lists."""
+
+    board_id: ContentId
+    offers: list[Offer]
+    locked: list[Locked]
+    active: list[Instance]
+    free_slots: int
+    resets_at: datetime | None
+    rerolls_left: int
+    now: datetime
+    next_cursor: str | None
+    name: str | None = None
+    description: str | None = None
+    meta: Any = None
+
+
+def player_view(scene: Scene) -> PlayerView:
+    """A player's balances, standings and active contracts."""
+    player, rules = scene.player, scene.rules
+    factions = rules.pack.factions
+    return PlayerView(
+        player.player_id,
+        player.seq,
+        dict(player.items),
+        dict(player.skill_xp),
+        {id_: standing_of(player, id_, factions[id_]) for id_ in player.standings if id_ in factions},
+        [instance_view(rules, player, contract) for contract in player.contracts.values()],
+    )
+
+
+def standing_view(scene: Scene, faction_id: str) -> Standing:
+    """A standing and its rank."""
+    id_ = scene.rules.faction_id(faction_id)
+    faction = scene.rules.faction(id_)
+    standing = standing_of(scene.player, id_, faction)
+    return Standing(id_, standing, rank_at(faction, standing))
+
+
+def board_view(
+    scene: Scene, board: BoardRules, facts: Known, page: slice = slice(BOARD_PAGE), next_cursor: str | None = None
+) -> BoardView:
+    """A board's offers, and the locked templates among one page of those it shows."""
+    rules, player, running = scene.rules, scene.player, under_way(scene)
+    listings: list[Listing] = board.shown[page]
+    draw = current_draw(scene, board, facts) if board.board.offers else None
+    places = set(draw.places if draw else ())
+    if draw:
+        # Being eligible gets nobody a place on a shared board, so its undrawn templates are not worth listing.
+        undrawn = [] if board.board.shared else [each for each in listings if each.id not in places]
+        listings = undrawn if page.start else [*(rules.listings[id_] for id_ in draw.places), *undrawn]
+    offers, locked = [], []
+    for listing in listings:
+        lacking = [Unmet("not_active", listing.id, True, False)] if listing.id in running else []
+        lacking += obstacles(scene, listing, facts)
+        if lacking:
+            locked.append(Locked(listing.id, lacking, listing.template.name))
+        elif draw is None or listing.id in places:
+            offers.append(offer_view(rules, listing.id, terms_for(scene, listing)))
+    active = [contract for contract in player.contracts.values() if contract.board_id == board.id]
+    return BoardView(
+        board.id,
+        offers,
+        locked,
+        [instance_view(rules, player, contract) for contract in active],
+        max(0, board.board.max_active - sum(not contract.lapsed(scene.now) for contract in active)),
+        board.schedule.period_at(scene.now).end,
+        max(0, board.board.rerolls - draw.rerolls) if draw else 0,
+        scene.now,
+        next_cursor,
+        board.board.name,
+        board.board.description,
+        board.board.meta,
+    )

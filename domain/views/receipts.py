@@ -1,0 +1,208 @@
+"""Receipts. Each is read off a journal entry, so a replay gives what the first call gave."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import astuple, replace
+
+from questledger.domain.players import commands
+from questledger.domain.players.changes import Closed, Drawn, Moved, Opened, RankPaid, Reported, Shifted
+from questledger.domain.players.decide import Decision
+from questledger.domain.players.draft import Scene
+from questledger.domain.players.endings import number_of
+from questledger.domain.players.gates import known
+from questledger.domain.players.journal import Entry, ending_of, endings_in
+from questledger.domain.views.contracts import Instance, Outcome, View, instance_view, outcome_view
+from questledger.domain.views.journal import (
+    Delta,
+    EventResult,
+    RankReward,
+    Transfer,
+    delta_view,
+    event_result,
+    rank_reward,
+    transfer_view,
+)
+from questledger.domain.views.players import BoardView, PlayerView, board_view, player_view
+
+Movements = tuple[bool, int, list[Transfer], list[Delta], list[RankReward]]
+
+
+class Receipt(View, frozen=True, gc=False):
+    """Every number that a command moved, and the journal entry that holds it."""
+
+    replayed: bool
+    seq: int
+    transfers: list[Transfer]
+    deltas: list[Delta]
+    rank_rewards: list[RankReward]
+
+
+class Issued(View, frozen=True, gc=False):
+    """A new contract."""
+
+    replayed: bool
+    seq: int
+    contract: Instance
+
+
+class Ended(Receipt, frozen=True, gc=False):
+    """A contract that ended unpaid, and its penalty."""
+
+    contract: Instance
+
+
+class Completed(Ended, frozen=True, gc=False):
+    """A completed contract and its payout. `failed` lists the contracts that it excluded."""
+
+    outcome: Outcome
+    failed: list[Instance] = []
+
+
+class Payout(View, frozen=True, gc=False):
+    """A contract that completed itself."""
+
+    contract: Instance
+    outcome: Outcome
+
+
+class Progressed(Receipt, frozen=True, gc=False):
+    """Progress, and the contracts that it ended."""
+
+    payouts: list[Payout]
+    failed: list[Instance]
+
+
+class EventsReceipt(Progressed, frozen=True, gc=False):
+    """What became of each event, in the order sent."""
+
+    events: list[EventResult]
+
+
+class Rerolled(BoardView, frozen=True, gc=False, kw_only=True):
+    """The board after a reroll."""
+
+    replayed: bool
+
+
+def moved(scene: Scene, command: commands.Command, decision: Decision) -> Receipt:
+    """The receipt of a command that only moves numbers."""
+    return Receipt(*movements(scene, decision))
+
+
+def movements(scene: Scene, decision: Decision, only_contract: int = 0) -> Movements:
+    """The fields of a `Receipt`: for the whole entry, or for what one contract caused in it."""
+    player, entry = scene.player, decision.basis
+    if entry is None:
+        return decision.replayed, player.seq, [], [], []
+    transfers, deltas, ranks = [], [], []
+    for position, change in enumerate(entry.changes):
+        if not isinstance(change, (Moved, Shifted, RankPaid)) or only_contract not in (0, change.source.contract):
+            continue
+        if isinstance(change, Moved):
+            transfers.append(transfer_view(player, entry.seq, position, change))
+        elif isinstance(change, Shifted):
+            deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
+        else:
+            ranks.append(rank_reward(change))
+    return decision.replayed, entry.seq, transfers, deltas, ranks
+
+
+def _registered(scene: Scene, command: commands.Command, decision: Decision) -> PlayerView:
+    return player_view(scene)
+
+
+def _issued(scene: Scene, command: commands.Issue, decision: Decision) -> Issued:
+    entry = _basis(decision)
+    opened = entry.changes[-1]
+    assert isinstance(opened, Opened)
+    return Issued(decision.replayed, entry.seq, instance_view(scene.rules, scene.player, opened.contract))
+
+
+def _ending(scene: Scene, command: commands.ContractCommand, decision: Decision) -> tuple[Closed, Movements, Instance]:
+    entry, number = _basis(decision), number_of(scene.player, command.contract_instance_id)
+    # When events or another contract ended it, their entry holds more than this caller asked about.
+    fields = movements(scene, decision, 0 if entry.kind == commands.kind_of(command) else number)
+    closed = ending_of(entry, number)
+    return closed, fields, instance_view(scene.rules, scene.player, closed.contract)
+
+
+def _ended(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Ended:
+    _, fields, instance = _ending(scene, command, decision)
+    return Ended(*fields, instance)
+
+
+def completed(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Completed:
+    """The receipt of a completion."""
+    closed, fields, instance = _ending(scene, command, decision)
+    entry = _basis(decision)
+    assert closed.granted is not None
+    outcome = outcome_view(scene.player, closed.contract.number, closed.granted, entry.recorded_at)
+    failed = (
+        _endings(scene, entry)[1] if entry.kind == commands.kind_of(command) and entry.changes[-1] is not closed else []
+    )
+    return Completed(*fields, instance, outcome, failed)
+
+
+def progressed(scene: Scene, command: commands.Command, decision: Decision) -> Progressed:
+    """The receipt of a command that moves progress."""
+    return Progressed(*movements(scene, decision), *_endings(scene, decision.basis))
+
+
+def _reported(scene: Scene, command: commands.Report, decision: Decision) -> EventsReceipt:
+    changes = decision.basis.changes if decision.basis else ()
+    fresh = {change.event_id: change for change in changes if isinstance(change, Reported)}
+    results = [
+        event_result(scene.player, reported)
+        if (reported := fresh.pop(event_id := event.id.strip(), None))
+        else EventResult(event_id, False, "duplicate", [])
+        for event in command.events
+    ]
+    return EventsReceipt(*movements(scene, decision), *_endings(scene, decision.basis), results)
+
+
+def _rerolled(scene: Scene, command: commands.Reroll, decision: Decision) -> Rerolled:
+    entry = _basis(decision)
+    drawn = entry.changes[-1]
+    assert isinstance(drawn, Drawn)
+    player = replace(scene.player, draws={drawn.board_id: drawn.draw})
+    then = Scene(player, scene.rules, entry.recorded_at, scene.secret)
+    board = board_view(then, scene.rules.board(drawn.board_id), known(command.facts))
+    return Rerolled(*astuple(board), replayed=decision.replayed)
+
+
+def _endings(scene: Scene, entry: Entry | None) -> tuple[list[Payout], list[Instance]]:
+    if entry is None:
+        return [], []
+    payouts, failed = [], []
+    for closed in endings_in(entry):
+        instance = instance_view(scene.rules, scene.player, closed.contract)
+        if closed.granted is None:
+            failed.append(instance)
+        else:
+            outcome = outcome_view(scene.player, closed.contract.number, closed.granted, entry.recorded_at)
+            payouts.append(Payout(instance, outcome))
+    return payouts, failed
+
+
+def _basis(decision: Decision) -> Entry:
+    assert decision.basis is not None
+    return decision.basis
+
+
+# Each function's return type is also the documented reply of the command's route.
+RECEIPTS: dict[type[commands.Command], Callable[[Scene, Any, Decision], View]] = {
+    commands.Register: _registered,
+    commands.Settle: moved,
+    commands.Issue: _issued,
+    commands.Reroll: _rerolled,
+    commands.Complete: completed,
+    commands.Abandon: _ended,
+    commands.Fail: _ended,
+    commands.Report: _reported,
+    commands.HandIn: progressed,
+    commands.Grant: moved,
+    commands.Spend: moved,
+    commands.ChangeReputation: moved,
+    commands.SetStanding: moved,
+}
