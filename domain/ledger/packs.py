@@ -1,0 +1,97 @@
+"""Content as versions: the database holds them all, and the latest is the one in force."""
+
+from datetime import datetime
+from typing import Protocol
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.refusals import Code, Fault
+
+UNKNOWN_PACK_VERSION = Code("unknown_pack_version", Fault.MISSING)
+
+
+class PackVersion(Struct, frozen=True):
+    """One publish. Versions with the same digest have the same content."""
+
+    version: int
+    digest: str
+    published_at: datetime
+    actor: str
+    reason: str | None
+
+
+class Published(Struct, frozen=True):
+    """The version in force after a publish, and whether that publish made it."""
+
+    current: PackVersion
+    changed: bool
+
+
+def is_new(digest: str, versions: list[PackVersion], *, only_unseen: bool) -> bool:
+    """Whether publishing this content makes a version."""
+    return all(version.digest != digest for version in (versions if only_unseen else versions[-1:]))
+
+
+class PackStore(Protocol):
+    """Every version of the pack: append-only."""
+
+    async def get(self, version: int) -> Pack | None:
+        """The content of one version."""
+
+    async def versions(self) -> list[PackVersion]:
+        """Every version, oldest first."""
+
+    async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
+        """Add a version, unless this content is in force or, with `only_unseen`, ever was.
+
+        Once this returns, the writer accepts no commit that was decided on an earlier version.
+        """
+
+
+class Packs:
+    """Publishes packs, and keeps the one in force compiled."""
+
+    def __init__(self, store: PackStore, log: AuditLog) -> None:
+        self._store = store
+        self._log = log
+        self._rules = Rulebook(Pack(), 0)
+
+    async def rulebook(self, version: int) -> Rulebook:
+        """The rules of the version that a read found in force."""
+        if self._rules.version != version:
+            self._rules = Rulebook(await self.get(version) if version else Pack(), version)
+        return self._rules
+
+    async def versions(self) -> list[PackVersion]:
+        """Every version, oldest first."""
+        return await self._store.versions()
+
+    async def get(self, version: int | None = None) -> Pack:
+        """The content of a version, or of the one in force."""
+        if version is None:
+            version = len(await self._store.versions())
+        if (pack := await self._store.get(version)) is None:
+            raise UNKNOWN_PACK_VERSION(f"There is no pack version {version}." if version else "No pack is published.")
+        return pack
+
+    async def publish(
+        self, pack: Pack, actor: str, reason: str | None = None, *, only_unseen: bool = False
+    ) -> Published:
+        """Put a checked pack in force. Contracts already issued keep their terms."""
+        Rulebook(pack)  # What cannot be compiled would stop every process that loaded it.
+        published = await self._store.publish(pack, actor, reason, only_unseen=only_unseen)
+        if published.changed:
+            current = published.current
+            self._log.note(
+                "pack_published", pack_version=current.version, digest=current.digest, actor=actor, reason=reason
+            )
+        return published
+
+    async def rollback(self, version: int | None, actor: str, reason: str | None = None) -> Published:
+        """Publish an earlier version's content again, by default that of the one before the present."""
+        if version is None and (version := len(await self._store.versions()) - 1) < 1:
+            raise UNKNOWN_PACK_VERSION("There is no earlier pack version to roll back to.")
+        return await self.publish(await self.get(version), actor, reason or f"rollback to version {version}")
