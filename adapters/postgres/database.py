@@ -82,12 +82,16 @@ class Database:
             dial.cancel()
         await self._pool.close()
 
-    async def fetch(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+    async def query(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+        """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
+        return await self.fetch(sql, params, prepare=False)
+
+    async def fetch(self, sql: str, params: Params = None, *, prepare: bool = True) -> list[tuple[Any, ...]]:
         """Run one statement, at most once, and return its rows: none if it is not a query."""
         connection = await self._borrow()
         try:
             cursor = connection.cursor(binary=True)
-            await cursor.execute(sql, params, prepare=True)
+            await cursor.execute(sql, params, prepare=prepare)
             return await cursor.fetchall() if cursor.rownumber is not None else []
         except psycopg.Error as error:
             await self._refuse_if_outage(connection, error)

@@ -1,0 +1,27 @@
+"""Pack versions."""
+
+from questledger.adapters.memory.tables import Tables
+from questledger.adapters.serializers import pack_document
+from questledger.domain.content.pack import Pack
+from questledger.domain.ledger.packs import PackVersion, Published, is_new
+from questledger.domain.ledger.ports import Clock
+
+
+class MemoryPackStore:
+    """The `PackStore`."""
+
+    def __init__(self, tables: Tables, clock: Clock) -> None:
+        self._packs = tables.packs
+        self._clock = clock
+
+    async def get(self, version: int) -> Pack | None:
+        return self._packs[version - 1][1] if 1 <= version <= len(self._packs) else None
+
+    async def versions(self) -> list[PackVersion]:
+        return [version for version, _ in self._packs]
+
+    async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
+        _, digest = pack_document(pack)
+        if changed := is_new(digest, await self.versions(), only_unseen=only_unseen):
+            self._packs.append((PackVersion(len(self._packs) + 1, digest, self._clock(), actor, reason), pack))
+        return Published(self._packs[-1][0], changed)

@@ -1,0 +1,116 @@
+"""The stores that read the memory tables."""
+
+from bisect import bisect_right
+from collections.abc import Collection
+from datetime import datetime
+from itertools import islice
+
+from msgspec.structs import replace
+
+from questledger.adapters.memory.tables import Tables
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.commit import DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ledger.ports import Loaded
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.journal import Entry, Past
+
+
+class _Store:
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._players = tables.players
+
+
+class MemoryPlayerStore(_Store):
+    """The `PlayerStore`."""
+
+    async def load(
+        self,
+        players: Collection[int],
+        keys: Collection[tuple[int, str]] = (),
+        event_ids: Collection[tuple[int, str]] = (),
+    ) -> Loaded:
+        heads = {key: rows.head for key in players if (rows := self._players.get(key))}
+        pasts: dict[int, Past] = {}
+        for player, key in keys:
+            if (rows := self._players.get(player)) and (seq := rows.keys.get(key)):
+                pasts.setdefault(player, Past()).keyed[key] = rows.journal[seq - 1].entry
+        for player, event_id in event_ids:
+            if (rows := self._players.get(player)) and event_id in rows.event_ids:
+                pasts.setdefault(player, Past()).event_ids.add(event_id)
+        return Loaded(len(self._tables.packs), self._tables.test_now, heads, pasts)
+
+    async def set_test_now(self, now: datetime) -> None:
+        self._tables.test_now = now
+
+
+class MemoryContractInstanceStore(_Store):
+    """The `ContractInstanceStore`."""
+
+    async def get(self, player: int, number: int) -> Contract | None:
+        rows = self._players.get(player)
+        return row.contract if rows and (row := rows.contracts.get(number)) else None
+
+    async def page(self, player: int, statuses: Collection[Status], after: int, limit: int) -> list[Contract]:
+        if (rows := self._players.get(player)) is None:
+            return []
+        later = (rows.contracts.get(number) for number in range(after + 1, rows.head.player.issued + 1))
+        return list(islice((row.contract for row in later if row and row.contract.status in statuses), limit))
+
+    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
+        return [
+            (player, rows.journal[row.seq - 1].entry)
+            for player, number in contracts
+            if (rows := self._players.get(player)) and (row := rows.contracts.get(number))
+            if row.contract.status is not Status.ACTIVE
+        ]
+
+    async def overdue_players(self, now: datetime, limit: int) -> list[str]:
+        players = (rows.head.player for rows in self._players.values())
+        return list(islice((each.player_id for each in players if each.due_at and each.due_at <= now), limit))
+
+    def clear(self, player: int, number: int) -> None:
+        """A test fixture: drop a contract, if it is there, and free its slot. The journal still tells of it."""
+        if (rows := self._players.get(player)) and rows.contracts.pop(number, None):
+            rows.active_slots = {slot: held for slot, held in rows.active_slots.items() if held != number}
+            others = {held: contract for held, contract in rows.head.player.contracts.items() if held != number}
+            rows.head = replace(rows.head, player=replace(rows.head.player, contracts=others))
+
+
+class MemoryContractOutcomeStore(_Store):
+    """The `ContractOutcomeStore`."""
+
+    async def get(self, player: int, number: int) -> OutcomeRow | None:
+        rows = self._players.get(player)
+        return rows.outcomes.get(number) if rows else None
+
+    def clear(self, player: int, number: int) -> None:
+        """A test fixture: drop a contract's outcome, if it is there."""
+        if rows := self._players.get(player):
+            rows.outcomes.pop(number, None)
+
+
+class MemoryFactionStandingStore(_Store):
+    """The `FactionStandingStore`."""
+
+    async def get_all(self, players: Collection[int]) -> dict[int, dict[ContentId, int]]:
+        return {key: dict(rows.standings) for key in players if (rows := self._players.get(key)) and rows.standings}
+
+
+class MemoryReputationDeltaStore(_Store):
+    """The `ReputationDeltaStore`."""
+
+    async def page(
+        self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
+    ) -> list[DeltaRow]:
+        deltas = rows.deltas if (rows := self._players.get(player)) else []
+        start = bisect_right(deltas, after, key=lambda delta: (delta.seq, delta.position))
+        later = (deltas[at] for at in range(start, len(deltas)))
+        return list(islice((delta for delta in later if faction_id in (None, delta.shifted.faction_id)), limit))
+
+
+class MemoryJournalStore(_Store):
+    """The `JournalStore`."""
+
+    async def page(self, player: int, after: int, limit: int) -> list[Sealed]:
+        return rows.journal[after : after + limit] if (rows := self._players.get(player)) else []

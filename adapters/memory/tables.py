@@ -1,0 +1,34 @@
+"""Everything that the memory stores hold."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.commit import ContractRow, DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ledger.packs import PackVersion
+from questledger.domain.ledger.ports import Head
+
+
+class PlayerRows(Struct):
+    """One player's part of every table. Entry n of the journal has seq n + 1."""
+
+    head: Head
+    journal: list[Sealed] = []
+    keys: dict[str, int] = {}
+    event_ids: dict[str, int] = {}
+    contracts: dict[int, ContractRow] = {}
+    active_slots: dict[tuple[ContentId, int], int] = {}
+    outcomes: dict[int, OutcomeRow] = {}
+    standings: dict[ContentId, int] = {}
+    deltas: list[DeltaRow] = []
+
+
+class Tables:
+    """Shared by the memory stores and their writer. No method of theirs suspends, so each is atomic."""
+
+    def __init__(self) -> None:
+        self.players: dict[int, PlayerRows] = {}
+        self.packs: list[tuple[PackVersion, Pack]] = []
+        self.test_now: datetime | None = None

@@ -1,0 +1,13 @@
+-- name: content
+SELECT content::text FROM pack WHERE version = %s::numeric
+
+-- name: versions
+SELECT version, digest, published_at, actor, reason FROM pack ORDER BY version
+
+-- name: hold_commits
+SELECT pg_advisory_xact_lock(commit_lock())
+
+-- name: publish
+WITH bumped AS (UPDATE realm SET pack_version = pack_version + 1 RETURNING pack_version)
+INSERT INTO pack (version, digest, actor, reason, content) SELECT pack_version, %s, %s, %s, %b FROM bumped
+RETURNING version, digest, published_at, actor, reason
