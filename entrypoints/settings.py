@@ -4,7 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from questledger.domain.content.pack import Pack
+
 DEFAULT_DATA = Path("questledger-data")
+STDOUT, STDERR = 1, 2
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -16,6 +19,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     admin_key: str | None = None
     # None follows the database, as one-off commands do. A server must match it.
     test_clock: bool | None = None
-    # None is standard output.
-    audit_log: str | None = None
+    # A path or a file descriptor.
+    audit_log: str | int = STDOUT
     run_worker: bool = False
+    # What memory stores start on. None is the sample pack.
+    first_pack: Pack | None = None

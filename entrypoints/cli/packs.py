@@ -1,0 +1,104 @@
+"""The `pack` commands that work on a database's versions. A running server follows at once."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from questledger.entrypoints.cli import pack_files
+from questledger.entrypoints.cli.target import Target, on_target, operator
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
+
+    from questledger.domain.content.pack import Pack
+    from questledger.domain.ledger.packs import Packs, PackVersion, Published
+
+reason_option = click.option("--reason", help="Kept with the version.")
+
+
+@click.group(commands=[pack_files.check, pack_files.schema])
+def pack() -> None:
+    """Check, compare and publish content."""
+
+
+@pack.command()
+@click.argument("first")
+@click.argument("second", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Print the differences as JSON.")
+@on_target
+def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
+    """Show what changes from FIRST to SECOND, each a path or a version number, or from the pack in force to FIRST."""
+    import msgspec
+
+    from questledger.adapters.packs import read_pack
+    from questledger.domain.content.diff import diff_packs, render_differences
+
+    def side(named: str | None) -> "Pack":
+        if named and (not named.isdecimal() or Path(named).exists()):
+            return read_pack(Path(named))
+
+        async def stored(container: "AsyncContainer") -> "Pack":
+            return await (await _packs(container)).get(int(named) if named else None)
+
+        return target.run(stored)
+
+    differences = diff_packs(*map(side, (first, second) if second else (None, first)))
+    click.echo(msgspec.json.encode(differences) if as_json else render_differences(differences))
+
+
+@pack.command()
+@click.argument("path", type=click.Path(path_type=Path, readable=False))
+@reason_option
+@on_target
+def publish(target: Target, path: Path, reason: str | None) -> None:
+    """Check the pack at PATH and put it in force. Contracts already issued keep their terms."""
+    from questledger.adapters.packs import PACK_FORMAT
+
+    checked = PACK_FORMAT.read(path)
+    for warning in checked.warnings:
+        click.echo(f"{warning} (warning)", err=True)
+
+    async def work(container: "AsyncContainer") -> "Published":
+        return await (await _packs(container)).publish(checked.value, operator(), reason)
+
+    _report(target.run(work, create=True))
+
+
+@pack.command()
+@click.argument("version", type=click.IntRange(1), required=False)
+@reason_option
+@on_target
+def rollback(target: Target, version: int | None, reason: str | None) -> None:
+    """Publish the content of VERSION again, by default that of the version before the present one."""
+
+    async def work(container: "AsyncContainer") -> "Published":
+        return await (await _packs(container)).rollback(version, operator(), reason)
+
+    _report(target.run(work))
+
+
+@pack.command()
+@on_target
+def versions(target: Target) -> None:
+    """List every version, oldest first."""
+
+    async def work(container: "AsyncContainer") -> "list[PackVersion]":
+        return await (await _packs(container)).versions()
+
+    for each in target.run(work):
+        reason = f"  {each.reason!r}" if each.reason else ""
+        click.echo(
+            f"{each.version:>4}  {each.published_at:%Y-%m-%d %H:%M:%SZ}  {each.digest[:12]}  {each.actor}{reason}"
+        )
+
+
+async def _packs(container: "AsyncContainer") -> "Packs":
+    from questledger.domain.ledger.packs import Packs
+
+    return await container.get(Packs)
+
+
+def _report(published: "Published") -> None:
+    version = published.current.version
+    click.echo(f"Published version {version}." if published.changed else f"Version {version} already has this content.")

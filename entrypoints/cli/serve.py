@@ -1,0 +1,94 @@
+"""The commands that run the service: `serve`, `worker` and `migrate`."""
+
+import asyncio
+import os
+import signal
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from questledger.entrypoints.cli.target import Target, on_target, option, run_on, was_typed
+from questledger.entrypoints.cli.welcome import admin_key, welcome
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
+
+MAX_DEFAULT_WORKERS = 4
+
+test_clock_option = option(
+    "--test-clock", is_flag=True, help="Let the API set the time. Fixed when a database is created."
+)
+
+
+@click.command()
+@option("--pack", type=click.Path(path_type=Path), help="Publish this pack, unless the database has seen it before.")
+@option("--memory", is_flag=True, help="Keep everything in memory, and lose it on exit.")
+@option("--host", default="127.0.0.1", show_default=True)
+@option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@option(
+    "--workers", type=click.IntRange(1), help=f"Server processes. [default: one a core, up to {MAX_DEFAULT_WORKERS}]"
+)
+@option("--no-worker", is_flag=True, help="Leave background jobs to `questledger worker`.")
+@test_clock_option
+@on_target
+def serve(
+    target: Target,
+    pack: Path | None,
+    memory: bool,
+    host: str,
+    port: int,
+    workers: int | None,
+    no_worker: bool,
+    test_clock: bool,
+) -> None:
+    """Serve the API, and run the background jobs. A new database starts on the sample pack unless given another."""
+    from questledger.adapters.packs import read_pack
+    from questledger.entrypoints.http.server import serve_http, usable_address
+    from questledger.entrypoints.startup import put_in_force
+
+    if memory and (was_typed("database_url") or (workers or 1) > 1):
+        raise click.UsageError("--memory runs in one process, with no database.")
+    content = read_pack(pack) if pack else None
+    address = usable_address(host, port)
+    in_memory = replace(target.in_memory(test_clock), first_pack=content)
+    with nullcontext(in_memory) if memory else target.opened(create=True, test_clock=test_clock) as settings:
+        key, key_source = admin_key(target.data)
+        # In memory this is a rehearsal, for the greeting: the server's own process holds the real stores.
+        greeting = replace(settings, audit_log=os.devnull) if memory else settings
+        in_force = run_on(greeting, partial(put_in_force, pack=content))
+        click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
+        count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+        serve_http(replace(settings, admin_key=key, run_worker=not no_worker), address, port, count)
+
+
+@click.command()
+@test_clock_option
+@on_target
+def worker(target: Target, test_clock: bool) -> None:
+    """Run the background jobs alone, until stopped. Any number may run at once."""
+    from questledger.entrypoints.worker import working
+
+    async def work(container: "AsyncContainer") -> None:
+        stopped = asyncio.Event()
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
+        async with working(container):
+            click.echo("The worker is running.", err=True)
+            await stopped.wait()
+
+    with target.opened(create=True, test_clock=test_clock) as settings:
+        run_on(settings, work)
+
+
+@click.command()
+@test_clock_option
+@on_target
+def migrate(target: Target, test_clock: bool) -> None:
+    """Create the database's tables, or bring them up to this release. Every other command does so too."""
+    with target.opened(create=True, test_clock=test_clock or None) as settings:
+        run_on(settings, lambda _: asyncio.sleep(0))
+    click.echo("The database is up to date.")

@@ -1,0 +1,116 @@
+"""The data that a command works on: a folder with its embedded PostgreSQL, or a server's URL."""
+
+import asyncio
+import functools
+import getpass
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from click.core import ParameterSource
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.entrypoints.settings import DEFAULT_DATA, STDERR, STDOUT, Settings
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
+
+Answer = TypeVar("Answer")
+Callback = Callable[..., None]
+Work = Callable[["AsyncContainer"], Awaitable[Answer]]
+
+
+class Target(Struct, frozen=True):
+    """What the shared options chose."""
+
+    data: Path
+    database_url: str | None
+    outcomes_url: str | None
+    audit_log: str | None
+
+    def in_memory(self, test_clock: bool | None = None) -> Settings:
+        """Settings with no database."""
+        return Settings(outcomes_url=self.outcomes_url, audit_log=self.audit_log or STDOUT, test_clock=test_clock)
+
+    @contextmanager
+    def opened(self, *, create: bool = False, test_clock: bool | None = None) -> Iterator[Settings]:
+        """Settings for a running, migrated database. Without `create`, a mistyped folder is an error, not a new one."""
+        from questledger.adapters.postgres.embedded import embedded_postgres
+        from questledger.adapters.postgres.migrator import migrate
+
+        if not (create or self.database_url or (self.data / "postgres").is_dir()):
+            raise click.ClickException(f"There is no data in {self.data}. Give --data or --database-url.")
+        with ExitStack() as stack:
+            url = self.database_url or stack.enter_context(embedded_postgres(self.data))
+            migrate(url)
+            yield replace(self.in_memory(test_clock), database_url=url)
+
+    def run(self, work: Work[Answer], *, create: bool = False) -> Answer:
+        """Open the data and do one piece of work on it. Its audit events stay off standard output."""
+        with self.opened(create=create) as settings:
+            return run_on(replace(settings, audit_log=self.audit_log or STDERR), work)
+
+
+def run_on(settings: Settings, work: Work[Answer]) -> Answer:
+    """Do one piece of work with a container of its own."""
+    import uvloop
+
+    from questledger.domain.ledger.ports import Realm
+    from questledger.entrypoints.container import make_container
+
+    async def run() -> Answer:
+        container = make_container(settings)
+        try:
+            await container.get(Realm)
+            return await work(container)
+        finally:
+            await container.close()
+
+    with asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
+        return runner.run(run())
+
+
+def operator() -> str:
+    """The actor that a command line records."""
+    return f"cli:{getpass.getuser()}"
+
+
+def option(*names: str, **settings: Any) -> Callable[[Callback], Callback]:
+    """An option that its QUESTLEDGER_* variable can also set."""
+    variable = "QUESTLEDGER_" + names[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(*names, envvar=variable, show_envvar=True, **settings)
+
+
+def on_target(command: Callback) -> Callback:
+    """Give a command the shared options, as its `target` argument."""
+
+    @option("--data", type=click.Path(path_type=Path, file_okay=False), help=f"Data folder. [default: {DEFAULT_DATA}]")
+    @option("--database-url", metavar="URL", help="A PostgreSQL server to use in place of the embedded one.")
+    @option("--outcomes-url", metavar="URL", help="A ClickHouse server for outcome contexts.")
+    @option("--audit-log", type=click.Path(dir_okay=False, writable=True), help="Append the audit log to this file.")
+    @functools.wraps(command)
+    def with_target(
+        data: Path | None, database_url: str | None, outcomes_url: str | None, audit_log: str | None, **rest: Any
+    ) -> None:
+        if data and database_url:
+            # What is typed beats what the environment holds.
+            typed = [name for name in ("data", "database_url") if was_typed(name)]
+            if len(typed) == 2:
+                raise click.UsageError("Give --data or --database-url, not both.")
+            database_url = None if typed == ["data"] else database_url
+        if audit_log:
+            try:
+                Path(audit_log).touch(mode=0o600)
+            except OSError as error:
+                raise click.FileError(audit_log, error.strerror) from error
+        command(target=Target(data or DEFAULT_DATA, database_url, outcomes_url, audit_log), **rest)
+
+    return with_target
+
+
+def was_typed(name: str) -> bool:
+    """Whether an option came from the command line itself."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE

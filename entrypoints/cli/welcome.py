@@ -1,0 +1,59 @@
+"""What a new server needs and says: its admin key, and requests to paste."""
+
+import os
+import secrets
+import shlex
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from questledger.entrypoints.startup import InForce
+
+KEY_VARIABLE = "QUESTLEDGER_ADMIN_KEY"
+KEY_FILE = "admin.key"
+
+_REQUESTS = """
+Paste these in another terminal to issue a contract, complete it and see the payout:
+
+  AUTH="Authorization: Bearer {key}"
+  PLAYER={url}/v1/players/player-$$
+  curl -sS -H "$AUTH" -X PUT $PLAYER; echo
+  ID=$(curl -sS -H "$AUTH" $PLAYER/contracts -d '{{"template_id": "intro"}}' |
+    grep -o '"contract_instance_id":"[^"]*' | cut -d'"' -f4)
+  curl -sS -H "$AUTH" -X POST $PLAYER/contracts/$ID/complete; echo
+  curl -sS -H "$AUTH" $PLAYER; echo
+"""
+
+
+def admin_key(data: Path) -> tuple[str, str]:
+    """The first admin key, and a shell expression that gives it. A generated one is kept in an owner-only file."""
+    if key := os.environ.get(KEY_VARIABLE, "").strip():
+        return key, f"${KEY_VARIABLE}"
+    file = data.absolute() / KEY_FILE
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Linked into place whole, so that servers starting together agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=data) as draft, suppress(FileExistsError):
+            print(f"ql_{secrets.token_urlsafe(32)}", file=draft, flush=True)
+            os.fsync(draft.fileno())
+            os.link(draft.name, file)
+        key = file.read_text().strip()
+    except OSError as error:
+        raise click.ClickException(f"Cannot keep a key in {file}: {error.strerror}. Set {KEY_VARIABLE}.") from error
+    if not key:
+        raise click.ClickException(f"{file} is empty. Delete it to get a new key.")
+    return key, f"$(cat {shlex.quote(str(file))})"
+
+
+def welcome(url: str, key_source: str, in_force: "InForce") -> str:
+    """The greeting. It says where the key is, and never shows it."""
+    pack = "the sample pack" if in_force.is_sample else "pack"
+    lines = [f"Questledger is starting at {url} on {pack}, version {in_force.version}. API reference: {url}/docs"]
+    if in_force.passed_over:
+        lines.append("The pack given was published before, so the later version stays. `pack publish` puts it back.")
+    lines.append(_REQUESTS.format(url=url, key=key_source) if in_force.is_sample else f"The admin key is {key_source}")
+    return "\n".join(lines)

@@ -1,0 +1,48 @@
+"""The stores on PostgreSQL."""
+
+from collections.abc import AsyncIterator
+
+from dishka import Provider, Scope, provide
+
+from questledger.adapters.postgres import stores
+from questledger.adapters.postgres.books import PostgresBookStore
+from questledger.adapters.postgres.database import Database
+from questledger.adapters.postgres.jobs import PostgresJobStore
+from questledger.adapters.postgres.packs import PostgresPackStore
+from questledger.adapters.postgres.players import LargeStates, PostgresPlayerStore
+from questledger.adapters.postgres.realm import open_realm
+from questledger.adapters.postgres.writer import PostgresWriter
+from questledger.domain.ledger import ports
+from questledger.domain.ledger.jobs import JobStore
+from questledger.domain.ledger.packs import PackStore
+from questledger.domain.ledger.reconciliation import BookStore
+from questledger.entrypoints.settings import Settings
+
+
+class PostgresProvider(Provider):
+    """Every store, on one pool."""
+
+    scope = Scope.APP
+    large_states = provide(LargeStates)
+    writer = provide(PostgresWriter, provides=ports.Writer)
+    players = provide(PostgresPlayerStore, provides=ports.PlayerStore)
+    contracts = provide(stores.PostgresContractInstanceStore, provides=ports.ContractInstanceStore)
+    outcomes = provide(stores.PostgresContractOutcomeStore, provides=ports.ContractOutcomeStore)
+    standings = provide(stores.PostgresFactionStandingStore, provides=ports.FactionStandingStore)
+    deltas = provide(stores.PostgresReputationDeltaStore, provides=ports.ReputationDeltaStore)
+    journal = provide(stores.PostgresJournalStore, provides=ports.JournalStore)
+    packs = provide(PostgresPackStore, provides=PackStore)
+    books = provide(PostgresBookStore, provides=BookStore)
+    jobs = provide(PostgresJobStore, provides=JobStore)
+
+    @provide
+    async def database(self, settings: Settings) -> AsyncIterator[Database]:
+        assert settings.database_url
+        database = Database(settings.database_url)
+        await database.open()
+        yield database
+        await database.close()
+
+    @provide
+    async def realm(self, settings: Settings, database: Database) -> ports.Realm:
+        return await open_realm(database, settings.test_clock)

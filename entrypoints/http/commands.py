@@ -1,0 +1,136 @@
+"""A route for each command, and the batch route that takes any of them."""
+
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+from litestar import post
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import Method, Scope
+from msgspec import NODEFAULT, Meta, Raw, Struct
+
+from questledger.domain.ledger.ledger import Ledger
+from questledger.domain.ledger.ports import Request
+from questledger.domain.players import commands
+from questledger.domain.players.commands import Command, Input, Key
+from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
+from questledger.domain.views.receipts import RECEIPTS
+from questledger.entrypoints.http.bodies import decoder_for, explain
+from questledger.entrypoints.http.callers import Caller
+from questledger.entrypoints.http.direct import direct
+from questledger.entrypoints.http.problems import problem_of
+
+MAX_BATCH = 1000
+MAX_BATCH_BYTES = 4 * 2**20
+
+PLAYER = "/v1/players/{player_id:str}"
+CONTRACT = PLAYER + "/contracts/{contract_instance_id:str}"
+BOARD = PLAYER + "/boards/{board_id:str}"
+STANDING = PLAYER + "/standings/{faction_id:str}"
+
+COMMAND_ROUTES: dict[type[Command], tuple[Method, str]] = {
+    commands.Register: ("PUT", PLAYER),
+    commands.Issue: ("POST", PLAYER + "/contracts"),
+    commands.Complete: ("POST", CONTRACT + "/complete"),
+    commands.Abandon: ("POST", CONTRACT + "/abandon"),
+    commands.Fail: ("POST", CONTRACT + "/fail"),
+    commands.HandIn: ("POST", CONTRACT + "/hand-in"),
+    commands.Report: ("POST", PLAYER + "/events"),
+    commands.Reroll: ("POST", BOARD + "/reroll"),
+    commands.ChangeReputation: ("POST", PLAYER + "/reputation"),
+    commands.SetStanding: ("PUT", STANDING),
+    commands.Grant: ("POST", PLAYER + "/grants"),
+    commands.Spend: ("POST", PLAYER + "/spends"),
+}
+
+AnyCommand: Any = reduce(or_, COMMAND_ROUTES)
+
+
+class Batch(Input, frozen=True):
+    """Commands to run in order. Each succeeds or fails on its own."""
+
+    commands: Annotated[list[AnyCommand], Meta(max_length=MAX_BATCH)]
+
+
+class _UnreadBatch(Input, frozen=True):
+    """A `Batch` whose commands are read one by one, so that a malformed one fails alone."""
+
+    commands: Annotated[list[Raw], Meta(max_length=MAX_BATCH)]
+
+
+class BatchResult(Struct, gc=False):
+    """The status and body that the command's own route would have given."""
+
+    status: int
+    body: Any
+
+
+class BatchResults(Struct):
+    """One result for each command, in order."""
+
+    results: list[BatchResult]
+
+
+def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHandler:
+    """The route of one command. Its body is the command, less what the path and headers give."""
+    fields = [
+        (field.name, field.type, field.default if field.default_factory is NODEFAULT else field.default_factory())
+        for field in msgspec.structs.fields(kind)
+        if field.name != "idempotency_key" and f"{{{field.name}:" not in path
+    ]
+    body = msgspec.defstruct(f"{kind.__name__}Body", fields, bases=(Input,), frozen=True, kw_only=True, gc=False)
+    build: Any = kind
+
+    async def handle(scope: Scope, data: Any) -> Any:
+        caller: Caller = scope["user"]
+        key = caller.headers.get(b"idempotency-key")
+        given = msgspec.structs.asdict(data)
+        command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
+        return await scope["app"].state.ledger.submit(Request(command, caller.actor, caller.request_id))
+
+    handle.__annotations__ |= {"data": body, "return": get_type_hints(RECEIPTS[kind])["return"]}
+    handle.__name__, handle.__doc__ = str(kind.__struct_config__.tag), kind.__doc__
+    opt = {"idempotency_key_required": kind.needs_key}
+    return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[direct(body)], opt=opt)(handle)
+
+
+@post("/v1/batch", status_code=200, middleware=[direct(_UnreadBatch, MAX_BATCH_BYTES)])
+async def batch(scope: Scope, data: Batch) -> BatchResults:
+    """Run up to 1,000 commands in order, each on its own."""
+    caller: Caller = scope["user"]
+    ledger: Ledger = scope["app"].state.ledger
+    decode = decoder_for(AnyCommand)
+    requests, malformed = [], {}
+    for position, raw in enumerate(data.commands):
+        try:
+            requests.append(Request(decode(raw), caller.actor, caller.request_id))
+        except Refused as refused:
+            malformed[position] = refused.refusal
+    if malformed:
+        first = next(iter(malformed.values()))
+        fields = {"method": "POST", "path": scope["path"], "actor": caller.actor, "request_id": caller.request_id}
+        scope["app"].state.log.note(
+            "request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed)
+        )
+    results = await ledger.submit_all(requests)
+    for position, refusal in malformed.items():
+        results.insert(position, refusal)
+    return BatchResults(list(map(_batch_result, results)))
+
+
+def _batch_result(result: object) -> BatchResult:
+    if isinstance(result, Refusal):
+        problem = problem_of(result)
+        return BatchResult(problem["status"], problem)
+    return BatchResult(200, result)
+
+
+def _checked_key(header: bytes) -> str:
+    try:
+        return str(msgspec.convert(header.decode().strip(), Key))
+    except (msgspec.ValidationError, UnicodeDecodeError) as error:
+        raise INVALID_REQUEST(f"The Idempotency-Key header is not valid: {explain(error)}") from error
+
+
+ROUTES = [*(command_route(kind, *where) for kind, where in COMMAND_ROUTES.items()), batch]

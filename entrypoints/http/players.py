@@ -1,0 +1,122 @@
+"""Routes that read a player."""
+
+from typing import Annotated
+
+import msgspec
+from dishka.integrations.litestar import FromDishka
+from litestar import get
+from litestar.params import Parameter
+from litestar.types import Scope
+
+from questledger.domain.content.values import Value
+from questledger.domain.ledger.history import History
+from questledger.domain.ledger.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
+from questledger.domain.ledger.present import Present
+from questledger.domain.players.contract import Status
+from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.views.contracts import Instance, Outcome
+from questledger.domain.views.journal import Delta, JournalEntry
+from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
+from questledger.entrypoints.http.commands import BOARD, CONTRACT, PLAYER, STANDING
+from questledger.entrypoints.http.direct import direct
+
+Limit = Annotated[int, Parameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
+Cursor = Annotated[str | None, Parameter(description="The `next_cursor` of the page before.")]
+FactList = Annotated[list[str] | None, Parameter(max_items=64, description="What the game knows, as `level:23`.")]
+
+
+@get(PLAYER, middleware=[direct()])
+async def read_player(scope: Scope) -> PlayerView:
+    """Read a player's balances, standings and active contracts."""
+    present: Present = scope["app"].state.present
+    return await present.player(**scope["path_params"])
+
+
+@get(STANDING, middleware=[direct()])
+async def read_standing(scope: Scope) -> Standing:
+    """Read a player's standing and rank with one faction."""
+    present: Present = scope["app"].state.present
+    return await present.standing(**scope["path_params"])
+
+
+@get(BOARD)
+async def read_board(
+    present: FromDishka[Present],
+    player_id: str,
+    board_id: str,
+    fact: FactList = None,
+    cursor: Cursor = None,
+    limit: Limit = BOARD_PAGE,
+) -> BoardView:
+    """Read a board as one player sees it: offers, locked templates and active contracts."""
+    return await present.board(player_id, board_id, parse_facts(fact or []), cursor, limit)
+
+
+@get(PLAYER + "/contracts")
+async def list_contracts(
+    history: FromDishka[History],
+    player_id: str,
+    status: Status | None = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[Instance]:
+    """List a player's contracts in the order of issue."""
+    return await history.contracts(player_id, status, cursor, limit)
+
+
+@get(CONTRACT)
+async def read_contract(history: FromDishka[History], player_id: str, contract_instance_id: str) -> Instance:
+    """Read one contract."""
+    return await history.contract(player_id, contract_instance_id)
+
+
+@get(CONTRACT + "/outcomes")
+async def list_outcomes(history: FromDishka[History], player_id: str, contract_instance_id: str) -> Page[Outcome]:
+    """List what a contract paid: one outcome if it was completed, and otherwise none."""
+    return await history.outcomes(player_id, contract_instance_id)
+
+
+@get(PLAYER + "/reputation")
+async def list_deltas(
+    history: FromDishka[History],
+    player_id: str,
+    faction_id: str | None = None,
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
+) -> Page[Delta]:
+    """List every change to a player's standings, with its cause."""
+    return await history.deltas(player_id, faction_id, cursor, limit)
+
+
+@get(PLAYER + "/journal")
+async def list_journal(
+    history: FromDishka[History], player_id: str, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+) -> Page[JournalEntry]:
+    """List a player's journal."""
+    return await history.journal(player_id, cursor, limit)
+
+
+def parse_facts(written: list[str]) -> dict[str, Value]:
+    """Facts from `name:value` pairs. A value that is no JSON number, boolean or quoted string is plain text."""
+    facts = {}
+    for pair in written:
+        name, colon, text = pair.partition(":")
+        if not colon:
+            raise INVALID_REQUEST(f"A fact is written name:value, as in level:23, not {pair!r}.")
+        try:
+            facts[name] = msgspec.json.decode(text, type=Value)
+        except msgspec.DecodeError:
+            facts[name] = text
+    return facts
+
+
+ROUTES = [
+    read_player,
+    read_standing,
+    read_board,
+    list_contracts,
+    read_contract,
+    list_outcomes,
+    list_deltas,
+    list_journal,
+]

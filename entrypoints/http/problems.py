@@ -1,0 +1,96 @@
+"""Refusals as RFC 9457 problem details: the one place where a fault becomes a status."""
+
+from http import HTTPStatus
+from typing import Any
+
+import msgspec
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+from litestar.types import Scope
+from msgspec import Struct
+
+from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Code, Fault, Refusal, Refused
+from questledger.entrypoints.http.callers import request_id_of
+
+MEDIA_TYPE = "application/problem+json"
+
+STATUSES = {
+    Fault.MALFORMED: 400,
+    Fault.UNAUTHENTICATED: 401,
+    Fault.FORBIDDEN: 403,
+    Fault.MISSING: 404,
+    Fault.CONFLICT: 409,
+    Fault.TOO_LARGE: 413,
+    Fault.INVALID: 422,
+    Fault.OVERLOADED: 429,
+    Fault.BUG: 500,
+    Fault.UNAVAILABLE: 503,
+}
+_HEADERS = {
+    Fault.UNAUTHENTICATED: {"www-authenticate": "Bearer"},
+    Fault.OVERLOADED: {"retry-after": "1"},
+    Fault.UNAVAILABLE: {"retry-after": "1"},
+}
+_ROUTING = {404: Code("route_not_found", Fault.MISSING), 405: Code("method_not_allowed", Fault.MALFORMED)}
+_MAX_DETAIL_IN_LOG = 1000
+
+
+class Problem(Struct):
+    """Why a request was refused. Programs read `code`; some codes add fields, such as `unmet`."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
+    """The body that reports a refusal."""
+    status = status or STATUSES[refusal.fault]
+    problem = Problem("about:blank", HTTPStatus(status).phrase, status, refusal.code, refusal.detail)
+    return refusal.facts | msgspec.structs.asdict(problem)
+
+
+def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> Response[bytes]:
+    """The reply that reports a refusal."""
+    body = problem_of(refusal, status)
+    headers = {"x-request-id": request_id_of(scope), **_HEADERS.get(refusal.fault, {})}
+    return Response(msgspec.json.encode(body), status_code=body["status"], media_type=MEDIA_TYPE, headers=headers)
+
+
+def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
+    """Answer and log whatever a request raised. Commands that reach the ledger are logged there instead."""
+    scope = request.scope
+    log: AuditLog = request.app.state.log
+    status, headers = None, None
+    if isinstance(error, Refused):
+        refusal = error.refusal
+    elif isinstance(error, HTTPException) and error.status_code < 500:
+        status, headers = error.status_code, error.headers
+        refusal = _ROUTING.get(status, INVALID_REQUEST)(_cause(request, error)).refusal
+    else:
+        log.failure(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
+        refusal = INTERNAL_ERROR("The server failed on this request. Its log has the cause.").refusal
+    if refusal.fault in (Fault.UNAUTHENTICATED, Fault.FORBIDDEN) or request.method != "GET":
+        log.note(
+            "request_refused",
+            code=refusal.code,
+            detail=refusal.detail[:_MAX_DETAIL_IN_LOG],
+            method=request.method,
+            path=scope["path"][:_MAX_DETAIL_IN_LOG],
+            actor=caller.actor if (caller := scope.get("user")) else None,
+            request_id=request_id_of(scope),
+        )
+    response = response_for(scope, refusal, status)
+    response.headers.update(headers or {})
+    return response
+
+
+def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:
+    if isinstance(error, ValidationException) and isinstance(error.extra, list):
+        return "; ".join(f"{fault.get('key')}: {fault.get('message')}" for fault in error.extra)
+    if error.status_code in _ROUTING:
+        return f"There is no {request.method} {request.scope['path']}. The API reference is at /docs."
+    return error.detail

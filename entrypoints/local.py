@@ -1,0 +1,115 @@
+"""The whole ledger inside a test: the real rules on memory stores, with no server, database or event loop."""
+
+from collections.abc import Callable, Coroutine, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from threading import RLock
+from typing import Any, ParamSpec, TypeVar
+
+import msgspec
+from dishka import Provider, Scope, make_container
+
+from questledger.adapters.audit_log import StructlogAuditLog
+from questledger.adapters.packs import pack_from, parse_pack, read_pack
+from questledger.domain.ledger.history import History
+from questledger.domain.ledger.ledger import ticket_for
+from questledger.domain.ledger.packs import Packs, Published
+from questledger.domain.ledger.ports import AuditLog, Clock, Realm, Request
+from questledger.domain.ledger.present import Present
+from questledger.domain.ledger.reader import Reader
+from questledger.domain.ledger.reconciliation import Mismatch, Reconciler
+from questledger.domain.ledger.round import Rounds
+from questledger.domain.players.commands import Command
+from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
+from questledger.entrypoints.container.ledger import LedgerProvider
+from questledger.entrypoints.container.memory import memory_provider
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+# A file or folder, YAML or JSON text, or data shaped like either.
+PackSource = Path | str | Mapping[str, Any]
+
+
+class LocalLedger:
+    """Commands return the receipts that the HTTP API sends, and raise `Refused` where it would refuse.
+
+    Time stands still at `now` until a test moves it. The same `secret` gives the same rolls and ids.
+    """
+
+    def __init__(
+        self, pack: PackSource, *, now: datetime = datetime(2030, 1, 1, 12, tzinfo=UTC), secret: bytes = b"local"
+    ) -> None:
+        self.now = now
+        self._secret = secret
+        self._lock = RLock()
+        self._log_lines = bytearray()
+        local = Provider(Scope.APP)
+        local.provide(Reader)
+        local.provide(lambda: Realm(secret, test_clock=False), provides=Realm, override=True)
+        local.provide(lambda: lambda: self.now.astimezone(UTC), provides=Clock)
+        local.provide(lambda: StructlogAuditLog(self._log_lines.extend), provides=AuditLog)
+        self.container = make_container(LedgerProvider(), memory_provider(), local)
+        self._run_round = self._blocking(self.container.get(Rounds).run)
+        present, history = self.container.get(Present), self.container.get(History)
+        self.player = self._blocking(present.player)
+        self.standing = self._blocking(present.standing)
+        self.board = self._blocking(present.board)
+        self.contract = self._blocking(history.contract)
+        self.contracts = self._blocking(history.contracts)
+        self.outcomes = self._blocking(history.outcomes)
+        self.outcome_by_key = self._blocking(history.outcome_by_key)
+        self.deltas = self._blocking(history.deltas)
+        self.journal = self._blocking(history.journal)
+        self.publish(pack)
+
+    def run(self, command: Command, actor: str = "local") -> Any:
+        """Run one command, and return its receipt."""
+        try:
+            # Structs check nothing when built, so the command takes the trip that a request would.
+            command = msgspec.json.decode(msgspec.json.encode(command), type=type(command))
+        except (ValueError, TypeError, msgspec.MsgspecError) as error:
+            raise INVALID_REQUEST(str(error)) from error
+        (result,) = self._run_round([ticket_for(Request(command, actor), self._secret)])
+        if isinstance(result, Refusal):
+            raise Refused(result)
+        return result
+
+    def advance(self, span: timedelta) -> None:
+        """Move the clock."""
+        self.now += span
+
+    def publish(self, pack: PackSource) -> Published:
+        """Check a pack and put it in force."""
+        loaded = (
+            read_pack(pack)
+            if isinstance(pack, Path)
+            else parse_pack(pack)
+            if isinstance(pack, str)
+            else pack_from(pack)
+        )
+        return self._blocking(self.container.get(Packs).publish)(loaded, "local")
+
+    def verify(self) -> list[Mismatch]:
+        """Check every player's books against their journal."""
+
+        async def mismatches() -> list[Mismatch]:
+            return [each async for checked in self.container.get(Reconciler).check_all() for each in checked.mismatches]
+
+        return self._blocking(mismatches)()
+
+    def audit_log(self) -> list[dict[str, Any]]:
+        """Every event logged so far."""
+        return msgspec.json.Decoder().decode_lines(self._log_lines)
+
+    def _blocking(self, call: Callable[Arguments, Coroutine[Any, Any, Answer]]) -> Callable[Arguments, Answer]:
+        def blocking(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+            # Memory stores never suspend, so the first step of the coroutine is also its last.
+            with self._lock:
+                try:
+                    call(*args, **kwargs).send(None)
+                except StopIteration as finished:
+                    answer: Answer = finished.value
+                    return answer
+            raise AssertionError("a memory store suspended")
+
+        return blocking

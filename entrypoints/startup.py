@@ -1,0 +1,28 @@
+"""Which pack a starting server puts in force."""
+
+from dishka import AsyncContainer
+from msgspec import Struct
+
+from questledger.adapters.packs import SAMPLE_PACK, read_pack
+from questledger.adapters.serializers import pack_document
+from questledger.domain.content.pack import Pack
+from questledger.domain.ledger.packs import Packs
+
+
+class InForce(Struct, frozen=True):
+    """The pack that a server starts on. `passed_over` means that the one it was given is an earlier version."""
+
+    version: int
+    is_sample: bool
+    passed_over: bool
+
+
+async def put_in_force(container: AsyncContainer, pack: Pack | None) -> InForce:
+    """Publish the pack only if it is new to the database, so that a restart never rolls content back."""
+    packs, sample = await container.get(Packs), read_pack(SAMPLE_PACK)
+    if pack is None and (versions := await packs.versions()):
+        current = versions[-1]
+    else:
+        current = (await packs.publish(pack or sample, "serve", only_unseen=True)).current
+    passed_over = pack is not None and current.digest != pack_document(pack)[1]
+    return InForce(current.version, current.digest == pack_document(sample)[1], passed_over)

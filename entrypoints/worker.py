@@ -1,0 +1,41 @@
+"""The background worker: every job, each in a loop of its own."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from dishka import AsyncContainer
+
+from questledger.domain.ledger.jobs import IDLE_S, Expiry, Job, Reconciliation
+from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.refusals import Refused
+
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation)
+
+
+@asynccontextmanager
+async def working(container: AsyncContainer) -> AsyncIterator[None]:
+    """Run the jobs for as long as the context lasts."""
+    log = await container.get(AuditLog)
+    tasks = [asyncio.create_task(_repeat(await container.get(kind), log)) for kind in JOBS]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _repeat(job: Job, log: AuditLog) -> None:
+    last_code = None
+    while True:
+        rest_s = IDLE_S
+        try:
+            rest_s, last_code = await job.step(), None
+        except Refused as refused:
+            # An outage is worth one line, not one a second.
+            if last_code != (last_code := refused.refusal.code):
+                log.note("job_interrupted", job=type(job).__name__, code=last_code, detail=refused.refusal.detail)
+        except Exception as error:
+            log.failure(error, job=type(job).__name__)
+        await asyncio.sleep(rest_s)
