@@ -1,0 +1,5 @@
+"""Routes for outcome contexts."""
+
+from litestar.handlers import HTTPRouteHandler
+
+ROUTES: list[HTTPRouteHandler] = []
