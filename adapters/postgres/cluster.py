@@ -13,7 +13,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
@@ -59,15 +59,16 @@ class Cluster:
             shutil.copyfile(log, log.with_suffix(".log.1"))
             os.truncate(log, 0)
 
-    def leave(self, hold: int) -> None:
-        """Stop being a holder, and stop the server if no other is left."""
+    def leave(self, hold: int, last: Callable[[], None] = lambda: None) -> None:
+        """Stop being a holder, stop the server if no other is left, and do `last` before anyone can start it."""
         with self._gate():
+            # Closing would not do: the warden and forked children share the descriptor.
+            fcntl.flock(hold, fcntl.LOCK_UN)
             try:
-                if _try_lock(hold, fcntl.LOCK_EX):
+                if not self._is_locked("holders"):
                     self._stop()
             finally:
-                # Closing would not do: forked children share the descriptor.
-                fcntl.flock(hold, fcntl.LOCK_UN)
+                last()
 
     @contextmanager
     def _gate(self) -> Iterator[None]:
@@ -78,8 +79,16 @@ class Cluster:
     def _is_alive(self) -> bool:
         if self._server:
             self._server.poll()
-        with self.lock_file("server") as lock:
-            return not _try_lock(lock, fcntl.LOCK_SH)
+        return self._is_locked("server", fcntl.LOCK_SH)
+
+    def _is_locked(self, name: str, against: int = fcntl.LOCK_EX) -> bool:
+        # Tried on a descriptor of its own: a shared one would keep the lock if this process were killed now.
+        with self.lock_file(name) as lock:
+            try:
+                fcntl.flock(lock, against | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
     def _ping(self) -> str:
         # Imported late: the warden lives as long as its holder and seldom gets here.
@@ -158,14 +167,6 @@ class Cluster:
         log = self._launcher.log
         last = [line.strip() for line in log.read_text(errors="replace").splitlines() if line.strip()][-4:]
         return EMBEDDED_POSTGRES_FAILED("\n  ".join([f"{what}; {log} ends with:", *last]))
-
-
-def _try_lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _sync(path: Path) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from psycopg.conninfo import make_conninfo
 
 from questledger.adapters.postgres.binaries import postgres_program
-from questledger.adapters.postgres.cluster import USER, Cluster
+from questledger.adapters.postgres.cluster import USER
 from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED, in_use
-from questledger.adapters.postgres.warden import warden
+from questledger.adapters.postgres.warden import holding
 
 __all__ = ["embedded_postgres", "postgres_program"]
 
@@ -28,11 +28,7 @@ def embedded_postgres(data: Path) -> Iterator[str]:
             host = stack.enter_context(_socket_folder(home / "cluster"))
             # Spelled out in full, so that PG* variables meant for another server cannot redirect it.
             conninfo = make_conninfo(host=str(host), hostaddr="", port=5432, user=USER, dbname="postgres")
-            cluster = Cluster(home, conninfo)
-            hold = stack.enter_context(cluster.lock_file("holders"))
-            stack.callback(cluster.leave, hold)
-            stack.enter_context(warden(home, conninfo, hold))
-            cluster.enter(hold)
+            stack.enter_context(holding(home, conninfo))
         except OSError as error:
             raise EMBEDDED_POSTGRES_FAILED(f"cannot use {data} as a data folder: {error}") from error
         yield conninfo

@@ -19,9 +19,23 @@ _RETRY_S = 1.0
 
 
 @contextmanager
-def warden(home: Path, conninfo: str, hold: int) -> Iterator[None]:
-    """Within this block, the server is restarted if it dies, and `hold` is given up if this process does."""
-    process = subprocess.Popen(
+def holding(home: Path, conninfo: str) -> Iterator[None]:
+    """Hold the cluster: its server is restarted if it dies, and the hold is given up if this process does."""
+    cluster = Cluster(home, conninfo)
+    with cluster.lock_file("holders") as hold, _spawn(home, conninfo, hold) as warden:
+        try:
+            try:
+                cluster.enter(hold)
+                yield
+            finally:
+                # The warden stays to the end, to finish the job should this process be killed while leaving.
+                cluster.leave(hold, last=warden.kill)
+        finally:
+            warden.kill()
+
+
+def _spawn(home: Path, conninfo: str, hold: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, home, conninfo, str(hold), str(os.getpid())],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -29,11 +43,6 @@ def warden(home: Path, conninfo: str, hold: int) -> Iterator[None]:
         pass_fds=(hold,),
         start_new_session=True,
     )
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
 
 
 def _watch(cluster: Cluster, hold: int, holder: int) -> None:

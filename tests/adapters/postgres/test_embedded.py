@@ -123,6 +123,27 @@ def test_the_server_stops_when_its_last_holder_is_killed(hold, data):
     eventually(lambda: not pid_file(data).exists())
 
 
+def test_a_holder_killed_while_stopping_the_server_blocks_no_one(hold, data):
+    holder = hold(data)
+    conninfo = ready(holder)
+    (warden,) = set(children(holder.pid)) - {server_pid(data)}
+    with psycopg.connect(conninfo) as connection:
+        # A frozen backend keeps the shutdown going, and a frozen warden lets the newcomer in first.
+        backend = connection.info.backend_pid
+        for pid in (backend, warden):
+            os.kill(pid, signal.SIGSTOP)
+        holder.stdin.close()
+        eventually(lambda: "stopping" in pid_file(data).read_text())
+        holder.kill()
+        os.kill(backend, signal.SIGCONT)
+
+    try:
+        with embedded_postgres(data) as conninfo:
+            assert answers(conninfo)
+    finally:
+        os.kill(warden, signal.SIGKILL)
+
+
 def test_commits_survive_killing_everything_even_if_the_old_process_id_is_reused(hold, data):
     holder = hold(data)
     query(ready(holder), "INSERT INTO notes VALUES ('before the crash')")
