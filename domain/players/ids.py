@@ -25,6 +25,11 @@ def player_key(secret: bytes, player_id: str) -> int:
     return int.from_bytes(blake2b(player_id.encode(), key=secret, digest_size=8, person=b"player").digest()) >> 1
 
 
+def public_key(key: int) -> str:
+    """A player's key as callers see it. It begins the id of everything that the player owns."""
+    return f"{key:016x}"
+
+
 def contract_id(key: int, number: int) -> str:
     """The public id of a player's nth contract."""
     return f"{key:016x}-{number}"
@@ -33,7 +38,7 @@ def contract_id(key: int, number: int) -> str:
 def contract_number(key: int, contract_instance_id: str) -> int | None:
     """The number in a contract's public id, or None if the id cannot be this player's."""
     owner, _, number = contract_instance_id.strip().lower().partition("-")
-    if owner == f"{key:016x}" and number.isascii() and number.isdigit() and len(number) <= _MAX_NUMBER_DIGITS:
+    if owner == public_key(key) and number.isascii() and number.isdigit() and len(number) <= _MAX_NUMBER_DIGITS:
         return int(number)
     return None
 

@@ -16,7 +16,7 @@ from questledger.domain.players.changes import (
     added,
 )
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.ids import change_id, contract_id
+from questledger.domain.players.ids import change_id, contract_id, public_key
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.objectives import COUNTING
 from questledger.domain.players.player import Player
@@ -49,6 +49,16 @@ class Transfer(View, frozen=True, gc=False):
     skill_xp: dict[ContentId, int]
     external_items: dict[ContentId, int] = {}
     contract_instance_id: str | None = None
+
+
+class Delivery(View, frozen=True, gc=False):
+    """External items for the game to add to its own inventory, or if negative, take back. Apply each `id` once."""
+
+    id: str
+    player_id: str
+    items: dict[ContentId, int]
+    source_kind: str
+    source_id: str | None
 
 
 class RankReward(View, frozen=True, gc=False):
@@ -110,7 +120,8 @@ class Totals(View, frozen=True, gc=False):
 class JournalEntry(View, frozen=True, gc=False):
     """One accepted command. Over a player's journal, `items`, `skill_xp` and `reputation` sum to what they hold."""
 
-    player_id: str
+    player_id: str | None
+    player_key: str
     seq: int
     kind: str
     recorded_at: datetime
@@ -123,6 +134,7 @@ class JournalEntry(View, frozen=True, gc=False):
     items: dict[ContentId, int]
     skill_xp: dict[ContentId, int]
     reputation: dict[ContentId, int]
+    deliveries: list[Delivery] = []
     contracts: list[ContractStep] = []
     transfers: list[Transfer] = []
     deltas: list[Delta] = []
@@ -152,7 +164,8 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
     """An entry, with each change under its cause. Only the player's id and key are read."""
     totals = totals_of(entry)
     view = JournalEntry(
-        player.player_id,
+        player.player_id or None,
+        public_key(player.key),
         entry.seq,
         entry.kind,
         entry.recorded_at,
@@ -171,7 +184,9 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
             case Opened() | Closed():
                 view.contracts.append(contract_step(player.key, change.contract))
             case Moved():
-                view.transfers.append(transfer_view(player, entry.seq, position, change))
+                view.transfers.append(transfer := transfer_view(player, entry.seq, position, change))
+                if change.external_items:
+                    view.deliveries.append(delivery_of(player, transfer))
             case Shifted():
                 view.deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
             case Reported():
@@ -215,6 +230,11 @@ def transfer_view(player: Player, seq: int, position: int, moved: Moved) -> Tran
     return Transfer(
         id_, source.kind, source.id or instance_id, moved.items, moved.skill_xp, moved.external_items, instance_id
     )
+
+
+def delivery_of(player: Player, transfer: Transfer) -> Delivery:
+    """The external part of a transfer."""
+    return Delivery(transfer.id, player.player_id, transfer.external_items, transfer.source_kind, transfer.source_id)
 
 
 def rank_reward(paid: RankPaid) -> RankReward:

@@ -14,10 +14,12 @@ from questledger.domain.players.gates import known
 from questledger.domain.players.journal import Entry, ending_of, endings_in
 from questledger.domain.views.contracts import Instance, Outcome, View, instance_view, outcome_view
 from questledger.domain.views.journal import (
+    Delivery,
     Delta,
     EventResult,
     RankReward,
     Transfer,
+    delivery_of,
     delta_view,
     event_result,
     rank_reward,
@@ -25,7 +27,7 @@ from questledger.domain.views.journal import (
 )
 from questledger.domain.views.players import BoardView, PlayerView, board_view, player_view
 
-Movements = tuple[bool, int, list[Transfer], list[Delta], list[RankReward]]
+Movements = tuple[bool, int, list[Transfer], list[Delta], list[RankReward], list[Delivery]]
 
 
 class Receipt(View, frozen=True, gc=False):
@@ -36,6 +38,7 @@ class Receipt(View, frozen=True, gc=False):
     transfers: list[Transfer]
     deltas: list[Delta]
     rank_rewards: list[RankReward]
+    deliveries: list[Delivery]
 
 
 class Issued(View, frozen=True, gc=False):
@@ -94,18 +97,20 @@ def movements(scene: Scene, decision: Decision, only_contract: int = 0) -> Movem
     """The fields of a `Receipt`: for the whole entry, or for what one contract caused in it."""
     player, entry = scene.player, decision.basis
     if entry is None:
-        return decision.replayed, player.seq, [], [], []
-    transfers, deltas, ranks = [], [], []
+        return decision.replayed, player.seq, [], [], [], []
+    transfers, deltas, ranks, deliveries = [], [], [], []
     for position, change in enumerate(entry.changes):
         if not isinstance(change, (Moved, Shifted, RankPaid)) or only_contract not in (0, change.source.contract):
             continue
         if isinstance(change, Moved):
-            transfers.append(transfer_view(player, entry.seq, position, change))
+            transfers.append(transfer := transfer_view(player, entry.seq, position, change))
+            if change.external_items:
+                deliveries.append(delivery_of(player, transfer))
         elif isinstance(change, Shifted):
             deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
         else:
             ranks.append(rank_reward(change))
-    return decision.replayed, entry.seq, transfers, deltas, ranks
+    return decision.replayed, entry.seq, transfers, deltas, ranks, deliveries
 
 
 def _registered(scene: Scene, command: commands.Command, decision: Decision) -> PlayerView:

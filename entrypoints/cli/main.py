@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from questledger.domain.refusals import Refused
-from questledger.entrypoints.cli import audit, outcomes, pack_files, packs, serve
+from questledger.entrypoints.cli import audit, contracts, outcomes, pack_files, packs, players, serve, simulate
 
 
 class _Root(click.Group):
@@ -22,5 +22,16 @@ def main() -> None:
     """Contracts, faction reputation and rewards, paid exactly once."""
 
 
-for command in (serve.serve, serve.worker, serve.migrate, pack_files.init, packs.pack, audit.audit, outcomes.outcomes):
+for command in (
+    serve.serve,
+    serve.worker,
+    serve.migrate,
+    pack_files.init,
+    packs.pack,
+    audit.audit,
+    outcomes.outcomes,
+    players.players,
+    contracts.contracts,
+    simulate.simulate,
+):
     main.add_command(command)

@@ -2,11 +2,15 @@
 
 from dishka import AsyncContainer, make_async_container
 
+from questledger.entrypoints.container.access import access_providers
+from questledger.entrypoints.container.delivery import delivery_providers
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import memory_provider
 from questledger.entrypoints.container.outcomes import outcome_providers
 from questledger.entrypoints.container.postgres import PostgresProvider
 from questledger.entrypoints.container.process import ProcessProvider
+from questledger.entrypoints.container.simulation import simulation_providers
+from questledger.entrypoints.container.support import support_providers
 from questledger.entrypoints.settings import Settings
 
 
@@ -17,5 +21,9 @@ def make_container(settings: Settings) -> AsyncContainer:
         ProcessProvider(),
         PostgresProvider() if settings.database_url else memory_provider(),
         *outcome_providers(settings),
+        *delivery_providers(settings),
+        *support_providers(settings),
+        *simulation_providers(settings),
+        *access_providers(settings),
         context={Settings: settings},
     )

@@ -12,7 +12,7 @@ from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.ledger.present import Present
 from questledger.entrypoints.container import make_container
-from questledger.entrypoints.http import commands, outcomes, packs, players, reference, service
+from questledger.entrypoints.http import commands, delivery, outcomes, packs, players, reference, service, support
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
 from questledger.entrypoints.http.callers import Doorman, admitted
 from questledger.entrypoints.http.problems import handle_exception
@@ -44,6 +44,8 @@ def create_app(settings: Settings) -> Litestar:
             *_guarded("commands", commands.ROUTES),
             *_guarded("players", players.ROUTES),
             *_guarded("pack", packs.ROUTES),
+            *_guarded("delivery", delivery.ROUTES),
+            *_guarded("support", support.ROUTES),
             *_guarded("outcome contexts", outcomes.ROUTES),
             *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
             *service.OPEN_ROUTES,

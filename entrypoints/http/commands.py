@@ -12,37 +12,17 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 
 from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import Request
-from questledger.domain.players import commands
 from questledger.domain.players.commands import Command, Input, Key
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.views.receipts import RECEIPTS
 from questledger.entrypoints.http.bodies import decoder_for, explain
 from questledger.entrypoints.http.callers import Caller
 from questledger.entrypoints.http.direct import direct
+from questledger.entrypoints.http.paths import COMMAND_ROUTES
 from questledger.entrypoints.http.problems import problem_of
 
 MAX_BATCH = 1000
 MAX_BATCH_BYTES = 4 * 2**20
-
-PLAYER = "/v1/players/{player_id:str}"
-CONTRACT = PLAYER + "/contracts/{contract_instance_id:str}"
-BOARD = PLAYER + "/boards/{board_id:str}"
-STANDING = PLAYER + "/standings/{faction_id:str}"
-
-COMMAND_ROUTES: dict[type[Command], tuple[Method, str]] = {
-    commands.Register: ("PUT", PLAYER),
-    commands.Issue: ("POST", PLAYER + "/contracts"),
-    commands.Complete: ("POST", CONTRACT + "/complete"),
-    commands.Abandon: ("POST", CONTRACT + "/abandon"),
-    commands.Fail: ("POST", CONTRACT + "/fail"),
-    commands.HandIn: ("POST", CONTRACT + "/hand-in"),
-    commands.Report: ("POST", PLAYER + "/events"),
-    commands.Reroll: ("POST", BOARD + "/reroll"),
-    commands.ChangeReputation: ("POST", PLAYER + "/reputation"),
-    commands.SetStanding: ("PUT", STANDING),
-    commands.Grant: ("POST", PLAYER + "/grants"),
-    commands.Spend: ("POST", PLAYER + "/spends"),
-}
 
 AnyCommand: Any = reduce(or_, COMMAND_ROUTES)
 

@@ -17,8 +17,8 @@ from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.views.contracts import Instance, Outcome
 from questledger.domain.views.journal import Delta, JournalEntry
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
-from questledger.entrypoints.http.commands import BOARD, CONTRACT, PLAYER, STANDING
 from questledger.entrypoints.http.direct import direct
+from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 
 Limit = Annotated[int, Parameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
 Cursor = Annotated[str | None, Parameter(description="The `next_cursor` of the page before.")]

@@ -1,0 +1,8 @@
+"""The `players` commands."""
+
+import click
+
+
+@click.group()
+def players() -> None:
+    """Import, export and erase players."""

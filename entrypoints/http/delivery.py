@@ -1,0 +1,5 @@
+"""Routes for the feed and webhooks."""
+
+from litestar.handlers import HTTPRouteHandler
+
+ROUTES: list[HTTPRouteHandler] = []
