@@ -1,0 +1,17 @@
+"""`make bench` runs every section; `make bench ARGS="ledger --nakama http://127.0.0.1:7350"` runs one."""
+
+import subprocess
+import sys
+from importlib import import_module
+
+SECTIONS = ["ledger", "content", "outcomes", "delivery", "support", "simulation"]
+
+arguments = sys.argv[1:]
+if arguments and arguments[0] in SECTIONS:
+    import_module(f"tests.benchmarks.{arguments[0]}").main(arguments[1:])
+else:
+    for section in SECTIONS:
+        print(f"\n== {section}", flush=True)
+        # Options given without a section are the first one's. A process each keeps their memory apart.
+        options = arguments if section == SECTIONS[0] else []
+        subprocess.run([sys.executable, "-m", "tests.benchmarks", section, *options], check=True)
