@@ -22,5 +22,6 @@ class Settings(Struct, frozen=True, kw_only=True):
     # A path or a file descriptor.
     audit_log: str | int = STDOUT
     run_worker: bool = False
+    allow_private_webhooks: bool = False
     # What memory stores start on. None is the sample pack.
     first_pack: Pack | None = None
