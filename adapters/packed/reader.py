@@ -118,7 +118,7 @@ class PackedContexts:
         for head in heads:
             context_id = head.manifest.context_id
             try:
-                columns = {each: self._columns[context_id, each] for each in _projection(head, wanted)}
+                columns = {each: self._columns[context_id, each] for each in head.projection(wanted)}
             except KeyError:
                 continue
             whole.append(OutcomeContext(head.manifest, head.stored_ids, columns))
@@ -144,7 +144,7 @@ class PackedContexts:
                 self._newest.offer((manifest.scope_id, version), heads[manifest.scope_id])
         found = [heads[scope_id] for scope_id in scope_ids if scope_id in heads]
         manifests = {head.manifest.context_id: head.manifest for head in found}
-        fresh = {head.manifest.context_id: _projection(head, wanted) for head in found}
+        fresh = {head.manifest.context_id: head.projection(wanted) for head in found}
         keys = [(context_id, each) for context_id, ids in fresh.items() if context_id not in held for each in ids]
         columns = await self._decode(chunks, keys, manifests)
         now = monotonic()
@@ -223,10 +223,6 @@ class _Cache(LRUCache[Any, Any]):
     def offer(self, key: object, value: object) -> None:
         if self.getsizeof(value) <= self.maxsize:
             self[key] = value
-
-
-def _projection(head: OutcomeContext, wanted: list[str] | None) -> list[str]:
-    return list(head.stored_ids) if wanted is None else [each for each in wanted if each in head.stored_ids]
 
 
 def _assemble(chunks: Sequence[Chunk], keys: list[_Key], manifests: dict[str, Manifest]) -> dict[_Key, Column]:

@@ -4,7 +4,7 @@ import asyncio
 import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import IO, BinaryIO, Literal
+from typing import IO, Literal
 
 import numpy as np
 
@@ -22,7 +22,7 @@ async def export_context(
     store: OutcomeContextStore,
     manifest: Manifest,
     outcome_ids: Sequence[str],
-    target: BinaryIO,
+    target: IO[bytes],
     file_format: Format,
     progress: Callable[[float], object] = lambda _: None,
 ) -> None:
@@ -57,13 +57,13 @@ def _blocks(
         progress((1 + 3 * (start + count) / worlds) / 4)
 
 
-def _write_parquet(target: BinaryIO, blocks: Iterable[Mapping[str, Column]]) -> None:
+def _write_parquet(target: IO[bytes], blocks: Iterable[Mapping[str, Column]]) -> None:
     from questledger.adapters.tables.parquet import write_parquet
 
     write_parquet(target, blocks)
 
 
-def _write_csv(target: BinaryIO, blocks: Iterable[Mapping[str, Column]]) -> None:
+def _write_csv(target: IO[bytes], blocks: Iterable[Mapping[str, Column]]) -> None:
     for index, block in enumerate(blocks):
         text = io.StringIO(newline="")
         if not index:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +33,7 @@ def parquet_pieces(path: Path, ignore: Collection[str], progress: Callable[[floa
         raise UNREADABLE_TABLE(f"It is not a whole Parquet file: {error}") from error
 
 
-def write_parquet(target: BinaryIO, blocks: Iterable[Mapping[str, Column]]) -> None:
+def write_parquet(target: IO[bytes], blocks: Iterable[Mapping[str, Column]]) -> None:
     """Write each block of worlds as a row group. Missing values become nulls."""
     tables = (pa.table({name: pa.array(each, from_pandas=True) for name, each in block.items()}) for block in blocks)
     first = next(tables)
@@ -53,7 +53,7 @@ def _outcome_names(schema: Any, ignore: Collection[str]) -> list[str]:
             raise UNREADABLE_TABLE(f"It names the column {field.name!r} twice.", column=field.name)
         if not any(is_kind(field.type) for is_kind in kinds):
             raise UNREADABLE_TABLE(
-                f"The column {field.name!r} holds {field.type}, not numbers. If it is no outcome, pass its name as `ignore`.",
+                f"The column {field.name!r} holds {field.type}. If it is not an outcome, pass its name as `ignore`.",
                 column=field.name,
             )
         names[field.name] = None

@@ -83,6 +83,13 @@ class TemplateCatalog(Struct, frozen=True, dict=True):
         return next((each for each in self._by_precedence if each.pattern.fullmatch(outcome_id)), None)
 
 
+class TemplateChange(Struct, frozen=True, forbid_unknown_fields=True):
+    """The whole catalog. With `catalog_version`, it replaces only that version."""
+
+    templates: list[OutcomeTemplate]
+    catalog_version: int | None = None
+
+
 class Simulation(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """What a run says of itself. `slots` lists each slot's values: `{"participant_id": ["KC", "HOU"]}`."""
 

@@ -1,7 +1,7 @@
 """Outcome contexts: for one scope at one version, a value per outcome and simulated world."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from difflib import get_close_matches
 from enum import StrEnum
@@ -60,6 +60,12 @@ class OutcomeContext(Struct, frozen=True, eq=False):
     def outcome_ids(self) -> tuple[str, ...]:
         """The ids of the columns at hand: the projection, not all that is stored."""
         return tuple(self.columns)
+
+    def projection(self, outcome_ids: Iterable[str] | None) -> list[str]:
+        """Those of the ids that are stored, in their order. With None, all that are stored."""
+        if outcome_ids is None:
+            return list(self.stored_ids)
+        return [outcome_id for outcome_id in outcome_ids if outcome_id in self.stored_ids]
 
     def values(self, outcome_id: str) -> Column:
         """A column as 64-bit numbers, for arithmetic that would wrap in its stored type."""

@@ -13,8 +13,9 @@ from questledger.domain.refusals import Code, Fault, Refused
 UNDEFINED_RESULT = Code("undefined_result", Fault.INVALID)
 EMPTY_CONDITION = Code("empty_condition", Fault.INVALID)
 
-# Worlds are taken in slices, so that all the steps' results together stay near this many values.
+# Worlds are taken in slices, so that the results still needed at any step stay near this many values.
 _SLICE_VALUES = 2**22
+_SLICE_WORLDS = 2**17
 
 # Values, and where some are undefined: for each world 0, or 1 + the index of the step at fault.
 _Term = tuple[Any, Column | None]
@@ -54,13 +55,14 @@ def evaluate(
     plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: int, result: int, given: int | None
 ) -> Column:
     """The result's value in each world where `given` holds. Refuses if any of those is undefined."""
-    size = max(256, _SLICE_VALUES // len(plan.steps))
+    spent, most_held = _lifetimes(plan, result, given)
+    size = min(max(_SLICE_VALUES // most_held, 256), _SLICE_WORLDS)
     kept: list[Column] = []
     faults: list[Column] = []
     with np.errstate(all="ignore"):
         for start in range(0, worlds, size):
             count = min(size, worlds - start)
-            terms = _run(plan, columns, slice(start, start + count))
+            terms = _run(plan, columns, slice(start, start + count), spent)
             values, blame = terms[result]
             if given is not None:
                 condition, doubt = terms[given]
@@ -78,7 +80,19 @@ def evaluate(
     return selected
 
 
-def _run(plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice) -> list[_Term]:
+def _lifetimes(plan: Plan, *results: int | None) -> tuple[list[list[int]], int]:
+    """For each step, the earlier ones that nothing needs after it. And the most results that are held at once."""
+    spent, needed, most = [], set(results), 1
+    for index in reversed(range(len(plan.steps))):
+        operands = plan.steps[index][1]
+        spent.append([operand for operand in operands if operand not in needed])
+        needed.update(operands)
+        most = max(most, len(needed))
+        needed.discard(index)
+    return spent[::-1], most
+
+
+def _run(plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice, spent: list[list[int]]) -> list[_Term]:
     terms: list[_Term] = []
     for number, (operation, operands, value) in enumerate(plan.steps, 1):
         if operation == "outcome":
@@ -95,6 +109,8 @@ def _run(plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice)
             terms.append(_calculate(operation, [terms[index] for index in operands], number))
         else:
             terms.append(_CHOICES[operation](*map(terms.__getitem__, operands)))
+        for index in spent[number - 1]:
+            terms[index] = (None, None)
     return terms
 
 

@@ -1,6 +1,6 @@
 """Plans: an expression with its derived outcomes expanded, and each repeated part kept once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -110,9 +110,22 @@ class Plan:
 
     def _unknown(self, context: OutcomeContext, outcome_id: str, place: tuple[Expression, int]) -> Refused:
         derived = (each.outcome_id_template for each in self._catalog.templates if each.expression)
-        shown = outcome_id[:MAX_ID_CHARS]
-        near = near_ids(shown, {**context.stored_ids, **dict.fromkeys(derived)}) if self._suggests else []
-        hint = f" Did you mean {' or '.join(map(reference, near))}?" if near else ""
-        manifest = context.manifest
-        cause = f"Version {manifest.context_version} of {manifest.scope_id!r} has no outcome {shown!r}.{hint}"
-        return place[0].refusal(UNKNOWN_OUTCOME, cause, place[1], outcome_id=shown, suggestions=near)
+        known = {**context.stored_ids, **dict.fromkeys(derived)} if self._suggests else {}
+        cause, near = _unknown_cause(context, outcome_id, known)
+        return place[0].refusal(UNKNOWN_OUTCOME, cause, place[1], suggestions=near)
+
+
+def stored_ids(context: OutcomeContext, outcome_ids: Sequence[str] | None) -> list[str]:
+    """The ids once each, or with None all that are stored. Refuses one that is not stored."""
+    for outcome_id in outcome_ids or ():
+        if outcome_id not in context.stored_ids:
+            cause, near = _unknown_cause(context, outcome_id, context.stored_ids)
+            raise UNKNOWN_OUTCOME(cause, suggestions=near)
+    return list(dict.fromkeys(outcome_ids or context.stored_ids))
+
+
+def _unknown_cause(context: OutcomeContext, outcome_id: str, known: Mapping[str, None]) -> tuple[str, list[str]]:
+    shown, manifest = outcome_id[:MAX_ID_CHARS], context.manifest
+    near = near_ids(shown, known)
+    hint = f" Did you mean {' or '.join(map(reference, near))}?" if near else ""
+    return f"Version {manifest.context_version} of {manifest.scope_id!r} has no outcome {shown!r}.{hint}", near

@@ -7,7 +7,15 @@ from typing import Any, TypeVar
 
 from questledger.domain.outcomes.answers import Answer, Basis, Query, check_query, summarize
 from questledger.domain.outcomes.catalogs import SimulationCatalog, TemplateCatalog
-from questledger.domain.outcomes.contexts import MAX_READ_SCOPES, Manifest, OutcomeContext, absent, scope_key
+from questledger.domain.outcomes.contexts import (
+    MAX_READ_SCOPES,
+    READ_TOO_LARGE,
+    Column,
+    Manifest,
+    OutcomeContext,
+    absent,
+    scope_key,
+)
 from questledger.domain.outcomes.discovery import Discovery, discover
 from questledger.domain.outcomes.evaluation import evaluate
 from questledger.domain.outcomes.plans import QUERY_TOO_LARGE, Plan
@@ -96,13 +104,29 @@ class ContextRepository:
         """Stored columns of several scopes, as `OutcomeContextStore.get_many_by_scope_id` gives them."""
         return await self._contexts.get_many_by_scope_id(scope_ids, outcome_ids, context_version)
 
+    async def columns(
+        self, contexts: Sequence[OutcomeContext], outcome_ids: Sequence[str] | None
+    ) -> list[dict[str, Column]]:
+        """Stored columns of contexts already found, within the limit that queries have."""
+        wanted = [(context.manifest, context.projection(outcome_ids)) for context in contexts]
+        if (values := sum(manifest.worlds * len(ids) for manifest, ids in wanted)) > MAX_VALUES_READ:
+            raise READ_TOO_LARGE(
+                f"Those outcomes hold {values:,} values, and a read takes {MAX_VALUES_READ:,}. Name fewer, or export."
+            )
+        return await self._contexts.get_columns(wanted)
+
+    async def find(self, scope_id: str, context_version: int | None = None) -> OutcomeContext:
+        """A context with none of its columns. Refuses if it is absent."""
+        (context,) = (await self._resolve([scope_id], context_version, ())).values()
+        return context
+
     async def simulation(self, manifest: Manifest) -> SimulationCatalog | None:
         """The catalog of the run that a context came from."""
         return await self._simulations.get(manifest.season_id, manifest.context_version)
 
     async def discover(self, scope_id: str, context_version: int | None = None) -> Discovery:
         """What can be asked of a scope, and which games share its worlds."""
-        (context,) = (await self._resolve([scope_id], context_version, ())).values()
+        context = await self.find(scope_id, context_version)
         manifest = context.manifest
         catalog = await self._templates.get_all()
         simulation = await self.simulation(manifest)

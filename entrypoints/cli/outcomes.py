@@ -1,8 +1,243 @@
 """The `outcomes` commands."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
 import click
+from msgspec import Struct
+
+from questledger.entrypoints.cli.target import Target, on_target
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
+
+_T = TypeVar("_T", bound=Struct)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+_scope = click.option("--scope", "scope_id", required=True, metavar="ID", help="A season or a game.")
+_season = click.option("--season", "season_id", metavar="ID", help="Only this season and its games.")
+_version = click.option(
+    "--context-version", "--version", "version", type=click.IntRange(1), help="A version to pin. [default: latest]"
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the HTTP API sends it.")
 
 
 @click.group()
 def outcomes() -> None:
     """Store simulated worlds, and ask questions of them."""
+
+
+@outcomes.command("import")
+@click.argument("file", type=_FILE)
+@_scope
+@click.option("--season", "season_id", metavar="ID", help="Make the scope a game of this season, in the same worlds.")
+@click.option(
+    "--game", "games", multiple=True, metavar="[ID=]PATH", help="A game's table, or a folder of them named by id."
+)
+@click.option("--simulation", type=_FILE, help="The run's description, slots and meta, as YAML or JSON.")
+@click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is not an outcome.")
+@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Needed only if a CSV does not show it.")
+@_json
+@on_target
+def import_tables(
+    target: Target,
+    file: Path,
+    scope_id: str,
+    season_id: str | None,
+    games: tuple[str, ...],
+    simulation: Path | None,
+    ignore: tuple[str, ...],
+    decimal_mark: str | None,
+    as_json: bool,
+) -> None:
+    """Publish FILE, CSV or Parquet, as a scope's next version: a row per world, a column per outcome.
+
+    With --game, the season and its games are published together, as one world set.
+    """
+    from questledger.adapters.tables.outcome_files import OutcomeFile
+    from questledger.domain.outcomes.catalogs import Simulation
+    from questledger.domain.outcomes.ports import OutcomeWriter
+    from questledger.domain.outcomes.publication import WorldSet
+    from questledger.entrypoints.cli import outcome_views as views
+
+    paths = _table_paths(scope_id, file, games)
+    run = _document(simulation, Simulation) if simulation else None
+
+    async def work(container: "AsyncContainer") -> Any:
+        with views.progress("Importing", [path.stat().st_size for path in paths.values()]) as reporters:
+            tables = {
+                name: OutcomeFile(path, ignore, decimal_mark, reporter)
+                for (name, path), reporter in zip(paths.items(), reporters, strict=True)
+            }
+            return await (await container.get(OutcomeWriter)).publish(WorldSet(season_id or scope_id, tables, run))
+
+    views.show(target.run(work, create=True), as_json, views.published)
+
+
+@outcomes.command()
+@click.argument("expression")
+@_scope
+@click.option("--given", metavar="EXPRESSION", help="Count only the worlds where this holds.")
+@_version
+@click.option("--bins", type=int, help="The most bars in the histogram. [default: 20]")
+@click.option("--quantile", "quantiles", type=float, multiple=True, help="A quantile to report, from 0 to 1.")
+@_json
+@on_target
+def query(target: Target, version: int | None, as_json: bool, bins: int | None, quantiles: Any, **asked: Any) -> None:
+    """Evaluate EXPRESSION in every world, such as "wins_KC >= 12 and not wins_HOU > 5"."""
+    from questledger.domain.outcomes.answers import Query
+    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.entrypoints.cli import outcome_views as views
+
+    asked |= ({} if bins is None else {"bins": bins}) | ({"quantiles": quantiles} if quantiles else {})
+
+    async def work(container: "AsyncContainer") -> Any:
+        return await (await container.get(ContextRepository)).query(Query(context_version=version, **asked))
+
+    with views.pointing():
+        views.show(target.run(work), as_json, views.answer)
+
+
+@outcomes.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
+@_scope
+@click.option("--outcome", "outcome_ids", multiple=True, metavar="ID", help="An outcome to include. [default: all]")
+@_version
+@click.option("--format", "chosen", type=click.Choice(["csv", "parquet"]), help="[default: by FILE's name, or csv]")
+@on_target
+def export(
+    target: Target, file: str, scope_id: str, outcome_ids: tuple[str, ...], version: int | None, chosen: Any
+) -> None:
+    """Write a scope's outcomes to FILE, or to standard output."""
+    from questledger.adapters.tables.outcome_export import Format, export_context
+    from questledger.domain.outcomes.plans import stored_ids
+    from questledger.domain.outcomes.ports import OutcomeContextStore
+    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.entrypoints.cli import outcome_views as views
+
+    file_format: Format = chosen or ("parquet" if file.lower().endswith(".parquet") else "csv")
+
+    async def work(container: "AsyncContainer") -> None:
+        context = await (await container.get(ContextRepository)).find(scope_id, version)
+        wanted, store = stored_ids(context, outcome_ids), await container.get(OutcomeContextStore)
+        with _output(file) as output, views.progress("Exporting", [1]) as (reporter,):
+            await export_context(store, context.manifest, wanted, output, file_format, reporter)
+        click.echo(f"Exported {len(wanted):,} outcomes in {context.manifest.worlds:,} worlds.", err=True)
+
+    target.run(work)
+
+
+@outcomes.command("list")
+@_season
+@_json
+@on_target
+def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
+    """List every stored version, with its size."""
+    from questledger.domain.outcomes.ports import OutcomeUpkeep
+    from questledger.entrypoints.cli import outcome_views as views
+
+    async def work(container: "AsyncContainer") -> Any:
+        return await (await container.get(OutcomeUpkeep)).list_versions(season_id)
+
+    views.show(target.run(work), as_json, views.versions)
+
+
+@outcomes.command()
+@_scope
+@_version
+@_json
+@on_target
+def discover(target: Target, scope_id: str, version: int | None, as_json: bool) -> None:
+    """List what can be asked of a scope."""
+    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.entrypoints.cli import outcome_views as views
+
+    async def work(container: "AsyncContainer") -> Any:
+        return await (await container.get(ContextRepository)).discover(scope_id, version)
+
+    views.show(target.run(work), as_json, views.discovery)
+
+
+@outcomes.command()
+@click.argument("file", type=_FILE, required=False)
+@_json
+@on_target
+def templates(target: Target, file: Path | None, as_json: bool) -> None:
+    """Show the catalog of outcome templates, or replace it with FILE (YAML or JSON)."""
+    from questledger.domain.outcomes.catalogs import TemplateChange
+    from questledger.domain.outcomes.ports import OutcomeTemplateCatalog, OutcomeWriter
+    from questledger.entrypoints.cli import outcome_views as views
+
+    change = _document(file, TemplateChange) if file else None
+
+    async def work(container: "AsyncContainer") -> Any:
+        if change:
+            return await (await container.get(OutcomeWriter)).put_templates(change.templates, change.catalog_version)
+        return await (await container.get(OutcomeTemplateCatalog)).get_all()
+
+    with views.pointing():
+        views.show(target.run(work, create=bool(change)), as_json, views.catalog)
+
+
+@outcomes.command()
+@click.option("--keep", type=click.IntRange(1), required=True, help="How many versions of each scope to keep.")
+@_season
+@click.option("--dry-run", is_flag=True, help="List what would be deleted.")
+@_json
+@on_target
+def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_json: bool) -> None:
+    """Delete old versions, and what abandoned imports left behind."""
+    from questledger.domain.outcomes.ports import OutcomeUpkeep
+    from questledger.entrypoints.cli import outcome_views as views
+
+    async def work(container: "AsyncContainer") -> Any:
+        return await (await container.get(OutcomeUpkeep)).prune(keep, season_id, dry_run)
+
+    views.show(target.run(work), as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
+
+
+def _document(path: Path, root: type[_T]) -> _T:
+    from questledger.adapters.packs import Format
+    from questledger.domain.outcomes.catalogs import INVALID_CATALOG
+
+    return Format(root, INVALID_CATALOG).read(path).value
+
+
+def _table_paths(scope_id: str, file: Path, games: tuple[str, ...]) -> dict[str, Path]:
+    named = [(scope_id, file)]
+    for game in games:
+        name, _, text = ("", "", game) if Path(game).exists() else game.partition("=")
+        path = Path(text or game)
+        if path.is_file():
+            named.append((name or path.stem, path))
+        elif path.is_dir() and not name:
+            found = [each for each in sorted(path.iterdir()) if each.suffix.lower() in _TABLE_SUFFIXES]
+            if not found:
+                raise click.BadParameter(f"{game} holds no CSV or Parquet file.", param_hint="--game")
+            named += [(each.stem, each) for each in found if not each.samefile(file)]
+        else:
+            raise click.BadParameter(f"There is no file {text or game}.", param_hint="--game")
+    paths: dict[str, Path] = {}
+    for name, path in named:
+        if paths.setdefault(name, path) is not path:
+            raise click.UsageError(f"Both {paths[name]} and {path} are given for the scope {name!r}.")
+    return paths
+
+
+@contextmanager
+def _output(file: str) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that is replaced only by a whole export."""
+    if file == "-":
+        yield sys.stdout.buffer
+        return
+    try:
+        with TemporaryDirectory(dir=Path(file).parent) as folder:
+            with (partial := Path(folder) / "export").open("wb") as output:
+                yield output
+            partial.replace(file)
+    except OSError as error:
+        raise click.FileError(file, error.strerror) from error

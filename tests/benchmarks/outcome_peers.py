@@ -51,11 +51,13 @@ class DuckDb(Peer):
 
     async def joint(self, scope, event, count, least, measure, above):
         holds = f"{event} AND {count} >= {least} AND {measure} > {above}"
-        return self.connection.execute(f"SELECT count_if({holds}) / count(*) FROM '{self.files[scope]}'").fetchone()[0]
+        return self.connection.execute(f"SELECT count_if({holds}) / count(*) FROM '{self.files[scope]}'").fetchall()[0][
+            0
+        ]
 
     async def read(self, scopes, outcomes):
         sql = f"SELECT {', '.join(outcomes)} FROM read_parquet([{listed(self.files[scope] for scope in scopes)}])"
-        return self.connection.execute(sql).to_arrow_table().columns
+        return self.connection.sql(sql).to_arrow_table().columns
 
 
 class TunedColumns(Peer):

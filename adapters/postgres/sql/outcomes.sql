@@ -1,13 +1,15 @@
 -- OFFSET 0 keeps each lateral look-up on its index, whatever the statistics say just after an import.
+-- An array inside (SELECT ...) is hidden from the planner, which then keeps one plan and does not make one per call.
 
 -- name: read
 WITH found AS (
-    SELECT newest.*, newest.context_id = ANY(%(held)s::text[]) AS held
-    FROM unnest(%(scope_ids)s::text[]) AS asked (scope_id),
+    SELECT newest.*, newest.context_id = ANY((SELECT %(held)s::text[])::text[]) AS held
+    FROM unnest((SELECT %(scope_ids)s::text[])) AS asked (scope_id),
     LATERAL (
         SELECT context_id, manifest, outcome_ids
         FROM outcome_contexts
-        WHERE scope_id = asked.scope_id AND context_version BETWEEN %(oldest)s::integer AND %(newest)s::integer
+        WHERE scope_id = asked.scope_id AND context_version BETWEEN (SELECT %(oldest)s::integer)
+            AND (SELECT %(newest)s::integer)
         ORDER BY context_version DESC
         LIMIT 1
     ) AS newest
@@ -21,7 +23,7 @@ SELECT 2, chunk.*
 FROM found, LATERAL (
     SELECT context_id, outcome_id, first_world, packed
     FROM outcome_chunks
-    WHERE context_id = found.context_id AND outcome_id = ANY(%(outcome_ids)s::text[])
+    WHERE context_id = found.context_id AND outcome_id = ANY((SELECT %(outcome_ids)s::text[])::text[])
     OFFSET 0
 ) AS chunk
 WHERE NOT held
@@ -30,11 +32,11 @@ SELECT 2, chunk.*
 FROM found, LATERAL (
     SELECT context_id, outcome_id, first_world, packed FROM outcome_chunks WHERE context_id = found.context_id OFFSET 0
 ) AS chunk
-WHERE NOT held AND %(outcome_ids)s::text[] IS NULL
+WHERE NOT held AND (SELECT %(outcome_ids)s::text[]) IS NULL
 
 -- name: chunks
 SELECT chunk.*
-FROM unnest(%s::text[], %s::text[]) AS asked (context_id, outcome_id),
+FROM unnest((SELECT %s::text[]), (SELECT %s::text[])) AS asked (context_id, outcome_id),
 LATERAL (
     SELECT context_id, outcome_id, first_world, packed
     FROM outcome_chunks
