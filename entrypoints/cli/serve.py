@@ -22,6 +22,9 @@ MAX_DEFAULT_WORKERS = 4
 test_clock_option = option(
     "--test-clock", is_flag=True, help="Let the API set the time. Fixed when a database is created."
 )
+private_webhooks_option = option(
+    "--allow-private-webhooks", is_flag=True, help="Let webhooks go to loopback and private network addresses."
+)
 
 
 @click.command()
@@ -33,6 +36,7 @@ test_clock_option = option(
     "--workers", type=click.IntRange(1), help=f"Server processes. [default: one a core, up to {MAX_DEFAULT_WORKERS}]"
 )
 @option("--no-worker", is_flag=True, help="Leave background jobs to `questledger worker`.")
+@private_webhooks_option
 @test_clock_option
 @on_target
 def serve(
@@ -43,6 +47,7 @@ def serve(
     port: int,
     workers: int | None,
     no_worker: bool,
+    allow_private_webhooks: bool,
     test_clock: bool,
 ) -> None:
     """Serve the API, and run the background jobs. A new database starts on the sample pack unless given another."""
@@ -62,13 +67,17 @@ def serve(
         in_force = run_on(greeting, partial(put_in_force, pack=content))
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
         count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
-        serve_http(replace(settings, admin_key=key, run_worker=not no_worker), address, port, count)
+        serving = replace(
+            settings, admin_key=key, run_worker=not no_worker, allow_private_webhooks=allow_private_webhooks
+        )
+        serve_http(serving, address, port, count)
 
 
 @click.command()
+@private_webhooks_option
 @test_clock_option
 @on_target
-def worker(target: Target, test_clock: bool) -> None:
+def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> None:
     """Run the background jobs alone, until stopped. Any number may run at once."""
     from questledger.entrypoints.worker import working
 
@@ -81,7 +90,7 @@ def worker(target: Target, test_clock: bool) -> None:
             await stopped.wait()
 
     with target.opened(create=True, test_clock=test_clock) as settings:
-        run_on(settings, work)
+        run_on(replace(settings, allow_private_webhooks=allow_private_webhooks), work)
 
 
 @click.command()
