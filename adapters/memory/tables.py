@@ -12,10 +12,11 @@ from questledger.domain.ledger.ports import Head
 
 
 class PlayerRows(Struct):
-    """One player's part of every table. Entry n of the journal has seq n + 1."""
+    """One player's part of every table. Entry n of the journal has seq n + 1, and feed position `positions[n]`."""
 
     head: Head
     journal: list[Sealed] = []
+    positions: list[int] = []
     keys: dict[str, int] = {}
     event_ids: dict[str, int] = {}
     contracts: dict[int, ContractRow] = {}
@@ -32,3 +33,11 @@ class Tables:
         self.players: dict[int, PlayerRows] = {}
         self.packs: list[tuple[PackVersion, Pack]] = []
         self.test_now: datetime | None = None
+        # Whose entry is at each position of the feed, from 1. A position that its player's rows lack is a gap.
+        self.feed: list[int] = []
+
+    def append(self, rows: PlayerRows, entries: list[Sealed]) -> None:
+        """Add entries to a player's journal, and to the end of the feed."""
+        rows.journal += entries
+        rows.positions += range(len(self.feed) + 1, len(self.feed) + len(entries) + 1)
+        self.feed += [rows.head.player.key] * len(entries)

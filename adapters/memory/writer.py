@@ -34,6 +34,7 @@ class MemoryWriter:
                 failures[player.key] = refused.refusal
                 continue
             _write(rows, commit)
+            self._tables.append(rows, commit.entries)
             self._tables.players[player.key] = rows
         return failures
 
@@ -72,7 +73,6 @@ def _slots_after(rows: PlayerRows, commit: Commit) -> dict[tuple[ContentId, int]
 
 def _write(rows: PlayerRows, commit: Commit) -> None:
     rows.head = Head(commit.player, commit.head)
-    rows.journal += commit.entries
     rows.keys |= commit.keys
     rows.event_ids |= commit.event_ids
     rows.contracts |= commit.contracts
