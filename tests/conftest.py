@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
+from tests.stacks import open_stack
 
 
 @contextmanager
@@ -63,3 +64,16 @@ async def database(database_url):
     await database.open()
     yield database
     await database.close()
+
+
+@pytest.fixture(params=["memory", "postgres"])
+def either_url(request):
+    """None for the memory stores, then a new database."""
+    return request.getfixturevalue("database_url") if request.param == "postgres" else None
+
+
+@pytest.fixture
+async def stack(either_url):
+    """The ledger on each kind of store, with a test clock."""
+    async with open_stack(either_url, test_clock=True) as stack:
+        yield stack

@@ -93,8 +93,8 @@ class MemoryContractOutcomeStore(_Store):
 class MemoryFactionStandingStore(_Store):
     """The `FactionStandingStore`."""
 
-    async def get_all(self, players: Collection[int]) -> dict[int, dict[ContentId, int]]:
-        return {key: dict(rows.standings) for key in players if (rows := self._players.get(key)) and rows.standings}
+    async def get_all(self, player: int) -> dict[ContentId, int]:
+        return dict(rows.standings) if (rows := self._players.get(player)) else {}
 
 
 class MemoryReputationDeltaStore(_Store):

@@ -1,6 +1,5 @@
 """The stores that serve history."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from datetime import UTC, datetime
 
@@ -57,11 +56,8 @@ class PostgresContractOutcomeStore(_Store):
 class PostgresFactionStandingStore(_Store):
     """The `FactionStandingStore`."""
 
-    async def get_all(self, players: Collection[int]) -> dict[int, dict[ContentId, int]]:
-        standings = defaultdict[int, dict[ContentId, int]](dict)
-        for player, faction_id, standing in await self._query(_SQL["standings"], (list(players),)):
-            standings[player][faction_id] = standing
-        return dict(standings)
+    async def get_all(self, player: int) -> dict[ContentId, int]:
+        return dict(await self._query(_SQL["standings"], (player,)))
 
 
 class PostgresReputationDeltaStore(_Store):

@@ -22,7 +22,7 @@ from questledger.domain.content.values import Amount, ContentId, Range
 Roller = Callable[[str, Range], int]
 
 
-class Stored(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+class Stored(Struct, frozen=True, array_like=True, gc=False):
     """A value that the journal keeps by field position: add fields last, with defaults, and never reorder."""
 
 

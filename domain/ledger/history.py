@@ -50,12 +50,13 @@ class History:
         scene, pending = await self._present.scene(player_id)
         player, expired = scene.player, _expired(pending)
         paging = Paging(("contracts", player.key, status), cursor, limit)
-        if status is Status.ACTIVE:
+        if status == Status.ACTIVE:
             rows = [contract for number, contract in player.contracts.items() if number > paging.after[0]]
         else:
-            # An expiry that is not committed yet is still stored as active.
-            stored = {status, Status.ACTIVE} if status is Status.EXPIRED and expired else {status} if status else Status
-            rows = await self._contracts.page(player.key, list(stored), paging.after[0], limit + 1)
+            stored = [Status(status)] if status else list(Status)
+            if status == Status.EXPIRED and expired:
+                stored.append(Status.ACTIVE)  # An expiry that is not committed yet is still stored as active.
+            rows = await self._contracts.page(player.key, stored, paging.after[0], limit + 1)
 
         def view(row: Contract) -> Instance | None:
             contract = expired.get(row.number, row) if row.status is Status.ACTIVE else row

@@ -118,8 +118,8 @@ class ContractOutcomeStore(Protocol):
 class FactionStandingStore(Protocol):
     """Standings of registered players, as stored: the domain reads a missing one as 0, and clamps."""
 
-    async def get_all(self, players: Collection[int]) -> dict[int, dict[ContentId, int]]:
-        """Every standing of these players that ever moved."""
+    async def get_all(self, player: int) -> dict[ContentId, int]:
+        """Every standing of this player that ever moved."""
 
 
 class ReputationDeltaStore(Protocol):

@@ -38,7 +38,7 @@ FROM (SELECT player FROM contract_instance WHERE status = 'active' AND due_at <=
 SELECT number, seq, granted, recorded_at FROM contract_outcome WHERE player = %s AND number = %s
 
 -- name: standings
-SELECT player, faction_id, standing FROM faction_standing WHERE player = ANY (%s::bigint[])
+SELECT faction_id, standing FROM faction_standing WHERE player = %s
 
 -- name: deltas
 SELECT seq, position, source_kind, contract, source_id, faction_id, requested, applied, resulting, recorded_at

@@ -1,0 +1,56 @@
+"""The ledger as a process wires it, on memory or PostgreSQL, with no HTTP in front."""
+
+import os
+from contextlib import asynccontextmanager
+
+from questledger.adapters.packs import parse_pack
+from questledger.domain.ledger.history import History
+from questledger.domain.ledger.ledger import Ledger
+from questledger.domain.ledger.packs import Packs
+from questledger.domain.ledger.ports import Realm, Request
+from questledger.domain.ledger.present import Present
+from questledger.domain.ledger.reconciliation import Reconciler
+from questledger.domain.players.ids import player_key
+from questledger.entrypoints.container import make_container
+from questledger.entrypoints.settings import Settings
+
+PACK = """
+items: {iron: {}, herb: {}}
+skills: {combat: {}}
+factions: {guild: {}, rivals: {}}
+templates:
+  escort: {reward: {items: {iron: 3, herb: 1}, skill_xp: {combat: 50}, reputation: {guild: 5}}}
+  hunt: {objectives: {kills: {event: kill, count: 2}}, auto_complete: true, reward: {items: {iron: 10}}}
+  dash: {time_limit: PT1H, penalty: {reputation: {guild: -2}}}
+"""
+
+
+class Stack:
+    def __init__(self, container, ledger, present, history, packs, realm):
+        self.get = container.get
+        self.ledger, self.present, self.history, self.packs, self.realm = ledger, present, history, packs, realm
+
+    def run(self, command):
+        """An awaitable of the command's receipt or refusal."""
+        return self.ledger.submit(Request(command, "test"))
+
+    async def run_all(self, commands):
+        return await self.ledger.submit_all([Request(command, "test") for command in commands])
+
+    def key(self, player_id):
+        return player_key(self.realm.secret, player_id)
+
+    async def mismatches(self):
+        return [each async for checked in (await self.get(Reconciler)).check_all() for each in checked.mismatches]
+
+
+@asynccontextmanager
+async def open_stack(database_url=None, pack=PACK, **settings):
+    """Two stacks on one database share nothing else, like two processes."""
+    container = make_container(Settings(database_url=database_url, **{"audit_log": os.devnull} | settings))
+    try:
+        stack = Stack(container, *[await container.get(kind) for kind in (Ledger, Present, History, Packs, Realm)])
+        await stack.packs.publish(parse_pack(pack), "test", only_unseen=True)
+        yield stack
+    finally:
+        await container.close()
