@@ -32,7 +32,13 @@ class ClickHouseShelf:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._interface = _INTERFACES.get(urlsplit(url).scheme)
+        try:
+            parts = urlsplit(url)
+            _ = parts.port
+        except ValueError as error:
+            # The cause would quote part of the URL, which may be its password.
+            raise INVALID_REQUEST("The outcomes URL has a bad host or port. Percent-encode any password.") from error
+        self._interface = _INTERFACES.get(parts.scheme)
         if not self._interface:
             raise INVALID_REQUEST("The outcomes URL must start with clickhouse://, clickhouses:// or chdb://.")
         self._client: Client | None = None

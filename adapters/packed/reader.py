@@ -35,6 +35,9 @@ MANIFEST = json.Decoder(Manifest)
 _ENTRY_BYTES = 300
 _STORED_ID_BYTES = 100
 _MAX_LEASES = 256
+# Larger results would hold up the event loop while the driver copies them.
+_TRIP_VALUES = 2**20
+# Most of a chunk's decoding is a view, but joining chunks is a copy.
 _INLINE_VALUES = 2**24
 
 _Key = tuple[str, str]
@@ -80,12 +83,15 @@ class PackedContexts:
             return await self._read(key, wanted)
 
     async def get_columns(self, wanted: Sequence[tuple[Manifest, Sequence[str]]]) -> list[dict[str, Column]]:
-        """Different stored outcomes from each of several contexts already found, in at most one round trip."""
+        """Different stored outcomes from each of several contexts already found."""
         keys = [(manifest.context_id, outcome_id) for manifest, outcome_ids in wanted for outcome_id in outcome_ids]
         columns = {key: self._columns[key] for key in keys if key in self._columns}
         if missing := [key for key in dict.fromkeys(keys) if key not in columns]:
             manifests = {manifest.context_id: manifest for manifest, _ in wanted}
-            columns |= await self._decode(await self._shelf.chunks(missing), missing, manifests)
+            step = max(_TRIP_VALUES // max(manifest.worlds for manifest in manifests.values()), 1)
+            for start in range(0, len(missing), step):
+                some = missing[start : start + step]
+                columns |= await self._decode(await self._shelf.chunks(some), some, manifests)
         return [{each: columns[manifest.context_id, each] for each in ids} for manifest, ids in wanted]
 
     async def get_all(self) -> TemplateCatalog:
@@ -160,7 +166,8 @@ class PackedContexts:
     async def _decode(
         self, chunks: Sequence[Chunk], keys: list[_Key], manifests: dict[str, Manifest]
     ) -> dict[_Key, Column]:
-        if sum(manifests[context_id].worlds for context_id, _ in keys) > _INLINE_VALUES:
+        values = sum(manifests[context_id].worlds for context_id, _ in keys)
+        if values > (_INLINE_VALUES if len(chunks) == len(keys) else _TRIP_VALUES // 2):
             columns = await asyncio.to_thread(_assemble, chunks, keys, manifests)
         else:
             columns = _assemble(chunks, keys, manifests)

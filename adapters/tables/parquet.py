@@ -31,6 +31,8 @@ def parquet_pieces(path: Path, ignore: Collection[str], progress: Callable[[floa
                     progress(done / total)
     except (pa.ArrowException, UnicodeDecodeError) as error:
         raise UNREADABLE_TABLE(f"It is not a whole Parquet file: {error}") from error
+    finally:
+        pa.default_memory_pool().release_unused()
 
 
 def write_parquet(target: IO[bytes], blocks: Iterable[Mapping[str, Column]]) -> None:

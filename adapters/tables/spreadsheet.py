@@ -116,7 +116,7 @@ class Sheet:
             return float("-inf" if text[0] == "-" else "inf")
         place = f"Line {line}, column {column!r}: {cell.strip()[:40]!r}"
         mark = self.decimal_mark if "." in text or "," in text else "."
-        if mark is None and len(_marks_that_fit(text)) == 2 and ("," in text or self.separator == ";"):
+        if mark is None and len(_marks_that_fit(text)) == 2 and ("," in text or self.separator != ","):
             raise UNREADABLE_TABLE(
                 f"{place} could have decimals or thousands. Name the decimal mark, or save without digit grouping.",
                 line=line,

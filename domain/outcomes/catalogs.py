@@ -15,6 +15,7 @@ INVALID_CATALOG = Code("invalid_catalog", Fault.INVALID)
 DERIVED_CYCLE = Code("derived_outcome_cycle", Fault.INVALID)
 
 MAX_TEMPLATES = 1000
+MAX_LEAVES = 10_000
 MAX_SLOTS = 3
 MAX_DERIVATION_DEPTH = 32
 
@@ -139,6 +140,8 @@ def check_templates(templates: Iterable[OutcomeTemplate]) -> tuple[OutcomeTempla
         if shape in shapes:
             raise INVALID_CATALOG(f"The templates {shapes[shape]!r} and {name!r} spell the same ids.")
         shapes[shape] = name
+    if sum(len(leaves_of(template)) for template in checked) > MAX_LEAVES:
+        raise INVALID_CATALOG(f"A catalog's definitions may name at most {MAX_LEAVES:,} outcomes between them.")
     catalog, heights = TemplateCatalog(0, checked), dict[str, int]()
     for template in checked:
         _height(template, catalog, [], heights)

@@ -22,7 +22,7 @@ class OutcomeContextStore(Protocol):
         """Seasons and games in the order asked for, in at most one round trip. Absent scopes are left out."""
 
     async def get_columns(self, wanted: Sequence[tuple[Manifest, Sequence[str]]]) -> list[dict[str, Column]]:
-        """Different stored outcomes from each of several contexts already found, in at most one round trip."""
+        """Different stored outcomes from each of several contexts already found."""
 
 
 class OutcomeTemplateCatalog(Protocol):

@@ -80,7 +80,7 @@ class ContextRepository:
             manifest.world_set,
             catalog.catalog_version,
             home,
-            query.quantiles,
+            tuple(query.quantiles),
             query.bins,
         )
         if answer := self._answers.get(key):

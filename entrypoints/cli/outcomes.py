@@ -78,7 +78,8 @@ def import_tables(
     views.show(target.run(work, create=True), as_json, views.published)
 
 
-@outcomes.command()
+# An expression may start with a minus sign, as "-home_margin" does.
+@outcomes.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("expression")
 @_scope
 @click.option("--given", metavar="EXPRESSION", help="Count only the worlds where this holds.")

@@ -1,5 +1,6 @@
 """Uploads and downloads of outcome tables. Both go by way of a temporary file, so neither is held in memory."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -56,7 +57,7 @@ async def upload_context(
         path = Path(folder) / "upload"
         with path.open("wb") as file:
             async for data in _body(request):
-                file.write(data)
+                await asyncio.to_thread(file.write, data)
         table = OutcomeFile(path, ignore or (), decimal_mark)
         return (await writer.publish(WorldSet(season_id or scope_id, {scope_id: table})))[0]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import socket
 import subprocess
 import sys
 from datetime import timedelta
@@ -305,10 +306,34 @@ async def test_each_version_of_a_season_has_its_own_simulation_catalog(store):
     assert await store.simulations.get("g1", 1) is None
 
 
-async def test_a_reader_with_a_lease_skips_round_trips_yet_sees_every_finished_write(store):
+async def test_cached_columns_are_not_read_again_and_a_lease_skips_the_look_up_too(store):
+    await store.publish(nfl={"a": [1], "b": [2]})
+    leased = PackedContexts(store, lease_s=60)
+    store.calls.clear()
+
+    first, second = await leased.get_by_scope_id("nfl"), await leased.get_by_scope_id("nfl", ["b"])
+
+    assert second.columns["b"] is first.columns["b"]
+    assert store.calls == ["read"]
+    first, second = await store.reader.get_by_scope_id("nfl"), await store.reader.get_by_scope_id("nfl")
+    assert second.columns["a"] is first.columns["a"]
+
+
+async def test_a_clickhouse_that_is_down_is_an_outage():
+    from questledger.adapters.clickhouse.outcome_shelf import ClickHouseShelf
+
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        with pytest.raises(Refused) as raised:
+            await ClickHouseShelf(f"clickhouse://user:secret@127.0.0.1:{silent.getsockname()[1]}/db").templates()
+
+    assert raised.value.refusal.code == "store_unavailable"
+    assert "secret" not in str(raised.value)
+
+
+async def test_a_reader_with_a_lease_still_sees_every_finished_write(store):
     reader, writer = PackedContexts(store, lease_s=0.1), PackedWriter(store, lease_s=0.1)
     await store.publish(nfl={"a": [1]})
-    await reader.get_by_scope_id("nfl")
     await reader.get_by_scope_id("nfl")
 
     await writer.publish(WorldSet("nfl", {"nfl": {"a": [2]}}, templates=[OutcomeTemplate("a")]))

@@ -52,6 +52,7 @@ def test_templates_come_from_a_file_and_errors_name_their_place(run, tmp_path):
 
     run("templates", "t.yaml")
 
+    assert run("query", "-theta[1]", "--scope", "nfl").startswith("mean       -3.75")
     assert "= wins > 12" in run("templates")
     assert run("query", "good", "--scope", "nfl").startswith("probability  0.5 ± 0.29")
     assert run("query", "1 + win", "--scope", "nfl", status=1).endswith("  1 + win\n      ^\n")
