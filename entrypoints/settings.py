@@ -23,5 +23,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     audit_log: str | int = STDOUT
     run_worker: bool = False
     allow_private_webhooks: bool = False
+    # Where the workers of one server add up their metrics.
+    metrics_folder: Path | None = None
     # What memory stores start on. None is the sample pack.
     first_pack: Pack | None = None

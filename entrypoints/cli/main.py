@@ -5,7 +5,18 @@ from typing import Any
 import click
 
 from questledger.domain.refusals import Refused
-from questledger.entrypoints.cli import audit, contracts, outcomes, pack_files, packs, players, serve, simulate
+from questledger.entrypoints.cli import (
+    audit,
+    backups,
+    contracts,
+    keys,
+    outcomes,
+    pack_files,
+    packs,
+    players,
+    serve,
+    simulate,
+)
 
 
 class _Root(click.Group):
@@ -26,6 +37,9 @@ for command in (
     serve.serve,
     serve.worker,
     serve.migrate,
+    backups.backup,
+    backups.restore,
+    keys.keys,
     pack_files.init,
     packs.pack,
     audit.audit,

@@ -97,7 +97,7 @@ def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> No
 @test_clock_option
 @on_target
 def migrate(target: Target, test_clock: bool) -> None:
-    """Create the database's tables, or bring them up to this release. Every other command does so too."""
+    """Create the database's tables, or bring them up to this release. Commands that use them do so too."""
     with target.opened(create=True, test_clock=test_clock or None) as settings:
         run_on(settings, lambda _: asyncio.sleep(0))
     click.echo("The database is up to date.")

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import getpass
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,15 +36,21 @@ class Target(Struct, frozen=True):
         return Settings(outcomes_url=self.outcomes_url, audit_log=self.audit_log or STDOUT, test_clock=test_clock)
 
     @contextmanager
-    def opened(self, *, create: bool = False, test_clock: bool | None = None) -> Iterator[Settings]:
-        """Settings for a running, migrated database. Without `create`, a mistyped folder is an error, not a new one."""
+    def reached(self, *, create: bool = False) -> Iterator[str]:
+        """The URL of a running database. Without `create`, a mistyped folder is an error, not a new one."""
         from questledger.adapters.postgres.embedded import embedded_postgres
-        from questledger.adapters.postgres.migrator import migrate
 
         if not (create or self.database_url or (self.data / "postgres").is_dir()):
             raise click.ClickException(f"There is no data in {self.data}. Give --data or --database-url.")
-        with ExitStack() as stack:
-            url = self.database_url or stack.enter_context(embedded_postgres(self.data))
+        with nullcontext(self.database_url) if self.database_url else embedded_postgres(self.data) as url:
+            yield url
+
+    @contextmanager
+    def opened(self, *, create: bool = False, test_clock: bool | None = None) -> Iterator[Settings]:
+        """Settings for a running, migrated database."""
+        from questledger.adapters.postgres.migrator import migrate
+
+        with self.reached(create=create) as url:
             migrate(url)
             yield replace(self.in_memory(test_clock), database_url=url)
 

@@ -1,7 +1,6 @@
 """What a new server needs and says: its admin key, and requests to paste."""
 
 import os
-import secrets
 import shlex
 import tempfile
 from contextlib import suppress
@@ -31,14 +30,19 @@ Paste these in another terminal to issue a contract, complete it and see the pay
 
 def admin_key(data: Path) -> tuple[str, str]:
     """The first admin key, and a shell expression that gives it. A generated one is kept in an owner-only file."""
+    from questledger.entrypoints.container.access import new_secret
+
     if key := os.environ.get(KEY_VARIABLE, "").strip():
         return key, f"${KEY_VARIABLE}"
     file = data.absolute() / KEY_FILE
     try:
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder with other uses keeps its mode.
+        if data.stat().st_uid == os.geteuid() and not any(data.iterdir()):
+            data.chmod(0o700)
         # Linked into place whole, so that servers starting together agree on one key.
         with tempfile.NamedTemporaryFile("w", dir=data) as draft, suppress(FileExistsError):
-            print(f"ql_{secrets.token_urlsafe(32)}", file=draft, flush=True)
+            print(new_secret(), file=draft, flush=True)
             os.fsync(draft.fileno())
             os.link(draft.name, file)
         key = file.read_text().strip()

@@ -1,10 +1,50 @@
 """The stores and services of keys and metrics."""
 
-from dishka import Provider
+import secrets
+import time
+from collections.abc import Iterator
 
+from dishka import Provider, Scope, decorate, provide, provide_all
+
+from questledger.adapters.memory.keys import MemoryKeyStore
+from questledger.adapters.metrics import MeteredAuditLog, MeteredWriter, Meters
+from questledger.adapters.postgres.keys import PostgresKeyStore
+from questledger.domain.access.keyring import Keyring
+from questledger.domain.access.keys import Keys
+from questledger.domain.access.ports import KeyStore, SecretSource
+from questledger.domain.access.tokens import PlayerTokens
+from questledger.domain.ledger.ports import AuditLog, Writer
 from questledger.entrypoints.settings import Settings
+
+
+def new_secret() -> str:
+    """The secret of a new key."""
+    return f"ql_{secrets.token_urlsafe(32)}"
+
+
+class _AccessProvider(Provider):
+    scope = Scope.APP
+    services = provide_all(Keys, PlayerTokens)
+    metered_writer = decorate(MeteredWriter, provides=Writer)
+    metered_log = decorate(MeteredAuditLog, provides=AuditLog)
+
+    @provide
+    def secret_source(self) -> SecretSource:
+        return new_secret
+
+    @provide
+    def keyring(self, store: KeyStore, settings: Settings) -> Iterator[Keyring]:
+        keyring = Keyring(store, time.monotonic, settings.admin_key)
+        yield keyring
+        keyring.close()
+
+    @provide
+    def meters(self, settings: Settings) -> Meters:
+        return Meters(settings.metrics_folder)
 
 
 def access_providers(settings: Settings) -> list[Provider]:
     """The providers for the stores that the settings choose."""
-    return []
+    provider = _AccessProvider()
+    provider.provide(PostgresKeyStore if settings.database_url else MemoryKeyStore, provides=KeyStore)
+    return [provider]

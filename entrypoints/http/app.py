@@ -1,5 +1,6 @@
 """The Litestar application."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from copy import deepcopy
@@ -8,13 +9,28 @@ from dishka.integrations.litestar import inject
 from litestar import Litestar
 from litestar.handlers import HTTPRouteHandler
 
+from questledger.adapters.metrics import Meters
+from questledger.domain.access.keyring import Keyring
+from questledger.domain.access.tokens import PlayerTokens
 from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.ledger.present import Present
 from questledger.entrypoints.container import make_container
-from questledger.entrypoints.http import commands, delivery, outcomes, packs, players, reference, service, support
+from questledger.entrypoints.http import (
+    commands,
+    delivery,
+    keys,
+    metrics,
+    outcomes,
+    packs,
+    players,
+    reference,
+    service,
+    support,
+)
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
 from questledger.entrypoints.http.callers import Doorman, admitted
+from questledger.entrypoints.http.direct import Direct
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.startup import put_in_force
@@ -31,8 +47,12 @@ def create_app(settings: Settings) -> Litestar:
             container = app.state.container = make_container(settings)
             stack.push_async_callback(container.close)
             app.state.log = await container.get(AuditLog)
+            app.state.meters = await container.get(Meters)
             app.state.ledger = await container.get(Ledger)
             app.state.present = await container.get(Present)
+            keyring = await container.get(Keyring)
+            app.state.doorman = Doorman(keyring, await container.get(PlayerTokens))
+            stack.callback(asyncio.create_task(keyring.follow()).cancel)
             if not settings.database_url:
                 await put_in_force(container, settings.first_pack)
             if settings.run_worker:
@@ -47,6 +67,8 @@ def create_app(settings: Settings) -> Litestar:
             *_guarded("delivery", delivery.ROUTES),
             *_guarded("support", support.ROUTES),
             *_guarded("outcome contexts", outcomes.ROUTES),
+            *_guarded("keys", keys.ROUTES),
+            *_guarded("service", metrics.ROUTES),
             *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
             *service.OPEN_ROUTES,
             *reference.ROUTES,
@@ -59,15 +81,17 @@ def create_app(settings: Settings) -> Litestar:
         plugins=[reference.StructsLeftBlank()],
         logging_config=None,
     )
-    app.state.app, app.state.doorman = app, Doorman(settings.admin_key)
+    app.state.app = app
     return app
 
 
 def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRouteHandler]:
-    """Routes that need a key. A `direct` one admits its own callers; the others may take services by `FromDishka`."""
+    """Routes under the policy, by their handler's name. Those that are not `direct` may take `FromDishka` services."""
     for route in map(deepcopy, routes):
         route.tags, route.security = [tag], reference.BEARER
-        if not route.middleware:
-            route.middleware = [admitted]
+        route.opt["action"] = route.handler_name
+        middleware = route.middleware or []
+        if not any(isinstance(each, Direct) for each in middleware):
+            route.middleware = [admitted, *middleware]
             route(inject(route.fn))
         yield route

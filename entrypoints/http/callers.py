@@ -1,6 +1,5 @@
-"""Who is calling: the bearer key and the request id."""
+"""Who is calling: the bearer key, what it may do, and the request id."""
 
-import hmac
 import re
 import secrets
 from itertools import count
@@ -10,9 +9,10 @@ from litestar.datastructures import MutableScopeHeaders
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from msgspec import Struct
 
-from questledger.domain.refusals import INVALID_IDS, Code, Fault
-
-UNAUTHENTICATED = Code("unauthenticated", Fault.UNAUTHENTICATED)
+from questledger.domain.access.keyring import Keyring
+from questledger.domain.access.policy import Bearer
+from questledger.domain.access.tokens import PREFIX, UNAUTHENTICATED, PlayerTokens
+from questledger.domain.refusals import INVALID_IDS
 
 _is_request_id = re.compile(rb"[\x21-\x7e]{1,128}").fullmatch
 _numbers = count(1)
@@ -24,13 +24,15 @@ class Caller(Struct, frozen=True, gc=False):
     actor: str
     request_id: str
     headers: dict[bytes, bytes]
+    bearer: Bearer
 
 
 class Doorman:
-    """Admits requests that carry the admin key."""
+    """Admits requests whose key or token the policy allows on their route."""
 
-    def __init__(self, admin_key: str) -> None:
-        self._admin_key = admin_key.encode()
+    def __init__(self, keyring: Keyring, tokens: PlayerTokens) -> None:
+        self._keyring = keyring
+        self._tokens = tokens
         self._id_prefix = secrets.token_hex(6)
 
     def request_id(self, headers: dict[bytes, bytes]) -> str:
@@ -44,13 +46,20 @@ class Doorman:
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
             raise UNAUTHENTICATED("Send a key in the header `Authorization: Bearer KEY`.")
-        if not hmac.compare_digest(key.strip(), self._admin_key):
-            raise UNAUTHENTICATED("The key is not known.")
-        caller = scope["user"] = Caller("admin", self.request_id(headers), headers)
+        bearer = self._keyring.recognize(key) or await self._identify(key.strip())
+        caller = scope["user"] = Caller(bearer.actor, self.request_id(headers), headers, bearer)
         # Routes match the decoded path, where an escaped slash would make one id read as a longer route.
         if b"%2" in (path := scope["raw_path"]) and b"%2f" in path.lower():
             raise INVALID_IDS("An id in the path has a slash.")
+        action = scope["route_handler"].opt["action"]
+        if objection := bearer.objection(action, scope["path_params"].get("player_id", "")):
+            raise objection
         return caller
+
+    async def _identify(self, key: bytes) -> Bearer:
+        if bearer := await (self._tokens if key.startswith(PREFIX) else self._keyring).identify(key):
+            return bearer
+        raise UNAUTHENTICATED("The key is not known, or has been revoked.")
 
 
 def request_id_of(scope: Scope) -> str:

@@ -11,8 +11,8 @@ from litestar.types import Method, Scope
 from msgspec import NODEFAULT, Meta, Raw, Struct
 
 from questledger.domain.ledger.ledger import Ledger
-from questledger.domain.ledger.ports import Request
-from questledger.domain.players.commands import Command, Input, Key
+from questledger.domain.ledger.ports import Audited, Request
+from questledger.domain.players.commands import Command, Input, Key, kind_of
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.views.receipts import RECEIPTS
 from questledger.entrypoints.http.bodies import decoder_for, explain
@@ -81,12 +81,20 @@ async def batch(scope: Scope, data: Batch) -> BatchResults:
     caller: Caller = scope["user"]
     ledger: Ledger = scope["app"].state.ledger
     decode = decoder_for(AnyCommand)
-    requests, malformed = [], {}
+    requests, unrun, malformed, forbidden = [], [], {}, {}
     for position, raw in enumerate(data.commands):
         try:
-            requests.append(Request(decode(raw), caller.actor, caller.request_id))
+            request = Request(decode(raw), caller.actor, caller.request_id)
         except Refused as refused:
             malformed[position] = refused.refusal
+            continue
+        if objection := caller.bearer.objection(kind_of(request.command)):
+            forbidden[position] = objection.refusal
+            unrun.append(Audited(request, objection.refusal))
+        else:
+            requests.append(request)
+    if unrun:
+        scope["app"].state.log.commands(unrun)
     if malformed:
         first = next(iter(malformed.values()))
         fields = {"method": "POST", "path": scope["path"], "actor": caller.actor, "request_id": caller.request_id}
@@ -94,7 +102,7 @@ async def batch(scope: Scope, data: Batch) -> BatchResults:
             "request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed)
         )
     results = await ledger.submit_all(requests)
-    for position, refusal in malformed.items():
+    for position, refusal in sorted((malformed | forbidden).items()):
         results.insert(position, refusal)
     return BatchResults(list(map(_batch_result, results)))
 

@@ -4,11 +4,11 @@ Litestar still routes and documents them. What this skips is its per-request arg
 which costs about as much as deciding and storing a command.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 from litestar.types import ASGIApp, Receive, Scope, Send
+from msgspec import Struct
 
 from questledger.domain.refusals import Refusal
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, decoder_for, read_body
@@ -18,7 +18,16 @@ _encode = msgspec.json.Encoder().encode
 _JSON = (b"content-type", b"application/json")
 
 
-def direct(body: type | None = None, limit: int = MAX_BODY_BYTES) -> Callable[..., ASGIApp]:
+class Direct(Struct, frozen=True):
+    """Middleware that takes the place of the rest of the route."""
+
+    serve: ASGIApp
+
+    def __call__(self, app: ASGIApp) -> ASGIApp:
+        return self.serve
+
+
+def direct(body: type | None = None, limit: int = MAX_BODY_BYTES) -> Direct:
     """Middleware that admits the caller and calls the handler with `scope` and, if it takes a body, `data`."""
     decode = body and decoder_for(body)
 
@@ -38,4 +47,4 @@ def direct(body: type | None = None, limit: int = MAX_BODY_BYTES) -> Callable[..
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": _encode(reply), "more_body": False})
 
-    return lambda app: serve
+    return Direct(serve)

@@ -83,6 +83,9 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
             actor=caller.actor if (caller := scope.get("user")) else None,
             request_id=request_id_of(scope),
         )
+    else:
+        # A refused read is not worth a line of the log, where the others are counted.
+        request.app.state.meters.refusals("request", refusal.code).inc()
     response = response_for(scope, refusal, status)
     response.headers.update(headers or {})
     return response

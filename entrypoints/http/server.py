@@ -2,17 +2,22 @@
 
 import gc
 import os
+import shutil
 import signal
 import socket
+import tempfile
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server import Server
 from litestar import Litestar
+from msgspec.structs import replace
 
+from questledger.adapters.postgres.launcher import in_use
 from questledger.domain.refusals import Code, Fault
 from questledger.entrypoints.http.app import create_app
 from questledger.entrypoints.settings import Settings
@@ -20,6 +25,7 @@ from questledger.entrypoints.settings import Settings
 ADDRESS_UNUSABLE = Code("address_unusable", Fault.CONFLICT)
 
 DRAIN_S = 20
+_RAM = "/dev/shm"
 # Standard output is the audit log's.
 _TO_STDERR = {"class": "logging.StreamHandler", "formatter": "generic", "stream": "ext://sys.stderr"}
 
@@ -42,6 +48,16 @@ def usable_address(host: str, port: int) -> str:
 
 def serve_http(settings: Settings, address: str, port: int, workers: int) -> None:
     """Serve until SIGINT or SIGTERM, then answer what was accepted."""
+    # In memory where possible: a write to a mapped file on a full disk kills the process.
+    folder = Path(tempfile.mkdtemp(prefix="questledger-metrics-", dir=_RAM if os.access(_RAM, os.W_OK) else None))
+    try:
+        with in_use(folder):
+            _serve(replace(settings, metrics_folder=folder), address, port, workers)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _serve(settings: Settings, address: str, port: int, workers: int) -> None:
     Server(
         "questledger",
         address=address,
@@ -58,7 +74,7 @@ def serve_http(settings: Settings, address: str, port: int, workers: int) -> Non
 
 
 def _load(settings: Settings, parent: int) -> Litestar:
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_leave_with, args=(parent, settings.metrics_folder), daemon=True).start()
     app = create_app(settings)
     # What exists now lasts as long as the process, and nearly all that follows dies without the collector's help.
     gc.freeze()
@@ -66,10 +82,11 @@ def _load(settings: Settings, parent: int) -> Litestar:
     return app
 
 
-def _leave_with(parent: int) -> None:
+def _leave_with(parent: int, metrics_folder: Path) -> None:
     """A worker whose server was killed must not hold on to the port and the database."""
     while os.getppid() == parent:
         time.sleep(0.2)
+    shutil.rmtree(metrics_folder, ignore_errors=True)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(1)
     os.kill(os.getpid(), signal.SIGKILL)
