@@ -35,7 +35,8 @@ class Questledger:
         self.port, self.cycles = port, 0
         ids = [str(uuid.uuid4()) for _ in range(players)]
         run_all(port, [{"type": "register", "player_id": id_} for id_ in ids])
-        self.players = Players(id_.encode() for id_ in ids)
+        self.ids = [id_.encode() for id_ in ids]
+        self.players = Players(self.ids)
 
     def cycle(self, running):
         while running:

@@ -1,0 +1,78 @@
+"""A loopback relay in front of PostgreSQL that loses connections at chosen moments."""
+
+import socket
+import threading
+from contextlib import suppress
+
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+# Only a commit's parameters name the previous head.
+COMMIT_MARK = b'"previous_head"'
+
+
+class Proxy:
+    """Set `on_commit` to a function that returns "before", "after" or None: where to cut that commit's connection.
+
+    "after" lets the commit through and loses its reply. While `down` is set, new connections are dropped.
+    """
+
+    def __init__(self, database_url):
+        self._upstream = conninfo_to_dict(database_url)
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._lines = set()
+        self.url = make_conninfo(
+            database_url, host="127.0.0.1", port=self._listener.getsockname()[1], sslmode="disable"
+        )
+        self.on_commit = lambda: None
+        self.down = False
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        _close(self._listener)
+        self.cut_all()
+
+    def cut_all(self):
+        _close(*self._lines.copy())
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=self._relay, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _relay(self, client):
+        host, port = self._upstream["host"], int(self._upstream.get("port", 5432))
+        server, losing_reply = (
+            socket.socket(socket.AF_UNIX if host.startswith("/") else socket.AF_INET),
+            threading.Event(),
+        )
+        self._lines |= {client, server}
+        with suppress(OSError):
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            server.connect(f"{host}/.s.PGSQL.{port}" if host.startswith("/") else (host, port))
+            threading.Thread(target=_reply, args=(server, client, losing_reply), daemon=True).start()
+            while not self.down and (data := client.recv(1 << 20)):
+                cut = self.on_commit() if COMMIT_MARK in data else None
+                if cut == "before":
+                    break
+                if cut == "after":
+                    losing_reply.set()
+                server.sendall(data)
+        _close(client, server)
+        self._lines -= {client, server}
+
+
+def _reply(server, client, losing_reply):
+    with suppress(OSError):
+        while (data := server.recv(1 << 20)) and not losing_reply.is_set():
+            client.sendall(data)
+    _close(client, server)
+
+
+def _close(*lines):
+    for line in lines:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+        line.close()
