@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager
 
 from dishka import AsyncContainer
 
+from questledger.domain.delivery.courier import Dispatch
 from questledger.domain.ledger.jobs import IDLE_S, Expiry, Job, Reconciliation
 from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.refusals import Refused
 
-JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation)
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, Dispatch)
 
 
 @asynccontextmanager

@@ -1,10 +1,56 @@
 """The stores and services of the feed and webhooks."""
 
-from dishka import Provider
+import secrets
+from collections.abc import AsyncIterator
 
+from dishka import Provider, Scope, provide, provide_all
+
+from questledger.adapters.memory.feed import MemoryFeedStore
+from questledger.adapters.memory.webhooks import MemoryWebhookStore
+from questledger.adapters.postgres.feed import PostgresFeedStore
+from questledger.adapters.postgres.webhooks import PostgresWebhookStore
+from questledger.adapters.webhooks.sender import HttpSender
+from questledger.domain.delivery.courier import Dispatch
+from questledger.domain.delivery.feed import Feed
+from questledger.domain.delivery.horizon import Horizon
+from questledger.domain.delivery.ports import Entropy, FeedStore, Sender, WebhookStore
+from questledger.domain.delivery.webhooks import Webhooks
+from questledger.domain.ledger.ports import AuditLog, Clock
+from questledger.entrypoints.draining import Draining
 from questledger.entrypoints.settings import Settings
+
+
+class DeliveryProvider(Provider):
+    """The services that need only ports."""
+
+    scope = Scope.APP
+    services = provide_all(Feed, Webhooks, Draining)
+
+    @provide
+    def entropy(self) -> Entropy:
+        return secrets.token_bytes
+
+    @provide
+    async def horizon(self, store: FeedStore) -> AsyncIterator[Horizon]:
+        yield (horizon := Horizon(store))
+        await horizon.close()
+
+    @provide
+    async def sender(self, settings: Settings) -> AsyncIterator[Sender]:
+        yield (sender := HttpSender(settings.allow_private_webhooks))
+        await sender.close()
+
+    @provide
+    async def dispatch(
+        self, store: WebhookStore, horizon: Horizon, sender: Sender, clock: Clock, entropy: Entropy, log: AuditLog
+    ) -> AsyncIterator[Dispatch]:
+        yield (dispatch := Dispatch(store, horizon, sender, clock, entropy, log))
+        await dispatch.close()
 
 
 def delivery_providers(settings: Settings) -> list[Provider]:
     """The providers for the stores that the settings choose."""
-    return []
+    stores = Provider(Scope.APP)
+    stores.provide(PostgresFeedStore if settings.database_url else MemoryFeedStore, provides=FeedStore)
+    stores.provide(PostgresWebhookStore if settings.database_url else MemoryWebhookStore, provides=WebhookStore)
+    return [stores, DeliveryProvider()]

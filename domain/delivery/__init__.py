@@ -1,0 +1,1 @@
+"""The feed of journal entries, and the webhooks that push it."""
