@@ -1,6 +1,6 @@
 """Request bodies: bounded in size, and decoded strictly."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import cache
 from typing import Any
 
@@ -15,20 +15,27 @@ BODY_TOO_LARGE = Code("body_too_large", Fault.TOO_LARGE)
 MAX_BODY_BYTES = 2**20
 
 
-async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes:
-    """The whole body. One that is past the limit is refused before any more of it is read."""
-    chunks, declared, received, more = [], int(headers.get(b"content-length", 0)), 0, True
+async def stream_body(receive: Receive, declared: int, limit: int) -> AsyncIterator[bytes]:
+    """A body as it arrives. One past the limit is refused unread, and one cut short because half may look whole."""
+    received, more = 0, True
     while more and max(declared, received) <= limit:
         message = await receive()
         if message["type"] != "http.request":
             break
-        chunks.append(chunk := message.get("body", b""))
+        yield (chunk := message.get("body", b""))
         received, more = received + len(chunk), message.get("more_body", False)
     if max(declared, received) > limit:
         raise BODY_TOO_LARGE(f"The body is larger than this route's limit of {limit:,} bytes.")
     if more or received < declared:
         raise INVALID_REQUEST("The connection closed before the body was complete.")
-    return b"".join(chunks)
+
+
+async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes:
+    """The whole body."""
+    declared = headers.get(b"content-length")
+    if declared == b"0":
+        return b""  # Asking the server for it would cost two thread switches.
+    return b"".join([chunk async for chunk in stream_body(receive, int(declared or 0), limit)])
 
 
 @cache

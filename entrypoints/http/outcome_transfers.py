@@ -22,7 +22,7 @@ from questledger.domain.outcomes.ports import OutcomeContextStore, OutcomeWriter
 from questledger.domain.outcomes.publication import MAX_SCOPES, WorldSet
 from questledger.domain.outcomes.repository import ContextRepository
 from questledger.domain.refusals import INVALID_REQUEST
-from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for
+from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for, stream_body
 from questledger.entrypoints.http.outcome_pages import OutcomeIds, Version
 
 MAX_UPLOAD_BYTES = 4 * 2**30
@@ -113,19 +113,8 @@ def _contents(file: IO[bytes]) -> Iterator[bytes]:
         yield from iter(lambda: file.read(2**20), b"")
 
 
-async def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
-    """The body as it arrives. One that is cut short is refused: half of a CSV would read as a whole one."""
-    declared, received, more = request.content_length or 0, 0, True
-    while more and max(declared, received) <= MAX_UPLOAD_BYTES:
-        message = await request.receive()
-        if message["type"] != "http.request":
-            break
-        yield (data := message.get("body", b""))
-        received, more = received + len(data), message.get("more_body", False)
-    if max(declared, received) > MAX_UPLOAD_BYTES:
-        raise BODY_TOO_LARGE(f"An upload is limited to {MAX_UPLOAD_BYTES:,} bytes. Use `questledger outcomes import`.")
-    if more or received < declared:
-        raise INVALID_REQUEST("The connection closed before the body was complete.")
+def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
+    return stream_body(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
 
 
 async def _parts(request: Request[Any, Any, Any], folder: Path) -> dict[str, Path]:

@@ -42,7 +42,6 @@ def openapi_config() -> OpenAPIConfig:
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
         render_plugins=[],
-        enabled_endpoints=set(),
     )
 
 
@@ -84,6 +83,8 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
     responses |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
     if data := signature.parameters.get("data"):
         yield operation["requestBody"]["content"]["application/json"], data.annotation
+    if body := handler.opt.get("request_body"):
+        operation["requestBody"] = body
     if media_types := handler.opt.get("raw_body"):
         operation["requestBody"] = {"required": True, "content": {kind: {"schema": {}} for kind in media_types}}
     if (required := handler.opt.get("idempotency_key_required")) is not None:
