@@ -12,13 +12,15 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from questledger.domain.delivery.feed import Feed, FeedPage
 from questledger.domain.ledger.commit import Commit
-from questledger.domain.ledger.ports import STALE, Audited, AuditLog, Writer
+from questledger.domain.ledger.ports import STALE, Audited, AuditLog, Clock, Writer
 from questledger.domain.players.commands import kind_of
 from questledger.domain.refusals import Refusal
 
 _SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
+_AGES_S = (0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600, 86400)
 
 
 class Meters:
@@ -35,6 +37,7 @@ class Meters:
         ours: dict[str, Any] = {"namespace": "questledger", "registry": own}
         self.commit_entries = Histogram("commit_entries", "Journal entries in one commit.", buckets=_SIZES, **ours)
         self.commit_seconds = Histogram("commit_seconds", "Time to make a commit durable.", buckets=_SECONDS, **ours)
+        self.feed_lag = Histogram("feed_lag_seconds", "Age of a feed page's first entry.", buckets=_AGES_S, **ours)
         self.conflicts = Counter("write_conflicts", "Players whom another process wrote first.", **ours)
         self.commands = cache(Counter("commands", "Commands answered.", ["type", "result"], **ours).labels)
         self.refusals = cache(Counter("refusals", "Commands or whole requests refused.", ["of", "code"], **ours).labels)
@@ -96,3 +99,21 @@ class MeteredAuditLog:
     def failure(self, error: BaseException, **fields: Any) -> None:
         self._log.failure(error, **fields)
         self._meters.failures.inc()
+
+
+class MeteredFeed:
+    """A `Feed` that measures how far behind its readers are. They keep their own cursors, so only a read can tell."""
+
+    def __init__(self, feed: Feed, meters: Meters, clock: Clock) -> None:
+        self._feed = feed
+        self._meters = meters
+        self._clock = clock
+
+    async def read(self, *arguments: Any, **options: Any) -> FeedPage:
+        page = await self._feed.read(*arguments, **options)
+        if page.items:
+            self._meters.feed_lag.observe(max(0, (self._clock() - page.items[0].recorded_at).total_seconds()))
+        return page
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._feed, name)

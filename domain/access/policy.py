@@ -55,6 +55,15 @@ POLICY: dict[str, set[Role] | set[str]] = {
     "list_journal": _PLAYER_READERS,
     # Support
     "set_standing": {_SUPPORT},
+    # Delivery. A webhook's URL often holds a secret.
+    "read_feed": _PLAYER_READERS,
+    "create_webhook": _ADMIN_ONLY,
+    "list_webhooks": _ADMIN_ONLY,
+    "read_webhook": _ADMIN_ONLY,
+    "delete_webhook": _ADMIN_ONLY,
+    "resume_webhook": _ADMIN_ONLY,
+    "list_dead_messages": _ADMIN_ONLY,
+    "replay_dead_messages": _ADMIN_ONLY,
     # The pack
     "read_pack": _PACK_READERS,
     "list_pack_versions": _PACK_READERS,

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dishka import Provider, Scope, decorate, provide, provide_all
 
 from questledger.adapters.memory.keys import MemoryKeyStore
-from questledger.adapters.metrics import MeteredAuditLog, MeteredWriter, Meters
+from questledger.adapters.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Meters
 from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.domain.access.keyring import Keyring
 from questledger.domain.access.keys import Keys
 from questledger.domain.access.ports import KeyStore, SecretSource
 from questledger.domain.access.tokens import PlayerTokens
+from questledger.domain.delivery.feed import Feed
 from questledger.domain.ledger.ports import AuditLog, Writer
 from questledger.entrypoints.settings import Settings
 
@@ -27,6 +28,7 @@ class _AccessProvider(Provider):
     services = provide_all(Keys, PlayerTokens)
     metered_writer = decorate(MeteredWriter, provides=Writer)
     metered_log = decorate(MeteredAuditLog, provides=AuditLog)
+    metered_feed = decorate(MeteredFeed, provides=Feed)
 
     @provide
     def secret_source(self) -> SecretSource:

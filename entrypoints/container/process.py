@@ -3,6 +3,7 @@
 import logging
 import os
 import select
+from asyncio import CancelledError
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -18,6 +19,10 @@ from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.reader import GatheringReader, Reader
 from questledger.domain.ledger.round import Rounds
 from questledger.entrypoints.settings import STDERR, Settings
+
+_DRIVER_LOGGER = logging.getLogger("psycopg")
+# The pool may close after the log has. With no handler at all, Python would print its last words to standard error.
+_DRIVER_LOGGER.addHandler(logging.NullHandler())
 
 
 class _LogOutlet:
@@ -65,7 +70,9 @@ class _DriverWarnings(logging.Handler):
         self._log = log
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._log.note("database_warning", detail=record.getMessage())
+        # Closing the pool cancels a connection that is being made, which it reports as an error with no cause.
+        if not any(isinstance(each, CancelledError) for each in record.args or ()):
+            self._log.note("database_warning", detail=record.getMessage())
 
 
 class ProcessProvider(Provider):
@@ -85,10 +92,9 @@ class ProcessProvider(Provider):
         target = settings.audit_log
         with open(target, "ab", closefd=isinstance(target, str)) as stream:
             log = StructlogAuditLog(_LogOutlet(stream.fileno(), meters).write)
-            driver, handler = logging.getLogger("psycopg"), _DriverWarnings(log)
-            driver.addHandler(handler)
+            _DRIVER_LOGGER.addHandler(handler := _DriverWarnings(log))
             yield log
-            driver.removeHandler(handler)
+            _DRIVER_LOGGER.removeHandler(handler)
 
     @provide
     async def ledger(self, realm: ports.Realm, rounds: Rounds, log: ports.AuditLog) -> AsyncIterator[Ledger]:
