@@ -1,0 +1,105 @@
+"""What the delivery tests share: a pack with an external item, and a webhook receiver on loopback."""
+
+import asyncio
+import json
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
+
+import psycopg
+
+from questledger.adapters.memory.tables import Tables
+from questledger.domain.players.commands import Grant, Register
+from questledger.domain.refusals import Refusal
+
+PACK = """
+items: {iron: {}, chip: {external: true}}
+templates:
+  escort: {reward: {items: {iron: 3, chip: 2}}}
+"""
+
+
+async def write(stack, players, grants=0, item="iron"):
+    """Register whichever players are new, then grant to each in turn."""
+    commands = [Register(player) for player in players]
+    for _ in range(grants):
+        commands += [Grant(player, items={item: 1}, idempotency_key=uuid4().hex) for player in players]
+    assert not [result for result in await stack.run_all(commands) if isinstance(result, Refusal)]
+
+
+async def delete_entries(stack, database_url, player_id):
+    """Do to the journal what erasure does."""
+    key = stack.key(player_id)
+    if database_url is None:
+        (await stack.get(Tables)).players[key].positions.clear()
+        return
+    with psycopg.connect(database_url) as connection:
+        connection.execute("SET LOCAL session_replication_role = replica")
+        connection.execute("DELETE FROM journal WHERE player = %s", [key])
+
+
+async def until(condition, timeout_s=15):
+    """Poll a plain or async condition until it gives something true."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := await value if asyncio.iscoroutine(value := condition()) else value):
+        assert time.monotonic() < deadline, f"still false after {timeout_s} s"
+        await asyncio.sleep(0.01)
+    return value
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        self.server.requests.append((dict(self.headers), body))
+        answer = self.server.answer(entry := json.loads(body))
+        status, headers, chunks = answer if isinstance(answer, tuple) else (answer, {}, ())
+        if status < 300:
+            self.server.accepted[entry["player_id"]].append(entry["seq"])
+        self.send_response(status)
+        for name, value in ({"content-length": 0} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        for chunk in chunks:
+            self.wfile.write(chunk)
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def log_message(self, *_):
+        pass
+
+
+class Receiver(ThreadingHTTPServer):
+    """`answer(entry)` gives a status, or (status, headers, chunks). `accepted` has each player's seqs as they came."""
+
+    request_queue_size = 256
+
+    def __init__(self, answer=lambda entry: 200):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        self.answer, self.requests, self.accepted = answer, [], defaultdict(list)
+        self.released = threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.shutdown()
+        self.server_close()
+
+    def hang(self, entry):
+        """An answer that waits for `released`."""
+        self.released.wait()
+        return 200
+
+    def count(self):
+        return sum(map(len, list(self.accepted.values())))
