@@ -10,9 +10,9 @@ import structlog
 
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.ledger.ports import Audited
-from questledger.domain.players.changes import Closed, Opened
+from questledger.domain.players.changes import Amended, Closed, Opened, Reversed
 from questledger.domain.players.commands import kind_of
-from questledger.domain.views.journal import contract_step, totals_of
+from questledger.domain.views.journal import contract_step, totals_of, undone
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -95,6 +95,8 @@ def _fields(event: Audited, now: datetime) -> dict[str, Any]:
         for name, amounts in msgspec.structs.asdict(totals_of(entry)).items():
             if amounts:
                 fields[name] = amounts
-        if steps := [change.contract for change in entry.changes if isinstance(change, (Opened, Closed))]:
+        if steps := [change.contract for change in entry.changes if isinstance(change, (Opened, Closed, Amended))]:
             fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
+        elif entry.changes and isinstance(last := entry.changes[-1], Reversed):
+            fields["reversal"] = undone(event.key, last)
     return fields

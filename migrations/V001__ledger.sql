@@ -6,7 +6,9 @@ CREATE TABLE realm (
     secret bytea NOT NULL,
     test_clock boolean NOT NULL,
     test_now timestamptz CHECK (test_clock OR test_now IS NULL),
-    pack_version integer NOT NULL DEFAULT 0
+    pack_version integer NOT NULL DEFAULT 0,
+    -- Counts publishes, pauses and resumptions.
+    revision integer NOT NULL DEFAULT 0
 );
 
 CREATE TABLE pack (
@@ -56,9 +58,9 @@ CREATE TABLE claim (
     PRIMARY KEY (player, is_event, name)
 );
 
-CREATE TYPE contract_status AS ENUM ('active', 'completed', 'expired', 'abandoned', 'failed');
+CREATE TYPE contract_status AS ENUM ('active', 'completed', 'expired', 'abandoned', 'failed', 'voided');
 
--- The terms are in the journal entry `seq`: the one that opened the contract, or once it is finished, ended it.
+-- The terms are in the journal entry `seq`: the one that opened or re-termed the contract, or that ended it.
 CREATE TABLE contract_instance (
     player bigint NOT NULL,
     number integer NOT NULL CHECK (number > 0),
@@ -107,8 +109,15 @@ CREATE TABLE reputation_delta (
     PRIMARY KEY (player, seq, position)
 );
 
+-- Erasure is the one delete that gets past this.
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    callers text;
 BEGIN
+    GET DIAGNOSTICS callers = PG_CONTEXT;
+    IF TG_OP = 'DELETE' AND strpos(callers, 'erase_player(bigint,') > 0 THEN
+        RETURN NULL;
+    END IF;
     RAISE integrity_constraint_violation USING
         MESSAGE = format('%s on %s is refused: %s', TG_OP, TG_TABLE_NAME, TG_ARGV[0]), CONSTRAINT = TG_NAME;
 END $$;
@@ -125,6 +134,8 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON pack
     EXECUTE FUNCTION refuse_change('it is append-only');
 CREATE TRIGGER kept_for_good BEFORE DELETE OR TRUNCATE ON contract_instance
     EXECUTE FUNCTION refuse_change('contracts are kept for good');
+CREATE TRIGGER kept_for_good BEFORE DELETE OR TRUNCATE ON player
+    EXECUTE FUNCTION refuse_change('an erased player leaves a tombstone');
 CREATE TRIGGER finished_contract BEFORE UPDATE ON contract_instance FOR EACH ROW WHEN (OLD.status <> 'active')
     EXECUTE FUNCTION refuse_change('a finished contract never changes');
 
@@ -141,7 +152,8 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cach
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT 0, r.pack_version::bigint, NULL::bytea, to_json(r.test_now)::text, NULL::bytea[] FROM realm r
+    SELECT 0, r.pack_version::bigint, NULL::bytea, json_build_array(r.revision, r.test_now)::text, NULL::bytea[]
+    FROM realm r
     UNION ALL
     SELECT 1, wanted.key, p.head,
         CASE WHEN p.state_seq > wanted.known THEN p.state::text END,
@@ -164,7 +176,7 @@ BEGIN
     END IF;
 END $$;
 
--- Returns the keys of the players that were not written, because their chain or the pack has moved on.
+-- Returns the keys of the players that were not written, because their chain or the rules' revision has moved on.
 -- Players come sorted by key, so that overlapping commits lock them in one order.
 CREATE FUNCTION commit_players(
     decided_on integer, keys bigint[],
@@ -188,7 +200,7 @@ BEGIN
         SELECT key, seq, state_seq, player_id, decode(head, 'base64'), decode(previous_head, 'base64'), state
         FROM json_to_recordset(players)
             AS r (key bigint, seq integer, state_seq integer, player_id text, head text, previous_head text, state json)
-        WHERE (SELECT pack_version FROM realm) = decided_on
+        WHERE (SELECT revision FROM realm) = decided_on
         ON CONFLICT (key) DO UPDATE SET
             seq = excluded.seq, head = excluded.head, previous_head = excluded.previous_head,
             state_seq = coalesce(excluded.state_seq, p.state_seq), state = coalesce(excluded.state, p.state)
@@ -217,7 +229,9 @@ BEGIN
         WHERE player <> ALL (stale)
         ON CONFLICT (player, number) DO UPDATE SET
             status = excluded.status, progress = excluded.progress, due_at = excluded.due_at,
-            seq = CASE WHEN excluded.status = 'active' THEN c.seq ELSE excluded.seq END;
+            pack_version = excluded.pack_version,
+            seq = CASE WHEN excluded.status = 'active' AND excluded.pack_version = c.pack_version
+                THEN c.seq ELSE excluded.seq END;
     END IF;
 
     IF outcomes IS NOT NULL THEN

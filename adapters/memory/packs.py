@@ -3,7 +3,8 @@
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
-from questledger.domain.ledger.packs import PackVersion, Published, is_new
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.packs import PackVersion, Pause, Published, is_new
 from questledger.domain.ledger.ports import Clock
 
 
@@ -11,6 +12,7 @@ class MemoryPackStore:
     """The `PackStore`."""
 
     def __init__(self, tables: Tables, clock: Clock) -> None:
+        self._tables = tables
         self._packs = tables.packs
         self._clock = clock
 
@@ -24,4 +26,18 @@ class MemoryPackStore:
         _, digest = pack_document(pack)
         if changed := is_new(digest, await self.versions(), only_unseen=only_unseen):
             self._packs.append((PackVersion(len(self._packs) + 1, digest, self._clock(), actor, reason), pack))
+            self._tables.revision += 1
         return Published(self._packs[-1][0], changed)
+
+    async def pauses(self) -> list[Pause]:
+        return [pause for _, pause in sorted(self._tables.pauses.items())]
+
+    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
+        if (template_id in self._tables.pauses) == (pause is not None):
+            return False
+        if pause:
+            self._tables.pauses[template_id] = pause
+        else:
+            del self._tables.pauses[template_id]
+        self._tables.revision += 1
+        return True

@@ -38,7 +38,7 @@ class MemoryPlayerStore(_Store):
         for player, event_id in event_ids:
             if (rows := self._players.get(player)) and event_id in rows.event_ids:
                 pasts.setdefault(player, Past()).event_ids.add(event_id)
-        return Loaded(len(self._tables.packs), self._tables.test_now, heads, pasts)
+        return Loaded(len(self._tables.packs), self._tables.revision, self._tables.test_now, heads, pasts)
 
     async def set_test_now(self, now: datetime) -> None:
         self._tables.test_now = now
@@ -64,6 +64,10 @@ class MemoryContractInstanceStore(_Store):
             if (rows := self._players.get(player)) and (row := rows.contracts.get(number))
             if row.contract.status is not Status.ACTIVE
         ]
+
+    async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
+        held = rows.contracts if (rows := self._players.get(player)) else {}
+        return {number: held[number].contract.template_id for number in numbers if number in held}
 
     async def overdue_players(self, now: datetime, limit: int) -> list[str]:
         players = (rows.head.player for rows in self._players.values())

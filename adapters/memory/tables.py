@@ -7,12 +7,15 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
 from questledger.domain.ledger.commit import ContractRow, DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.packs import PackVersion
+from questledger.domain.ledger.packs import PackVersion, Pause
 from questledger.domain.ledger.ports import Head
 
 
 class PlayerRows(Struct):
-    """One player's part of every table. Entry n of the journal has seq n + 1, and feed position `positions[n]`."""
+    """One player's part of every table. Entry n of the journal has seq n + 1, and feed position `positions[n]`.
+
+    An erased player has one entry, the notice, whatever its seq.
+    """
 
     head: Head
     journal: list[Sealed] = []
@@ -32,6 +35,8 @@ class Tables:
     def __init__(self) -> None:
         self.players: dict[int, PlayerRows] = {}
         self.packs: list[tuple[PackVersion, Pack]] = []
+        self.pauses: dict[ContentId, Pause] = {}
+        self.revision = 0
         self.test_now: datetime | None = None
         # Whose entry is at each position of the feed, from 1. A position that its player's rows lack is a gap.
         self.feed: list[int] = []

@@ -19,12 +19,12 @@ class MemoryWriter:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
 
-    async def commit(self, commits: Sequence[Commit], pack_version: int) -> dict[int, Refusal]:
+    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
         failures = {}
         for commit in commits:
             player = commit.player
             rows = self._tables.players.get(player.key) or PlayerRows(Head(player, first_link(player.player_id)))
-            if rows.head.hash != commit.previous_head or pack_version != len(self._tables.packs):
+            if rows.head.hash != commit.previous_head or revision != self._tables.revision:
                 failures[player.key] = STALE
                 continue
             try:

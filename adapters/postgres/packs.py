@@ -9,7 +9,8 @@ from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.documents import document
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
-from questledger.domain.ledger.packs import PackVersion, Published, is_new
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.packs import PackVersion, Pause, Published, is_new
 
 _SQL = load_statements("packs")
 
@@ -36,6 +37,16 @@ class PostgresPackStore:
                 return Published(versions[-1], changed=False)
             cursor = await connection.execute(_SQL["publish"], (digest, actor, reason, document(msgspec.Raw(content))))
             return Published(_version((await cursor.fetchall())[0]), changed=True)
+
+    async def pauses(self) -> list[Pause]:
+        rows = await self._database.query(_SQL["pauses"])
+        return [Pause(template_id, paused_at.astimezone(UTC), *rest) for template_id, paused_at, *rest in rows]
+
+    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
+        change = (_SQL["pause"], msgspec.structs.astuple(pause)) if pause else (_SQL["resume"], (template_id,))
+        async with self._database.connection() as connection, connection.transaction():
+            await connection.execute(_SQL["hold_commits"])
+            return (await connection.execute(*change)).rowcount > 0
 
 
 def _version(row: tuple[Any, ...]) -> PackVersion:

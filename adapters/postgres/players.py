@@ -23,6 +23,7 @@ CACHED_STATE_BYTES = 4 * 2**20
 _SQL = load_statements("ledger")
 _CLAIM = 2
 _decode_state = msgspec.json.Decoder(Player).decode
+_decode_moment = msgspec.json.Decoder(tuple[int, datetime | None]).decode
 _encode_state = msgspec.json.Encoder().encode
 
 
@@ -90,8 +91,8 @@ class PostgresPlayerStore:
         claims = [_WantedClaim(player, False, name) for player, name in keys]
         claims += [_WantedClaim(player, True, name) for player, name in event_ids]
         realm, *rows = await self._database.fetch(_SQL["load"], (document(wanted), document(claims)))
-        test_now = realm[3] and msgspec.json.decode(realm[3], type=datetime).astimezone(UTC)
-        loaded = Loaded(realm[1], test_now, {}, {})
+        revision, test_now = _decode_moment(realm[3])
+        loaded = Loaded(realm[1], revision, test_now and test_now.astimezone(UTC), {}, {})
         for part, key, hash_, content, bodies in rows:
             if part == _CLAIM:
                 past = loaded.pasts.setdefault(key, Past())

@@ -40,6 +40,9 @@ class PostgresContractInstanceStore(_Store):
         params = ([player for player, _ in contracts], [number for _, number in contracts])
         return [(player, JOURNAL.decode(body)) for player, body in await self._query(_SQL["endings"], params)]
 
+    async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
+        return dict(await self._query(_SQL["templates"], (player, list(numbers))))
+
     async def overdue_players(self, now: datetime, limit: int) -> list[str]:
         return [player_id for (player_id,) in await self._query(_SQL["overdue_players"], (now, limit))]
 

@@ -36,18 +36,18 @@ class PostgresWriter:
         self._database = database
         self._large = large_states
 
-    async def commit(self, commits: Sequence[Commit], pack_version: int) -> dict[int, Refusal]:
+    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
         commits = sorted(commits, key=lambda commit: commit.player.key)
         keys = [commit.player.key for commit in commits]
         held = self._large.among(keys)
         states = [self._large.to_store(commit.player, held.get(commit.player.key)) for commit in commits]
-        params = (pack_version, "{" + ",".join(map(str, keys)) + "}", *map(document, rows_of(commits, states)))
+        params = (revision, "{" + ",".join(map(str, keys)) + "}", *map(document, rows_of(commits, states)))
         try:
             failures = await self._send(commits, params)
         except (errors.SerializationFailure, errors.DeadlockDetected):
             return dict.fromkeys(keys, STALE)
         except psycopg.Error as error:
-            return await self._isolate(commits, pack_version, error)
+            return await self._isolate(commits, revision, error)
         for key, commit, state in zip(keys, commits, states, strict=True):
             if key not in failures:
                 stored = (held[key].state_seq, held[key].size) if state is None else (commit.player.seq, len(state))
@@ -80,12 +80,12 @@ class PostgresWriter:
                 return dict.fromkeys(stale.difference(key for (key,) in ours), STALE)
         return {commit.player.key: _UNKNOWN for commit in commits}
 
-    async def _isolate(self, commits: Sequence[Commit], pack_version: int, error: psycopg.Error) -> dict[int, Refusal]:
+    async def _isolate(self, commits: Sequence[Commit], revision: int, error: psycopg.Error) -> dict[int, Refusal]:
         """The database refused some row. Halve the round until that player's commit fails alone."""
         if len(commits) == 1:
             return {commits[0].player.key: _refusal(error)}
         half = len(commits) // 2
-        return await self.commit(commits[:half], pack_version) | await self.commit(commits[half:], pack_version)
+        return await self.commit(commits[:half], revision) | await self.commit(commits[half:], revision)
 
 
 def _refusal(error: psycopg.Error) -> Refusal:

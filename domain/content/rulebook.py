@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 from itertools import accumulate
 from zoneinfo import ZoneInfo
@@ -64,6 +65,9 @@ class Rulebook:
     def __init__(self, pack: Pack, version: int = 1) -> None:
         self.pack = pack
         self.version = version
+        # Counts publishes, pauses and resumptions. A commit applies only on the revision that it was decided on.
+        self.revision = version
+        self.paused = frozenset[ContentId]()
         self.zone = ZoneInfo(pack.timezone)
         self.default_board = default_board(pack)
         self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
@@ -76,6 +80,12 @@ class Rulebook:
             id_: BoardRules(id_, board, Schedule(board.resets, self.zone), shown[id_], Pool(shown[id_]))
             for id_, board in boards_of(pack).items()
         }
+
+    def revised(self, revision: int, paused: Iterable[ContentId]) -> "Rulebook":
+        """The same content, with these templates paused."""
+        rules = copy(self)
+        rules.revision, rules.paused = revision, frozenset(paused)
+        return rules
 
     def listing(self, template_id: str) -> Listing:
         """The template that a caller names."""

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Advanced, Closed, Opened, Reported, Shifted
+from questledger.domain.players.changes import Advanced, Amended, Closed, Opened, Reported, Reversed, Shifted
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.journal import Entry
+from questledger.domain.players.journal import Entry, reversal_key
 from questledger.domain.players.player import Player
 
 
@@ -21,7 +21,7 @@ class Sealed(Struct, frozen=True, gc=False):
 
 
 class ContractRow(Struct, frozen=True, gc=False):
-    """A contract, and the entry that opened or ended it."""
+    """A contract, and the entry that opened, amended or ended it."""
 
     seq: int
     contract: Contract
@@ -81,3 +81,7 @@ class Commit(Struct, gc=False):
             elif isinstance(change, Advanced) and (contract := player.contracts.get(change.number)):
                 opened = self.contracts.get(change.number)
                 self.contracts[change.number] = ContractRow(opened.seq if opened else seq, contract)
+            elif isinstance(change, Amended):
+                self.contracts[change.contract.number] = ContractRow(seq, change.contract)
+            elif isinstance(change, Reversed):
+                self.keys[reversal_key(change.contract.number)] = seq

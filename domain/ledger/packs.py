@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.ports import AuditLog, Loaded
 from questledger.domain.refusals import Code, Fault
 
 UNKNOWN_PACK_VERSION = Code("unknown_pack_version", Fault.MISSING)
@@ -30,6 +31,15 @@ class Published(Struct, frozen=True):
     changed: bool
 
 
+class Pause(Struct, frozen=True):
+    """A template that is neither issued nor paid, whatever is published, until it is resumed."""
+
+    template_id: ContentId
+    paused_at: datetime
+    actor: str
+    reason: str | None
+
+
 def is_new(digest: str, versions: list[PackVersion], *, only_unseen: bool) -> bool:
     """Whether publishing this content makes a version."""
     return all(version.digest != digest for version in (versions if only_unseen else versions[-1:]))
@@ -50,6 +60,12 @@ class PackStore(Protocol):
         Once this returns, the writer accepts no commit that was decided on an earlier version.
         """
 
+    async def pauses(self) -> list[Pause]:
+        """The paused templates, by id."""
+
+    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
+        """Pause a template, or with None resume it, with the same guarantee as `publish`. False if it was so."""
+
 
 class Packs:
     """Publishes packs, and keeps the one in force compiled."""
@@ -59,11 +75,15 @@ class Packs:
         self._log = log
         self._rules = Rulebook(Pack(), 0)
 
-    async def rulebook(self, version: int) -> Rulebook:
-        """The rules of the version that a read found in force."""
-        if self._rules.version != version:
-            self._rules = Rulebook(await self.get(version) if version else Pack(), version)
-        return self._rules
+    async def rulebook(self, loaded: Loaded) -> Rulebook:
+        """The rules that a read found in force."""
+        if (rules := self._rules).revision != loaded.revision:
+            if rules.version != (version := loaded.pack_version):
+                rules = Rulebook(await self.get(version) if version else Pack(), version)
+            # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
+            paused = [pause.template_id for pause in await self._store.pauses()]
+            rules = self._rules = rules.revised(loaded.revision, paused)
+        return rules
 
     async def versions(self) -> list[PackVersion]:
         """Every version, oldest first."""

@@ -19,7 +19,7 @@ COMMIT_UNKNOWN = Code("commit_unknown", Fault.UNAVAILABLE)
 DUPLICATE_ROW = Code("duplicate_row", Fault.CONFLICT)
 TEST_CLOCK_MISMATCH = Code("test_clock_mismatch", Fault.CONFLICT)
 
-# The writer's answer for a player whom another process wrote first, or when the pack changed meanwhile.
+# The writer's answer for a player whom another process wrote first, or when the rules changed meanwhile.
 STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing was applied; try again.").refusal
 
 
@@ -47,6 +47,7 @@ class Loaded(Struct, frozen=True, gc=False):
     """One consistent read. Unregistered players are left out, as are pasts with nothing found."""
 
     pack_version: int
+    revision: int
     test_now: datetime | None
     heads: dict[int, Head]
     pasts: dict[int, Past]
@@ -88,7 +89,7 @@ class PlayerStore(Protocol):
 class Writer(Protocol):
     """The only way that anything about a player is written."""
 
-    async def commit(self, commits: Sequence[Commit], pack_version: int) -> dict[int, Refusal]:
+    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
         """Make each commit durable, whole or not at all. Returns why not, by player, for those that failed."""
 
 
@@ -103,6 +104,9 @@ class ContractInstanceStore(Protocol):
 
     async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
         """For those of these (player, number) pairs that are finished, the player and the entry that ended it."""
+
+    async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
+        """The template of each of these contracts."""
 
     async def overdue_players(self, now: datetime, limit: int) -> list[str]:
         """Ids of players with an active contract that is past its deadline and grace."""

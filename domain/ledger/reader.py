@@ -32,7 +32,7 @@ class Reader:
 
     async def _read_all(self, keys: Sequence[int]) -> list[Reading]:
         loaded = await self._players.load(set(keys))
-        rules, now = await self._packs.rulebook(loaded.pack_version), loaded.test_now or self._clock()
+        rules, now = await self._packs.rulebook(loaded), loaded.test_now or self._clock()
         return [(head.player if (head := loaded.heads.get(key)) else None, rules, now) for key in keys]
 
 

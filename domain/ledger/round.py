@@ -15,17 +15,18 @@ from questledger.domain.ledger.ports import (
     Clock,
     Codec,
     ContractInstanceStore,
+    Head,
     Loaded,
     PlayerStore,
     Realm,
     Request,
     Writer,
 )
-from questledger.domain.players.commands import ContractCommand, Report, Settle
+from questledger.domain.players.commands import ContractCommand, Report, Reverse, Settle
 from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM, decide
 from questledger.domain.players.draft import Scene
 from questledger.domain.players.ids import contract_number
-from questledger.domain.players.journal import Past, first_link, next_link
+from questledger.domain.players.journal import Past, first_link, next_link, reversal_key
 from questledger.domain.players.player import Player
 from questledger.domain.refusals import INTERNAL_ERROR, Refusal, Refused
 from questledger.domain.views.contracts import View
@@ -81,7 +82,7 @@ class Rounds:
         """Answer each ticket, or None for one whose player was written elsewhere first and that must go again."""
         try:
             loaded = await self._load(tickets)
-            rules = await self._packs.rulebook(loaded.pack_version)
+            rules = await self._packs.rulebook(loaded)
         except Refused as refused:
             self._log.commands([Audited(ticket.request, refused.refusal) for ticket in tickets])
             return [refused.refusal] * len(tickets)
@@ -89,7 +90,7 @@ class Rounds:
         commits: dict[int, Commit] = {}
         decided = [self._decide(ticket, loaded, commits, rules, now) for ticket in tickets]
         written = [commit for commit in commits.values() if commit.entries]
-        failures = await self._writer.commit(written, rules.version) if written else {}
+        failures = await self._writer.commit(written, rules.revision) if written else {}
         results: list[Result | None] = []
         events: list[Audited] = []
         for ticket, (result, audited) in zip(tickets, decided, strict=True):
@@ -106,6 +107,19 @@ class Rounds:
         self._log.commands(events)
         return results
 
+    async def rehearse(self, tickets: Sequence[Ticket], assumed: Player | None = None) -> tuple[list[Result], Player]:
+        """Answer tickets as `run` would, but commit and log nothing.
+
+        Also returns the last ticket's player as they would be left, for the next rehearsal to assume.
+        """
+        loaded = await self._load(tickets)
+        if assumed and assumed.seq:
+            loaded.heads[assumed.key] = Head(assumed, b"")
+        rules, now = await self._packs.rulebook(loaded), loaded.test_now or self._clock()
+        commits: dict[int, Commit] = {}
+        results = [self._decide(ticket, loaded, commits, rules, now)[0] for ticket in tickets]
+        return results, commits[tickets[-1].key].player
+
     async def _load(self, tickets: Sequence[Ticket]) -> Loaded:
         keys, event_ids, named = [], [], []
         for ticket in tickets:
@@ -113,7 +127,9 @@ class Rounds:
             if command.idempotency_key:
                 keys.append((ticket.key, command.idempotency_key))
             if isinstance(command, ContractCommand):
-                named.append((ticket.key, contract_number(ticket.key, command.contract_instance_id)))
+                named.append((ticket.key, number := contract_number(ticket.key, command.contract_instance_id)))
+                if number and isinstance(command, Reverse):
+                    keys.append((ticket.key, reversal_key(number)))
             elif isinstance(command, Report):
                 event_ids += [(ticket.key, event.id.strip()) for event in command.events]
         loaded = await self._players.load({ticket.key for ticket in tickets}, keys, event_ids)
@@ -140,7 +156,8 @@ class Rounds:
             past = loaded.pasts.setdefault(key, Past())
         try:
             if commit.player.player_id != ticket.player_id:
-                raise PLAYER_NOT_WRITABLE(f"The player id {ticket.player_id!r} cannot be used.")
+                cause = "cannot be used" if commit.player.player_id else "was erased, and cannot be used again"
+                raise PLAYER_NOT_WRITABLE(f"The player id {ticket.player_id!r} {cause}.")
             return self._fold(request, commit, past, rules, time_for(commit.player, now))
         except Refused as refused:
             refusal = refused.refusal

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import Source
@@ -54,10 +55,15 @@ def change_reputation(draft: Draft, command: ChangeReputation) -> None:
 def set_standing(draft: Draft, command: SetStanding) -> None:
     """Set one standing, and log the difference as a delta."""
     faction_id = draft.rules.faction_id(command.faction_id)
-    faction = draft.rules.faction(faction_id)
-    if not faction.min <= command.standing <= faction.max:
-        raise INVALID_DELTA(f"A standing with {faction_id!r} must be from {faction.min} to {faction.max}.")
+    check_standing(draft.rules, faction_id, command.standing)
     shift_to(draft, faction_id, command.standing, Source("set"))
+
+
+def check_standing(rules: Rulebook, faction_id: ContentId, standing: int) -> None:
+    """Refuse a standing that is outside the faction's bounds."""
+    faction = rules.faction(faction_id)
+    if not faction.min <= standing <= faction.max:
+        raise INVALID_DELTA(f"A standing with {faction_id!r} must be from {faction.min} to {faction.max}.")
 
 
 def by_id(amounts: Mapping[str, int], resolve: Callable[[str], ContentId]) -> dict[ContentId, int]:

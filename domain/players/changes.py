@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from questledger.domain.content.terms import Grants, Stored
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.player import Draw, Luck, Player, Tally
+from questledger.domain.players.player import Arrival, Draw, Luck, Player, Tally
 
 
 class Source(Stored, frozen=True, gc=False):
@@ -53,7 +53,7 @@ class Closed(Stored, frozen=True, gc=False, tag=3):
         player.contracts = player.contracts.copy()
         del player.contracts[contract.number]
         if contract.expires_at and contract.due_at() == player.due_at:
-            player.due_at = min(filter(None, map(Contract.due_at, player.contracts.values())), default=None)
+            player.due_at = _next_due(player)
         if contract.status is Status.COMPLETED and contract.ended_at:
             self._count(player, contract.ended_at)
 
@@ -172,7 +172,66 @@ class Reported(Stored, frozen=True, gc=False, tag=10):
         """Its effects are changes of their own."""
 
 
-Change = Opened | Advanced | Closed | Moved | Shifted | Rolled | RankPaid | Drawn | Gained | Reported
+class Amended(Stored, frozen=True, gc=False, tag=11):
+    """Support changed an active contract's progress or, if its pack version differs, its terms."""
+
+    contract: Contract
+    former_version: int
+    former_progress: tuple[int, ...]
+
+    def apply(self, player: Player) -> None:
+        player.contracts = {**player.contracts, self.contract.number: self.contract}
+        player.due_at = _next_due(player)
+
+
+class Reversed(Stored, frozen=True, gc=False, tag=12):
+    """A finished contract was undone, but for `shortfall`. It counts no more, and these ranks can pay again."""
+
+    contract: Contract
+    shortfall: Grants
+    ranks: tuple[tuple[ContentId, ContentId], ...] = ()
+
+    def apply(self, player: Player) -> None:
+        player.reversals += 1
+        for faction_id, rank_id in self.ranks:
+            paid = tuple(each for each in player.paid_ranks.get(faction_id, ()) if each != rank_id)
+            player.paid_ranks = {**player.paid_ranks, faction_id: paid}
+        contract = self.contract
+        if contract.status is not Status.COMPLETED or not contract.ended_at:
+            return
+        id_, period = contract.template_id, contract.period
+        player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
+        if count := player.completed_in(id_, period):
+            player.period_completions = {**player.period_completions, id_: Tally(period, count - 1)}
+        if contract.terms.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.terms.cooldown:
+            player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
+
+
+class Frozen(Stored, frozen=True, gc=False, tag=13):
+    """The player's play was stopped, or let go on."""
+
+    frozen: bool
+
+    def apply(self, player: Player) -> None:
+        player.frozen = self.frozen
+
+
+class Imported(Stored, frozen=True, gc=False, tag=14):
+    """Completion counts and paid ranks came from another system, in place of any before."""
+
+    digest: bytes
+    completions: dict[ContentId, int]
+    paid_ranks: dict[ContentId, tuple[ContentId, ...]]
+
+    def apply(self, player: Player) -> None:
+        player.imported = Arrival(player.seq, self.digest)
+        player.completions, player.paid_ranks = self.completions, self.paid_ranks
+
+
+Change = (
+    Opened | Advanced | Closed | Moved | Shifted | Rolled | RankPaid | Drawn | Gained | Reported
+    | Amended | Reversed | Frozen | Imported
+)  # fmt: skip
 
 
 def added(held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
@@ -181,3 +240,7 @@ def added(held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[Con
     for id_, amount in amounts.items():
         total[id_] = total.get(id_, 0) + amount
     return total
+
+
+def _next_due(player: Player) -> datetime | None:
+    return min(filter(None, map(Contract.due_at, player.contracts.values())), default=None)

@@ -5,16 +5,20 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
-from questledger.domain.content.values import MAX_ID_CHARS, PRINTABLE, Integer, Positive
+from questledger.domain.content.values import MAX_ID_CHARS, MAX_QUANTITY, PRINTABLE, Integer, Positive
 
 MAX_EVENTS = 1000
 MAX_AMOUNTS = 256
+MAX_IMPORTED = 20_000
 
 Id = Annotated[str, Meta(max_length=MAX_ID_CHARS, pattern=PRINTABLE)]
 Key = Annotated[str, Meta(min_length=1, max_length=255, pattern=PRINTABLE)]
 Text = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
 Facts = Annotated[dict[Id, Text | bool | Integer | float], Meta(max_length=64)]
 Amounts = Annotated[dict[Id, Positive], Meta(max_length=MAX_AMOUNTS)]
+SignedAmounts = Annotated[dict[Id, Integer], Meta(max_length=MAX_AMOUNTS)]
+Count = Annotated[int, Meta(ge=0, le=MAX_QUANTITY)]
+Counts = Annotated[dict[Id, Count], Meta(max_length=MAX_IMPORTED)]
 Percent = Annotated[int, Meta(ge=1, le=10_000)]
 
 
@@ -31,9 +35,14 @@ class Annotations(Input, frozen=True, kw_only=True, gc=False):
 
 
 class Command(Annotations, frozen=True, gc=False, tag_field="type"):
-    """A command for one player. One that `needs_key` has no natural identity, so a retry would apply twice."""
+    """A command for one player. One that `needs_key` has no natural identity, so a retry would apply twice.
+
+    One that `corrects` is not play, so it applies to a frozen player too.
+    """
 
     needs_key: ClassVar[bool] = False
+    needs_reason: ClassVar[bool] = False
+    corrects: ClassVar[bool] = False
     player_id: str
 
 
@@ -120,7 +129,7 @@ class ChangeReputation(Command, frozen=True, gc=False, tag="reputation"):
 class SetStanding(Command, frozen=True, gc=False, tag="set_standing"):
     """Set a standing outright. Nothing spills over and no rank pays."""
 
-    needs_key = True
+    needs_key = corrects = True
     faction_id: Id
     standing: int
 
@@ -143,6 +152,79 @@ class Spend(Command, frozen=True, gc=False, tag="spend"):
 
 class Settle(Command, frozen=True, gc=False, tag="settle"):
     """Record the expiry of overdue contracts. Every other command does so first, too."""
+
+    corrects = True
+
+
+class Reverse(ContractCommand, frozen=True, gc=False, tag="reverse"):
+    """Take back a finished contract's payout or penalty, once. What was already spent is reported as a shortfall."""
+
+    corrects = True
+
+
+class Void(ContractCommand, frozen=True, gc=False, tag="void"):
+    """End an active contract with no penalty, and return what was handed in. Needs a reason."""
+
+    needs_reason = corrects = True
+
+
+class Reterm(ContractCommand, frozen=True, gc=False, tag="reterm"):
+    """Move an active contract to the terms of the pack in force, keeping its progress. Needs a reason."""
+
+    needs_reason = corrects = True
+
+
+class SetProgress(ContractCommand, frozen=True, gc=False, tag="set_progress"):
+    """Set an objective's progress outright. Needs a reason."""
+
+    needs_key = needs_reason = corrects = True
+    objective_id: Id
+    current: Count
+
+
+class ForceComplete(ContractCommand, frozen=True, gc=False, tag="force_complete"):
+    """Complete and pay an active contract, whatever its objectives say. Needs a reason."""
+
+    needs_reason = corrects = True
+
+
+class Correct(Command, frozen=True, gc=False, tag="correct"):
+    """Move balances by signed amounts, even those of a frozen player. Needs a reason."""
+
+    needs_key = needs_reason = corrects = True
+    items: SignedAmounts = {}
+    skill_xp: SignedAmounts = {}
+
+
+class Freeze(Command, frozen=True, gc=False, tag="freeze"):
+    """Stop a player's play. Support can still correct them. Needs a reason."""
+
+    needs_reason = corrects = True
+
+
+class Unfreeze(Command, frozen=True, gc=False, tag="unfreeze"):
+    """Let a frozen player play again. Needs a reason."""
+
+    needs_reason = corrects = True
+
+
+class Underway(Input, frozen=True, gc=False):
+    """A contract that a player has in another system, and how far each objective has come."""
+
+    template_id: Id
+    progress: Counts = {}
+
+
+class Import(Command, frozen=True, gc=False, tag="import"):
+    """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played."""
+
+    corrects = True
+    items: Counts = {}
+    skill_xp: Counts = {}
+    standings: Annotated[dict[Id, Integer], Meta(max_length=MAX_IMPORTED)] = {}
+    completions: Counts | Annotated[list[Id], Meta(max_length=MAX_IMPORTED)] = {}
+    paid_ranks: Annotated[dict[Id, list[Id]], Meta(max_length=MAX_IMPORTED)] = {}
+    active_contracts: Annotated[list[Underway], Meta(max_length=MAX_AMOUNTS)] = []
 
 
 def kind_of(command: Command) -> str:

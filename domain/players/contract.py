@@ -8,13 +8,14 @@ from questledger.domain.content.values import ContentId
 
 
 class Status(StrEnum):
-    """A contract is active until it ends, in one of four ways, for good."""
+    """A contract is active until it ends, in one of five ways, for good."""
 
     ACTIVE = "active"
     COMPLETED = "completed"
     EXPIRED = "expired"
     ABANDONED = "abandoned"
     FAILED = "failed"
+    VOIDED = "voided"
 
 
 class Contract(Stored, frozen=True, gc=False):
@@ -45,3 +46,11 @@ class Contract(Stored, frozen=True, gc=False):
     def lapsed(self, now: datetime) -> bool:
         """Whether its deadline has passed. A lapsed contract takes late reports only, and holds no slot."""
         return self.expires_at is not None and self.expires_at <= now
+
+    def handed_in(self) -> dict[ContentId, int]:
+        """The items that have been spent on its objectives."""
+        spent: dict[ContentId, int] = {}
+        for goal, current in zip(self.terms.goals, self.progress, strict=True):
+            if goal.hand_in and current:
+                spent[goal.hand_in] = spent.get(goal.hand_in, 0) + current
+        return spent

@@ -1,22 +1,33 @@
 """The one function that turns a command into changes."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players import adjustments, commands, endings, issuing, objectives
-from questledger.domain.players.commands import Command, Register, kind_of
+from questledger.domain.players import (
+    adjustments,
+    commands,
+    corrections,
+    endings,
+    importing,
+    issuing,
+    objectives,
+    reversal,
+)
+from questledger.domain.players.commands import Command, Import, Register, kind_of
 from questledger.domain.players.draft import Draft
-from questledger.domain.players.journal import Entry, Past
+from questledger.domain.players.journal import Entry, Past, endings_in
 from questledger.domain.players.player import Player
 from questledger.domain.refusals import Code, Fault, Refusal, Refused
 
 PLAYER_NOT_WRITABLE = Code("player_not_writable", Fault.CONFLICT)
 IDEMPOTENCY_KEY_REQUIRED = Code("idempotency_key_required", Fault.MALFORMED)
 IDEMPOTENCY_KEY_REUSED = Code("idempotency_key_reused", Fault.INVALID)
+REASON_REQUIRED = Code("reason_required", Fault.MALFORMED)
 
 SYSTEM = "system"
 
@@ -39,6 +50,15 @@ RULES: dict[type[Command], Callable[[Draft, Any], None]] = {
     commands.Spend: adjustments.spend,
     commands.ChangeReputation: adjustments.change_reputation,
     commands.SetStanding: adjustments.set_standing,
+    commands.Reverse: reversal.reverse,
+    commands.Void: corrections.void,
+    commands.Reterm: corrections.reterm,
+    commands.SetProgress: corrections.set_progress,
+    commands.ForceComplete: corrections.force_complete,
+    commands.Correct: corrections.correct,
+    commands.Freeze: corrections.freeze,
+    commands.Unfreeze: corrections.freeze,
+    commands.Import: importing.import_player,
 }
 
 
@@ -70,8 +90,14 @@ def decide(
         if earlier := _admit(player, command, past, fingerprint):
             return Decision(player, (), earlier, True)
         settled, entries = settle(player, rules, now, secret)
+        if entries:
+            expired = {closed.contract.number: entries[0] for closed in endings_in(entries[0])}
+            past = Past(past.keyed, past.event_ids, past.endings | expired)
         draft = Draft(settled, rules, now, secret, past)
-        RULES[type(command)](draft, command)
+        if player.frozen and not command.corrects:
+            _replay_only(draft, command)
+        else:
+            RULES[type(command)](draft, command)
     except endings.AlreadyDone as done:
         return Decision(player, (), done.entry, True)
     except Refused as refused:
@@ -103,12 +129,23 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     return draft.player, (Entry(draft.player.seq, "expire", now, SYSTEM, rules.version, draft.changes),)
 
 
+def _replay_only(draft: Draft, command: Command) -> None:
+    """Let play reach a frozen player only if it changes nothing, as a retry does."""
+    with suppress(Refused):
+        RULES[type(command)](draft, command)
+        if not draft.changes:
+            return
+    raise PLAYER_NOT_WRITABLE(f"The player {draft.player.player_id!r} is frozen.", frozen=True)
+
+
 def _admit(player: Player, command: Command, past: Past, fingerprint: bytes | None) -> Entry | None:
     """Refuse what may not be written, and find the entry of a command that is a retry."""
     key = command.idempotency_key
     if key is None and command.needs_key:
         raise IDEMPOTENCY_KEY_REQUIRED(f"A {kind_of(command)} needs an idempotency key, so that a retry applies once.")
-    if not player.seq and not isinstance(command, Register):
+    if command.needs_reason and not (command.reason or "").strip():
+        raise REASON_REQUIRED(f"`{kind_of(command)}` needs a reason, for the journal.")
+    if not player.seq and not isinstance(command, Register | Import):
         raise PLAYER_NOT_WRITABLE(f"The player {player.player_id!r} is not registered.")
     if key is None or (earlier := past.keyed.get(key)) is None:
         return None

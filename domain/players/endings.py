@@ -9,7 +9,7 @@ from questledger.domain.players.changes import Advanced, Closed, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.draft import Draft
-from questledger.domain.players.gates import Known, Unmet, known, refusal, unmet
+from questledger.domain.players.gates import Known, Unmet, check_not_paused, known, refusal, unmet
 from questledger.domain.players.ids import contract_number
 from questledger.domain.players.issuing import checked_multiplier
 from questledger.domain.players.journal import Entry, ending_of
@@ -50,7 +50,7 @@ def active_contract(draft: Draft, command: ContractCommand, ends_as: Status | No
     number = number_of(draft.player, command.contract_instance_id)
     if contract := draft.player.contracts.get(number):
         return contract
-    # The only ending that is not yet in the past is an expiry settled a moment ago.
+    # A caller that keeps no past, such as a simulation, loses only the exact status.
     entry = draft.past.endings.get(number)
     status = ending_of(entry, number).contract.status if entry else Status.EXPIRED
     if entry and status is ends_as:
@@ -68,6 +68,7 @@ def complete(draft: Draft, command: Complete) -> None:
     if lacking := [Unmet("objective", goal.id, done, goal.target) for goal, done in unfinished if not goal.hand_in]:
         names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
         raise OBJECTIVES_INCOMPLETE(f"The objectives are not done: {names}.", unmet=lacking)
+    check_not_paused(draft, contract.template_id)
     check_completion_gate(draft, contract, known(command.facts))
     for goal, current in unfinished:
         contract = hand_over(draft, contract, goal, goal.target - current)
@@ -122,8 +123,9 @@ def pay_out(draft: Draft, contract: Contract) -> None:
 
 
 def forfeit(draft: Draft, contract: Contract, status: Status, ended_at: datetime) -> None:
-    """End a contract unpaid, and charge its penalty."""
-    spared = contract.expires_without_penalty and contract.lapsed(draft.now)
+    """End a contract unpaid, and charge its penalty, unless a pause or a freeze kept the player from finishing it."""
+    held = draft.player.frozen or contract.template_id in draft.rules.paused
+    spared = held or (contract.expires_without_penalty and contract.lapsed(draft.now))
     if contract.terms.penalty and not spared:
         pay(draft, contract.terms.penalty, Source(_PENALTY_SOURCES[status], contract.number), contract.template_id)
     draft.record(Closed(replace(contract, status=status, ended_at=ended_at)))

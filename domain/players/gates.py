@@ -14,6 +14,7 @@ from questledger.domain.players.reputation import rank_at, standing_of
 from questledger.domain.refusals import Code, Fault, Refused
 
 REQUIREMENTS_UNMET = Code("requirements_unmet", Fault.CONFLICT)
+TEMPLATE_PAUSED = Code("template_paused", Fault.CONFLICT)
 
 Known = Mapping[ContentId, Value]
 
@@ -43,6 +44,8 @@ def in_window(listing: Listing, now: datetime) -> bool:
 def obstacles(scene: Scene, listing: Listing, facts: Known) -> Iterator[Unmet]:
     """Every reason why this template cannot be issued to the player now, slots and draws aside."""
     player, template, id_, now = scene.player, listing.template, listing.id, scene.now
+    if id_ in scene.rules.paused:
+        yield Unmet("paused", id_, True, False)
     for window in listing.windows:
         if not _open(window, now):
             yield Unmet("available", id_, now, window)
@@ -88,6 +91,12 @@ def unmet(scene: Scene, gate: Gate, facts: Known) -> Iterator[Unmet]:
         yield Unmet("any", None, None, lacking)
     if gate.not_ and not any(unmet(scene, gate.not_, facts)):
         yield Unmet("not", None, None, gate.not_)
+
+
+def check_not_paused(scene: Scene, template_id: ContentId) -> None:
+    """Refuse to issue or pay a paused template."""
+    if template_id in scene.rules.paused:
+        raise TEMPLATE_PAUSED(f"The template {template_id!r} is paused, so it is neither issued nor paid for now.")
 
 
 def refusal(action: str, lacking: list[Unmet]) -> Refused:

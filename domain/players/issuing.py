@@ -7,8 +7,8 @@ from questledger.domain.content.terms import Terms
 from questledger.domain.players.changes import Drawn, Opened
 from questledger.domain.players.commands import Issue, Reroll
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.draft import Draft
-from questledger.domain.players.gates import Known, known, obstacles, refusal
+from questledger.domain.players.draft import Draft, Scene
+from questledger.domain.players.gates import Known, check_not_paused, known, obstacles, refusal
 from questledger.domain.players.offers import current_draw, filled, open_to, pick, terms_for, under_way
 from questledger.domain.players.player import Draw
 from questledger.domain.refusals import INVALID_IDS, Code, Fault
@@ -32,7 +32,7 @@ def issue(draft: Draft, command: Issue) -> None:
         board = rules.board(command.board_id)
     else:
         board = rules.boards[listing.board_id if listing else rules.default_board]
-    slot = _free_slot(draft, board)
+    slot = free_slot(draft, board)
     draw = current_draw(draft, board, facts) if board.board.offers else None
     if listing is None:
         listing = _generate(draft, board, draw, facts, seed_bucket)
@@ -40,24 +40,26 @@ def issue(draft: Draft, command: Issue) -> None:
         _check_offered(draft, board, draw, facts, listing)
     if draw and not board.board.shared and draw != draft.player.draws.get(board.id):
         draft.record(Drawn(board.id, draw))
-    open_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)
+    draft.record(Opened(new_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)))
 
 
-def open_contract(draft: Draft, listing: Listing, slot: int, seed_bucket: str | None, percent: int | None) -> None:
-    """Open a contract that has passed its checks. It expires at its time limit or its board's reset."""
-    board, terms = draft.rules.boards[listing.board_id], terms_for(draft, listing)
-    period = board.schedule.period_at(draft.now)
-    expires_at = draft.now + terms.time_limit if terms.time_limit else None
+def new_contract(
+    scene: Scene, listing: Listing, slot: int, seed_bucket: str | None = None, percent: int | None = None
+) -> Contract:
+    """The player's next contract, unchecked. It expires at its time limit or its board's reset."""
+    board, terms = scene.rules.boards[listing.board_id], terms_for(scene, listing)
+    period = board.schedule.period_at(scene.now)
+    expires_at = scene.now + terms.time_limit if terms.time_limit else None
     by_reset = (
         period.end is not None and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end)
     )
-    contract = Contract(
-        draft.player.issued + 1,
+    return Contract(
+        scene.player.issued + 1,
         listing.id,
         board.id,
         slot,
-        draft.rules.version,
-        draft.now,
+        scene.rules.version,
+        scene.now,
         terms,
         progress=(0,) * len(terms.goals),
         period=period.label,
@@ -66,7 +68,6 @@ def open_contract(draft: Draft, listing: Listing, slot: int, seed_bucket: str | 
         multiplier_percent=100 if percent is None else checked_multiplier(terms, percent),
         expires_without_penalty=by_reset and board.board.on_reset == "withdraw",
     )
-    draft.record(Opened(contract))
 
 
 def reroll(draft: Draft, command: Reroll) -> None:
@@ -98,7 +99,8 @@ def checked_multiplier(terms: Terms, percent: int) -> int:
     return percent
 
 
-def _free_slot(draft: Draft, board: BoardRules) -> int:
+def free_slot(draft: Draft, board: BoardRules) -> int:
+    """The board's lowest slot that no contract holds."""
     if not draft.player.contracts:
         return 0
     on_board = [contract for contract in draft.player.contracts.values() if contract.board_id == board.id]
@@ -114,6 +116,7 @@ def _check_offered(draft: Draft, board: BoardRules, draw: Draw | None, facts: Kn
     if draft.player.contracts and listing.id in under_way(draft):
         raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {listing.id!r} contract.")
     if lacking := list(obstacles(draft, listing, facts)):
+        check_not_paused(draft, listing.id)
         raise refusal(f"take {listing.id!r}", lacking)
     if draw and listing.id not in draw.places and not listing.template.hidden:
         raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {listing.id!r} to this player in this period.")

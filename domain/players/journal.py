@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.terms import Stored
-from questledger.domain.players.changes import Change, Closed, Opened, Reported
+from questledger.domain.players.changes import Amended, Change, Closed, Opened, Reported, Reversed
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.player import Player
 
@@ -44,6 +44,13 @@ class Past(Struct, gc=False):
                 self.endings[change.contract.number] = entry
             elif isinstance(change, Reported):
                 self.event_ids.add(change.event_id)
+            elif isinstance(change, Reversed):
+                self.keyed[reversal_key(change.contract.number)] = entry
+
+
+def reversal_key(number: int) -> str:
+    """The idempotency key that a contract's reversal uses up. No caller's key can begin with a tab."""
+    return f"\treverse {number}"
 
 
 def successor(player: Player, now: datetime) -> Player:
@@ -74,8 +81,8 @@ def ending_of(entry: Entry, number: int) -> Closed:
 
 
 def contract_in(entry: Entry, number: int) -> Contract:
-    """A contract as this entry opened or ended it."""
-    steps = (change.contract for change in reversed(entry.changes) if isinstance(change, Opened | Closed))
+    """A contract as this entry opened, amended or ended it."""
+    steps = (change.contract for change in reversed(entry.changes) if isinstance(change, Opened | Amended | Closed))
     return next(contract for contract in steps if contract.number == number)
 
 

@@ -12,7 +12,7 @@ from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.draft import Draft
 from questledger.domain.players.endings import active_contract, check_completion_gate, forfeit, hand_over, pay_out
-from questledger.domain.players.gates import Known, known
+from questledger.domain.players.gates import Known, check_not_paused, known
 from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
 
 UNKNOWN_OBJECTIVE = Code("unknown_objective", Fault.MISSING)
@@ -58,13 +58,15 @@ def hand_in(draft: Draft, command: HandIn) -> None:
     auto_complete(draft, contract, known(command.facts))
 
 
-def auto_complete(draft: Draft, contract: Contract, facts: Known) -> str | None:
+def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pause: bool = False) -> str | None:
     """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
     goals = zip(contract.terms.goals, contract.progress, strict=True)
     if not contract.terms.auto_complete or any(current < goal.target for goal, current in goals):
         return None
     attempt = draft.fork()
     try:
+        if not despite_pause:
+            check_not_paused(attempt, contract.template_id)
         check_completion_gate(attempt, contract, facts)
         pay_out(attempt, contract)
     except Refused as refused:

@@ -32,6 +32,13 @@ class Tally(Stored, frozen=True, gc=False):
     count: int
 
 
+class Arrival(Stored, frozen=True, gc=False):
+    """The entry of a player's latest import, and a digest of what it brought."""
+
+    seq: int
+    digest: bytes
+
+
 class Player(Struct, omit_defaults=True, gc=False):
     """The sum of a player's journal up to `seq`. Nobody is registered until `seq` is 1.
 
@@ -56,6 +63,9 @@ class Player(Struct, omit_defaults=True, gc=False):
     luck: dict[ContentId, Luck] = {}
     paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
     capped_gains: dict[str, Tally] = {}
+    frozen: bool = False
+    reversals: int = 0
+    imported: Arrival | None = None
 
     def completed_in(self, template_id: ContentId, period: str) -> int:
         """How many contracts of a template, issued in this period, were completed."""

@@ -26,6 +26,11 @@ def rank_at(faction: Faction, standing: int) -> ContentId | None:
     return held
 
 
+def ranks_reached(faction: Faction, standing: int) -> list[ContentId]:
+    """The ranks that a player enters on the way from the start to this standing."""
+    return _ranks_entered(faction, _within(faction, 0), _within(faction, standing))
+
+
 def check_delta(amount: int) -> int:
     """Refuse a change that is zero or too large to be meant."""
     if not 0 < abs(amount) <= MAX_STANDING:
@@ -120,15 +125,18 @@ def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: 
 
 
 def _earn_ranks(draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, source: Source) -> None:
-    """Queue the rewards of the ranks entered or passed on the way out from the starting rank."""
-    low, high = (before, after) if before < after else (after, before)
-    start = _within(faction, 0)
-    for edge in sorted(
-        (rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high), reverse=after < before
-    ):
-        if (after > before) != (edge > start):
-            continue
-        if (entered := rank_at(faction, edge if after > before else edge - 1)) and faction.ranks[entered].reward:
+    for entered in _ranks_entered(faction, before, after):
+        if faction.ranks[entered].reward:
             if draft.earned_ranks is None:
                 draft.earned_ranks = deque()
             draft.earned_ranks.append((id_, entered, source))
+
+
+def _ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
+    """The ranks entered or passed on the way out from the starting rank."""
+    low, high = (before, after) if before < after else (after, before)
+    if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
+        return []
+    start, rising = _within(faction, 0), after > before
+    outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
+    return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]

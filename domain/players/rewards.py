@@ -34,13 +34,17 @@ def pay(
 
 def take(draft: Draft, items: dict[ContentId, int], source: Source) -> None:
     """Spend items, all of them or none."""
-    held = draft.player.items
+    check_held(draft.player.items, items)
+    draft.record(Moved(source, {id_: -amount for id_, amount in items.items()}))
+
+
+def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
+    """Refuse unless the balances cover these amounts."""
     if short := [(id_, held.get(id_, 0), needed) for id_, needed in items.items() if held.get(id_, 0) < needed]:
         raise INSUFFICIENT_ITEMS(
             "The player holds " + ", ".join(f"{current} of {needed} {id_}" for id_, current, needed in short) + ".",
             shortfall=[{"item_id": id_, "current": current, "needed": needed} for id_, current, needed in short],
         )
-    draft.record(Moved(source, {id_: -amount for id_, amount in items.items()}))
 
 
 def scaled(grants: Grants, percent: int) -> Grants:
@@ -97,8 +101,8 @@ def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_
             if id_ in rules.external_items or (id_ in once_external and id_ not in rules.pack.items)
         }
         items = {id_: amount for id_, amount in items.items() if id_ not in external}
-    items = _fitted(draft, player.items, items)
-    skill_xp = _fitted(draft, player.skill_xp, grants.skill_xp)
+    items = fitted(draft, player.items, items)
+    skill_xp = fitted(draft, player.skill_xp, grants.skill_xp)
     if items or skill_xp or external:
         draft.record(Moved(source, items, skill_xp, external))
     reputation = {}
@@ -108,9 +112,9 @@ def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_
     return Grants({**items, **external} if external else items, skill_xp, reputation)
 
 
-def _fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
+def fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
     """The amounts as they can apply: a loss stops at zero, and a gain must not overflow."""
-    fitted = {}
+    fitting = {}
     for id_, amount in amounts.items():
         balance = held.get(id_, 0)
         if amount < -balance:
@@ -120,8 +124,8 @@ def _fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, i
                 raise BALANCE_OVERFLOW(f"Adding {amount} to {balance} {id_} would pass the limit of {MAX_QUANTITY}.")
             amount = MAX_QUANTITY - balance
         if amount:
-            fitted[id_] = amount
-    return fitted
+            fitting[id_] = amount
+    return fitting
 
 
 def _pay_rank(draft: Draft, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:

@@ -80,6 +80,7 @@ class Instance(Offer, frozen=True, gc=False, kw_only=True):
     completed_at: datetime | None
     ended_at: datetime | None
     multiplier_percent: int = 100
+    reversed_at: datetime | None = None
 
 
 class GrantedItem(View, frozen=True, gc=False):
@@ -114,6 +115,7 @@ class Outcome(View, frozen=True, gc=False):
     granted_skill_xp: list[GrantedSkillXp]
     granted_reputation: list[GrantedReputation]
     recorded_at: datetime
+    reversed_at: datetime | None = None
 
 
 def grants_view(grants: Grants) -> GrantsView:

@@ -4,12 +4,15 @@ from datetime import datetime
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
+    Amended,
     Closed,
     Drawn,
+    Imported,
     Moved,
     Opened,
     RankPaid,
     Reported,
+    Reversed,
     Rolled,
     Shifted,
     Source,
@@ -86,6 +89,24 @@ class ContractStep(View, frozen=True, gc=False):
     status: Status
 
 
+class Amendment(View, frozen=True, gc=False):
+    """An active contract as support left it."""
+
+    contract_instance_id: str
+    template_id: ContentId
+    pack_version: int
+    progress: dict[ContentId, int]
+
+
+class Undone(View, frozen=True, gc=False):
+    """A reversed contract. `shortfall` is what could not be taken back; `ranks_unpaid` can be earned again."""
+
+    contract_instance_id: str
+    template_id: ContentId
+    shortfall: GrantsView
+    ranks_unpaid: dict[ContentId, list[ContentId]]
+
+
 class EventEffect(View, frozen=True, gc=False):
     """What an event did to an objective or a whole contract, or why it did nothing there."""
 
@@ -142,6 +163,10 @@ class JournalEntry(View, frozen=True, gc=False):
     rolls: list[TableRoll] = []
     events: list[EventResult] = []
     boards: dict[ContentId, tuple[ContentId, ...]] = {}
+    amendments: list[Amendment] = []
+    reversals: list[Undone] = []
+    imported_completions: dict[ContentId, int] = {}
+    imported_paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
 
 
 def totals_of(entry: Entry) -> Totals:
@@ -197,7 +222,22 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
                 view.rolls.append(TableRoll(change.table_id, change.luck.rolls, change.entries, change.by_pity))
             case Drawn():
                 view.boards[change.board_id] = change.draw.places
+            case Amended():
+                view.amendments.append(_amendment(player.key, change.contract))
+            case Reversed():
+                view.reversals.append(undone(player.key, change))
+            case Imported():
+                view.imported_completions.update(change.completions)
+                view.imported_paid_ranks.update(change.paid_ranks)
     return view
+
+
+def undone(key: int, reversed_: Reversed) -> Undone:
+    """A reversal in brief."""
+    contract, ranks = reversed_.contract, dict[ContentId, list[ContentId]]()
+    for faction_id, rank_id in reversed_.ranks:
+        ranks.setdefault(faction_id, []).append(rank_id)
+    return Undone(contract_id(key, contract.number), contract.template_id, grants_view(reversed_.shortfall), ranks)
 
 
 def contract_step(key: int, contract: Contract) -> ContractStep:
@@ -254,6 +294,11 @@ def event_result(player: Player, reported: Reported) -> EventResult:
     return EventResult(
         reported.event_id, bool(advanced), reason, advanced, ignored, reported.event_type, reported.amount
     )
+
+
+def _amendment(key: int, contract: Contract) -> Amendment:
+    progress = {goal.id: current for goal, current in zip(contract.terms.goals, contract.progress, strict=True)}
+    return Amendment(contract_id(key, contract.number), contract.template_id, contract.pack_version, progress)
 
 
 def _instance_id(player: Player, source: Source) -> str | None:

@@ -23,6 +23,7 @@ class PlayerView(View, frozen=True, gc=False):
     skill_xp: dict[ContentId, int]
     standings: dict[ContentId, int]
     active_contracts: list[Instance]
+    frozen: bool = False
 
 
 class Standing(View, frozen=True, gc=False):
@@ -69,6 +70,7 @@ def player_view(scene: Scene) -> PlayerView:
         dict(player.skill_xp),
         {id_: standing_of(player, id_, factions[id_]) for id_ in player.standings if id_ in factions},
         [instance_view(rules, player, contract) for contract in player.contracts.values()],
+        player.frozen,
     )
 
 

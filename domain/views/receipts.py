@@ -5,14 +5,15 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
+from questledger.domain.content.values import ContentId
 from questledger.domain.players import commands
-from questledger.domain.players.changes import Closed, Drawn, Moved, Opened, RankPaid, Reported, Shifted
+from questledger.domain.players.changes import Closed, Drawn, Moved, Opened, RankPaid, Reported, Reversed, Shifted
 from questledger.domain.players.decide import Decision
 from questledger.domain.players.draft import Scene
 from questledger.domain.players.endings import number_of
 from questledger.domain.players.gates import known
-from questledger.domain.players.journal import Entry, ending_of, endings_in
-from questledger.domain.views.contracts import Instance, Outcome, View, instance_view, outcome_view
+from questledger.domain.players.journal import Entry, contract_in, ending_of, endings_in
+from questledger.domain.views.contracts import GrantsView, Instance, Outcome, View, instance_view, outcome_view
 from questledger.domain.views.journal import (
     Delivery,
     Delta,
@@ -24,6 +25,7 @@ from questledger.domain.views.journal import (
     event_result,
     rank_reward,
     transfer_view,
+    undone,
 )
 from questledger.domain.views.players import BoardView, PlayerView, board_view, player_view
 
@@ -86,6 +88,27 @@ class Rerolled(BoardView, frozen=True, gc=False, kw_only=True):
     """The board after a reroll."""
 
     replayed: bool
+
+
+class Reversal(Ended, frozen=True, gc=False):
+    """A reversed contract. `shortfall` is what could not be taken back; `ranks_unpaid` can be earned again."""
+
+    shortfall: GrantsView
+    ranks_unpaid: dict[ContentId, list[ContentId]]
+
+
+class Adjusted(Progressed, frozen=True, gc=False):
+    """A contract after support changed its progress or terms."""
+
+    contract: Instance
+
+
+class Freezing(View, frozen=True, gc=False):
+    """Whether a freeze or its lifting left the player frozen."""
+
+    replayed: bool
+    seq: int
+    frozen: bool
 
 
 def moved(scene: Scene, command: commands.Command, decision: Decision) -> Receipt:
@@ -176,6 +199,27 @@ def _rerolled(scene: Scene, command: commands.Reroll, decision: Decision) -> Rer
     return Rerolled(*astuple(board), replayed=decision.replayed)
 
 
+def _reversed(scene: Scene, command: commands.Reverse, decision: Decision) -> Reversal:
+    entry = _basis(decision)
+    change = entry.changes[-1]
+    assert isinstance(change, Reversed)
+    instance = replace(instance_view(scene.rules, scene.player, change.contract), reversed_at=entry.recorded_at)
+    brief = undone(scene.player.key, change)
+    return Reversal(*movements(scene, decision), instance, brief.shortfall, brief.ranks_unpaid)
+
+
+def _adjusted(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Adjusted:
+    entry, number = decision.basis, number_of(scene.player, command.contract_instance_id)
+    contract = contract_in(entry, number) if entry else scene.player.contracts[number]
+    instance = instance_view(scene.rules, scene.player, contract)
+    return Adjusted(*movements(scene, decision), *_endings(scene, entry), instance)
+
+
+def _freezing(scene: Scene, command: commands.Command, decision: Decision) -> Freezing:
+    seq = decision.basis.seq if decision.basis else scene.player.seq
+    return Freezing(decision.replayed, seq, isinstance(command, commands.Freeze))
+
+
 def _endings(scene: Scene, entry: Entry | None) -> tuple[list[Payout], list[Instance]]:
     if entry is None:
         return [], []
@@ -210,4 +254,13 @@ RECEIPTS: dict[type[commands.Command], Callable[[Scene, Any, Decision], View]] =
     commands.Spend: moved,
     commands.ChangeReputation: moved,
     commands.SetStanding: moved,
+    commands.Reverse: _reversed,
+    commands.Void: _ended,
+    commands.Reterm: _adjusted,
+    commands.SetProgress: _adjusted,
+    commands.ForceComplete: completed,
+    commands.Correct: moved,
+    commands.Freeze: _freezing,
+    commands.Unfreeze: _freezing,
+    commands.Import: moved,
 }

@@ -23,4 +23,13 @@ COMMAND_ROUTES: dict[type[Command], tuple[Method, str]] = {
     commands.SetStanding: ("PUT", STANDING),
     commands.Grant: ("POST", PLAYER + "/grants"),
     commands.Spend: ("POST", PLAYER + "/spends"),
+    commands.Reverse: ("POST", CONTRACT + "/reverse"),
+    commands.Void: ("POST", CONTRACT + "/void"),
+    commands.Reterm: ("POST", CONTRACT + "/reterm"),
+    commands.SetProgress: ("PUT", CONTRACT + "/objectives/{objective_id:str}"),
+    commands.ForceComplete: ("POST", CONTRACT + "/force-complete"),
+    commands.Correct: ("POST", PLAYER + "/corrections"),
+    commands.Freeze: ("POST", PLAYER + "/freeze"),
+    commands.Unfreeze: ("POST", PLAYER + "/unfreeze"),
+    commands.Import: ("POST", PLAYER + "/import"),
 }

@@ -30,6 +30,9 @@ FROM unnest(%s::bigint[], %s::integer[]) AS wanted (player, number), LATERAL (
     WHERE (c.player, c.number) = (wanted.player, wanted.number) AND c.status <> 'active' OFFSET 0
 ) j
 
+-- name: templates
+SELECT number, template_id FROM contract_instance WHERE player = %s AND number = ANY (%s::integer[])
+
 -- name: overdue_players
 SELECT DISTINCT (SELECT player_id FROM player WHERE key = overdue.player)
 FROM (SELECT player FROM contract_instance WHERE status = 'active' AND due_at <= %s ORDER BY due_at LIMIT %s) overdue
