@@ -55,6 +55,15 @@ POLICY: dict[str, set[Role] | set[str]] = {
     "list_journal": _PLAYER_READERS,
     # Support
     "set_standing": {_SUPPORT},
+    "reverse": {_SUPPORT},
+    "void": {_SUPPORT},
+    "reterm": {_SUPPORT},
+    "set_progress": {_SUPPORT},
+    "force_complete": {_SUPPORT},
+    "correct": {_SUPPORT},
+    "freeze": {_SUPPORT},
+    "unfreeze": {_SUPPORT},
+    "import": {_GAME},
     # Delivery. A webhook's URL often holds a secret.
     "read_feed": _PLAYER_READERS,
     "create_webhook": _ADMIN_ONLY,

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import getpass
+import os
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -81,7 +82,11 @@ def run_on(settings: Settings, work: Work[Answer]) -> Answer:
 
 def operator() -> str:
     """The actor that a command line records."""
-    return f"cli:{getpass.getuser()}"
+    try:
+        return f"cli:{getpass.getuser()}"
+    except (KeyError, OSError):
+        # Containers often run under a user id that has no name.
+        return f"cli:{os.getuid()}"
 
 
 def option(*names: str, **settings: Any) -> Callable[[Callback], Callback]:

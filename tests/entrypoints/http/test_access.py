@@ -38,6 +38,15 @@ GS..A.  POST    P/grants
 GS..A.  POST    P/spends
 GS.RA.  GET     P/journal
 G...A.  POST    P/tokens
+.S..A.  POST    C/reverse
+.S..A.  POST    C/void
+.S..A.  POST    C/reterm
+.S..A.  PUT     C/objectives/{objective_id}
+.S..A.  POST    C/force-complete
+.S..A.  POST    P/corrections
+.S..A.  POST    P/freeze
+.S..A.  POST    P/unfreeze
+G...A.  POST    P/import
 GS..A.  POST    /v1/batch
 GS.RA.  GET     /v1/feed
 ....A.  GET     /v1/webhooks
@@ -96,6 +105,7 @@ FIELDS = {
     "faction_id": "x",
     "amount": 1,
     "standing": 1,
+    "current": 1,
     "items": {"x": 1},
     "events": [{"id": "x", "type": "x"}],
     "player_id": "ann",
@@ -139,7 +149,7 @@ def filled(path, player_id="ann"):
 
 
 async def test_every_route_admits_exactly_the_roles_listed(api):
-    assert handlers_of(api.app).keys() == EXPECTED.keys()
+    assert not handlers_of(api.app).keys() ^ EXPECTED.keys()
     for (method, path), who in EXPECTED.items():
         nobody = (await api.client.request(method, filled(path))).status_code
         assert (nobody == 401) == (who != "*"), (method, path)
@@ -154,7 +164,7 @@ async def test_every_route_admits_exactly_the_roles_listed(api):
 async def test_each_guarded_route_has_its_own_line_in_the_policy(api):
     actions = [handler.opt["action"] for handler in handlers_of(api.app).values() if "action" in handler.opt]
     assert len(actions) == len(set(actions))
-    assert set(actions) <= POLICY.keys()
+    assert not set(actions) ^ POLICY.keys()
 
 
 @pytest.mark.parametrize("letter", "GSA")
@@ -162,12 +172,13 @@ async def test_a_batch_allows_each_command_as_its_own_route_would(api, letter):
     commands, expected = [], []
     for kind, (method, path) in COMMAND_ROUTES.items():
         required = {field.name: FIELDS[field.name] for field in fields(kind) if field.required}
-        commands.append({"type": kind.__struct_config__.tag, **required, "player_id": f"{letter}-{len(commands)}"})
+        required |= {"reason": "x", "player_id": f"{letter}-{len(commands)}"}
+        commands.append({"type": kind.__struct_config__.tag, **required})
         expected.append(letter in EXPECTED[method, path.replace(":str", "")])
 
     results = (await api.send(api.keys[letter], "POST", "/v1/batch", {"commands": commands})).json()["results"]
 
-    assert not [result for result in results if result["body"].get("code") == "invalid_request"]
+    assert "invalid_request" not in [result["body"].get("code") for result in results]
     assert [result["status"] != 403 for result in results] == expected
 
 
