@@ -11,6 +11,7 @@ from dishka import Provider, Scope, make_container
 
 from questledger.adapters.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
+from questledger.adapters.player_files import export_json
 from questledger.domain.ledger.history import History
 from questledger.domain.ledger.ledger import ticket_for
 from questledger.domain.ledger.packs import Packs, Published
@@ -21,6 +22,10 @@ from questledger.domain.ledger.reconciliation import Mismatch, Reconciler
 from questledger.domain.ledger.round import Rounds
 from questledger.domain.players.commands import Command
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
+from questledger.domain.support.erasure import Erased, Erasure
+from questledger.domain.support.exports import Exports
+from questledger.domain.support.pauses import Pauses, Pausing
+from questledger.domain.support.preview import Preview
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import memory_provider
 
@@ -60,19 +65,40 @@ class LocalLedger:
         self.outcome_by_key = self._blocking(history.outcome_by_key)
         self.deltas = self._blocking(history.deltas)
         self.journal = self._blocking(history.journal)
+        self.story = self._blocking(history.story)
+        self.pauses = self._blocking(self.container.get(Pauses).all)
         self.publish(pack)
 
     def run(self, command: Command, actor: str = "local") -> Any:
         """Run one command, and return its receipt."""
-        try:
-            # Structs check nothing when built, so the command takes the trip that a request would.
-            command = msgspec.json.decode(msgspec.json.encode(command), type=type(command))
-        except (ValueError, TypeError, msgspec.MsgspecError) as error:
-            raise INVALID_REQUEST(str(error)) from error
-        (result,) = self._run_round([ticket_for(Request(command, actor), self._secret)])
+        (result,) = self._run_round([ticket_for(Request(_checked(command), actor), self._secret)])
         if isinstance(result, Refusal):
             raise Refused(result)
         return result
+
+    def preview(self, command: Command, actor: str = "local") -> Any:
+        """The receipt that a command would get. Nothing is applied."""
+        return self._blocking(self.container.get(Preview).receipt)(Request(_checked(command), actor))
+
+    def pause(self, template_id: str, reason: str | None = None) -> Pausing:
+        """Stop issuing and paying a template."""
+        return self._blocking(self.container.get(Pauses).pause)(template_id, "local", reason)
+
+    def resume(self, template_id: str, reason: str | None = None) -> Pausing:
+        """Issue and pay a paused template again."""
+        return self._blocking(self.container.get(Pauses).resume)(template_id, "local", reason)
+
+    def export(self, player_id: str) -> Any:
+        """Everything that is stored about a player, as decoded JSON."""
+
+        async def pieces() -> list[bytes]:
+            return [piece async for piece in export_json(await self.container.get(Exports).export(player_id, "local"))]
+
+        return msgspec.json.decode(b"".join(self._blocking(pieces)()))
+
+    def erase(self, player_id: str, reason: str | None = None) -> Erased:
+        """Delete everything about a player."""
+        return self._blocking(self.container.get(Erasure).erase)(player_id, "local", reason)
 
     def advance(self, span: timedelta) -> None:
         """Move the clock."""
@@ -113,3 +139,11 @@ class LocalLedger:
             raise AssertionError("a memory store suspended")
 
         return blocking
+
+
+def _checked(command: Command) -> Command:
+    """Structs check nothing when built, so the command takes the trip that a request would."""
+    try:
+        return msgspec.json.decode(msgspec.json.encode(command), type=type(command))
+    except (ValueError, TypeError, msgspec.MsgspecError) as error:
+        raise INVALID_REQUEST(str(error)) from error

@@ -19,7 +19,7 @@ _MAX_NUMBER = 2**63 - 1
 
 
 class Page(Struct, Generic[Item], frozen=True):
-    """Items, oldest first. Pass `next_cursor` back, with the same filters, for more."""
+    """Items, oldest first unless asked otherwise. Pass `next_cursor` back, with the same filters, for more."""
 
     items: list[Item]
     next_cursor: str | None

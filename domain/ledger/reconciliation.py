@@ -9,7 +9,7 @@ from msgspec import Struct
 from questledger.domain.content.values import ContentId
 from questledger.domain.ledger.ports import Codec
 from questledger.domain.players.changes import Closed, Shifted
-from questledger.domain.players.journal import apply, first_link, next_link
+from questledger.domain.players.journal import ERASE, apply, first_link, next_link
 from questledger.domain.players.player import Player
 
 # A player's key, and the seq, body and hash of one of their entries.
@@ -17,7 +17,10 @@ Link = tuple[int, int, bytes, bytes]
 
 
 class Account(Struct, frozen=True):
-    """What is stored about a player beside their journal. `state` is None if it cannot be read."""
+    """What is stored about a player beside their journal. `state` is None if it cannot be read.
+
+    An erased player has an empty id.
+    """
 
     key: int
     player_id: str
@@ -107,7 +110,8 @@ class _Replay:
     def __init__(self, account: Account, codec: Codec) -> None:
         self._account = account
         self._codec = codec
-        self._player = Player(account.player_id, account.key)
+        # All that is left of an erased player is the notice, which starts a chain of its own.
+        self._player = Player(account.player_id, account.key, 0 if account.player_id else account.seq - 1)
         self._head = first_link(account.player_id)
         self._outcomes = 0
         self._last_shifts: dict[ContentId, int] = {}
@@ -126,6 +130,8 @@ class _Replay:
             self._player, self._head = apply(self._player, (entry,)), hash_
         except (ValueError, KeyError):
             return self._break(seq, "the entry cannot be read or applied")
+        if not self._account.player_id and entry.kind != ERASE:
+            return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")
         for change in entry.changes:
             if isinstance(change, Shifted):
                 self._last_shifts[change.faction_id] = seq
@@ -156,7 +162,7 @@ class _Replay:
         self._found.append(self._at(seq, detail))
 
     def _at(self, seq: int, detail: str) -> Mismatch:
-        return Mismatch(self._account.player_id, seq, detail)
+        return Mismatch(self._account.player_id or f"(key {self._account.key})", seq, detail)
 
 
 def _state_differences(stored: Player | None, replayed: Player) -> Iterator[str]:

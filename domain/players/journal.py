@@ -8,9 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.terms import Stored
-from questledger.domain.players.changes import Amended, Change, Closed, Opened, Reported, Reversed
+from questledger.domain.players.changes import Advanced, Amended, Change, Closed, Opened, Reported, Reversed
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.player import Player
+
+# The kind of the one entry that an erased player has.
+ERASE = "erase"
 
 
 class Entry(Stored, frozen=True, gc=False):
@@ -70,6 +73,19 @@ def apply(player: Player, entries: Iterable[Entry]) -> Player:
 def endings_in(entry: Entry) -> list[Closed]:
     """The changes by which this entry ended contracts."""
     return [change for change in entry.changes if isinstance(change, Closed)]
+
+
+def contracts_in(entry: Entry) -> set[int]:
+    """The numbers of the contracts that this entry changed, or that heard one of its events."""
+    numbers = set()
+    for change in entry.changes:
+        if isinstance(change, Opened | Closed | Amended | Reversed):
+            numbers.add(change.contract.number)
+        elif isinstance(change, Advanced):
+            numbers.add(change.number)
+        elif isinstance(change, Reported):
+            numbers.update(effect.contract for effect in change.effects)
+    return numbers
 
 
 def ending_of(entry: Entry, number: int) -> Closed:

@@ -1,6 +1,9 @@
 """The `audit` commands."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,6 +12,9 @@ from questledger.entrypoints.cli.target import Target, on_target
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
+    from questledger.domain.ledger.reconciliation import Mismatch
+    from questledger.domain.views.story import Chapter
+
 
 @click.group()
 def audit() -> None:
@@ -16,20 +22,105 @@ def audit() -> None:
 
 
 @audit.command()
+@click.option(
+    "--log",
+    "logs",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    multiple=True,
+    help="Also check the journal against this audit log, plain or .gz. More files may follow it.",
+)
+@click.argument("more", metavar="[LOG]...", type=click.Path(path_type=Path, exists=True, dir_okay=False), nargs=-1)
 @on_target
-def verify(target: Target) -> None:
+def verify(target: Target, logs: tuple[Path, ...], more: tuple[Path, ...]) -> None:
     """Check every player's balances, standings and hash chain against their journal. A mismatch gives exit status 1."""
-    from questledger.domain.ledger.reconciliation import Reconciler
 
     async def work(container: "AsyncContainer") -> int:
-        players = entries = mismatches = 0
-        async for checked in (await container.get(Reconciler)).check_all():
-            players, entries = players + checked.players, entries + checked.entries
-            mismatches += len(checked.mismatches)
-            for each in checked.mismatches:
-                click.echo(f"player {each.player_id!r}, entry {each.seq}: {each.detail}")
-        click.echo(f"Checked {entries:,} entries of {players:,} players: {mismatches or 'no'} mismatches.")
-        return mismatches
+        mismatches = await _check_books(container)
+        return mismatches + (await _check_logs(container, logs + more) if logs + more else 0)
 
     if target.run(work):
         raise click.exceptions.Exit(1)
+
+
+def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text) if text else None
+    except ValueError as error:
+        raise click.BadParameter("Write it as 2030-01-31 or 2030-01-31T18:00Z.") from error
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+@audit.command()
+@click.argument("player_id")
+@click.option("--since", metavar="TIME", callback=_moment, help="From this time on. Without an offset, it is UTC.")
+@click.option("--until", metavar="TIME", callback=_moment, help="Before this time.")
+@click.option("--kind", "kinds", multiple=True, help="Only entries of this kind, such as grant. Repeat it for several.")
+@click.option("--template", "template_id", help="Only entries that touch a contract of this template.")
+@click.option("--correlation-id", help="Only entries that carry this id.")
+@click.option("--newest-first", is_flag=True, help="Begin with the latest entry.")
+@click.option("--limit", type=click.IntRange(1), help="Stop after this many entries.")
+@click.option("--json", "as_json", is_flag=True, help="Print each entry as a line of JSON.")
+@on_target
+def show(target: Target, player_id: str, limit: int | None, as_json: bool, **filters: Any) -> None:
+    """Print a player's history in words, with the cause of each number."""
+    import msgspec
+
+    from questledger.domain.ledger.history import History
+    from questledger.domain.ledger.paging import MAX_LIMIT
+    from questledger.domain.ledger.selection import Selection
+    from questledger.entrypoints.cli import outcome_views
+
+    async def work(container: "AsyncContainer") -> int:
+        history, cursor, shown = await container.get(History), None, 0
+        while True:
+            room = min(MAX_LIMIT, limit - shown if limit else MAX_LIMIT)
+            page = await history.story(player_id, cursor, room, Selection(**filters))
+            if as_json:
+                click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
+            elif page.items:
+                outcome_views.show(page.items, False, _told)
+            shown += len(page.items)
+            if (cursor := page.next_cursor) is None or shown == limit:
+                return shown
+
+    if not target.run(work):
+        click.echo("No entry passes these filters.", err=True)
+
+
+def _told(chapters: "list[Chapter]") -> Iterator[str]:
+    for chapter in chapters:
+        yield f"{chapter.seq:>5}  {chapter.recorded_at:%Y-%m-%d %H:%M:%SZ}  {chapter.headline}, by {chapter.actor}"
+        notes = {"Reason": chapter.reason, "Correlation id": chapter.correlation_id}
+        yield from (f"{'':9}{name}: {text}" for name, text in notes.items() if text)
+        yield from (f"{'':9}{line.text}" for line in chapter.lines)
+
+
+async def _check_books(container: "AsyncContainer") -> int:
+    from questledger.domain.ledger.reconciliation import Reconciler
+
+    players = entries = mismatches = 0
+    async for checked in (await container.get(Reconciler)).check_all():
+        players, entries = players + checked.players, entries + checked.entries
+        mismatches += _name(checked.mismatches)
+    click.echo(f"Checked {entries:,} entries of {players:,} players: {mismatches or 'no'} mismatches.")
+    return mismatches
+
+
+async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> int:
+    from questledger.adapters.log_files import LogFiles
+    from questledger.domain.support.witness import Witness
+
+    logs, entries, mismatches = LogFiles(paths), 0, 0
+    async for count, found in (await container.get(Witness)).check(logs.sightings()):
+        entries, mismatches = entries + count, mismatches + _name(found)
+    if not entries:
+        raise click.ClickException("These logs record no journal entry, so they prove nothing. Are they audit logs?")
+    skipped = f" Passed over {logs.skipped:,} lines that hold no event." if logs.skipped else ""
+    click.echo(f"Checked {entries:,} logged entries against the journal: {mismatches or 'no'} mismatches.{skipped}")
+    return mismatches
+
+
+def _name(mismatches: "list[Mismatch]") -> int:
+    for each in mismatches:
+        click.echo(f"player {each.player_id!r}, entry {each.seq}: {each.detail}")
+    return len(mismatches)

@@ -1,8 +1,136 @@
 """The `contracts` commands."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 import click
+
+from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
+from questledger.entrypoints.cli.target import Target, on_target, operator
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
+
+    from questledger.domain.ledger.packs import Pause
+    from questledger.domain.support.pauses import Pauses, Pausing
+    from questledger.domain.support.repairs import RepairTotals
 
 
 @click.group()
 def contracts() -> None:
     """Pause templates and repair contracts."""
+
+
+@contracts.command()
+@click.argument("template_id")
+@reason_option
+@on_target
+def pause(target: Target, template_id: str, reason: str | None) -> None:
+    """Stop issuing a template at once, and hold the payouts of its active contracts."""
+
+    async def work(container: "AsyncContainer") -> "Pausing":
+        return await (await _pauses(container)).pause(template_id, operator(), reason)
+
+    done = target.run(work)
+    click.echo(f"{done.template_id!r} {'is' if done.changed else 'was already'} paused.")
+
+
+@contracts.command()
+@click.argument("template_id")
+@reason_option
+@on_target
+def resume(target: Target, template_id: str, reason: str | None) -> None:
+    """Issue and pay a template again. Its active contracts pay on the terms that they have, so repair them first."""
+
+    async def work(container: "AsyncContainer") -> "Pausing":
+        return await (await _pauses(container)).resume(template_id, operator(), reason)
+
+    done = target.run(work)
+    click.echo(f"{done.template_id!r} {'is resumed' if done.changed else 'was not paused'}.")
+
+
+@contracts.command()
+@on_target
+def paused(target: Target) -> None:
+    """List the paused templates."""
+
+    async def work(container: "AsyncContainer") -> "list[Pause]":
+        return await (await _pauses(container)).all()
+
+    for each in target.run(work):
+        why = f": {each.reason!r}" if each.reason else ""
+        click.echo(f"{each.template_id}, since {each.paused_at:%Y-%m-%d %H:%M:%SZ}, by {each.actor}{why}")
+
+
+@contracts.command()
+@click.argument("template_id")
+@click.option(
+    "--pack-version",
+    "versions",
+    type=click.IntRange(1, 2**31 - 1),
+    multiple=True,
+    required=True,
+    help="The version that the contracts were issued under. Repeat it for several.",
+)
+@click.option("--void", is_flag=True, help="End the active contracts with no penalty.")
+@click.option("--reterm", is_flag=True, help="Move the active contracts to the terms of the pack in force.")
+@click.option("--reverse", is_flag=True, help="Take back the payouts and penalties of the finished contracts.")
+@dry_run_option
+@reason_option
+@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+@on_target
+def repair(
+    target: Target,
+    template_id: str,
+    versions: tuple[int, ...],
+    void: bool,
+    reterm: bool,
+    reverse: bool,
+    dry_run: bool,
+    reason: str | None,
+    as_json: bool,
+) -> None:
+    """Void, re-term or reverse everything issued under a template and pack version. Run it again to resume."""
+    from questledger.domain.support.repairs import Repair, Repairs, RepairTotals
+    from questledger.entrypoints.cli.outcome_views import progress, show
+
+    if void and reterm:
+        raise click.UsageError("Give --void or --reterm, not both.")
+    totals = RepairTotals()
+    asked = Repair(
+        template_id, list(versions), "void" if void else "reterm" if reterm else None, reverse, dry_run, reason
+    )
+
+    async def work(container: "AsyncContainer") -> None:
+        repairs, cursor = await container.get(Repairs), None
+        with progress("Checking" if dry_run else "Repairing", [1]) as (done,):
+            while cursor := (step := await repairs.step(asked, operator(), cursor, totals)).next_cursor:
+                done(step.share_done)
+
+    run_logged(target, "repair", work, dry_run=dry_run)
+    show(totals, as_json, lambda totals: _totals(totals, dry_run))
+    if totals.refused:
+        raise click.exceptions.Exit(1)
+
+
+def _totals(totals: "RepairTotals", dry_run: bool) -> Iterator[str]:
+    yield f"{'Would change' if dry_run else 'Changed'} the contracts of {totals.players:,} players."
+    counts = {
+        "voided": totals.voided,
+        "re-termed": totals.retermed,
+        "of those, finished and paid on the new terms": totals.paid,
+        "reversed": totals.reversed,
+        "with nothing left to undo": totals.nothing_to_do,
+        "still active on the old terms (see --void and --reterm)": totals.left_active,
+        "finished and left as they are (see --reverse)": totals.left_finished,
+        **{f"refused with {code} (run it again)": count for code, count in totals.refused.items()},
+    }
+    yield from (f"  {count:,} {what}" for what, count in counts.items() if count)
+    yield from amount_lines("Net change:", totals.moved)
+    yield from amount_lines("Shortfall, which players keep:", totals.shortfall)
+
+
+async def _pauses(container: "AsyncContainer") -> "Pauses":
+    from questledger.domain.support.pauses import Pauses
+
+    return await container.get(Pauses)

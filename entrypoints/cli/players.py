@@ -1,8 +1,111 @@
 """The `players` commands."""
 
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
 import click
+
+from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
+from questledger.entrypoints.cli.target import Target, on_target, operator
+
+if TYPE_CHECKING:
+    from dishka import AsyncContainer
 
 
 @click.group()
 def players() -> None:
     """Import, export and erase players."""
+
+
+@players.command("import")
+@click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+@dry_run_option
+@reason_option
+@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Settles what 1.234 and 1,234 mean in a CSV file.")
+@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+@on_target
+def import_(
+    target: Target, file: Path, dry_run: bool, reason: str | None, decimal_mark: str | None, as_json: bool
+) -> None:
+    """Bring in the players in FILE, NDJSON or CSV. It pays nothing. Run it again to resume.
+
+    Each row that is not taken is named by its line, and gives exit status 1.
+    """
+    from questledger.adapters.player_files import PlayerFile
+    from questledger.domain.ledger.packs import Packs
+    from questledger.domain.support.imports import ImportReport, Imports
+    from questledger.entrypoints.cli.outcome_views import progress, show
+
+    if not file.is_file():
+        raise click.BadParameter("It is read more than once, so it must be a file and not a pipe.", param_hint="FILE")
+    source, report = PlayerFile(file, decimal_mark), ImportReport()
+
+    async def work(container: "AsyncContainer") -> None:
+        await (await container.get(Packs)).get()
+        batches = (await container.get(Imports)).run(source.rows(), report, operator(), reason, dry_run=dry_run)
+        with progress("Checking" if dry_run else "Importing", [1]) as (done,):
+            async for faults in batches:
+                for line, fault in faults:
+                    click.echo(f"Line {line}: {fault if fault.isprintable() else ascii(fault)}", err=True)
+                done(source.share_read)
+
+    def view(report: ImportReport) -> Iterator[str]:
+        yield (
+            f"{'Would import' if dry_run else 'Imported'} {report.imported:,} players. Already in: "
+            f"{report.unchanged:,}. Left alone, having played here: {report.played:,}. Bad rows: {report.bad:,}."
+        )
+        yield from amount_lines("Totals:", report.moved)
+
+    run_logged(target, "import", work, dry_run=dry_run)
+    show(report, as_json, view)
+    if report.bad or report.played:
+        raise click.exceptions.Exit(1)
+
+
+@players.command()
+@click.argument("player_id")
+@click.option("--output", "-o", type=click.File("wb", lazy=True), default="-", help="A file in place of stdout.")
+@on_target
+def export(target: Target, player_id: str, output: BinaryIO) -> None:
+    """Write everything that is stored about a player as JSON."""
+    from questledger.adapters.player_files import export_json
+    from questledger.domain.support.exports import Exports
+
+    async def work(container: "AsyncContainer") -> None:
+        async for piece in export_json(await (await container.get(Exports)).export(player_id, operator())):
+            output.write(piece)
+
+    target.run(work)
+
+
+@players.command()
+@click.argument("player_ids", nargs=-1, required=True)
+@reason_option
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@on_target
+def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: bool) -> None:
+    """Delete everything about these players, for good. Their ids cannot be used again."""
+    from questledger.domain.refusals import Fault, Refused
+    from questledger.domain.support.erasure import Erasure
+
+    if not yes:
+        click.confirm(f"Erase {', '.join(map(repr, player_ids))}? This cannot be undone.", abort=True, err=True)
+
+    async def work(container: "AsyncContainer") -> int:
+        erasure, missed = await container.get(Erasure), 0
+        for player_id in player_ids:
+            try:
+                erased = await erasure.erase(player_id, operator(), reason)
+            except Refused as refused:
+                if refused.refusal.fault is Fault.UNAVAILABLE:
+                    raise
+                click.echo(refused.refusal.detail, err=True)
+                missed += 1
+            else:
+                was = "was already" if erased.replayed else "is"
+                click.echo(f"{player_id!r} {was} erased. The feed's notice has the player key {erased.player_key}.")
+        return missed
+
+    if run_logged(target, "erase", work):
+        raise click.exceptions.Exit(1)

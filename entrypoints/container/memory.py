@@ -2,18 +2,22 @@
 
 import secrets
 
-from dishka import Provider, Scope
+from dishka import AnyOf, Provider, Scope
 
 from questledger.adapters.memory import stores
 from questledger.adapters.memory.books import MemoryBookStore
 from questledger.adapters.memory.jobs import MemoryJobStore
 from questledger.adapters.memory.packs import MemoryPackStore
+from questledger.adapters.memory.support import MemorySupportStore
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.memory.writer import MemoryWriter
 from questledger.domain.ledger import ports
 from questledger.domain.ledger.jobs import JobStore
 from questledger.domain.ledger.packs import PackStore
 from questledger.domain.ledger.reconciliation import BookStore
+from questledger.domain.support.erasure import Eraser
+from questledger.domain.support.repairs import RepairStore
+from questledger.domain.support.witness import WitnessStore
 from questledger.entrypoints.settings import Settings
 
 
@@ -32,6 +36,7 @@ def memory_provider() -> Provider:
     provider.provide(MemoryPackStore, provides=PackStore)
     provider.provide(MemoryBookStore, provides=BookStore)
     provider.provide(MemoryJobStore, provides=JobStore)
+    provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, WitnessStore])
     return provider
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from dishka import Provider, Scope, provide
+from dishka import AnyOf, Provider, Scope, provide
 
 from questledger.adapters.postgres import stores
 from questledger.adapters.postgres.books import PostgresBookStore
@@ -11,11 +11,15 @@ from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.packs import PostgresPackStore
 from questledger.adapters.postgres.players import LargeStates, PostgresPlayerStore
 from questledger.adapters.postgres.realm import open_realm
+from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.writer import PostgresWriter
 from questledger.domain.ledger import ports
 from questledger.domain.ledger.jobs import JobStore
 from questledger.domain.ledger.packs import PackStore
 from questledger.domain.ledger.reconciliation import BookStore
+from questledger.domain.support.erasure import Eraser
+from questledger.domain.support.repairs import RepairStore
+from questledger.domain.support.witness import WitnessStore
 from questledger.entrypoints.settings import Settings
 
 
@@ -34,6 +38,7 @@ class PostgresProvider(Provider):
     packs = provide(PostgresPackStore, provides=PackStore)
     books = provide(PostgresBookStore, provides=BookStore)
     jobs = provide(PostgresJobStore, provides=JobStore)
+    support = provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, WitnessStore])
 
     @provide
     async def database(self, settings: Settings) -> AsyncIterator[Database]:

@@ -1,10 +1,12 @@
 """Routes that read a player."""
 
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Literal
 
 import msgspec
 from dishka.integrations.litestar import FromDishka
 from litestar import get
+from litestar.di import Provide
 from litestar.params import Parameter
 from litestar.types import Scope
 
@@ -12,11 +14,13 @@ from questledger.domain.content.values import Value
 from questledger.domain.ledger.history import History
 from questledger.domain.ledger.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from questledger.domain.ledger.present import Present
+from questledger.domain.ledger.selection import KINDS, Selection
 from questledger.domain.players.contract import Status
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.views.contracts import Instance, Outcome
 from questledger.domain.views.journal import Delta, JournalEntry
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
+from questledger.domain.views.story import Chapter
 from questledger.entrypoints.http.direct import direct
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 
@@ -88,12 +92,42 @@ async def list_deltas(
     return await history.deltas(player_id, faction_id, cursor, limit)
 
 
-@get(PLAYER + "/journal")
+def selection(
+    since: Annotated[datetime | None, Parameter(description="Entries from this time on.")] = None,
+    until: Annotated[datetime | None, Parameter(description="Entries before this time.")] = None,
+    kind: Annotated[list[str] | None, Parameter(max_items=64, description=f"Any of {', '.join(KINDS)}.")] = None,
+    template_id: Annotated[str | None, Parameter(description="Entries that touch a contract of this template.")] = None,
+    correlation_id: str | None = None,
+    order: Literal["oldest_first", "newest_first"] = "oldest_first",
+) -> Selection:
+    """The journal filters in a query string."""
+    return Selection(
+        since=since,
+        until=until,
+        kinds=tuple(kind or ()),
+        template_id=template_id,
+        correlation_id=correlation_id,
+        newest_first=order == "newest_first",
+    )
+
+
+_FILTERED = {"only": Provide(selection, sync_to_thread=False)}
+
+
+@get(PLAYER + "/journal", dependencies=_FILTERED)
 async def list_journal(
-    history: FromDishka[History], player_id: str, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+    history: FromDishka[History], player_id: str, only: Selection, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
 ) -> Page[JournalEntry]:
-    """List a player's journal."""
-    return await history.journal(player_id, cursor, limit)
+    """List a player's journal. Under a filter a page may be short or empty: go on until `next_cursor` is null."""
+    return await history.journal(player_id, cursor, limit, only)
+
+
+@get(PLAYER + "/story", dependencies=_FILTERED)
+async def list_story(
+    history: FromDishka[History], player_id: str, only: Selection, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+) -> Page[Chapter]:
+    """List a player's journal in words, with each number linked to its cause."""
+    return await history.story(player_id, cursor, limit, only)
 
 
 def parse_facts(written: list[str]) -> dict[str, Value]:
@@ -119,4 +153,5 @@ ROUTES = [
     list_outcomes,
     list_deltas,
     list_journal,
+    list_story,
 ]

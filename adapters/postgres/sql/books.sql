@@ -4,7 +4,7 @@ SET LOCAL enable_seqscan = off;
 SET LOCAL jit = off
 
 -- name: accounts
-SELECT key, player_id, seq, head, coalesce(state_seq, 0), state::text,
+SELECT key, coalesce(player_id, ''), seq, head, coalesce(state_seq, 0), state::text,
     (SELECT json_object_agg(faction_id, standing) FROM faction_standing WHERE player = key)::text,
     (
         SELECT json_object_agg(faction_id, total)

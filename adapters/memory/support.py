@@ -1,0 +1,51 @@
+"""Erasure, and the reads of repairs and of checks against the log."""
+
+from collections.abc import Callable, Sequence
+
+from questledger.adapters.memory.tables import PlayerRows, Tables
+from questledger.domain.content.values import ContentId
+from questledger.domain.ledger.commit import Commit
+from questledger.domain.ledger.ports import Head
+from questledger.domain.support.repairs import Match
+from questledger.domain.support.witness import Discrepancy
+
+
+class MemorySupportStore:
+    """The `Eraser`, the `RepairStore` and the `WitnessStore`."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._players = tables.players
+
+    async def erase(self, key: int, tombstone_after: Callable[[int], Commit]) -> bool:
+        if not (player := self._players[key].head.player).player_id:
+            return False
+        commit = tombstone_after(player.seq)
+        rows = self._players[key] = PlayerRows(Head(commit.player, commit.head))
+        self._tables.append(rows, commit.entries)
+        return True
+
+    async def window_end(self, start: int, contracts: int) -> int | None:
+        for key in sorted(key for key in self._players if key >= start):
+            if (contracts := contracts - len(self._players[key].contracts)) <= 0:
+                return key
+        return None
+
+    async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
+        found = [
+            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status))
+            for key, rows in self._players.items()
+            if start <= key <= end
+            for number, row in rows.contracts.items()
+            if row.contract.template_id == template_id and row.contract.pack_version in versions
+        ]
+        return [match for *_, match in sorted(found)]
+
+    async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:
+        found = []
+        for position, (key, seq, hash_) in enumerate(entries):
+            if (rows := self._players.get(key)) is None:
+                found.append(Discrepancy(position, None, False))
+            elif [sealed.hash for sealed in rows.journal[seq - 1 : seq]] != [hash_]:
+                found.append(Discrepancy(position, rows.head.player.seq, not rows.head.player.player_id))
+        return found

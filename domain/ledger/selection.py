@@ -1,0 +1,54 @@
+"""Which journal entries a reader wants, and in what order."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.values import content_id
+from questledger.domain.players.commands import Settle
+from questledger.domain.players.decide import RULES
+from questledger.domain.players.journal import Entry
+from questledger.domain.refusals import INVALID_REQUEST
+
+KINDS = sorted({"expire", *(str(kind.__struct_config__.tag) for kind in RULES if kind is not Settle)})
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Entries from `since` up to but not including `until`, of any of `kinds`, that pass every other filter."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    kinds: tuple[str, ...] = ()
+    template_id: str | None = None
+    correlation_id: str | None = None
+    newest_first: bool = False
+
+    def checked(self) -> "Selection":
+        """The same filters in one spelling. Refuses those that could only be mistakes."""
+        kinds = tuple(sorted(set(map(content_id, self.kinds))))
+        if unknown := [kind for kind in kinds if kind not in KINDS]:
+            raise INVALID_REQUEST(f"No entry is of the kind {unknown[0]!r}. The kinds are {', '.join(KINDS)}.")
+        template_id = None if self.template_id is None else content_id(self.template_id)
+        return replace(self, since=_in_utc(self.since), until=_in_utc(self.until), kinds=kinds, template_id=template_id)
+
+    def admits(self, entry: Entry) -> bool:
+        """Whether an entry passes the filters, the template's aside."""
+        return (
+            (self.since is None or self.since <= entry.recorded_at)
+            and (self.until is None or entry.recorded_at < self.until)
+            and (not self.kinds or entry.kind in self.kinds)
+            and self.correlation_id in (None, entry.correlation_id)
+        )
+
+
+EVERYTHING = Selection()
+
+
+def _in_utc(moment: datetime | None) -> datetime | None:
+    if moment and moment.tzinfo is None:
+        raise INVALID_REQUEST(f"The time {moment.isoformat()} needs an offset, such as Z for UTC.")
+    try:
+        return moment and moment.astimezone(UTC)
+    except OverflowError as error:
+        raise INVALID_REQUEST(f"The time {moment} is out of range.") from error

@@ -1,0 +1,93 @@
+"""Checks the journal against the audit log's copy of each hash.
+
+Whoever can write to the database can rewrite a chain so that it agrees with itself. They cannot make it agree with a
+log that was kept elsewhere.
+"""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import islice
+from typing import Protocol
+
+from msgspec import Struct
+
+from questledger.domain.ledger.ports import Realm
+from questledger.domain.ledger.reconciliation import Mismatch
+from questledger.domain.players.ids import player_key, public_key
+
+_AT_ONCE = 5000
+# Past this many, a player may be named again.
+_REMEMBERED_PLAYERS = 100_000
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    """The log saw an entry committed."""
+
+    player_id: str
+    seq: int
+    hash: bytes
+
+
+class ErasureSighting(Struct, frozen=True, gc=False):
+    """The log saw a player erased."""
+
+    player_key: str
+
+
+class Discrepancy(Struct, frozen=True, gc=False):
+    """A sighting that the journal lacks, by its position among those asked about. `last_seq` is None for nobody."""
+
+    position: int
+    last_seq: int | None
+    erased: bool
+
+
+class WitnessStore(Protocol):
+    """Looks entries up by player and seq."""
+
+    async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:
+        """Those of these (key, seq, hash) that are not stored exactly so, in order."""
+
+
+class Witness:
+    """Each sighting is checked alone, so lines and files may come in any order."""
+
+    def __init__(self, realm: Realm, store: WitnessStore) -> None:
+        self._secret = realm.secret
+        self._store = store
+
+    async def check(self, seen: Iterable[Sighting | ErasureSighting]) -> AsyncIterator[tuple[int, list[Mismatch]]]:
+        """For each batch, how many entries were checked, and one mismatch for each player who has any."""
+        named, logged_erasures, erased = set[int](), set[str](), dict[str, Sighting]()
+        remaining = iter(seen)
+        while batch := list(islice(remaining, _AT_ONCE)):
+            logged_erasures.update(each.player_key for each in batch if isinstance(each, ErasureSighting))
+            sightings = [each for each in batch if isinstance(each, Sighting)]
+            entries = [(player_key(self._secret, each.player_id), each.seq, each.hash) for each in sightings]
+            mismatches = []
+            for found in await self._store.discrepancies(entries):
+                sighting, key = sightings[found.position], entries[found.position][0]
+                if found.erased:
+                    erased.setdefault(public_key(key), sighting)
+                elif key not in named:
+                    named.add(key)
+                    mismatches.append(Mismatch(sighting.player_id, sighting.seq, _detail(sighting, found.last_seq)))
+            if len(named) > _REMEMBERED_PLAYERS:
+                named.clear()
+            yield len(sightings), mismatches
+        unlogged = "the player is erased, and none of these logs records the erasure"
+        yield (
+            0,
+            [
+                Mismatch(each.player_id, each.seq, unlogged)
+                for key, each in erased.items()
+                if key not in logged_erasures
+            ],
+        )
+
+
+def _detail(sighting: Sighting, last_seq: int | None) -> str:
+    if last_seq is None:
+        return "the log has this entry, and the player is gone from the database"
+    if last_seq < sighting.seq:
+        return f"the log has this entry, and the journal is cut short at entry {last_seq}"
+    return "the journal's entry is missing or is not the one that the log saw"
