@@ -53,6 +53,7 @@ POLICY: dict[str, set[Role] | set[str]] = {
     "list_outcomes": _PLAYER_READERS,
     "list_deltas": _PLAYER_READERS,
     "list_journal": _PLAYER_READERS,
+    "list_story": _PLAYER_READERS,
     # Support
     "set_standing": {_SUPPORT},
     "reverse": {_SUPPORT},
@@ -64,6 +65,13 @@ POLICY: dict[str, set[Role] | set[str]] = {
     "freeze": {_SUPPORT},
     "unfreeze": {_SUPPORT},
     "import": {_GAME},
+    "preview_command": {_SUPPORT},
+    "export_player": {_SUPPORT},
+    "list_pauses": _PACK_READERS,
+    "pause_template": {_SUPPORT, _DESIGNER},
+    "resume_template": {_SUPPORT, _DESIGNER},
+    "repair_contracts": _ADMIN_ONLY,
+    "erase_player": _ADMIN_ONLY,
     # Delivery. A webhook's URL often holds a secret.
     "read_feed": _PLAYER_READERS,
     "create_webhook": _ADMIN_ONLY,

@@ -21,6 +21,7 @@ from questledger.adapters.postgres import backups
 from questledger.adapters.postgres.embedded import embedded_postgres
 from questledger.entrypoints.cli.main import main
 from questledger.entrypoints.cli.welcome import KEY_VARIABLE, admin_key
+from tests.adapters.postgres.test_database import PGBOUNCER, pgbouncer  # noqa: F401
 from tests.servers import AUTH, Server, eventually, questledger
 
 # A new connection for each request, so that requests spread over the workers.
@@ -213,6 +214,11 @@ def test_a_backup_that_fails_leaves_no_file(run, database_url, tmp_path):
 
     assert "row-level security" in refused.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
+def test_a_pooler_is_refused_as_its_sessions_would_be_spoilt(run, pgbouncer, tmp_path):  # noqa: F811
+    assert "PostgreSQL's own address" in run("backup", tmp_path / "file", "--database-url", pgbouncer[0]).stderr
 
 
 def test_the_password_stays_off_the_command_lines(run, database_url, empty_database_url, tmp_path, monkeypatch):

@@ -47,7 +47,15 @@ G...A.  POST    P/tokens
 .S..A.  POST    P/freeze
 .S..A.  POST    P/unfreeze
 G...A.  POST    P/import
+GS.RA.  GET     P/story
+.S..A.  GET     P/export
+....A.  POST    P/erase
 GS..A.  POST    /v1/batch
+.S..A.  POST    /v1/preview
+GSDRA.  GET     /v1/pauses
+.SD.A.  POST    /v1/templates/{template_id}/pause
+.SD.A.  POST    /v1/templates/{template_id}/resume
+....A.  POST    /v1/repairs
 GS.RA.  GET     /v1/feed
 ....A.  GET     /v1/webhooks
 ....A.  POST    /v1/webhooks
@@ -144,27 +152,30 @@ def handlers_of(app):
     }
 
 
-def filled(path, player_id="ann"):
+def filled(path, player_id="walker"):
     return re.sub(r"{\w+}", "x", path.replace("{player_id}", player_id))
 
 
 async def test_every_route_admits_exactly_the_roles_listed(api):
-    assert not handlers_of(api.app).keys() ^ EXPECTED.keys()
+    unmatched = sorted(handlers_of(api.app).keys() ^ EXPECTED.keys())
+    assert not unmatched, "Each route needs a line in ROUTES, and one in POLICY"
+    # The walk freezes and erases its player, so it has one of its own.
+    keys = api.keys | {"P": (await api.send(api.keys["G"], "POST", "/v1/players/walker/tokens")).json()["token"]}
     for (method, path), who in EXPECTED.items():
         nobody = (await api.client.request(method, filled(path))).status_code
         assert (nobody == 401) == (who != "*"), (method, path)
-        statuses = {letter: (await api.send(key, method, filled(path))).status_code for letter, key in api.keys.items()}
+        statuses = {letter: (await api.send(key, method, filled(path))).status_code for letter, key in keys.items()}
         assert not {401, 500} & set(statuses.values()), (method, path, statuses)
         admitted = "".join("." if status == 403 else letter for letter, status in statuses.items())
         assert admitted == who.replace("*", "GSDRAP"), (method, path)
         if "{player_id}" in path:
-            assert (await api.send(api.keys["P"], method, filled(path, "Ann"))).status_code == 403, (method, path)
+            assert (await api.send(keys["P"], method, filled(path, "Walker"))).status_code == 403, (method, path)
 
 
 async def test_each_guarded_route_has_its_own_line_in_the_policy(api):
     actions = [handler.opt["action"] for handler in handlers_of(api.app).values() if "action" in handler.opt]
     assert len(actions) == len(set(actions))
-    assert not set(actions) ^ POLICY.keys()
+    assert set(actions) == set(POLICY)
 
 
 @pytest.mark.parametrize("letter", "GSA")

@@ -1,0 +1,91 @@
+"""What admission and metrics cost, and how long a backup and a restore take."""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+from time import perf_counter
+from types import SimpleNamespace
+
+from questledger.adapters.metrics import MeteredAuditLog, MeteredWriter, Meters
+from questledger.domain.access.keyring import Keyring
+from questledger.domain.access.keys import Keys
+from questledger.domain.access.policy import Role
+from questledger.domain.access.tokens import PlayerTokens
+from questledger.domain.ledger.ports import Audited, Request
+from questledger.domain.players.commands import Register
+from questledger.entrypoints.container import make_container
+from questledger.entrypoints.http.callers import Doorman
+from questledger.entrypoints.settings import Settings
+from tests.benchmarks.rig import parser, report, run_all, workbench
+from tests.conftest import new_database
+from tests.servers import Server, questledger
+
+CALLS = 10_000
+
+
+async def microseconds(call, rounds):
+    times = []
+    for _ in range(rounds):
+        began = perf_counter()
+        for _ in range(CALLS):
+            await call()
+        times.append((perf_counter() - began) / CALLS * 1e6)
+    return sorted(times)[rounds // 2]
+
+
+async def admission(rounds):
+    container = make_container(Settings(audit_log=os.devnull))
+    keys, keyring, tokens = [await container.get(kind) for kind in (Keys, Keyring, PlayerTokens)]
+    made = [await keys.create(f"key-{number}", Role.GAME_SERVER, "bench") for number in range(1000)][-1]
+    doorman, token = Doorman(keyring, tokens), (await tokens.mint(made.name, "ann")).token
+    for what, secret in (("a named key among 1,000", made.key), ("a player token", token)):
+        scope = {
+            "headers": [(b"host", b"localhost"), (b"authorization", f"Bearer {secret}".encode())],
+            "raw_path": b"/v1/players/ann/boards/main",
+            "path_params": {"player_id": "ann"},
+            "route_handler": SimpleNamespace(opt={"action": "read_board"}),
+        }
+        report(f"Admitting {what}", await microseconds(lambda scope=scope: doorman.admit(scope), rounds), "µs")
+    await container.close()
+
+
+async def metering(rounds):
+    async def commit(*_):
+        return {}
+
+    with tempfile.TemporaryDirectory() as folder:
+        meters = Meters(Path(folder))
+        writer = MeteredWriter(SimpleNamespace(commit=commit), meters)
+        log = MeteredAuditLog(SimpleNamespace(commands=len), meters)
+        sealed = SimpleNamespace(entry=SimpleNamespace(kind="register"))
+        for size in (1, 32):
+            commits = [SimpleNamespace(entries=[sealed])] * size
+            events = [Audited(Request(Register("ann"), "bench"), None, sealed)] * size
+
+            async def one_round(commits=commits, events=events):
+                await writer.commit(commits, 1)
+                log.commands(events)
+
+            report(f"Metering a round of {size}", await microseconds(one_round, rounds), "µs")
+
+
+def backups(database_url, players):
+    with workbench(database_url) as (folder, postgres), new_database(postgres) as url, new_database(postgres) as empty:
+        with Server(folder, "--database-url", url) as server:
+            for command in ({"type": "register"}, {"type": "issue", "template_id": "intro"}):
+                run_all(server.port, [command | {"player_id": f"player-{number}"} for number in range(players)])
+        for command, place in (("backup", url), ("restore", empty)):
+            began = perf_counter()
+            questledger(command, folder / "backup", "--database-url", place).check_returncode()
+            report(f"`{command}` of {players:,} players with two entries each", perf_counter() - began, "s")
+        report("The backup's size", (folder / "backup").stat().st_size / 1e6, "MB")
+
+
+def main(arguments):
+    options = parser(__doc__)
+    options.add_argument("--players", type=int, default=50_000)
+    options = options.parse_args(arguments)
+    asyncio.run(admission(options.rounds))
+    asyncio.run(metering(options.rounds))
+    backups(options.database_url, options.players)
