@@ -42,6 +42,7 @@ def openapi_config() -> OpenAPIConfig:
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
         render_plugins=[],
+        enabled_endpoints=set(),
     )
 
 
