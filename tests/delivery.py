@@ -9,11 +9,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
-import psycopg
-
-from questledger.adapters.memory.tables import Tables
 from questledger.domain.players.commands import Grant, Register
 from questledger.domain.refusals import Refusal
+from questledger.domain.support.erasure import Erasure
 
 PACK = """
 items: {iron: {}, chip: {external: true}}
@@ -30,15 +28,8 @@ async def write(stack, players, grants=0, item="iron"):
     assert not [result for result in await stack.run_all(commands) if isinstance(result, Refusal)]
 
 
-async def delete_entries(stack, database_url, player_id):
-    """Do to the journal what erasure does."""
-    key = stack.key(player_id)
-    if database_url is None:
-        (await stack.get(Tables)).players[key].positions.clear()
-        return
-    with psycopg.connect(database_url) as connection:
-        connection.execute("SET LOCAL session_replication_role = replica")
-        connection.execute("DELETE FROM journal WHERE player = %s", [key])
+async def erase(stack, player_id):
+    return await (await stack.get(Erasure)).erase(player_id, "test")
 
 
 async def until(condition, timeout_s=15):

@@ -45,7 +45,7 @@ class HttpSender:
                 require_public(str(address[0]))
 
     async def send(self, webhook: Webhook, message_id: str, entry: JournalEntry) -> Reply:
-        from aiohttp import ClientError
+        from aiohttp import ClientConnectorError, ClientError
 
         session = self._session = self._session or self._open()
         body, now = _encode(entry), datetime.now(UTC)
@@ -64,7 +64,7 @@ class HttpSender:
             return Reply(None, refused.refusal.detail)
         except (ClientError, OSError, ValueError) as error:
             # Other errors quote the URL or the reply, and either may hold what should not be stored.
-            cause = error if isinstance(error, OSError) else type(error).__name__
+            cause = error if isinstance(error, ClientConnectorError) else type(error).__name__
             return Reply(None, f"The request failed: {cause}")
         async with response:
             if not response.content.is_eof():

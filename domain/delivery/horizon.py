@@ -24,6 +24,8 @@ class Horizon:
         self._waiters = 0
         self._watcher: asyncio.Task[None] | None = None
         self._asked = 0
+        # A sighting whose commits are still in flight, and the last asker before it. It outlasts impatient readers.
+        self._unsettled: tuple[Sighting, int] | None = None
         self._askers: dict[int, asyncio.Future[None]] = {}
         self._moved: asyncio.Future[None] | None = None
 
@@ -62,6 +64,8 @@ class Horizon:
     async def _wait(self, patience_s: float, *wanted: asyncio.Future[Any]) -> None:
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
+            # An outage that nobody is left waiting to hear of is no error.
+            self._watcher.add_done_callback(lambda watcher: watcher.cancelled() or watcher.exception())
         watcher = self._watcher
         self._waiters += 1
         try:
@@ -72,27 +76,24 @@ class Horizon:
             watcher.result()
 
     async def _watch(self) -> None:
-        unsettled: Sighting | None = None
-        covered = 0
         while self._waiters:
             asked = self._asked
             seen = await self._store.sight(self.place.position)
             if seen.head.position < self.place.position:
-                self.place = START
+                self.place, self._unsettled = START, None
             if not seen.in_flight:
                 self._settle(seen.head, asked)
-                unsettled = None
-            elif unsettled is None or unsettled.in_flight.isdisjoint(seen.in_flight):
-                if unsettled:
-                    self._settle(unsettled.head, covered)
-                unsettled, covered = seen, asked
+            elif self._unsettled and self._unsettled[0].in_flight.isdisjoint(seen.in_flight):
+                self._settle(self._unsettled[0].head, self._unsettled[1])
+            if seen.in_flight and not self._unsettled:
+                self._unsettled = (seen, asked)
             await asyncio.sleep(LOOK_EVERY_S)
 
     def _settle(self, place: Place, covered: int) -> None:
         if place != self.place and self._moved:
             self._moved.set_result(None)
             self._moved = None
-        self.place, self._seen_at = place, asyncio.get_running_loop().time()
+        self.place, self._unsettled, self._seen_at = place, None, asyncio.get_running_loop().time()
         for number, asker in self._askers.items():
             if number <= covered and not asker.done():
                 asker.set_result(None)

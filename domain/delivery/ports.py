@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
@@ -15,6 +16,9 @@ MAX_READ_BYTES = 2 * 2**20
 # One exchange queues, and hands out, at most this many messages, and fewer of any one player.
 MESSAGES_AT_ONCE = 1000
 MESSAGES_PER_PLAYER = 50
+
+# Copying a player is cheaper than making one.
+_NOBODY = Player("", 0)
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -44,7 +48,7 @@ class Posted(Struct, frozen=True, gc=False):
 
     def view(self) -> JournalEntry:
         """The entry as callers see it."""
-        return entry_view(Player(self.player_id or "", self.player), self.entry, self.hash)
+        return entry_view(replace(_NOBODY, player_id=self.player_id or "", key=self.player), self.entry, self.hash)
 
 
 class Sighting(Struct, frozen=True):

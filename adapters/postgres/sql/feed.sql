@@ -5,7 +5,8 @@ SELECT * FROM sight_feed(%s)
 -- The first row says whether the reader's place is in this history. One snapshot serves both parts.
 SELECT 0::bigint, NULL::bigint, NULL, NULL::bytea, NULL::bytea
 WHERE %(after)s::bigint = 0
-    OR EXISTS (SELECT FROM journal WHERE position = %(after)s AND feed_mark(hash) = %(mark)s)
+    OR (%(after)s::bigint, %(mark)s::bytea)
+        = (SELECT position, feed_mark(hash) FROM journal WHERE position >= %(after)s ORDER BY position LIMIT 1)
     OR EXISTS (SELECT FROM feed_gap WHERE position = %(after)s AND mark = %(mark)s)
 UNION ALL
 SELECT position, player, (SELECT player_id FROM player WHERE key = page.player), hash, body

@@ -12,7 +12,7 @@ from questledger.domain.delivery.ports import FeedStore
 from questledger.domain.ledger.paging import Paging
 from questledger.domain.players.commands import Grant
 from questledger.domain.refusals import Refused
-from tests.delivery import PACK, delete_entries, until, write
+from tests.delivery import PACK, erase, until, write
 from tests.stacks import open_stack
 
 pytestmark = pytest.mark.anyio
@@ -92,15 +92,17 @@ async def test_many_long_polls_wake_on_an_entry_and_share_their_reads(stack, mon
     assert len(reads) < 10
 
 
-async def test_a_cursor_outlives_the_entry_that_it_stands_on(stack, either_url):
+async def test_a_cursor_outlives_the_entry_that_it_stands_on(stack):
     feed = await stack.get(Feed)
     await write(stack, ["ada"], grants=2)
     cursor = (await feed.read(limit=2)).next_cursor
     await write(stack, ["bo"])
 
-    await delete_entries(stack, either_url, "ada")
+    erased = await erase(stack, "ada")
 
-    assert places(await feed.read(cursor)) == places(await feed.read()) == [("bo", 1)]
+    page = await feed.read(cursor)
+    assert places(page) == places(await feed.read()) == [("bo", 1), (None, 4)]
+    assert (page.items[1].kind, page.items[1].player_key) == ("erase", erased.player_key)
 
 
 async def test_a_damaged_or_invented_cursor_is_refused_by_name(stack):
@@ -173,7 +175,7 @@ async def test_after_a_restore_a_cursor_goes_on_or_is_refused_by_name(database_u
         on_erased = (await feed.read()).next_cursor
         await write(stack, ["ada"], grants=1)
         on_kept = (await feed.read()).next_cursor
-        await delete_entries(stack, database_url, "gone")
+        await erase(stack, "gone")
         dump = subprocess.run([postgres_program("pg_dump"), "-Fc", database_url], capture_output=True, check=True)
         await write(stack, ["ada"], grants=2)
         on_lost = (await feed.read()).next_cursor
@@ -184,8 +186,8 @@ async def test_after_a_restore_a_cursor_goes_on_or_is_refused_by_name(database_u
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"
         await write(stack, ["ada"], grants=3)
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"
-        assert places(await feed.read(on_kept)) == [("ada", 3), ("ada", 4), ("ada", 5)]
-        assert places(await feed.read(on_erased)) == [("ada", seq) for seq in range(1, 6)]
+        assert places(await feed.read(on_kept)) == [(None, 2), ("ada", 3), ("ada", 4), ("ada", 5)]
+        assert places(await feed.read(on_erased)) == [("ada", 1), ("ada", 2), *places(await feed.read(on_kept))]
         await write(stack, ["bo"])
-        await delete_entries(stack, empty_database_url, "ada")
+        await erase(stack, "ada")
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"

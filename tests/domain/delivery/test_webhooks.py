@@ -16,7 +16,7 @@ from questledger.domain.delivery.ports import Turn, WebhookStore
 from questledger.domain.delivery.webhooks import MAX_WEBHOOKS, NewWebhook, Replay, Webhooks
 from questledger.domain.refusals import Refused
 from questledger.entrypoints.worker import working
-from tests.delivery import PACK, Receiver, delete_entries, until, write
+from tests.delivery import PACK, Receiver, erase, until, write
 from tests.stacks import open_stack
 
 pytestmark = pytest.mark.anyio
@@ -143,19 +143,19 @@ async def test_dead_messages_are_listed_and_replayed(stack, receiver):
     assert receiver.accepted == {"ada": [4, 2, 1, 3]}
 
 
-async def test_erased_entries_leave_the_queue_and_the_dead_list(stack, either_url, receiver):
+async def test_erased_entries_leave_the_queue_and_the_dead_list(stack, receiver):
     receiver.answer = lambda entry: (503, {"retry-after": 600}, ()) if entry["seq"] == 2 else 500
     webhook = await create(stack, receiver, retry_seconds=(0,))
     await write(stack, ["ada"], grants=2)
     await shows(stack, webhook, dead=1, lag_entries=2, last_error="The receiver answered 503.")
 
-    await delete_entries(stack, either_url, "ada")
+    await erase(stack, "ada")
     receiver.answer = lambda entry: 200
     await write(stack, ["bo"])
     await stack.webhooks.resume(webhook.id, "test")
 
     await shows(stack, webhook, dead=0, lag_entries=0)
-    assert (receiver.accepted, (await stack.webhooks.dead(webhook.id)).items) == ({"bo": [1]}, [])
+    assert (receiver.accepted, (await stack.webhooks.dead(webhook.id)).items) == ({None: [4], "bo": [1]}, [])
 
 
 async def test_gone_disables_a_webhook_until_it_is_resumed(stack, receiver):
