@@ -28,10 +28,10 @@ class Meters:
 
     def __init__(self, folder: Path | None) -> None:
         own = self._scraped = CollectorRegistry()
+        # The library would choose by its variable when imported: before a server has its folder, or on another's.
+        values.ValueClass = values.MultiProcessValue() if folder else values.MutexValue  # type: ignore[no-untyped-call]
         if folder:
-            # The library reads this variable when imported, which is before a server knows its folder.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
-            values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]
             self._scraped = CollectorRegistry()
             MultiProcessCollector(self._scraped, str(folder))  # type: ignore[no-untyped-call]
         ours: dict[str, Any] = {"namespace": "questledger", "registry": own}

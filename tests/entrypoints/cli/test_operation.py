@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -28,11 +29,24 @@ from tests.servers import AUTH, Server, eventually, questledger
 APART = {"connection": "close"}
 
 
+def await_both_workers(server):
+    seen = set()
+
+    def both_have_answered():
+        with suppress(httpx.TransportError):
+            # A request id begins with a prefix of the worker's own.
+            seen.add(server.client.get("/v1/pauses", headers=APART).headers["x-request-id"].split("-")[0])
+        return len(seen) == 2
+
+    eventually(both_have_answered)
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("operation")
     with Server(folder, "--data", folder / "data", "--workers", 2, "--allow-private-webhooks") as server:
         server.data = folder / "data"
+        await_both_workers(server)
         yield server
 
 
@@ -84,16 +98,15 @@ def test_metrics_add_up_over_workers_and_outlive_them(server):
         ("commit_seconds_count",),
     ]
     before = scrape(server)
-    play(range(15))
-    # Request ids begin with a prefix of the worker's own.
+    play(range(20))
     assert len({event["request_id"].split("-")[0] for event in server.events()}) == 2
     for worker in server.workers():
         os.kill(worker, signal.SIGKILL)
-    eventually(server.is_ready)
-    play(range(15, 20))
+    await_both_workers(server)
+    play(range(20, 25))
 
     for after in (scrape(server) for _ in range(4)):
-        assert {name: after[name] - before.get(name, 0) for name in counted} == dict.fromkeys(counted, 20)
+        assert {name: after[name] - before.get(name, 0) for name in counted} == dict.fromkeys(counted, 25)
 
 
 def test_metrics_show_what_reconciliation_finds(server):
