@@ -54,7 +54,7 @@ class LogFiles:
             event = _decode(line)
             if event.event == "command" and event.hash and event.player_id and event.seq:
                 return Sighting(event.player_id, event.seq, bytes.fromhex(event.hash))
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             # A collector may put its own prefix before an event, and a restart may append one to a cut line.
             if (start := line.rfind(_EVENT_START)) > 0:
                 return self._read(line[start:])

@@ -2,15 +2,15 @@
 
 import argparse
 import asyncio
-import os
 import random
 import subprocess
 import time
+from contextlib import suppress
 
 import msgspec
 
 from questledger.domain.players.commands import Complete, Issue, Register
-from tests.benchmarks.rig import report, workbench
+from tests.benchmarks.rig import report, resident_mb, workbench
 from tests.conftest import new_database
 from tests.servers import QUESTLEDGER, environment, questledger
 from tests.stacks import open_stack
@@ -58,10 +58,16 @@ def timed(url, expected, *arguments):
     """The seconds and peak megabytes of a command, whose output must hold the expected text."""
     began, command = time.perf_counter(), [QUESTLEDGER, *map(str, arguments), "--database-url", url]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0 and expected in output, output
-    return time.perf_counter() - began, usage.ru_maxrss / 1000
+        output = peak_mb = None
+        while output is None:
+            try:
+                output, _ = process.communicate(timeout=0.05)
+            except subprocess.TimeoutExpired:
+                # A process that has just exited has no memory to read.
+                with suppress(IndexError, OSError):
+                    peak_mb = resident_mb(process.pid)
+    assert process.returncode == 0 and expected in output, output
+    return time.perf_counter() - began, peak_mb
 
 
 def measure_import(folder, url, players):

@@ -1,11 +1,13 @@
 import random
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from questledger.domain.ledger import history
 from questledger.domain.ledger.paging import Paging
 from questledger.domain.ledger.ports import PlayerStore
-from questledger.domain.players.commands import ChangeReputation, Register
+from questledger.domain.ledger.selection import Selection
+from questledger.domain.players.commands import ChangeReputation, Event, Issue, Register, Report
 from tests.games import refused
 
 pytestmark = pytest.mark.anyio
@@ -39,6 +41,33 @@ async def test_a_cursor_works_only_for_the_query_that_made_it(stack):
             await stack.history.deltas(player, faction_id, cursor)
     with refused("invalid_cursor"):
         await stack.history.journal("p1", cursor=cursor)
+
+
+async def test_a_filtered_journal_gives_each_match_once_in_either_order_and_in_bounded_pages(stack, monkeypatch):
+    monkeypatch.setattr(history, "MAX_SCANNED", 7)
+    clock, start = await stack.get(PlayerStore), datetime(2030, 1, 1, tzinfo=UTC)
+    kills = [Report("p1", [Event(f"e{n}", "kill")], correlation_id="match") for n in range(3)]
+    days = [[Register("p1"), Issue("p1", "hunt")], [*shifts(*range(20)), kills[0]], [*kills[1:], Issue("p1", "dash")]]
+    for day, commands in enumerate(days):
+        await clock.set_test_now(start + timedelta(days=day))
+        await stack.run_all(commands)
+
+    for filters, wanted in (
+        ({}, range(1, 27)),
+        ({"template_id": "HUNT"}, [2, 23, 24]),
+        ({"kinds": ("issue", "register")}, [1, 2, 26]),
+        ({"correlation_id": "match"}, [23, 24, 25]),
+        ({"since": start + timedelta(days=1), "until": start + timedelta(days=2)}, range(3, 24)),
+    ):
+        for newest_first in (False, True):
+            only = Selection(**filters, newest_first=newest_first)
+            pages = [await stack.history.journal("p1", None, 2, only)]
+            while cursor := pages[-1].next_cursor:
+                pages.append(await stack.history.journal("p1", cursor, 2, only))
+            assert [entry.seq for page in pages for entry in page.items] == sorted(wanted, reverse=newest_first)
+            assert len(pages) >= 26 / 7 and max(len(page.items) for page in pages) <= 2
+    with refused("invalid_cursor"):
+        await stack.history.journal("p1", pages[0].next_cursor, 2)
 
 
 def test_any_damage_to_a_cursor_is_refused():
