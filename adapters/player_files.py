@@ -24,7 +24,9 @@ _GROUPS = (*_NUMBERS, "paid_ranks", "active", "progress")
 # Room for stray cells, so that a row that has some is one bad row and not the end of the file.
 _SPARE_COLUMNS = 32
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
-_decode = msgspec.json.Decoder(Import).decode
+_FOOTER = re.compile(r"((grand |sub)?totals?|sum|average):?|```", re.IGNORECASE)
+# Warehouses and data frames export 5 as "5" or 5.0.
+_decode = msgspec.json.Decoder(Import, strict=False).decode
 _encode = msgspec.json.Encoder().encode
 
 # A column's place, its name as written, its group and the id after the dot.
@@ -141,6 +143,8 @@ def _record(sheet: Sheet, columns: list[_Column], line: int, cells: list[str]) -
                 raise UNREADABLE_TABLE(
                     f"The player id {cell!r} was rounded by a spreadsheet. Save that column as text."
                 )
+            if _FOOTER.fullmatch(cell):
+                raise UNREADABLE_TABLE(f"{cell!r} looks like a footer. If it is a player, import them from NDJSON.")
             record[group] = original_text(cell)
         elif group == "paid_ranks":
             record[group][id_] = [rank for rank in map(str.strip, re.split("[,;|]", cell)) if rank]
@@ -157,7 +161,8 @@ def _record(sheet: Sheet, columns: list[_Column], line: int, cells: list[str]) -
 
 
 def _whole(sheet: Sheet, cell: str, line: int, column: str) -> int:
-    number = sheet.number(cell, line, column) or 0
-    if isinstance(number, float) and not number.is_integer():
+    # NULL is how a database writes nothing. #N/A and NaN are look-ups that failed, and zero would lose a balance.
+    number = 0 if cell.lower() == "null" else sheet.number(cell, line, column)
+    if number is None or (isinstance(number, float) and not number.is_integer()):
         raise UNREADABLE_TABLE(f"Line {line}, column {column!r}: {cell[:40]!r} is not a whole number.")
     return int(number)

@@ -21,7 +21,7 @@ def rows(tmp_path, content):
         HEADER + '007,1200,-5,1,"a,b",,2\n',
         "\ufeffOld players;;\r\n\r\nPlayer ID;Items.Gold;Standings.Guild;Completions.Intro;Paid Ranks.Guild;"
         "Active.Dash;Progress.Hunt.K\r\n007;1.200,00;(5);TRUE;a | b;FALSE;2\r\n;;;\r\n",
-        '\ufeff\n{"player_id":"007","items":{"gold":1200},"standings":{"guild":-5},"completions":{"intro":1},'
+        '\ufeff\n{"player_id":"007","items":{"gold":1200.0},"standings":{"guild":"-5"},"completions":{"intro":1},'
         '"paid_ranks":{"guild":["a","b"]},"active_contracts":[{"template_id":"hunt","progress":{"k":2}}]}\r\n\n',
     ],
 )
@@ -30,10 +30,11 @@ def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
 
 
 def test_every_bad_row_of_a_table_is_named_and_the_rest_are_read(tmp_path):
-    found = rows(tmp_path, HEADER + "a,1.5\nb,lots\nc,-1\nd,1,,,,,,stray\n7.65612E+16,1\ne,1\n e,2\n")
+    found = rows(tmp_path, HEADER + "a,1.5\nb,lots\nc,-1\nd,1,,,,,,stray\n7.65612E+16,1\ne,1\n e,2\nf,#N/A\nTotal,9\n")
 
     causes = ["not a whole number", "not a number", ">= 0", "under no column", "rounded", "'e'", "already on line 7"]
-    assert [line for line, _ in found] == list(range(2, 9))
+    causes += ["not a whole number", "footer"]
+    assert [line for line, _ in found] == list(range(2, 11))
     assert all(cause in str(row) for cause, (_, row) in zip(causes, found, strict=True))
     assert [line for line, row in found if isinstance(row, Import)] == [7]
 
