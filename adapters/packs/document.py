@@ -1,6 +1,6 @@
 """A typed document: a file, a folder, a text or Python data, read as a struct with every fault named at once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar, get_origin
 
@@ -19,10 +19,11 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 class Checked(msgspec.Struct, Generic[T], frozen=True):
-    """A document with no faults, and its warnings."""
+    """A document with no faults, its warnings, and the outline that it was read from."""
 
     value: T
     warnings: list[Remark]
+    outline: Node
 
 
 class Format(msgspec.Struct, Generic[T], frozen=True):
@@ -32,20 +33,20 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
     refusal: Code
     check: Callable[[T], Iterable[Finding]] | None = None
 
-    def read(self, path: Path) -> Checked[T]:
-        """Read a file, or merge every YAML and JSON file under a folder."""
+    def read(self, path: Path, drafts: Mapping[Path, bytes] | None = None) -> Checked[T]:
+        """Read a file, or merge every YAML and JSON file under a folder. `drafts` stand in for some files."""
         outliner = Outliner()
         documents = []
         room = MAX_BYTES
         try:
-            for file in _files(path, set()) if path.is_dir() else [path]:
+            for file, name in files_of(path):
                 with file.open("rb") as stream:
-                    data = stream.read(room + 1)
+                    data = (drafts or {}).get(file) or stream.read(room + 1)
                 room -= len(data)
                 if room < 0:
                     outliner.give_up(_name(path), None, f"is larger than {MAX_BYTES // 2**20} MiB")
                     break
-                documents += outliner.from_text(data, _name(file))
+                documents += outliner.from_text(data, name)
         except OSError as error:
             outliner.give_up(_name(error.filename or path), None, f"cannot be read: {error.strerror}")
         return self._finish(outliner, documents, _name(path))
@@ -80,7 +81,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
             if len(faults) > MAX_FAULTS:
                 listed.append(Remark(name, None, "", f"has more faults than the {MAX_FAULTS:,} listed"))
             raise self.refusal("\n".join(map(str, listed)), faults=listed)
-        return Checked(value, _in_order(warnings))
+        return Checked(value, _in_order(warnings), root)
 
     def _merge(self, outliner: Outliner, documents: list[Node], name: str) -> Node:
         sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
@@ -150,6 +151,11 @@ class _Lines:
 
 def _twice(first: Node, second: Node, at: Place) -> Remark:
     return second.remark(at, f"is defined twice; {first_seen(first)}")
+
+
+def files_of(path: Path) -> Iterator[tuple[Path, str]]:
+    """The files of the document at a path, each with the name that remarks and nodes give it."""
+    return ((file, _name(file)) for file in (_files(path, set()) if path.is_dir() else [path]))
 
 
 def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:

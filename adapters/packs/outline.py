@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -54,6 +54,8 @@ class Node(msgspec.Struct, gc=False):
     file: str
     line: int | None
     bare: bool = False
+    # Where a scalar ends, in characters of the text as it was parsed.
+    end: int = 0
 
     @property
     def is_empty(self) -> bool:
@@ -170,7 +172,7 @@ class Outliner:
             kind = type(event)
             if kind is events.ScalarEvent:
                 text, line = event.value.replace(_MASK, ":") if is_masked else event.value, event.start_mark.line + 1
-                node = Node(text, file, line, event.implicit[0])
+                node = Node(text, file, line, event.implicit[0], event.end_mark.index)
                 self._spend(1, len(text), line)
                 if not node.bare:
                     _check_tag(event)
@@ -207,7 +209,7 @@ class Outliner:
                 if len(stack) + height > MAX_DEPTH + 1:
                     raise _Unreadable(line, _TOO_DEEP)
                 stack[-1].height = max(stack[-1].height, height + 1)
-                node = Node(anchored.value, file, line, anchored.bare)
+                node = Node(anchored.value, file, line, anchored.bare, anchored.end)
             else:
                 continue
 
@@ -227,6 +229,19 @@ class Outliner:
                     self.faults.append(node.remark((*_path(stack), name), cause))
                 key = None
         return documents
+
+
+def original_offsets(text: str, ends: list[int]) -> Iterator[int]:
+    """Where nodes end in a file's own text, given their `end`s in rising order."""
+    body = text.removeprefix("\ufeff")
+    shift = len(text) - len(body)
+    escapes = _JSON_ONLY.finditer(text) if _as_yaml(text) != body else iter(())
+    escape = next(escapes, None)
+    for end in ends:
+        while escape and escape.start() < end + shift:
+            shift += len(escape[0]) - len(_yaml_escape(escape))
+            escape = next(escapes, None)
+        yield end + shift
 
 
 def _path(stack: list[_Open]) -> list[str | int]:

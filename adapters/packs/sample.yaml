@@ -6,8 +6,8 @@ timezone: Europe/Lisbon                       # resets, daily caps and windows f
 multiplier_percent: {min: 100, max: 150}      # the game may pay up to half as much again for hard weather
 
 items:
-  credits: {name: Credits, max_reward: 1500}  # `pack check` fails if one payout could give more
-  sailcloth: {name: Sailcloth, max_reward: 20}
+  credits: {name: Credits}                    # guarded by the expectations at the end of this file
+  sailcloth: {name: Sailcloth, max_reward: 20}    # `pack check` fails if one payout could give more
   lamp_oil: {name: Lamp oil, max_reward: 20}
   storm_glass: {name: Storm glass, description: A rare instrument., max_reward: 2}
   gilded_figurehead:
@@ -336,7 +336,7 @@ templates:
       oil: {hand_in: lamp_oil}
     reward:
       items: {credits: 40}
-      reputation: {wardens: 16}
+      reputation: {wardens: 20}
   run_dark:
     name: Run dark
     board: guild
@@ -354,3 +354,29 @@ templates:
     penalty:
       items: {credits: -25}
       reputation: {wardens: -8}
+
+# What a forecast must show before this pack is published. Try `questledger pack check --simulate`.
+expectations:
+  no_early_fortunes:
+    at_most_percent: 5
+    reach: {items: {credits: 10000}}
+    by_day: 7
+  no_windfalls:                               # catches a stray zero or two in any reward
+    at_most_percent: 1
+    where: best_day_credits >= 3000           # any outcome expression
+    by_day: 14
+  steady_wages:
+    mean: earned_credits / played_minutes
+    given: played_minutes > 0
+    at_least: 5
+    at_most: 13
+    by_day: 14
+  most_become_deckhands:
+    at_least_percent: 65
+    reach: {rank: {dockers: deckhand}}
+    by_day: 7
+  always_something_to_do:
+    at_most_percent: 2
+    where: empty_sessions > 0
+    given: not kind_devoted
+    by_day: 14

@@ -2,6 +2,7 @@
 
 from questledger.domain.content.check_calendar import check_calendar
 from questledger.domain.content.check_factions import check_factions
+from questledger.domain.content.check_forecast import check_expectations
 from questledger.domain.content.check_prerequisites import check_prerequisites
 from questledger.domain.content.check_rewards import check_rewards
 from questledger.domain.content.check_sources import check_sources
@@ -20,4 +21,5 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_rewards(inspection)
     check_prerequisites(inspection)
     check_sources(inspection)
+    check_expectations(inspection)
     return inspection.findings

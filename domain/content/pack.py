@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from questledger.domain.content.profile import MAX_DAYS, Profile, Share
 from questledger.domain.content.values import (
     MAX_QUANTITY,
     Amount,
@@ -23,6 +24,8 @@ MAX_SLOTS = 1000
 
 Slots = Annotated[int, Meta(ge=1, le=MAX_SLOTS)]
 Weight = Annotated[int, Meta(ge=0, le=10**9)]
+# An outcome expression.
+Formula = Annotated[str, Meta(max_length=2000)]
 
 
 class Described(Content, frozen=True, kw_only=True):
@@ -216,6 +219,30 @@ class Template(Described, frozen=True):
     multiplier_percent: Range | None = None
 
 
+class Milestones(Content, frozen=True):
+    """Reached by a player who has had at least each of these at some time."""
+
+    items: dict[ContentId, Positive] = {}
+    skill_xp: dict[ContentId, Positive] = {}
+    standing: dict[ContentId, Standing] = {}
+    rank: dict[ContentId, ContentId] = {}
+    completed: tuple[ContentId, ...] | dict[ContentId, Positive] = ()
+
+
+class Expectation(Described, frozen=True):
+    """What a forecast must show by a day: the percent of players who `reach` or fit `where`, or a `mean`."""
+
+    by_day: Annotated[int, Meta(ge=1, le=MAX_DAYS)]
+    reach: Milestones | None = None
+    where: Formula | None = None
+    mean: Formula | None = None
+    given: Formula | None = None
+    at_least_percent: Share | None = None
+    at_most_percent: Share | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+
 class Pack(Described, frozen=True):
     """A game's content. With no `boards` there is one, `main`, with one slot."""
 
@@ -227,6 +254,8 @@ class Pack(Described, frozen=True):
     boards: dict[ContentId, Board] = {}
     reward_tables: dict[ContentId, RewardTable] = {}
     templates: dict[ContentId, Template] = {}
+    expectations: dict[ContentId, Expectation] = {}
+    profile: Profile | None = None
 
 
 def boards_of(pack: Pack) -> dict[ContentId, Board]:

@@ -1,10 +1,18 @@
-"""Commands that work on pack files alone: `init`, `pack check` and `pack schema`."""
+"""Commands that work on pack files alone: `init`, and `pack check`, `schema`, `export` and `apply`."""
 
+import io
 import json
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+
+from questledger.entrypoints.cli.simulate import forecast, profile_option, read_profile, writing
+
+if TYPE_CHECKING:
+    from questledger.domain.content.pack import Pack
+    from questledger.domain.simulation.verdicts import Verdict
 
 SCHEMA_FILE = "pack.schema.json"
 
@@ -33,14 +41,19 @@ def init(path: Path) -> None:
 
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
-@click.option("--json", "as_json", is_flag=True, help="Print {ok, errors, warnings} as JSON.")
-def check(path: Path, as_json: bool) -> None:
-    """Check the pack file or folder at PATH. Errors give exit status 1; warnings do not."""
+@click.option("--simulate", is_flag=True, help="Also test the pack's expectations, as publishing does.")
+@profile_option
+@click.option("--json", "as_json", is_flag=True, help="Print {ok, errors, warnings, expectations?} as JSON.")
+def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> None:
+    """Check the pack file or folder at PATH. Errors and failed expectations give exit status 1; warnings do not."""
     import msgspec
 
     from questledger.adapters.packs import PACK_FORMAT
     from questledger.domain.refusals import Refused
 
+    if profile and not simulate:
+        raise click.UsageError("--profile needs --simulate.")
+    verdicts: list[Verdict] = []
     try:
         checked = PACK_FORMAT.read(path)
     except Refused as refused:
@@ -50,18 +63,77 @@ def check(path: Path, as_json: bool) -> None:
         errors, warnings = [], checked.warnings
         summary = f"The pack is valid: {_count(len(checked.value.templates), 'template')}"
         summary += f", {_count(len(warnings), 'warning')}."
+        if simulate:
+            verdicts = _verdicts(checked.value, profile)
+            met = sum(verdict.result == "met" for verdict in verdicts)
+            summary += "".join(f"\n{verdict.result}: {verdict}" for verdict in verdicts)
+            summary += f"\nExpectations met: {met} of {len(verdicts)}." if verdicts else " It states no expectations."
+    ok = not errors and all(verdict.result == "met" for verdict in verdicts)
     if as_json:
-        click.echo(json.dumps(msgspec.to_builtins({"ok": not errors, "errors": errors, "warnings": warnings})))
+        answer = {"ok": ok, "errors": errors, "warnings": warnings} | ({"expectations": verdicts} if simulate else {})
+        click.echo(json.dumps(msgspec.to_builtins(answer)))
     else:
         click.echo("\n".join([*map(str, errors), *(f"{warning} (warning)" for warning in warnings), summary]))
-    if errors:
+    if not ok:
         raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path, readable=False), required=False)
+@click.option(
+    "--csv", "file", is_flag=False, flag_value="-", default="-", metavar="[FILE]", help="[default: standard output]"
+)
+def export(path: Path | None, file: str) -> None:
+    """Write the numbers of the pack at PATH as CSV. Edit the `value` column, then use `pack apply`."""
+    from questledger.adapters.packs import PACK_FORMAT
+    from questledger.adapters.packs.document import SUFFIXES
+    from questledger.adapters.packs.numbers import export_numbers
+
+    if path is None:
+        if file == "-":
+            raise click.UsageError("Missing argument 'PATH'.")
+        path, file = Path(file), "-"
+    if file.lower().endswith(SUFFIXES):
+        raise click.UsageError(f"--csv names the sheet to write, and {file} looks like a pack.")
+    count = export_numbers(PACK_FORMAT.read(path), text := io.StringIO(newline=""))
+    if file == "-":
+        click.echo(text.getvalue().encode(), nl=False)
+        return
+    with writing(Path(file), "utf-8-sig") as stream:
+        stream.write(text.getvalue())
+    click.echo(f"Wrote {_count(count, 'number')} to {file}")
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path, readable=False))
+@click.option("--csv", "file", type=click.File("rb"), required=True, help="The edited sheet, or - for standard input.")
+@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Needed only if the sheet does not show it.")
+@click.option("--dry-run", is_flag=True, help="List the changes, and write nothing.")
+def apply(path: Path, file: io.BufferedReader, decimal_mark: str | None, dry_run: bool) -> None:
+    """Write a sheet's edited numbers into the pack at PATH, and leave all else in its files as it is."""
+    from questledger.adapters.packs.numbers import HEADER, apply_numbers
+    from questledger.adapters.tables.spreadsheet import Sheet
+
+    try:
+        edits = apply_numbers(path, Sheet(file.read(), HEADER, decimal_mark), dry_run=dry_run)
+    except OSError as error:
+        raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
+    summary = f"{'Would change' if dry_run else 'Changed'} {_count(len(edits), 'number')}."
+    click.echo("\n".join([*map(str, edits), summary]))
 
 
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of a pack file."""
     click.echo(_schema_text(), nl=False)
+
+
+def _verdicts(pack: "Pack", profile: Path | None) -> "list[Verdict]":
+    from questledger.domain.simulation.study import expected_study
+    from questledger.domain.simulation.verdicts import verdicts_on
+
+    study = expected_study(pack, read_profile(profile, [pack]))
+    return verdicts_on(forecast(study, "Testing expectations")) if pack.expectations else []
 
 
 def _schema_text() -> str:

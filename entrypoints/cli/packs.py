@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 reason_option = click.option("--reason", help="Kept with the version.")
 
 
-@click.group(commands=[pack_files.check, pack_files.schema])
+@click.group(commands=[pack_files.check, pack_files.schema, pack_files.export, pack_files.apply])
 def pack() -> None:
     """Check, compare and publish content."""
 
@@ -50,19 +50,38 @@ def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
 @pack.command()
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
 @reason_option
+@click.option("--force", is_flag=True, help="Publish even if expectations fail. The audit log records it.")
 @on_target
-def publish(target: Target, path: Path, reason: str | None) -> None:
-    """Check the pack at PATH and put it in force. Contracts already issued keep their terms."""
+def publish(target: Target, path: Path, reason: str | None, force: bool) -> None:
+    """Check the pack at PATH, test its expectations, and put it in force. Contracts already issued keep their terms."""
+    from questledger.adapters.forecasts.gate import EXPECTATIONS_FAILED, Publisher
+    from questledger.adapters.forecasts.runner import Forecaster
+    from questledger.adapters.forecasts.terminal import progress_bar
     from questledger.adapters.packs import PACK_FORMAT
+    from questledger.domain.ledger.ports import AuditLog
+    from questledger.domain.refusals import Refused
 
     checked = PACK_FORMAT.read(path)
     for warning in checked.warnings:
         click.echo(f"{warning} (warning)", err=True)
 
     async def work(container: "AsyncContainer") -> "Published":
-        return await (await _packs(container)).publish(checked.value, operator(), reason)
+        # Unlike a server's, this forecast may take all the time and cores that it needs.
+        publisher = Publisher(await _packs(container), Forecaster(), await container.get(AuditLog))
+        with progress_bar("Testing expectations") as progress:
+            published, overridden = await publisher.publish(
+                checked.value, operator(), reason, force=force, progress=progress
+            )
+        if overridden:
+            click.echo(f"Forced. {overridden}", err=True)
+        return published
 
-    _report(target.run(work, create=True))
+    try:
+        _report(target.run(work, create=True))
+    except Refused as refused:
+        if refused.refusal.code != EXPECTATIONS_FAILED.name:
+            raise
+        raise click.ClickException(f"{refused}\nNothing was published. Mend the pack, or give --force.") from None
 
 
 @pack.command()

@@ -8,6 +8,7 @@ from litestar import Request, get, post
 from litestar.params import Parameter
 from msgspec import Meta, Struct
 
+from questledger.adapters.forecasts.gate import Publisher
 from questledger.adapters.packs import PACK_FORMAT, Checked, Remark, pack_schema
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.odds import Odds, odds_of
@@ -24,6 +25,7 @@ MAX_PACK_BYTES = 16 * 2**20
 
 Version = Annotated[int | None, Parameter(ge=1, description="A pack version. By default, the one in force.")]
 Reason = Annotated[str | None, Parameter(max_length=1000, pattern=r"^[^\x00]*$")]
+Force = Annotated[bool, Parameter(description="Publish even if expectations fail. The audit log records it.")]
 _TAKES_PACK: dict[str, Any] = {
     "status_code": 200,
     "request_max_body_size": MAX_PACK_BYTES,
@@ -39,12 +41,13 @@ class CurrentPack(Struct):
 
 
 class PublishReceipt(Struct):
-    """The version in force. `changed` is false if it already had this content."""
+    """The version in force. `changed` is false if it already had this content. `overridden` is what `force` passed."""
 
     version: int
     digest: str
     changed: bool
     warnings: list[Remark]
+    overridden: str | None = None
 
 
 class Review(Struct):
@@ -108,12 +111,16 @@ async def review_pack(request: Request[Any, Any, Any], present: FromDishka[Prese
 
 @post("/v1/pack", **_TAKES_PACK)
 async def publish_pack(
-    request: Request[Any, Any, Any], packs: FromDishka[Packs], reason: Reason = None
+    request: Request[Any, Any, Any], publisher: FromDishka[Publisher], reason: Reason = None, force: Force = False
 ) -> PublishReceipt:
-    """Check a pack, sent as YAML or JSON, and put it in force. Contracts already issued keep their terms."""
+    """Check a pack, sent as YAML or JSON, test its expectations, and put it in force.
+
+    Contracts already issued keep their terms.
+    """
     checked = await _sent_pack(request)
-    published = await packs.publish(checked.value, request.user.actor, reason)
-    return PublishReceipt(published.current.version, published.current.digest, published.changed, checked.warnings)
+    published, overridden = await publisher.publish(checked.value, request.user.actor, reason, force=force)
+    current = published.current
+    return PublishReceipt(current.version, current.digest, published.changed, checked.warnings, overridden)
 
 
 @post("/v1/pack/rollback", status_code=200)

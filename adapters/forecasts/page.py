@@ -1,0 +1,30 @@
+"""A report as one HTML file, with no script and nothing to fetch."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from questledger.adapters.forecasts import charts, tables
+from questledger.domain.simulation.comparison import Comparison
+from questledger.domain.simulation.report import Report
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render_page(result: Report | Comparison) -> str:
+    """The page of a report, or of a comparison with the new pack's report below it."""
+    comparison = result if isinstance(result, Comparison) else None
+    return _TEMPLATES.get_template("page.html").render(
+        report=result.new if isinstance(result, Comparison) else result,
+        comparison=comparison,
+        old_items={each.item_id: each for each in comparison.old.economies} if comparison else {},
+        old_standings=comparison.old.standings if comparison else {},
+        tables=tables,
+        charts=charts,
+    )

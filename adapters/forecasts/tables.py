@@ -1,0 +1,206 @@
+"""A report as tables of text, which the terminal and the page both show."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from questledger.domain.content.diff import render_differences
+from questledger.domain.content.findings import shown
+from questledger.domain.simulation.comparison import Comparison, Shift
+from questledger.domain.simulation.estimates import figure
+from questledger.domain.simulation.report import Economy, Fan, Report
+from questledger.domain.simulation.wording import signed
+
+MAX_ROWS = 60
+_DAYS_SHOWN = 7
+_CAUSES_SHOWN = 6
+
+
+class Table(Struct, frozen=True):
+    """A titled table. `align` has an l or an r for each column, and `alarms` the positions of rows that need action."""
+
+    title: str
+    note: str
+    header: Sequence[str] = ()
+    align: str = ""
+    rows: Sequence[Sequence[str]] = ()
+    alarms: Sequence[int] = ()
+
+
+def title_of(report: Report) -> tuple[str, str]:
+    """A report's heading, and the line under it."""
+    return (
+        f"Forecast of {shown(report.pack_name)}" if report.pack_name else "Forecast",
+        f"{report.worlds:,} players for {report.days} days from {report.start:%a %Y-%m-%d}, seed {report.seed}: "
+        f"{report.commands:,} commands through the real rules.",
+    )
+
+
+def expectations(report: Report) -> Table:
+    """Each expectation and its verdict."""
+    rows = [[each.result, each.id, each.expected, each.found] for each in report.verdicts]
+    failed = [at for at, each in enumerate(report.verdicts) if each.result == "failed"]
+    note = "" if rows else "The pack states none."
+    return Table("Expectations", note, ["Result", "Name", "Expected", "Found"], "llll", rows, failed)
+
+
+def items(report: Report) -> Table:
+    """Every item that moved, in one line each."""
+    rows = [
+        [
+            shown(each.name),
+            *(figure(sum(fan.mean) / report.days) for fan in (each.earned, each.spent)),
+            _spread(each.balance, report.days),
+        ]
+        for each in report.economies
+    ]
+    note = "Means per player. A balance is the median, then the 5th to the 95th percentile."
+    header = ["Item", "In a day", "Out a day", f"Balance on day {report.days}"]
+    return _table("Items", note if rows else "No item was paid.", header, "lrrr", rows)
+
+
+def by_day(economy: Economy) -> Table:
+    """One item on a few days spread over the run."""
+    count = len(economy.balance.p50)
+    days = sorted({min(2, count), *(1 + (count - 1) * step // (_DAYS_SHOWN - 1) for step in range(_DAYS_SHOWN))})
+    rows = [
+        [str(day), *(_spread(fan, day) for fan in (economy.earned, economy.spent, economy.balance))] for day in days
+    ]
+    note = "The median player, then the 5th to the 95th percentile."
+    return Table(f"{shown(economy.name)} by day", note, ["Day", "In", "Out", "Balance"], "rrrr", rows)
+
+
+def causes(economy: Economy) -> list[Table]:
+    """Where an item comes from, and where it goes."""
+    tables = []
+    for title, amounts in (("Sources", economy.sources), ("Sinks", economy.sinks)):
+        listed, total = list(amounts.items()), sum(amounts.values())
+        if len(rest := listed[_CAUSES_SHOWN:]) > 1:
+            listed[_CAUSES_SHOWN:] = [(f"{len(rest)} others", sum(amount for _, amount in rest))]
+        rows = [[cause, figure(amount), _percent(100 * amount / total)] for cause, amount in listed]
+        header = ["Cause", "Per player", "Share"]
+        tables.append(Table(f"{title} of {shown(economy.name)}", "" if rows else "None.", header, "lrr", rows))
+    return tables
+
+
+def ranks(report: Report) -> Table:
+    """The days to each rank."""
+    rows = [
+        [
+            each.faction_id,
+            each.rank_id,
+            _percent(each.reached.value),
+            *("-" if day is None else f"day {day}" for day in (each.day_p10, each.day_p50, each.day_p90)),
+        ]
+        for each in report.ranks
+    ]
+    note = "When that share of all players has reached the rank. A dash means not within the run."
+    header = ["Faction", "Rank", "Reached", "10% by", "Half by", "90% by"]
+    return _table("Days to each rank", note if rows else "There is no rank to reach.", header, "llrrrr", rows)
+
+
+def dead_ends(report: Report) -> Table:
+    """The templates that were never offered or never finished."""
+    rows = [
+        [each.template_id, "never finished" if each.offered_percent else "never offered", each.cause]
+        for each in report.templates
+        if each.cause
+    ]
+    note = "" if rows else "None: every template was offered, and someone finished it."
+    return _table("Never offered or never finished", note, ["Template", "Finding", "Why"], "lll", rows, alarming=True)
+
+
+def templates(report: Report) -> Table:
+    """How much each template is played."""
+    rows = [
+        [
+            each.template_id,
+            *map(_percent, (each.offered_percent, each.finished_percent)),
+            *map(figure, (each.completions, each.losses)),
+        ]
+        for each in sorted(report.templates, key=lambda each: -each.completions)
+    ]
+    note = "Completions and losses (failed, expired or abandoned) are means per player."
+    return _table("Templates", note, ["Template", "Offered to", "Finished by", "Completions", "Losses"], "lrrrr", rows)
+
+
+def idleness(report: Report) -> Table:
+    """Who is left with nothing to do."""
+    rows = [
+        [each.kind, f"{each.players:,}", figure(each.minutes_per_day), figure(each.completions_per_day)]
+        + [_percent(share) for share in (each.idle_percent, each.ran_out_percent, each.stranded_percent)]
+        for each in report.cohorts
+    ]
+    note = "Idle is the share of play time. The stranded had nothing at all to do on the last day that they played."
+    header = ["Kind", "Players", "Min/day", "Done/day", "Idle", "Ever ran out", "Stranded"]
+    alarms = [at for at, each in enumerate(report.cohorts) if each.stranded_percent]
+    return Table("Players left with nothing to do", note, header, "lrrrrrr", rows, alarms)
+
+
+def loops(report: Report) -> Table:
+    """The loops that pay without limit."""
+    rows = [
+        [" + ".join(each.template_ids), ", ".join(signed(each.items) + signed(each.skill_xp, " xp"))]
+        for each in report.loops
+    ]
+    note = "No cooldown, limit, gate or cost stops a player from repeating these." if rows else "None found."
+    return _table("Loops that pay without limit", note, ["Templates", "Gain per completion"], "ll", rows, alarming=True)
+
+
+def assumptions(report: Report) -> Table:
+    """What the forecast rests on."""
+    rows = [
+        [each.topic, shown(each.subject), _printable(each.text), "assumed" if each.assumed else "profile"]
+        for each in report.assumptions
+    ]
+    note = "Events come at these rates while a player pursues them. A profile replaces whatever is assumed."
+    return _table("What was assumed", note, ["Topic", "Of", "Value", "From"], "llll", rows)
+
+
+def shifts(comparison: Comparison) -> list[Table]:
+    """The edits between two packs, what moved, and what only may have."""
+    edits = [[line] for line in render_differences(comparison.edits).split("\n")]
+    moved = [_shift(each) for each in comparison.shifts if each.moved]
+    unclear = [_shift(each) for each in comparison.shifts if not each.moved]
+    header = ["Outcome", "Old", "New", "Change", "95% interval"]
+    note = "Means per player over the run, with the same players and the same luck under both packs."
+    rest = "One unmoved outcome in twenty leaves its interval by chance. " if unclear else ""
+    rest += f"{comparison.identical:,} outcomes are the same in every world."
+    return [
+        _table("Edits", "", ["Field"], "l", edits),
+        _table("What moved", note if moved else "Nothing, beyond sampling error.", header, "lrrrr", moved),
+        _table("Within sampling error", rest, header, "lrrrr", unclear),
+    ]
+
+
+def _shift(shift: Shift) -> list[str]:
+    change, unit = shift.change, "%" if shift.outcome_id.startswith("reached_") else ""
+    interval = "too few worlds"
+    if change.low is not None and change.high is not None:
+        interval = f"{_plus(change.low)} to {_plus(change.high)}"
+    return [shift.outcome_id, figure(shift.old) + unit, figure(shift.new) + unit, _plus(change.value), interval]
+
+
+def _table(
+    title: str, note: str, header: list[str], align: str, rows: Iterable[Sequence[str]], *, alarming: bool = False
+) -> Table:
+    listed = list(rows)
+    if len(listed) > MAX_ROWS:
+        note = f"{note} These are the first {MAX_ROWS} of {len(listed):,}: the CSV has them all.".strip()
+    return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if alarming else 0))
+
+
+def _spread(fan: Fan, day: int) -> str:
+    return f"{fan.p50[day - 1]:,.0f} ({fan.p5[day - 1]:,.0f} to {fan.p95[day - 1]:,.0f})"
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.1 else ">99.9%" if 99.9 < share < 100 else f"{round(share, 1):g}%"
+
+
+def _plus(number: float) -> str:
+    return ("+" if number > 0 else "") + figure(number)
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else repr(text)

@@ -1,0 +1,69 @@
+"""Reports, play-by-plays and progress for a terminal."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from questledger.adapters.forecasts import tables
+from questledger.adapters.forecasts.runner import Progress
+from questledger.domain.simulation.comparison import Comparison
+from questledger.domain.simulation.report import Report
+
+_PIPE_WIDTH = 160
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar on standard error, if that is a terminal. It shows from the first worlds played to the last."""
+    console = Console(stderr=True)
+    columns = (label, progress.BarColumn(), progress.MofNCompleteColumn(), "worlds", progress.TimeRemainingColumn())
+    bar = progress.Progress(*columns, console=console, transient=True)
+    task = bar.add_task(label, total=None)
+
+    def advance(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        if console.is_terminal:
+            (bar.start if done < total else bar.stop)()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def print_report(report: Report) -> None:
+    """Print a report, with what needs action last, where the eye rests."""
+    main = [table for economy in report.economies[:1] for table in (tables.by_day(economy), *tables.causes(economy))]
+    rest = (tables.ranks, tables.idleness, tables.dead_ends, tables.loops, tables.expectations)
+    _print(report, [tables.assumptions(report), tables.items(report), *main, *(table(report) for table in rest)])
+
+
+def print_comparison(comparison: Comparison) -> None:
+    """Print what moved, and what needs action in the new pack."""
+    new = comparison.new
+    rest = (tables.dead_ends, tables.loops, tables.expectations)
+    _print(new, [tables.assumptions(new), *tables.shifts(comparison), *(table(new) for table in rest)])
+
+
+def _print(report: Report, sections: Iterable[tables.Table]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    title, subtitle = tables.title_of(report)
+    console.print(Text(title, "bold"), subtitle, sep="\n")
+    for table in sections:
+        console.print(Text(f"\n{table.title}", "bold"))
+        if table.note:
+            console.print(Text(table.note, "dim"))
+        if table.rows:
+            grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="")
+            for name, side in zip(table.header, table.align, strict=True):
+                grid.add_column(name, justify="left" if side == "l" else "right", overflow="fold")
+            for at, row in enumerate(table.rows):
+                grid.add_row(*map(Text, row), style="red" if at in table.alarms else None)
+            console.print(grid)

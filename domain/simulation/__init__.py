@@ -1,0 +1,1 @@
+"""Forecasts: bots that play a pack through the rules in players/."""

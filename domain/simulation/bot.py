@@ -1,0 +1,275 @@
+"""How a simulated player spends a session: take what fits from the boards, work through it, and look again."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from itertools import chain, zip_longest
+
+from questledger.domain.content.rulebook import BoardRules, Listing, Rulebook
+from questledger.domain.content.terms import Goal, Terms
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import Abandon, Complete, Fail, Grant, HandIn, Issue, Reroll, Spend
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.gates import obstacles, unmet
+from questledger.domain.players.ids import contract_id
+from questledger.domain.players.offers import current_draw, terms_for, under_way
+from questledger.domain.simulation.actor import Actor, Witness
+from questledger.domain.simulation.diary import Diary
+from questledger.domain.simulation.lookout import Lookout
+from questledger.domain.simulation.loops import is_endless
+from questledger.domain.simulation.manner import Manner, drawn, fitting
+
+# After this long on one contract, the others get a turn.
+STINT = timedelta(minutes=30)
+
+
+class Venue:
+    """What every bot of a pack shares."""
+
+    def __init__(self, rules: Rulebook) -> None:
+        listings = rules.listings.values()
+        self.rules = rules
+        self.boards = [board for board in rules.boards.values() if board.shown]
+        self.boards.sort(key=lambda board: board.id != rules.default_board)
+        self.shown = {board.id: {listing.id: listing for listing in board.shown} for board in self.boards}
+        self.hidden = [listing for listing in listings if listing.template.hidden]
+        self.position = {id_: position for position, id_ in enumerate(rules.listings)}
+        self.events_need_facts = any(each.terms.auto_complete and each.terms.requires_to_complete for each in listings)
+
+
+class Bot:
+    """One simulated player's choices."""
+
+    def __init__(
+        self,
+        venue: Venue,
+        manner: Manner,
+        player_id: str,
+        start: datetime,
+        secret: bytes,
+        diary: Diary,
+        witness: Witness | None,
+    ) -> None:
+        self.actor = Actor(venue.rules, manner, player_id, start, secret, diary, self._ended, witness)
+        self.lookout = Lookout(venue.rules, venue.shown)
+        self._venue = venue
+        self._listings = venue.rules.listings
+        self._manner = manner
+        self._diary = diary
+        self._attempts = Counter[ContentId]()
+        self._doomed: set[int] = set()
+        self._found: dict[ContentId, Listing] = {}
+        self._rerolled: dict[ContentId, str] = {}
+        self._endings = 0
+
+    def play(self, dice: int) -> timedelta:
+        """Play the session that the actor has begun, and return how long there was nothing to do."""
+        actor, manner, idle = self.actor, self._manner, timedelta(0)
+        if any(manner.income):
+            actor.send(Grant(actor.id, *manner.income, idempotency_key=actor.key()))
+        self._explore(dice)
+        while actor.now < actor.session_end:
+            began, endings = actor.now, self._endings
+            actor.catch_up()
+            self._take_contracts()
+            for contract in sorted(actor.player.contracts.values(), key=self._urgency):
+                if actor.now < actor.session_end and contract.number in actor.player.contracts:
+                    self._work(actor.player.contracts[contract.number])
+            if actor.now == began and self._endings == endings:
+                due_at = actor.player.due_at or actor.session_end
+                latest = due_at if began < due_at < actor.session_end else actor.session_end
+                actor.wait(self.lookout.next_change(began, latest))
+                idle += actor.now - began
+        actor.catch_up()
+        self._spend(dice)
+        return idle
+
+    def hindrance(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
+        """What the player lacks to finish on these terms, however long they played."""
+        actor, owed = self.actor, dict[ContentId, int]()
+        for goal, done in zip_longest(terms.goals, progress, fillvalue=0):
+            if isinstance(goal, Goal) and goal.hand_in:
+                owed[goal.hand_in] = owed.get(goal.hand_in, 0) + goal.target - done
+                if owed[goal.hand_in] > actor.player.items.get(goal.hand_in, 0):
+                    return f"items {goal.hand_in}"
+        if terms.requires_to_complete and (lack := next(unmet(actor, terms.requires_to_complete, actor.facts), None)):
+            return f"{lack.kind} {lack.id or ''}".strip()
+        return None
+
+    def _explore(self, dice: int) -> None:
+        """Come across a hidden template, perhaps."""
+        hidden, chance = self._venue.hidden, self._manner.kind.hidden_percent / 100
+        if hidden and chance:
+            actor = self.actor
+            for listing in hidden if len(hidden) <= 32 else [hidden[(dice + step) % len(hidden)] for step in range(32)]:
+                if actor.dice(f"find\0{listing.id}\0{dice}") < chance * 2**128:
+                    self._found[listing.id] = listing
+            self._found = {id_: each for id_, each in self._found.items() if self._is_open(each)}
+
+    def _is_open(self, listing: Listing) -> bool:
+        return not any(obstacles(self.actor, listing, self.actor.facts))
+
+    def _take_contracts(self) -> None:
+        """Take from each board in turn, until the slots are full or the session's time is spoken for."""
+        actor, job, boards = self.actor, self._manner.job, self._venue.boards
+        left, backlog = (actor.session_end - actor.now).total_seconds(), 0.0
+        held: dict[ContentId, int] = {}
+        for contract in actor.player.contracts.values():
+            if not contract.lapsed(actor.now):
+                held[contract.board_id] = held.get(contract.board_id, 0) + 1
+                work = job(self._listings[contract.template_id])
+                if not (work.has_conditions and self.hindrance(contract.terms, contract.progress)):
+                    backlog += min(work.seconds, left / 2)
+        running, dice = under_way(actor), actor.dice(f"choose\0{actor.player.issued}")
+        for listing in list(self._found.values()):
+            free = held.get(listing.board_id, 0) < actor.rules.boards[listing.board_id].board.max_active
+            if free and listing.id not in running and self._is_open(listing):
+                self.lookout.offered.add(self._found.pop(listing.id).id)
+                if self._wants(listing) and self._take(listing, listing.id):
+                    held[listing.board_id] = held.get(listing.board_id, 0) + 1
+        # The default board comes first, and the others take turns at being next.
+        first = 1 + dice % max(1, len(boards) - 1)
+        wishes = [
+            self._choose(board, running, dice >> 16)[:room]
+            for board in boards[:1] + boards[first:] + boards[1:first]
+            if (room := board.board.max_active - held.get(board.id, 0)) > 0
+        ]
+        for wish in chain.from_iterable(zip_longest(*wishes)):
+            if backlog >= left:
+                break
+            if wish is None:
+                continue
+            seconds, limit = job(wish).seconds, wish.terms.time_limit
+            if limit and backlog and backlog + seconds > min(left, limit.total_seconds()):
+                continue
+            if self._take(wish, None if self._manner.kind.choose == "generator" else wish.id):
+                backlog += seconds
+
+    def _choose(self, board: BoardRules, running: set[ContentId], dice: int) -> list[Listing]:
+        """The offers that the player wants from a board, the favourite first."""
+        actor, manner = self.actor, self._manner
+        while True:
+            if not (offers := self.lookout.offers(actor, board, actor.facts, running, dice)):
+                return offers
+            if (wanted := list(filter(self._wants, offers))) or not (board.board.rerolls and self._reroll(board)):
+                break
+        if len(wanted) > 1:
+            if manner.kind.choose == "greedy":
+                wanted.sort(key=lambda listing: -manner.job(listing).worth)
+            elif manner.kind.choose == "listed":
+                position = self._venue.position
+                wanted.sort(key=lambda listing: position[listing.id])
+            else:
+                for place in range(min(len(wanted) - 1, board.board.max_active)):
+                    dice, step = divmod(dice, len(wanted) - place)
+                    wanted[place], wanted[place + step] = wanted[place + step], wanted[place]
+        return wanted
+
+    def _wants(self, listing: Listing) -> bool:
+        if listing.id in self._manner.avoided:
+            return False
+        if not self._manner.job(listing).has_conditions:
+            return True
+        # The lowest terms rule most out before any range is rolled.
+        return not self.hindrance(listing.terms) and not (
+            listing.ranged and self.hindrance(terms_for(self.actor, listing))
+        )
+
+    def _reroll(self, board: BoardRules) -> bool:
+        actor = self.actor
+        draw = current_draw(actor, board, actor.facts)
+        if draw.rerolls >= board.board.rerolls or self._rerolled.get(board.id) == draw.period:
+            return False
+        if not (accepted := actor.send(Reroll(actor.id, board.id, None, actor.facts, idempotency_key=actor.key()))):
+            self._rerolled[board.id] = draw.period
+        return accepted
+
+    def _take(self, listing: Listing, named: ContentId | None) -> bool:
+        actor, kind = self.actor, self._manner.kind
+        allowed, percent = listing.terms.multiplier_percent, None
+        if allowed and named and kind.multiplier_percent != 100:
+            percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
+        if not actor.send(Issue(actor.id, named, None if named else listing.board_id, None, actor.facts, percent)):
+            return False
+        contract = actor.player.contracts[actor.player.issued]
+        self._diary.opened(contract)
+        self.lookout.offered.add(id_ := contract.template_id)
+        self._attempts[id_] += 1
+        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= kind.success_percent / 100 * 2**128:
+            self._doomed.add(contract.number)
+        return True
+
+    def _work(self, contract: Contract) -> None:
+        actor, number = self.actor, contract.number
+        job, public_id = self._manner.job(self._listings[contract.template_id]), contract_id(actor.player.key, number)
+        if contract.lapsed(actor.now):
+            return
+        if (actor.now - contract.issued_at).days >= self._manner.kind.patience_days:
+            actor.send(Abandon(actor.id, public_id))
+            return
+        if job.has_conditions and self.hindrance(contract.terms, contract.progress):
+            return
+        doomed = number in self._doomed
+        if (doomed or job.is_errand) and not (actor.toil(number, job.errand) and self._is_live(number)):
+            return
+        if doomed:
+            actor.send(Fail(actor.id, public_id))
+            return
+        stint_end = actor.now + STINT
+        for position in job.order:
+            goal = contract.terms.goals[position]
+            if not goal.hand_in:
+                if not self._pursue(number, position, goal, stint_end):
+                    return
+            elif contract.progress[position] < goal.target:
+                command = HandIn(actor.id, public_id, goal.id, None, actor.facts, idempotency_key=actor.key())
+                if not (actor.send(command) and number in actor.player.contracts):
+                    return
+        actor.send(Complete(actor.id, public_id, actor.facts))
+
+    def _pursue(self, number: int, position: int, goal: Goal, stint_end: datetime) -> bool:
+        """Make a goal's events happen. Returns whether it is done, with the contract still there to complete."""
+        assert goal.trigger
+        actor, event, where = self.actor, goal.trigger.event, goal.trigger.where
+        rate, gap = self._manner.rates[event], self._manner.gaps[event]
+        amount = (rate.best or goal.target) if goal.keeps_best else rate.amount
+        attributes = rate.attributes | {name: fitting(wanted, number) for name, wanted in where.items()}
+        facts = actor.facts if self._venue.events_need_facts else {}
+        while (contract := actor.player.contracts.get(number)) and not contract.lapsed(actor.now):
+            if contract.progress[position] >= goal.target:
+                return True
+            if actor.now >= stint_end or not actor.toil(number, gap):
+                break
+            rolled = amount if isinstance(amount, int) else drawn(amount, actor.dice(f"amount\0{actor.now}"))
+            actor.report(event, rolled, attributes, facts)
+        return False
+
+    def _is_live(self, number: int) -> bool:
+        contract = self.actor.player.contracts.get(number)
+        return contract is not None and not contract.lapsed(self.actor.now)
+
+    def _spend(self, dice: int) -> None:
+        actor, items = self.actor, dict[str, int]()
+        for id_, spending in self._manner.spending.items():
+            held = actor.player.items.get(id_, 0)
+            rolled = spending.amount if isinstance(spending.amount, int) else actor.dice(f"spend\0{id_}\0{dice}")
+            if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
+                items[id_] = amount
+        if items:
+            actor.send(Spend(actor.id, items, idempotency_key=actor.key()))
+
+    def _ended(self, contract: Contract) -> None:
+        self._endings += 1
+        self._doomed.discard(contract.number)
+        if contract.status is Status.COMPLETED:
+            id_ = contract.template_id
+            self.lookout.completed(id_)
+            if self.actor.player.completions[id_] == 1 and is_endless(
+                self.actor, self._listings[id_], self.actor.facts
+            ):
+                self._diary.totals["endless", id_] += 1
+
+    def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
+        """A running clock comes first, then the story, then whatever expires soonest."""
+        is_story = self._listings[contract.template_id].template.max_completions == 1
+        deadline = contract.expires_at
+        return not contract.terms.time_limit, not is_story, not deadline, deadline or contract.issued_at

@@ -1,0 +1,65 @@
+"""What moves between two packs, when the same players meet the same luck in both."""
+
+import numpy as np
+from msgspec import Struct
+
+from questledger.domain.content.diff import Difference, diff_packs
+from questledger.domain.content.measures import Measure
+from questledger.domain.outcomes.contexts import Column
+from questledger.domain.simulation.estimates import Estimate, mean_of
+from questledger.domain.simulation.forecast import Forecast
+from questledger.domain.simulation.report import Report, report_of
+
+# The rest say the same again, or cannot differ.
+_COMPARED = (
+    *("item", "earned", "spent", "skill_xp", "standing", "reached", "days_to"),
+    *("idle_minutes", "empty_sessions", "contracts_completed", "contracts_lost", "completions"),
+)
+
+
+class Shift(Struct, frozen=True):
+    """A mean before and after, and the mean change within a world. It `moved` if the interval leaves out zero.
+
+    `reached_` outcomes are in percent. `days_to_` outcomes count the `worlds` that reach the rank under both packs.
+    """
+
+    outcome_id: str
+    worlds: int
+    old: float
+    new: float
+    change: Estimate
+    moved: bool
+
+
+class Comparison(Struct, frozen=True):
+    """Two reports, the edits between their packs, and every outcome that differs in any world."""
+
+    old: Report
+    new: Report
+    edits: list[Difference]
+    shifts: list[Shift]
+    identical: int
+
+
+def comparison_of(old: Forecast, new: Forecast) -> Comparison:
+    """Compare the forecasts of two studies that `studies_of` made together."""
+    ids = {measure: outcome_id for each in (old, new) for outcome_id, measure in each.measures.items()}
+    old_has, new_has = set(old.measures.values()), set(new.measures.values())
+    shifts, identical = [], 0
+    for measure in sorted((each for each in ids if each[0] in _COMPARED), key=lambda each: _COMPARED.index(each[0])):
+        before, after = _column(old, measure, measure in old_has), _column(new, measure, measure in new_has)
+        paired = ~np.isnan(before + after)
+        before, after = before[paired], after[paired]
+        if np.array_equal(before, after):
+            identical += bool(len(before))
+            continue
+        change = mean_of(after - before)
+        moved = change.low is not None and change.high is not None and not change.low <= 0 <= change.high
+        shifts.append(Shift(ids[measure], len(before), float(before.mean()), float(after.mean()), change, moved))
+    return Comparison(report_of(old), report_of(new), diff_packs(old.study.pack, new.study.pack), shifts, identical)
+
+
+def _column(forecast: Forecast, measure: Measure, is_measured: bool) -> Column:
+    if not is_measured:
+        return np.full(forecast.study.worlds, np.nan if measure[0] == "days_to" else 0.0)
+    return forecast.through(measure).astype(np.float64) * (100 if measure[0] == "reached" else 1)

@@ -1,0 +1,110 @@
+"""How one kind of player takes to one pack: what it reckons a contract costs and is worth."""
+
+from collections import defaultdict
+from datetime import timedelta
+from graphlib import TopologicalSorter
+
+from msgspec import Struct
+
+from questledger.domain.content.odds import odds_of
+from questledger.domain.content.pack import Pack, Payout
+from questledger.domain.content.profile import Bundle, PlayerKind, Profile
+from questledger.domain.content.rulebook import Listing, Rulebook
+from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
+from questledger.domain.simulation.assumptions import middle
+
+_FIELDS = ("items", "skill_xp", "reputation")
+
+# Mean amounts, by field of a payout and id.
+Yield = dict[tuple[str, ContentId], float]
+
+
+class Job(Struct, frozen=True):
+    """A template as a player sizes it up. `order` lists its goals so that none comes before one that it waits for."""
+
+    order: tuple[int, ...]
+    errand: timedelta
+    is_errand: bool
+    has_conditions: bool
+    seconds: float
+    worth: float
+
+
+class Manner:
+    """A kind of player with the profile's habits merged in, less whatever this pack lacks."""
+
+    def __init__(self, name: ContentId, kind: PlayerKind, profile: Profile, rules: Rulebook) -> None:
+        pack = rules.pack
+        self.name = name
+        self.kind = kind
+        self.rates = profile.events | kind.events
+        self.gaps = {id_: timedelta(hours=1 / rate.per_hour) for id_, rate in self.rates.items()}
+        self.ambient = {id_: rate for id_, rate in self.rates.items() if rate.ambient}
+        self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
+        self.spending = {id_: each for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items}
+        income = kind.income or profile.income or Bundle()
+        self.income: tuple[dict[str, int], dict[str, int], dict[str, int]] = (
+            {id_: amount for id_, amount in income.items.items() if id_ in pack.items},
+            {id_: amount for id_, amount in income.skill_xp.items() if id_ in pack.skills},
+            {id_: amount for id_, amount in income.reputation.items() if id_ in pack.factions},
+        )
+        self.avoided = frozenset(kind.avoid)
+        self._pack = pack
+        self._jobs: dict[ContentId, Job] = {}
+
+    def job(self, listing: Listing) -> Job:
+        """What the player makes of a template."""
+        return self._jobs.get(listing.id) or self._jobs.setdefault(listing.id, self._size_up(listing))
+
+    def _size_up(self, listing: Listing) -> Job:
+        terms = listing.terms
+        errand = timedelta(minutes=self.kind.errand_minutes)
+        if terms.time_limit:
+            errand = max(min(errand, terms.time_limit / 2), timedelta(seconds=0.5))
+        seconds = 0.0
+        for objective in listing.template.objectives.values():
+            if objective.event:
+                rate = self.rates[objective.event]
+                events = 1 if objective.mode == "best" else max(1, middle(objective.count) / middle(rate.amount))
+                seconds += events * 3600 / rate.per_hour
+        values = self.kind.values
+        worth = sum(
+            amount * (getattr(values, field).get(id_, 0) if values else field == "items")
+            for (field, id_), amount in net_yield(self._pack, listing).items()
+        )
+        order = TopologicalSorter({position: goal.after for position, goal in enumerate(terms.goals)}).static_order()
+        has_conditions = bool(terms.requires_to_complete) or any(goal.hand_in for goal in terms.goals)
+        total = seconds or errand.total_seconds()
+        return Job(tuple(order), errand, not seconds, has_conditions, total, worth / total)
+
+
+def net_yield(pack: Pack, listing: Listing) -> Yield:
+    """What a completion pays on average, less its hand-ins."""
+    net = defaultdict[tuple[str, ContentId], float](float)
+
+    def add(payout: Payout, chance: float) -> None:
+        for field in _FIELDS:
+            for id_, amount in getattr(payout, field).items():
+                net[field, id_] += chance * middle(amount)
+
+    add(listing.template.reward, 1)
+    for table_id in listing.template.reward.tables:
+        for odds in odds_of(pack.reward_tables[table_id]):
+            pity = odds.entry.pity
+            add(odds.entry, odds.long_run_chance or max(odds.chance, 1 / pity if pity else 0))
+    for objective in listing.template.objectives.values():
+        if objective.hand_in:
+            net["items", objective.hand_in] -= middle(objective.count)
+    return {key: amount for key, amount in net.items() if amount}
+
+
+def drawn(amount: Amount, number: int) -> int:
+    """The value of an amount that a large uniform number lands on."""
+    return amount if isinstance(amount, int) else amount.min + number % (amount.max - amount.min + 1)
+
+
+def fitting(wanted: Filter, number: int) -> Value:
+    """A value that a player who aims at a filter would report."""
+    if isinstance(wanted, Bounds):
+        return next((end for end in (wanted.min, wanted.max) if end is not None), 0)
+    return (wanted[number % len(wanted)] if wanted else "") if isinstance(wanted, tuple) else wanted

@@ -1,0 +1,80 @@
+"""A study: everything that decides a forecast's result."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.measures import measures_of
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS, YEARS, Profile
+from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
+from questledger.domain.simulation.assumptions import completed_profile
+
+FORECAST_TOO_LARGE = Code("forecast_too_large", Fault.TOO_LARGE)
+
+DEFAULT_WORLDS = 200
+DEFAULT_DAYS = 28
+DEFAULT_SEED = 1
+MAX_VALUES = 2**28
+
+
+class Study(Struct, frozen=True):
+    """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed."""
+
+    pack: Pack
+    profile: Profile
+    stated: Profile
+    worlds: int
+    days: int
+    seed: int
+
+
+def studies_of(
+    packs: Sequence[Pack],
+    profile: Profile | None = None,
+    *,
+    worlds: int | None = None,
+    days: int | None = None,
+    seed: int = DEFAULT_SEED,
+    start: datetime | None = None,
+) -> list[Study]:
+    """A study of each pack, all with the same players. Without a profile, they are those of the last pack with one."""
+    stated = profile or next((pack.profile for pack in reversed(packs) if pack.profile), Profile())
+    if start:
+        if start.year not in YEARS:
+            raise INVALID_REQUEST(f"A forecast starts in the years {YEARS[0]} to {YEARS[-1]}, not {start.year}.")
+        stated = replace(stated, start=start)
+    if days is None:
+        days = max(DEFAULT_DAYS, _last_expected_day(packs[-1]))
+    full = completed_profile(stated, packs)
+    if not 1 <= days <= MAX_DAYS:
+        raise FORECAST_TOO_LARGE(f"A forecast lasts from 1 to {MAX_DAYS} days, not {days:,}.")
+    most = min(MAX_WORLDS, MAX_VALUES // days // max(len(measures_of(pack, full.players)) for pack in packs))
+    if worlds is None:
+        worlds = stated.worlds or min(DEFAULT_WORLDS, most)
+    if not 1 <= worlds <= most:
+        raise FORECAST_TOO_LARGE(f"Over {days} days, this pack can be played in 1 to {most:,} worlds, not {worlds:,}.")
+    return [Study(pack, full, stated, worlds, days, seed) for pack in packs]
+
+
+def study_of(
+    pack: Pack,
+    profile: Profile | None = None,
+    *,
+    worlds: int | None = None,
+    days: int | None = None,
+    seed: int = DEFAULT_SEED,
+) -> Study:
+    """A study of one pack."""
+    return studies_of([pack], profile, worlds=worlds, days=days, seed=seed)[0]
+
+
+def expected_study(pack: Pack, profile: Profile | None = None) -> Study:
+    """The study that a pack's expectations are tested on: just long enough for the last of them."""
+    return study_of(pack, profile, days=_last_expected_day(pack))
+
+
+def _last_expected_day(pack: Pack) -> int:
+    return max((each.by_day for each in pack.expectations.values()), default=1)

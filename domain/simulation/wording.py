@@ -1,0 +1,140 @@
+"""A study's players, and a world's play, in words."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from questledger.domain.content.profile import Bundle, EventRate, Fact, Growth, Habits, PlayerKind, Spending
+from questledger.domain.content.values import Amount, ContentId
+from questledger.domain.players import changes
+from questledger.domain.players.commands import kind_of
+from questledger.domain.refusals import Refusal
+from questledger.domain.simulation.actor import Step
+from questledger.domain.simulation.estimates import figure
+from questledger.domain.simulation.study import Study
+
+_CHOICES = {
+    "random": "picks at random",
+    "listed": "picks in the pack's order",
+    "greedy": "picks the best pay for the time",
+    "generator": "takes what the generator picks",
+}
+
+
+class Assumption(Struct, frozen=True):
+    """One thing that a forecast rests on. It is `assumed` unless a profile stated it."""
+
+    topic: str
+    subject: str
+    text: str
+    assumed: bool
+
+
+def assumptions_of(study: Study) -> list[Assumption]:
+    """Everything about the players of a study."""
+    profile, stated = study.profile, study.stated
+    shares = sum(kind.share for kind in profile.players.values())
+    listed = [
+        Assumption("player", name, _kind(kind, shares), not stated.players) for name, kind in profile.players.items()
+    ]
+    listed += _habits(profile, stated, "")
+    for name, kind in profile.players.items():
+        listed += _habits(kind, kind, f" ({name})")
+    return listed
+
+
+def narrate(step: Step) -> tuple[str, str]:
+    """A step's command, and what came of it."""
+    kind = kind_of(step.command)
+    if isinstance(step.result, Refusal):
+        return kind, f"refused: {step.result.detail}"
+    made = [change for entry in step.result.entries for change in entry.changes]
+    # The journal puts an event after its effects, and a story puts it first.
+    told = map(_change, sorted(made, key=lambda change: not isinstance(change, changes.Reported)))
+    return kind, "; ".join(filter(None, told))
+
+
+def signed(amounts: Mapping[ContentId, float], unit: str = "") -> list[str]:
+    """Amounts like `+5 credits`."""
+    return [f"{'+' if amount > 0 else ''}{figure(amount)} {id_}{unit}" for id_, amount in amounts.items()]
+
+
+def _change(change: changes.Change) -> str:
+    match change:
+        case changes.Opened(contract):
+            return f"took {contract.template_id} as #{contract.number}"
+        case changes.Closed(contract):
+            return f"{contract.status} {contract.template_id} #{contract.number}"
+        case changes.Moved(_, items, skill_xp, external):
+            return ", ".join(signed(items | external) + signed(skill_xp, " xp"))
+        case changes.Shifted(_, faction_id, _, applied, resulting):
+            return f"{faction_id} {applied:+} to {resulting}"
+        case changes.RankPaid(_, faction_id, rank_id):
+            return f"reached {rank_id} with {faction_id}"
+        case changes.Rolled(_, table_id, _, _, by_pity):
+            return f"rolled {table_id}" + (" (pity)" if by_pity else "")
+        case changes.Drawn(board_id, draw):
+            return f"{board_id} offers {', '.join(draw.places)}"
+        case changes.Reported(_, event_type, amount, effects):
+            heard = [
+                f"#{each.contract} {each.objective_id} {each.current}/{each.target}"
+                if each.result == "advanced"
+                else f"#{each.contract} {each.result}"
+                for each in effects
+            ]
+            return f"{event_type} x{amount} ({', '.join(heard) or 'no contract listens'})"
+    return ""
+
+
+def _kind(kind: PlayerKind, shares: int) -> str:
+    parts = [
+        f"{figure(100 * kind.share / shares)}% of players",
+        f"{kind.sessions_per_day:g} sessions a day of {_amount(kind.session_minutes)} min",
+        f"succeeds at {kind.success_percent:g}%",
+        _CHOICES[kind.choose] + (f" (valuing {_bundle(kind.values)})" if kind.values else ""),
+        f"{kind.errand_minutes:g} min for an errand or a failure",
+        f"finds a hidden contract in {kind.hidden_percent:g}% of sessions",
+        f"abandons after {kind.patience_days} days",
+    ]
+    parts += [f"avoids {', '.join(kind.avoid)}"] if kind.avoid else []
+    parts += [f"multiplier {kind.multiplier_percent}%"] if kind.multiplier_percent != 100 else []
+    return "; ".join(parts)
+
+
+def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
+    for id_, spending in habits.spending.items():
+        yield Assumption("spending", id_ + whose, _spending(spending), id_ not in stated.spending)
+    if habits.income:
+        yield Assumption("income", "from the game" + whose, f"{_bundle(habits.income)} a session", not stated.income)
+    for id_, fact in habits.facts.items():
+        yield Assumption("fact", id_ + whose, _fact(fact), id_ not in stated.facts)
+    for id_, rate in habits.events.items():
+        yield Assumption("event", id_ + whose, _rate(rate), id_ not in stated.events)
+
+
+def _spending(spending: Spending) -> str:
+    parts = [_amount(spending.amount)] if spending.amount or not spending.percent else []
+    parts += [f"{spending.percent:g}% of the balance"] if spending.percent else []
+    return " plus ".join(parts) + " after each session"
+
+
+def _fact(fact: Fact) -> str:
+    if isinstance(fact, Growth):
+        paces = [
+            f"{pace:+g} {unit}" for pace, unit in ((fact.per_hour, "an hour played"), (fact.per_day, "a day")) if pace
+        ]
+        return ", ".join([f"starts at {fact.start}", *paces, *([] if fact.max is None else [f"up to {fact.max}"])])
+    return f"one of {', '.join(map(str, fact))}" if isinstance(fact, tuple) else str(fact)
+
+
+def _rate(rate: EventRate) -> str:
+    text = f"{rate.per_hour:g} an hour" + (f" of {_amount(rate.amount)} each" if rate.amount != 1 else "")
+    return text + (f", best {_amount(rate.best)}" if rate.best else "") + (", also by chance" if rate.ambient else "")
+
+
+def _bundle(bundle: Bundle) -> str:
+    return ", ".join(signed(bundle.items) + signed(bundle.skill_xp, " xp") + signed(bundle.reputation, " standing"))
+
+
+def _amount(amount: Amount) -> str:
+    return f"{amount:,}" if isinstance(amount, int) else f"{amount.min:,} to {amount.max:,}"

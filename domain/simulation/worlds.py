@@ -1,0 +1,140 @@
+"""Plays worlds. A world is one player's days, and depends on nothing but the study and its own number."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
+from itertools import pairwise
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.measures import Measure
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.outcomes.contexts import Column
+from questledger.domain.players.commands import Register
+from questledger.domain.players.dice import roll
+from questledger.domain.players.gates import obstacles
+from questledger.domain.simulation.actor import Step, Witness
+from questledger.domain.simulation.bot import Bot, Venue
+from questledger.domain.simulation.diary import Diary, Totals
+from questledger.domain.simulation.manner import Manner, drawn
+from questledger.domain.simulation.study import Study
+
+# These first worlds are asked at the end what stood between them and each template that they never finished.
+_INTERVIEWED = 12
+_WAKING = timedelta(hours=16)
+_MINUTE = timedelta(minutes=1)
+
+
+class Batch(Struct, frozen=True):
+    """Some consecutive worlds: for each measure that is not all zero, an array of days by worlds."""
+
+    worlds: range
+    tables: dict[Measure, Column]
+    totals: Totals
+
+
+class Stage:
+    """A study, ready to be played."""
+
+    def __init__(self, study: Study) -> None:
+        rules, profile = Rulebook(study.pack), study.profile
+        assert profile.start
+        self._study = study
+        self._venue = Venue(rules)
+        self._manners = [Manner(name, kind, profile, rules) for name, kind in profile.players.items()]
+        # Days follow the pack's wall clock, as its resets do.
+        start = profile.start.astimezone(rules.zone)
+        self._dawns = [profile.start.astimezone(UTC)]
+        self._dawns += [(start + timedelta(days=day + 1)).astimezone(UTC) for day in range(study.days)]
+
+    def batch(self, worlds: range) -> Batch:
+        """Play some worlds."""
+        totals: Totals = Counter()
+        tables: dict[Measure, Column] = {}
+        for position, world in enumerate(worlds):
+            diary = self.play(*identity(self._study, world), totals, interview=world < _INTERVIEWED)
+            for measure, row in diary.rows.items():
+                if measure not in tables:
+                    tables[measure] = np.zeros((self._study.days, len(worlds)), np.int64)
+                tables[measure][:, position] = row
+        return Batch(worlds, {measure: _narrowed(table) for measure, table in tables.items()}, totals)
+
+    def play(
+        self, player_id: str, secret: bytes, totals: Totals, witness: Witness | None = None, *, interview: bool = False
+    ) -> Diary:
+        """Play one world to its end."""
+        manner = self.manner_of(player_id, secret)
+        diary = Diary(self._venue.rules, self._study.days, totals)
+        bot = Bot(self._venue, manner, player_id, self._dawns[0], secret, diary, witness)
+        actor, today, minutes, commands = bot.actor, diary.today, 0, 0
+        actor.send(Register(player_id))
+        for day, (dawn, dusk) in enumerate(pairwise(self._dawns)):
+            idle = timedelta(0)
+            for start, length, dice in _sessions(bot, manner, day, dawn, dusk):
+                actor.begin_session(start, start + length, day, minutes / 60)
+                idle += (wasted := bot.play(dice))
+                minutes += length // _MINUTE
+                today[("sessions",)] += 1
+                today[("empty_sessions",)] += wasted == length
+                today[("played_minutes",)] += length // _MINUTE
+            actor.now = dusk
+            actor.catch_up()
+            today[("idle_minutes",)] = idle // _MINUTE
+            today[("commands",)], commands = actor.commands - commands, actor.commands
+            today["kind", manner.name] = 1
+            diary.close_day(day, actor.player)
+        totals.update(("offered", id_) for id_ in bot.lookout.offered)
+        if interview:
+            self._interview(bot, totals)
+        return diary
+
+    def manner_of(self, player_id: str, secret: bytes) -> Manner:
+        """The kind of player that a world has."""
+        number = roll(secret, f"kind\0{player_id}") % sum(manner.kind.share for manner in self._manners)
+        return next(manner for manner in self._manners if (number := number - manner.kind.share) < 0)
+
+    def _interview(self, bot: Bot, totals: Totals) -> None:
+        actor = bot.actor
+        for id_, listing in actor.rules.listings.items():
+            if id_ not in actor.player.completions:
+                lack = next(obstacles(actor, listing, actor.facts), None)
+                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.hindrance(listing.terms):
+                    totals["unmet", id_, cause] += 1
+
+
+def identity(study: Study, world: int) -> tuple[str, bytes]:
+    """A world's player id and secret. With a secret of its own, even its shared boards are independent of the rest."""
+    return f"world-{world}", blake2b(f"{study.seed}\0{world}".encode(), digest_size=32).digest()
+
+
+def history(study: Study, player_id: str, secret: bytes, start: datetime | None = None) -> list[Step]:
+    """One player's commands in order. A ledger with this secret and pack decides them the same at the same times."""
+    steps: list[Step] = []
+    if start:
+        study = replace(study, profile=replace(study.profile, start=start))
+    Stage(study).play(player_id, secret, Counter(), steps.append)
+    return steps
+
+
+def _sessions(
+    bot: Bot, manner: Manner, day: int, dawn: datetime, dusk: datetime
+) -> Iterator[tuple[datetime, timedelta, int]]:
+    """A day's sessions, each in its own part of the waking hours, with a roll for whatever else it needs."""
+    kind = manner.kind
+    whole, fraction = divmod(kind.sessions_per_day, 1)
+    if not (count := int(whole) + (fraction > 0 and bot.actor.dice(f"day\0{day}") < fraction * 2**128)):
+        return
+    longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
+    part = min(dusk - dawn, max(_WAKING, _MINUTE * longest * count)) // count // _MINUTE
+    for index in range(count if part else 0):
+        dice = bot.actor.dice(f"session\0{day}\0{index}")
+        length = min(part, drawn(kind.session_minutes, dice))
+        offset = (dice >> 32) % (part - length + 1)
+        yield dusk - _MINUTE * ((count - index) * part - offset), _MINUTE * length, dice >> 64
+
+
+def _narrowed(table: Column) -> Column:
+    return table.astype(np.min_scalar_type(min(int(table.min()), -int(table.max()) - 1)))
