@@ -53,8 +53,9 @@ async def test_parallel_grants_and_spends_never_dip_below_zero(pair):
 
     def commands(caller):
         return [
-            dice.choice([Grant, Spend])("p1", {"iron": dice.randint(1, 9)}, idempotency_key=f"{caller}-{n}")
-            for n in range(20)
+            # Spends outweigh grants, so some are refused however the callers interleave.
+            kind("p1", {"iron": dice.randint(1, 9 if kind is Grant else 18)}, idempotency_key=f"{caller}-{n}")
+            for n, kind in enumerate(dice.sample([Grant, Spend] * 10, 20))
         ]
 
     results = await asyncio.gather(*(one_by_one(pair[caller % 2], commands(caller)) for caller in range(8)))
