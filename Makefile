@@ -2,7 +2,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
 
-.PHONY: run test lint bench lock
+.PHONY: run test lint bench torture lock
 
 run: .venv/runtime
 	$(BIN)/questledger serve
@@ -18,6 +18,9 @@ lint: .venv/development .dev
 
 bench: .venv/development
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+torture: .venv/development
+	$(BIN)/python -m tests.torture $(ARGS)
 
 lock: $(BIN)/uv
 	$(BIN)/uv export --quiet --no-emit-project --no-header --extra clickhouse --extra graphql -o requirements.lock

@@ -2,18 +2,23 @@
 
 import socket
 import threading
+import time
 from contextlib import suppress
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 # Only a commit's parameters name the previous head.
 COMMIT_MARK = b'"previous_head"'
+LATE_S = 0.2
+# The message that ends a statement in the extended protocol.
+_SYNC = b"S\0\0\0\4"
 
 
 class Proxy:
-    """Set `on_commit` to a function that returns "before", "after" or None: where to cut that commit's connection.
+    """Set `on_commit` to a function that returns "before", "after", "late" or None: how to cut that commit's line.
 
-    "after" lets the commit through and loses its reply. While `down` is set, new connections are dropped.
+    "after" lets the commit through and loses its reply. "late" hangs up on the sender, and delivers the commit only
+    once the sender has had time to try again. While `down` is set, new connections are dropped.
     """
 
     def __init__(self, database_url):
@@ -52,16 +57,31 @@ class Proxy:
         with suppress(OSError):
             client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             server.connect(f"{host}/.s.PGSQL.{port}" if host.startswith("/") else (host, port))
-            threading.Thread(target=_reply, args=(server, client, losing_reply), daemon=True).start()
+            if server.family == socket.AF_INET:
+                server.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            replies = threading.Thread(target=_reply, args=(server, client, losing_reply), daemon=True)
+            replies.start()
             while not self.down and (data := client.recv(1 << 20)):
                 cut = self.on_commit() if COMMIT_MARK in data else None
                 if cut == "before":
                     break
-                if cut == "after":
+                if cut:
                     losing_reply.set()
+                if cut == "late":
+                    server.sendall(_held_back(client, data))
+                    replies.join()
+                    break
                 server.sendall(data)
         _close(client, server)
         self._lines -= {client, server}
+
+
+def _held_back(client, data):
+    while not data.endswith(_SYNC) and (more := client.recv(1 << 20)):
+        data += more
+    _close(client)
+    time.sleep(LATE_S)
+    return data
 
 
 def _reply(server, client, losing_reply):

@@ -43,6 +43,12 @@ def eventually(condition, timeout_s=20):
     return value
 
 
+def children_of(pid, *filters):
+    """The ids of a process's children that pass these `pgrep` filters."""
+    found = subprocess.run(["pgrep", "-P", *map(str, (pid, *filters))], capture_output=True, text=True, check=False)
+    return list(map(int, found.stdout.split()))
+
+
 class Server:
     """`questledger serve` on a free port, with its output in files. Use it as a context manager."""
 
@@ -74,6 +80,9 @@ class Server:
 
     def is_ready(self):
         assert self.process.poll() is None, self.error_file.read_text()
+        return self.answers()
+
+    def answers(self):
         with suppress(httpx.TransportError):
             return self.client.get("/readyz").is_success
         return False
@@ -92,8 +101,7 @@ class Server:
 
     def workers(self):
         """The process ids of the server's workers."""
-        children = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True, text=True, check=False)
-        return [pid for pid in map(int, children.stdout.split()) if os.getpgid(pid) == self.process.pid]
+        return children_of(self.process.pid, "-g", self.process.pid)
 
     def events(self, name="command"):
         """The audit events of one kind so far."""

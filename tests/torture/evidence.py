@@ -1,0 +1,85 @@
+"""All that the checker may know: what clients asked and were told, and what the public API showed."""
+
+from collections import Counter
+
+from msgspec import Struct, field
+
+# Amounts are tuples of gold, combat experience and guild standing.
+NOTHING = (0, 0, 0)
+
+
+def plus(a, b):
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+class Terms(Struct, frozen=True, gc=False):
+    """A contract as its receipt of issue described it."""
+
+    id: str
+    template: str
+    pack_version: int
+    reward: tuple
+    penalty: tuple
+
+
+class Answer(Struct, frozen=True, gc=False):
+    """A receipt, or with `refusal` a final no."""
+
+    refusal: str | None = None
+    replayed: bool = False
+    seq: int = 0
+    moved: tuple = NOTHING
+    terms: Terms | None = None
+
+
+class Command(Struct, gc=False):
+    """One intent, however often it was sent. `id` travels as its correlation id.
+
+    `doubts` counts the tries that may have applied: those with no reply, or with `commit_unknown`.
+    `pack_version` is the latest whose publication was acknowledged before the first try.
+    """
+
+    id: str
+    player: str
+    kind: str
+    asked: tuple = NOTHING
+    contract: str | None = None
+    events: tuple = ()
+    pack_version: int = 0
+    doubts: int = 0
+    answers: tuple = ()
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """A journal entry as the feed gave it. `steps` pairs contracts with their new status."""
+
+    seq: int
+    kind: str
+    command: str | None
+    moved: tuple
+    steps: tuple
+    events: tuple
+    hash: str
+
+
+class Holdings(Struct, frozen=True):
+    """A player after the run, and the hash that ends their journal."""
+
+    seq: int
+    amounts: tuple
+    active: frozenset
+    hash: str | None
+
+
+class Evidence(Struct):
+    """`feed` has each player's entries in order of arrival. `packs` maps acknowledged versions to their editions."""
+
+    commands: list[Command] = []
+    feed: dict[str, list[Entry]] = {}
+    holdings: dict[str, Holdings] = {}
+    packs: dict[int, int] = {}
+    listed_packs: list[int] = []
+    setbacks: Counter = field(default_factory=Counter)
+    surprises: list[str] = []
+    audit_status: int | None = None
+    audit_output: str = ""

@@ -1,0 +1,96 @@
+"""The pack that is played, and the players' scripts."""
+
+from itertools import count
+
+from tests.torture.evidence import NOTHING, Command
+
+KILLS_PER_HUNT = 3
+RANK_FROM, RANK_REWARD = 25, (1000, 0, 0)
+TIMED = "rush"
+
+
+def terms_of(template, edition):
+    """A template's reward and penalty. Every edition pays differently."""
+    return {
+        "errand": ((10 + edition, 5, 1), NOTHING),
+        "hunt": ((40 + edition, 20, 2), NOTHING),
+        TIMED: ((25 + edition, 7, 3), (0, 0, -2)),
+    }[template]
+
+
+def pack(edition):
+    def template(name, **more):
+        reward, penalty = terms_of(name, edition)
+        return {
+            "board": name,
+            "reward": _grants(reward),
+            **({"penalty": _grants(penalty)} if any(penalty) else {}),
+        } | more
+
+    ranks = {"stranger": {"from": -(10**6)}, "friend": {"from": RANK_FROM, "reward": _grants(RANK_REWARD)}}
+    templates = {
+        "errand": template("errand"),
+        "hunt": template("hunt", auto_complete=True, objectives={"kills": {"event": "kill", "count": KILLS_PER_HUNT}}),
+        TIMED: template(TIMED, time_limit="PT1S"),
+    }
+    return {
+        "items": {"gold": {}},
+        "skills": {"combat": {}},
+        "factions": {"guild": {"min": -(10**6), "max": 10**6, "ranks": ranks}},
+        "boards": {name: {"max_active": 1} for name in templates},
+        "templates": templates,
+    }
+
+
+def _grants(amounts):
+    names = (("items", "gold"), ("skill_xp", "combat"), ("reputation", "guild"))
+    return {group: {id_: amount} for (group, id_), amount in zip(names, amounts, strict=True) if amount}
+
+
+def script(name, player, dice, issued):
+    """Yield (command, JSON fields) for ever. Each command is answered before the next is asked for.
+
+    `issued` holds each player's latest contracts, so that the scripts that share a player race to complete them.
+    """
+    numbers = count()
+
+    def command(kind, fields, *facts, keyed=True, **more):
+        id_ = f"{name}.{next(numbers)}"
+        fields["correlation_id"] = id_
+        if keyed:
+            fields["idempotency_key"] = id_
+        return Command(id_, player, kind, *facts, **more), fields
+
+    def issue(template):
+        sent, fields = command("issue", {"template_id": template})
+        yield sent, fields
+        for answer in sent.answers:
+            if answer.terms:
+                issued[player, template] = answer.terms.id
+
+    def complete(template):
+        if contract := issued.get((player, template)):
+            yield command("complete", {"contract_instance_id": contract}, contract=contract, keyed=False)
+
+    yield command("register", {}, keyed=False)
+    while True:
+        roll, amount = dice.random(), dice.randint(1, 60)
+        if roll < 0.3:
+            yield from issue("errand")
+            yield from complete("errand")
+        elif roll < 0.4:
+            yield from issue("hunt")
+        elif roll < 0.6:
+            ids = tuple(f"{name}.{next(numbers)}" for _ in range(1 + amount % 2))
+            yield command("events", {"events": [{"id": id_, "type": "kill"} for id_ in ids]}, events=ids, keyed=False)
+        elif roll < 0.65:
+            yield from issue(TIMED)
+        elif roll < 0.68:
+            yield from complete(TIMED)
+        elif roll < 0.8:
+            yield command("grant", _grants(asked := (amount, amount % 7, 0)), asked)
+        elif roll < 0.92:
+            yield command("spend", {"items": {"gold": amount * 4}}, (-amount * 4, 0, 0))
+        else:
+            change = amount % 9 - 3 or 6
+            yield command("reputation", {"faction_id": "guild", "amount": change}, (0, 0, change))

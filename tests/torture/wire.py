@@ -1,0 +1,96 @@
+"""The parts of the API's replies that become evidence."""
+
+import sys
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from tests.torture.evidence import NOTHING, Answer, Entry, Terms, plus
+
+
+class _Amounts(Struct, gc=False):
+    items: dict[str, int] = {}
+    skill_xp: dict[str, int] = {}
+    reputation: dict[str, int] = {}
+
+    def amounts(self):
+        return self.items.get("gold", 0), self.skill_xp.get("combat", 0), self.reputation.get("guild", 0)
+
+
+class _Delta(Struct, gc=False):
+    delta_amount: int
+
+
+class _Contract(Struct, gc=False):
+    contract_instance_id: str
+    template_id: str
+    status: str
+    pack_version: int = 0
+    reward: _Amounts | None = None
+    penalty: _Amounts | None = None
+
+
+class Body(Struct, gc=False):
+    """Any receipt, or a problem."""
+
+    code: str | None = None
+    detail: str = ""
+    replayed: bool = False
+    seq: int = 0
+    transfers: tuple[_Amounts, ...] = ()
+    deltas: tuple[_Delta, ...] = ()
+    contract: _Contract | None = None
+
+    def answer(self):
+        moved, terms = NOTHING, None
+        for transfer in self.transfers:
+            moved = plus(moved, transfer.amounts())
+        for delta in self.deltas:
+            moved = plus(moved, (0, 0, delta.delta_amount))
+        if (it := self.contract) and it.status == "active":
+            penalty = it.penalty.amounts() if it.penalty else NOTHING
+            terms = Terms(it.contract_instance_id, it.template_id, it.pack_version, it.reward.amounts(), penalty)
+        return Answer(self.code, self.replayed, self.seq, moved, terms)
+
+
+class _Result(Struct, gc=False):
+    status: int
+    body: Body
+
+
+class _Results(Struct):
+    results: list[_Result]
+
+
+class _Event(Struct, gc=False):
+    id: str
+
+
+class _Entry(_Amounts, kw_only=True, gc=False):
+    player_id: str
+    seq: int
+    kind: str
+    hash: str
+    correlation_id: str | None
+    contracts: tuple[_Contract, ...] = ()
+    events: tuple[_Event, ...] = ()
+
+    def entry(self):
+        steps = tuple([(each.contract_instance_id, sys.intern(each.status)) for each in self.contracts])
+        events = tuple([event.id for event in self.events])
+        return Entry(self.seq, sys.intern(self.kind), self.correlation_id, self.amounts(), steps, events, self.hash)
+
+
+class _Page(Struct):
+    items: list[_Entry]
+    next_cursor: str | None
+    has_more: bool = False
+
+
+class _Player(_Amounts, kw_only=True):
+    seq: int
+    standings: dict[str, int]
+    active_contracts: list[_Contract]
+
+
+body, results, page, player = (Decoder(kind).decode for kind in (Body, _Results, _Page, _Player))
