@@ -13,7 +13,7 @@ from questledger.domain.simulation.wording import signed
 
 MAX_ROWS = 60
 _DAYS_SHOWN = 7
-_CAUSES_SHOWN = 6
+_CAUSES_SHOWN = 8
 
 
 class Table(Struct, frozen=True):
@@ -38,10 +38,10 @@ def title_of(report: Report) -> tuple[str, str]:
 
 def expectations(report: Report) -> Table:
     """Each expectation and its verdict."""
-    rows = [[each.result, each.id, each.expected, each.found] for each in report.verdicts]
+    rows = [[each.result, each.id, each.expected, each.found, each.interval] for each in report.verdicts]
     failed = [at for at, each in enumerate(report.verdicts) if each.result == "failed"]
     note = "" if rows else "The pack states none."
-    return Table("Expectations", note, ["Result", "Name", "Expected", "Found"], "llll", rows, failed)
+    return Table("Expectations", note, ["Result", "Name", "Expected", "Found", "95% interval"], "llllr", rows, failed)
 
 
 def items(report: Report) -> Table:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from questledger.domain.content.profile import Growth
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
+from questledger.domain.players.changes import Closed, Moved, Shifted
 from questledger.domain.players.commands import Command, Event, Report, Settle
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.decide import Decision, decide
@@ -22,7 +23,7 @@ from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.diary import Diary
 from questledger.domain.simulation.manner import Manner, drawn
 
-_NEVER = datetime.max.replace(tzinfo=UTC)
+NEVER = datetime.max.replace(tzinfo=UTC)
 # A bot repeats no key or event id, so the rules need nothing from its past.
 _NO_PAST = Past()
 
@@ -61,9 +62,10 @@ class Actor(Scene):
         self._diary = diary
         self._on_ending = on_ending
         self._witness = witness
+        self._ending: list[Contract] = []
         self._effort: dict[int, timedelta] = {}
         self._chance_events: dict[ContentId, datetime] = {}
-        self._next_chance = _NEVER
+        self._next_chance = NEVER
 
     def dice(self, purpose: str) -> int:
         """A roll that depends only on its purpose, so that two packs meet the same luck."""
@@ -79,8 +81,17 @@ class Actor(Scene):
             self._diary.totals["refused", result.code] += 1
             return False
         self.player = result.player
-        for contract in self._diary.write(result.entries):
-            self._effort.pop(contract.number, None)
+        for entry in result.entries:
+            for change in entry.changes:
+                if type(change) is Closed:
+                    self._effort.pop(change.contract.number, None)
+                    self._ending.append(change.contract)
+                elif type(change) is Moved:
+                    self._diary.moved(change)
+                elif type(change) is Shifted:
+                    self._diary.shifted(change)
+        while self._ending:
+            self._diary.closed(contract := self._ending.pop())
             self._on_ending(contract)
         return True
 

@@ -1,8 +1,9 @@
 """How a simulated player spends a session: take what fits from the boards, work through it, and look again."""
 
-from collections import Counter
+from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import chain, zip_longest
+from typing import Any
 
 from questledger.domain.content.rulebook import BoardRules, Listing, Rulebook
 from questledger.domain.content.terms import Goal, Terms
@@ -31,6 +32,9 @@ class Venue:
         self.boards = [board for board in rules.boards.values() if board.shown]
         self.boards.sort(key=lambda board: board.id != rules.default_board)
         self.shown = {board.id: {listing.id: listing for listing in board.shown} for board in self.boards}
+        self.same_all_period = {
+            board.id for board in self.boards if board.board.shared and not any(each.windows for each in board.shown)
+        }
         self.hidden = [listing for listing in listings if listing.template.hidden]
         self.position = {id_: position for position, id_ in enumerate(rules.listings)}
         self.events_need_facts = any(each.terms.auto_complete and each.terms.requires_to_complete for each in listings)
@@ -50,12 +54,12 @@ class Bot:
         witness: Witness | None,
     ) -> None:
         self.actor = Actor(venue.rules, manner, player_id, start, secret, diary, self._ended, witness)
-        self.lookout = Lookout(venue.rules, venue.shown)
+        self.lookout = Lookout(venue.rules, venue.shown, venue.same_all_period)
         self._venue = venue
         self._listings = venue.rules.listings
         self._manner = manner
         self._diary = diary
-        self._attempts = Counter[ContentId]()
+        self._attempts = defaultdict[ContentId, int](int)
         self._doomed: set[int] = set()
         self._found: dict[ContentId, Listing] = {}
         self._rerolled: dict[ContentId, str] = {}
@@ -71,7 +75,8 @@ class Bot:
             began, endings = actor.now, self._endings
             actor.catch_up()
             self._take_contracts()
-            for contract in sorted(actor.player.contracts.values(), key=self._urgency):
+            held = actor.player.contracts.values()
+            for contract in sorted(held, key=self._urgency) if len(held) > 1 else held:
                 if actor.now < actor.session_end and contract.number in actor.player.contracts:
                     self._work(actor.player.contracts[contract.number])
             if actor.now == began and self._endings == endings:
@@ -85,7 +90,8 @@ class Bot:
 
     def hindrance(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
         """What the player lacks to finish on these terms, however long they played."""
-        actor, owed = self.actor, dict[ContentId, int]()
+        actor = self.actor
+        owed: dict[ContentId, int] = {}
         for goal, done in zip_longest(terms.goals, progress, fillvalue=0):
             if isinstance(goal, Goal) and goal.hand_in:
                 owed[goal.hand_in] = owed.get(goal.hand_in, 0) + goal.target - done
@@ -103,7 +109,6 @@ class Bot:
             for listing in hidden if len(hidden) <= 32 else [hidden[(dice + step) % len(hidden)] for step in range(32)]:
                 if actor.dice(f"find\0{listing.id}\0{dice}") < chance * 2**128:
                     self._found[listing.id] = listing
-            self._found = {id_: each for id_, each in self._found.items() if self._is_open(each)}
 
     def _is_open(self, listing: Listing) -> bool:
         return not any(obstacles(self.actor, listing, self.actor.facts))
@@ -119,20 +124,23 @@ class Bot:
                 work = job(self._listings[contract.template_id])
                 if not (work.has_conditions and self.hindrance(contract.terms, contract.progress)):
                     backlog += min(work.seconds, left / 2)
-        running, dice = under_way(actor), actor.dice(f"choose\0{actor.player.issued}")
+        running = under_way(actor) if actor.player.contracts else set()
+        dice = actor.dice(f"choose\0{actor.player.issued}")
         for listing in list(self._found.values()):
             free = held.get(listing.board_id, 0) < actor.rules.boards[listing.board_id].board.max_active
-            if free and listing.id not in running and self._is_open(listing):
+            if not self._is_open(listing):
+                del self._found[listing.id]
+            elif free and listing.id not in running:
                 self.lookout.offered.add(self._found.pop(listing.id).id)
                 if self._wants(listing) and self._take(listing, listing.id):
                     held[listing.board_id] = held.get(listing.board_id, 0) + 1
         # The default board comes first, and the others take turns at being next.
         first = 1 + dice % max(1, len(boards) - 1)
-        wishes = [
-            self._choose(board, running, dice >> 16)[:room]
-            for board in boards[:1] + boards[first:] + boards[1:first]
-            if (room := board.board.max_active - held.get(board.id, 0)) > 0
-        ]
+        wishes = []
+        for board in boards[:1] + boards[first:] + boards[1:first]:
+            room = board.board.max_active - held.get(board.id, 0)
+            if room > 0 and (wanted := self._choose(board, running, dice >> 16)):
+                wishes.append(wanted[:room])
         for wish in chain.from_iterable(zip_longest(*wishes)):
             if backlog >= left:
                 break
@@ -194,7 +202,7 @@ class Bot:
         self._diary.opened(contract)
         self.lookout.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
-        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= kind.success_percent / 100 * 2**128:
+        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._manner.fails_from:
             self._doomed.add(contract.number)
         return True
 
@@ -232,7 +240,9 @@ class Bot:
         actor, event, where = self.actor, goal.trigger.event, goal.trigger.where
         rate, gap = self._manner.rates[event], self._manner.gaps[event]
         amount = (rate.best or goal.target) if goal.keeps_best else rate.amount
-        attributes = rate.attributes | {name: fitting(wanted, number) for name, wanted in where.items()}
+        attributes: dict[str, Any] = rate.attributes.copy()
+        for name, wanted in where.items():
+            attributes[name] = fitting(wanted, number)
         facts = actor.facts if self._venue.events_need_facts else {}
         while (contract := actor.player.contracts.get(number)) and not contract.lapsed(actor.now):
             if contract.progress[position] >= goal.target:
@@ -248,7 +258,8 @@ class Bot:
         return contract is not None and not contract.lapsed(self.actor.now)
 
     def _spend(self, dice: int) -> None:
-        actor, items = self.actor, dict[str, int]()
+        actor = self.actor
+        items: dict[str, int] = {}
         for id_, spending in self._manner.spending.items():
             held = actor.player.items.get(id_, 0)
             rolled = spending.amount if isinstance(spending.amount, int) else actor.dice(f"spend\0{id_}\0{dice}")

@@ -1,14 +1,12 @@
 """What is written down as one world is played: a row of numbers a day, and totals, but never its commands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Closed, Moved, Shifted, Source
+from questledger.domain.players.changes import Moved, Shifted
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.players.reputation import standing_of
 
@@ -35,26 +33,20 @@ class Diary:
         self._templates[contract.number] = contract.template_id
         self.totals["issued", contract.template_id] += 1
 
-    def write(self, entries: Iterable[Entry]) -> list[Contract]:
-        """Take in what a command changed, and return the contracts that it ended."""
-        ended, levels = [], self._levels
-        for entry in entries:
-            for change in entry.changes:
-                if type(change) is Moved:
-                    self._moved(change)
-                elif type(change) is Shifted:
-                    standing = levels["standing", change.faction_id] = change.resulting
-                    if standing > levels["peak_standing", change.faction_id]:
-                        levels["peak_standing", change.faction_id] = standing
-                    elif standing < levels["lowest_standing", change.faction_id]:
-                        levels["lowest_standing", change.faction_id] = standing
-                elif type(change) is Closed:
-                    ended.append(change.contract)
-        for contract in ended:
-            del self._templates[contract.number]
-            self.totals[contract.status, contract.template_id] += 1
-            self.today[("contracts_completed",) if contract.status is Status.COMPLETED else ("contracts_lost",)] += 1
-        return ended
+    def closed(self, contract: Contract) -> None:
+        """Note how a contract ended, once all that it moved is written."""
+        del self._templates[contract.number]
+        self.totals[contract.status, contract.template_id] += 1
+        self.today[("contracts_completed",) if contract.status is Status.COMPLETED else ("contracts_lost",)] += 1
+
+    def shifted(self, change: Shifted) -> None:
+        """Note a change of standing."""
+        levels, id_ = self._levels, change.faction_id
+        standing = levels["standing", id_] = change.resulting
+        if standing > levels["peak_standing", id_]:
+            levels["peak_standing", id_] = standing
+        elif standing < levels["lowest_standing", id_]:
+            levels["lowest_standing", id_] = standing
 
     def close_day(self, day: int, player: Player) -> None:
         """Write the day's row."""
@@ -67,8 +59,9 @@ class Diary:
             rows["completions", id_][day] = amount
         self.today.clear()
 
-    def _moved(self, change: Moved) -> None:
-        levels, cause = self._levels, self._cause(change.source)
+    def moved(self, change: Moved) -> None:
+        """Note a change of balances, and its cause."""
+        levels, cause = self._levels, change.source.id or self._templates.get(change.source.contract, "")
         items = change.items | change.external_items if change.external_items else change.items
         for id_, amount in items.items():
             held = levels["item", id_] = levels.get(("item", id_), 0) + amount
@@ -84,6 +77,3 @@ class Diary:
             held = levels["skill_xp", id_] = levels.get(("skill_xp", id_), 0) + amount
             if held > levels.get(("peak_skill_xp", id_), 0):
                 levels["peak_skill_xp", id_] = held
-
-    def _cause(self, source: Source) -> str:
-        return source.id or self._templates.get(source.contract, "")

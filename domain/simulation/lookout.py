@@ -5,10 +5,13 @@ from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
 from questledger.domain.content.rulebook import BoardRules, Listing, Rulebook
+from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.draft import Scene
 from questledger.domain.players.gates import Known, Unmet, obstacles
 from questledger.domain.players.offers import current_draw
+from questledger.domain.players.player import Draw
+from questledger.domain.simulation.actor import NEVER
 
 # Nobody reads a long board to its end.
 MAX_OFFERS_READ = 48
@@ -17,11 +20,16 @@ MAX_OFFERS_READ = 48
 class Lookout:
     """One player's view of the boards."""
 
-    def __init__(self, rules: Rulebook, shown: dict[ContentId, dict[ContentId, Listing]]) -> None:
+    def __init__(
+        self, rules: Rulebook, shown: dict[ContentId, dict[ContentId, Listing]], same_all_period: set[ContentId]
+    ) -> None:
         self.offered: set[ContentId] = set()
         self._rules = rules
+        self._same_all_period = same_all_period
         self._awake = {board_id: listings.copy() for board_id, listings in shown.items()}
+        self._fixed: dict[ContentId, tuple[Draw, Draw | None, datetime | None]] = {}
         self._alarms: list[tuple[datetime, ContentId]] = []
+        self._next_reset = FOREVER.start
         self._awaiting = defaultdict[str | None, list[ContentId]](list)
 
     def offers(
@@ -30,10 +38,10 @@ class Lookout:
         """What the player could take from a board now."""
         while self._alarms and self._alarms[0][0] <= scene.now:
             self._wake(heappop(self._alarms)[1])
-        if not (awake := self._awake[board.id]):
+        if (awake := self._awake[board.id]).keys() <= running:
             return []
         if board.board.offers:
-            listings = [awake[id_] for id_ in current_draw(scene, board, facts).places if id_ in awake]
+            listings = [awake[id_] for id_ in self._places(scene, board, facts) if id_ in awake]
         else:
             listings = list(awake.values())
         if is_long := len(listings) > MAX_OFFERS_READ:
@@ -59,9 +67,21 @@ class Lookout:
 
     def next_change(self, now: datetime, latest: datetime) -> datetime:
         """When a board may next have something new by time alone, or `latest`."""
-        moments = [board.schedule.period_at(now).end for board in self._rules.boards.values()]
-        moments += [alarm for alarm, _ in self._alarms[:1]]
-        return min([latest, *(moment for moment in moments if moment and moment > now)])
+        if self._next_reset <= now:
+            ends = (board.schedule.period_at(now).end for board in self._rules.boards.values())
+            self._next_reset = min(filter(None, ends), default=NEVER)
+        alarm = self._alarms[0][0] if self._alarms else latest
+        return min(latest, self._next_reset, alarm if alarm > now else latest)
+
+    def _places(self, scene: Scene, board: BoardRules, facts: Known) -> tuple[ContentId, ...]:
+        """A board's draw. One that is full and on record, or shared, stands until its period or its record changes."""
+        recorded = scene.player.draws.get(board.id)
+        if (fixed := self._fixed.get(board.id)) and fixed[1] is recorded and (not fixed[2] or scene.now < fixed[2]):
+            return fixed[0].places
+        draw = current_draw(scene, board, facts)
+        if (draw == recorded and len(draw.places) == board.board.offers) or board.id in self._same_all_period:
+            self._fixed[board.id] = draw, recorded, board.schedule.period_at(scene.now).end
+        return draw.places
 
     def _wake(self, id_: ContentId) -> None:
         listing = self._rules.listings[id_]

@@ -48,6 +48,8 @@ class Manner:
             {id_: amount for id_, amount in income.skill_xp.items() if id_ in pack.skills},
             {id_: amount for id_, amount in income.reputation.items() if id_ in pack.factions},
         )
+        # A roll of the dice from here up dooms a contract.
+        self.fails_from = int(kind.success_percent / 100 * 2**128)
         self.avoided = frozenset(kind.avoid)
         self._pack = pack
         self._jobs: dict[ContentId, Job] = {}

@@ -27,10 +27,12 @@ class Verdict(Struct, frozen=True):
     result: Literal["met", "failed", "untested"]
     expected: str
     found: str
+    interval: str = ""
     estimate: Estimate | None = None
 
     def __str__(self) -> str:
-        return f"{self.id}: expected {self.expected}; found {self.found}"
+        interval = f" (95% interval {self.interval})" if self.interval else ""
+        return f"{self.id}: expected {self.expected}; found {self.found}{interval}"
 
 
 def verdicts_on(forecast: Forecast) -> list[Verdict]:
@@ -74,11 +76,11 @@ def _verdict(
     except Refused as refused:
         return Verdict(id_, "failed", expected, f"no answer. {refused}")
     estimate = mean_of(values) if is_mean else percent_true(values)
-    found = figure(estimate.value) + unit
+    interval = ""
     if estimate.low is not None and estimate.high is not None:
-        found += f" (95% interval {figure(estimate.low)} to {figure(estimate.high)})"
+        interval = f"{figure(estimate.low)} to {figure(estimate.high)}{unit}"
     met = (low is None or estimate.value >= low) and (high is None or estimate.value <= high)
-    return Verdict(id_, "met" if met else "failed", expected, found, estimate)
+    return Verdict(id_, "met" if met else "failed", expected, figure(estimate.value) + unit, interval, estimate)
 
 
 def _values(forecast: Forecast, context: OutcomeContext, text: str, given: str | None, last_day: int) -> Column:

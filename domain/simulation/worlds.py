@@ -24,7 +24,7 @@ from questledger.domain.simulation.study import Study
 
 # These first worlds are asked at the end what stood between them and each template that they never finished.
 _INTERVIEWED = 12
-_WAKING = timedelta(hours=16)
+_WAKING_MINUTES = 16 * 60
 _MINUTE = timedelta(minutes=1)
 
 
@@ -74,12 +74,12 @@ class Stage:
         for day, (dawn, dusk) in enumerate(pairwise(self._dawns)):
             idle = timedelta(0)
             for start, length, dice in _sessions(bot, manner, day, dawn, dusk):
-                actor.begin_session(start, start + length, day, minutes / 60)
+                actor.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
                 idle += (wasted := bot.play(dice))
-                minutes += length // _MINUTE
+                minutes += length
                 today[("sessions",)] += 1
-                today[("empty_sessions",)] += wasted == length
-                today[("played_minutes",)] += length // _MINUTE
+                today[("empty_sessions",)] += wasted == span
+                today[("played_minutes",)] += length
             actor.now = dusk
             actor.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
@@ -121,19 +121,19 @@ def history(study: Study, player_id: str, secret: bytes, start: datetime | None 
 
 def _sessions(
     bot: Bot, manner: Manner, day: int, dawn: datetime, dusk: datetime
-) -> Iterator[tuple[datetime, timedelta, int]]:
-    """A day's sessions, each in its own part of the waking hours, with a roll for whatever else it needs."""
+) -> Iterator[tuple[datetime, int, int]]:
+    """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
     kind = manner.kind
     whole, fraction = divmod(kind.sessions_per_day, 1)
     if not (count := int(whole) + (fraction > 0 and bot.actor.dice(f"day\0{day}") < fraction * 2**128)):
         return
     longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
-    part = min(dusk - dawn, max(_WAKING, _MINUTE * longest * count)) // count // _MINUTE
+    part = min(int((dusk - dawn).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
     for index in range(count if part else 0):
         dice = bot.actor.dice(f"session\0{day}\0{index}")
         length = min(part, drawn(kind.session_minutes, dice))
         offset = (dice >> 32) % (part - length + 1)
-        yield dusk - _MINUTE * ((count - index) * part - offset), _MINUTE * length, dice >> 64
+        yield dusk - _MINUTE * ((count - index) * part - offset), length, dice >> 64
 
 
 def _narrowed(table: Column) -> Column:

@@ -19,6 +19,10 @@ from tests.benchmarks.rig import scalar
 from tests.servers import Server
 
 SAMPLE = read_pack(SAMPLE_PACK)
+PLAYER = """
+items: {credits: }
+profile: {spending: {credits: {percent: 9}}, players: {a: {sessions_per_day: 2, success_percent: 80}}}
+"""
 ENDLESS = "{templates: {a: }, profile: {players: {a: {session_minutes: 1440, errand_minutes: 0.1}}}}"
 
 
@@ -57,8 +61,8 @@ async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on()
 def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, database_url):
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker") as server:
         secret, client = scalar(database_url, "SELECT secret FROM realm"), server.client
-        profile = parse_pack("profile: {players: {a: {sessions_per_day: 2, success_percent: 80}}}").profile
-        steps = history(study_of(SAMPLE, profile, days=4), "ada", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
+        profile = parse_pack(PLAYER).profile
+        steps = history(study_of(SAMPLE, profile, days=3), "ada", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
         # A server settles as part of every command and read, so it has no route for that alone.
         sent = [step for step in steps if kind_of(step.command) != "settle"]
         for step in sent:

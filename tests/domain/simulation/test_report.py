@@ -1,6 +1,7 @@
 import pytest
 
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack
+from questledger.domain.players.offers import current_draw
 from questledger.domain.refusals import Refused
 from questledger.domain.simulation import lookout
 from questledger.domain.simulation.report import report_of
@@ -103,9 +104,10 @@ def test_players_choose_as_their_profile_says(play, choice, most_played):
     assert next(each for each in report.templates if each.template_id == most_played).completions >= 12
 
 
-def test_putting_locked_templates_aside_changes_no_result(play, monkeypatch):
+def test_what_a_bot_remembers_of_boards_changes_no_result(play, monkeypatch):
     quick = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     monkeypatch.setattr(lookout.Lookout, "_put_aside", lambda *_: None)
+    monkeypatch.setattr(lookout.Lookout, "_places", lambda _, *asked: current_draw(*asked).places)
     plain = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     assert report_of(quick) == report_of(plain)
 
