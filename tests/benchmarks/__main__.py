@@ -4,7 +4,18 @@ import subprocess
 import sys
 from importlib import import_module
 
-SECTIONS = ["ledger", "content", "outcomes", "delivery", "support", "simulation"]
+SECTIONS = [
+    "ledger",
+    "content",
+    "outcomes",
+    "delivery",
+    "support",
+    "access",
+    "simulation",
+    "console",
+    "interfaces",
+    "scale",
+]
 
 arguments = sys.argv[1:]
 if arguments and arguments[0] in SECTIONS:

@@ -1,6 +1,7 @@
 """Issue and complete over HTTP, beside bare SQL and Nakama, in interleaved runs from an empty, analysed database."""
 
 from tests.benchmarks.cycles import BATCH, PACK, BareSql, Nakama, Questledger
+from tests.benchmarks.delivery import feed_reader
 from tests.benchmarks.load import drive
 from tests.benchmarks.rig import medians, parser, report, resident_mb, scalar, workbench
 from tests.conftest import new_database
@@ -40,6 +41,8 @@ def main(arguments):
             for _ in range(options.rounds):
                 figures = measure(ours, options.seconds)
                 their_rounds.append(nakama and measure(nakama, options.seconds))
+                with feed_reader(ours.port):
+                    figures["followed"] = drive(ours.port, 64, ours.cycle, options.seconds).rate / 2
                 figures["batched"] = drive(ours.port, 16, ours.batched, options.seconds).rate * BATCH / 2
                 our_rounds.append(figures | {"sql": baseline.cycles_per_second(options.seconds)})
             memory_mb = max(map(resident_mb, server.workers()))
@@ -59,10 +62,12 @@ def report_all(ours, nakama):
             report(f"{name}: one connection, median of a request", figures["median"], "ms")
             report(f"{name}: one standing, 64 connections", figures["reads"], "reads/s")
     report(f"Questledger: batches of {BATCH}, 16 connections", ours["batched"], "cycles/s")
+    report("Questledger: 64 connections, with a feed reader", ours["followed"], "cycles/s")
     report("Bare SQL: 16 connections", ours["sql"], "cycles/s")
     report("Cycles, against bare SQL", ours["cycles"] / ours["sql"], "x", at_least=0.94)
     if nakama:
         report("Cycles, against Nakama", ours["cycles"] / nakama["cycles"], "x", at_least=2)
+        report("Cycles with a feed reader, against Nakama", ours["followed"] / nakama["cycles"], "x", at_least=2)
         report("p99, against Nakama", ours["p99"] / nakama["p99"], "x", at_most=1)
         report("Batched cycles, against Nakama", ours["batched"] / nakama["cycles"], "x", at_least=4)
         report("Median on one connection, against Nakama", ours["median"] / nakama["median"], "x", at_most=1)
