@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_type_hints
 import msgspec
 from litestar import post
 from litestar.handlers import HTTPRouteHandler
+from litestar.params import Body, JSONBody
 from litestar.types import Method, Scope
 from msgspec import NODEFAULT, Meta, Raw, Struct
 
@@ -69,14 +70,14 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
         return await scope["app"].state.ledger.submit(Request(command, caller.actor, caller.request_id))
 
-    handle.__annotations__ |= {"data": body, "return": get_type_hints(RECEIPTS[kind])["return"]}
+    handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
     handle.__name__, handle.__doc__ = str(kind.__struct_config__.tag), kind.__doc__
     opt = {"idempotency_key_required": kind.needs_key}
     return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[direct(body)], opt=opt)(handle)
 
 
 @post("/v1/batch", status_code=200, middleware=[direct(_UnreadBatch, MAX_BATCH_BYTES)])
-async def batch(scope: Scope, data: Batch) -> BatchResults:
+async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     """Run up to 1,000 commands in order, each on its own."""
     caller: Caller = scope["user"]
     ledger: Ledger = scope["app"].state.ledger

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, delete, get, post
-from litestar.params import Parameter
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from questledger.domain.delivery.feed import MAX_WAIT_S, Feed, FeedPage, Start
 from questledger.domain.delivery.webhooks import (
@@ -23,9 +23,9 @@ from questledger.entrypoints.http.players import Cursor, Limit
 WEBHOOKS = "/v1/webhooks"
 WEBHOOK = WEBHOOKS + "/{webhook_id:str}"
 
-Wait = Annotated[float, Parameter(ge=0, le=MAX_WAIT_S, description="How many seconds to wait for a first entry.")]
-StartAt = Annotated[Start, Parameter(description="Where to begin when there is no cursor.")]
-DeliveriesOnly = Annotated[bool, Parameter(description="Leave out entries that move no external items.")]
+Wait = Annotated[float, QueryParameter(ge=0, le=MAX_WAIT_S, description="How many seconds to wait for a first entry.")]
+StartAt = Annotated[Start, QueryParameter(description="Where to begin when there is no cursor.")]
+DeliveriesOnly = Annotated[bool, QueryParameter(description="Leave out entries that move no external items.")]
 
 
 @get("/v1/feed")
@@ -44,7 +44,7 @@ async def read_feed(
 
 @post(WEBHOOKS, status_code=200)
 async def create_webhook(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], data: NewWebhook
+    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], data: JSONBody[NewWebhook]
 ) -> CreatedWebhook:
     """Start sending journal entries to a URL. The reply has the only copy of the signing secret."""
     return await webhooks.create(data, request.user.actor)
@@ -57,20 +57,22 @@ async def list_webhooks(webhooks: FromDishka[Webhooks]) -> Page[WebhookView]:
 
 
 @get(WEBHOOK)
-async def read_webhook(webhooks: FromDishka[Webhooks], webhook_id: str) -> WebhookView:
+async def read_webhook(webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]) -> WebhookView:
     """Read one webhook."""
     return await webhooks.get(webhook_id)
 
 
 @delete(WEBHOOK)
-async def delete_webhook(request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: str) -> None:
+async def delete_webhook(
+    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
+) -> None:
     """Delete a webhook, with its waiting and dead messages."""
     await webhooks.delete(webhook_id, request.user.actor)
 
 
 @post(WEBHOOK + "/resume", status_code=200)
 async def resume_webhook(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: str
+    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
 ) -> WebhookView:
     """Enable a webhook, and retry its waiting messages now."""
     return await webhooks.resume(webhook_id, request.user.actor)
@@ -78,7 +80,7 @@ async def resume_webhook(
 
 @get(WEBHOOK + "/dead")
 async def list_dead_messages(
-    webhooks: FromDishka[Webhooks], webhook_id: str, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+    webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
 ) -> Page[DeadMessage]:
     """List the messages that used up their attempts."""
     return await webhooks.dead(webhook_id, cursor, limit)
@@ -86,7 +88,7 @@ async def list_dead_messages(
 
 @post(WEBHOOK + "/replay", status_code=200)
 async def replay_dead_messages(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: str, data: Replay
+    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], data: JSONBody[Replay]
 ) -> Replayed:
     """Send dead messages again."""
     return await webhooks.replay(webhook_id, data, request.user.actor)

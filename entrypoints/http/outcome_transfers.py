@@ -24,6 +24,7 @@ from questledger.domain.outcomes.repository import ContextRepository
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for, stream_body
 from questledger.entrypoints.http.outcome_pages import OutcomeIds, Version
+from questledger.entrypoints.http.reference import FILE
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 # No scope id holds a slash, so this part's name cannot be one.
@@ -32,16 +33,14 @@ SIMULATION_PART = "/simulation"
 Ignored = Annotated[list[str] | None, QueryParameter(description="A column that is not an outcome. May be repeated.")]
 DecimalMark = Annotated[Literal[".", ","] | None, QueryParameter(description="Needed only if a CSV does not show it.")]
 
-_FILE = {"type": "string", "format": "binary"}
 _MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
 
 
 def _takes(content: dict[str, Any]) -> dict[str, Any]:
-    body = {"required": True, "content": {kind: {"schema": schema} for kind, schema in content.items()}}
-    return {"request_max_body_size": MAX_UPLOAD_BYTES, "opt": {"request_body": body}}
+    return {"request_max_body_size": MAX_UPLOAD_BYTES, "opt": {"request_body": content}}
 
 
-@post("/v1/outcomes/contexts/{scope_id:str}", **_takes(dict.fromkeys(_MEDIA_TYPES.values(), _FILE)))
+@post("/v1/outcomes/contexts/{scope_id:str}", **_takes(dict.fromkeys(_MEDIA_TYPES.values(), FILE)))
 async def upload_context(
     request: Request[Any, Any, Any],
     writer: FromDishka[OutcomeWriter],
@@ -64,7 +63,7 @@ async def upload_context(
 
 @post(
     "/v1/outcomes/seasons/{season_id:str}",
-    **_takes({"multipart/form-data": {"type": "object", "additionalProperties": _FILE}}),
+    **_takes({"multipart/form-data": {"type": "object", "additionalProperties": FILE}}),
 )
 async def upload_season(
     request: Request[Any, Any, Any],

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, get, post
-from litestar.params import Parameter
+from litestar.params import FromPath, JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
 from questledger.adapters.forecasts.gate import Publisher
@@ -18,18 +18,19 @@ from questledger.domain.ledger.packs import Packs, PackVersion
 from questledger.domain.ledger.present import Present
 from questledger.domain.players.commands import Input, Text
 from questledger.domain.refusals import Code, Fault
+from questledger.entrypoints.http.reference import FILE
 
 UNKNOWN_TABLE = Code("unknown_table", Fault.MISSING)
 
 MAX_PACK_BYTES = 16 * 2**20
 
-Version = Annotated[int | None, Parameter(ge=1, description="A pack version. By default, the one in force.")]
-Reason = Annotated[str | None, Parameter(max_length=1000, pattern=r"^[^\x00]*$")]
-Force = Annotated[bool, Parameter(description="Publish even if expectations fail. The audit log records it.")]
+Version = Annotated[int | None, QueryParameter(ge=1, description="A pack version. By default, the one in force.")]
+Reason = Annotated[str | None, QueryParameter(max_length=1000, pattern=r"^[^\x00]*$")]
+Force = Annotated[bool, QueryParameter(description="Publish even if expectations fail. The audit log records it.")]
 _TAKES_PACK: dict[str, Any] = {
     "status_code": 200,
     "request_max_body_size": MAX_PACK_BYTES,
-    "opt": {"raw_body": ["application/json", "application/yaml"]},
+    "opt": {"request_body": {"application/json": {"type": "object"}, "application/yaml": FILE}},
 }
 
 
@@ -86,7 +87,7 @@ async def read_pack_schema() -> dict[str, Any]:
 
 
 @get("/v1/pack/odds/{table_id:str}")
-async def read_odds(present: FromDishka[Present], table_id: str) -> list[Odds]:
+async def read_odds(present: FromDishka[Present], table_id: FromPath[str]) -> list[Odds]:
     """Read the odds of a reward table."""
     rules, _ = await present.moment()
     if (table := rules.pack.reward_tables.get(content_id(table_id))) is None:
@@ -96,7 +97,7 @@ async def read_odds(present: FromDishka[Present], table_id: str) -> list[Odds]:
 
 @get("/v1/pack/diff")
 async def diff_versions(
-    packs: FromDishka[Packs], old: Annotated[int, Parameter(ge=1)], new: Version = None
+    packs: FromDishka[Packs], old: Annotated[int, QueryParameter(ge=1)], new: Version = None
 ) -> list[Difference]:
     """List what changed between two versions."""
     return await asyncio.to_thread(diff_packs, await packs.get(old), await packs.get(new))
@@ -124,7 +125,9 @@ async def publish_pack(
 
 
 @post("/v1/pack/rollback", status_code=200)
-async def rollback_pack(request: Request[Any, Any, Any], packs: FromDishka[Packs], data: Rollback) -> PublishReceipt:
+async def rollback_pack(
+    request: Request[Any, Any, Any], packs: FromDishka[Packs], data: JSONBody[Rollback]
+) -> PublishReceipt:
     """Publish an earlier version's content as a new version."""
     published = await packs.rollback(data.version, request.user.actor, data.reason)
     return PublishReceipt(published.current.version, published.current.digest, published.changed, [])

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 from dishka.integrations.litestar import FromDishka
 from litestar import get
-from litestar.di import Provide
-from litestar.params import Parameter
+from litestar.di import NamedDependency, Provide
+from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import Scope
 
 from questledger.domain.content.values import Value
@@ -24,9 +24,9 @@ from questledger.domain.views.story import Chapter
 from questledger.entrypoints.http.direct import direct
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 
-Limit = Annotated[int, Parameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
-Cursor = Annotated[str | None, Parameter(description="The `next_cursor` of the page before.")]
-FactList = Annotated[list[str] | None, Parameter(max_items=64, description="What the game knows, as `level:23`.")]
+Limit = Annotated[int, QueryParameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
+Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
+FactList = Annotated[list[str] | None, QueryParameter(max_items=64, description="What the game knows, as `level:23`.")]
 
 
 @get(PLAYER, middleware=[direct()])
@@ -46,8 +46,8 @@ async def read_standing(scope: Scope) -> Standing:
 @get(BOARD)
 async def read_board(
     present: FromDishka[Present],
-    player_id: str,
-    board_id: str,
+    player_id: FromPath[str],
+    board_id: FromPath[str],
     fact: FactList = None,
     cursor: Cursor = None,
     limit: Limit = BOARD_PAGE,
@@ -59,8 +59,8 @@ async def read_board(
 @get(PLAYER + "/contracts")
 async def list_contracts(
     history: FromDishka[History],
-    player_id: str,
-    status: Status | None = None,
+    player_id: FromPath[str],
+    status: FromQuery[Status | None] = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Instance]:
@@ -69,13 +69,17 @@ async def list_contracts(
 
 
 @get(CONTRACT)
-async def read_contract(history: FromDishka[History], player_id: str, contract_instance_id: str) -> Instance:
+async def read_contract(
+    history: FromDishka[History], player_id: FromPath[str], contract_instance_id: FromPath[str]
+) -> Instance:
     """Read one contract."""
     return await history.contract(player_id, contract_instance_id)
 
 
 @get(CONTRACT + "/outcomes")
-async def list_outcomes(history: FromDishka[History], player_id: str, contract_instance_id: str) -> Page[Outcome]:
+async def list_outcomes(
+    history: FromDishka[History], player_id: FromPath[str], contract_instance_id: FromPath[str]
+) -> Page[Outcome]:
     """List what a contract paid: one outcome if it was completed, and otherwise none."""
     return await history.outcomes(player_id, contract_instance_id)
 
@@ -83,8 +87,8 @@ async def list_outcomes(history: FromDishka[History], player_id: str, contract_i
 @get(PLAYER + "/reputation")
 async def list_deltas(
     history: FromDishka[History],
-    player_id: str,
-    faction_id: str | None = None,
+    player_id: FromPath[str],
+    faction_id: FromQuery[str | None] = None,
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Delta]:
@@ -93,12 +97,14 @@ async def list_deltas(
 
 
 def selection(
-    since: Annotated[datetime | None, Parameter(description="Entries from this time on.")] = None,
-    until: Annotated[datetime | None, Parameter(description="Entries before this time.")] = None,
-    kind: Annotated[list[str] | None, Parameter(max_items=64, description=f"Any of {', '.join(KINDS)}.")] = None,
-    template_id: Annotated[str | None, Parameter(description="Entries that touch a contract of this template.")] = None,
-    correlation_id: str | None = None,
-    order: Literal["oldest_first", "newest_first"] = "oldest_first",
+    since: Annotated[datetime | None, QueryParameter(description="Entries from this time on.")] = None,
+    until: Annotated[datetime | None, QueryParameter(description="Entries before this time.")] = None,
+    kind: Annotated[list[str] | None, QueryParameter(max_items=64, description=f"Any of {', '.join(KINDS)}.")] = None,
+    template_id: Annotated[
+        str | None, QueryParameter(description="Entries that touch a contract of this template.")
+    ] = None,
+    correlation_id: FromQuery[str | None] = None,
+    order: FromQuery[Literal["oldest_first", "newest_first"]] = "oldest_first",
 ) -> Selection:
     """The journal filters in a query string."""
     return Selection(
@@ -116,7 +122,11 @@ _FILTERED = {"only": Provide(selection, sync_to_thread=False)}
 
 @get(PLAYER + "/journal", dependencies=_FILTERED)
 async def list_journal(
-    history: FromDishka[History], player_id: str, only: Selection, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+    history: FromDishka[History],
+    player_id: FromPath[str],
+    only: NamedDependency[Selection],
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
 ) -> Page[JournalEntry]:
     """List a player's journal. Under a filter a page may be short or empty: go on until `next_cursor` is null."""
     return await history.journal(player_id, cursor, limit, only)
@@ -124,7 +134,11 @@ async def list_journal(
 
 @get(PLAYER + "/story", dependencies=_FILTERED)
 async def list_story(
-    history: FromDishka[History], player_id: str, only: Selection, cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
+    history: FromDishka[History],
+    player_id: FromPath[str],
+    only: NamedDependency[Selection],
+    cursor: Cursor = None,
+    limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Chapter]:
     """List a player's journal in words, with each number linked to its cause."""
     return await history.story(player_id, cursor, limit, only)

@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 from jinja2 import Environment
-from litestar import Litestar, Response, get
+from litestar import Litestar, Response, Router, get
 from litestar.datastructures import State
+from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, Schema, SecurityScheme
 from litestar.plugins import OpenAPISchemaPlugin
 from litestar.routes import HTTPRoute
@@ -19,6 +21,7 @@ from litestar.typing import FieldDefinition
 from questledger.entrypoints.http.problems import MEDIA_TYPE, Problem
 
 BEARER: list[dict[str, list[str]]] = [{"key": []}]
+FILE = {"type": "string", "format": "binary"}
 
 _PROBLEM = {
     "description": "A refusal, as problem details with a stable `code`.",
@@ -41,9 +44,14 @@ def openapi_config() -> OpenAPIConfig:
         use_handler_docstrings=True,
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
-        render_plugins=[],
-        enabled_endpoints=set(),
+        # Litestar always mounts routes for its own document, whose structs are blank. This is the fewest, all shut.
+        render_plugins=[JsonRenderPlugin()],
+        openapi_router=Router("/schema", route_handlers=[], guards=[_shut], include_in_schema=False),
     )
+
+
+async def _shut(*_: Any) -> None:
+    raise NotFoundException
 
 
 class StructsLeftBlank(OpenAPISchemaPlugin):
@@ -84,10 +92,9 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
     responses |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
     if data := signature.parameters.get("data"):
         yield operation["requestBody"]["content"]["application/json"], data.annotation
-    if body := handler.opt.get("request_body"):
-        operation["requestBody"] = body
-    if media_types := handler.opt.get("raw_body"):
-        operation["requestBody"] = {"required": True, "content": {kind: {"schema": {}} for kind in media_types}}
+    if schemas := handler.opt.get("request_body"):
+        content = {kind: {"schema": schema} for kind, schema in schemas.items()}
+        operation["requestBody"] = {"required": True, "content": content}
     if (required := handler.opt.get("idempotency_key_required")) is not None:
         operation.setdefault("parameters", []).append(_KEY_HEADER | {"required": required})
 

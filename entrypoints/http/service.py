@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, get, post
 from litestar.datastructures import State
+from litestar.params import JSONBody
 from msgspec import Meta, Struct
 
 from questledger.domain.ledger.ports import AuditLog, PlayerStore
@@ -48,7 +49,10 @@ async def check_readiness(state: State) -> Readiness:
 
 @post("/v1/test/clock", status_code=200)
 async def set_test_clock(
-    request: Request[Any, Any, Any], players: FromDishka[PlayerStore], log: FromDishka[AuditLog], data: TestTime
+    request: Request[Any, Any, Any],
+    players: FromDishka[PlayerStore],
+    log: FromDishka[AuditLog],
+    data: JSONBody[TestTime],
 ) -> TestTime:
     """Set the time for every process on this database. Exists only under --test-clock."""
     if data.now.year not in _TEST_YEARS:

@@ -4,6 +4,7 @@ from typing import Any
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, get, post
+from litestar.params import FromPath, JSONBody
 from litestar.response import Stream
 
 from questledger.adapters.player_files import export_json
@@ -37,7 +38,7 @@ class Previewed(Input, frozen=True):
 
 
 @post("/v1/preview", status_code=200)
-async def preview_command(request: AnyRequest, preview: FromDishka[Preview], data: Previewed) -> Any:
+async def preview_command(request: AnyRequest, preview: FromDishka[Preview], data: JSONBody[Previewed]) -> Any:
     """Get the receipt or refusal that a command would get now. Nothing is applied."""
     return await preview.receipt(ports.Request(data.command, request.user.actor))
 
@@ -49,34 +50,40 @@ async def list_pauses(pauses: FromDishka[Pauses]) -> list[Pause]:
 
 
 @post(TEMPLATE + "/pause", status_code=200)
-async def pause_template(request: AnyRequest, pauses: FromDishka[Pauses], template_id: str, data: Why) -> Pausing:
+async def pause_template(
+    request: AnyRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
+) -> Pausing:
     """Stop issuing a template at once, and hold the payouts of its active contracts."""
     return await pauses.pause(template_id, request.user.actor, data.reason)
 
 
 @post(TEMPLATE + "/resume", status_code=200)
-async def resume_template(request: AnyRequest, pauses: FromDishka[Pauses], template_id: str, data: Why) -> Pausing:
+async def resume_template(
+    request: AnyRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
+) -> Pausing:
     """Issue and pay a paused template again."""
     return await pauses.resume(template_id, request.user.actor, data.reason)
 
 
 @post("/v1/repairs", status_code=200)
 async def repair_contracts(
-    request: AnyRequest, repairs: FromDishka[Repairs], data: Repair, cursor: Cursor = None
+    request: AnyRequest, repairs: FromDishka[Repairs], data: JSONBody[Repair], cursor: Cursor = None
 ) -> RepairStep:
     """Void, re-term or reverse a template's contracts, a few thousand a call. Totals are those of this call."""
     return await repairs.step(data, request.user.actor, cursor, request_id=request.user.request_id)
 
 
 @get(PLAYER + "/export", media_type="application/json")
-async def export_player(request: AnyRequest, exports: FromDishka[Exports], player_id: str) -> Stream:
+async def export_player(request: AnyRequest, exports: FromDishka[Exports], player_id: FromPath[str]) -> Stream:
     """Download everything that is stored about a player."""
     export = await exports.export(player_id, request.user.actor, request.user.request_id)
     return Stream(export_json(export), media_type="application/json")
 
 
 @post(PLAYER + "/erase", status_code=200)
-async def erase_player(request: AnyRequest, erasure: FromDishka[Erasure], player_id: str, data: Why) -> Erased:
+async def erase_player(
+    request: AnyRequest, erasure: FromDishka[Erasure], player_id: FromPath[str], data: JSONBody[Why]
+) -> Erased:
     """Delete everything about a player, for good. Their id cannot be used again."""
     return await erasure.erase(player_id, request.user.actor, data.reason, request.user.request_id)
 
