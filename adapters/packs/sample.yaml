@@ -6,8 +6,8 @@ timezone: Europe/Lisbon                       # resets, daily caps and windows f
 multiplier_percent: {min: 100, max: 150}      # the game may pay up to half as much again for hard weather
 
 items:
-  credits: {name: Credits}                    # guarded by the expectations at the end of this file
-  sailcloth: {name: Sailcloth, max_reward: 20}    # `pack check` fails if one payout could give more
+  credits: {name: Credits, max_reward: 20000} # `pack check` fails if one payout could give more
+  sailcloth: {name: Sailcloth, max_reward: 20}
   lamp_oil: {name: Lamp oil, max_reward: 20}
   storm_glass: {name: Storm glass, description: A rare instrument., max_reward: 2}
   gilded_figurehead:
@@ -361,7 +361,7 @@ expectations:
     at_most_percent: 5
     reach: {items: {credits: 10000}}
     by_day: 7
-  no_windfalls:                               # catches a stray zero or two in any reward
+  no_windfalls:                               # catches stray zeros in a reward
     at_most_percent: 1
     where: best_day_credits >= 3000           # any outcome expression
     by_day: 14
@@ -378,5 +378,5 @@ expectations:
   always_something_to_do:
     at_most_percent: 2
     where: empty_sessions > 0
-    given: not kind_devoted
+    given: played_minutes < 840               # under an hour a day
     by_day: 14

@@ -57,7 +57,8 @@ def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:
     )
     if given.players:
         return profile
-    currency = [id_ for id_ in currencies(packs[0]) if id_ not in _needs(packs[0])["items"]][:1]
+    needed = _needs(packs[0])["items"]
+    currency = [id_ for id_ in currencies(packs[0]) if id_ not in needed][:1]
     return replace(
         profile,
         players=dict(zip(map(ContentId, DEFAULT_KINDS), _KINDS, strict=True)),

@@ -18,7 +18,7 @@ from questledger.domain.ledger.packs import Packs, PackVersion
 from questledger.domain.ledger.present import Present
 from questledger.domain.players.commands import Input, Text
 from questledger.domain.refusals import Code, Fault
-from questledger.entrypoints.http.reference import FILE
+from questledger.entrypoints.http.reference import BYTES, FILE
 
 UNKNOWN_TABLE = Code("unknown_table", Fault.MISSING)
 
@@ -30,7 +30,7 @@ Force = Annotated[bool, QueryParameter(description="Publish even if expectations
 _TAKES_PACK: dict[str, Any] = {
     "status_code": 200,
     "request_max_body_size": MAX_PACK_BYTES,
-    "opt": {"request_body": {"application/json": {"type": "object"}, "application/yaml": FILE}},
+    "opt": {"request_body": {"application/json": {"type": "object"}, BYTES: FILE}},
 }
 
 
