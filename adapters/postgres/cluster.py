@@ -19,6 +19,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from questledger.adapters.postgres.binaries import find_installation
+from questledger.adapters.postgres.disks import lack_of_space
 from questledger.adapters.postgres.launcher import EMBEDDED_POSTGRES_FAILED, Launcher, opened
 from questledger.domain.refusals import Refused
 
@@ -164,6 +165,8 @@ class Cluster:
         raise self._failure(f"PostgreSQL did not {verb} within {_PATIENCE_S} s")
 
     def _failure(self, what: str) -> Refused:
+        if cause := lack_of_space(self._home):
+            return EMBEDDED_POSTGRES_FAILED(f"{what}. {cause}. Make room and try again.")
         log = self._launcher.log
         last = [line.strip() for line in log.read_text(errors="replace").splitlines() if line.strip()][-4:]
         return EMBEDDED_POSTGRES_FAILED("\n  ".join([f"{what}; {log} ends with:", *last]))

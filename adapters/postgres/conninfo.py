@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -39,6 +40,12 @@ def with_defaults(conninfo: str) -> str:
         )
     timeout = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "3")}
     return make_conninfo("", **{**_DEFAULTS, **timeout, **given, "client_encoding": "UTF8"})
+
+
+def local_cluster(conninfo: str) -> Path | None:
+    """The cluster's folder, if the connection is to a socket inside it, as for the embedded database."""
+    host = Path(str(conninfo_to_dict(conninfo).get("host", "")))
+    return host if host.is_absolute() and os.access(host / "PG_VERSION", os.F_OK) else None
 
 
 def cause_of(error: psycopg.Error) -> str:

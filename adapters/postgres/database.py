@@ -16,7 +16,8 @@ from psycopg.errors import ReadOnlySqlTransaction
 from psycopg.pq import TransactionStatus
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
-from questledger.adapters.postgres.conninfo import cause_of, with_defaults
+from questledger.adapters.postgres.conninfo import cause_of, local_cluster, with_defaults
+from questledger.adapters.postgres.disks import lack_of_space
 from questledger.domain.refusals import STORE_UNAVAILABLE
 
 Params = Sequence[Any] | Mapping[str, Any] | None
@@ -54,6 +55,7 @@ class Database:
 
     def __init__(self, conninfo: str, *, max_connections: int = 10) -> None:
         self._conninfo = with_defaults(conninfo)
+        self._folder = local_cluster(self._conninfo)
         self._connect_error: psycopg.Error | None = None
         self._connect_s = 0.0
         self._lent_at: dict[AsyncConnection, float] = {}
@@ -122,6 +124,8 @@ class Database:
         except PoolTimeout as error:
             failure = self._connect_error
             cause = cause_of(failure) if failure else f"no connection was ready within {_WAIT_S} s"
+            if failure and self._folder:
+                cause = lack_of_space(self._folder) or cause
             raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=False) from error
         self._lent_at[connection] = monotonic()
         return connection
