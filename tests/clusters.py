@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager, suppress
 
@@ -98,11 +99,15 @@ def pgbouncer(folder, url):
     user = "nobody" if os.geteuid() == 0 else None
     with subprocess.Popen([PGBOUNCER, "-q", "pgbouncer.ini"], cwd=folder, user=user) as process:
         try:
-            pooled = make_conninfo(url, port=port)
-            eventually(lambda: pq.PGconn.ping(pooled.encode()) == pq.Ping.OK)
-            yield pooled
+            eventually(lambda: _is_listening(port))
+            yield make_conninfo(url, port=port)
         finally:
             process.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as line:
+        return line.connect_ex(("127.0.0.1", port)) == 0
 
 
 class SmallDisk:

@@ -101,7 +101,8 @@ class Server:
 
     def workers(self):
         """The process ids of the server's workers."""
-        return children_of(self.process.pid, "-g", self.process.pid)
+        # Its other children are multiprocessing's resource tracker and the embedded database.
+        return children_of(self.process.pid, "-f", "multiprocessing.spawn")
 
     def events(self, name="command"):
         """The audit events of one kind so far."""

@@ -13,7 +13,6 @@ from tests.torture.game import script
 
 BATCH = 100
 SHARED_PLAYERS = 16
-DUPLICATED = 0.04
 RETRIED = {"store_unavailable", "commit_unknown", "write_conflict", "overloaded", "feed_unsettled"}
 _PAUSE_S = 0.05
 _PATHS = {"issue": "contracts", "events": "events", "grant": "grants", "spend": "spends", "reputation": "reputation"}
@@ -22,10 +21,10 @@ _PATHS = {"issue": "contracts", "events": "events", "grant": "grants", "spend": 
 class Clients:
     """Plays, follows the feed and reads the end state, each request on any of the servers."""
 
-    def __init__(self, session, urls, evidence, seed):
+    def __init__(self, session, urls, evidence, seed, duplicated):
         self._session, self._urls, self._evidence, self._seed = session, urls, evidence, seed
         self._dice = Random(f"{seed} routing")
-        self._issued = {}
+        self._duplicated, self._issued = duplicated, {}
         self.playing = True
 
     async def play(self, name, players, batched):
@@ -39,11 +38,13 @@ class Clients:
             version = max(self._evidence.packs)
             for command, _ in moves:
                 command.pack_version = version
-            if dice.random() < DUPLICATED:
-                self._evidence.setbacks["duplicated"] += len(moves)
-                await asyncio.gather(self._insist(send, moves), self._insist(send, moves))
-            else:
+            # A duplicate either races the original or follows its answer.
+            roll = dice.random()
+            racing, following = roll < self._duplicated / 2, roll > 1 - self._duplicated / 2
+            await asyncio.gather(*(self._insist(send, moves) for _ in range(1 + racing)))
+            if following:
                 await self._insist(send, moves)
+            self._evidence.setbacks["duplicated"] += len(moves) * (racing or following)
             self._evidence.commands += [command for command, _ in moves]
 
     async def follow(self, caught_up):
@@ -90,6 +91,8 @@ class Clients:
                     self._evidence.setbacks[body.code if body else "no reply"] += 1
                     command.doubts += body is None or body.code == "commit_unknown"
                     again.append(move)
+                    if body:
+                        self._evidence.excuses.add((body.code, body.detail))
                 else:
                     command.answers += (body.answer(),)
             if not (moves := again):

@@ -72,14 +72,18 @@ class Holdings(Struct, frozen=True):
 
 
 class Evidence(Struct):
-    """`feed` has each player's entries in order of arrival. `packs` maps acknowledged versions to their editions."""
+    """`feed` has each player's entries in order of arrival. `packs` maps acknowledged versions to their editions.
+
+    `excuses` has the code and detail of each refusal that asked for another try.
+    """
 
     commands: list[Command] = []
     feed: dict[str, list[Entry]] = {}
     holdings: dict[str, Holdings] = {}
-    packs: dict[int, int] = {}
+    packs: dict[int, int] = field(default_factory=lambda: {1: 0})
     listed_packs: list[int] = []
     setbacks: Counter = field(default_factory=Counter)
+    excuses: set[tuple[str, str]] = set()
     surprises: list[str] = []
     audit_status: int | None = None
     audit_output: str = ""

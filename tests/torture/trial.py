@@ -32,12 +32,10 @@ def rigged(folder, faults, seed, servers=2, workers=1):
         yield fleet, schedule(faults, seed, fleet, postgres, proxy)
 
 
-def run(fleet, commands, faults=(), seed=1, progress=lambda *_: None):
+def run(fleet, commands, faults=(), seed=1, progress=lambda *_: None, duplicated=0.04, evidence=None):
     """Play at least `commands` commands, with the (name, action) faults spread evenly among them."""
-    evidence = Evidence(packs={1: 0})
-    uvloop.run(_Trial(fleet, evidence, commands, faults, progress).run(seed))
-    audit = questledger("audit", "verify", *fleet.target)
-    evidence.audit_status, evidence.audit_output = audit.returncode, (audit.stdout + audit.stderr).strip()
+    evidence = evidence or Evidence()
+    uvloop.run(_Trial(fleet, evidence, commands, faults, progress).run(seed, duplicated))
     evidence.surprises += fleet.failures()
     return evidence
 
@@ -47,10 +45,10 @@ class _Trial:
         self.fleet, self.evidence, self.commands, self.faults = fleet, evidence, commands, faults
         self.progress, self.settled = progress, False
 
-    async def run(self, seed):
+    async def run(self, seed, duplicated):
         timeout, connector = aiohttp.ClientTimeout(30), aiohttp.TCPConnector(limit=0)
         async with aiohttp.ClientSession(headers=AUTH, timeout=timeout, connector=connector) as session:
-            clients = Clients(session, self.fleet.urls, self.evidence, seed)
+            clients = Clients(session, self.fleet.urls, self.evidence, seed, duplicated)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(clients.follow(lambda: self.settled))
                 players_each = min(500, max(20, self.commands // 400))
@@ -67,7 +65,11 @@ class _Trial:
                 for id_ in ids:
                     await clients.read_holdings(id_)
 
-            await asyncio.gather(clients.read_packs(), *(read() for _ in range(8)))
+            await asyncio.gather(asyncio.to_thread(self.audit), clients.read_packs(), *(read() for _ in range(8)))
+
+    def audit(self):
+        done = questledger("audit", "verify", *self.fleet.target)
+        self.evidence.audit_status, self.evidence.audit_output = done.returncode, (done.stdout + done.stderr).strip()
 
     async def strike(self, clients):
         share, played = self.commands / (len(self.faults) + 1), self.evidence.commands
@@ -88,7 +90,9 @@ class _Trial:
     async def await_expiry(self):
         """Wait for the workers to end the timed contracts that are left, for as long as the feed moves."""
         answers = (answer for command in self.evidence.commands for answer in command.answers)
-        left = {answer.terms.id for answer in answers if answer.terms and answer.terms.template == TIMED}
+        # An id that was told twice goes by its later terms.
+        templates = {answer.terms.id: answer.terms.template for answer in answers if answer.terms}
+        left = {id_ for id_, template in templates.items() if template == TIMED}
         read, deadline = {}, time.monotonic() + _EXPIRY_PATIENCE_S
         while left and time.monotonic() < deadline:
             for player, entries in self.evidence.feed.items():

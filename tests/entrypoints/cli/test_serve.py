@@ -112,8 +112,10 @@ def test_a_killed_server_restarts_on_its_folder_with_its_data_and_the_later_pack
 def test_a_killed_worker_is_replaced_and_a_taken_port_is_refused(serve, database_url):
     with serve("--database-url", database_url) as server:
         rival = questledger("serve", "--memory", "--port", server.port)
-        os.kill(server.workers()[0], signal.SIGKILL)
+        (killed,) = server.workers()
+        os.kill(killed, signal.SIGKILL)
 
+        assert eventually(lambda: set(server.workers()) - {killed})
         assert eventually(server.is_ready)
     assert (rival.returncode, "Cannot listen" in rival.stderr) == (1, True)
 
