@@ -30,6 +30,8 @@ EVENTS_PER_OBJECTIVE = 8
 HOURS_TO_GROW = 10
 SESSIONS_TO_SUPPLY = 3
 SPENT_PERCENT = 10.0
+# Nobody hurries for a time limit that no one could meet.
+SHORTEST_LIMIT = timedelta(seconds=1)
 # A fixed Monday, so that a forecast does not depend on the day that it is run.
 _START = datetime(2030, 1, 7, tzinfo=UTC)
 _KINDS = (
@@ -103,7 +105,7 @@ def _rates(pack: Pack) -> dict[ContentId, EventRate]:
         for objective in template.objectives.values():
             if objective.event:
                 sizes[objective.event].append(size(objective))
-                if template.time_limit:
+                if template.time_limit and template.time_limit >= SHORTEST_LIMIT:
                     hours = template.time_limit / timedelta(hours=1) / len(template.objectives) / 2
                     hurried[objective.event] = max(hurried[objective.event], size(objective) / hours)
     rates = {}

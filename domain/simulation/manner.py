@@ -11,7 +11,7 @@ from questledger.domain.content.pack import Pack, Payout
 from questledger.domain.content.profile import Bundle, PlayerKind, Profile
 from questledger.domain.content.rulebook import Listing, Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
-from questledger.domain.simulation.assumptions import middle
+from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, middle
 
 _FIELDS = ("items", "skill_xp", "reputation")
 
@@ -61,8 +61,8 @@ class Manner:
     def _size_up(self, listing: Listing) -> Job:
         terms = listing.terms
         errand = timedelta(minutes=self.kind.errand_minutes)
-        if terms.time_limit:
-            errand = max(min(errand, terms.time_limit / 2), timedelta(seconds=0.5))
+        if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
+            errand = min(errand, terms.time_limit / 2)
         seconds = 0.0
         for objective in listing.template.objectives.values():
             if objective.event:

@@ -1,6 +1,8 @@
 """Routes for the pack and its versions."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from threading import Semaphore
 from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
@@ -17,12 +19,17 @@ from questledger.domain.content.values import content_id
 from questledger.domain.ledger.packs import Packs, PackVersion
 from questledger.domain.ledger.present import Present
 from questledger.domain.players.commands import Input, Text
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import OVERLOADED, Code, Fault
 from questledger.entrypoints.http.reference import BYTES, FILE
 
 UNKNOWN_TABLE = Code("unknown_table", Fault.MISSING)
 
 MAX_PACK_BYTES = 16 * 2**20
+MAX_PACKS_WAITING = 8
+
+# A pack takes many times its size while it is checked, and more threads would only starve the event loop.
+_checker = ThreadPoolExecutor(1, "packs")
+_sent_packs = Semaphore(MAX_PACKS_WAITING)
 
 Version = Annotated[int | None, QueryParameter(ge=1, description="A pack version. By default, the one in force.")]
 Reason = Annotated[str | None, QueryParameter(max_length=1000, pattern=r"^[^\x00]*$")]
@@ -134,7 +141,12 @@ async def rollback_pack(
 
 
 async def _sent_pack(request: Request[Any, Any, Any]) -> Checked[Pack]:
-    return await asyncio.to_thread(PACK_FORMAT.parse, await request.body(), "pack")
+    if not _sent_packs.acquire(blocking=False):
+        raise OVERLOADED(f"{MAX_PACKS_WAITING} packs are waiting to be checked. Try again shortly.")
+    try:
+        return await asyncio.wrap_future(_checker.submit(PACK_FORMAT.parse, await request.body(), "pack"))
+    finally:
+        _sent_packs.release()
 
 
 ROUTES = [
