@@ -6,12 +6,13 @@ from contextlib import asynccontextmanager
 
 from dishka import AsyncContainer
 
+from questledger.domain.console.tallies import Rollup
 from questledger.domain.delivery.courier import Dispatch
 from questledger.domain.ledger.jobs import IDLE_S, Expiry, Job, Reconciliation
 from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.refusals import Refused
 
-JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, Dispatch)
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, Dispatch, Rollup)
 
 
 @asynccontextmanager

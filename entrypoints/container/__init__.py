@@ -3,6 +3,7 @@
 from dishka import AsyncContainer, make_async_container
 
 from questledger.entrypoints.container.access import access_providers
+from questledger.entrypoints.container.console import console_providers
 from questledger.entrypoints.container.delivery import delivery_providers
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import memory_provider
@@ -25,5 +26,6 @@ def make_container(settings: Settings) -> AsyncContainer:
         *support_providers(settings),
         *simulation_providers(settings),
         *access_providers(settings),
+        *console_providers(settings),
         context={Settings: settings},
     )

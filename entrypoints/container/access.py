@@ -4,11 +4,12 @@ import secrets
 import time
 from collections.abc import Iterator
 
-from dishka import Provider, Scope, decorate, provide, provide_all
+from dishka import AnyOf, Provider, Scope, decorate, provide, provide_all
 
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Meters
 from questledger.adapters.postgres.keys import PostgresKeyStore
+from questledger.adapters.refusal_counts import CountingMeters
 from questledger.domain.access.keyring import Keyring
 from questledger.domain.access.keys import Keys
 from questledger.domain.access.ports import KeyStore, SecretSource
@@ -41,8 +42,8 @@ class _AccessProvider(Provider):
         keyring.close()
 
     @provide
-    def meters(self, settings: Settings) -> Meters:
-        return Meters(settings.metrics_folder)
+    def meters(self, settings: Settings) -> AnyOf[Meters, CountingMeters]:
+        return CountingMeters(settings.metrics_folder)
 
 
 def access_providers(settings: Settings) -> list[Provider]:

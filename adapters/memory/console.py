@@ -1,0 +1,104 @@
+"""The console's tallies, sessions, forecast runs and player index."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from datetime import datetime
+from itertools import islice
+
+from questledger.adapters.memory.tables import Tables
+from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
+from questledger.domain.console.tallies import Measure, Tallies
+from questledger.domain.delivery.ports import START, Place
+
+
+class MemoryTallyStore:
+    """The `TallyStore`."""
+
+    def __init__(self) -> None:
+        self._place = START
+        self._tallies = Counter[tuple[datetime, str, str]]()
+
+    async def place(self) -> Place:
+        return self._place
+
+    async def add(self, tallies: Tallies, step: tuple[Place, Place] | None = None) -> None:
+        if step:
+            if step[0] != self._place:
+                return
+            self._place = step[1]
+        self._tallies.update(tallies)
+
+    async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
+        totals = Counter[tuple[str, str]]()
+        for (hour, measure, subject), amount in self._tallies.items():
+            if since <= hour < until:
+                totals[str(measure), str(subject)] += amount
+        return [(*key, amount) for key, amount in totals.items()]
+
+    async def hourly(self, measure: Measure, since: datetime, until: datetime) -> dict[datetime, int]:
+        totals = Counter[datetime]()
+        for (hour, own, _), amount in self._tallies.items():
+            if own == measure and since <= hour < until:
+                totals[hour] += amount
+        return totals
+
+
+class MemoryPassStore:
+    """The `PassStore`."""
+
+    def __init__(self) -> None:
+        self._expiries: dict[bytes, datetime] = {}
+
+    async def add(self, digest: bytes, now: datetime, expires_at: datetime) -> None:
+        self._expiries = {each: until for each, until in self._expiries.items() if until > now} | {digest: expires_at}
+
+    async def holds(self, digest: bytes, now: datetime) -> bool:
+        return self._expiries.get(digest, now) > now
+
+    async def take(self, digest: bytes, now: datetime) -> bool:
+        return self._expiries.pop(digest, now) > now
+
+
+class MemoryPlayerIndex:
+    """The `PlayerIndex`. It takes in the players who are new since the last search."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._players = tables.players
+        self._sorted: list[tuple[bytes, str, int]] = []
+
+    async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
+        if fresh := len(self._players) - len(self._sorted):
+            newest = (rows.head.player for rows in islice(reversed(self._players.values()), fresh))
+            self._sorted += [(_folded(player.player_id), player.player_id, player.key) for player in newest]
+            self._sorted.sort()
+        past = bisect_right(self._sorted, (_folded(after), after), key=lambda each: each[:2])
+        start = max(past, bisect_left(self._sorted, (_folded(prefix),)))
+        end = bisect_left(self._sorted, (_folded(prefix) + b"\xff",))
+        ids = (self._players[self._sorted[at][2]].head.player.player_id for at in range(start, end))
+        return list(islice(filter(None, ids), limit))
+
+
+def _folded(text: str) -> bytes:
+    return text.encode().lower()
+
+
+class MemoryRunStore:
+    """The `RunStore`."""
+
+    def __init__(self) -> None:
+        self._runs: dict[str, tuple[Run, Findings | None]] = {}
+
+    async def add(self, run: Run) -> bool:
+        if is_new := run.id not in self._runs:
+            self._runs = dict([*self._runs.items(), (run.id, (run, None))][-KEPT_RUNS:])
+        return is_new
+
+    async def save(self, run: Run, findings: Findings | None = None) -> None:
+        if run.id in self._runs and self._runs[run.id][1] is None:
+            self._runs[run.id] = (run, findings)
+
+    async def all(self) -> list[Run]:
+        return [run for run, _ in reversed(self._runs.values())]
+
+    async def findings(self, run_id: str) -> Findings | None:
+        return self._runs[run_id][1] if run_id in self._runs else None

@@ -1,0 +1,82 @@
+"""The console's tallies, sessions, forecast runs and player index."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.documents import document
+from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
+from questledger.domain.console.tallies import Measure, Tallies
+from questledger.domain.delivery.ports import Place
+
+_SQL = load_statements("console")
+
+
+class _OnDatabase:
+    def __init__(self, database: Database) -> None:
+        self._query = database.query
+
+
+class PostgresTallyStore(_OnDatabase):
+    """The `TallyStore`."""
+
+    async def place(self) -> Place:
+        return Place(*(await self._query(_SQL["place"]))[0])
+
+    async def add(self, tallies: Tallies, step: tuple[Place, Place] | None = None) -> None:
+        rows = [
+            {"hour": hour, "measure": measure, "subject": subject, "amount": str(amount)}
+            for (hour, measure, subject), amount in tallies.items()
+        ]
+        move = (step[0].position, step[1].position, step[1].mark) if step else (None, None, None)
+        named = dict(zip(("began", "reached", "mark"), move, strict=True))
+        await self._query(_SQL["add_tallies"], {"rows": document(rows), **named})
+
+    async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
+        rows = await self._query(_SQL["totals"], ([measure.value for measure in Measure], since, until))
+        return [(measure, subject, int(amount)) for measure, subject, amount in rows]
+
+    async def hourly(self, measure: Measure, since: datetime, until: datetime) -> dict[datetime, int]:
+        rows = await self._query(_SQL["hourly"], (measure.value, since, until))
+        return {hour.astimezone(UTC): int(amount) for hour, amount in rows}
+
+
+class PostgresPassStore(_OnDatabase):
+    """The `PassStore`."""
+
+    async def add(self, digest: bytes, now: datetime, expires_at: datetime) -> None:
+        await self._query(_SQL["add_pass"], (now, digest, expires_at))
+
+    async def holds(self, digest: bytes, now: datetime) -> bool:
+        return bool(await self._query(_SQL["holds_pass"], (digest, now)))
+
+    async def take(self, digest: bytes, now: datetime) -> bool:
+        return bool(await self._query(_SQL["take_pass"], (digest, now)))
+
+
+class PostgresPlayerIndex(_OnDatabase):
+    """The `PlayerIndex`."""
+
+    async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
+        rows = await self._query(_SQL["starting_with"], {"prefix": prefix, "after": after, "limit": limit})
+        return [player_id for (player_id,) in rows]
+
+
+class PostgresRunStore(_OnDatabase):
+    """The `RunStore`."""
+
+    async def add(self, run: Run) -> bool:
+        added = await self._query(_SQL["add_run"], (run.id, document(run)))
+        await self._query(_SQL["drop_old_runs"], (KEPT_RUNS,))
+        return bool(added)
+
+    async def save(self, run: Run, findings: Findings | None = None) -> None:
+        await self._query(_SQL["save_run"], (document(run), findings and msgspec.json.encode(findings), run.id))
+
+    async def all(self) -> list[Run]:
+        return [msgspec.json.decode(text, type=Run) for (text,) in await self._query(_SQL["runs"])]
+
+    async def findings(self, run_id: str) -> Findings | None:
+        rows = await self._query(_SQL["findings"], (run_id,))
+        return msgspec.json.decode(rows[0][0], type=Findings) if rows else None

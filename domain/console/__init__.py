@@ -1,0 +1,1 @@
+"""What only the console keeps: sessions, hourly totals, forecast runs and the player directory."""

@@ -1,0 +1,67 @@
+"""Forecasts that were started in the console. Their state is stored, so any process can show it."""
+
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from msgspec import Struct
+
+from questledger.domain.refusals import Code, Fault
+from questledger.domain.simulation.comparison import Comparison
+from questledger.domain.simulation.report import Report
+
+FORECAST_NOT_FOUND = Code("forecast_not_found", Fault.MISSING)
+
+KEPT_RUNS = 20
+# The process that plays a run reports far more often than this, for as long as it lives.
+_SILENCE = timedelta(seconds=30)
+
+
+class Stored(Struct, frozen=True):
+    """Where the worlds of one pack were stored, for outcome expressions."""
+
+    scope_id: str
+    context_version: int
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """A forecast of one pack, or of an old and a new one. `played` counts the worlds of both."""
+
+    id: str
+    packs: list[str]
+    worlds: int
+    days: int
+    actor: str
+    started_at: datetime
+    heard_at: datetime
+    played: int = 0
+    contexts: list[Stored] = []
+    error: str | None = None
+
+    def state(self, now: datetime) -> str:
+        """One of finished, failed, running and stopped: the last if its process went silent."""
+        if self.contexts or self.error:
+            return "failed" if self.error else "finished"
+        return "running" if now - self.heard_at < _SILENCE else "stopped"
+
+
+class Findings(Struct, frozen=True):
+    """What a finished run found: one of the two."""
+
+    report: Report | None = None
+    comparison: Comparison | None = None
+
+
+class RunStore(Protocol):
+    """The latest `KEPT_RUNS` runs."""
+
+    async def add(self, run: Run) -> bool:
+        """Store a new run, unless there is one with its id."""
+
+    async def save(self, run: Run, findings: Findings | None = None) -> None:
+        """Replace a run's state."""
+
+    async def all(self) -> list[Run]:
+        """Every run, newest first."""
+
+    async def findings(self, run_id: str) -> Findings | None:
+        """What a run found, if it has finished."""

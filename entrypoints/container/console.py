@@ -1,0 +1,46 @@
+"""The stores and services of the console."""
+
+from collections.abc import AsyncIterator
+
+from dishka import Provider, Scope, provide, provide_all
+
+from questledger.adapters.forecast_runs import ForecastRuns
+from questledger.adapters.forecasts.runner import Forecaster
+from questledger.adapters.memory import console as memory
+from questledger.adapters.postgres import console as postgres
+from questledger.adapters.refusal_counts import RefusalCounts
+from questledger.domain.console.directory import Directory, PlayerIndex
+from questledger.domain.console.runs import RunStore
+from questledger.domain.console.sessions import PassStore, Sessions
+from questledger.domain.console.tallies import Overview, Rollup, TallyStore
+from questledger.domain.ledger.ports import AuditLog, Clock
+from questledger.domain.outcomes.ports import OutcomeUpkeep, OutcomeWriter
+from questledger.entrypoints.settings import Settings
+
+
+class _ConsoleProvider(Provider):
+    scope = Scope.APP
+    services = provide_all(Sessions, Directory, Overview, Rollup, RefusalCounts)
+
+    @provide
+    async def forecast_runs(
+        self,
+        store: RunStore,
+        player: Forecaster,
+        writer: OutcomeWriter,
+        upkeep: OutcomeUpkeep,
+        clock: Clock,
+        log: AuditLog,
+    ) -> AsyncIterator[ForecastRuns]:
+        yield (runs := ForecastRuns(store, player, writer, upkeep, clock, log))
+        await runs.close()
+
+
+def console_providers(settings: Settings) -> list[Provider]:
+    """The providers for the stores that the settings choose."""
+    provider, durable = _ConsoleProvider(), settings.database_url
+    provider.provide(postgres.PostgresTallyStore if durable else memory.MemoryTallyStore, provides=TallyStore)
+    provider.provide(postgres.PostgresPassStore if durable else memory.MemoryPassStore, provides=PassStore)
+    provider.provide(postgres.PostgresPlayerIndex if durable else memory.MemoryPlayerIndex, provides=PlayerIndex)
+    provider.provide(postgres.PostgresRunStore if durable else memory.MemoryRunStore, provides=RunStore)
+    return [provider]
