@@ -5,7 +5,7 @@ SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/ini
 .PHONY: run test lint bench torture lock
 
 run: .venv/runtime
-	$(BIN)/questledger serve
+	$(BIN)/questledger demo
 
 test: .venv/development
 	$(BIN)/pytest -n 3 --dist worksteal

@@ -9,6 +9,7 @@ from questledger.entrypoints.cli import (
     audit,
     backups,
     contracts,
+    demo,
     keys,
     outcomes,
     pack_files,
@@ -34,6 +35,7 @@ def main() -> None:
 
 
 for command in (
+    demo.demo,
     serve.serve,
     serve.worker,
     serve.migrate,

@@ -57,6 +57,7 @@ def welcome(url: str, key_source: str, in_force: "InForce") -> str:
     """The greeting. It says where the key is, and never shows it."""
     pack = "the sample pack" if in_force.is_sample else "pack"
     lines = [f"Questledger is starting at {url} on {pack}, version {in_force.version}. API reference: {url}/docs"]
+    lines.append(f"Console: {url}/console")
     if in_force.passed_over:
         lines.append("The pack given was published before, so the later version stays. `pack publish` puts it back.")
     lines.append(_REQUESTS.format(url=url, key=key_source) if in_force.is_sample else f"The admin key is {key_source}")

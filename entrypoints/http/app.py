@@ -10,11 +10,13 @@ from litestar import Litestar
 from litestar.handlers import HTTPRouteHandler
 
 from questledger.adapters.metrics import Meters
+from questledger.adapters.refusal_counts import RefusalCounts
 from questledger.domain.access.keyring import Keyring
 from questledger.domain.access.tokens import PlayerTokens
 from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.ledger.present import Present
+from questledger.entrypoints.console.door import console_door
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http import (
     commands,
@@ -53,6 +55,9 @@ def create_app(settings: Settings) -> Litestar:
             keyring = await container.get(Keyring)
             app.state.doorman = Doorman(keyring, await container.get(PlayerTokens))
             stack.callback(asyncio.create_task(keyring.follow()).cancel)
+            refusals = await container.get(RefusalCounts)
+            stack.push_async_callback(refusals.flush)
+            stack.callback(asyncio.create_task(refusals.follow()).cancel)
             if not settings.database_url:
                 await put_in_force(container, settings.first_pack)
             if settings.run_worker:
@@ -75,6 +80,7 @@ def create_app(settings: Settings) -> Litestar:
             *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
             *service.OPEN_ROUTES,
             *reference.ROUTES,
+            console_door(),
         ],
         lifespan=[lifespan],
         exception_handlers={Exception: handle_exception},

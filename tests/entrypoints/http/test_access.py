@@ -147,6 +147,8 @@ def handlers_of(app):
     return {
         (method, route.path_format): handler
         for route in app.routes
+        # The console has its own walk, in tests/entrypoints/console.
+        if not route.path.startswith("/console")
         for handler in route.route_handlers
         for method in handler.http_methods - {"OPTIONS"}
     }

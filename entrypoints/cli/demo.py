@@ -1,0 +1,59 @@
+"""The `demo` command."""
+
+import os
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from questledger.entrypoints.cli.target import Target, run_on
+from questledger.entrypoints.cli.welcome import admin_key, welcome
+
+_HOST = "127.0.0.1"
+_USUAL_PORT = 8000
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), help=f"[default: {_USUAL_PORT}, or any that is free]")
+@click.option("--players", type=click.IntRange(1, 5000), default=240, show_default=True, help="Bots that have played.")
+def demo(port: int | None, players: int) -> None:
+    """Serve the sample pack with a history and a forecast, and print a link to the console. Nothing is kept."""
+    # Whatever these name is real, and is not the demo's to touch.
+    for name in [name for name in os.environ if name.startswith("QUESTLEDGER_")]:
+        del os.environ[name]
+    click.echo(f"Setting up {players:,} players' history and a forecast, in a temporary folder.", err=True)
+
+    from questledger.adapters.postgres.launcher import in_use
+    from questledger.entrypoints.console.door import ROOT
+    from questledger.entrypoints.http.server import serve_http, usable_address
+    from questledger.entrypoints.showcase import furnish
+
+    port = port or _free_port()
+    address, url = usable_address(_HOST, port), f"http://{_HOST}:{port}"
+    # Until the server takes these over, they must still remove the folder.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda *_: sys.exit(1))
+    with tempfile.TemporaryDirectory(prefix="questledger-demo-") as name, in_use(folder := Path(name)):
+        key, key_source = admin_key(folder)
+        with Target(folder, None, None, str(folder / "audit.log")).opened(create=True, test_clock=False) as opened:
+            settings = replace(opened, admin_key=key)
+            in_force, ticket = run_on(settings, partial(furnish, players=players, admin_key=key))
+            click.echo(welcome(url, key_source, in_force), err=True)
+            click.echo(
+                f"Open the console. This link signs you in, once:\n\n  {url}{ROOT}/sign-in?ticket={ticket}\n", err=True
+            )
+            click.echo(f"The data, the audit log and the key are in {folder}. Ctrl-C removes them.", err=True)
+            serve_http(replace(settings, run_worker=True), address, port, 1)
+
+
+def _free_port() -> int:
+    with suppress(OSError), socket.create_server((_HOST, _USUAL_PORT)):
+        return _USUAL_PORT
+    with socket.create_server((_HOST, 0)) as probe:
+        return int(probe.getsockname()[1])

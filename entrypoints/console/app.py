@@ -1,0 +1,100 @@
+"""The console's application: its routes, templates, assets and error pages."""
+
+from copy import deepcopy
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from dishka.integrations.litestar import inject
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from litestar import Litestar, Response, Router, get
+from litestar.datastructures import State
+from litestar.exceptions import NotFoundException
+from litestar.params import FromPath
+
+from questledger.adapters.forecasts import charts, tables
+from questledger.entrypoints.console import (
+    actions,
+    content,
+    entrance,
+    forecasts,
+    operations,
+    overview,
+    players,
+    words,
+)
+from questledger.entrypoints.console.door import ROOT
+from questledger.entrypoints.console.visit import ANYONE, SignedOut, Visit, admit, query_of
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
+from questledger.entrypoints.http.callers import request_id_of
+
+ROUTES = [
+    route for area in (entrance, overview, players, actions, content, forecasts, operations) for route in area.ROUTES
+]
+
+_HERE = Path(__file__).parent
+_ASSETS = {
+    "console.css": ("text/css", (_HERE / "assets/console.css").read_bytes() + charts.CHART_STYLESHEET.read_bytes()),
+    "console.js": ("text/javascript", (_HERE / "assets/console.js").read_bytes()),
+    "htmx.min.js": ("text/javascript", (_HERE / "assets/vendor/htmx.min.js").read_bytes()),
+    "icon.svg": ("image/svg+xml", (_HERE / "assets/icon.svg").read_bytes()),
+}
+_ASSET_URLS = {
+    name: f"{ROOT}/assets/{name}?v={blake2b(body, digest_size=6).hexdigest()}" for name, (_, body) in _ASSETS.items()
+}
+
+
+@get("/assets/{name:str}", needs=ANYONE)
+async def read_asset(name: FromPath[str]) -> Response[bytes]:
+    """Its URL changes with its content, so a browser may keep it for good."""
+    if name not in _ASSETS:
+        raise NotFoundException
+    media_type, body = _ASSETS[name]
+    return Response(body, media_type=media_type, headers={"cache-control": "public, max-age=31536000, immutable"})
+
+
+def create_console(shared: State) -> Litestar:
+    """The console, on the services of a running API."""
+    routes = [route(inject(route.fn)) for route in map(deepcopy, ROUTES)]
+    borrowed = {name: shared[name] for name in ("container", "log", "meters", "doorman")}
+    return Litestar(
+        [Router(ROOT, route_handlers=[*routes, deepcopy(read_asset)])],
+        guards=[admit],
+        state=State({**borrowed, "templates": _templates()}),
+        request_class=Visit,
+        request_max_body_size=MAX_BODY_BYTES,
+        exception_handlers={Exception: _error_page, SignedOut: _to_sign_in},
+        openapi_config=None,
+        logging_config=None,
+    )
+
+
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals |= {"assets": _ASSET_URLS, "words": words, "charts": charts, "tables": tables}
+    templates.globals |= {"url": words.url, "player_url": words.player_url}
+    templates.filters |= words.FILTERS
+    return templates
+
+
+def _to_sign_in(visit: Any, _: Exception) -> Response[str]:
+    assert isinstance(visit, Visit)
+    here = visit.scope["raw_path"].partition(b"?")[0] + b"?" + visit.scope["query_string"]
+    after = here.decode("latin-1").rstrip("?") if visit.method == "GET" and not visit.by_htmx else ROOT
+    return visit.go(f"{ROOT}/sign-in?{query_of({'next': after if after != ROOT else None})}".rstrip("?"))
+
+
+def _error_page(visit: Any, error: Exception) -> Response[str]:
+    assert isinstance(visit, Visit)
+    problem = visit.problem(error)
+    response = visit.page("error", problem["status"], problem=problem, request_id=request_id_of(visit.scope))
+    # Whatever part of a page was asked for, the error takes the place of all of it.
+    response.headers.update({"hx-retarget": "main", "hx-reselect": "main", "hx-reswap": "outerHTML"})
+    return response

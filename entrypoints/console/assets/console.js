@@ -1,0 +1,49 @@
+// Comforts only: every page works without this file.
+const all = (selector) => document.querySelectorAll(selector);
+
+// A form that is on its way is not sent again.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post" || event.defaultPrevented) return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 5000);
+});
+addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+// A preview is of what was in the form, so an edit withdraws it.
+document.addEventListener("input", (event) => {
+  if (!event.target.closest("[data-previews]")) return;
+  htmx.trigger(event.target.form, "htmx:abort");
+  all("[data-stale]").forEach((part) => part.remove());
+  all("[data-fresh]").forEach((part) => (part.hidden = false));
+});
+
+document.addEventListener("click", async (event) => {
+  const field = document.getElementById(event.target.dataset.copies);
+  if (!field) return;
+  field.select();
+  // There is no clipboard over plain HTTP.
+  const copied = await navigator.clipboard?.writeText(field.value).then(() => true, () => false);
+  event.target.textContent = copied ? "Copied" : "Press Ctrl+C";
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, select")) return;
+  event.preventDefault();
+  const search = document.querySelector("input[type=search]");
+  if (search) search.focus();
+  else document.querySelector('.top a[href$="/players"]')?.click();
+});
+
+const setOffline = (offline) => (document.getElementById("offline").hidden = !offline);
+document.addEventListener("htmx:sendError", () => setOffline(true));
+document.addEventListener("htmx:responseError", () => setOffline(true));
+document.addEventListener("htmx:afterSwap", () => setOffline(false));
+
+htmx.onLoad((part) => {
+  for (const frame of part.querySelectorAll("[data-centres]")) {
+    const box = frame.querySelector(".marked")?.getBBox();
+    if (box) frame.scrollLeft = box.x + box.width / 2 - frame.clientWidth / 2;
+  }
+});

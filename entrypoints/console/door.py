@@ -1,0 +1,50 @@
+"""The way into the console. The rest of it is loaded by the first visit, so other workers never hold it."""
+
+import asyncio
+
+from litestar import Litestar, asgi
+from litestar.datastructures import State
+from litestar.handlers import ASGIRouteHandler
+from litestar.types import Message, Receive, Scope, Send
+
+ROOT = "/console"
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    b"content-security-policy": POLICY.encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"cache-control": b"no-store",
+}
+
+
+def console_door() -> ASGIRouteHandler:
+    """The route that hands everything under /console to the console's own application."""
+    loading: list[asyncio.Future[Litestar]] = []
+
+    @asgi(ROOT, is_mount=True, copy_scope=True)
+    async def console(scope: Scope, receive: Receive, send: Send) -> None:
+        state = scope["app"].state
+        if not loading:
+            loading.append(asyncio.ensure_future(asyncio.to_thread(_load, state)))
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = list((_HEADERS | dict(message["headers"])).items())
+            await send(message)
+
+        scope["path"] = ROOT + scope["path"]
+        scope["state"] = {"dishka_container": state.container}
+        await (await asyncio.shield(loading[0]))(scope, receive, send_guarded)
+
+    return console
+
+
+def _load(state: State) -> Litestar:
+    from questledger.entrypoints.console.app import create_console
+
+    return create_console(state)

@@ -1,0 +1,69 @@
+"""A player's story, narrowed to one number or one contract."""
+
+from datetime import UTC, date, datetime, time, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.ledger.history import History
+from questledger.domain.ledger.paging import Page
+from questledger.domain.ledger.selection import Selection
+from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.views.story import Chapter, Line
+
+ANY_NUMBER = "any"
+
+# The sizes of the reads that one page may take. They bound its time, however rare its lines are.
+_READS = (50, 150, 400, 400)
+
+
+class Sieve(Struct, frozen=True, kw_only=True):
+    """The filters as a form sends them. `number` is `unit:id`, or `ANY_NUMBER`; `until` includes its day."""
+
+    number: str = ""
+    contract: str = ""
+    kind: str = ""
+    template: str = ""
+    correlation: str = ""
+    since: str = ""
+    until: str = ""
+
+    def selection(self) -> Selection:
+        """The part that the journal's own filters cover."""
+        return Selection(
+            since=_midnight(self.since, 0),
+            until=_midnight(self.until, 1),
+            kinds=(self.kind,) if self.kind else (),
+            template_id=self.template.strip() or None,
+            correlation_id=self.correlation.strip() or None,
+            newest_first=True,
+        )
+
+    def keeps(self, line: Line) -> bool:
+        """Whether a line passes the rest."""
+        named = f"{line.unit}:{line.subject_id}".removeprefix("external_")
+        if self.number and (line.amount is None or self.number not in (ANY_NUMBER, named)):
+            return False
+        return self.contract in ("", line.contract_instance_id)
+
+
+async def sift(history: History, player_id: str, sieve: Sieve, cursor: str | None, wanted: int = 30) -> Page[Chapter]:
+    """The next entries, newest first. The page may be short or empty, and still have a next one."""
+    only = sieve.selection()
+    if not (sieve.number or sieve.contract):
+        return await history.story(player_id, cursor, wanted, only)
+    found: list[Chapter] = []
+    # A filtered read already scans far.
+    for size in _READS if only == Selection(newest_first=True) else _READS[2:3]:
+        page = await history.story(player_id, cursor, size, only)
+        found += [replace(each, lines=lines) for each in page.items if (lines := list(filter(sieve.keeps, each.lines)))]
+        if not (cursor := page.next_cursor) or len(found) >= wanted:
+            break
+    return Page(found, cursor)
+
+
+def _midnight(text: str, days_later: int) -> datetime | None:
+    try:
+        return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days_later) if text else None
+    except (ValueError, OverflowError):
+        raise INVALID_REQUEST(f"Write a date as year-month-day, such as 2026-03-31, not {text[:40]!r}.") from None
