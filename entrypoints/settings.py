@@ -22,6 +22,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     # A path or a file descriptor.
     audit_log: str | int = STDOUT
     run_worker: bool = False
+    # Wait out an outage at startup. A server gives up altogether on workers that keep dying.
+    awaits_database: bool = False
     allow_private_webhooks: bool = False
     # Where the workers of one server add up their metrics.
     metrics_folder: Path | None = None

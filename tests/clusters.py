@@ -18,7 +18,13 @@ from questledger.adapters.postgres.launcher import Launcher, opened
 from tests.servers import children_of, eventually, free_port
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
-_SETTINGS = ("listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=256MB", "max_wal_size=2GB")
+_SETTINGS = (
+    "listen_addresses=127.0.0.1",
+    "wal_retrieve_retry_interval=100",
+    "unix_socket_directories=",
+    "shared_buffers=256MB",
+    "max_wal_size=2GB",
+)
 
 
 class Postgres:

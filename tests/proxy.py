@@ -30,6 +30,7 @@ class Proxy:
         )
         self.on_commit = lambda: None
         self.down = False
+        self.turned_away = 0
 
     def __enter__(self):
         threading.Thread(target=self._accept, daemon=True).start()
@@ -48,6 +49,7 @@ class Proxy:
                 threading.Thread(target=self._relay, args=(self._listener.accept()[0],), daemon=True).start()
 
     def _relay(self, client):
+        self.turned_away += self.down
         host, port = self._upstream["host"], int(self._upstream.get("port", 5432))
         server, losing_reply = (
             socket.socket(socket.AF_UNIX if host.startswith("/") else socket.AF_INET),

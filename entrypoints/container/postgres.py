@@ -1,5 +1,6 @@
 """The stores on PostgreSQL."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 from dishka import AnyOf, Provider, Scope, provide
@@ -17,10 +18,13 @@ from questledger.domain.ledger import ports
 from questledger.domain.ledger.jobs import JobStore
 from questledger.domain.ledger.packs import PackStore
 from questledger.domain.ledger.reconciliation import BookStore
+from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.domain.support.erasure import Eraser
 from questledger.domain.support.repairs import RepairStore
 from questledger.domain.support.witness import WitnessStore
 from questledger.entrypoints.settings import Settings
+
+_RETRY_S = 0.1
 
 
 class PostgresProvider(Provider):
@@ -50,4 +54,10 @@ class PostgresProvider(Provider):
 
     @provide
     async def realm(self, settings: Settings, database: Database) -> ports.Realm:
-        return await open_realm(database, settings.test_clock)
+        while True:
+            try:
+                return await open_realm(database, settings.test_clock)
+            except Refused as refused:
+                if not settings.awaits_database or refused.refusal.code != STORE_UNAVAILABLE.name:
+                    raise
+            await asyncio.sleep(_RETRY_S)

@@ -52,7 +52,7 @@ def serve_http(settings: Settings, address: str, port: int, workers: int) -> Non
     folder = Path(tempfile.mkdtemp(prefix="questledger-metrics-", dir=_RAM if os.access(_RAM, os.W_OK) else None))
     try:
         with in_use(folder):
-            _serve(replace(settings, metrics_folder=folder), address, port, workers)
+            _serve(replace(settings, metrics_folder=folder, awaits_database=True), address, port, workers)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 

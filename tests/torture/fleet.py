@@ -58,7 +58,7 @@ class Fleet:
             if file.suffix in (".log", ".err", ".said"):
                 text = file.read_bytes()
                 if (at := text.find(b"Traceback (most recent")) >= 0:
-                    yield f"{file.name}: {text[at : at + 3000].decode(errors='replace')}"
+                    yield f"{file.name}: {text[at : at + 1000].decode(errors='replace')}"
 
     def _keep(self):
         while not self._closing.wait(0.05):

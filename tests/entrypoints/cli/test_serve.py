@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -109,14 +110,20 @@ def test_a_killed_server_restarts_on_its_folder_with_its_data_and_the_later_pack
     assert questledger("pack", "rollback", "--data", data).stdout == "Published version 3.\n"
 
 
-def test_a_killed_worker_is_replaced_and_a_taken_port_is_refused(serve, database_url):
-    with serve("--database-url", database_url) as server:
-        rival = questledger("serve", "--memory", "--port", server.port)
+def test_a_killed_worker_is_replaced_even_in_an_outage_and_a_taken_port_is_refused(serve, database_url):
+    with Proxy(database_url) as proxy, serve("--database-url", proxy.url) as server:
+        rival = questledger("serve", "--memory", "--port", server.port, timeout=30)
         (killed,) = server.workers()
         os.kill(killed, signal.SIGKILL)
+        proxy.down = True
+        replacement = eventually(lambda: set(server.workers()) - {killed})
+        eventually(lambda: proxy.turned_away)
+        # Longer than the worker's first wait for a connection.
+        time.sleep(2)
+        proxy.down = False
 
-        assert eventually(lambda: set(server.workers()) - {killed})
         assert eventually(server.is_ready)
+        assert (set(server.workers()), "Traceback" in server.error_file.read_text()) == (replacement, False)
     assert (rival.returncode, "Cannot listen" in rival.stderr) == (1, True)
 
 
