@@ -2,9 +2,10 @@
 
 import math
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.outcomes.evaluation import UNDEFINED_RESULT
@@ -12,6 +13,8 @@ from questledger.domain.refusals import INVALID_REQUEST
 
 MAX_BINS = 200
 MAX_QUANTILES = 101
+
+_Level = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Query(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,8 +24,8 @@ class Query(Struct, frozen=True, forbid_unknown_fields=True):
     expression: str
     given: str | None = None
     context_version: int | None = None
-    quantiles: tuple[float, ...] = (0.05, 0.25, 0.5, 0.75, 0.95)
-    bins: int = 20
+    quantiles: Annotated[tuple[_Level, ...], Meta(max_length=MAX_QUANTILES)] = (0.05, 0.25, 0.5, 0.75, 0.95)
+    bins: Annotated[int, Meta(ge=1, le=MAX_BINS)] = 20
 
 
 class Bin(Struct, frozen=True):
@@ -62,7 +65,7 @@ class Basis(Struct, frozen=True):
 
 
 def check_query(query: Query) -> None:
-    """Refuse a summary that cannot be given."""
+    """Refuse a summary that cannot be given. A `Query` that was built in Python has met no decoder."""
     if not 1 <= query.bins <= MAX_BINS:
         raise INVALID_REQUEST(f"`bins` must be from 1 to {MAX_BINS}.")
     if len(query.quantiles) > MAX_QUANTILES or not all(0 <= level <= 1 for level in query.quantiles):

@@ -1,9 +1,13 @@
 """The repository: answers questions from the three read ports, reading only the columns that a question names."""
 
+import asyncio
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from questledger.domain.outcomes.answers import Answer, Basis, Query, check_query, summarize
 from questledger.domain.outcomes.catalogs import SimulationCatalog, TemplateCatalog
@@ -26,12 +30,17 @@ from questledger.domain.refusals import Code, Fault
 MIXED_WORLD_SETS = Code("mixed_world_sets", Fault.CONFLICT)
 
 MAX_VALUES_READ = 2**27
+MAX_BYTES_HELD = 256 * 2**20
+MAX_WORLDS_READ = 10_000_000
 MAX_OPERATIONS = 2**31
+# Columns are fetched this many values at a time, and only one query at a time may hold more.
+_GROUP_VALUES = 2**22
 # Below these, the work takes about a millisecond or less, and handing it to a thread would be much of its cost.
 _INLINE_OPERATIONS = 2**20
 _INLINE_CHARS = 400
 _SORT_OPERATIONS = 20
 
+_Wanted = list[tuple[Manifest, list[str]]]
 Offload = Callable[[Callable[[], Any]], Awaitable[Any]]
 _T = TypeVar("_T")
 
@@ -53,6 +62,7 @@ class ContextRepository:
         self._offload = offload
         self._cached_answers = cached_answers
         self._answers: OrderedDict[object, Answer] = OrderedDict()
+        self._wide = asyncio.Lock()
         self._slots: tuple[str, Mapping[str, list[str]]] = ("", {})
 
     async def query(self, query: Query, resolved: Sequence[OutcomeContext] = ()) -> Answer:
@@ -87,13 +97,14 @@ class ContextRepository:
             self._answers.move_to_end(key)
             return answer
         operations = _check_cost(plan, result, manifest.worlds)
-        wanted = [(contexts[scope_id].manifest, outcome_ids) for scope_id, outcome_ids in plan.leaves.items()]
-        columns = dict(zip(plan.leaves, await self._contexts.get_columns(wanted), strict=True))
+        wanted = [(contexts[scope_id].manifest, list(outcome_ids)) for scope_id, outcome_ids in plan.leaves.items()]
         basis = Basis(manifest.worlds, versions, manifest.world_set, catalog.catalog_version)
-        answer = self._answers[key] = await self._run(
-            lambda: summarize(evaluate(plan, columns, manifest.worlds, result, given), query, basis),
-            long or operations > _INLINE_OPERATIONS,
-        )
+        async with self._wide if max(_values_in(wanted), manifest.worlds) > _GROUP_VALUES else nullcontext():
+            columns = await self._held(wanted)
+            answer = self._answers[key] = await self._run(
+                lambda: summarize(evaluate(plan, columns, manifest.worlds, result, given), query, basis),
+                long or operations > _INLINE_OPERATIONS,
+            )
         if len(self._answers) > self._cached_answers:
             self._answers.popitem(last=False)
         return answer
@@ -109,11 +120,22 @@ class ContextRepository:
     ) -> list[dict[str, Column]]:
         """Stored columns of contexts already found, within the limit that queries have."""
         wanted = [(context.manifest, context.projection(outcome_ids)) for context in contexts]
-        if (values := sum(manifest.worlds * len(ids) for manifest, ids in wanted)) > MAX_VALUES_READ:
-            raise READ_TOO_LARGE(
-                f"Those outcomes hold {values:,} values, and a read takes {MAX_VALUES_READ:,}. Name fewer, or export."
-            )
+        _check_read(wanted)
         return await self._contexts.get_columns(wanted)
+
+    async def window(
+        self, contexts: Sequence[OutcomeContext], outcome_ids: Sequence[str] | None, worlds: slice
+    ) -> list[dict[str, Column]]:
+        """Some worlds of `columns`. The other worlds are held for only a few outcomes at a time."""
+        wanted = [(context.manifest, context.projection(outcome_ids)) for context in contexts]
+        _check_read(wanted)
+        by_id = {context.manifest.context_id: context for context in contexts}
+        windows: dict[str, dict[str, Column]] = {context_id: {} for context_id in by_id}
+        for group in _groups(wanted):
+            some = [replace(by_id[each.context_id], stored_ids=dict.fromkeys(ids)) for each, ids in group]
+            for (manifest, _), columns in zip(group, await self.columns(some, None), strict=True):
+                windows[manifest.context_id] |= {name: column[worlds].copy() for name, column in columns.items()}
+        return [windows[context.manifest.context_id] for context in contexts]
 
     async def find(self, scope_id: str, context_version: int | None = None) -> OutcomeContext:
         """A context with none of its columns. Refuses if it is absent."""
@@ -136,6 +158,21 @@ class ContextRepository:
             found = await self.contexts(scope_ids, (), manifest.context_version)
             peers |= {peer.manifest.scope_id: peer for peer in found}
         return await self._run(partial(discover, context, peers, catalog, simulation), True)
+
+    async def _held(self, wanted: _Wanted) -> dict[str, dict[str, Column]]:
+        """Columns by scope. How narrowly each is stored shows only once it is read."""
+        held: dict[str, dict[str, Column]] = {}
+        size = 0
+        for group in _groups(wanted):
+            for (manifest, _), columns in zip(group, await self._contexts.get_columns(group), strict=True):
+                held.setdefault(manifest.scope_id, {}).update(columns)
+                size += sum(column.nbytes for column in columns.values())
+            if size > MAX_BYTES_HELD:
+                held.clear()  # The refusal's traceback would keep them.
+                raise QUERY_TOO_LARGE(
+                    f"The query's outcomes take more than {MAX_BYTES_HELD // 2**20} MiB of memory. Name fewer."
+                )
+        return held
 
     async def _resolve(
         self, scope_ids: Iterable[str], context_version: int | None, resolved: Sequence[OutcomeContext]
@@ -183,7 +220,32 @@ def _check_world_set(one: Manifest, other: Manifest) -> None:
         )
 
 
+def _values_in(wanted: _Wanted) -> int:
+    return sum(manifest.worlds * len(outcome_ids) for manifest, outcome_ids in wanted)
+
+
+def _groups(wanted: _Wanted) -> Iterator[_Wanted]:
+    if _values_in(wanted) <= _GROUP_VALUES:
+        yield wanted
+        return
+    for manifest, outcome_ids in wanted:
+        step = max(_GROUP_VALUES // manifest.worlds, 1)
+        for start in range(0, len(outcome_ids), step):
+            yield [(manifest, outcome_ids[start : start + step])]
+
+
+def _check_read(wanted: _Wanted) -> None:
+    values, worlds = _values_in(wanted), max((manifest.worlds for manifest, ids in wanted if ids), default=0)
+    if values > MAX_VALUES_READ or worlds > MAX_WORLDS_READ:
+        raise READ_TOO_LARGE(
+            f"Those outcomes hold {values:,} values of {worlds:,} worlds, and a read takes {MAX_VALUES_READ:,} values "
+            f"of {MAX_WORLDS_READ:,} worlds. Name fewer, or export."
+        )
+
+
 def _check_cost(plan: Plan, result: int, worlds: int) -> int:
+    if worlds > MAX_WORLDS_READ:
+        raise QUERY_TOO_LARGE(f"The scope has {worlds:,} worlds, and a query takes {MAX_WORLDS_READ:,}.")
     leaves = sum(map(len, plan.leaves.values()))
     if max(leaves, 1) * worlds > MAX_VALUES_READ or len(plan.steps) * worlds > MAX_OPERATIONS:
         raise QUERY_TOO_LARGE(

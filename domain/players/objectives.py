@@ -17,17 +17,22 @@ from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
 
 UNKNOWN_OBJECTIVE = Code("unknown_objective", Fault.MISSING)
 OBJECTIVE_NOT_OPEN = Code("objective_not_open", Fault.CONFLICT)
+TOO_MANY_EFFECTS = Code("too_many_effects", Fault.TOO_LARGE)
 
 # The results of an effect that changed something. Any other says why nothing did.
 COUNTING = frozenset({"advanced", "reset", "failed"})
 # How far a game server's clock may run ahead of ours.
 MAX_CLOCK_SKEW = timedelta(minutes=5)
+# Events times the objectives that listen for them. Each pair is decided, stored and reported while others wait.
+MAX_EFFECTS = 25_000
 
 
 def report(draft: Draft, command: Report) -> None:
     """Apply each event that was never seen to the contracts that listen for its type."""
     facts, seen = known(command.facts), set[str]()
     listeners = _listeners(draft.player.contracts.values())
+    if len(command.events) > 1:
+        _check_effects(draft, command, listeners)
     for event in command.events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if not event_id or not type_:
@@ -75,17 +80,29 @@ def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pau
     return None
 
 
-def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, None]]:
-    listeners = defaultdict[ContentId, dict[int, None]](dict)
+def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
+    """For each type of event, the contracts that listen for it, and with how many triggers."""
+    listeners = defaultdict[ContentId, dict[int, int]](dict)
     for contract in contracts:
-        for trigger in contract.terms.fail_on:
-            listeners[trigger.event][contract.number] = None
+        triggers = contract.terms.fail_on
         for goal in contract.terms.goals:
-            if goal.trigger:
-                listeners[goal.trigger.event][contract.number] = None
-            for trigger in goal.reset_on + goal.fail_on:
-                listeners[trigger.event][contract.number] = None
+            triggers += goal.reset_on + goal.fail_on + ((goal.trigger,) if goal.trigger else ())
+        for trigger in triggers:
+            heard = listeners[trigger.event]
+            heard[contract.number] = heard.get(contract.number, 0) + 1
     return listeners
+
+
+def _check_effects(draft: Draft, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
+    triggers = {type_: sum(heard.values()) for type_, heard in listeners.items()}
+    if max(triggers.values(), default=0) * len(command.events) <= MAX_EFFECTS:
+        return
+    fresh = (event for event in command.events if event.id.strip() not in draft.past.event_ids)
+    if (effects := sum(triggers.get(content_id(event.type), 0) for event in fresh)) > MAX_EFFECTS:
+        raise TOO_MANY_EFFECTS(
+            f"These events reach objectives {effects:,} times, and the limit for one report is {MAX_EFFECTS:,}. "
+            "None was applied. Send fewer at a time, or add up their amounts."
+        )
 
 
 def _hear(draft: Draft, contract: Contract, event: Event, type_: str, facts: Known, effects: list[Effect]) -> None:

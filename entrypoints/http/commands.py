@@ -2,7 +2,7 @@
 
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import msgspec
 from litestar import post
@@ -14,13 +14,13 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import Audited, Request
 from questledger.domain.players.commands import Command, Input, Key, kind_of
-from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
+from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.views.receipts import RECEIPTS
+from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
 from questledger.entrypoints.http.bodies import decoder_for, explain
 from questledger.entrypoints.http.callers import Caller
 from questledger.entrypoints.http.direct import direct
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
-from questledger.entrypoints.http.problems import problem_of
 
 MAX_BATCH = 1000
 MAX_BATCH_BYTES = 4 * 2**20
@@ -38,13 +38,6 @@ class _UnreadBatch(Input, frozen=True):
     """A `Batch` whose commands are read one by one, so that a malformed one fails alone."""
 
     commands: Annotated[list[Raw], Meta(max_length=MAX_BATCH)]
-
-
-class BatchResult(Struct, gc=False):
-    """The status and body that the command's own route would have given."""
-
-    status: int
-    body: Any
 
 
 class BatchResults(Struct):
@@ -72,13 +65,13 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
 
     handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
     handle.__name__, handle.__doc__ = str(kind.__struct_config__.tag), kind.__doc__
-    opt = {"idempotency_key_required": kind.needs_key}
+    opt = {"command": kind}
     return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[direct(body)], opt=opt)(handle)
 
 
 @post("/v1/batch", status_code=200, middleware=[direct(_UnreadBatch, MAX_BATCH_BYTES)])
 async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
-    """Run up to 1,000 commands in order, each on its own."""
+    """Run up to 1,000 commands in order, each on its own. Even a malformed one fails alone, within a 200 reply."""
     caller: Caller = scope["user"]
     ledger: Ledger = scope["app"].state.ledger
     decode = decoder_for(AnyCommand)
@@ -102,17 +95,10 @@ async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
         scope["app"].state.log.note(
             "request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed)
         )
-    results = await ledger.submit_all(requests)
+    results = await run_batch(ledger, requests)
     for position, refusal in sorted((malformed | forbidden).items()):
-        results.insert(position, refusal)
-    return BatchResults(list(map(_batch_result, results)))
-
-
-def _batch_result(result: object) -> BatchResult:
-    if isinstance(result, Refusal):
-        problem = problem_of(result)
-        return BatchResult(problem["status"], problem)
-    return BatchResult(200, result)
+        results.insert(position, encoded_result(refusal))
+    return BatchResults(cast(list[BatchResult], results))
 
 
 def _checked_key(header: bytes) -> str:

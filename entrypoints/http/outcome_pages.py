@@ -44,13 +44,14 @@ async def pages_of(
         raise READ_TOO_LARGE(
             f"That is {values:,} values, and a reply holds {MAX_PAGE_VALUES:,}. Ask for fewer, or export the scope."
         )
+    windows = await repository.window(contexts, outcome_ids, slice(offset, offset + limit))
     return [
         ContextPage(
             context.manifest,
             list(columns),
             offset,
             offset + limit if offset + limit < context.manifest.worlds else None,
-            {name: widened(column[offset : offset + limit]).tolist() for name, column in columns.items()},
+            {name: widened(column).tolist() for name, column in columns.items()},
         )
-        for context, columns in zip(contexts, await repository.columns(contexts, outcome_ids), strict=True)
+        for context, columns in zip(contexts, windows, strict=True)
     ]

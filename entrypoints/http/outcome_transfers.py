@@ -24,7 +24,7 @@ from questledger.domain.outcomes.repository import ContextRepository
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for, stream_body
 from questledger.entrypoints.http.outcome_pages import OutcomeIds, Version
-from questledger.entrypoints.http.reference import FILE
+from questledger.entrypoints.http.reference import BYTES, FILE
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 # No scope id holds a slash, so this part's name cannot be one.
@@ -40,7 +40,7 @@ def _takes(content: dict[str, Any]) -> dict[str, Any]:
     return {"request_max_body_size": MAX_UPLOAD_BYTES, "opt": {"request_body": content}}
 
 
-@post("/v1/outcomes/contexts/{scope_id:str}", **_takes(dict.fromkeys(_MEDIA_TYPES.values(), FILE)))
+@post("/v1/outcomes/contexts/{scope_id:str}", **_takes({BYTES: FILE}))
 async def upload_context(
     request: Request[Any, Any, Any],
     writer: FromDishka[OutcomeWriter],
@@ -83,7 +83,10 @@ async def upload_season(
         return await writer.publish(WorldSet(season_id, tables, simulation))
 
 
-@get("/v1/outcomes/contexts/{scope_id:str}/export", media_type="text/csv")
+@get(
+    "/v1/outcomes/contexts/{scope_id:str}/export",
+    opt={"reply": {BYTES: FILE} | dict.fromkeys(_MEDIA_TYPES.values(), FILE)},
+)
 async def download_context(
     repository: FromDishka[ContextRepository],
     store: FromDishka[OutcomeContextStore],

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from dishka.integrations.litestar import FromDishka
 from litestar import get, post, put
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from questledger.domain.outcomes.answers import Answer, Query
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, SimulationCatalog, TemplateCatalog, TemplateChange
@@ -29,7 +29,7 @@ Limit = Annotated[int | None, QueryParameter(ge=0, description="How many worlds 
 class Pruning(Struct, forbid_unknown_fields=True):
     """How many versions of each scope to keep, in one season or in all."""
 
-    keep: int
+    keep: Annotated[int, Meta(ge=1)]
     season_id: str | None = None
     dry_run: bool = False
 

@@ -37,7 +37,7 @@ Force = Annotated[bool, QueryParameter(description="Publish even if expectations
 _TAKES_PACK: dict[str, Any] = {
     "status_code": 200,
     "request_max_body_size": MAX_PACK_BYTES,
-    "opt": {"request_body": {"application/json": {"type": "object"}, BYTES: FILE}},
+    "opt": {"request_body": {BYTES: FILE}},
 }
 
 

@@ -24,6 +24,8 @@ from questledger.domain.views.story import Chapter
 from questledger.entrypoints.http.direct import direct
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 
+_TIME = {"format": "date-time"}
+
 Limit = Annotated[int, QueryParameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
 FactList = Annotated[list[str] | None, QueryParameter(max_items=64, description="What the game knows, as `level:23`.")]
@@ -97,8 +99,8 @@ async def list_deltas(
 
 
 def selection(
-    since: Annotated[datetime | None, QueryParameter(description="Entries from this time on.")] = None,
-    until: Annotated[datetime | None, QueryParameter(description="Entries before this time.")] = None,
+    since: Annotated[str | None, QueryParameter(description="Entries from this time on.", schema_extra=_TIME)] = None,
+    until: Annotated[str | None, QueryParameter(description="Entries before this time.", schema_extra=_TIME)] = None,
     kind: Annotated[list[str] | None, QueryParameter(max_items=64, description=f"Any of {', '.join(KINDS)}.")] = None,
     template_id: Annotated[
         str | None, QueryParameter(description="Entries that touch a contract of this template.")
@@ -108,13 +110,21 @@ def selection(
 ) -> Selection:
     """The journal filters in a query string."""
     return Selection(
-        since=since,
-        until=until,
+        since=_time("since", since),
+        until=_time("until", until),
         kinds=tuple(kind or ()),
         template_id=template_id,
         correlation_id=correlation_id,
         newest_first=order == "newest_first",
     )
+
+
+def _time(name: str, text: str | None) -> datetime | None:
+    """Litestar would take `2030` for that many seconds into 1970."""
+    try:
+        return None if text is None else msgspec.convert(text, datetime)
+    except msgspec.ValidationError as error:
+        raise INVALID_REQUEST(f"`{name}` is a time such as 2030-01-31T18:00:00Z, not {text!r:.60}.") from error
 
 
 _FILTERED = {"only": Provide(selection, sync_to_thread=False)}

@@ -1,6 +1,8 @@
 """The OpenAPI document, and a reference page drawn from it that needs no script and no other host."""
 
+import re
 from collections.abc import Iterator
+from http import HTTPStatus
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -18,9 +20,12 @@ from litestar.plugins import OpenAPISchemaPlugin
 from litestar.routes import HTTPRoute
 from litestar.typing import FieldDefinition
 
+from questledger.domain.players.commands import Key, Text
 from questledger.entrypoints.http.problems import MEDIA_TYPE, Problem
 
 BEARER: list[dict[str, list[str]]] = [{"key": []}]
+# A file is known by its content. This is the one media type for it that every generator of clients can send.
+BYTES = "application/octet-stream"
 FILE = {"type": "string", "format": "binary"}
 
 _PROBLEM = {
@@ -31,7 +36,7 @@ _KEY_HEADER = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "Makes a retry return the first receipt. It belongs to the player and never expires.",
-    "schema": {"type": "string", "minLength": 1, "maxLength": 255},
+    "schema": msgspec.json.schema(Key),
 }
 
 
@@ -67,36 +72,78 @@ class StructsLeftBlank(OpenAPISchemaPlugin):
 def openapi_document(app: Litestar) -> dict[str, Any]:
     """Litestar's paths and parameters, with msgspec's schemas, the refusals and the idempotency header."""
     document = app.openapi_schema.to_schema()
-    bodies: list[tuple[dict[str, Any], Any]] = []
-    for route in app.routes:
-        for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
-            for method in handler.http_methods:
-                if operation := document["paths"].get(route.path_format, {}).get(method.lower()):
-                    bodies += _complete(operation, handler)
+    operations = [
+        (operation, handler)
+        for route in app.routes
+        for handler in (route.route_handlers if isinstance(route, HTTPRoute) else ())
+        for method in handler.http_methods
+        if (operation := document["paths"].get(route.path_format, {}).get(method.lower()))
+    ]
+    bodies = [body for each in operations for body in _complete(*each)]
     kinds = [Problem, *(kind for _, kind in bodies)]
     (_, *schemas), components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
     for (media, _), schema in zip(bodies, schemas, strict=True):
         media["schema"] = schema
+    for operation, handler in operations:
+        if data := handler.parsed_fn_signature.parameters.get("data"):
+            fields = components[data.annotation.__name__]
+            if (command := handler.opt.get("command")) and command.needs_reason:
+                _require_reason(fields)
+                _require_reason(components[command.__name__])
+            # No body reads as `{}`.
+            operation["requestBody"]["required"] = bool(fields["required"])
+    for schema in components.values():
+        for field in schema.get("properties", {}).values():
+            _default_in_words(field)
     document["components"]["schemas"] = document["components"].get("schemas", {}) | components
     return document
 
 
 def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[tuple[dict[str, Any], Any]]:
-    """Fill in an operation, and yield each of its JSON bodies with its type."""
+    """Fill in an operation, and yield each of its JSON bodies with its type.
+
+    Where a body is no struct, the handler's `opt` has its schemas by media type, as `request_body` or `reply`.
+    """
     signature, responses = handler.parsed_fn_signature, operation["responses"]
-    operation["summary"] = operation.get("description", "").split(". ")[0].rstrip(".")
+    summary, *rest = re.split(r"\.\s+", operation.pop("description"), maxsplit=1)
+    operation |= {"summary": summary.rstrip("."), "description": " ".join("".join(rest).split())}
     responses.pop("400", None)
-    reply = responses[str(handler.status_code)].get("content", {}).get("application/json")
-    if reply is not None and not signature.return_type.is_subclass_of(Response):
+    success = responses[str(handler.status_code)]
+    success["description"] = HTTPStatus(handler.status_code).phrase
+    if schemas := handler.opt.get("reply"):
+        success["content"] = _content(schemas)
+    elif reply := success.get("content", {}).get("application/json"):
         yield reply, signature.return_type.annotation
     responses |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
     if data := signature.parameters.get("data"):
         yield operation["requestBody"]["content"]["application/json"], data.annotation
     if schemas := handler.opt.get("request_body"):
-        content = {kind: {"schema": schema} for kind, schema in schemas.items()}
-        operation["requestBody"] = {"required": True, "content": content}
-    if (required := handler.opt.get("idempotency_key_required")) is not None:
-        operation.setdefault("parameters", []).append(_KEY_HEADER | {"required": required})
+        operation["requestBody"] = {"required": True, "content": _content(schemas)}
+    for parameter in operation.get("parameters", ()):
+        # In a query string, `null` stands for nothing only where it cannot be text.
+        schema = parameter["schema"]
+        if (first := schema.get("oneOf", [{}])[0]).get("type") in ("string", "array"):
+            del schema["oneOf"]
+            schema |= first
+    if command := handler.opt.get("command"):
+        operation["parameters"].append(_KEY_HEADER | {"required": command.needs_key})
+
+
+def _content(schemas: dict[str, Any]) -> dict[str, Any]:
+    return {media_type: {"schema": schema} for media_type, schema in schemas.items()}
+
+
+def _default_in_words(field: dict[str, Any]) -> None:
+    """Generators take a field with a `default` to be always present, where ours may be left out both ways."""
+    if (default := field.pop("default", None)) not in (None, "", [], (), {}):
+        sentence = f"By default, `{msgspec.json.encode(default).decode()}`."
+        field["description"] = f"{field.get('description', '')} {sentence}".lstrip()
+
+
+def _require_reason(fields: dict[str, Any]) -> None:
+    """The rule refuses these commands without one, under a code of its own."""
+    fields["properties"]["reason"] = msgspec.json.schema(Text) | {"minLength": 1}
+    fields["required"].append("reason")
 
 
 def _document(state: State) -> dict[str, Any]:

@@ -73,7 +73,7 @@ async def repair_contracts(
     return await repairs.step(data, request.user.actor, cursor, request_id=request.user.request_id)
 
 
-@get(PLAYER + "/export", media_type="application/json")
+@get(PLAYER + "/export", opt={"reply": {"application/json": {"type": "object"}}})
 async def export_player(request: AnyRequest, exports: FromDishka[Exports], player_id: FromPath[str]) -> Stream:
     """Download everything that is stored about a player."""
     export = await exports.export(player_id, request.user.actor, request.user.request_id)

@@ -233,3 +233,16 @@ async def test_discovery_lists_exactly_what_can_be_asked(worlds):
 async def test_a_table_that_is_not_numbers_by_world_is_refused(worlds, table, cause):
     with pytest.raises(Refused, match=cause):
         await worlds.publish(table)
+
+
+async def test_outcomes_read_a_few_at_a_time_give_the_same_answers_and_windows(worlds, monkeypatch):
+    await worlds.publish({"a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]}, g={"a": [10, 20, 30]})
+    monkeypatch.setattr("questledger.domain.outcomes.repository._GROUP_VALUES", 6)
+    contexts = await worlds.repository.contexts(["s", "g"], ())
+
+    answer = await worlds.ask('a + b + c + outcome("a", scope="g")')
+    season, game = await worlds.repository.window(contexts, ["c", "a", "b"], slice(1, 2))
+
+    assert (answer.minimum, answer.maximum) == (22, 48)
+    assert [(name, *column) for name, column in season.items()] == [("c", 8), ("a", 2), ("b", 5)]
+    assert game["a"].tolist() == [20]

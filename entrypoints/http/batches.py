@@ -1,0 +1,64 @@
+"""Running a batch, whose work and reply can be thousands of times the size of its request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Raw, Struct, json
+
+from questledger.domain.ledger.ledger import Ledger
+from questledger.domain.ledger.ports import Request
+from questledger.domain.players.commands import Report
+from questledger.domain.refusals import Code, Fault, Refusal, Refused
+from questledger.entrypoints.http.problems import problem_of
+
+REPLY_TOO_LARGE = Code("reply_too_large", Fault.TOO_LARGE)
+
+MAX_REPLY_BYTES = 32 * 2**20
+# A command costs in proportion to its player's active contracts, so one player gets only so many in a row.
+_COMMANDS_OR_EVENTS_IN_A_TURN = 50
+
+_encode = json.Encoder().encode
+
+
+class BatchResult(Struct, gc=False):
+    """The status and body that the command's own route would have given."""
+
+    status: int
+    body: Any
+
+
+def encoded_result(result: object) -> Raw:
+    """The `BatchResult` of a receipt or a refusal."""
+    if isinstance(result, Refusal):
+        problem = problem_of(result)
+        return Raw(_encode(BatchResult(problem["status"], problem)))
+    return Raw(_encode(BatchResult(200, result)))
+
+
+async def run_batch(ledger: Ledger, requests: list[Request]) -> list[Raw]:
+    """Run commands in order, with other callers' in between. Once the reply or the queue is full, refuse the rest."""
+    results: list[Raw] = []
+    try:
+        for turn in _turns(requests):
+            if sum(map(len, results)) > MAX_REPLY_BYTES:
+                raise REPLY_TOO_LARGE(
+                    f"The reply has passed {MAX_REPLY_BYTES // 2**20} MiB, so this command was not run. Send it again."
+                )
+            results += map(encoded_result, await ledger.submit_all(turn))
+    except Refused as refused:
+        if not results:
+            raise
+        results += [encoded_result(refused.refusal)] * (len(requests) - len(results))
+    return results
+
+
+def _turns(requests: list[Request]) -> Iterator[list[Request]]:
+    start, taken = 0, dict[str, int]()
+    for position, request in enumerate(requests):
+        command = request.command
+        player_id, weight = command.player_id.strip(), len(command.events) if isinstance(command, Report) else 1
+        if (before := taken.get(player_id, 0)) and before + weight > _COMMANDS_OR_EVENTS_IN_A_TURN:
+            yield requests[start:position]
+            start, taken, before = position, {}, 0
+        taken[player_id] = before + weight
+    yield requests[start:]
