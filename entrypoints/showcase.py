@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import product
+from typing import Any
 
 from dishka import AsyncContainer
 from msgspec.structs import replace
@@ -46,7 +47,7 @@ _COLOURS = (
 )
 _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey", "petrel", "plover", "swift", "tern")
 _LONGEST_DAYS = 14
-_COMMANDS_A_ROUND = 2000
+_COMMANDS_A_ROUND = 500
 _FORECAST = {"worlds": 60, "days": 14}
 
 
@@ -99,7 +100,8 @@ def _call_signs(count: int) -> list[str]:
 async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
     realm, clock = await container.get(ports.Realm), await container.get(ports.Clock)
     stores = (Packs, ports.PlayerStore, ports.ContractInstanceStore, ports.Writer, ports.Codec, ports.AuditLog)
-    rounds = _PastRounds(realm, clock, *[await container.get(kind) for kind in stores])
+    parts: list[Any] = [await container.get(kind) for kind in stores]
+    rounds = _PastRounds(realm, clock, *parts)
     study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.

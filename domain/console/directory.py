@@ -48,4 +48,4 @@ class Directory:
         for posted in reversed([first, *rest]):
             if posted.player_id:
                 latest.setdefault(posted.player, posted)
-        return list(latest.values())[:limit]
+        return sorted(latest.values(), key=lambda posted: posted.entry.recorded_at, reverse=True)[:limit]

@@ -1,7 +1,6 @@
 """The pages about the pack: templates, prerequisites, odds and versions."""
 
-import asyncio
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import msgspec
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.odds import odds_of
-from questledger.domain.content.pack import Pack
+from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.ledger.packs import UNKNOWN_PACK_VERSION, Packs
@@ -22,6 +21,9 @@ from questledger.domain.support.pauses import Pauses
 from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
 from questledger.entrypoints.console.visit import Form, Visit, leaf_of, reason_in
 from questledger.entrypoints.console.words import url
+
+# A difference outside the templates, or a template before and after.
+_Edit = Difference | tuple[ContentId, Template | None, Template | None]
 
 _NODE = {"node_width": NODE_WIDTH, "node_height": NODE_HEIGHT}
 
@@ -115,10 +117,11 @@ async def show_diff(
 ) -> Response[str]:
     """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
     rules, _ = await present.moment()
-    if (differences := (kept := _kept(request)).get((old, new))) is None:
-        both = [await pack_at(packs, rules, version) for version in (old, new)]
-        differences = kept[old, new] = await asyncio.to_thread(_differences, *both)
-    return request.page("diff", leaf=leaf_of(differences, page), old=old, new=new, **_about(rules))
+    if (edits := (kept := _kept(request)).get((old, new))) is None:
+        edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
+    leaf = leaf_of(edits, page)
+    differences = [difference for edit in leaf.rows for difference in _differences(edit)]
+    return request.page("diff", leaf=leaf, differences=differences, old=old, new=new, **_about(rules))
 
 
 @post("/content/versions/{version:int}/rollback", needs="rollback_pack")
@@ -162,15 +165,19 @@ def _graph(visit: Visit, rules: Rulebook) -> Graph:
     return graph
 
 
-def _differences(old: Pack, new: Pack) -> list[Difference]:
-    # Most templates are untouched, and their bytes say so far sooner than their fields.
-    encode: Callable[[object], bytes] = msgspec.json.Encoder().encode
-    same = {id_ for id_, each in old.templates.items() if encode(each) == encode(new.templates.get(id_))}
-    old, new = (
-        replace(pack, templates={id_: each for id_, each in pack.templates.items() if id_ not in same})
-        for pack in (old, new)
-    )
-    return diff_packs(old, new)
+def _edits(old: Pack, new: Pack) -> list[_Edit]:
+    """Templates are told apart by their bytes, which is quick. Only those of one page are compared by field."""
+    encode = msgspec.json.Encoder().encode
+    pairs = ((id_, old.templates.get(id_), new.templates.get(id_)) for id_ in old.templates | new.templates)
+    rest = diff_packs(replace(old, templates={}), replace(new, templates={}))
+    return [*rest, *(pair for pair in pairs if encode(pair[1]) != encode(pair[2]))]
+
+
+def _differences(edit: _Edit) -> list[Difference]:
+    if isinstance(edit, Difference):
+        return [edit]
+    id_, before, after = edit
+    return diff_packs(*(Pack(templates={id_: each} if each else {}) for each in (before, after)))
 
 
 ROUTES = [

@@ -106,7 +106,7 @@ async def ask_outcomes(
     store: FromDishka[RunStore],
     repository: FromDishka[ContextRepository],
     run: FromQuery[str] = "",
-    scope: FromQuery[str] = "",
+    scope_id: FromQuery[str] = "",
     version: FromQuery[str] = "",
     day: FromQuery[str] = "",
     expression: FromQuery[str] = "",
@@ -116,15 +116,15 @@ async def ask_outcomes(
     found = await _run(store, run) if run else None
     context: dict[str, Any] = {"run": found, "answers": {}, "outcomes": None}
     try:
-        places = _places(found, scope, version, day)
+        places = _places(found, scope_id, version, day)
         if places:
             stored = (await repository.find(*list(places.values())[-1])).stored_ids
             typed = re.split(r"\W", expression.strip()[-200:])[-1].lower()
             near = [each for each in stored if typed in each.lower()] or list(stored)
             context["outcomes"] = ([reference(each) for each in near[:_NAMES_SHOWN]], len(stored))
         answers: dict[str, Answer] = context["answers"]
-        for label, (scope_id, at) in places.items() if expression.strip() else ():
-            answers[label] = await repository.query(Query(scope_id, expression, given.strip() or None, at))
+        for label, (asked, at) in places.items() if expression.strip() else ():
+            answers[label] = await repository.query(Query(asked, expression, given.strip() or None, at))
     except Refused as refused:
         return request.refused("outcomes", refused, **context)
     return request.page("outcomes", **context)

@@ -96,7 +96,7 @@ async def delete_webhook(request: Visit, webhooks: FromDishka[Webhooks], webhook
 
 
 async def _in_order(keys: Keys) -> list[ApiKey]:
-    return sorted((await keys.all())[::-1], key=lambda key: key.revoked_at is not None)
+    return sorted(await keys.all(), key=lambda key: (key.revoked_at is not None, key.name))
 
 
 ROUTES = [

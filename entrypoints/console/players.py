@@ -7,6 +7,7 @@ from typing import Any
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
+from msgspec.structs import replace
 
 from questledger.domain.console.directory import Directory
 from questledger.domain.content.values import ContentId
@@ -179,6 +180,8 @@ async def show_contract(
     place = (scene.player.key, number_of(scene.player, instance_id))
     endings = [] if contract.status is Status.ACTIVE else await contracts.endings([place])
     chapters = [await _told(contracts, scene, entry) for _, entry in endings]
+    own = Sieve(contract=contract.contract_instance_id)
+    chapters = [replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters]
     return request.page("contract", contract=contract, chapters=chapters, **about(scene))
 
 

@@ -40,7 +40,8 @@ class Visit(Request[Caller, Any, Any]):
     @property
     def caller(self) -> Caller | None:
         """Who is signed in."""
-        return self.scope.get("user")
+        caller: Caller | None = self.scope.get("user")
+        return caller
 
     @property
     def by_htmx(self) -> bool:

@@ -1,5 +1,7 @@
 """Values in plain words, and the addresses of pages."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,6 +20,10 @@ from questledger.entrypoints.console.visit import query_of
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 # The part of a pack that names what each unit counts.
 _SECTIONS = {"item": "items", "external_item": "items", "skill_xp": "skills", "reputation": "factions"}
+# Where the story's sentences name a template, a rank or a faction by its id.
+_NAMED = re.compile(
+    r"(?<!\S)(?P<template>\S+)(?= #\d)|(?<=the rank )(?P<of>[^\s:]+):(?P<rank>[^\s,]+)|(?<=spillover from )[^\s,]+"
+)
 _SUFFIXES = {"skill_xp": " experience", "reputation": " standing"}
 
 
@@ -50,7 +56,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def span(length: timedelta | float) -> str:
     """A length of time in its two largest units."""
-    left, parts = round(length.total_seconds() if isinstance(length, timedelta) else length), []
+    left, parts = round(length.total_seconds() if isinstance(length, timedelta) else length), list[str]()
     for unit, seconds in _SPANS:
         count, left = divmod(left, seconds)
         if count or parts:
@@ -94,11 +100,23 @@ def subject(pack: Pack, unit: str, id_: str) -> str:
     return name(getattr(pack, _SECTIONS[unit]), id_) + _SUFFIXES.get(unit, "")
 
 
+def with_names(pack: Pack, sentence: str) -> str:
+    """A sentence of a player's story, with the pack's names in place of ids."""
+
+    def named(found: re.Match[str]) -> str:
+        if faction := pack.factions.get(ContentId(found["of"])):
+            return f"{name(faction.ranks, found['rank'])} with {faction.name or found['of']}"
+        return name(pack.templates if found["template"] else pack.factions, found[0])
+
+    return _NAMED.sub(named, sentence)
+
+
 def amounts(pack: Pack, payout: Any) -> list[str]:
     """Each part of a reward or a penalty."""
     units = (("item", payout.items), ("skill_xp", payout.skill_xp), ("reputation", payout.reputation))
     parts = [f"{number(amount)} {subject(pack, unit, id_)}" for unit, own in units for id_, amount in own.items()]
-    return parts + [f"a roll on {name(pack.reward_tables, id_)}" for id_ in getattr(payout, "tables", ())]
+    rolls = Counter[str](getattr(payout, "tables", ()))
+    return parts + [f"{counted(count, 'roll')} on {name(pack.reward_tables, id_)}" for id_, count in rolls.items()]
 
 
 def wanted(value: Any) -> str:

@@ -1,0 +1,159 @@
+"""Every page of the console at 200,000 players and 2 million journal entries, then on a pack of 5,000 templates.
+
+Writing that journal through the ledger takes most of the time. `--scale 0.05` is a quick look.
+"""
+
+import asyncio
+import os
+import statistics
+import time
+from uuid import uuid4
+
+import httpx
+
+from questledger.adapters.packs import parse_pack
+from questledger.adapters.postgres.migrator import migrate
+from questledger.domain.console.tallies import Rollup
+from questledger.domain.players.commands import Event, ForceComplete, Grant, Issue, Register, Report
+from questledger.domain.players.ids import contract_id
+from questledger.domain.refusals import Refusal
+from tests.benchmarks import rig
+from tests.benchmarks.large_pack import benchmark_pack
+from tests.browsers import hidden_fields
+from tests.conftest import new_database
+from tests.servers import ADMIN_KEY, Server, eventually
+from tests.stacks import open_stack
+
+TARGET_MS = 200
+PLAYERS, VETERAN_ENTRIES, AT_ONCE = 200_000, 20_000, 2000
+LOOKS = 7
+VETERAN = "/console/players/veteran"
+
+
+def main(arguments):
+    options = rig.parser(__doc__)
+    options.add_argument("--scale", type=float, default=1, help="The share of the players and entries to write.")
+    options = options.parse_args(arguments)
+    with rig.workbench(options.database_url) as (folder, postgres), new_database(postgres) as url:
+        migrate(url)
+        contract = asyncio.run(fill(url, options.scale))
+        rig.scalar(url, "ANALYZE")
+        for table in ("player", "journal"):
+            rig.report(f"rows in {table}", rig.scalar(url, f"SELECT count(*) FROM {table}"))
+        with Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server:
+            measure(server, contract)
+
+
+async def fill(url, scale):
+    """Ten entries for each player, and one player with a long history. Returns the id of a contract of theirs."""
+    async with open_stack(url, benchmark_pack(50), audit_log=os.devnull) as stack:
+        bounty = next(id_ for id_, each in (await stack.packs.get()).templates.items() if each.board == "bounties")
+        count = round(PLAYERS * scale)
+        for first in range(0, count, AT_ONCE):
+            ids = [f"Player-{number}" for number in range(first, min(count, first + AT_ONCE))]
+            for step in zip(*(career(stack, each, bounty, 2) for each in ids), strict=True):
+                await write(stack, step)
+        long = list(career(stack, "veteran", bounty, round(VETERAN_ENTRIES * scale) // 4))
+        for first in range(0, len(long), AT_ONCE):
+            await write(stack, long[first : first + AT_ONCE])
+        await roll_up(stack, count * 10 + len(long))
+        return contract_id(stack.key("veteran"), 1)
+
+
+def career(stack, player_id, bounty, contracts):
+    yield Register(player_id)
+    for number in range(1, contracts + 1):
+        yield Issue(player_id, bounty)
+        yield Report(player_id, [Event(f"e{number}", "landed")])
+        yield Grant(player_id, {f"material_{(stack.key(player_id) + number) % 200}": 2}, idempotency_key=f"g{number}")
+        yield ForceComplete(player_id, contract_id(stack.key(player_id), number), reason="benchmark")
+    yield Issue(player_id, bounty)
+
+
+async def write(stack, commands):
+    refusals = [each for each in await stack.run_all(commands) if isinstance(each, Refusal)]
+    assert not refusals, refusals[0]
+
+
+async def roll_up(stack, entries):
+    rollup, began = await stack.get(Rollup), time.process_time()
+    while await rollup.fold():
+        pass
+    rig.report("the worker's CPU time to tally one entry", (time.process_time() - began) / entries * 1e6, "µs")
+
+
+def measure(server, contract):
+    (worker,) = server.workers()
+    rig.report("a worker's memory before the console is opened", rig.resident_mb(worker), "MB", at_most=150)
+    with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
+        began = time.perf_counter()
+        client.post("/console/sign-in", data={"key": ADMIN_KEY})
+        rig.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
+        hook = dead_webhook(server)
+        run, slowest_ms = forecast(client, server, pack=1, worlds=100)
+        rig.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
+        print(f"The slowest of {LOOKS} looks at each page, the first included:")
+        for path in (
+            *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
+            *("/console/players?q=player-1999", f"/console/players?q={contract}", "/console/players/Player-7"),
+            *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/contracts", "/timeline")),
+            *(f"{VETERAN}/timeline?{query}" for query in ("number=item:absent", "kind=freeze", "template=absent")),
+            *(VETERAN + path for path in (f"/contracts/{contract}", "/entries/5", "/do/grant")),
+            *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
+            *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
+        ):
+            look(client, path)
+        form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
+        look(client, VETERAN + "/do/reverse/preview", form)
+        rig.report("a worker's memory with the console open", rig.resident_mb(worker), "MB", at_most=150)
+
+        print("On a pack of 5,000 templates:")
+        for text in (pack := benchmark_pack(5000), pack.replace("max_active: 50", "max_active: 40")):
+            server.client.post("/v1/pack", content=text).raise_for_status()
+        server.client.get("/readyz")
+        story = next(id_ for id_, each in parse_pack(benchmark_pack(50)).templates.items() if each.requires)
+        run, _ = forecast(client, server, pack=3, against=2, worlds=4, days=7)
+        for path in (
+            *("/console/content", "/console/content?q=49&page=2", f"/console/content/template?id={story}"),
+            *("/console/content/graph", "/console/content/graph?q=49", "/console/content/odds"),
+            *("/console/content/versions", "/console/content/diff?old=2&new=3", "/console/content/diff?old=3&new=1"),
+            *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
+            *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
+        ):
+            look(client, path)
+
+
+def look(client, path, form=None):
+    times_ms = []
+    for _ in range(LOOKS):
+        began = time.perf_counter()
+        reply = client.post(path, data=form) if form else client.get(path)
+        times_ms.append((time.perf_counter() - began) * 1000)
+        assert reply.status_code == 200, (path, reply.text[-1500:])
+    label = f"{path.removeprefix('/console')[:44] or '/'} (median {statistics.median(times_ms):.0f})"
+    rig.report(label, max(times_ms), "ms", at_most=TARGET_MS)
+
+
+def dead_webhook(server):
+    """A webhook with a page of dead deliveries: its receiver is a path of this server that refuses them."""
+    made = server.client.post("/v1/webhooks", json={"url": f"{server.url}/nowhere", "retry_seconds": []}).json()
+    commands = [{"type": "register", "player_id": f"late-{number}"} for number in range(60)]
+    server.client.post("/v1/batch", json={"commands": commands}).raise_for_status()
+    eventually(lambda: server.client.get(f"/v1/webhooks/{made['id']}").json()["dead"] >= 60, timeout_s=60)
+    return made["id"]
+
+
+def forecast(client, server, **form):
+    """Run one to its end. Returns its id, and the longest that a command took meanwhile."""
+    form = hidden_fields(client.get("/console/forecasts").text) | form
+    page = client.post("/console/forecasts", files={name: (None, str(value)) for name, value in form.items()})
+    slowest_s = 0
+    while "<progress" in client.get(page.headers["location"]).text:
+        for _ in range(20):
+            reply = server.client.post(
+                "/v1/players/Player-1/grants", json={"items": {"credits": 1}}, headers={"idempotency-key": uuid4().hex}
+            )
+            slowest_s = max(slowest_s, reply.raise_for_status().elapsed.total_seconds())
+            time.sleep(0.01)
+    assert "The economy" in (found := client.get(page.headers["location"]).text), found[-1500:]
+    return form["once"], slowest_s * 1000

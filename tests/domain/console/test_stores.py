@@ -1,0 +1,70 @@
+"""Tallies, search, sessions and runs, on both stores."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from questledger.domain.console.directory import Directory
+from questledger.domain.console.runs import KEPT_RUNS, Run, RunStore
+from questledger.domain.console.sessions import PassStore
+from questledger.domain.console.tallies import Overview, Rollup
+from questledger.domain.content.values import MAX_QUANTITY
+from questledger.domain.ledger.ports import PlayerStore
+from questledger.domain.players.commands import Grant, Import, Register, Spend
+from questledger.domain.players.ids import contract_id
+from questledger.domain.support.erasure import Erasure
+
+pytestmark = pytest.mark.anyio
+
+NOON = datetime(2030, 1, 1, 12, 30, tzinfo=UTC)
+HOUR = timedelta(hours=1)
+
+
+async def test_rollups_that_race_count_each_entry_once_in_its_hour(stack):
+    clock, rollup, overview = await stack.get(PlayerStore), await stack.get(Rollup), await stack.get(Overview)
+    rollup.ENTRIES_AT_ONCE = 2
+    await clock.set_test_now(NOON - 2 * HOUR)
+    await stack.run_all([Register("ann"), Register("bo"), Import("cy", items={"iron": 900})])
+    await stack.run_all([Grant(each, {"herb": MAX_QUANTITY}, idempotency_key="1") for each in ("ann", "bo")])
+    await clock.set_test_now(NOON)
+    await stack.run_all([Grant("ann", {"iron": 5}, idempotency_key="2"), Spend("cy", {"iron": 2}, idempotency_key="3")])
+    assert (await overview.activity(3)).uncounted_since == NOON - 2 * HOUR
+
+    while any(await asyncio.gather(rollup.fold(), rollup.fold())):
+        pass
+
+    all_, last = await overview.activity(3), await overview.activity(1)
+    assert (all_.hourly, all_.uncounted_since, all_.totals["joined"].total()) == ([5, 0, 2], None, 3)
+    assert all_.totals["paid"] == {"herb": 2 * MAX_QUANTITY, "iron": 5}
+    assert (last.totals["paid"], last.totals["taken"]) == ({"iron": 5}, {"iron": 2})
+
+
+async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
+    directory = await stack.get(Directory)
+    await stack.run_all(map(Register, ["anna", "Ann", "ann", "an%", "anné", "bo", "annex"]))
+    assert await directory.search(" AN", "", 2) == ["an%", "Ann"]
+    await (await stack.get(Erasure)).erase("annex", "test", "asked", None)
+    await stack.run(Register("annz"))
+    assert await directory.search("an", "Ann", 9) == ["ann", "anna", "annz", "anné"]
+    assert await directory.search("an%", "", 9) == ["an%"]
+    assert await directory.search("a\0", "", 9) == []
+    assert await directory.search(contract_id(stack.key("bo"), 3), "", 9) == ["bo"]
+    assert {each.player_id for each in await directory.recent(9)} == {"anna", "Ann", "ann", "an%", "anné", "bo", "annz"}
+
+
+async def test_a_pass_lasts_until_it_expires_or_is_taken(stack):
+    passes = await stack.get(PassStore)
+    await passes.add(b"one", NOON, NOON + HOUR)
+    assert [await passes.holds(b"one", at) for at in (NOON, NOON + HOUR)] == [True, False]
+    assert [await passes.take(b"one", NOON) for _ in range(2)] == [True, False]
+
+
+async def test_the_latest_runs_are_kept_and_a_silent_one_has_stopped(stack):
+    store = await stack.get(RunStore)
+    run = Run(id="", packs=["a"], worlds=1, days=1, actor="test", started_at=NOON, heard_at=NOON)
+    added = [await store.add(replace(run, id=str(number))) for number in (*range(KEPT_RUNS + 1), KEPT_RUNS)]
+    assert added[-2:] == [True, False]
+    assert [int(each.id) for each in await store.all()] == list(range(KEPT_RUNS, 0, -1))
+    assert [run.state(at) for at in (NOON, NOON + HOUR)] == ["running", "stopped"]
