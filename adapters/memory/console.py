@@ -5,27 +5,33 @@ from collections import Counter
 from datetime import datetime
 from itertools import islice
 
+from questledger.adapters.memory.feed import posted_at
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
 from questledger.domain.console.tallies import Measure, Tallies
-from questledger.domain.delivery.ports import START, Place
+from questledger.domain.players.journal import Entry
 
 
 class MemoryTallyStore:
     """The `TallyStore`."""
 
-    def __init__(self) -> None:
-        self._place = START
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+        self._position = 0
         self._tallies = Counter[tuple[datetime, str, str]]()
 
-    async def place(self) -> Place:
-        return self._place
+    async def position(self) -> int:
+        return self._position
 
-    async def add(self, tallies: Tallies, step: tuple[Place, Place] | None = None) -> None:
+    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
+        reached = min(through, after + limit)
+        return [posted.entry for at in range(after, reached) if (posted := posted_at(self._tables, at + 1))], reached
+
+    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
         if step:
-            if step[0] != self._place:
+            if step[0] != self._position:
                 return
-            self._place = step[1]
+            self._position = step[1]
         self._tallies.update(tallies)
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:

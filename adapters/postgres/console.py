@@ -1,16 +1,41 @@
 """The console's tallies, sessions, forecast runs and player index."""
 
 from datetime import UTC, datetime
+from functools import reduce
+from operator import or_
+from types import GenericAlias
+from typing import Any, get_args
 
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.documents import document
+from questledger.adapters.serializers import Serializer
 from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
 from questledger.domain.console.tallies import Measure, Tallies
-from questledger.domain.delivery.ports import Place
+from questledger.domain.content.terms import Stored
+from questledger.domain.delivery.ports import MAX_READ_BYTES
+from questledger.domain.players.changes import Change, Closed, Moved
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.journal import Entry
 
 _SQL = load_statements("console")
+
+
+def _skimmed_entry() -> Any:
+    """An entry with only its transfers and how its contracts ended. Decoding terms would be most of a rollup's cost."""
+
+    def struct(base: type, fields: Any = (), **options: Any) -> Any:
+        return msgspec.defstruct(base.__name__, fields, bases=(base,), frozen=True, gc=False, **options)
+
+    names = Contract.__struct_fields__
+    contract = struct(Stored, [*((name, msgspec.Raw) for name in names[: names.index("status")]), ("status", Status)])
+    closed = struct(Closed, [("contract", contract), ("granted", msgspec.Raw, None)], tag=Closed.__struct_config__.tag)
+    rest = [struct(Stored, tag=kind.__struct_config__.tag) for kind in get_args(Change) if kind not in (Closed, Moved)]
+    return struct(Entry, [("changes", GenericAlias(list, reduce(or_, [Moved, closed, *rest])))])
+
+
+_skim = Serializer[Entry](_skimmed_entry()).decode
 
 
 class _OnDatabase:
@@ -21,17 +46,20 @@ class _OnDatabase:
 class PostgresTallyStore(_OnDatabase):
     """The `TallyStore`."""
 
-    async def place(self) -> Place:
-        return Place(*(await self._query(_SQL["place"]))[0])
+    async def position(self) -> int:
+        return int((await self._query(_SQL["position"]))[0][0])
 
-    async def add(self, tallies: Tallies, step: tuple[Place, Place] | None = None) -> None:
+    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
+        ((reached, bodies),) = await self._query(_SQL["read"], (after, through, limit, MAX_READ_BYTES))
+        return list(map(_skim, bodies or ())), reached or through
+
+    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
         rows = [
             {"hour": hour, "measure": measure, "subject": subject, "amount": str(amount)}
             for (hour, measure, subject), amount in tallies.items()
         ]
-        move = (step[0].position, step[1].position, step[1].mark) if step else (None, None, None)
-        named = dict(zip(("began", "reached", "mark"), move, strict=True))
-        await self._query(_SQL["add_tallies"], {"rows": document(rows), **named})
+        began, reached = step or (None, None)
+        await self._query(_SQL["add_tallies"], {"rows": document(rows), "began": began, "reached": reached})
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
         rows = await self._query(_SQL["totals"], ([measure.value for measure in Measure], since, until))

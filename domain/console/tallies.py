@@ -9,7 +9,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from questledger.domain.delivery.horizon import Horizon
-from questledger.domain.delivery.ports import FeedStore, Place, place_of
+from questledger.domain.delivery.ports import FeedStore
 from questledger.domain.ledger.jobs import IDLE_S, JobStore
 from questledger.domain.ledger.ports import Clock
 from questledger.domain.ledger.present import Present
@@ -35,13 +35,16 @@ Tallies = Mapping[tuple[datetime, str, str], int]
 
 
 class TallyStore(Protocol):
-    """Totals by hour, and the place in the feed that they have reached."""
+    """Totals by hour, and the position in the feed that they have reached."""
 
-    async def place(self) -> Place:
-        """The last entry that was counted."""
+    async def position(self) -> int:
+        """That of the last entry which was counted."""
 
-    async def add(self, tallies: Tallies, step: tuple[Place, Place] | None = None) -> None:
-        """Add amounts. With a step, do so only if the place is its first, and move the place to its second."""
+    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
+        """The next entries of the feed, and the position reached. What `tallies_of` ignores may be left out."""
+
+    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
+        """Add amounts. With a step, do so only if the position is its first, and move that to its second."""
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
         """The amount of each measure and subject, over the hours from `since` up to `until`."""
@@ -67,9 +70,9 @@ def tallies_of(entries: Iterable[Entry]) -> Tallies:
         if entry.seq == 1:
             tallies[hour, joined, ""] += 1
         for change in entry.changes:
-            if type(change) is Closed:
+            if isinstance(change, Closed):
                 tallies[hour, ended, change.contract.status] += 1
-            elif type(change) is Moved and change.source.kind != "import":
+            elif isinstance(change, Moved) and change.source.kind != "import":
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     if amount > 0 and change.source.kind != "refund":
                         tallies[hour, paid, item_id] += amount
@@ -82,13 +85,12 @@ class Rollup:
     """Counts each entry once, however many workers run it, on a small share of one process's time."""
 
     NAME = "rollup"
-    ENTRIES_AT_ONCE = 1000
+    ENTRIES_AT_ONCE = 2000
     REST_PER_SECOND_WORKED = 9
     REST_WHEN_LEVEL_S = 2.0
 
-    def __init__(self, store: TallyStore, feed: FeedStore, horizon: Horizon, jobs: JobStore, clock: Clock) -> None:
+    def __init__(self, store: TallyStore, horizon: Horizon, jobs: JobStore, clock: Clock) -> None:
         self._store = store
-        self._feed = feed
         self._horizon = horizon
         self._jobs = jobs
         self._clock = clock
@@ -105,21 +107,14 @@ class Rollup:
 
     async def fold(self) -> bool:
         """Count the next stretch of the feed, and say whether more may be waiting."""
-        place, horizon = await self._store.place(), self._horizon
-        if looked := horizon.place.position <= place.position:
-            await horizon.catch_up(IDLE_S)
-        through = horizon.place.position
-        rows = await self._feed.read(place, through, self.ENTRIES_AT_ONCE) if through > place.position else []
-        if rows is None:
-            # The journal was put back without the tallies. Counting goes on from the next entry that it has.
-            rows = [first] if (first := await self._feed.first_from(place.position + 1)) else []
-        if rows:
-            reached = place_of(rows[-1].position, rows[-1].hash)
-            await self._store.add(tallies_of([row.entry for row in rows]), (place, reached))
-            return reached.position < through or not looked
-        if not looked:
-            await horizon.catch_up(IDLE_S)
-        return horizon.place.position > through
+        position = await self._store.position()
+        if self._horizon.place.position <= position + self.ENTRIES_AT_ONCE or not self._horizon.is_recent():
+            await self._horizon.catch_up(IDLE_S)
+        if (through := self._horizon.place.position) <= position:
+            return False
+        entries, reached = await self._store.read(position, through, self.ENTRIES_AT_ONCE)
+        await self._store.add(tallies_of(entries), (position, reached))
+        return reached < through
 
 
 class Activity(Struct, frozen=True):
@@ -144,7 +139,7 @@ class Overview:
         _, now = await self._present.moment()
         until = hour_of(now) + HOUR
         since = until - hours * HOUR
-        waiting = await self._feed.first_from((await self._store.place()).position + 1)
+        waiting = await self._feed.first_from(await self._store.position() + 1)
         totals: dict[str, Counter[str]] = {measure.value: Counter() for measure in Measure}
         for measure, subject, amount in await self._store.totals(since, until):
             totals[measure][subject] = amount

@@ -63,7 +63,7 @@ class Graph:
         for link in links:
             if link.kind != "rivals":
                 earlier[link.after].append(link.before)
-        rows: dict[ContentId, float] = {}
+        rows: dict[ContentId, int] = {}
         corners: dict[ContentId, tuple[int, int]] = {}
         columns = list(_columns(earlier))
         tallest = max(map(len, columns))
@@ -71,8 +71,8 @@ class Graph:
             # Beside what it follows, so that few links cross.
             column.sort(key=lambda id_: sum(rows.get(each, 0) for each in earlier[id_]) / max(1, len(earlier[id_])))
             for at, id_ in enumerate(column):
-                rows[id_] = at + min(tallest - len(column), 6) / 2
-                corners[id_] = (_MARGIN + place * _COLUMN, _MARGIN + round(rows[id_] * _ROW))
+                rows[id_] = at
+                corners[id_] = (_MARGIN + place * _COLUMN, _MARGIN + at * _ROW)
         paths = [(link.kind, _path(corners[link.before], corners[link.after])) for link in links]
         width, height = len(columns) * _COLUMN - 24, (tallest - 1) * _ROW + NODE_HEIGHT + 2 * _MARGIN
         return Drawing(corners, paths, width, height, len(self._chain_of[centre]) - len(shown))

@@ -1,10 +1,17 @@
--- name: place
-SELECT position, mark FROM tally_place
+-- name: position
+SELECT position FROM tally_place
+
+-- name: read
+SELECT max(position), array_agg(body) FROM (
+    SELECT position, body, sum(octet_length(body)) OVER (ORDER BY position) - octet_length(body) AS bytes_before
+    FROM journal WHERE position > %s AND position <= %s ORDER BY position LIMIT %s
+) page
+WHERE bytes_before < %s
 
 -- name: add_tallies
 -- Rows are taken in one order, so that two processes cannot deadlock.
 WITH moved AS (
-    UPDATE tally_place SET position = %(reached)s, mark = %(mark)s WHERE position = %(began)s::bigint RETURNING true
+    UPDATE tally_place SET position = %(reached)s WHERE position = %(began)s::bigint RETURNING true
 )
 INSERT INTO tally
 SELECT * FROM json_to_recordset(%(rows)b) AS r (hour timestamptz, measure text, subject text, amount numeric)

@@ -12,7 +12,7 @@ from questledger.domain.console.sessions import PassStore
 from questledger.domain.console.tallies import Overview, Rollup
 from questledger.domain.content.values import MAX_QUANTITY
 from questledger.domain.ledger.ports import PlayerStore
-from questledger.domain.players.commands import Grant, Import, Register, Spend
+from questledger.domain.players.commands import Abandon, Complete, Grant, Import, Issue, Register, Spend
 from questledger.domain.players.ids import contract_id
 from questledger.domain.support.erasure import Erasure
 
@@ -39,6 +39,16 @@ async def test_rollups_that_race_count_each_entry_once_in_its_hour(stack):
     assert (all_.hourly, all_.uncounted_since, all_.totals["joined"].total()) == ([5, 0, 2], None, 3)
     assert all_.totals["paid"] == {"herb": 2 * MAX_QUANTITY, "iron": 5}
     assert (last.totals["paid"], last.totals["taken"]) == ({"iron": 5}, {"iron": 2})
+
+
+async def test_contracts_are_counted_by_how_they_ended_with_what_they_paid(stack):
+    first, second = (contract_id(stack.key("ann"), number) for number in (1, 2))
+    escort = Issue("ann", "escort")
+    await stack.run_all([Register("ann"), escort, Complete("ann", first), escort, Abandon("ann", second), escort])
+    await (await stack.get(Rollup)).fold()
+    totals = (await (await stack.get(Overview)).activity(2)).totals
+    assert (totals["ended"], totals["entries"]["issue"]) == ({"completed": 1, "abandoned": 1}, 3)
+    assert totals["paid"] == {"iron": 3, "herb": 1}
 
 
 async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
