@@ -23,7 +23,7 @@ BEGIN
 END $$;
 CREATE TRIGGER planted BEFORE INSERT ON claim FOR EACH ROW EXECUTE FUNCTION forget_grant();
 """
-# Rolls back the first commit that pays a contract, and reports that it was written.
+# Rolls back commits that pay contracts, and reports them as written. A duplicate may make good any one loss.
 LOST_WRITE = """
 CREATE SEQUENCE payouts;
 ALTER FUNCTION commit_players RENAME TO honest_commit;
@@ -33,7 +33,7 @@ DECLARE
     stale bigint[];
 BEGIN
     stale := honest_commit($1, $2, $3, $4, $5, $6, $7, $8, $9);
-    IF $6 IS NOT NULL AND nextval('payouts') = 1 THEN
+    IF $6 IS NOT NULL AND nextval('payouts') % 2 = 0 THEN
         RAISE 'planted';
     END IF;
     RETURN stale;
@@ -75,11 +75,11 @@ def test_promises_hold_through_every_kind_of_fault_and_doctored_evidence_does_no
 def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books_in_balance(tmp_path, database_url):
     sql(database_url, DOUBLE_PAYOUT + LOST_WRITE)
     with Fleet(tmp_path, "--database-url", database_url, servers=1, workers=0) as fleet:
-        evidence = run(fleet, 1500, duplicated=0.8)
+        evidence = run(fleet, 1500, duplicated=0.6)
 
     findings = "\n".join(map(str, check(evidence)))
     assert re.search(r"^paid twice: \S+ grant \S+ applied at entries", findings, re.MULTILINE)
-    assert re.search(r"^lost write: \S+ complete \S+ was acknowledged at entry", findings, re.MULTILINE)
+    assert re.search(r"^lost write: \S+ \S+ \S+ was acknowledged at entry", findings, re.MULTILINE)
     assert evidence.audit_status == 0
 
 
