@@ -72,7 +72,11 @@ def test_promises_hold_through_every_kind_of_fault_and_doctored_evidence_does_no
     assert found_with(evidence, audit_status=1) == {"audit failed"}
 
 
-def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books_in_balance(tmp_path, database_url):
+def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books_in_balance(
+    tmp_path, database_url, monkeypatch
+):
+    # A contract whose issue was lost never expires.
+    monkeypatch.setattr("tests.torture.trial._EXPIRY_PATIENCE_S", 0.5)
     sql(database_url, DOUBLE_PAYOUT + LOST_WRITE)
     with Fleet(tmp_path, "--database-url", database_url, servers=1, workers=0) as fleet:
         evidence = run(fleet, 1500, duplicated=0.6)
