@@ -101,7 +101,8 @@ async def test_a_repair_does_what_its_dry_run_showed_and_can_be_resumed(stack, m
 
     assert (dry.players, dry.reversed, dry.retermed) == (6, 18, 6)
     assert (dry.moved.items, dry.shortfall.items) == ({"iron": -30, "herb": -18}, {"iron": 24})
-    assert (begun.reversed, resumed.reversed, resumed.nothing_to_do) == (6, 12, 6)
+    # Players are walked in the order of their random keys, so `later` may take a place in the first step.
+    assert (begun.reversed, resumed.reversed, resumed.nothing_to_do) in ((6, 12, 6), (3, 15, 3))
     begun.moved.add(resumed.moved)
     assert begun.moved == dry.moved
     (active,) = (await stack.history.contracts("p0", "active")).items
