@@ -49,6 +49,9 @@ def demo(port: int | None, players: int) -> None:
                 f"Open the console. This link signs you in, once:\n\n  {url}{ROOT}/sign-in?ticket={ticket}\n", err=True
             )
             click.echo(f"The data, the audit log and the key are in {folder}. Ctrl-C removes them.", err=True)
+            # The server will take a hang-up to mean reload. Once it has, make closing the terminal stop the demo.
+            signal.signal(signal.SIGALRM, lambda *_: signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM)))
+            signal.alarm(1)
             serve_http(replace(settings, run_worker=True), address, port, 1)
 
 
