@@ -12,10 +12,9 @@ CREATE TABLE tally (
 -- The last entry of the feed that the tallies include.
 CREATE TABLE tally_place (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    position bigint NOT NULL,
-    mark bigint NOT NULL
+    position bigint NOT NULL
 );
-INSERT INTO tally_place VALUES (true, 0, 0);
+INSERT INTO tally_place VALUES (true, 0);
 
 CREATE TABLE console_pass (
     digest bytea PRIMARY KEY,

@@ -4,8 +4,10 @@ import asyncio
 import re
 import secrets
 from collections.abc import Mapping
+from hashlib import blake2b
 from typing import Any
 
+import msgspec
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get, post
 from litestar.datastructures import UploadFile
@@ -32,7 +34,6 @@ from questledger.entrypoints.console.visit import Visit, whole_number
 from questledger.entrypoints.console.words import url
 from questledger.entrypoints.http.packs import MAX_PACK_BYTES
 
-_is_run_id = re.compile(r"[0-9a-f]{16}").fullmatch
 _NAMES_SHOWN = 40
 _SIZES = (("worlds", "The number of players"), ("days", "The number of days"), ("seed", "The seed"))
 
@@ -60,13 +61,13 @@ async def start_forecast(
     rules, _ = await present.moment()
     form = {name: value for name, value in data.items() if isinstance(value, str)}
     try:
-        if not _is_run_id(run_id := form.get("once", "")):
-            raise INVALID_REQUEST("The form is incomplete. Send it again.")
         chosen = await _chosen(packs, rules, form, data.get("draft"))
         size: dict[str, Any] = {name: whole_number(form[name], label) for name, label in _SIZES if form.get(name)}
         if not 0 <= size.get("seed", 0) <= MAX_QUANTITY:
             raise INVALID_REQUEST(f"The seed runs from 0 to {MAX_QUANTITY:,}.")
         studies = await asyncio.to_thread(studies_of, list(chosen.values()), **size)
+        # A form that is sent twice starts one run. One that was gone back to and changed starts another.
+        run_id = blake2b(msgspec.json.encode((form, chosen)), digest_size=8).hexdigest()
         await runs.start(run_id, dict(zip(chosen, studies, strict=True)), request.user.actor)
     except Refused as refused:
         return request.refused("forecasts", refused, **await _listing(store, rules, clock, form))

@@ -156,4 +156,4 @@ def forecast(client, server, **form):
             slowest_s = max(slowest_s, reply.raise_for_status().elapsed.total_seconds())
             time.sleep(0.01)
     assert "The economy" in (found := client.get(page.headers["location"]).text), found[-1500:]
-    return form["once"], slowest_s * 1000
+    return page.headers["location"].rpartition("/")[2], slowest_s * 1000

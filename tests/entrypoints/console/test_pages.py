@@ -271,7 +271,7 @@ async def test_processes_share_sessions_totals_and_forecasts(database_url, tmp_p
             await asyncio.sleep(0.1)
         assert "Draft rich.yaml against Version 1" in findings
         assert "earned_credits" in findings.partition("Within sampling error")[0]
-        answer = await there.reads(f"/outcomes?run={form['once']}&expression=earned_credits >= 5000")
+        answer = await there.reads(f"/outcomes?run={page.rpartition('/')[2]}&expression=earned_credits >= 5000")
         old, new = map(float, re.findall(r"([\d.]+)% ", answer))
         assert old == 0 < new
         events = [json.loads(line)["event"] for line in one.log.read_text().splitlines()]
