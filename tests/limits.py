@@ -165,6 +165,10 @@ def full_queue(bench, size):
         )
 
 
+def many_large_bodies(bench, size):
+    return bench.first_reply("batch", [b""] * -(-size // 2**22), declared=2**22)
+
+
 def many_queries(bench, size):
     with bench.stalled("outcome_contexts"):
         return bench.first_reply("outcomes/query", [b'{"scope_id": "absent", "expression": "1"}'] * size)
@@ -343,6 +347,7 @@ PAST = {
 # Their refusals give no number. Only the code shows which limit was met.
 UNNUMBERED = {
     "Commands waiting, with a report counted by its events": full_queue,
+    "Bodies over 64 KiB being read, together": many_large_bodies,
     "Outcome queries under way": many_queries,
     "Packs being sent or checked": lambda b, n: b.first_reply("pack/diff", [b""] * n, declared=2),
     "Forecasts under way": many_forecasts,

@@ -1,16 +1,16 @@
 """The stores that read the memory tables."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from datetime import datetime
-from itertools import islice
+from itertools import accumulate, islice
 
 from msgspec.structs import replace
 
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.ledger.commit import DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.ports import Loaded
+from questledger.domain.ledger.ports import PAGE_BYTES, Loaded
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, Past
 
@@ -116,5 +116,11 @@ class MemoryReputationDeltaStore(_Store):
 class MemoryJournalStore(_Store):
     """The `JournalStore`."""
 
-    async def page(self, player: int, after: int, limit: int) -> list[Sealed]:
-        return rows.journal[after : after + limit] if (rows := self._players.get(player)) else []
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+        wanted = (
+            rows.journal[after : after + limit][:: -1 if backwards else 1]
+            if (rows := self._players.get(player))
+            else []
+        )
+        bytes_before = list(accumulate((len(sealed.body) for sealed in wanted), initial=0))
+        return wanted[: bisect_left(bytes_before, PAGE_BYTES)]

@@ -9,6 +9,7 @@ from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
 from questledger.domain.content.values import ContentId
 from questledger.domain.ledger.commit import DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ledger.ports import PAGE_BYTES
 from questledger.domain.players.changes import Shifted, Source
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
@@ -81,6 +82,7 @@ class PostgresReputationDeltaStore(_Store):
 class PostgresJournalStore(_Store):
     """The `JournalStore`."""
 
-    async def page(self, player: int, after: int, limit: int) -> list[Sealed]:
-        rows = await self._query(_SQL["journal"], (player, after, limit))
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+        params = {"player": player, "after": after, "limit": limit, "step": -1 if backwards else 1, "bytes": PAGE_BYTES}
+        rows = await self._query(_SQL["journal"], params)
         return [Sealed(JOURNAL.decode(body), body, hash_) for body, hash_ in rows]

@@ -117,7 +117,7 @@ class History:
     async def journal(
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: Selection = EVERYTHING
     ) -> Page[JournalEntry]:
-        """Journal entries. Under a filter a page may be short or empty, and still have a next one."""
+        """Journal entries. A page may be short, or under a filter empty, and still have a next one."""
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
         return Page([entry_view(player, row.entry, row.hash) for row in rows], next_cursor)
 
@@ -142,8 +142,13 @@ class History:
         found: list[Sealed] = []
         read, size = 0, limit
         while len(found) < limit and (seqs := unread[read : min(read + size, MAX_SCANNED)]):
-            rows = await self._journal.page(player.key, min(seqs[0], seqs[-1]) - 1, len(seqs))
-            found += await self._admitted(player, rows[::-1] if only.newest_first else rows, only)
+            after = min(seqs[0], seqs[-1]) - 1
+            rows = await self._journal.page(player.key, after, len(seqs), backwards=only.newest_first)
+            found += await self._admitted(player, rows, only)
+            if len(rows) < len(seqs):
+                # The store stopped for size, or found nothing because the player was erased meanwhile.
+                read += len(rows) or len(seqs)
+                break
             read, size = read + len(seqs), MAX_LIMIT
         if len(found) > limit:
             return player, found[:limit], paging.cursor_after((found[limit - 1].entry.seq,))

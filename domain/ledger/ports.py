@@ -22,6 +22,8 @@ TEST_CLOCK_MISMATCH = Code("test_clock_mismatch", Fault.CONFLICT)
 # The writer's answer for a player whom another process wrote first, or when the rules changed meanwhile.
 STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing was applied; try again.").refusal
 
+PAGE_BYTES = 2**20
+
 
 class Clock(Protocol):
     """Tells the time, in UTC."""
@@ -138,8 +140,8 @@ class ReputationDeltaStore(Protocol):
 class JournalStore(Protocol):
     """Entries: append-only."""
 
-    async def page(self, player: int, after: int, limit: int) -> list[Sealed]:
-        """A player's entries in order, from the seq after `after`."""
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+        """The `limit` entries after the seq `after`, from either end, cut short once they pass `PAGE_BYTES`."""
 
 
 class Codec(Protocol):

@@ -1,6 +1,7 @@
 """Request bodies: bounded in size, and decoded strictly."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -8,11 +9,34 @@ import msgspec
 from litestar import Request
 from litestar.types import Receive
 
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
+from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, Code, Fault
 
 BODY_TOO_LARGE = Code("body_too_large", Fault.TOO_LARGE)
 
 MAX_BODY_BYTES = 2**20
+MAX_ARRIVING_BYTES = 64 * 2**20
+# Bodies up to this size are not counted, so that large ones cannot crowd out a game's ordinary commands.
+_SMALL_BODY_BYTES = 2**16
+
+
+class _Arriving:
+    """The bytes of the large bodies that this process is reading."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+
+    @contextmanager
+    def room_for(self, size: int) -> Iterator[None]:
+        if self._bytes + size > MAX_ARRIVING_BYTES:
+            raise OVERLOADED("Too many large requests are arriving at once. Nothing was applied; try again shortly.")
+        self._bytes += size
+        try:
+            yield
+        finally:
+            self._bytes -= size
+
+
+_ARRIVING = _Arriving()
 
 
 async def stream_body(receive: Receive, declared: int, limit: int) -> AsyncIterator[bytes]:
@@ -35,7 +59,10 @@ async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -
     declared = headers.get(b"content-length")
     if declared == b"0":
         return b""  # Asking the server for it would cost two thread switches.
-    return b"".join([chunk async for chunk in stream_body(receive, int(declared or 0), limit)])
+    size = int(declared or 0)
+    expected = size if declared or b"transfer-encoding" not in headers else min(limit, MAX_BODY_BYTES)
+    with _ARRIVING.room_for(expected) if _SMALL_BODY_BYTES < expected <= limit else nullcontext():
+        return b"".join([chunk async for chunk in stream_body(receive, size, limit)])
 
 
 @cache

@@ -51,4 +51,8 @@ WHERE player = %(player)s AND (seq, position) > (%(seq)s::bigint, %(position)s::
 ORDER BY seq, position LIMIT %(limit)s
 
 -- name: journal
-SELECT body, hash FROM journal WHERE player = %s AND seq > %s::bigint ORDER BY seq LIMIT %s
+SELECT body, hash FROM (
+    SELECT seq, body, hash, sum(octet_length(body)) OVER (ORDER BY seq * %(step)s) - octet_length(body) AS bytes_before
+    FROM journal WHERE player = %(player)s AND seq > %(after)s::bigint AND seq <= %(after)s::bigint + %(limit)s
+) page
+WHERE bytes_before < %(bytes)s ORDER BY seq * %(step)s

@@ -82,3 +82,15 @@ def test_any_damage_to_a_cursor_is_refused():
         if cursor != intact:
             with refused("invalid_cursor"):
                 Paging(("q",), cursor, 1, start=(0, 0))
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+async def test_large_entries_shorten_a_page_and_none_is_skipped(stack, newest_first):
+    reports = [Report("p1", [Event(f"{n}-{each}".ljust(255, "x"), "none") for each in range(1000)]) for n in range(6)]
+    await stack.run_all([Register("p1"), *reports])
+
+    first = await stack.history.journal("p1", only=Selection(newest_first=newest_first))
+    second = await stack.history.journal("p1", first.next_cursor, only=Selection(newest_first=newest_first))
+
+    assert [entry.seq for entry in first.items + second.items] == sorted(range(1, 8), reverse=newest_first)
+    assert (0 < len(second.items) < 7, second.next_cursor) == (True, None)
