@@ -51,7 +51,9 @@ class ForecastRuns:
         worlds, days = study.worlds, study.days
         run = Run(id=run_id, packs=list(studies), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
         if await self._store.add(run):
-            self._log.note("forecast_started", forecast_id=run_id, actor=actor, packs=run.packs, worlds=worlds, days=days)
+            self._log.note(
+                "forecast_started", forecast_id=run_id, actor=actor, packs=run.packs, worlds=worlds, days=days
+            )
             task = self._tasks[run_id] = asyncio.create_task(self._play(run, list(studies.values())))
             task.add_done_callback(lambda _: self._tasks.pop(run_id))
 
