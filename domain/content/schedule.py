@@ -29,14 +29,18 @@ class Schedule:
         self._cron = cron
         self._zone = zone
         self._known: list[Period] = []
+        self._last = FOREVER
 
     def period_at(self, now: datetime) -> Period:
         """The period that holds this moment."""
         if self._cron is None:
             return FOREVER
+        if (last := self._last).end and last.start <= now < last.end:
+            return last
         if index := bisect_right(self._known, now, key=_START):
             period = self._known[index - 1]
             if period.end is None or now < period.end:
+                self._last = period
                 return period
         if len(self._known) >= _REMEMBERED_PERIODS:
             self._known.clear()

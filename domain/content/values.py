@@ -19,7 +19,7 @@ Standing = Annotated[int, Meta(ge=-MAX_STANDING, le=MAX_STANDING)]
 
 def content_id(text: str) -> ContentId:
     """Spell a content id as it is stored: trimmed, in lower case."""
-    return ContentId(text.strip().lower())
+    return text.strip().lower()  # type: ignore[return-value]
 
 
 class Content(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -54,7 +54,7 @@ Filter = str | bool | Integer | tuple[str | bool | Integer, ...] | Bounds
 def passes(value: Value | None, wanted: Filter) -> bool:
     """Whether a reported value passes a filter. A missing value passes none, and true is not 1."""
     if isinstance(wanted, Bounds):
-        return isinstance(value, int | float) and not isinstance(value, bool) and wanted.hold(value)
+        return isinstance(value, (int, float)) and not isinstance(value, bool) and wanted.hold(value)
     if isinstance(wanted, tuple):
         return any(passes(value, choice) for choice in wanted)
     return value == wanted and isinstance(value, bool) == isinstance(wanted, bool)

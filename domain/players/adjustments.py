@@ -1,6 +1,5 @@
 """Changes that a caller makes directly, outside any contract."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 
 from questledger.domain.content.rulebook import Rulebook
@@ -68,7 +67,8 @@ def check_standing(rules: Rulebook, faction_id: ContentId, standing: int) -> Non
 
 def by_id(amounts: Mapping[str, int], resolve: Callable[[str], ContentId]) -> dict[ContentId, int]:
     """A caller's amounts under the pack's ids. Two spellings of one id add up."""
-    total = Counter[ContentId]()
+    total: dict[ContentId, int] = {}
     for named, amount in amounts.items():
-        total[resolve(named)] += amount
-    return dict(total)
+        id_ = resolve(named)
+        total[id_] = total.get(id_, 0) + amount
+    return total

@@ -1,5 +1,6 @@
 """Rolls. Each is a keyed hash of what it is for, so asking again gives the same answer."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 from questledger.domain.content.terms import Roller
@@ -8,7 +9,14 @@ from questledger.domain.content.values import Range
 
 def roll(secret: bytes, purpose: str) -> int:
     """A uniform 128-bit number, wide enough that a remainder of it has no bias worth measuring."""
-    return int.from_bytes(blake2b(purpose.encode(), key=secret, digest_size=16).digest())
+    state = _keyed(secret).copy()
+    state.update(purpose.encode())
+    return int.from_bytes(state.digest())
+
+
+@lru_cache(maxsize=1)
+def _keyed(secret: bytes) -> blake2b:
+    return blake2b(key=secret, digest_size=16)
 
 
 def roller(secret: bytes, purpose: str) -> Roller:

@@ -28,7 +28,7 @@ class Draft(Scene):
     __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past")
 
     def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: Past) -> None:
-        super().__init__(successor(player, now), rules, now, secret)
+        self.player, self.rules, self.now, self.secret = successor(player, now), rules, now, secret
         self.past = past
         self.changes: list[Change] = []
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None

@@ -111,9 +111,9 @@ def _open(window: Window, now: datetime) -> bool:
 
 def _short(kind: str, wanted: Mapping[ContentId, int | Bounds], held: Mapping[ContentId, int]) -> Iterator[Unmet]:
     for id_, needed in wanted.items():
-        bounds = needed if isinstance(needed, Bounds) else Bounds(min=needed)
-        if not bounds.hold(current := held.get(id_, 0)):
-            yield Unmet(kind, id_, current, bounds)
+        current = held.get(id_, 0)
+        if not (current >= needed if isinstance(needed, int) else needed.hold(current)):
+            yield Unmet(kind, id_, current, Bounds(min=needed) if isinstance(needed, int) else needed)
 
 
 def _outranked(scene: Scene, wanted: Mapping[ContentId, ContentId | RankBounds]) -> Iterator[Unmet]:

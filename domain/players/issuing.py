@@ -107,6 +107,8 @@ def free_slot(draft: Draft, board: BoardRules) -> int:
     limit = board.board.max_active
     if len(on_board) >= limit and sum(not contract.lapsed(draft.now) for contract in on_board) >= limit:
         raise ACTIVE_CONTRACT_EXISTS(f"The board {board.id!r} allows {limit} active at once, and the player is there.")
+    if not on_board:
+        return 0
     return min(set(range(len(on_board) + 1)).difference([contract.slot for contract in on_board]))
 
 

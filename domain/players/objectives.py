@@ -1,6 +1,5 @@
 """How events and hand-ins advance objectives."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -29,7 +28,8 @@ MAX_EFFECTS = 25_000
 
 def report(draft: Draft, command: Report) -> None:
     """Apply each event that was never seen to the contracts that listen for its type."""
-    facts, seen = known(command.facts), set[str]()
+    facts = known(command.facts)
+    seen: set[str] = set()
     listeners = _listeners(draft.player.contracts.values())
     if len(command.events) > 1:
         _check_effects(draft, command, listeners)
@@ -65,9 +65,11 @@ def hand_in(draft: Draft, command: HandIn) -> None:
 
 def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pause: bool = False) -> str | None:
     """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
-    goals = zip(contract.terms.goals, contract.progress, strict=True)
-    if not contract.terms.auto_complete or any(current < goal.target for goal, current in goals):
+    if not contract.terms.auto_complete:
         return None
+    for position, goal in enumerate(contract.terms.goals):
+        if contract.progress[position] < goal.target:
+            return None
     attempt = draft.fork()
     try:
         if not despite_pause:
@@ -82,14 +84,19 @@ def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pau
 
 def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
     """For each type of event, the contracts that listen for it, and with how many triggers."""
-    listeners = defaultdict[ContentId, dict[int, int]](dict)
+    listeners: dict[ContentId, dict[int, int]] = {}
     for contract in contracts:
-        triggers = contract.terms.fail_on
+        number, triggers = contract.number, contract.terms.fail_on
         for goal in contract.terms.goals:
-            triggers += goal.reset_on + goal.fail_on + ((goal.trigger,) if goal.trigger else ())
+            if goal.trigger:
+                triggers += (goal.trigger,)
+            if goal.reset_on or goal.fail_on:
+                triggers += goal.reset_on + goal.fail_on
         for trigger in triggers:
-            heard = listeners[trigger.event]
-            heard[contract.number] = heard.get(contract.number, 0) + 1
+            if heard := listeners.get(trigger.event):
+                heard[number] = heard.get(number, 0) + 1
+            else:
+                listeners[trigger.event] = {number: 1}
     return listeners
 
 
@@ -170,4 +177,7 @@ def _sets_off(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
 
 
 def _passes(trigger: Trigger, event: Event) -> bool:
-    return all(passes(event.attributes.get(name), wanted) for name, wanted in trigger.where.items())
+    for name, wanted in trigger.where.items():  # noqa: SIM110
+        if not passes(event.attributes.get(name), wanted):
+            return False
+    return True
