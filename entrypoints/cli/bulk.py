@@ -39,7 +39,7 @@ def run_logged(target: Target, name: str, work: Work[Answer], *, dry_run: bool =
         except OSError as error:
             raise click.ClickException(f"Cannot write {path}: {error.strerror}. Give --audit-log.") from error
         click.echo(f"The audit log goes to {path.resolve()}", err=True)
-        return run_on(replace(settings, audit_log=str(path)), work)
+        return run_on(replace(settings, audit_log=str(path)), work, ledger_only=True)
 
 
 def amount_lines(title: str, amounts: "Amounts") -> Iterator[str]:

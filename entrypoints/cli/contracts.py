@@ -11,8 +11,6 @@ from questledger.entrypoints.cli.target import Target, on_target, operator
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
-    from questledger.domain.ledger.packs import Pause
-    from questledger.domain.support.pauses import Pauses, Pausing
     from questledger.domain.support.repairs import RepairTotals
 
 
@@ -27,11 +25,9 @@ def contracts() -> None:
 @on_target
 def pause(target: Target, template_id: str, reason: str | None) -> None:
     """Stop issuing a template at once, and hold the payouts of its active contracts."""
+    from questledger.domain.support.pauses import Pauses
 
-    async def work(container: "AsyncContainer") -> "Pausing":
-        return await (await _pauses(container)).pause(template_id, operator(), reason)
-
-    done = target.run(work)
+    done = target.ask(Pauses, lambda pauses: pauses.pause(template_id, operator(), reason))
     click.echo(f"{done.template_id!r} {'is' if done.changed else 'was already'} paused.")
 
 
@@ -41,11 +37,9 @@ def pause(target: Target, template_id: str, reason: str | None) -> None:
 @on_target
 def resume(target: Target, template_id: str, reason: str | None) -> None:
     """Issue and pay a template again. Its active contracts pay on the terms that they have, so repair them first."""
+    from questledger.domain.support.pauses import Pauses
 
-    async def work(container: "AsyncContainer") -> "Pausing":
-        return await (await _pauses(container)).resume(template_id, operator(), reason)
-
-    done = target.run(work)
+    done = target.ask(Pauses, lambda pauses: pauses.resume(template_id, operator(), reason))
     click.echo(f"{done.template_id!r} {'is resumed' if done.changed else 'was not paused'}.")
 
 
@@ -53,11 +47,9 @@ def resume(target: Target, template_id: str, reason: str | None) -> None:
 @on_target
 def paused(target: Target) -> None:
     """List the paused templates."""
+    from questledger.domain.support.pauses import Pauses
 
-    async def work(container: "AsyncContainer") -> "list[Pause]":
-        return await (await _pauses(container)).all()
-
-    for each in target.run(work):
+    for each in target.ask(Pauses, Pauses.all):
         why = f": {each.reason!r}" if each.reason else ""
         click.echo(f"{each.template_id}, since {each.paused_at:%Y-%m-%d %H:%M:%SZ}, by {each.actor}{why}")
 
@@ -128,9 +120,3 @@ def _totals(totals: "RepairTotals", dry_run: bool) -> Iterator[str]:
     yield from (f"  {count:,} {what}" for what, count in counts.items() if count)
     yield from amount_lines("Net change:", totals.moved)
     yield from amount_lines("Shortfall, which players keep:", totals.shortfall)
-
-
-async def _pauses(container: "AsyncContainer") -> "Pauses":
-    from questledger.domain.support.pauses import Pauses
-
-    return await container.get(Pauses)

@@ -1,18 +1,10 @@
 """The `keys` commands."""
 
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
-
 import click
 import msgspec
 
 from questledger.domain.access.policy import Role
-from questledger.entrypoints.cli.target import Answer, Target, on_target, operator
-
-if TYPE_CHECKING:
-    from dishka import AsyncContainer
-
-    from questledger.domain.access.keys import Keys
+from questledger.entrypoints.cli.target import Target, on_target, operator
 
 
 @click.group(context_settings={"token_normalize_func": lambda word: word.replace("_", "-")})
@@ -26,7 +18,9 @@ def keys() -> None:
 @on_target
 def create(target: Target, name: str, role: str) -> None:
     """Make a key, and print its secret this once. NAME is the actor of all that it does, and is never reused."""
-    made = _with_keys(target, lambda keys: keys.create(name, Role(role), operator()))
+    from questledger.domain.access.keys import Keys
+
+    made = target.ask(Keys, lambda keys: keys.create(name, Role(role), operator()))
     click.echo(f"Made the {made.role} key {made.name}. Keep its secret now: it cannot be shown again.", err=True)
     click.echo(made.key)
 
@@ -36,7 +30,9 @@ def create(target: Target, name: str, role: str) -> None:
 @on_target
 def list_keys(target: Target, as_json: bool) -> None:
     """List every named key, oldest first."""
-    found = _with_keys(target, lambda keys: keys.all())
+    from questledger.domain.access.keys import Keys
+
+    found = target.ask(Keys, Keys.all)
     if as_json or not found:
         click.echo(msgspec.json.encode(found) if as_json else "There are no named keys.")
         return
@@ -52,14 +48,7 @@ def list_keys(target: Target, as_json: bool) -> None:
 @on_target
 def revoke(target: Target, name: str) -> None:
     """End a key and the player tokens that it minted, on every server within seconds."""
-    key = _with_keys(target, lambda keys: keys.revoke(name, operator()))
-    click.echo(f"The key {key.name} is revoked.")
-
-
-def _with_keys(target: Target, act: Callable[["Keys"], Awaitable[Answer]]) -> Answer:
     from questledger.domain.access.keys import Keys
 
-    async def work(container: "AsyncContainer") -> Answer:
-        return await act(await container.get(Keys))
-
-    return target.run(work)
+    key = target.ask(Keys, lambda keys: keys.revoke(name, operator()))
+    click.echo(f"The key {key.name} is revoked.")

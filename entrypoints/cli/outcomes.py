@@ -75,7 +75,7 @@ def import_tables(
             }
             return await (await container.get(OutcomeWriter)).publish(WorldSet(season_id or scope_id, tables, run))
 
-    views.show(target.run(work, create=True), as_json, views.published)
+    views.show(target.run(work, create=True, outcomes=True), as_json, views.published)
 
 
 # An expression may start with a minus sign, as "-home_margin" does.
@@ -95,12 +95,10 @@ def query(target: Target, version: int | None, as_json: bool, bins: int | None, 
     from questledger.entrypoints.cli import outcome_views as views
 
     asked |= ({} if bins is None else {"bins": bins}) | ({"quantiles": quantiles} if quantiles else {})
-
-    async def work(container: "AsyncContainer") -> Any:
-        return await (await container.get(ContextRepository)).query(Query(context_version=version, **asked))
-
+    question = Query(context_version=version, **asked)
     with views.pointing():
-        views.show(target.run(work), as_json, views.answer)
+        found = target.ask(ContextRepository, lambda repository: repository.query(question), outcomes=True)
+    views.show(found, as_json, views.answer)
 
 
 @outcomes.command()
@@ -129,7 +127,7 @@ def export(
             await export_context(store, context.manifest, wanted, output, file_format, reporter)
         click.echo(f"Exported {len(wanted):,} outcomes in {context.manifest.worlds:,} worlds.", err=True)
 
-    target.run(work)
+    target.run(work, outcomes=True)
 
 
 @outcomes.command("list")
@@ -141,10 +139,8 @@ def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
     from questledger.domain.outcomes.ports import OutcomeUpkeep
     from questledger.entrypoints.cli import outcome_views as views
 
-    async def work(container: "AsyncContainer") -> Any:
-        return await (await container.get(OutcomeUpkeep)).list_versions(season_id)
-
-    views.show(target.run(work), as_json, views.versions)
+    found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.list_versions(season_id), outcomes=True)
+    views.show(found, as_json, views.versions)
 
 
 @outcomes.command()
@@ -157,10 +153,8 @@ def discover(target: Target, scope_id: str, version: int | None, as_json: bool) 
     from questledger.domain.outcomes.repository import ContextRepository
     from questledger.entrypoints.cli import outcome_views as views
 
-    async def work(container: "AsyncContainer") -> Any:
-        return await (await container.get(ContextRepository)).discover(scope_id, version)
-
-    views.show(target.run(work), as_json, views.discovery)
+    found = target.ask(ContextRepository, lambda repository: repository.discover(scope_id, version), outcomes=True)
+    views.show(found, as_json, views.discovery)
 
 
 @outcomes.command()
@@ -181,7 +175,7 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
         return await (await container.get(OutcomeTemplateCatalog)).get_all()
 
     with views.pointing():
-        views.show(target.run(work, create=bool(change)), as_json, views.catalog)
+        views.show(target.run(work, create=bool(change), outcomes=True), as_json, views.catalog)
 
 
 @outcomes.command()
@@ -195,10 +189,8 @@ def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_js
     from questledger.domain.outcomes.ports import OutcomeUpkeep
     from questledger.entrypoints.cli import outcome_views as views
 
-    async def work(container: "AsyncContainer") -> Any:
-        return await (await container.get(OutcomeUpkeep)).prune(keep, season_id, dry_run)
-
-    views.show(target.run(work), as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
+    found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.prune(keep, season_id, dry_run), outcomes=True)
+    views.show(found, as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
 
 
 def _document(path: Path, root: type[_T]) -> _T:

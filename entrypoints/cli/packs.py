@@ -1,5 +1,6 @@
 """The `pack` commands that work on a database's versions. A running server follows at once."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from dishka import AsyncContainer
 
     from questledger.domain.content.pack import Pack
-    from questledger.domain.ledger.packs import Packs, PackVersion, Published
+    from questledger.domain.ledger.packs import Published
 
 reason_option = click.option("--reason", help="Kept with the version.")
 
@@ -33,15 +34,12 @@ def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
 
     from questledger.adapters.packs import read_pack
     from questledger.domain.content.diff import diff_packs, render_differences
+    from questledger.domain.ledger.packs import Packs
 
     def side(named: str | None) -> "Pack":
         if named and (not named.isdecimal() or Path(named).exists()):
             return read_pack(Path(named))
-
-        async def stored(container: "AsyncContainer") -> "Pack":
-            return await (await _packs(container)).get(int(named) if named else None)
-
-        return target.run(stored)
+        return target.ask(Packs, partial(Packs.get, version=int(named) if named else None))
 
     differences = diff_packs(*map(side, (first, second) if second else (None, first)))
     click.echo(msgspec.json.encode(differences) if as_json else render_differences(differences))
@@ -58,6 +56,7 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
     from questledger.adapters.forecasts.runner import Forecaster
     from questledger.adapters.forecasts.terminal import progress_bar
     from questledger.adapters.packs import PACK_FORMAT
+    from questledger.domain.ledger.packs import Packs
     from questledger.domain.ledger.ports import AuditLog
     from questledger.domain.refusals import Refused
 
@@ -67,7 +66,7 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
 
     async def work(container: "AsyncContainer") -> "Published":
         # Unlike a server's, this forecast may take all the time and cores that it needs.
-        publisher = Publisher(await _packs(container), Forecaster(), await container.get(AuditLog))
+        publisher = Publisher(await container.get(Packs), Forecaster(), await container.get(AuditLog))
         with progress_bar("Testing expectations") as progress:
             published, overridden = await publisher.publish(
                 checked.value, operator(), reason, force=force, progress=progress
@@ -90,32 +89,22 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
 @on_target
 def rollback(target: Target, version: int | None, reason: str | None) -> None:
     """Publish the content of VERSION again, by default that of the version before the present one."""
+    from questledger.domain.ledger.packs import Packs
 
-    async def work(container: "AsyncContainer") -> "Published":
-        return await (await _packs(container)).rollback(version, operator(), reason)
-
-    _report(target.run(work))
+    _report(target.ask(Packs, lambda packs: packs.rollback(version, operator(), reason)))
 
 
 @pack.command()
 @on_target
 def versions(target: Target) -> None:
     """List every version, oldest first."""
+    from questledger.domain.ledger.packs import Packs
 
-    async def work(container: "AsyncContainer") -> "list[PackVersion]":
-        return await (await _packs(container)).versions()
-
-    for each in target.run(work):
+    for each in target.ask(Packs, Packs.versions):
         reason = f"  {each.reason!r}" if each.reason else ""
         click.echo(
             f"{each.version:>4}  {each.published_at:%Y-%m-%d %H:%M:%SZ}  {each.digest[:12]}  {each.actor}{reason}"
         )
-
-
-async def _packs(container: "AsyncContainer") -> "Packs":
-    from questledger.domain.ledger.packs import Packs
-
-    return await container.get(Packs)
 
 
 def _report(published: "Published") -> None:

@@ -64,7 +64,7 @@ def serve(
         key, key_source = admin_key(target.data)
         # In memory this is a rehearsal, for the greeting: the server's own process holds the real stores.
         greeting = replace(settings, audit_log=os.devnull) if memory else settings
-        in_force = run_on(greeting, partial(put_in_force, pack=content))
+        in_force = run_on(greeting, partial(put_in_force, pack=content), ledger_only=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
         count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
         serving = replace(
@@ -99,5 +99,5 @@ def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> No
 def migrate(target: Target, test_clock: bool) -> None:
     """Create the database's tables, or bring them up to this release. Commands that use them do so too."""
     with target.opened(create=True, test_clock=test_clock or None) as settings:
-        run_on(settings, lambda _: asyncio.sleep(0))
+        run_on(settings, lambda _: asyncio.sleep(0), ledger_only=True)
     click.echo("The database is up to date.")

@@ -13,8 +13,6 @@ from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS, Profile
 from questledger.entrypoints.cli.target import Target, on_target, option, was_typed
 
 if TYPE_CHECKING:
-    from dishka import AsyncContainer
-
     from questledger.domain.content.pack import Pack
     from questledger.domain.simulation.comparison import Comparison
     from questledger.domain.simulation.forecast import Forecast
@@ -147,11 +145,9 @@ def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as
 def _store(target: Target, played: "Forecast", scope_ids: list[str]) -> None:
     from questledger.domain.outcomes.ports import OutcomeWriter
 
-    async def work(container: "AsyncContainer") -> int:
-        writer: OutcomeWriter = await container.get(OutcomeWriter)
-        return (await writer.publish(played.world_set(scope_ids[0])))[0].context_version
-
-    version = target.run(work, create=True)
+    world_set = played.world_set(scope_ids[0])
+    manifests = target.ask(OutcomeWriter, lambda writer: writer.publish(world_set), create=True, outcomes=True)
+    version = manifests[0].context_version
     click.echo(
         f"Stored version {version} of {scope_ids[0]}, with the games {scope_ids[1]} to {scope_ids[-1]}.", err=True
     )

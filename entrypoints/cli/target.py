@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dishka import AsyncContainer
 
 Answer = TypeVar("Answer")
+Service = TypeVar("Service")
 Callback = Callable[..., None]
 Work = Callable[["AsyncContainer"], Awaitable[Answer]]
 
@@ -55,13 +56,28 @@ class Target(Struct, frozen=True):
             migrate(url)
             yield replace(self.in_memory(test_clock), database_url=url)
 
-    def run(self, work: Work[Answer], *, create: bool = False) -> Answer:
-        """Open the data and do one piece of work on it. Its audit events stay off standard output."""
+    def run(self, work: Work[Answer], *, create: bool = False, outcomes: bool = False) -> Answer:
+        """Do one piece of work on the ledger, or on `outcomes` too. Its audit events stay off standard output."""
         with self.opened(create=create) as settings:
-            return run_on(replace(settings, audit_log=self.audit_log or STDERR), work)
+            return run_on(replace(settings, audit_log=self.audit_log or STDERR), work, ledger_only=not outcomes)
+
+    def ask(
+        self,
+        kind: Callable[..., Service],
+        call: Callable[[Service], Awaitable[Answer]],
+        *,
+        create: bool = False,
+        outcomes: bool = False,
+    ) -> Answer:
+        """`run`, for work that is one call to one service."""
+
+        async def work(container: "AsyncContainer") -> Answer:
+            return await call(await container.get(kind))
+
+        return self.run(work, create=create, outcomes=outcomes)
 
 
-def run_on(settings: Settings, work: Work[Answer]) -> Answer:
+def run_on(settings: Settings, work: Work[Answer], *, ledger_only: bool = False) -> Answer:
     """Do one piece of work with a container of its own."""
     import uvloop
 
@@ -69,7 +85,7 @@ def run_on(settings: Settings, work: Work[Answer]) -> Answer:
     from questledger.entrypoints.container import make_container
 
     async def run() -> Answer:
-        container = make_container(settings)
+        container = make_container(settings, ledger_only=ledger_only)
         try:
             await container.get(Realm)
             return await work(container)
