@@ -4,9 +4,8 @@ import asyncio
 import random
 import secrets
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import product
-from typing import Any
 
 from dishka import AsyncContainer
 from msgspec.structs import replace
@@ -17,14 +16,12 @@ from questledger.adapters.refusal_counts import RefusalCounts
 from questledger.domain.console.sessions import Sessions
 from questledger.domain.console.tallies import Rollup
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, Range
 from questledger.domain.ledger import ports
-from questledger.domain.ledger.commit import Commit
 from questledger.domain.ledger.ledger import Ledger, ticket_for
 from questledger.domain.ledger.packs import Packs
-from questledger.domain.ledger.ports import Audited, Loaded, Request
-from questledger.domain.ledger.round import Result, Rounds, Ticket
+from questledger.domain.ledger.ports import Request
+from questledger.domain.ledger.round import Rounds
 from questledger.domain.players import commands
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import history
@@ -49,20 +46,6 @@ _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey
 _LONGEST_DAYS = 14
 _COMMANDS_A_ROUND = 500
 _FORECAST = {"worlds": 60, "days": 14}
-
-
-class _Dated(Ticket, kw_only=True):
-    at: datetime
-
-
-class _PastRounds(Rounds):
-    """The write path, with each command decided at the time that its bot sent it."""
-
-    def _decide(
-        self, ticket: Ticket, loaded: Loaded, commits: dict[int, Commit], rules: Rulebook, now: datetime
-    ) -> tuple[Result, list[Audited]]:
-        assert isinstance(ticket, _Dated)
-        return super()._decide(ticket, loaded, commits, rules, ticket.at)
 
 
 async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
@@ -99,9 +82,7 @@ def _call_signs(count: int) -> list[str]:
 
 async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
     realm, clock = await container.get(ports.Realm), await container.get(ports.Clock)
-    stores = (Packs, ports.PlayerStore, ports.ContractInstanceStore, ports.Writer, ports.Codec, ports.AuditLog)
-    parts: list[Any] = [await container.get(kind) for kind in stores]
-    rounds = _PastRounds(realm, clock, *parts)
+    rounds = await container.get(Rounds)
     study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.
@@ -109,10 +90,10 @@ async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
         for step in history(replace(study, days=int(days) + 1), player_id, realm.secret, now - timedelta(days)):
             if step.at <= now:
                 ticket = ticket_for(Request(step.command, _ACTOR), realm.secret)
-                tickets.append(_Dated(ticket.request, player_id, ticket.key, at=step.at))
+                tickets.append(replace(ticket, at=step.at))
         # The forecast's process waits for its next worlds.
         await asyncio.sleep(0)
-    tickets.sort(key=lambda ticket: ticket.at)
+    tickets.sort(key=lambda ticket: ticket.at or now)
     for first in range(0, len(tickets), _COMMANDS_A_ROUND):
         await rounds.run(tickets[first : first + _COMMANDS_A_ROUND])
 

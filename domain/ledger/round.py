@@ -40,12 +40,13 @@ _BUG = INTERNAL_ERROR("The server failed on this command, and applied none of it
 
 
 class Ticket(Struct, gc=False):
-    """A request on its way through the rounds."""
+    """A request on its way through the rounds. `at` backdates it, to replay a history."""
 
     request: Request
     player_id: str
     key: int
     attempts: int = 0
+    at: datetime | None = None
 
 
 def time_for(player: Player, now: datetime) -> datetime:
@@ -158,7 +159,7 @@ class Rounds:
             if commit.player.player_id != ticket.player_id:
                 cause = "cannot be used" if commit.player.player_id else "was erased, and cannot be used again"
                 raise PLAYER_NOT_WRITABLE(f"The player id {ticket.player_id!r} {cause}.")
-            return self._fold(request, commit, past, rules, time_for(commit.player, now))
+            return self._fold(request, commit, past, rules, time_for(commit.player, ticket.at or now))
         except Refused as refused:
             refusal = refused.refusal
         except Exception as error:

@@ -35,6 +35,18 @@ _HEADLINES = {
     "freeze": "Frozen",
     "unfreeze": "Unfrozen",
 }
+_EFFECTS = {
+    "advanced": "advanced {}",
+    "reset": "reset {}",
+    "failed": "failed {}",
+    "filtered_out": "did not match the filter of {}",
+    "already_done": "was not needed by {}",
+    "not_yet_open": "came too early for {}",
+    "not_the_best": "did not beat the best of {}",
+    "before_issue": "happened before {} was issued",
+    "after_expiry": "happened after {} expired",
+    "in_the_future": "is dated in the future, so did not count for {}",
+}
 _CAUSES = {
     "contract_completion": "for completing {contract}",
     "contract_abandonment": "for abandoning {contract}",
@@ -168,10 +180,11 @@ class _Teller:
         if not reported.effects:
             yield Line(f"{event}: no active contract listens for it")
         for effect in reported.effects:
-            where = self._name(effect.contract)
+            what = self._name(effect.contract)
             if effect.objective_id:
-                where = f"{effect.objective_id} of {where}, at {effect.current:,} of {effect.target:,}"
-            yield Line(f"{event}: {effect.result.replace('_', ' ')}, on {where}", self._id(effect.contract))
+                what += f" ({effect.objective_id}, {effect.current:,} of {effect.target:,})"
+            wording = _EFFECTS.get(effect.result, f"finished {{}}, which is not paid yet: {effect.result}")
+            yield Line(f"{event} {wording.format(what)}", self._id(effect.contract))
 
     def _about(self, number: int, words: str) -> Line:
         return Line(f"Contract {self._name(number)} {words}", self._id(number))

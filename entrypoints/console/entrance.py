@@ -25,7 +25,7 @@ async def show_sign_in(
     return request.page("sign_in", next=next)
 
 
-@post("/sign-in", needs=ANYONE)
+@post("/sign-in", needs=ANYONE, request_max_body_size=2**14)
 async def sign_in(request: Visit, sessions: FromDishka[Sessions], data: Form) -> Response[str]:
     """Trade a key for a session, so that the browser never keeps the key."""
     after = data.get("next", ROOT)

@@ -64,9 +64,6 @@ def create_app(settings: Settings) -> Litestar:
                 await stack.enter_async_context(working(container))
             yield
 
-    openapi = reference.openapi_config()
-    # Litestar fills an empty list with its own reference pages, which need no key and load scripts from other hosts.
-    openapi.render_plugins, openapi.default_plugin = [], None
     app = Litestar(
         [
             *_guarded("commands", commands.ROUTES),
@@ -86,7 +83,7 @@ def create_app(settings: Settings) -> Litestar:
         exception_handlers={Exception: handle_exception},
         request_class=StrictRequest,
         request_max_body_size=MAX_BODY_BYTES,
-        openapi_config=openapi,
+        openapi_config=reference.openapi_config(),
         plugins=[reference.StructsLeftBlank()],
         logging_config=None,
     )
