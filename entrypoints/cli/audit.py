@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
 
+from questledger.entrypoints.cli import terminal
 from questledger.entrypoints.cli.target import Target, on_target
 
 if TYPE_CHECKING:
@@ -63,12 +65,9 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
 @on_target
 def show(target: Target, player_id: str, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Print a player's history in words, with the cause of each number."""
-    import msgspec
-
     from questledger.domain.ledger.history import History
     from questledger.domain.ledger.paging import MAX_LIMIT
     from questledger.domain.ledger.selection import Selection
-    from questledger.entrypoints.cli import outcome_views
 
     async def work(container: "AsyncContainer") -> int:
         history, cursor, shown = await container.get(History), None, 0
@@ -78,7 +77,7 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
             if as_json:
                 click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
             elif page.items:
-                outcome_views.show(page.items, False, _told)
+                terminal.show(page.items, False, _told)
             shown += len(page.items)
             if (cursor := page.next_cursor) is None or shown == limit:
                 return shown

@@ -7,6 +7,7 @@ import click
 
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
 from questledger.entrypoints.cli.target import Target, on_target, operator
+from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -84,7 +85,6 @@ def repair(
 ) -> None:
     """Void, re-term or reverse everything issued under a template and pack version. Run it again to resume."""
     from questledger.domain.support.repairs import Repair, Repairs, RepairTotals
-    from questledger.entrypoints.cli.outcome_views import progress, show
 
     if void and reterm:
         raise click.UsageError("Give --void or --reterm, not both.")

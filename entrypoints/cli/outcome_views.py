@@ -1,12 +1,9 @@
-"""Outcome contexts in a terminal: tables, histograms, progress bars, and errors that point at their place."""
+"""Outcome contexts in a terminal: tables, histograms, and errors that point at their place."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import TypeVar
 
 import click
-import msgspec
 from rich.cells import cell_len
 from rich.filesize import decimal
 
@@ -15,36 +12,11 @@ from questledger.domain.outcomes.catalogs import OutcomeTemplate, TemplateCatalo
 from questledger.domain.outcomes.contexts import Manifest, ScopeType
 from questledger.domain.outcomes.discovery import Askable, Discovery
 from questledger.domain.refusals import Refused
+from questledger.entrypoints.cli.terminal import columns, counted, printable
 
 _BAR_CELLS = 40
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _EXCERPT_CHARS = 40
-_T = TypeVar("_T")
-
-
-def show(value: _T, as_json: bool, view: Callable[[_T], Iterable[str]]) -> None:
-    """Print a value as JSON, or as the lines of its view."""
-    if as_json:
-        click.echo(msgspec.json.format(msgspec.json.encode(value)))
-    else:
-        click.echo("\n".join(map(_printable, view(value))))
-
-
-@contextmanager
-def progress(label: str, weights: Sequence[int]) -> Iterator[list[Callable[[float], None]]]:
-    """One bar on standard error, and for each weighted part of the work a function to tell its share done."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console, done = Console(stderr=True), [0.0] * len(weights)
-    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=sum(weights))
-
-        def report(index: int, share: float) -> None:
-            bar.advance(task, (share - done[index]) * weights[index])
-            done[index] = share
-
-        yield [partial(report, index) for index in range(len(weights))]
 
 
 @contextmanager
@@ -56,7 +28,7 @@ def pointing() -> Iterator[None]:
         facts = refused.refusal.facts
         if "position" not in facts:
             raise
-        text, position = _printable(facts["expression"]), facts["position"]
+        text, position = printable(facts["expression"]), facts["position"]
         before = text[max(position - _EXCERPT_CHARS, 0) : position]
         excerpt = f"  {before}{text[position : position + _EXCERPT_CHARS]}\n  {' ' * cell_len(before)}^"
         raise click.ClickException(f"{refused}\n{excerpt}") from refused
@@ -72,7 +44,7 @@ def answer(found: Answer) -> Iterator[str]:
         rows.append(["quantiles", "   ".join(quantiles)])
     rows.append(["worlds", f"{found.worlds:,}{share}"])
     rows.append(["versions", ", ".join(f"{scope_id} v{version}" for scope_id, version in found.versions.items())])
-    yield from _columns(rows)
+    yield from columns(rows)
     yield ""
     tallest = max(each.count for each in found.histogram)
     labels = _labels(found.histogram) if found.probability is None else ["false", "true"]
@@ -80,7 +52,7 @@ def answer(found: Answer) -> Iterator[str]:
         [label, f"{each.count / found.worlds:.1%}", _bar(each.count / tallest)]
         for label, each in zip(labels, found.histogram, strict=True)
     ]
-    yield from _columns(bars, right=(0, 1))
+    yield from columns(bars, right=(0, 1))
 
 
 def published(manifests: list[Manifest]) -> Iterator[str]:
@@ -102,9 +74,9 @@ def versions(manifests: list[Manifest], verb: str = "Stored:") -> Iterator[str]:
     ]
     if rows:
         header = ["scope", "season", "version", "worlds", "outcomes", "size", "world set", "published (UTC)"]
-        yield from _columns([header, *rows], right=(2, 3, 4, 5))
+        yield from columns([header, *rows], right=(2, 3, 4, 5))
     size = decimal(sum(each.size_bytes for each in manifests))
-    yield f"{verb} {len(rows):,} {'context' if len(rows) == 1 else 'contexts'}, {size}."
+    yield f"{verb} {counted(len(rows), 'context')}, {size}."
 
 
 def discovery(found: Discovery) -> Iterator[str]:
@@ -116,7 +88,7 @@ def discovery(found: Discovery) -> Iterator[str]:
     if found.simulation and found.simulation.game_ids:
         yield f"Games of {context.season_id} in the same worlds: {', '.join(found.simulation.game_ids)}"
     yield ""
-    yield from _columns([_entry(each.reference, each) for each in found.outcomes])
+    yield from columns([_entry(each.reference, each) for each in found.outcomes])
     if not found.complete:
         yield "More derived outcomes exist than are listed. See `outcomes templates`."
 
@@ -124,7 +96,7 @@ def discovery(found: Discovery) -> Iterator[str]:
 def catalog(found: TemplateCatalog) -> Iterator[str]:
     """The templates."""
     yield f"Catalog version {found.catalog_version}: {len(found.templates):,} templates"
-    yield from _columns([_entry(each.outcome_id_template, each) for each in found.templates])
+    yield from columns([_entry(each.outcome_id_template, each) for each in found.templates])
 
 
 def _entry(name: str, entry: Askable | OutcomeTemplate) -> list[str]:
@@ -142,14 +114,3 @@ def _labels(bins: list[Bin]) -> list[str]:
 def _bar(share: float) -> str:
     whole, eighths = divmod(max(round(share * _BAR_CELLS * 8), share > 0), 8)
     return "█" * whole + _EIGHTHS[eighths]
-
-
-def _columns(rows: list[list[str]], right: Sequence[int] = ()) -> Iterator[str]:
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        yield "  ".join(gaps[at] + cell if at in right else cell + gaps[at] for at, cell in enumerate(row)).rstrip()
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,16 +1,14 @@
 """The `outcomes` commands."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from msgspec import Struct
 
+from questledger.entrypoints.cli.outputs import whole_output
 from questledger.entrypoints.cli.target import Target, on_target
+from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -68,14 +66,14 @@ def import_tables(
     run = _document(simulation, Simulation) if simulation else None
 
     async def work(container: "AsyncContainer") -> Any:
-        with views.progress("Importing", [path.stat().st_size for path in paths.values()]) as reporters:
+        with progress("Importing", [path.stat().st_size for path in paths.values()]) as reporters:
             tables = {
                 name: OutcomeFile(path, ignore, decimal_mark, reporter)
                 for (name, path), reporter in zip(paths.items(), reporters, strict=True)
             }
             return await (await container.get(OutcomeWriter)).publish(WorldSet(season_id or scope_id, tables, run))
 
-    views.show(target.run(work, create=True, outcomes=True), as_json, views.published)
+    show(target.run(work, create=True, outcomes=True), as_json, views.published)
 
 
 # An expression may start with a minus sign, as "-home_margin" does.
@@ -98,7 +96,7 @@ def query(target: Target, version: int | None, as_json: bool, bins: int | None, 
     question = Query(context_version=version, **asked)
     with views.pointing():
         found = target.ask(ContextRepository, lambda repository: repository.query(question), outcomes=True)
-    views.show(found, as_json, views.answer)
+    show(found, as_json, views.answer)
 
 
 @outcomes.command()
@@ -116,14 +114,13 @@ def export(
     from questledger.domain.outcomes.plans import stored_ids
     from questledger.domain.outcomes.ports import OutcomeContextStore
     from questledger.domain.outcomes.repository import ContextRepository
-    from questledger.entrypoints.cli import outcome_views as views
 
     file_format: Format = chosen or ("parquet" if file.lower().endswith(".parquet") else "csv")
 
     async def work(container: "AsyncContainer") -> None:
         context = await (await container.get(ContextRepository)).find(scope_id, version)
         wanted, store = stored_ids(context, outcome_ids), await container.get(OutcomeContextStore)
-        with _output(file) as output, views.progress("Exporting", [1]) as (reporter,):
+        with whole_output(file) as output, progress("Exporting", [1]) as (reporter,):
             await export_context(store, context.manifest, wanted, output, file_format, reporter)
         click.echo(f"Exported {len(wanted):,} outcomes in {context.manifest.worlds:,} worlds.", err=True)
 
@@ -140,7 +137,7 @@ def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.list_versions(season_id), outcomes=True)
-    views.show(found, as_json, views.versions)
+    show(found, as_json, views.versions)
 
 
 @outcomes.command()
@@ -154,7 +151,7 @@ def discover(target: Target, scope_id: str, version: int | None, as_json: bool) 
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(ContextRepository, lambda repository: repository.discover(scope_id, version), outcomes=True)
-    views.show(found, as_json, views.discovery)
+    show(found, as_json, views.discovery)
 
 
 @outcomes.command()
@@ -175,7 +172,7 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
         return await (await container.get(OutcomeTemplateCatalog)).get_all()
 
     with views.pointing():
-        views.show(target.run(work, create=bool(change), outcomes=True), as_json, views.catalog)
+        show(target.run(work, create=bool(change), outcomes=True), as_json, views.catalog)
 
 
 @outcomes.command()
@@ -190,7 +187,7 @@ def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_js
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.prune(keep, season_id, dry_run), outcomes=True)
-    views.show(found, as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
+    show(found, as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
 
 
 def _document(path: Path, root: type[_T]) -> _T:
@@ -219,18 +216,3 @@ def _table_paths(scope_id: str, file: Path, games: tuple[str, ...]) -> dict[str,
         if paths.setdefault(name, path) is not path:
             raise click.UsageError(f"Both {paths[name]} and {path} are given for the scope {name!r}.")
     return paths
-
-
-@contextmanager
-def _output(file: str) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that is replaced only by a whole export."""
-    if file == "-":
-        yield sys.stdout.buffer
-        return
-    try:
-        with TemporaryDirectory(dir=Path(file).parent) as folder:
-            with (partial := Path(folder) / "export").open("wb") as output:
-                yield output
-            partial.replace(file)
-    except OSError as error:
-        raise click.FileError(file, error.strerror) from error

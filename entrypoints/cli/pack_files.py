@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
-from questledger.entrypoints.cli.simulate import forecast, profile_option, read_profile, writing
+from questledger.entrypoints.cli.forecasting import forecast, profile_option, read_profile
+from questledger.entrypoints.cli.outputs import writing
+from questledger.entrypoints.cli.terminal import counted
 
 if TYPE_CHECKING:
     from questledger.domain.content.pack import Pack
@@ -46,8 +49,6 @@ def init(path: Path) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print {ok, errors, warnings, expectations?} as JSON.")
 def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> None:
     """Check the pack file or folder at PATH. Errors and failed expectations give exit status 1; warnings do not."""
-    import msgspec
-
     from questledger.adapters.packs import PACK_FORMAT
     from questledger.domain.refusals import Refused
 
@@ -58,11 +59,11 @@ def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> No
         checked = PACK_FORMAT.read(path)
     except Refused as refused:
         errors, warnings = refused.refusal.facts["faults"], []
-        summary = f"The pack is not valid: {_count(len(errors), 'error')}."
+        summary = f"The pack is not valid: {counted(len(errors), 'error')}."
     else:
         errors, warnings = [], checked.warnings
-        summary = f"The pack is valid: {_count(len(checked.value.templates), 'template')}"
-        summary += f", {_count(len(warnings), 'warning')}."
+        summary = f"The pack is valid: {counted(len(checked.value.templates), 'template')}"
+        summary += f", {counted(len(warnings), 'warning')}."
         if simulate:
             verdicts = _verdicts(checked.value, profile)
             met = sum(verdict.result == "met" for verdict in verdicts)
@@ -101,7 +102,7 @@ def export(path: Path | None, file: str) -> None:
         return
     with writing(Path(file), "utf-8-sig") as stream:
         stream.write(text.getvalue())
-    click.echo(f"Wrote {_count(count, 'number')} to {file}")
+    click.echo(f"Wrote {counted(count, 'number')} to {file}")
 
 
 @click.command()
@@ -118,7 +119,7 @@ def apply(path: Path, file: io.BufferedReader, decimal_mark: str | None, dry_run
         edits = apply_numbers(path, Sheet(file.read(), HEADER, decimal_mark), dry_run=dry_run)
     except OSError as error:
         raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
-    summary = f"{'Would change' if dry_run else 'Changed'} {_count(len(edits), 'number')}."
+    summary = f"{'Would change' if dry_run else 'Changed'} {counted(len(edits), 'number')}."
     click.echo("\n".join([*map(str, edits), summary]))
 
 
@@ -149,7 +150,3 @@ def _create(file: Path, text: str) -> bool:
     except FileExistsError:
         return False
     return True
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from questledger.entrypoints.cli import pack_files
 from questledger.entrypoints.cli.target import Target, on_target, operator
+from questledger.entrypoints.cli.terminal import warn
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -30,8 +32,6 @@ def pack() -> None:
 @on_target
 def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
     """Show what changes from FIRST to SECOND, each a path or a version number, or from the pack in force to FIRST."""
-    import msgspec
-
     from questledger.adapters.packs import read_pack
     from questledger.domain.content.diff import diff_packs, render_differences
     from questledger.domain.ledger.packs import Packs
@@ -61,8 +61,7 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
     from questledger.domain.refusals import Refused
 
     checked = PACK_FORMAT.read(path)
-    for warning in checked.warnings:
-        click.echo(f"{warning} (warning)", err=True)
+    warn(checked.warnings)
 
     async def work(container: "AsyncContainer") -> "Published":
         # Unlike a server's, this forecast may take all the time and cores that it needs.

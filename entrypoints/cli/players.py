@@ -8,6 +8,7 @@ import click
 
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
 from questledger.entrypoints.cli.target import Target, on_target, operator
+from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -35,7 +36,6 @@ def import_(
     from questledger.adapters.player_files import PlayerFile
     from questledger.domain.ledger.packs import Packs
     from questledger.domain.support.imports import ImportReport, Imports
-    from questledger.entrypoints.cli.outcome_views import progress, show
 
     if not file.is_file():
         raise click.BadParameter("It is read more than once, so it must be a file and not a pipe.", param_hint="FILE")

@@ -1,19 +1,18 @@
 """The `simulate` command."""
 
-import asyncio
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
-from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS, Profile
+from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS
+from questledger.entrypoints.cli.forecasting import forecast, profile_option, read_profile
+from questledger.entrypoints.cli.outputs import writing
 from questledger.entrypoints.cli.target import Target, on_target, option, was_typed
 
 if TYPE_CHECKING:
-    from questledger.domain.content.pack import Pack
     from questledger.domain.simulation.comparison import Comparison
     from questledger.domain.simulation.forecast import Forecast
     from questledger.domain.simulation.report import Report
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 
 _SOURCE = click.Path(path_type=Path, readable=False)
 _OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True)
-profile_option = click.option("--profile", type=_SOURCE, help="Kinds of player. [default: the pack's, or assumed]")
 
 
 @click.command()
@@ -84,40 +82,7 @@ def simulate(
         _store(target, forecasts[-1], stored)
 
 
-def read_profile(path: Path | None, packs: "Sequence[Pack]") -> Profile | None:
-    """The profile that an option names, with its warnings printed."""
-    from questledger.adapters.forecasts.profiles import profile_format
-
-    if path is None:
-        return None
-    checked = profile_format(packs).read(path)
-    for warning in checked.warnings:
-        click.echo(f"{warning} (warning)", err=True)
-    return checked.value
-
-
-def forecast(study: "Study", label: str, cores: int | None = None) -> "Forecast":
-    """Run a study behind a progress bar."""
-    from questledger.adapters.forecasts.runner import Allowance, Forecaster
-    from questledger.adapters.forecasts.terminal import progress_bar
-
-    with progress_bar(label) as progress:
-        return asyncio.run(Forecaster(Allowance(cores=cores or 0)).run(study, progress))
-
-
-@contextmanager
-def writing(file: Path, encoding: str) -> Iterator[TextIO]:
-    """A text file to write, whose failures are the command's errors."""
-    try:
-        with file.open("w", encoding=encoding, newline="") as stream:
-            yield stream
-    except OSError as error:
-        raise click.ClickException(f"cannot write {file}: {error.strerror}") from None
-
-
 def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as_json: bool) -> None:
-    import msgspec
-
     from questledger.adapters.forecasts import terminal
     from questledger.domain.simulation.report import Report
 
