@@ -42,19 +42,19 @@ def populate(server):
     # The server is its own receiver, and refuses, which makes dead messages.
     webhook = send("webhooks", json={"url": f"{server.url}/healthz", "retry_seconds": []})
     send("keys", json={"name": "spare", "role": "read_only"})
-    send("players/ada", "PUT")
-    send("players/ada/grants", json={"items": {"0": 10**12}}, headers={"idempotency-key": "start"})
+    send("players/p1", "PUT")
+    send("players/p1/grants", json={"items": {"0": 10**12}}, headers={"idempotency-key": "start"})
     contracts = []
     for template_id in ("chat", "chat", "hunt"):
-        contract = send("players/ada/contracts", json={"template_id": template_id})["contract"]
+        contract = send("players/p1/contracts", json={"template_id": template_id})["contract"]
         contracts.append(contract["contract_instance_id"])
         if template_id == "chat":
-            send(f"players/ada/contracts/{contracts[-1]}/complete")
+            send(f"players/p1/contracts/{contracts[-1]}/complete")
     parts = {"season": b"wins,rating\n1,1.5\n2,\n", "game": b"won\ntrue\nfalse\n", "/simulation": b"{}"}
     send("outcomes/seasons/season", files=parts)
     send("outcomes/templates", "PUT", json={"templates": [{"outcome_id_template": "more", "expression": "wins + 1"}]})
     return {
-        "player_id": ["ada"],
+        "player_id": ["p1"],
         "contract_instance_id": contracts,
         "template_id": list(PACK["templates"]),
         "board_id": list(PACK["boards"]),

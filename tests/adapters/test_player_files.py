@@ -4,7 +4,7 @@ from questledger.adapters.player_files import MAX_LINE_BYTES, PlayerFile
 from questledger.domain.players.commands import Import, Underway
 from tests.games import refused
 
-ADA = Import(
+RECORD = Import(
     "007", {"gold": 1200}, {}, {"guild": -5}, {"intro": 1}, {"guild": ["a", "b"]}, [Underway("hunt", {"k": 2})]
 )
 HEADER = "player_id,items.gold,standings.guild,completions.intro,paid_ranks.guild,active.dash,progress.hunt.k\n"
@@ -26,7 +26,7 @@ def rows(tmp_path, content):
     ],
 )
 def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
-    assert [row for _, row in rows(tmp_path, content)] == [ADA]
+    assert [row for _, row in rows(tmp_path, content)] == [RECORD]
 
 
 def test_every_bad_row_of_a_table_is_named_and_the_rest_are_read(tmp_path):

@@ -62,7 +62,7 @@ def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, databas
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker") as server:
         secret, client = scalar(database_url, "SELECT secret FROM realm"), server.client
         profile = parse_pack(PLAYER).profile
-        steps = history(study_of(SAMPLE, profile, days=3), "ada", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
+        steps = history(study_of(SAMPLE, profile, days=3), "p1", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
         # A server settles as part of every command and read, so it has no route for that alone.
         sent = [step for step in steps if kind_of(step.command) != "settle"]
         for step in sent:
@@ -71,7 +71,7 @@ def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, databas
             (result,) = client.post("/v1/batch", json=body).json()["results"]
             assert (result["status"] >= 400) == isinstance(step.result, Refusal), result
         client.post("/v1/test/clock", json={"now": steps[-1].at.isoformat()}).raise_for_status()
-        served = client.get("/v1/players/ada").json()
+        served = client.get("/v1/players/p1").json()
 
     player = next(step.result.player for step in reversed(steps) if not isinstance(step.result, Refusal))
     assert {"issue", "events", "complete", "spend"} < {kind_of(step.command) for step in sent}

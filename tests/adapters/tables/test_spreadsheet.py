@@ -73,9 +73,9 @@ def test_other_encodings_are_refused_with_the_fix():
 
 
 def test_expected_names_find_the_header_of_a_table_of_text():
-    sheet = Sheet(b"Exported by;support;today\nPlayer ID;Faction\nana;dockers\n", expected={"player_id"})
+    sheet = Sheet(b"Exported by;support;today\nPlayer ID;Faction\np1;dockers\n", expected={"player_id"})
 
-    assert list(sheet.records()) == [(3, {"Player ID": "ana", "Faction": "dockers"})]
+    assert list(sheet.records()) == [(3, {"Player ID": "p1", "Faction": "dockers"})]
 
 
 def test_written_text_is_never_a_formula_and_reads_back_unchanged():

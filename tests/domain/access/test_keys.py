@@ -66,37 +66,37 @@ def test_an_action_that_the_policy_lacks_is_for_admins_alone():
 
 
 async def test_a_name_is_used_once_and_a_revocation_stands(keys):
-    made = await keys.create(" EU-1 ", Role.SUPPORT, "ann")
+    made = await keys.create(" EU-1 ", Role.SUPPORT, "operator-1")
     assert made.name == "eu-1"
-    assert await code_of(keys.create("eu-1", Role.ADMIN, "bo")) == "key_name_taken"
+    assert await code_of(keys.create("eu-1", Role.ADMIN, "operator-2")) == "key_name_taken"
 
-    revoked = await keys.revoke("Eu-1", "bo")
+    revoked = await keys.revoke("Eu-1", "operator-2")
 
-    assert (revoked.role, revoked.created_by, revoked.revoked_by) == (Role.SUPPORT, "ann", "bo")
-    assert [await keys.revoke("eu-1", "cy")] == await keys.all() == [revoked]
-    assert await code_of(keys.create("eu-1", Role.SUPPORT, "ann")) == "key_name_taken"
-    assert await code_of(keys.revoke("eu-2", "ann")) == "key_not_found"
-    assert await code_of(keys.revoke("admin", "ann")) == "invalid_key_name"
+    assert (revoked.role, revoked.created_by, revoked.revoked_by) == (Role.SUPPORT, "operator-1", "operator-2")
+    assert [await keys.revoke("eu-1", "operator-3")] == await keys.all() == [revoked]
+    assert await code_of(keys.create("eu-1", Role.SUPPORT, "operator-1")) == "key_name_taken"
+    assert await code_of(keys.revoke("eu-2", "operator-1")) == "key_not_found"
+    assert await code_of(keys.revoke("admin", "operator-1")) == "invalid_key_name"
 
 
 async def test_no_name_can_pose_as_another_actor(keys):
-    for name in ("admin", " Admin", "SYSTEM", "serve", "cli:root", "player:ann", "\u0430dmin", "a b", "", "x" * 65):
-        assert await code_of(keys.create(name, Role.READ_ONLY, "ann")) == "invalid_key_name"
+    for name in ("admin", " Admin", "SYSTEM", "serve", "cli:root", "player:p1", "\u0430dmin", "a b", "", "x" * 65):
+        assert await code_of(keys.create(name, Role.READ_ONLY, "operator-1")) == "invalid_key_name"
 
 
 async def test_only_keys_in_force_count_toward_the_limit(keys, monkeypatch):
     monkeypatch.setattr(keys_module, "MAX_KEYS_IN_FORCE", 1)
-    await keys.create("a", Role.SUPPORT, "ann")
-    assert await code_of(keys.create("b", Role.SUPPORT, "ann")) == "too_many_keys"
-    await keys.revoke("a", "ann")
-    assert (await keys.create("b", Role.SUPPORT, "ann")).name == "b"
+    await keys.create("a", Role.SUPPORT, "operator-1")
+    assert await code_of(keys.create("b", Role.SUPPORT, "operator-1")) == "too_many_keys"
+    await keys.revoke("a", "operator-1")
+    assert (await keys.create("b", Role.SUPPORT, "operator-1")).name == "b"
 
 
 async def test_the_database_holds_only_a_digest_and_keeps_every_name(database_url):
     container = make_container(Settings(database_url=database_url, audit_log=os.devnull))
     keys = await container.get(Keys)
-    made = await keys.create("eu", Role.SUPPORT, "ann")
-    await keys.revoke("eu", "ann")
+    made = await keys.create("eu", Role.SUPPORT, "operator-1")
+    await keys.revoke("eu", "operator-1")
     await container.close()
 
     with psycopg.connect(database_url, autocommit=True) as connection:
@@ -147,7 +147,7 @@ async def test_a_process_cut_off_from_the_store_stops_trusting_its_copy(world):
     assert await world.keyring.named("eu") is None
 
 
-@pytest.mark.parametrize("player_id", ["ann", "two words", "\U0001f600" * 128])
+@pytest.mark.parametrize("player_id", ["p1", "two words", "\U0001f600" * 128])
 async def test_a_token_names_its_player_until_it_expires(world, player_id):
     minted = await world.tokens.mint("eu", player_id, 60)
 
@@ -158,18 +158,18 @@ async def test_a_token_names_its_player_until_it_expires(world, player_id):
 
 
 async def test_a_token_that_was_altered_or_minted_elsewhere_is_not_known(world):
-    token = (await world.tokens.mint("eu", "ann")).token.encode()
+    token = (await world.tokens.mint("eu", "p1")).token.encode()
     claims, signature = token.split(b".")
-    for_bo = (await world.tokens.mint("eu", "bo")).token.encode().split(b".")[0]
+    for_another = (await world.tokens.mint("eu", "p2")).token.encode().split(b".")[0]
     elsewhere = PlayerTokens(Realm(b"another", False), world.keyring, lambda: NOON)
 
-    for bad in (for_bo + b"." + signature, claims, claims + b"." + b"0" * 48, b"qlp_a." + signature, b"qlp_\xff"):
+    for bad in (for_another + b"." + signature, claims, claims + b"." + b"0" * 48, b"qlp_a." + signature, b"qlp_\xff"):
         assert await world.tokens.identify(bad) is None
     assert await elsewhere.identify(token) is None
 
 
 async def test_tokens_of_the_first_admin_key_end_when_it_is_changed(world):
-    token = (await world.tokens.mint("admin", "ann")).token.encode()
+    token = (await world.tokens.mint("admin", "p1")).token.encode()
     restarted = PlayerTokens(Realm(b"realm", False), Keyring(world.store, lambda: 0, "second"), lambda: NOON)
 
     assert await world.tokens.identify(token)

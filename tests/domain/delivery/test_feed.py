@@ -38,7 +38,7 @@ async def test_pages_hold_each_players_journal_in_order(stack):
     feed = await stack.get(Feed)
     page = await feed.read()
     assert (page.items, (await feed.head()).position) == ([], 0)
-    await write(stack, ["ada", "bo"], grants=4)
+    await write(stack, ["p1", "p2"], grants=4)
 
     items, more = [], []
     for _ in range(5):
@@ -46,7 +46,7 @@ async def test_pages_hold_each_players_journal_in_order(stack):
         items, more = items + page.items, [*more, page.has_more]
 
     assert more == [True, True, True, False, False]
-    for player in ("ada", "bo"):
+    for player in ("p1", "p2"):
         assert [item for item in items if item.player_id == player] == (await stack.history.journal(player)).items
     head = await feed.head()
     assert (head.position, head.recorded_at) == (10, items[-1].recorded_at)
@@ -54,15 +54,15 @@ async def test_pages_hold_each_players_journal_in_order(stack):
 
 async def test_a_reader_can_start_from_now_and_ask_for_deliveries_only(stack):
     feed = await stack.get(Feed)
-    await write(stack, ["ada"], grants=1, item="chip")
+    await write(stack, ["p1"], grants=1, item="chip")
     now = await feed.read(start="now")
-    await write(stack, ["ada"], grants=1100)
-    await write(stack, ["ada"], grants=3, item="chip")
+    await write(stack, ["p1"], grants=1100)
+    await write(stack, ["p1"], grants=3, item="chip")
 
     first = await feed.read(now.next_cursor, limit=2, start="now", deliveries_only=True)
     second = await feed.read(first.next_cursor, deliveries_only=True)
 
-    assert (now.items, places(first), places(second)) == ([], [("ada", 1103), ("ada", 1104)], [("ada", 1105)])
+    assert (now.items, places(first), places(second)) == ([], [("p1", 1103), ("p1", 1104)], [("p1", 1105)])
     assert second.items[0].deliveries[0].items == {"chip": 1}
 
 
@@ -70,12 +70,12 @@ async def test_a_page_of_large_entries_is_cut_short_and_loses_nothing(stack, mon
     for kind in ("memory", "postgres"):
         monkeypatch.setattr(f"questledger.adapters.{kind}.feed.MAX_READ_BYTES", 1)
     feed = await stack.get(Feed)
-    await write(stack, ["ada"], grants=1)
+    await write(stack, ["p1"], grants=1)
 
     first = await feed.read()
 
-    assert (places(first), first.has_more) == ([("ada", 1)], True)
-    assert places(await feed.read(first.next_cursor)) == [("ada", 2)]
+    assert (places(first), first.has_more) == ([("p1", 1)], True)
+    assert places(await feed.read(first.next_cursor)) == [("p1", 2)]
 
 
 async def test_many_long_polls_wake_on_an_entry_and_share_their_reads(stack, monkeypatch):
@@ -86,28 +86,28 @@ async def test_many_long_polls_wake_on_an_entry_and_share_their_reads(stack, mon
     await until(lambda: reads)
     assert (await feed.read(wait_s=0.05)).items == []
 
-    await write(stack, ["ada"])
+    await write(stack, ["p1"])
 
-    assert [places(page) for page in await asyncio.gather(*polls)] == [[("ada", 1)]] * 300
+    assert [places(page) for page in await asyncio.gather(*polls)] == [[("p1", 1)]] * 300
     assert len(reads) < 10
 
 
 async def test_a_cursor_outlives_the_entry_that_it_stands_on(stack):
     feed = await stack.get(Feed)
-    await write(stack, ["ada"], grants=2)
+    await write(stack, ["p1"], grants=2)
     cursor = (await feed.read(limit=2)).next_cursor
-    await write(stack, ["bo"])
+    await write(stack, ["p2"])
 
-    erased = await erase(stack, "ada")
+    erased = await erase(stack, "p1")
 
     page = await feed.read(cursor)
-    assert places(page) == places(await feed.read()) == [("bo", 1), (None, 4)]
+    assert places(page) == places(await feed.read()) == [("p2", 1), (None, 4)]
     assert (page.items[1].kind, page.items[1].player_key) == ("erase", erased.player_key)
 
 
 async def test_a_damaged_or_invented_cursor_is_refused_by_name(stack):
     feed, dice = await stack.get(Feed), random.Random(30)
-    await write(stack, ["ada"], grants=3)
+    await write(stack, ["p1"], grants=3)
     cursor = (await feed.read(limit=2)).next_cursor
 
     for _ in range(2000):
@@ -128,23 +128,23 @@ async def test_a_late_commit_is_not_skipped_and_readers_make_no_writer_wait(data
         await psycopg.AsyncConnection.connect(database_url) as blocker,
     ):
         feed = await stack.get(Feed)
-        await write(stack, ["ada", "bo"])
+        await write(stack, ["p1", "p2"])
         cursor = (await feed.read()).next_cursor
         # The commit draws its position, and then waits for this uncommitted copy of its idempotency key.
-        await blocker.execute("INSERT INTO claim VALUES (%s, 1, false, 'late')", [stack.key("ada")])
-        late = other.run(Grant("ada", items={"iron": 1}, idempotency_key="late"))
+        await blocker.execute("INSERT INTO claim VALUES (%s, 1, false, 'late')", [stack.key("p1")])
+        late = other.run(Grant("p1", items={"iron": 1}, idempotency_key="late"))
 
         async def is_blocked():
             return await (await blocker.execute("SELECT 1 FROM pg_locks WHERE NOT granted")).fetchone()
 
         await until(is_blocked)
         poll = asyncio.create_task(feed.read(cursor, wait_s=30))
-        await write(stack, ["bo"], grants=1)
+        await write(stack, ["p2"], grants=1)
 
         assert (await feed.read(cursor)).items == []
         await blocker.rollback()
         await late
-        assert places(await poll) == [("ada", 2), ("bo", 2)]
+        assert places(await poll) == [("p1", 2), ("p2", 2)]
 
 
 async def test_a_follower_of_racing_writers_sees_every_entry_once_despite_gaps(database_url):
@@ -173,21 +173,21 @@ async def test_after_a_restore_a_cursor_goes_on_or_is_refused_by_name(database_u
         feed = await stack.get(Feed)
         await write(stack, ["gone"])
         on_erased = (await feed.read()).next_cursor
-        await write(stack, ["ada"], grants=1)
+        await write(stack, ["p1"], grants=1)
         on_kept = (await feed.read()).next_cursor
         await erase(stack, "gone")
         dump = subprocess.run([postgres_program("pg_dump"), "-Fc", database_url], capture_output=True, check=True)
-        await write(stack, ["ada"], grants=2)
+        await write(stack, ["p1"], grants=2)
         on_lost = (await feed.read()).next_cursor
     subprocess.run([postgres_program("pg_restore"), "-d", empty_database_url], input=dump.stdout, check=True)
 
     async with open_stack(empty_database_url, PACK) as stack:
         feed = await stack.get(Feed)
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"
-        await write(stack, ["ada"], grants=3)
+        await write(stack, ["p1"], grants=3)
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"
-        assert places(await feed.read(on_kept)) == [(None, 2), ("ada", 3), ("ada", 4), ("ada", 5)]
-        assert places(await feed.read(on_erased)) == [("ada", 1), ("ada", 2), *places(await feed.read(on_kept))]
-        await write(stack, ["bo"])
-        await erase(stack, "ada")
+        assert places(await feed.read(on_kept)) == [(None, 2), ("p1", 3), ("p1", 4), ("p1", 5)]
+        assert places(await feed.read(on_erased)) == [("p1", 1), ("p1", 2), *places(await feed.read(on_kept))]
+        await write(stack, ["p2"])
+        await erase(stack, "p1")
         assert await code_of(feed.read(on_lost)) == "feed_cursor_lost"

@@ -66,9 +66,9 @@ async def shows(stack, webhook, **wanted):
 
 
 async def test_entries_from_now_on_arrive_signed_as_the_feed_shows_them(stack, receiver):
-    await write(stack, ["ada"])
+    await write(stack, ["p1"])
     webhook = await create(stack, receiver)
-    await write(stack, ["ada"], grants=2, item="chip")
+    await write(stack, ["p1"], grants=2, item="chip")
 
     await shows(stack, webhook, lag_entries=0, lag_seconds=0)
 
@@ -77,12 +77,12 @@ async def test_entries_from_now_on_arrive_signed_as_the_feed_shows_them(stack, r
 
 
 async def test_a_webhook_can_start_at_the_beginning_and_take_deliveries_only(stack, receiver):
-    await write(stack, ["ada"], grants=120)
-    await write(stack, ["ada"], grants=1, item="chip")
+    await write(stack, ["p1"], grants=120)
+    await write(stack, ["p1"], grants=1, item="chip")
 
     await shows(stack, await create(stack, receiver, start="beginning", deliveries_only=True), lag_entries=0)
 
-    assert receiver.accepted == {"ada": [122]}
+    assert receiver.accepted == {"p1": [122]}
 
 
 async def test_two_workers_keep_each_players_order_through_retries(either_url, receiver):
@@ -127,12 +127,12 @@ async def test_a_failing_player_a_hanging_player_and_a_hanging_receiver_hold_up_
 async def test_dead_messages_are_listed_and_replayed(stack, receiver):
     receiver.answer = lambda entry: 400 if entry["seq"] in (1, 2, 3) else 200
     webhook = await create(stack, receiver, retry_seconds=(0,))
-    await write(stack, ["ada"], grants=3)
+    await write(stack, ["p1"], grants=3)
     await shows(stack, webhook, dead=3, lag_entries=0)
 
     first = await stack.webhooks.dead(webhook.id, limit=2)
     dead = first.items + (await stack.webhooks.dead(webhook.id, first.next_cursor)).items
-    assert [(each.player_id, each.seq, each.attempts) for each in dead] == [("ada", seq, 2) for seq in (1, 2, 3)]
+    assert [(each.player_id, each.seq, each.attempts) for each in dead] == [("p1", seq, 2) for seq in (1, 2, 3)]
     assert (dead[0].error, dead[0].message_id) == ("The receiver answered 400.", receiver.requests[0][0]["webhook-id"])
 
     receiver.answer = lambda entry: 200
@@ -140,28 +140,28 @@ async def test_dead_messages_are_listed_and_replayed(stack, receiver):
     await shows(stack, webhook, dead=2, lag_entries=0)
     assert (await stack.webhooks.replay(webhook.id, Replay(), "test")).queued == 2
     await shows(stack, webhook, dead=0, lag_entries=0)
-    assert receiver.accepted == {"ada": [4, 2, 1, 3]}
+    assert receiver.accepted == {"p1": [4, 2, 1, 3]}
 
 
 async def test_erased_entries_leave_the_queue_and_the_dead_list(stack, receiver):
     receiver.answer = lambda entry: (503, {"retry-after": 600}, ()) if entry["seq"] == 2 else 500
     webhook = await create(stack, receiver, retry_seconds=(0,))
-    await write(stack, ["ada"], grants=2)
+    await write(stack, ["p1"], grants=2)
     await shows(stack, webhook, dead=1, lag_entries=2, last_error="The receiver answered 503.")
 
-    await erase(stack, "ada")
+    await erase(stack, "p1")
     receiver.answer = lambda entry: 200
-    await write(stack, ["bo"])
+    await write(stack, ["p2"])
     await stack.webhooks.resume(webhook.id, "test")
 
     await shows(stack, webhook, dead=0, lag_entries=0)
-    assert (receiver.accepted, (await stack.webhooks.dead(webhook.id)).items) == ({None: [4], "bo": [1]}, [])
+    assert (receiver.accepted, (await stack.webhooks.dead(webhook.id)).items) == ({None: [4], "p2": [1]}, [])
 
 
 async def test_gone_disables_a_webhook_until_it_is_resumed(stack, receiver):
     receiver.answer = lambda entry: 410
     webhook = await create(stack, receiver, retry_seconds=())
-    await write(stack, ["ada"], grants=1)
+    await write(stack, ["p1"], grants=1)
     await shows(stack, webhook, disabled=True, lag_entries=2, dead=0)
     await asyncio.sleep(0.1)
     assert len(receiver.requests) == 1
@@ -170,7 +170,7 @@ async def test_gone_disables_a_webhook_until_it_is_resumed(stack, receiver):
     await stack.webhooks.resume(webhook.id, "test")
 
     await shows(stack, webhook, disabled=False, lag_entries=0)
-    assert receiver.accepted == {"ada": [1, 2]}
+    assert receiver.accepted == {"p1": [1, 2]}
 
 
 async def test_a_receiver_that_is_down_is_not_sent_the_whole_backlog(in_memory, receiver):
@@ -231,7 +231,7 @@ async def test_loopback_is_refused_at_creation_and_again_when_dialled(receiver, 
         # As if the name had pointed somewhere public at the time.
         monkeypatch.setattr(HttpSender, "check", lambda *_: asyncio.sleep(0))
         webhook = await stack.webhooks.create(new, "test")
-        await write(stack, ["ada"])
+        await write(stack, ["p1"])
         view = await shows(stack, webhook, dead=1)
 
     assert refused.value.refusal.code == "private_webhook_target"

@@ -161,13 +161,13 @@ async def test_erasure_refuses_commands_in_flight_and_late_and_leaves_clean_book
 async def test_erasure_leaves_no_row_but_the_tombstone_and_notice_and_no_cached_state(database_url):
     many = PACK + "".join(f"  template_{number}: {{}}\n" for number in range(200))
     async with open_stack(database_url, many) as one, open_stack(database_url, many) as other:
-        await one.run(c.Import("ada-secret", completions=[f"template_{number}" for number in range(200)]))
-        await finish(one, "ada-secret")
-        await one.run(c.Report("ada-secret", [c.Event("e1", "kill")]))
+        await one.run(c.Import("p1-secret", completions=[f"template_{number}" for number in range(200)]))
+        await finish(one, "p1-secret")
+        await one.run(c.Report("p1-secret", [c.Event("e1", "kill")]))
 
-        await (await other.get(Erasure)).erase("ada-secret", "test", "asked by ada-secret")
+        await (await other.get(Erasure)).erase("p1-secret", "test", "asked by p1-secret")
 
-        assert (await one.run(c.Issue("ada-secret", "escort"))).code == "player_not_writable"
+        assert (await one.run(c.Issue("p1-secret", "escort"))).code == "player_not_writable"
     with psycopg.connect(database_url, autocommit=True) as connection:
         owned = "SELECT table_name FROM information_schema.columns WHERE column_name = 'player'"
         counts = {

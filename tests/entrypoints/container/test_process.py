@@ -21,14 +21,14 @@ async def test_commands_are_answered_when_the_logs_pipe_has_closed(capfd):
     async with open_stack(audit_log=writer) as stack:
         os.close(reader)
 
-        results = [await stack.run(Register(player_id)) for player_id in ("ann", "bo")]
+        results = [await stack.run(Register(player_id)) for player_id in ("p1", "p2")]
 
         assert not any(isinstance(result, Refusal) for result in results)
         assert b"questledger_audit_log_unwritten_events_total 2.0" in (await stack.get(Meters)).exposition([])
     os.close(writer)
     warning, *events = capfd.readouterr().err.splitlines()
     assert warning.startswith("Cannot write the audit log: Broken pipe")
-    assert [json.loads(event)["player_id"] for event in events] == ["ann", "bo"]
+    assert [json.loads(event)["player_id"] for event in events] == ["p1", "p2"]
 
 
 async def test_the_log_goes_on_with_whole_lines_after_the_disk_was_full(tmp_path, capfd, monkeypatch):
@@ -44,15 +44,15 @@ async def test_the_log_goes_on_with_whole_lines_after_the_disk_was_full(tmp_path
     async with open_stack(audit_log=str(file)) as stack:
         with monkeypatch.context() as patch:
             patch.setattr(os, "write", write_to_a_filling_disk)
-            await stack.run(Register("ann"))
-            await stack.run(Register("bo"))
-        await stack.run(Register("cy"))
+            await stack.run(Register("p1"))
+            await stack.run(Register("p2"))
+        await stack.run(Register("p3"))
 
     *_, cut, last = file.read_text().splitlines()
-    assert (len(cut), json.loads(last)["player_id"]) == (10, "cy")
+    assert (len(cut), json.loads(last)["player_id"]) == (10, "p3")
     warning, *events, recovery = capfd.readouterr().err.splitlines()
     assert "No space left" in warning
-    assert [json.loads(event)["player_id"] for event in events] == ["ann", "bo"]
+    assert [json.loads(event)["player_id"] for event in events] == ["p1", "p2"]
     assert recovery == "The audit log is being written again."
 
 

@@ -116,13 +116,13 @@ FIELDS = {
     "current": 1,
     "items": {"x": 1},
     "events": [{"id": "x", "type": "x"}],
-    "player_id": "ann",
+    "player_id": "p1",
 }
 
 
 @pytest.fixture(scope="module")
 async def api(tmp_path_factory):
-    """A server in memory, with a key of each role and a token for the player `ann`."""
+    """A server in memory, with a key of each role and a token for the player `p1`."""
     log = tmp_path_factory.mktemp("access") / "audit.log"
     app = create_app(Settings(admin_key=FIRST_KEY, audit_log=str(log), test_clock=True))
     async with app.lifespan(), httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://x") as client:
@@ -138,8 +138,8 @@ async def api(tmp_path_factory):
             return [each for each in map(json.loads, log.read_text().splitlines()) if wanted.items() <= each.items()]
 
         keys = {letter: await new_key(f"the-{role}", role) for letter, role in ROLES.items()}
-        await send(keys["G"], "PUT", "/v1/players/ann")
-        keys["P"] = (await send(keys["G"], "POST", "/v1/players/ann/tokens")).json()["token"]
+        await send(keys["G"], "PUT", "/v1/players/p1")
+        keys["P"] = (await send(keys["G"], "POST", "/v1/players/p1/tokens")).json()["token"]
         yield SimpleNamespace(app=app, client=client, send=send, new_key=new_key, events=events, keys=keys, log=log)
 
 
@@ -196,26 +196,26 @@ async def test_a_batch_allows_each_command_as_its_own_route_would(api, letter):
 
 
 async def test_a_forbidden_command_fails_alone_in_its_place_and_is_logged(api):
-    standing = {"type": "set_standing", "player_id": "bo", "faction_id": "x", "standing": 9, "idempotency_key": "1"}
-    commands = [standing, {"type": "register", "player_id": "bo"}, {"type": "nonsense"}, standing]
+    standing = {"type": "set_standing", "player_id": "p2", "faction_id": "x", "standing": 9, "idempotency_key": "1"}
+    commands = [standing, {"type": "register", "player_id": "p2"}, {"type": "nonsense"}, standing]
 
     results = (await api.send(api.keys["G"], "POST", "/v1/batch", {"commands": commands})).json()["results"]
 
     assert [result["status"] for result in results] == [403, 200, 400, 403]
     assert results[0]["body"]["roles"] == ["support", "admin"]
-    assert len(api.events(player_id="bo", command="set_standing", code="forbidden", actor="the-game_server")) == 2
+    assert len(api.events(player_id="p2", command="set_standing", code="forbidden", actor="the-game_server")) == 2
 
 
 async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api):
-    await api.send(api.keys["D"], "GET", "/v1/players/ann")
-    await api.send(api.keys["P"], "GET", "/v1/players/ann")
+    await api.send(api.keys["D"], "GET", "/v1/players/p1")
+    await api.send(api.keys["P"], "GET", "/v1/players/p1")
 
-    (entry,) = (await api.send(api.keys["R"], "GET", "/v1/players/ann/journal?limit=1")).json()["items"]
+    (entry,) = (await api.send(api.keys["R"], "GET", "/v1/players/p1/journal?limit=1")).json()["items"]
 
     assert entry["actor"] == "the-game_server"
-    assert api.events(command="register", player_id="ann", actor="the-game_server")
+    assert api.events(command="register", player_id="p1", actor="the-game_server")
     assert api.events(event="request_refused", code="forbidden", actor="the-designer")
-    assert api.events(event="request_refused", code="forbidden", actor="player:ann")
+    assert api.events(event="request_refused", code="forbidden", actor="player:p1")
     assert api.events(event="key_created", name="the-support", role="support", actor="admin")
     shown = api.log.read_text() + (await api.send(FIRST_KEY, "GET", "/v1/keys")).text
     assert not [secret for secret in (FIRST_KEY, *api.keys.values()) if secret in shown]
@@ -223,8 +223,8 @@ async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api):
 
 async def test_revoking_a_key_ends_it_and_its_tokens_at_once(api):
     key = await api.new_key("short-lived", "game_server")
-    minted = await api.send(key, "POST", "/v1/players/ann/tokens", {"ttl_seconds": 60})
-    secrets, board = (key, minted.json()["token"]), "/v1/players/ann/boards/main"
+    minted = await api.send(key, "POST", "/v1/players/p1/tokens", {"ttl_seconds": 60})
+    secrets, board = (key, minted.json()["token"]), "/v1/players/p1/boards/main"
     assert minted.headers["cache-control"] == "no-store"
     assert [(await api.send(each, "GET", board)).status_code for each in secrets] == [200, 200]
 
@@ -237,7 +237,7 @@ async def test_revoking_a_key_ends_it_and_its_tokens_at_once(api):
 
 @pytest.mark.parametrize("ttl", [0, 3601, "60"])
 async def test_a_token_lasts_an_hour_at_most(api, ttl):
-    reply = await api.send(api.keys["G"], "POST", "/v1/players/ann/tokens", {"ttl_seconds": ttl})
+    reply = await api.send(api.keys["G"], "POST", "/v1/players/p1/tokens", {"ttl_seconds": ttl})
     assert reply.status_code == 400
     assert "ttl_seconds" in reply.json()["detail"]
 
@@ -245,7 +245,7 @@ async def test_a_token_lasts_an_hour_at_most(api, ttl):
 @pytest.mark.parametrize(
     ("letter", "method", "path"),
     [
-        ("G", "PUT", "/v1/players/ann"),
+        ("G", "PUT", "/v1/players/p1"),
         ("G", "GET", "/v1/pack/versions"),
         ("G", "GET", "/v1/players/nobody"),
         ("G", "GET", "/v1/keys"),
@@ -264,8 +264,8 @@ async def test_a_reply_has_the_callers_request_id_or_a_new_one(api, letter, meth
 
 
 async def test_the_log_has_the_request_id_of_the_reply(api):
-    applied = await api.send(api.keys["G"], "PUT", "/v1/players/cy")
-    refused = await api.send("a-wrong-key", "PUT", "/v1/players/cy")
+    applied = await api.send(api.keys["G"], "PUT", "/v1/players/p3")
+    refused = await api.send("a-wrong-key", "PUT", "/v1/players/p3")
 
-    assert api.events(request_id=applied.headers["x-request-id"], player_id="cy", result="applied")
+    assert api.events(request_id=applied.headers["x-request-id"], player_id="p3", result="applied")
     assert api.events(request_id=refused.headers["x-request-id"], code="unauthenticated")

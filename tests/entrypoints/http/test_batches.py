@@ -12,12 +12,12 @@ pytestmark = pytest.mark.anyio
 
 
 def grants(numbers):
-    return [Request(Grant("ada", {"iron": 1}, idempotency_key=f"k{n}"), "admin") for n in numbers]
+    return [Request(Grant("p1", {"iron": 1}, idempotency_key=f"k{n}"), "admin") for n in numbers]
 
 
 @pytest.fixture
 async def ledger(stack):
-    await stack.run_all([Register("ada")])
+    await stack.run_all([Register("p1")])
     return await stack.get(Ledger)
 
 

@@ -52,16 +52,16 @@ def test_the_documented_consumer_applies_each_delivery_once(server, tmp_path):
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, isolation_level=None)) as db:
             return db.execute(statement).fetchall()
 
-    complete_a_contract(server.client, "ada")
+    complete_a_contract(server.client, "p1")
     with consuming():
-        complete_a_contract(server.client, "ada")
-        eventually(lambda: sql("SELECT item, amount FROM inventory WHERE player = 'ada'") == [("chip", 4)])
+        complete_a_contract(server.client, "p1")
+        eventually(lambda: sql("SELECT item, amount FROM inventory WHERE player = 'p1'") == [("chip", 4)])
     assert sql("DELETE FROM place RETURNING name") == [("cursor",)]
     with consuming():
-        complete_a_contract(server.client, "bo")
-        eventually(lambda: sql("SELECT * FROM inventory WHERE player = 'bo'"))
+        complete_a_contract(server.client, "p2")
+        eventually(lambda: sql("SELECT * FROM inventory WHERE player = 'p2'"))
 
-    assert sql("SELECT * FROM inventory WHERE player IN ('ada', 'bo')") == [("ada", "chip", 4), ("bo", "chip", 2)]
+    assert sql("SELECT * FROM inventory WHERE player IN ('p1', 'p2')") == [("p1", "chip", 4), ("p2", "chip", 2)]
 
 
 def test_a_webhook_is_managed_over_http_and_its_secret_is_shown_once(server):
@@ -69,7 +69,7 @@ def test_a_webhook_is_managed_over_http_and_its_secret_is_shown_once(server):
     with Receiver(lambda entry: 500) as receiver:
         created = client.post("/v1/webhooks", json={"url": f"{receiver.url}?token=hush", "retry_seconds": []}).json()
         path = f"/v1/webhooks/{created['id']}"
-        client.put("/v1/players/cy")
+        client.put("/v1/players/p3")
         (dead,) = eventually(lambda: client.get(f"{path}/dead").json()["items"])
         receiver.answer = lambda entry: 204
         assert client.post(f"{path}/replay").json() == {"queued": 1}
@@ -77,7 +77,7 @@ def test_a_webhook_is_managed_over_http_and_its_secret_is_shown_once(server):
         shown = [client.get("/v1/webhooks"), client.get(path), client.post(f"{path}/resume")]
         assert [client.delete(path).status_code for _ in range(2)] == [204, 404]
 
-    assert (dead["player_id"], dead["kind"]) == ("cy", "register")
+    assert (dead["player_id"], dead["kind"]) == ("p3", "register")
     assert all(created["id"] in reply.text and created["secret"] not in reply.text for reply in shown)
     for action in ("created", "replayed", "resumed", "deleted"):
         assert [(each["webhook_id"], each["actor"]) for each in server.events(f"webhook_{action}")] == [

@@ -40,8 +40,8 @@ def test_the_document_says_what_may_be_left_out_in_ways_that_generators_understa
 
 
 def test_a_number_is_not_taken_for_a_time(server):
-    assert server.client.get("/v1/players/ada/journal?since=2030").json()["code"] == "invalid_request"
-    assert server.client.get("/v1/players/ada/journal?since=2001-01-01T00:00:00Z").json()["items"]
+    assert server.client.get("/v1/players/p1/journal?since=2030").json()["code"] == "invalid_request"
+    assert server.client.get("/v1/players/p1/journal?since=2001-01-01T00:00:00Z").json()["items"]
 
 
 def test_generated_requests_get_the_replies_that_the_document_describes(server, tmp_path):

@@ -191,7 +191,7 @@ async def test_the_ledger_answers_while_a_long_query_runs(client, monkeypatch):
     query = asyncio.create_task(ask(client, "x * 2", scope_id="big"))
     await asyncio.to_thread(started.wait, 10)
 
-    registered = await client.put("http://server/v1/players/ana")
+    registered = await client.put("http://server/v1/players/p1")
 
     assert registered.is_success
     assert not query.done()
