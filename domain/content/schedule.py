@@ -18,6 +18,10 @@ class Period(Struct, frozen=True):
     start: datetime
     end: datetime | None
 
+    def holds(self, moment: datetime) -> bool:
+        """Whether a moment lies in this period."""
+        return self.start <= moment and (self.end is None or moment < self.end)
+
 
 FOREVER = Period("", datetime.min.replace(tzinfo=UTC), None)
 
@@ -39,7 +43,7 @@ class Schedule:
             return last
         if index := bisect_right(self._known, now, key=_START):
             period = self._known[index - 1]
-            if period.end is None or now < period.end:
+            if period.holds(now):
                 self._last = period
                 return period
         if len(self._known) >= _REMEMBERED_PERIODS:

@@ -183,9 +183,8 @@ class Rounds:
             sealed = Sealed(entry, body, next_link(commit.head, body))
             commit.add(sealed, decision.player)
             past.remember(entry)
-            cause = (
-                request if entry is decision.basis else Request(Settle(command.player_id), SYSTEM, request.request_id)
-            )
+            is_asked = entry is decision.basis and not decision.replayed
+            cause = request if is_asked else Request(Settle(command.player_id), SYSTEM, request.request_id)
             audited.append(Audited(cause, None, sealed, entry.seq, commit.player.key))
         if decision.replayed and not isinstance(command, Settle):
             audited.append(Audited(request, None, None, decision.basis.seq if decision.basis else None))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import Source
+from questledger.domain.players.changes import SET_SOURCE, Source
 from questledger.domain.players.commands import ChangeReputation, Grant, SetStanding, Spend
 from questledger.domain.players.draft import Draft
 from questledger.domain.players.reputation import INVALID_DELTA, check_delta, shift_to
@@ -55,7 +55,7 @@ def set_standing(draft: Draft, command: SetStanding) -> None:
     """Set one standing, and log the difference as a delta."""
     faction_id = draft.rules.faction_id(command.faction_id)
     check_standing(draft.rules, faction_id, command.standing)
-    shift_to(draft, faction_id, command.standing, Source("set"))
+    shift_to(draft, faction_id, command.standing, Source(SET_SOURCE))
 
 
 def check_standing(rules: Rulebook, faction_id: ContentId, standing: int) -> None:

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from questledger.domain.content.terms import Grants, Stored
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.player import Arrival, Draw, Luck, Player, Tally
+from questledger.domain.players.player import Arrival, Draw, Luck, PeriodCount, Player, Tally
+
+PENALTY_SOURCES = {
+    Status.ABANDONED: "contract_abandonment",
+    Status.FAILED: "contract_failure",
+    Status.EXPIRED: "contract_expiry",
+}
+SET_SOURCE = "set"
 
 
 class Source(Stored, frozen=True, gc=False):
@@ -65,10 +72,13 @@ class Closed(Stored, frozen=True, gc=False, tag=3):
             running = {other: until for other, until in player.cooldowns.items() if until > now}
             player.cooldowns = {**running, id_: now + cooldown}
         if period:
-            # A late completion from an earlier period must not wipe the count of the current one.
-            if (tally := player.period_completions.get(id_)) is None or tally.period <= period:
-                tally = Tally(period, player.completed_in(id_, period) + 1)
-                player.period_completions = {**player.period_completions, id_: tally}
+            since, latest, count = datetime.fromisoformat(period), contract.issued_at, 1
+            if (counted := player.period_completions.get(id_)) and counted.since <= now:
+                if latest < counted.since:
+                    return  # A late completion from an earlier period must not touch the count of this one.
+                if since <= counted.latest:
+                    count += counted.count
+            player.period_completions = {**player.period_completions, id_: PeriodCount(since, latest, count)}
         elif (draw := player.draws.get(contract.board_id)) and id_ in draw.places:
             # No reset will ever redraw this board, so a completion frees its place.
             places = tuple(place for place in draw.places if place != id_)
@@ -102,6 +112,8 @@ class Shifted(Stored, frozen=True, gc=False, tag=5):
     def apply(self, player: Player) -> None:
         standing = player.standings.get(self.faction_id, 0) + self.applied
         player.standings = {**player.standings, self.faction_id: standing}
+        if self.source.kind == SET_SOURCE and self.faction_id not in player.set_outright:
+            player.set_outright += (self.faction_id,)
 
 
 class Rolled(Stored, frozen=True, gc=False, tag=6):
@@ -199,10 +211,10 @@ class Reversed(Stored, frozen=True, gc=False, tag=12):
         contract = self.contract
         if contract.status is not Status.COMPLETED or not contract.ended_at:
             return
-        id_, period = contract.template_id, contract.period
+        id_ = contract.template_id
         player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
-        if count := player.completed_in(id_, period):
-            player.period_completions = {**player.period_completions, id_: Tally(period, count - 1)}
+        if (counted := player.period_completions.get(id_)) and counted.since <= contract.issued_at <= counted.latest:
+            player.period_completions = {**player.period_completions, id_: replace(counted, count=counted.count - 1)}
         if contract.terms.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.terms.cooldown:
             player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
 

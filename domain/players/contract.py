@@ -43,6 +43,15 @@ class Contract(Stored, frozen=True, gc=False):
             return self.expires_at + self.terms.grace
         return self.expires_at
 
+    def is_owed(self) -> bool:
+        """Whether it completes itself, and has nothing left to do."""
+        if not self.terms.auto_complete:
+            return False
+        for position, goal in enumerate(self.terms.goals):  # noqa: SIM110
+            if self.progress[position] < goal.target:
+                return False
+        return True
+
     def lapsed(self, now: datetime) -> bool:
         """Whether its deadline has passed. A lapsed contract takes late reports only, and holds no slot."""
         return self.expires_at is not None and self.expires_at <= now

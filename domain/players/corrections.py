@@ -9,9 +9,9 @@ from questledger.domain.players.changes import Amended, Closed, Frozen, Source, 
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.draft import Draft, Scene
-from questledger.domain.players.endings import active_contract, pay_out
+from questledger.domain.players.endings import active_contract, auto_complete, pay_out
 from questledger.domain.players.issuing import new_contract
-from questledger.domain.players.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE, auto_complete
+from questledger.domain.players.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rewards import check_held, pay
 from questledger.domain.refusals import INVALID_REQUEST
 

@@ -99,7 +99,7 @@ def decide(
         else:
             RULES[type(command)](draft, command)
     except endings.AlreadyDone as done:
-        return Decision(player, (), done.entry, True)
+        return Decision(settled, entries, done.entry, True)
     except Refused as refused:
         return refused.refusal
     if player.seq and not draft.changes:

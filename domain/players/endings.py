@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from questledger.domain.content.terms import Goal
-from questledger.domain.players.changes import Advanced, Closed, Source
+from questledger.domain.players.changes import PENALTY_SOURCES, Advanced, Closed, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.draft import Draft
@@ -15,17 +15,11 @@ from questledger.domain.players.issuing import checked_multiplier
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.player import Player
 from questledger.domain.players.rewards import pay, scaled, take, with_loot
-from questledger.domain.refusals import INVALID_IDS, Code, Fault
+from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
 
 INSTANCE_NOT_FOUND = Code("instance_not_found", Fault.MISSING)
 INSTANCE_NOT_ACTIVE = Code("instance_not_active", Fault.CONFLICT)
 OBJECTIVES_INCOMPLETE = Code("objectives_incomplete", Fault.CONFLICT)
-
-_PENALTY_SOURCES = {
-    Status.ABANDONED: "contract_abandonment",
-    Status.FAILED: "contract_failure",
-    Status.EXPIRED: "contract_expiry",
-}
 
 
 class AlreadyDone(Exception):
@@ -89,8 +83,27 @@ def expire(draft: Draft) -> None:
     """End every overdue contract, earliest first."""
     due = [(at, each.number) for each in draft.player.contracts.values() if (at := each.due_at()) and at <= draft.now]
     for due_at, number in sorted(due):
-        contract = draft.player.contracts[number]
-        forfeit(draft, contract, Status.EXPIRED, contract.expires_at or due_at)
+        # One that was finished in time, but held by a pause, has its last chance to pay now.
+        if (contract := draft.player.contracts.get(number)) and not draft.player.frozen:
+            auto_complete(draft, contract, {})
+        if contract := draft.player.contracts.get(number):
+            forfeit(draft, contract, Status.EXPIRED, contract.expires_at or due_at)
+
+
+def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pause: bool = False) -> str | None:
+    """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
+    if not contract.is_owed():
+        return None
+    attempt = draft.fork()
+    try:
+        if not despite_pause:
+            check_not_paused(attempt, contract.template_id)
+        check_completion_gate(attempt, contract, facts)
+        pay_out(attempt, contract)
+    except Refused as refused:
+        return refused.refusal.code
+    draft.adopt(attempt)
+    return None
 
 
 def check_completion_gate(draft: Draft, contract: Contract, facts: Known) -> None:
@@ -125,7 +138,7 @@ def pay_out(draft: Draft, contract: Contract) -> None:
 def forfeit(draft: Draft, contract: Contract, status: Status, ended_at: datetime) -> None:
     """End a contract unpaid, and charge its penalty, unless a pause or a freeze kept the player from finishing it."""
     held = draft.player.frozen or contract.template_id in draft.rules.paused
-    spared = held or (contract.expires_without_penalty and contract.lapsed(draft.now))
+    spared = held or (contract.lapsed(draft.now) and (contract.expires_without_penalty or contract.is_owed()))
     if contract.terms.penalty and not spared:
-        pay(draft, contract.terms.penalty, Source(_PENALTY_SOURCES[status], contract.number), contract.template_id)
+        pay(draft, contract.terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
     draft.record(Closed(replace(contract, status=status, ended_at=ended_at)))

@@ -56,7 +56,7 @@ def obstacles(scene: Scene, listing: Listing, facts: Known) -> Iterator[Unmet]:
         yield Unmet("max_completions", id_, count, Bounds(max=template.max_completions - 1))
     if template.max_per_period:
         period = scene.rules.boards[listing.board_id].schedule.period_at(now)
-        if (count := player.completed_in(id_, period.label)) >= template.max_per_period:
+        if (count := player.completed_in(id_, period)) >= template.max_per_period:
             yield Unmet("max_per_period", id_, count, Bounds(max=template.max_per_period - 1))
     if (ready_at := player.cooldowns.get(id_)) and now < ready_at:
         yield Unmet("cooldown", id_, now, ready_at)

@@ -17,6 +17,9 @@ def player_id_of(text: str) -> str:
         raise INVALID_IDS(f"The player id is longer than {MAX_ID_CHARS} characters.")
     if not player_id.isprintable() or "/" in player_id or player_id in (".", ".."):
         raise INVALID_IDS(f"The player id {player_id!r} has a slash or an unprintable character, or is only dots.")
+    # Bytes that are not UTF-8 all decode to this one character, which would make different ids the same.
+    if "\ufffd" in player_id:
+        raise INVALID_IDS(f"The player id {player_id!r} was not sent as UTF-8.")
     return player_id
 
 

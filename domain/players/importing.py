@@ -13,6 +13,7 @@ from questledger.domain.players.changes import Closed, Imported, Moved, Opened, 
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
 from questledger.domain.players.draft import Draft
+from questledger.domain.players.gates import REQUIREMENTS_UNMET, obstacles
 from questledger.domain.players.issuing import ACTIVE_CONTRACT_EXISTS, free_slot, new_contract
 from questledger.domain.players.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.reputation import ranks_reached, shift_to
@@ -89,7 +90,12 @@ def _open(draft: Draft, underway: Underway) -> None:
     listing = draft.rules.listing(underway.template_id)
     if any(contract.template_id == listing.id for contract in draft.player.contracts.values()):
         raise ACTIVE_CONTRACT_EXISTS(f"{listing.id!r} is listed as active twice.")
-    contract = new_contract(draft, listing, free_slot(draft, draft.rules.boards[listing.board_id]))
+    slot = free_slot(draft, draft.rules.boards[listing.board_id])
+    if closed := [each for each in obstacles(draft, listing, {}) if each.kind in ("max_completions", "excludes")]:
+        raise REQUIREMENTS_UNMET(
+            f"{listing.id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed
+        )
+    contract = new_contract(draft, listing, slot)
     done = _resolved(underway.progress, content_id)
     if unknown := sorted(done.keys() - listing.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")

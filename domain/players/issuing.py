@@ -76,8 +76,8 @@ def reroll(draft: Draft, command: Reroll) -> None:
     draw = current_draw(draft, board, facts)
     if draw.rerolls >= board.board.rerolls:
         raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
-    running = under_way(draft)
-    untaken = [id_ for id_ in draw.places if id_ not in running and not draft.player.completed_in(id_, draw.period)]
+    running, period = under_way(draft), board.schedule.period_at(draft.now)
+    untaken = [id_ for id_ in draw.places if id_ not in running and not draft.player.completed_in(id_, period)]
     if command.template_id is not None:
         if (named := draft.rules.listing(command.template_id).id) not in untaken:
             raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")

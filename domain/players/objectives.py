@@ -10,9 +10,14 @@ from questledger.domain.players.changes import Advanced, Effect, Reported
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.draft import Draft
-from questledger.domain.players.endings import active_contract, check_completion_gate, forfeit, hand_over, pay_out
-from questledger.domain.players.gates import Known, check_not_paused, known
-from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
+from questledger.domain.players.endings import (
+    active_contract,
+    auto_complete,
+    forfeit,
+    hand_over,
+)
+from questledger.domain.players.gates import Known, known
+from questledger.domain.refusals import INVALID_IDS, Code, Fault
 
 UNKNOWN_OBJECTIVE = Code("unknown_objective", Fault.MISSING)
 OBJECTIVE_NOT_OPEN = Code("objective_not_open", Fault.CONFLICT)
@@ -61,25 +66,6 @@ def hand_in(draft: Draft, command: HandIn) -> None:
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
     contract = hand_over(draft, contract, goal, min(needed, command.amount or needed))
     auto_complete(draft, contract, known(command.facts))
-
-
-def auto_complete(draft: Draft, contract: Contract, facts: Known, *, despite_pause: bool = False) -> str | None:
-    """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
-    if not contract.terms.auto_complete:
-        return None
-    for position, goal in enumerate(contract.terms.goals):
-        if contract.progress[position] < goal.target:
-            return None
-    attempt = draft.fork()
-    try:
-        if not despite_pause:
-            check_not_paused(attempt, contract.template_id)
-        check_completion_gate(attempt, contract, facts)
-        pay_out(attempt, contract)
-    except Refused as refused:
-        return refused.refusal.code
-    draft.adopt(attempt)
-    return None
 
 
 def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:

@@ -62,6 +62,10 @@ def filled(scene: Scene, board: BoardRules, draw: Draw, facts: Known, avoiding: 
     """A draw with its empty places filled, as far as eligible templates go."""
     listings = scene.rules.listings
     places = [id_ for id_ in draw.places if (each := listings.get(id_)) and _shown_on(each, board)]
+    if places and not draw.period:
+        # No reset will ever redraw this board, so a place that has closed must not be held.
+        running = under_way(scene)
+        places = [id_ for id_ in places if id_ in running or not any(obstacles(scene, listings[id_], facts))]
     if (empty := (board.board.offers or 0) - len(places)) > 0:
         taken, is_open = {*places, *avoiding}, open_to(scene, facts)
         purpose = f"board\0{board.id}\0{draw.period}\0{scene.player.player_id}\0{draw.rerolls}\0{draw.refills}"

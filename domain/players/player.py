@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from questledger.domain.content.schedule import Period
 from questledger.domain.content.terms import Stored
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
@@ -19,16 +20,27 @@ class Draw(Stored, frozen=True, gc=False):
 
 
 class Luck(Stored, frozen=True, gc=False):
-    """Rolls made on a table, and for each of its pity entries, the rolls since it last came up."""
+    """Rolls made on a table, and for each of its pity entries, by what it pays, the rolls since it last came up."""
 
     rolls: int = 0
-    misses: tuple[int, ...] = ()
+    misses: dict[str, int] = {}
 
 
 class Tally(Stored, frozen=True, gc=False):
-    """A count within one period or day."""
+    """A count within one day."""
 
-    period: str
+    day: str
+    count: int
+
+
+class PeriodCount(Stored, frozen=True, gc=False):
+    """Completions of one template in the period that began at `since`. The last of them was issued at `latest`.
+
+    It holds times and not a period's label, so that it still counts after a publish has moved the resets.
+    """
+
+    since: datetime
+    latest: datetime
     count: int
 
 
@@ -57,17 +69,18 @@ class Player(Struct, omit_defaults=True, gc=False):
     issued: int = 0
     due_at: datetime | None = None
     completions: dict[ContentId, int] = {}
-    period_completions: dict[ContentId, Tally] = {}
+    period_completions: dict[ContentId, PeriodCount] = {}
     cooldowns: dict[ContentId, datetime] = {}
     draws: dict[ContentId, Draw] = {}
     luck: dict[ContentId, Luck] = {}
     paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
+    set_outright: tuple[ContentId, ...] = ()
     capped_gains: dict[str, Tally] = {}
     frozen: bool = False
     reversals: int = 0
     imported: Arrival | None = None
 
-    def completed_in(self, template_id: ContentId, period: str) -> int:
+    def completed_in(self, template_id: ContentId, period: Period) -> int:
         """How many contracts of a template, issued in this period, were completed."""
-        tally = self.period_completions.get(template_id)
-        return tally.count if tally and tally.period == period else 0
+        counted = self.period_completions.get(template_id)
+        return counted.count if counted and period.holds(counted.latest) else 0

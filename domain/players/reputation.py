@@ -4,7 +4,7 @@ from collections import deque
 
 from questledger.domain.content.pack import Faction
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
-from questledger.domain.players.changes import Gained, Shifted, Source
+from questledger.domain.players.changes import PENALTY_SOURCES, Gained, Shifted, Source
 from questledger.domain.players.draft import Draft
 from questledger.domain.players.player import Player, Tally
 from questledger.domain.refusals import Code, Fault
@@ -49,7 +49,9 @@ def adjust(draft: Draft, faction_id: ContentId, amount: int, source: Source, tem
     faction = draft.rules.faction(faction_id)
     applied = _push(draft, faction_id, faction, amount, source, template_id, None)
     for other_id, spillover in faction.spillover.items():
-        if share := percent_of(amount, spillover.percent):
+        # A penalty pleases a rival only as far as it cost the player, or abandoning would pay without end.
+        is_favour = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
+        if share := percent_of(applied if is_favour else amount, spillover.percent):
             spilled = Source("spillover", source.contract, faction_id)
             _push(draft, other_id, draft.rules.faction(other_id), share, spilled, "", spillover.limit)
     return applied
@@ -73,8 +75,8 @@ def _push(
     if faction.caps and after > before:
         after = _capped(draft, id_, faction, before, after, (source.kind, source.id or "", template_id))
     draft.record(Shifted(source, id_, amount, after - before, after))
-    if faction.ranks and after != before:
-        _earn_ranks(draft, id_, faction, before, after, source)
+    if faction.ranks:
+        _earn_ranks(draft, id_, faction, before, after, amount > 0, source)
     return after - before
 
 
@@ -116,7 +118,7 @@ def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: 
             after = min(after, max(before, cap.up_to))
         if cap.per_day is not None:
             tally = draft.player.capped_gains.get(key := f"{id_}\t{name}")
-            used[key] = tally.count if tally and tally.period == day else 0
+            used[key] = tally.count if tally and tally.day == day else 0
             after = min(after, before + max(0, cap.per_day - used[key]))
     if after > before:
         for key, count in used.items():
@@ -124,9 +126,23 @@ def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: 
     return after
 
 
-def _earn_ranks(draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, source: Source) -> None:
-    for entered in _ranks_entered(faction, before, after):
-        if faction.ranks[entered].reward:
+def _earn_ranks(
+    draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
+) -> None:
+    """Queue the unpaid ranks that a push away from the start has reached.
+
+    That includes one reached some other way, as when a publish lowered it, but not one that was set outright.
+    """
+    start, paid = _within(faction, 0), draft.player.paid_ranks.get(id_, ())
+    if after == start or rising != (after > start):
+        return
+    for rank_id, rank in faction.ranks.items():
+        if rank.reward and rank_id not in paid and (start < rank.from_ <= after or not rising):
+            break
+    else:
+        return  # The usual case, found without sorting the ranks.
+    for entered in _ranks_entered(faction, before if id_ in draft.player.set_outright else start, after):
+        if entered not in paid and faction.ranks[entered].reward:
             if draft.earned_ranks is None:
                 draft.earned_ranks = deque()
             draft.earned_ranks.append((id_, entered, source))

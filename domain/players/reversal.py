@@ -18,6 +18,7 @@ from questledger.domain.refusals import Code, Fault
 NOTHING_TO_REVERSE = Code("nothing_to_reverse", Fault.CONFLICT)
 
 _Movement = Moved | Shifted
+_Ranks = list[tuple[RankPaid, list[_Movement]]]
 
 
 class _Undoing:
@@ -52,14 +53,17 @@ def reverse(draft: Draft, command: Reverse) -> None:
     undoing = _Undoing()
     undoing.items.update(contract.handed_in())
     undoing.add(own)
-    unpaid = _lost_ranks(draft, undoing, ranks)
-    draft.record(Reversed(contract, _apply(draft, undoing, Source("reversal", number)), unpaid))
+    lost = _lost_ranks(draft, undoing, ranks)
+    shortfall = _apply(draft, undoing, Source("reversal", number))
+    # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
+    unpaid = tuple((paid.faction_id, paid.rank_id) for paid, movements in lost if _recovered(movements, shortfall))
+    draft.record(Reversed(contract, shortfall, unpaid))
 
 
-def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[tuple[RankPaid, list[_Movement]]]]:
+def _movements(entry: Entry, number: int) -> tuple[list[_Movement], _Ranks]:
     """What a contract's ending moved by itself, and what each rank reward that it set off moved."""
     own: list[_Movement] = []
-    ranks: list[tuple[RankPaid, list[_Movement]]] = []
+    ranks: _Ranks = []
     # A rank's movements, spillover included, come just before the change that marks it as paid.
     of_rank: list[_Movement] = []
     for change in entry.changes:
@@ -73,9 +77,7 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[tuple[R
     return own, ranks
 
 
-def _lost_ranks(
-    draft: Draft, undoing: _Undoing, ranks: list[tuple[RankPaid, list[_Movement]]]
-) -> tuple[tuple[ContentId, ContentId], ...]:
+def _lost_ranks(draft: Draft, undoing: _Undoing, ranks: _Ranks) -> _Ranks:
     """Undo the reward of each rank that the player would not have reached without the contract."""
     for _, movements in ranks:
         undoing.add(movements)
@@ -85,8 +87,17 @@ def _lost_ranks(
         if paid.rank_id in ranks_reached(faction, standing_of(draft.player, id_, faction) + undoing.reputation[id_]):
             undoing.add(movements, sign=1)
         else:
-            lost.append((id_, paid.rank_id))
-    return tuple(lost)
+            lost.append((paid, movements))
+    return lost
+
+
+def _recovered(movements: list[_Movement], shortfall: Grants) -> bool:
+    return all(
+        each.faction_id not in shortfall.reputation
+        if isinstance(each, Shifted)
+        else shortfall.items.keys().isdisjoint(each.items) and shortfall.skill_xp.keys().isdisjoint(each.skill_xp)
+        for each in movements
+    )
 
 
 def _apply(draft: Draft, undoing: _Undoing, source: Source) -> Grants:

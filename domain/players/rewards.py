@@ -74,13 +74,23 @@ def with_loot(draft: Draft, grants: Grants, tables: Iterable[tuple[ContentId, Re
 
 
 def _roll_table(table_id: ContentId, table: RewardTable, luck: Luck, number: int, source: Source) -> Rolled:
-    # Pity counts follow the order of the pity entries, so that editing the other entries keeps them.
-    pitied = [(position, entry.pity) for position, entry in enumerate(table.entries) if entry.pity]
-    misses = (luck.misses + (0,) * len(pitied))[: len(pitied)]
-    due = tuple(position for (position, pity), missed in zip(pitied, misses, strict=True) if missed + 1 >= pity)
+    pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table).items()}
+    due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
     entries = due or (_pick(table, number),)
-    misses = tuple(0 if at in entries else missed + 1 for (at, _), missed in zip(pitied, misses, strict=True))
+    misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
     return Rolled(source, table_id, Luck(luck.rolls + 1, misses), entries, bool(due))
+
+
+def _pity_entries(table: RewardTable) -> dict[str, int]:
+    """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
+    named: dict[str, int] = {}
+    for position, entry in enumerate(table.entries):
+        if entry.pity:
+            name = "\t".join(sorted((*entry.items, *entry.skill_xp, *entry.reputation)))
+            while name in named:
+                name += "\t"
+            named[name] = position
+    return named
 
 
 def _pick(table: RewardTable, number: int) -> int:

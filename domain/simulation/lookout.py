@@ -79,7 +79,8 @@ class Lookout:
         if (fixed := self._fixed.get(board.id)) and fixed[1] is recorded and (not fixed[2] or scene.now < fixed[2]):
             return fixed[0].places
         draw = current_draw(scene, board, facts)
-        if (draw == recorded and len(draw.places) == board.board.offers) or board.id in self._same_all_period:
+        is_settled = draw.period and draw == recorded and len(draw.places) == board.board.offers
+        if is_settled or board.id in self._same_all_period:
             self._fixed[board.id] = draw, recorded, board.schedule.period_at(scene.now).end
         return draw.places
 

@@ -178,11 +178,15 @@ def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progres
         terms.auto_complete,
         terms.time_limit,
         terms.cooldown,
-        terms.excludes,
+        _not_hidden(rules, terms.excludes) if terms.excludes else (),
         terms.fail_on,
         terms.requires_to_complete,
         terms.multiplier_percent,
     )
+
+
+def _not_hidden(rules: Rulebook, template_ids: tuple[ContentId, ...]) -> tuple[ContentId, ...]:
+    return tuple(id_ for id_ in template_ids if not rules.pack.templates.get(id_, _UNDESCRIBED_TEMPLATE).hidden)
 
 
 def _objective_view(template: Template, terms: Terms, goal: Goal, current: int) -> ObjectiveView:

@@ -246,3 +246,52 @@ def test_a_window_opens_and_closes_in_the_packs_time_zone():
         game.advance(timedelta(hours=1))
 
     assert seen == [[], ["fair"], []]
+
+
+@pytest.mark.parametrize("edit", [{"resets": "0 0 * * *"}, {"resets": "0 4 * * MON"}])
+def test_a_limit_per_period_holds_when_a_publish_moves_the_resets(edit):
+    game = Game(daily(1, template={"max_per_period": 2}))
+    game.finish()
+    game.publish(daily(1, template={"max_per_period": 2}, **edit))
+    game.finish()
+
+    with refused("requirements_unmet"):
+        game.issue("job_0")
+
+
+def test_a_limit_per_period_holds_after_travelling_back_in_time():
+    game = Game(daily(1))
+    game.finish()
+    game.advance(-5 * DAY)
+    game.finish()
+
+    with refused("requirements_unmet"):
+        game.issue("job_0")
+
+
+def test_a_late_completion_leaves_the_count_of_the_new_period_alone():
+    game = Game(daily(1, template={"max_per_period": 1}, grace="PT1H"))
+    old = game.issue()
+    game.advance(timedelta(hours=16))
+    game.finish()
+
+    game.run(Complete(PLAYER, old))
+
+    with refused("requirements_unmet"):
+        game.issue("job_0")
+
+
+def test_a_board_that_never_resets_replaces_an_offer_that_has_closed():
+    fair = {"weight": 10**9, "available": {"until": "2030-01-02"}}
+    game = Game({"boards": {"main": {"offers": 1}}, "templates": {"fair": fair, "job": {}}})
+    game.run(Abandon(PLAYER, game.issue("fair")))
+
+    game.advance(DAY)
+
+    assert game.offers() == ["job"]
+
+
+def test_an_offer_does_not_name_a_hidden_template_that_it_excludes():
+    game = Game({"templates": {"open": {"excludes": ["other", "secret"]}, "other": {}, "secret": {"hidden": True}}})
+
+    assert game.board(PLAYER, "main").offers[0].excludes == ("other",)

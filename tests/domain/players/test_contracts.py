@@ -118,6 +118,7 @@ def test_another_players_contract_is_not_found(game):
         (Issue(PLAYER, "escort", seed_bucket=""), "invalid_ids"),
         (Complete(PLAYER, ""), "invalid_ids"),
         (Register("a\0b"), "invalid_ids"),
+        (Register("caf\ufffd"), "invalid_ids"),
         (Register("x" * 129), "invalid_ids"),
         (Issue(PLAYER, "nothing"), "unknown_template"),
         (Issue(PLAYER, board_id="nowhere"), "unknown_board"),

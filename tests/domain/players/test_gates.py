@@ -3,7 +3,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 
-from questledger.domain.players.commands import Complete
+from questledger.domain.players.commands import Complete, Import, Underway
 from tests.games import PLAYER, Game, refused
 
 
@@ -125,3 +125,11 @@ def test_a_template_cannot_run_twice_at_once():
 
     with refused("active_contract_exists"):
         game.issue("job")
+
+
+@pytest.mark.parametrize("completed", ["once", "rival"])
+def test_an_import_cannot_hold_a_contract_that_its_completions_have_closed(completed):
+    game = Game({"templates": {"once": {"max_completions": 1, "excludes": ["rival"]}, "rival": {}}})
+
+    with refused("requirements_unmet"):
+        game.run(Import("p2", completions=[completed], active_contracts=[Underway("once")]))

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from questledger.domain.players.commands import SetStanding
+from questledger.domain.players.commands import Abandon, Reverse, SetStanding, Spend
 from tests.games import PLAYER, Game, refused
 
 PACK = """
@@ -183,3 +183,42 @@ def test_gains_diminish_band_by_band(amount, standing):
     game.shift("guild", amount)
 
     assert game.me.standings == {"guild": standing}
+
+
+def test_a_rank_that_a_publish_put_below_the_player_pays_at_their_next_gain():
+    game = Game(PACK)
+    game.shift("dockers", 30)
+    game.publish(PACK.replace("from: 40", "from: 25"))
+
+    assert game.shift("dockers", -1).rank_rewards == []
+    assert [each.rank for each in game.shift("dockers", 1).rank_rewards] == ["trusted"]
+
+
+def test_a_rank_passed_by_an_outright_set_pays_only_once_it_is_earned(game):
+    game.run(SetStanding(PLAYER, "dockers", 50, idempotency_key="set"))
+
+    paid = [[each.rank for each in game.shift("dockers", amount).rank_rewards] for amount in (1, -20, 20)]
+
+    assert paid == [[], [], ["trusted"]]
+
+
+def test_a_penalty_pleases_a_rival_only_as_far_as_it_cost_the_player():
+    game = Game(PACK + "templates: {job: {penalty: {reputation: {dockers: -40}}}}")
+
+    for _ in range(10):
+        game.run(Abandon(PLAYER, game.issue()))
+
+    assert (game.me.standings["dockers"], game.me.standings["customs"]) == (-100, 50)
+
+
+def test_a_reversed_rank_pays_again_only_if_its_reward_came_back():
+    def credits_paid_again(spend):
+        game = Game(PACK + "templates: {job: {reward: {reputation: {dockers: 40}}}}")
+        id_ = game.finish().contract.contract_instance_id
+        if spend:
+            game.run(Spend(PLAYER, {"credits": 500}, idempotency_key="shop"))
+        game.run(Reverse(PLAYER, id_))
+        game.finish()
+        return game.me.items["credits"]
+
+    assert (credits_paid_again(spend=False), credits_paid_again(spend=True)) == (500, 0)

@@ -107,3 +107,17 @@ def test_an_external_item_stays_external_after_the_pack_drops_it():
 
     assert game.run(Complete(PLAYER, id_)).deliveries[0].items == {"chip": 1}
     assert game.me.items == {}
+
+
+def test_a_pity_count_stays_with_its_entry_when_the_table_is_edited():
+    pack = """
+        items: {chip: {}, gem: {}}
+        reward_tables: {loot: {entries: [{weight: 1}, %s {weight: 0, items: {chip: 1}, pity: 3}]}}
+        templates: {dig: {reward: {tables: [loot]}}}
+    """
+    game = Game(pack % "")
+    game.finish(), game.finish()
+
+    game.publish(pack % "{weight: 0, items: {gem: 1}, pity: 2},")
+
+    assert [granted(game.finish()) for _ in range(2)] == [{"chip": 1}, {"gem": 1}]
