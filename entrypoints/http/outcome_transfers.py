@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Annotated, Any, Literal
@@ -52,11 +53,10 @@ async def upload_context(
     """Publish the body, CSV or Parquet, as a scope's next version. With `season_id`, the scope is a game."""
     if request.content_type[0].startswith("multipart/"):
         raise INVALID_REQUEST("Send the file itself as the body, as `curl --data-binary @FILE` does, not as a form.")
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "upload"
-        with path.open("wb") as file:
-            async for data in _body(request):
-                await asyncio.to_thread(file.write, data)
+    async with _scratch_folder() as folder:
+        path = folder / "upload"
+        async for data in _body(request):
+            await asyncio.to_thread(_append, [(path, data)])
         table = OutcomeFile(path, ignore or (), decimal_mark)
         return (await writer.publish(WorldSet(season_id or scope_id, {scope_id: table})))[0]
 
@@ -73,8 +73,8 @@ async def upload_season(
     decimal_mark: DecimalMark = None,
 ) -> list[Manifest]:
     """Publish a season and its games as one world set. Each part of the form is a table, named for its scope."""
-    with TemporaryDirectory() as folder:
-        paths, simulation = await _parts(request, Path(folder)), None
+    async with _scratch_folder() as folder:
+        paths, simulation = await _parts(request, folder), None
         if path := paths.pop(SIMULATION_PART, None):
             if path.stat().st_size > MAX_BODY_BYTES:
                 raise BODY_TOO_LARGE(f"A simulation catalog is limited to {MAX_BODY_BYTES:,} bytes.")
@@ -115,6 +115,22 @@ def _contents(file: IO[bytes]) -> Iterator[bytes]:
         yield from iter(lambda: file.read(2**20), b"")
 
 
+@asynccontextmanager
+async def _scratch_folder() -> AsyncIterator[Path]:
+    # Deleting a large file waits for the disk, which the event loop must not do.
+    folder = await asyncio.to_thread(TemporaryDirectory)
+    try:
+        yield Path(folder.name)
+    finally:
+        await asyncio.to_thread(folder.cleanup)
+
+
+def _append(pieces: list[tuple[Path, bytes]]) -> None:
+    for path, data in pieces:
+        with path.open("ab") as file:
+            file.write(data)
+
+
 def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
     return stream_body(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
 
@@ -127,15 +143,16 @@ async def _parts(request: Request[Any, Any, Any], folder: Path) -> dict[str, Pat
     try:
         with PushMultipartParser(options["boundary"], max_segment_count=MAX_SCOPES + 1) as parser:
             async for data in _body(request):
+                pieces = []
                 for event in parser.parse(data) if data else ():
                     if isinstance(event, MultipartSegment):
                         if event.name in paths:
                             raise INVALID_REQUEST(f"The form has two parts named {event.name!r}.")
                         path = paths[event.name or ""] = folder / str(len(paths))
-                        path.touch()
+                        pieces.append((path, b""))
                     elif event:
-                        with path.open("ab") as file:
-                            file.write(event)
+                        pieces.append((path, event))
+                await asyncio.to_thread(_append, pieces)
     except MultipartError as error:
         raise INVALID_REQUEST(f"The form cannot be read: {error}.") from error
     return paths
