@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from questledger.domain.content.diff import render_differences
-from questledger.domain.content.findings import shown
+from questledger.domain.content.findings import escaped, shown
 from questledger.domain.simulation.comparison import Comparison, Shift
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.report import Economy, Fan, Report
@@ -150,7 +150,7 @@ def loops(report: Report) -> Table:
 def assumptions(report: Report) -> Table:
     """What the forecast rests on."""
     rows = [
-        [each.topic, shown(each.subject), _printable(each.text), "assumed" if each.assumed else "profile"]
+        [each.topic, shown(each.subject), escaped(each.text), "assumed" if each.assumed else "profile"]
         for each in report.assumptions
     ]
     note = "Events come at these rates while a player pursues them. A profile replaces whatever is assumed."
@@ -200,7 +200,3 @@ def _percent(share: float) -> str:
 
 def _plus(number: float) -> str:
     return ("+" if number > 0 else "") + figure(number)
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)

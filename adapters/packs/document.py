@@ -8,7 +8,7 @@ import msgspec
 
 from questledger.adapters.packs.outline import MAX_BYTES, MAX_FAULTS, Node, Outliner, Remark
 from questledger.adapters.packs.shapes import NOTHING, Shaper, first_seen
-from questledger.domain.content.findings import Finding, Place
+from questledger.domain.content.findings import Finding, Place, escaped
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import Code
 
@@ -172,7 +172,7 @@ def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _name(path: Path | str) -> str:
-    return str(path) if str(path).isprintable() else repr(str(path))
+    return escaped(str(path))
 
 
 def _in_order(remarks: list[Remark]) -> list[Remark]:

@@ -26,10 +26,14 @@ class Finding(Struct, frozen=True):
     basis: tuple[Place, ...] = ()
 
 
+def escaped(text: str) -> str:
+    """The text as it is, or in quotes and with escapes if a terminal would act on some of it."""
+    return text if text.isprintable() else repr(text)
+
+
 def shown(text: str) -> str:
     """A designer's text, short and with nothing in it that a terminal would act on."""
-    short = text if len(text) <= MAX_ID_CHARS else text[:MAX_ID_CHARS] + "..."
-    return short if short.isprintable() else repr(short)
+    return escaped(text if len(text) <= MAX_ID_CHARS else text[:MAX_ID_CHARS] + "...")
 
 
 def spell(path: Place) -> str:

@@ -34,6 +34,7 @@ def import_(
     Each row that is not taken is named by its line, and gives exit status 1.
     """
     from questledger.adapters.player_files import PlayerFile
+    from questledger.domain.content.findings import escaped
     from questledger.domain.ledger.packs import Packs
     from questledger.domain.support.imports import ImportReport, Imports
 
@@ -47,7 +48,7 @@ def import_(
         with progress("Checking" if dry_run else "Importing", [1]) as (done,):
             async for faults in batches:
                 for line, fault in faults:
-                    click.echo(f"Line {line}: {fault if fault.isprintable() else ascii(fault)}", err=True)
+                    click.echo(f"Line {line}: {escaped(fault)}", err=True)
                 done(source.share_read)
 
     def view(report: ImportReport) -> Iterator[str]:
