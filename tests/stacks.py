@@ -3,6 +3,8 @@
 import os
 from contextlib import asynccontextmanager
 
+import pytest
+
 from questledger.adapters.packs import parse_pack
 from questledger.domain.ledger.history import History
 from questledger.domain.ledger.ledger import Ledger
@@ -11,6 +13,7 @@ from questledger.domain.ledger.ports import Realm, Request
 from questledger.domain.ledger.present import Present
 from questledger.domain.ledger.reconciliation import Reconciler
 from questledger.domain.players.ids import player_key
+from questledger.domain.refusals import Refused
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
 
@@ -42,6 +45,13 @@ class Stack:
 
     async def mismatches(self):
         return [each async for checked in (await self.get(Reconciler)).check_all() for each in checked.mismatches]
+
+
+async def code_of(awaitable):
+    """The code of the refusal that it must raise."""
+    with pytest.raises(Refused) as raised:
+        await awaitable
+    return raised.value.refusal.code
 
 
 @asynccontextmanager

@@ -6,7 +6,6 @@ import stat
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +16,7 @@ import pytest
 from questledger.adapters.postgres import binaries
 from questledger.adapters.postgres.embedded import embedded_postgres, postgres_program
 from questledger.domain.refusals import Refused
+from tests.servers import eventually
 
 HOLDER = """
 import signal, sys, pathlib
@@ -40,13 +40,6 @@ def answers(conninfo):
     with suppress(psycopg.OperationalError):
         return query(conninfo, "SELECT true")
     return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def pid_file(data):

@@ -16,19 +16,14 @@ from questledger.domain.access.policy import PLAYER, Bearer, Role, may
 from questledger.domain.access.ports import ApiKey, digest_of
 from questledger.domain.access.tokens import PlayerTokens
 from questledger.domain.ledger.ports import Realm
-from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
+from questledger.domain.refusals import STORE_UNAVAILABLE
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
+from tests.stacks import code_of
 
 pytestmark = pytest.mark.anyio
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
-
-
-async def code_of(awaitable):
-    with pytest.raises(Refused) as raised:
-        await awaitable
-    return raised.value.refusal.code
 
 
 @pytest.fixture(params=["memory", "postgres"])

@@ -11,9 +11,8 @@ from questledger.domain.delivery.feed import Feed
 from questledger.domain.delivery.ports import FeedStore
 from questledger.domain.ledger.paging import Paging
 from questledger.domain.players.commands import Grant
-from questledger.domain.refusals import Refused
 from tests.delivery import PACK, erase, until, write
-from tests.stacks import open_stack
+from tests.stacks import code_of, open_stack
 
 pytestmark = pytest.mark.anyio
 
@@ -26,12 +25,6 @@ async def stack(either_url):
 
 def places(page):
     return [(item.player_id, item.seq) for item in page.items]
-
-
-async def code_of(reading):
-    with pytest.raises(Refused) as refused:
-        await reading
-    return refused.value.refusal.code
 
 
 async def test_pages_hold_each_players_journal_in_order(stack):
