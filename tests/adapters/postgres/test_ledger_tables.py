@@ -98,8 +98,10 @@ async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(databa
     # A backend reports its counts when it exits, which is soon after the pool closes.
     def rows_scanned():
         with psycopg.connect(database_url) as connection:
-            counts = "SELECT sum(n_tup_ins), sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname NOT IN ('realm', 'pack')"
-            inserted, scanned = connection.execute(counts).fetchone()
+            inserted, scanned = connection.execute(
+                "SELECT sum(n_tup_ins), sum(seq_tup_read) FROM pg_stat_user_tables "
+                "WHERE relname NOT IN ('realm', 'pack')"
+            ).fetchone()
         return inserted >= 1013 * 9 and [scanned]
 
     assert eventually(rows_scanned)[0] < 1000
