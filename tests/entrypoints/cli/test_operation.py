@@ -23,7 +23,7 @@ from questledger.adapters.postgres.embedded import embedded_postgres
 from questledger.entrypoints.cli.main import main
 from questledger.entrypoints.cli.welcome import KEY_VARIABLE, admin_key
 from tests.adapters.postgres.test_database import PGBOUNCER, pgbouncer  # noqa: F401
-from tests.servers import AUTH, Server, eventually, questledger
+from tests.servers import AUTH, Server, environment, eventually, questledger
 
 # A new connection for each request, so that requests spread over the workers.
 APART = {"connection": "close"}
@@ -258,3 +258,11 @@ def test_the_admin_key_and_its_folder_are_private(tmp_path, monkeypatch, exists)
     admin_key(data)
 
     assert [stat.S_IMODE(path.stat().st_mode) for path in (data, data / "admin.key")] == [0o700, 0o600]
+
+
+def test_a_command_on_the_ledger_does_not_load_numpy(database_url):
+    listed = questledger("keys", "list", "--database-url", database_url, env=environment(PYTHONPROFILEIMPORTTIME="1"))
+
+    imported = {line.rpartition("|")[2].strip() for line in listed.stderr.splitlines()}
+    assert listed.returncode == 0 and "psycopg" in imported
+    assert "numpy" not in imported
