@@ -55,8 +55,9 @@ async def upload_context(
         raise INVALID_REQUEST("Send the file itself as the body, as `curl --data-binary @FILE` does, not as a form.")
     async with _scratch_folder() as folder:
         path = folder / "upload"
-        async for data in _body(request):
-            await asyncio.to_thread(_append, [(path, data)])
+        with path.open("wb") as file:
+            async for data in _body(request):
+                await asyncio.to_thread(file.write, data)
         table = OutcomeFile(path, ignore or (), decimal_mark)
         return (await writer.publish(WorldSet(season_id or scope_id, {scope_id: table})))[0]
 
