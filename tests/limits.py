@@ -36,7 +36,7 @@ class Bench:
     def __init__(self, server, database_url, folder, run):
         self.server, self.database_url, self.folder, self.run = server, database_url, folder, run
         self.post("pack", PACK).raise_for_status()
-        commands = [{"type": "register", "player_id": name} for name in ("ada", "busy")]
+        commands = [{"type": "register", "player_id": name} for name in ("p1", "busy")]
         self.batch(commands)
         self.batch([{"type": "issue", "player_id": "busy", "template_id": name} for name in PACK["templates"]])
         self.upload("small", b"a\n1\n2\n").raise_for_status()
@@ -148,8 +148,8 @@ def long_reply(bench, size):
 
 
 def full_balance(bench, size):
-    held = bench.get("players/ada").json()["items"].get("gems", 0)
-    return bench.post("players/ada/grants", {"items": {"gems": size - held}})
+    held = bench.get("players/p1").json()["items"].get("gems", 0)
+    return bench.post("players/p1/grants", {"items": {"gems": size - held}})
 
 
 def full_queue(bench, size):
@@ -158,7 +158,7 @@ def full_queue(bench, size):
         for at in range(0, size, 1000)
     ]
     with bench.stalled("player") as held_up, ExitStack() as stack:
-        bench.begin(stack, "players/ada/contracts")
+        bench.begin(stack, "players/p1/contracts")
         eventually(held_up)
         return bench.first_reply(
             "batch", [json.dumps({"commands": part}).encode() for part in (reports[:1], reports[1:])]
@@ -226,30 +226,30 @@ def many_keys(bench, size):
 
 
 def report(bench, **event):
-    return bench.post("players/ada/events", {"events": [events(1)[0] | event]})
+    return bench.post("players/p1/events", {"events": [events(1)[0] | event]})
 
 
 # These are also tried at the limit itself, where they must succeed.
 EXACT = {
-    "A request body": lambda b, n: sized(b, "players/ada/tokens", b"{}", n),
+    "A request body": lambda b, n: sized(b, "players/p1/tokens", b"{}", n),
     "A batch's body": lambda b, n: sized(b, "batch", b'{"commands": []}', n),
     "Commands in a batch": lambda b, n: b.batch([{"type": "register", "player_id": f"p{at}"} for at in range(n)]),
-    "Items in a page": lambda b, n: b.get("players/ada/journal", limit=n),
-    "`fact` or `kind` parameters": lambda b, n: b.get("players/ada/boards/main", fact=["a:1"] * n),
+    "Items in a page": lambda b, n: b.get("players/p1/journal", limit=n),
+    "`fact` or `kind` parameters": lambda b, n: b.get("players/p1/boards/main", fact=["a:1"] * n),
     "Characters in a player id": lambda b, n: b.server.client.put(f"/v1/players/{'x' * n}"),
     "Characters in an id from the pack": lambda b, n: report(b, type="x" * n),
-    "Characters in an idempotency key": lambda b, n: b.post("players/ada/grants", {"items": {"gold": 1}}, "x" * n),
+    "Characters in an idempotency key": lambda b, n: b.post("players/p1/grants", {"items": {"gold": 1}}, "x" * n),
     "Characters in an event, correlation or source id": lambda b, n: report(b, id="x" * n),
     "Characters in a reason or a fact": lambda b, n: report(b, attributes={"a": "x" * n}),
     "Facts, or an event's attributes": lambda b, n: report(b, attributes=names(n)),
-    "Events in a report": lambda b, n: b.post("players/ada/events", {"events": events(n)}),
+    "Events in a report": lambda b, n: b.post("players/p1/events", {"events": events(n)}),
     "Events in a report times the triggers that listen for them": lambda b, n: b.post(
         "players/busy/events", {"events": events(math.ceil(n / 1000), "kill")}
     ),
     "An amount": lambda b, n: report(b, amount=n),
     "A balance": full_balance,
     "A change of reputation, up or down": lambda b, n: b.post(
-        "players/ada/reputation", {"faction_id": "town", "amount": -n}
+        "players/p1/reputation", {"faction_id": "town", "amount": -n}
     ),
     "Pack versions in a repair": lambda b, n: b.post(
         "repairs", {"template_id": "t0", "pack_versions": [2] * n, "reverse": True, "dry_run": True, "reason": "x"}
@@ -307,7 +307,7 @@ EXACT = {
     "Positions in a replay": lambda b, n: b.post(f"webhooks/{b.webhook().json()['id']}/replay", {"positions": [1] * n}),
     "Webhooks": lambda b, n: [b.webhook() for _ in range(n - len(b.get("webhooks").json()["items"]))][-1],
     "Characters in a key's name": lambda b, n: key(b, "x" * n),
-    "Seconds that a player token lasts": lambda b, n: b.post("players/ada/tokens", {"ttl_seconds": n}),
+    "Seconds that a player token lasts": lambda b, n: b.post("players/p1/tokens", {"ttl_seconds": n}),
     "Keys in force": many_keys,
 }
 
@@ -316,8 +316,8 @@ PAST = {
     "A pack's body": lambda b, n: sized(b, "pack/diff", b"{}", n),
     "An upload of outcomes": lambda b, n: sized(b, "outcomes/contexts/huge", b"", n),
     "A batch's reply so far": long_reply,
-    "Items, skills or factions in a command": lambda b, n: b.post("players/ada/grants", {"items": names(n)}),
-    "`multiplier_percent`": lambda b, n: b.post("players/ada/contracts", {"multiplier_percent": n}),
+    "Items, skills or factions in a command": lambda b, n: b.post("players/p1/grants", {"items": names(n)}),
+    "`multiplier_percent`": lambda b, n: b.post("players/p1/contracts", {"multiplier_percent": n}),
     "A pack file": lambda b, n: b.run("pack", "check", b.file("large.yaml", "{}".ljust(n))),
     "Keys and values, counting each use of an alias": lambda b, n: b.post(
         "pack/diff", content=f"meta: {{a: &a {[1] * 999}, b: [{'*a,' * (n // 1000 - 1)}]}}"

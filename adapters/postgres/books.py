@@ -9,10 +9,10 @@ from psycopg import AsyncConnection
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.domain.content.values import ContentId
 from questledger.domain.ledger.reconciliation import Account, Books, Link
+from questledger.domain.players.ids import LAST_KEY
 from questledger.domain.players.player import Player
 
 _SQL = load_statements("books")
-_LAST_KEY = 2**63 - 1
 _LINKS_AT_ONCE = 500
 
 
@@ -42,7 +42,7 @@ class _Books:
 
     async def links(self, after: int, through: int | None) -> AsyncIterator[list[Link]]:
         async with self._connection.cursor("links", binary=True) as cursor:
-            await cursor.execute(_SQL["links"], (after, _LAST_KEY if through is None else through))
+            await cursor.execute(_SQL["links"], (after, LAST_KEY if through is None else through))
             while links := await cursor.fetchmany(_LINKS_AT_ONCE):
                 yield links
 

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.values import content_id
-from questledger.domain.players.commands import Settle
+from questledger.domain.players.commands import Settle, name_of
 from questledger.domain.players.decide import RULES
 from questledger.domain.players.journal import Entry
 from questledger.domain.refusals import INVALID_REQUEST
 
-KINDS = sorted({"expire", *(str(kind.__struct_config__.tag) for kind in RULES if kind is not Settle)})
+KINDS = sorted({"expire", *(name_of(kind) for kind in RULES if kind is not Settle)})
 
 
 class Selection(Struct, frozen=True, kw_only=True):

@@ -1,19 +1,21 @@
 """Everything that a caller can ask to change about one player."""
 
 from datetime import datetime
+from functools import cache
 from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
 from questledger.domain.content.values import MAX_ID_CHARS, MAX_QUANTITY, PRINTABLE, Integer, Positive
 
+MAX_TEXT_CHARS = 1000
 MAX_EVENTS = 1000
 MAX_AMOUNTS = 256
 MAX_IMPORTED = 20_000
 
 Id = Annotated[str, Meta(max_length=MAX_ID_CHARS, pattern=PRINTABLE)]
 Key = Annotated[str, Meta(min_length=1, max_length=255, pattern=PRINTABLE)]
-Text = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS, pattern=r"^[^\x00]*$")]
 Facts = Annotated[dict[Id, Text | bool | Integer | float], Meta(max_length=64)]
 Amounts = Annotated[dict[Id, Positive], Meta(max_length=MAX_AMOUNTS)]
 SignedAmounts = Annotated[dict[Id, Integer], Meta(max_length=MAX_AMOUNTS)]
@@ -229,4 +231,10 @@ class Import(Command, frozen=True, gc=False, tag="import"):
 
 def kind_of(command: Command) -> str:
     """A command's name in batches, the journal and the audit log."""
-    return str(command.__struct_config__.tag)
+    return name_of(type(command))
+
+
+@cache
+def name_of(kind: type[Command]) -> str:
+    """The name of a type of command."""
+    return str(kind.__struct_config__.tag)

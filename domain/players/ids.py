@@ -1,10 +1,12 @@
 """Ids of players and of what they own. All derive from the player's key, so none needs a look-up or an index."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.refusals import INVALID_IDS
 
+LAST_KEY = 2**63 - 1
 _MAX_NUMBER_DIGITS = 9
 
 
@@ -28,6 +30,7 @@ def player_key(secret: bytes, player_id: str) -> int:
     return int.from_bytes(blake2b(player_id.encode(), key=secret, digest_size=8, person=b"player").digest()) >> 1
 
 
+@lru_cache(maxsize=1024)
 def public_key(key: int) -> str:
     """A player's key as callers see it. It begins the id of everything that the player owns."""
     return f"{key:016x}"
@@ -35,7 +38,7 @@ def public_key(key: int) -> str:
 
 def contract_id(key: int, number: int) -> str:
     """The public id of a player's nth contract."""
-    return f"{key:016x}-{number}"
+    return f"{public_key(key)}-{number}"
 
 
 def contract_number(key: int, contract_instance_id: str) -> int | None:
@@ -48,7 +51,7 @@ def contract_number(key: int, contract_instance_id: str) -> int | None:
 
 def outcome_id(key: int, number: int) -> str:
     """The public id of a contract's outcome."""
-    return f"{key:016x}-{number}-outcome"
+    return f"{public_key(key)}-{number}-outcome"
 
 
 def outcome_key(player_id: str, contract_instance_id: str) -> str:
@@ -58,4 +61,4 @@ def outcome_key(player_id: str, contract_instance_id: str) -> str:
 
 def change_id(key: int, seq: int, position: int) -> str:
     """The public id of one change in one journal entry, such as a reputation delta."""
-    return f"{key:016x}-{seq}.{position}"
+    return f"{public_key(key)}-{seq}.{position}"

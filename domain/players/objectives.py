@@ -100,7 +100,7 @@ def _check_effects(draft: Draft, command: Report, listeners: dict[ContentId, dic
 
 def _hear(draft: Draft, contract: Contract, event: Event, type_: str, facts: Known, effects: list[Effect]) -> None:
     number, terms = contract.number, contract.terms
-    if untimely := _untimely(draft, contract, event):
+    if (event.occurred_at or contract.expires_at) and (untimely := _untimely(draft, contract, event)):
         effects.append(Effect(number, None, untimely))
         return
     if terms.fail_on and _sets_off(terms.fail_on, event, type_):

@@ -71,7 +71,7 @@ def filled(scene: Scene, board: BoardRules, draw: Draw, facts: Known, avoiding: 
         purpose = f"board\0{board.id}\0{draw.period}\0{scene.player.player_id}\0{draw.rerolls}\0{draw.refills}"
         drawn = pick(scene, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
         places += [listing.id for listing in drawn]
-    return replace(draw, places=tuple(places))
+    return Draw(draw.period, tuple(places), draw.rerolls, draw.refills)
 
 
 def pick(scene: Scene, pool: Pool, count: int, purpose: str, admits: Callable[[Listing], bool]) -> list[Listing]:

@@ -16,7 +16,7 @@ from questledger.domain.ledger.round import Result
 from questledger.domain.players.commands import ContractCommand, Id, Input, Key, Reterm, Reverse, Text, Void
 from questledger.domain.players.contract import Status
 from questledger.domain.players.decide import REASON_REQUIRED
-from questledger.domain.players.ids import contract_id
+from questledger.domain.players.ids import LAST_KEY, contract_id
 from questledger.domain.players.reversal import NOTHING_TO_REVERSE
 from questledger.domain.refusals import INVALID_REQUEST, Refusal
 from questledger.domain.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
@@ -24,7 +24,6 @@ from questledger.domain.support.preview import Preview
 from questledger.domain.views.receipts import Adjusted, Receipt, Reversal
 
 CONTRACTS_PER_STEP = 5000
-LAST_KEY = 2**63 - 1
 
 
 class Repair(Input, frozen=True):

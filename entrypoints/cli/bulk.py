@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from questledger.domain.players.commands import MAX_TEXT_CHARS
 from questledger.entrypoints.cli.target import Answer, Target, Work, run_on
 
 if TYPE_CHECKING:
     from questledger.domain.support.bulk import Amounts
 
-MAX_REASON_CHARS = 1000
-
 
 def _short(context: click.Context, parameter: click.Parameter, reason: str | None) -> str | None:
-    if reason and (len(reason) > MAX_REASON_CHARS or not reason.isprintable()):
-        raise click.BadParameter(f"Give one line of at most {MAX_REASON_CHARS:,} characters.")
+    if reason and (len(reason) > MAX_TEXT_CHARS or not reason.isprintable()):
+        raise click.BadParameter(f"Give one line of at most {MAX_TEXT_CHARS:,} characters.")
     return reason
 
 

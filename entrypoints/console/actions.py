@@ -15,7 +15,7 @@ from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import Request
 from questledger.domain.ledger.present import Present
 from questledger.domain.players import commands
-from questledger.domain.players.commands import Command, ContractCommand
+from questledger.domain.players.commands import Command, ContractCommand, name_of
 from questledger.domain.players.player import Player
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.support.preview import Preview
@@ -39,7 +39,7 @@ class Action(Struct, frozen=True):
 
 
 ACTIONS = {
-    str(action.command.__struct_config__.tag): action
+    name_of(action.command): action
     for action in (
         Action(
             commands.Grant,

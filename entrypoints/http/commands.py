@@ -13,7 +13,7 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 
 from questledger.domain.ledger.ledger import Ledger
 from questledger.domain.ledger.ports import Audited, Request
-from questledger.domain.players.commands import Command, Input, Key, kind_of
+from questledger.domain.players.commands import Command, Input, Key, kind_of, name_of
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.views.receipts import RECEIPTS
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
@@ -64,7 +64,7 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         return await scope["app"].state.ledger.submit(Request(command, caller.actor, caller.request_id))
 
     handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
-    handle.__name__, handle.__doc__ = str(kind.__struct_config__.tag), kind.__doc__
+    handle.__name__, handle.__doc__ = name_of(kind), kind.__doc__
     opt = {"command": kind}
     return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[direct(body)], opt=opt)(handle)
 

@@ -38,12 +38,12 @@ async def admission(rounds):
     container = make_container(Settings(audit_log=os.devnull))
     keys, keyring, tokens = [await container.get(kind) for kind in (Keys, Keyring, PlayerTokens)]
     made = [await keys.create(f"key-{number}", Role.GAME_SERVER, "bench") for number in range(1000)][-1]
-    doorman, token = Doorman(keyring, tokens), (await tokens.mint(made.name, "ann")).token
+    doorman, token = Doorman(keyring, tokens), (await tokens.mint(made.name, "p1")).token
     for what, secret in (("a named key among 1,000", made.key), ("a player token", token)):
         scope = {
             "headers": [(b"host", b"localhost"), (b"authorization", f"Bearer {secret}".encode())],
-            "raw_path": b"/v1/players/ann/boards/main",
-            "path_params": {"player_id": "ann"},
+            "raw_path": b"/v1/players/p1/boards/main",
+            "path_params": {"player_id": "p1"},
             "route_handler": SimpleNamespace(opt={"action": "read_board"}),
         }
         report(f"Admitting {what}", await microseconds(lambda scope=scope: doorman.admit(scope), rounds), "µs")
@@ -61,7 +61,7 @@ async def metering(rounds):
         sealed = SimpleNamespace(entry=SimpleNamespace(kind="register"))
         for size in (1, 32):
             commits = [SimpleNamespace(entries=[sealed])] * size
-            events = [Audited(Request(Register("ann"), "bench"), None, sealed)] * size
+            events = [Audited(Request(Register("p1"), "bench"), None, sealed)] * size
 
             async def one_round(commits=commits, events=events):
                 await writer.commit(commits, 1)

@@ -26,10 +26,12 @@ async def test_rollups_that_race_count_each_entry_once_in_its_hour(stack):
     clock, rollup, overview = await stack.get(PlayerStore), await stack.get(Rollup), await stack.get(Overview)
     rollup.ENTRIES_AT_ONCE = 2
     await clock.set_test_now(NOON - 2 * HOUR)
-    await stack.run_all([Register("ann"), Register("bo"), Import("cy", items={"iron": 900})])
-    await stack.run_all([Grant(each, {"herb": MAX_QUANTITY}, idempotency_key="1") for each in ("ann", "bo")])
+    await stack.run_all([Register("ant"), Register("bee"), Import("cod", items={"iron": 900})])
+    await stack.run_all([Grant(each, {"herb": MAX_QUANTITY}, idempotency_key="1") for each in ("ant", "bee")])
     await clock.set_test_now(NOON)
-    await stack.run_all([Grant("ann", {"iron": 5}, idempotency_key="2"), Spend("cy", {"iron": 2}, idempotency_key="3")])
+    await stack.run_all(
+        [Grant("ant", {"iron": 5}, idempotency_key="2"), Spend("cod", {"iron": 2}, idempotency_key="3")]
+    )
     assert (await overview.activity(3)).uncounted_since == NOON - 2 * HOUR
 
     while any(await asyncio.gather(rollup.fold(), rollup.fold())):
@@ -42,9 +44,9 @@ async def test_rollups_that_race_count_each_entry_once_in_its_hour(stack):
 
 
 async def test_contracts_are_counted_by_how_they_ended_with_what_they_paid(stack):
-    first, second = (contract_id(stack.key("ann"), number) for number in (1, 2))
-    escort = Issue("ann", "escort")
-    await stack.run_all([Register("ann"), escort, Complete("ann", first), escort, Abandon("ann", second), escort])
+    first, second = (contract_id(stack.key("ant"), number) for number in (1, 2))
+    escort = Issue("ant", "escort")
+    await stack.run_all([Register("ant"), escort, Complete("ant", first), escort, Abandon("ant", second), escort])
     await (await stack.get(Rollup)).fold()
     totals = (await (await stack.get(Overview)).activity(2)).totals
     assert (totals["ended"], totals["entries"]["issue"]) == ({"completed": 1, "abandoned": 1}, 3)
@@ -53,15 +55,23 @@ async def test_contracts_are_counted_by_how_they_ended_with_what_they_paid(stack
 
 async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
     directory = await stack.get(Directory)
-    await stack.run_all(map(Register, ["anna", "Ann", "ann", "an%", "anné", "bo", "annex"]))
-    assert await directory.search(" AN", "", 2) == ["an%", "Ann"]
-    await (await stack.get(Erasure)).erase("annex", "test", "asked", None)
-    await stack.run(Register("annz"))
-    assert await directory.search("an", "Ann", 9) == ["ann", "anna", "annz", "anné"]
+    await stack.run_all(map(Register, ["anta", "Ant", "ant", "an%", "anté", "bee", "antex"]))
+    assert await directory.search(" AN", "", 2) == ["an%", "Ant"]
+    await (await stack.get(Erasure)).erase("antex", "test", "asked", None)
+    await stack.run(Register("antz"))
+    assert await directory.search("an", "Ant", 9) == ["ant", "anta", "antz", "anté"]
     assert await directory.search("an%", "", 9) == ["an%"]
     assert await directory.search("a\0", "", 9) == []
-    assert await directory.search(contract_id(stack.key("bo"), 3), "", 9) == ["bo"]
-    assert {each.player_id for each in await directory.recent(9)} == {"anna", "Ann", "ann", "an%", "anné", "bo", "annz"}
+    assert await directory.search(contract_id(stack.key("bee"), 3), "", 9) == ["bee"]
+    assert {each.player_id for each in await directory.recent(9)} == {
+        "anta",
+        "Ant",
+        "ant",
+        "an%",
+        "anté",
+        "bee",
+        "antz",
+    }
 
 
 async def test_a_pass_lasts_until_it_expires_or_is_taken(stack):

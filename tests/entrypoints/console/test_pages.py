@@ -25,7 +25,7 @@ pytestmark = pytest.mark.anyio
 
 KEY = "the-first-admin-key"
 ROLES = ["game_server", "support", "designer", "read_only", "admin"]
-P, C = "/players/ann", "/players/ann/contracts/x"
+P, C = "/players/ant", "/players/ant/contracts/x"
 # Each route of the console, and the requests to the API that it stands for.
 EQUIVALENTS = {
     "show_overview": ("GET /", []),
@@ -181,15 +181,15 @@ async def test_a_ticket_signs_in_once_and_is_no_session(site):
 
 
 async def test_a_contract_is_corrected_paid_and_reversed_as_each_preview_said(site):
-    await contract_of(site, "bo", "intro", complete=True)
-    id_, do = await contract_of(site, "bo", "first_cargo"), "/players/bo/do/"
+    await contract_of(site, "bee", "intro", complete=True)
+    id_, do = await contract_of(site, "bee", "first_cargo"), "/players/bo/do/"
     desk = site.desks["support"]
     assert "Load three crates 2 of 3" in await desk.does(do + "set_progress", contract=id_, what="load", amount=2)
     assert "Credits 50 +80 130" in await desk.does(do + "force_complete", contract=id_)
     assert "Credits 130 \N{MINUS SIGN}100 30" in await desk.does(do + "correct", what0="item:credits", amount0=-100)
     assert "no longer has it: 50 Credits" in await desk.does(do + "reverse", contract=id_)
     assert "Union standing 10 +5 15" in await desk.does(do + "set_standing", what="dockers", amount=15)
-    assert "will be voided" in await desk.does(do + "void", contract=await contract_of(site, "bo", "first_cargo"))
+    assert "will be voided" in await desk.does(do + "void", contract=await contract_of(site, "bee", "first_cargo"))
     assert "will be frozen" in await desk.does(do + "freeze")
     player = (await site.api.get("/players/bo")).json()
     assert (player["items"]["credits"], player["standings"], player["frozen"]) == (0, {"dockers": 15}, True)
@@ -253,7 +253,7 @@ async def test_processes_share_sessions_totals_and_forecasts(database_url, tmp_p
         key = (await one.api.post("/keys", json={"name": "lead", "role": "admin"})).json()["key"]
         here = await Desk(one.app).sign_in(key)
         there = Desk(two.app, here.client.cookies)
-        for each, player_id in ((one, "ann"), (two, "bo")):
+        for each, player_id in ((one, "ant"), (two, "bee")):
             await contract_of(each, player_id, "intro", complete=True)
             await each.api.post(f"/players/{player_id}/contracts", json={"template_id": "intro"})
             await (await each.get(RefusalCounts)).flush()
