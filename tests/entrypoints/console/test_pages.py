@@ -182,7 +182,7 @@ async def test_a_ticket_signs_in_once_and_is_no_session(site):
 
 async def test_a_contract_is_corrected_paid_and_reversed_as_each_preview_said(site):
     await contract_of(site, "bee", "intro", complete=True)
-    id_, do = await contract_of(site, "bee", "first_cargo"), "/players/bo/do/"
+    id_, do = await contract_of(site, "bee", "first_cargo"), "/players/bee/do/"
     desk = site.desks["support"]
     assert "Load three crates 2 of 3" in await desk.does(do + "set_progress", contract=id_, what="load", amount=2)
     assert "Credits 50 +80 130" in await desk.does(do + "force_complete", contract=id_)
@@ -191,12 +191,12 @@ async def test_a_contract_is_corrected_paid_and_reversed_as_each_preview_said(si
     assert "Union standing 10 +5 15" in await desk.does(do + "set_standing", what="dockers", amount=15)
     assert "will be voided" in await desk.does(do + "void", contract=await contract_of(site, "bee", "first_cargo"))
     assert "will be frozen" in await desk.does(do + "freeze")
-    player = (await site.api.get("/players/bo")).json()
+    player = (await site.api.get("/players/bee")).json()
     assert (player["items"]["credits"], player["standings"], player["frozen"]) == (0, {"dockers": 15}, True)
-    story = await desk.reads("/players/bo/timeline?number=item:credits")
+    story = await desk.reads("/players/bee/timeline?number=item:credits")
     assert re.findall(r"(\S+) Credits (?!Sail)", story) == ["\N{MINUS SIGN}30", "\N{MINUS SIGN}100", "+80", "+50"]
     assert "for completing First cargo #2" in story
-    assert "reversed" in await desk.reads(f"/players/bo/contracts/{id_}")
+    assert "reversed" in await desk.reads(f"/players/bee/contracts/{id_}")
 
 
 async def test_a_confirmation_that_is_sent_many_times_applies_once(site):
