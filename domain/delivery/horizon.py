@@ -9,7 +9,7 @@ from questledger.domain.refusals import Code, Fault
 
 FEED_UNSETTLED = Code("feed_unsettled", Fault.UNAVAILABLE)
 
-LOOK_EVERY_S = 0.025
+LOOK_EVERY_S = 0.05
 _TRUSTED_FOR_S = 1.0
 _PATIENCE_S = 5.0
 
