@@ -8,6 +8,7 @@ run: .venv/runtime
 	$(BIN)/questledger demo
 
 test: .venv/development
+	.ci/programs
 	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/development .dev

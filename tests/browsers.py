@@ -5,6 +5,8 @@ import re
 import shutil
 from contextlib import contextmanager
 
+import pytest
+
 _FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -20,7 +22,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium")
-    assert program, "The console's tests need `chromium` on PATH."
+    if not program:
+        pytest.skip("The console's tests need `chromium` on PATH.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         yield browser
