@@ -9,23 +9,25 @@ from typing import Any, ParamSpec, TypeVar
 import msgspec
 from dishka import Provider, Scope, make_container
 
-from questledger.adapters.audit_log import StructlogAuditLog
+from questledger.adapters.files.players import export_json
+from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
-from questledger.adapters.player_files import export_json
-from questledger.domain.ledger.history import History
-from questledger.domain.ledger.ledger import ticket_for
-from questledger.domain.ledger.packs import Packs, Published
-from questledger.domain.ledger.ports import AuditLog, Clock, Realm, Request
-from questledger.domain.ledger.present import Present
-from questledger.domain.ledger.reader import Reader
-from questledger.domain.ledger.reconciliation import Mismatch, Reconciler
-from questledger.domain.ledger.round import Rounds
 from questledger.domain.players.commands import Command
+from questledger.domain.ports.ledger import AuditLog, Realm, Request
+from questledger.domain.ports.packs import Published
+from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
-from questledger.domain.support.erasure import Erased, Erasure
-from questledger.domain.support.exports import Exports
-from questledger.domain.support.pauses import Pauses, Pausing
-from questledger.domain.support.preview import Preview
+from questledger.domain.services.audit.reconciliation import Mismatch, Reconciler
+from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.packs.pauses import Pauses, Pausing
+from questledger.domain.services.queries.history import History
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.reader import Reader
+from questledger.domain.services.support.erasure import Erased, Erasure
+from questledger.domain.services.support.exports import Exports
+from questledger.domain.services.support.preview import Preview
+from questledger.domain.services.write.ledger import ticket_for
+from questledger.domain.services.write.processor import Rounds
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import memory_provider
 

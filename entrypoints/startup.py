@@ -6,7 +6,7 @@ from msgspec import Struct
 from questledger.adapters.packs import SAMPLE_PACK, read_pack
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
-from questledger.domain.ledger.packs import Packs
+from questledger.domain.services.packs.packs import Packs
 
 
 class InForce(Struct, frozen=True):

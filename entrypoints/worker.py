@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager
 
 from dishka import AsyncContainer
 
-from questledger.domain.console.tallies import Rollup
-from questledger.domain.delivery.courier import Dispatch
-from questledger.domain.ledger.jobs import IDLE_S, Expiry, Job, Reconciliation
-from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.ports.jobs import IDLE_S, Job
+from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import Refused
+from questledger.domain.services.audit.sweeps import Reconciliation
+from questledger.domain.services.delivery.dispatcher import Dispatch
+from questledger.domain.services.queries.stats import Rollup
+from questledger.domain.services.write.expiry import Expiry
 
 JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, Dispatch, Rollup)
 

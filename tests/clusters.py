@@ -13,8 +13,8 @@ import pytest
 from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from questledger.adapters.postgres.binaries import find_installation, postgres_program
-from questledger.adapters.postgres.launcher import Launcher, opened
+from questledger.adapters.postgres.embedded.binaries import find_installation, postgres_program
+from questledger.adapters.postgres.embedded.launcher import Launcher, opened
 from tests.servers import children_of, eventually, free_port
 
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from tests.servers import ADMIN_KEY, QUESTLEDGER, Server, environment
 
 PACK = {

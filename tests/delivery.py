@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from questledger.domain.players.commands import Grant, Register
 from questledger.domain.refusals import Refusal
-from questledger.domain.support.erasure import Erasure
+from questledger.domain.services.support.erasure import Erasure
 
 PACK = """
 items: {iron: {}, chip: {external: true}}

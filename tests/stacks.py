@@ -6,14 +6,14 @@ from contextlib import asynccontextmanager
 import pytest
 
 from questledger.adapters.packs import parse_pack
-from questledger.domain.ledger.history import History
-from questledger.domain.ledger.ledger import Ledger
-from questledger.domain.ledger.packs import Packs
-from questledger.domain.ledger.ports import Realm, Request
-from questledger.domain.ledger.present import Present
-from questledger.domain.ledger.reconciliation import Reconciler
 from questledger.domain.players.ids import player_key
+from questledger.domain.ports.ledger import Realm, Request
 from questledger.domain.refusals import Refused
+from questledger.domain.services.audit.reconciliation import Reconciler
+from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.queries.history import History
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
 

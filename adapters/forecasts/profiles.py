@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from questledger.adapters.packs import Format
-from questledger.domain.content.check_forecast import check_profile
-from questledger.domain.content.findings import Finding, Inspection, Vocabulary
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
+from questledger.domain.content.validation.findings import Finding, Inspection, Vocabulary
+from questledger.domain.content.validation.forecast import check_profile
 from questledger.domain.refusals import Code, Fault
 from questledger.domain.simulation.assumptions import completed_profile
 

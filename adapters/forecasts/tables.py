@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from questledger.domain.content.diff import render_differences
-from questledger.domain.content.findings import escaped, shown
+from questledger.domain.content.validation.findings import escaped, shown
 from questledger.domain.simulation.comparison import Comparison, Shift
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.report import Economy, Fan, Report

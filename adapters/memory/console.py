@@ -7,9 +7,9 @@ from itertools import islice
 
 from questledger.adapters.memory.feed import posted_at
 from questledger.adapters.memory.tables import Tables
-from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
-from questledger.domain.console.tallies import Measure, Tallies
 from questledger.domain.players.journal import Entry
+from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
+from questledger.domain.ports.stats import Measure, Tallies
 
 
 class MemoryTallyStore:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from questledger.adapters.memory.tables import Tables
-from questledger.domain.delivery.ports import MAX_READ_BYTES, START, Place, Posted, Sighting, place_of
+from questledger.domain.ports.delivery import MAX_READ_BYTES, START, Place, Posted, Sighting, place_of
 
 
 def posted_at(tables: Tables, position: int) -> Posted | None:

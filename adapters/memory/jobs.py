@@ -2,7 +2,7 @@
 
 from time import monotonic
 
-from questledger.domain.ledger.jobs import State
+from questledger.domain.ports.jobs import State
 
 
 class MemoryJobStore:

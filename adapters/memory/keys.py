@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.access.ports import ApiKey, Credential
+from questledger.domain.ports.access import ApiKey, Credential
 
 
 class MemoryKeyStore:

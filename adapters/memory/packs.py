@@ -4,8 +4,8 @@ from questledger.adapters.memory.tables import Tables
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.packs import PackVersion, Pause, Published, is_new
-from questledger.domain.ledger.ports import Clock
+from questledger.domain.ports.packs import PackVersion, Pause, Published, is_new
+from questledger.domain.ports.system import Clock
 
 
 class MemoryPackStore:

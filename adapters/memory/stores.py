@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.ports import PAGE_BYTES, Loaded
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, Past
+from questledger.domain.ports.commit import DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.ledger import PAGE_BYTES, Loaded
 
 
 class _Store:

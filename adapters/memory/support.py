@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import Commit
-from questledger.domain.ledger.ports import Head
-from questledger.domain.support.repairs import Match
-from questledger.domain.support.witness import Discrepancy
+from questledger.domain.ports.audit import Discrepancy
+from questledger.domain.ports.commit import Commit
+from questledger.domain.ports.ledger import Head
+from questledger.domain.ports.support import Match
 
 
 class MemorySupportStore:

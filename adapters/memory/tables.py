@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import ContractRow, DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.packs import PackVersion, Pause
-from questledger.domain.ledger.ports import Head
+from questledger.domain.ports.commit import ContractRow, DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.ledger import Head
+from questledger.domain.ports.packs import PackVersion, Pause
 
 
 class PlayerRows(Struct):

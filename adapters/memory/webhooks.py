@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from questledger.adapters.memory.feed import posted_at
 from questledger.adapters.memory.tables import Tables
-from questledger.domain.delivery.ports import (
+from questledger.domain.ports.delivery import (
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
     Failure,

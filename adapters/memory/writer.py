@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import Commit
-from questledger.domain.ledger.ports import DUPLICATE_ROW, STALE, Head
 from questledger.domain.players.contract import Status
-from questledger.domain.players.endings import INSTANCE_NOT_ACTIVE
-from questledger.domain.players.issuing import ACTIVE_CONTRACT_EXISTS
 from questledger.domain.players.journal import first_link
+from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE
+from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS
+from questledger.domain.ports.commit import Commit
+from questledger.domain.ports.ledger import DUPLICATE_ROW, STALE, Head
 from questledger.domain.refusals import INVALID_IDS, Refusal, Refused
 
 

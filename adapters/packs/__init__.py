@@ -10,8 +10,8 @@ from questledger.adapters.packs.loader import (
     parse_pack,
     read_pack,
 )
-from questledger.adapters.packs.outline import Remark
 from questledger.adapters.packs.schema import pack_schema
+from questledger.adapters.packs.yaml_tree import Remark
 
 __all__ = [
     "INVALID_PACK",

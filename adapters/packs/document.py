@@ -6,9 +6,9 @@ from typing import Generic, TypeVar, get_origin
 
 import msgspec
 
-from questledger.adapters.packs.outline import MAX_BYTES, MAX_FAULTS, Node, Outliner, Remark
-from questledger.adapters.packs.shapes import NOTHING, Shaper, first_seen
-from questledger.domain.content.findings import Finding, Place, escaped
+from questledger.adapters.packs.decoder import NOTHING, Shaper, first_seen
+from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Outliner, Remark
+from questledger.domain.content.validation.findings import Finding, Place, escaped
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import Code
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from questledger.adapters.packs.document import Format
-from questledger.domain.content.check import check_pack
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.validation.check import check_pack
 from questledger.domain.refusals import Code, Fault
 
 INVALID_PACK = Code("invalid_pack", Fault.INVALID)

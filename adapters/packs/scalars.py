@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import inspect
 
-from questledger.adapters.packs.outline import Node
-from questledger.domain.content.findings import Vocabulary, shown
+from questledger.adapters.packs.yaml_tree import Node
+from questledger.domain.content.validation.findings import Vocabulary, shown
 from questledger.domain.content.values import MAX_ID_CHARS, ContentId, content_id
 
 _INTEGER = re.compile(r"[-+]?[0-9]+(?:_[0-9]{3})*")

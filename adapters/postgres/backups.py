@@ -11,10 +11,10 @@ from typing import IO
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from questledger.adapters.postgres.binaries import OLDEST_MAJOR, find_installation, postgres_program
 from questledger.adapters.postgres.conninfo import INVALID_DATABASE_URL, cause_of, with_defaults
 from questledger.adapters.postgres.database import load_statements
-from questledger.adapters.postgres.launcher import opened
+from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR, find_installation, postgres_program
+from questledger.adapters.postgres.embedded.launcher import opened
 from questledger.domain.refusals import STORE_UNAVAILABLE, Code, Fault, Refused
 
 BACKUP_FAILED = Code("backup_failed", Fault.UNAVAILABLE)

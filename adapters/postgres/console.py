@@ -9,15 +9,15 @@ from typing import Any, get_args
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.documents import document
+from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import Serializer
-from questledger.domain.console.runs import KEPT_RUNS, Findings, Run
-from questledger.domain.console.tallies import Measure, Tallies
 from questledger.domain.content.terms import Stored
-from questledger.domain.delivery.ports import MAX_READ_BYTES
 from questledger.domain.players.changes import Change, Closed, Moved
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
+from questledger.domain.ports.delivery import MAX_READ_BYTES
+from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
+from questledger.domain.ports.stats import Measure, Tallies
 
 _SQL = load_statements("console")
 

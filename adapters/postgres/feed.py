@@ -4,7 +4,7 @@ import asyncio
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.delivery.ports import MAX_READ_BYTES, START, Place, Posted, Sighting, place_of
+from questledger.domain.ports.delivery import MAX_READ_BYTES, START, Place, Posted, Sighting, place_of
 
 _SQL = load_statements("feed")
 # However many readers there are, most of the pool stays free for commands.

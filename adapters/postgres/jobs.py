@@ -3,8 +3,8 @@
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.documents import document
-from questledger.domain.ledger.jobs import State
+from questledger.adapters.postgres.json_params import document
+from questledger.domain.ports.jobs import State
 
 _SQL = load_statements("jobs")
 

@@ -3,8 +3,7 @@
 from datetime import UTC, datetime
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.domain.access.policy import Role
-from questledger.domain.access.ports import ApiKey, Credential
+from questledger.domain.ports.access import ApiKey, Credential, Role
 
 _SQL = load_statements("keys")
 

@@ -8,9 +8,9 @@ from importlib.resources.abc import Traversable
 import psycopg
 from msgspec import Struct
 
-from questledger.adapters.postgres.binaries import OLDEST_MAJOR
 from questledger.adapters.postgres.conninfo import cause_of, with_defaults
 from questledger.adapters.postgres.database import is_outage, load_statements
+from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR
 from questledger.domain.refusals import STORE_UNAVAILABLE, Code, Fault
 
 UNSUPPORTED_DATABASE = Code("unsupported_database", Fault.INVALID)

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.documents import document
+from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.packs import PackVersion, Pause, Published, is_new
+from questledger.domain.ports.packs import PackVersion, Pause, Published, is_new
 
 _SQL = load_statements("packs")
 

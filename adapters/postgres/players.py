@@ -9,11 +9,11 @@ from cachetools import LRUCache
 from msgspec import Raw, Struct
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.documents import document
+from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.ledger.ports import Head, Loaded
 from questledger.domain.players.journal import Past, apply, next_link
 from questledger.domain.players.player import Player
+from questledger.domain.ports.ledger import Head, Loaded
 
 # A state is rewritten once it has no more than this many bytes for each entry since the last time.
 STATE_BYTES_PER_ENTRY = 1024

@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec import Raw, Struct
 
 from questledger.adapters.serializers import GRANT_SNAPSHOTS
-from questledger.domain.ledger.commit import Commit
 from questledger.domain.players.contract import Status
+from questledger.domain.ports.commit import Commit
 
 
 class _Row(Struct, omit_defaults=True, gc=False):

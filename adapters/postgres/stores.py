@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.ports import PAGE_BYTES
 from questledger.domain.players.changes import Shifted, Source
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
+from questledger.domain.ports.commit import DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.ledger import PAGE_BYTES
 
 _SQL = load_statements("ledger")
 

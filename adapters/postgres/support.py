@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.documents import document
+from questledger.adapters.postgres.json_params import document
 from questledger.adapters.postgres.players import LargeStates
 from questledger.domain.content.values import ContentId
-from questledger.domain.ledger.commit import Commit
 from questledger.domain.players.contract import Status
-from questledger.domain.support.repairs import Match
-from questledger.domain.support.witness import Discrepancy
+from questledger.domain.ports.audit import Discrepancy
+from questledger.domain.ports.commit import Commit
+from questledger.domain.ports.support import Match
 
 _SQL = load_statements("support")
 

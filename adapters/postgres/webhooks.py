@@ -10,9 +10,9 @@ import msgspec
 from psycopg import AsyncCursor
 
 from questledger.adapters.postgres.database import Database, Params, load_statements
-from questledger.adapters.postgres.documents import document
 from questledger.adapters.postgres.feed import posted_of
-from questledger.domain.delivery.ports import (
+from questledger.adapters.postgres.json_params import document
+from questledger.domain.ports.delivery import (
     MAX_READ_BYTES,
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,

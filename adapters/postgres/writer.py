@@ -8,13 +8,13 @@ import psycopg
 from psycopg import errors
 
 from questledger.adapters.postgres.database import Database, Params, load_statements
-from questledger.adapters.postgres.documents import document
+from questledger.adapters.postgres.json_params import document
 from questledger.adapters.postgres.players import LargeStates
 from questledger.adapters.postgres.rows import rows_of
-from questledger.domain.ledger.commit import Commit
-from questledger.domain.ledger.ports import COMMIT_UNKNOWN, DUPLICATE_ROW, STALE, Head
-from questledger.domain.players.endings import INSTANCE_NOT_ACTIVE
-from questledger.domain.players.issuing import ACTIVE_CONTRACT_EXISTS
+from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE
+from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS
+from questledger.domain.ports.commit import Commit
+from questledger.domain.ports.ledger import COMMIT_UNKNOWN, DUPLICATE_ROW, STALE, Head
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_IDS, Code, Refusal, Refused
 
 # How long to keep asking whether a commit went through.

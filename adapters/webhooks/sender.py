@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from standardwebhooks import Webhook as Signer
 
-from questledger.domain.delivery.ports import Reply, Webhook
-from questledger.domain.delivery.targets import host_of, require_public
+from questledger.domain.ports.delivery import Reply, Webhook
 from questledger.domain.refusals import Refused
+from questledger.domain.services.delivery.targets import host_of, require_public
 from questledger.domain.views.journal import JournalEntry
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from msgspec import NODEFAULT, Struct
 from msgspec.structs import astuple, fields
 
-from questledger.domain.content.findings import Place, spell
 from questledger.domain.content.pack import Pack, default_board
+from questledger.domain.content.validation.findings import Place, spell
 from questledger.domain.content.values import Range
 
 _MAX_VALUE_CHARS = 200

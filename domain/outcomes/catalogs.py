@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from questledger.domain.content.expressions import Expression, parse
 from questledger.domain.outcomes.contexts import checked_id
-from questledger.domain.outcomes.syntax import Expression, parse
 from questledger.domain.refusals import Code, Fault
 
 INVALID_CATALOG = Code("invalid_catalog", Fault.INVALID)

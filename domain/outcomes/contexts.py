@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from difflib import get_close_matches
 from enum import StrEnum
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -97,11 +95,3 @@ def absent(scope_id: str, context_version: int | None) -> Refused:
     """The refusal for a scope or version that is not stored."""
     what = "has not been imported" if context_version is None else f"has no version {context_version}"
     return CONTEXT_NOT_FOUND(f"The scope {scope_id!r} {what}.", scope_id=scope_id)
-
-
-def near_ids(wanted: str, known: Mapping[str, None]) -> list[str]:
-    """Up to three ids that look like the wanted one, the likeliest first."""
-    folded = {name.casefold(): name for name in known}
-    target = wanted.casefold()
-    near = get_close_matches(target, folded, n=3, cutoff=0.6) or islice((name for name in folded if target in name), 3)
-    return [folded[name] for name in near]

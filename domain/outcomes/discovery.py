@@ -5,6 +5,7 @@ from itertools import islice, product
 
 from msgspec import Struct
 
+from questledger.domain.content.expressions import parse, reference
 from questledger.domain.outcomes.catalogs import (
     OutcomeTemplate,
     SimulationCatalog,
@@ -14,7 +15,6 @@ from questledger.domain.outcomes.catalogs import (
 )
 from questledger.domain.outcomes.contexts import Manifest, OutcomeContext
 from questledger.domain.outcomes.plans import Plan
-from questledger.domain.outcomes.syntax import parse, reference
 from questledger.domain.refusals import Refused
 
 MAX_DERIVED_LISTED = 5000

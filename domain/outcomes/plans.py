@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
+from questledger.domain.content.expressions import Expression, near_ids, reference
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.outcomes.catalogs import (
     Binding,
@@ -12,8 +13,7 @@ from questledger.domain.outcomes.catalogs import (
     check_derivation,
     filled,
 )
-from questledger.domain.outcomes.contexts import OutcomeContext, near_ids
-from questledger.domain.outcomes.syntax import Expression, reference
+from questledger.domain.outcomes.contexts import OutcomeContext
 from questledger.domain.refusals import Code, Fault, Refused
 
 UNKNOWN_OUTCOME = Code("unknown_outcome", Fault.INVALID)

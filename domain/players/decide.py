@@ -8,20 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players import (
-    adjustments,
-    commands,
-    corrections,
-    endings,
-    importing,
-    issuing,
-    objectives,
-    reversal,
-)
+from questledger.domain.players import commands
 from questledger.domain.players.commands import Command, Import, Register, kind_of
-from questledger.domain.players.draft import Draft
 from questledger.domain.players.journal import Entry, Past, endings_in
+from questledger.domain.players.pending import Draft
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules import adjustments, corrections, importing, issuing, objectives, reversal
+from questledger.domain.players.rules import completion as endings
 from questledger.domain.refusals import Code, Fault, Refusal, Refused
 
 PLAYER_NOT_WRITABLE = Code("player_not_writable", Fault.CONFLICT)

@@ -23,7 +23,7 @@ from questledger.domain.content.profile import (
 )
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Range
-from questledger.domain.players.gates import in_window
+from questledger.domain.players.rules.gates import in_window
 
 OBJECTIVE_MINUTES = 5
 EVENTS_PER_OBJECTIVE = 8

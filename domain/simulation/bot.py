@@ -10,14 +10,14 @@ from questledger.domain.content.terms import Goal, Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Abandon, Complete, Fail, Grant, HandIn, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.gates import obstacles, unmet
 from questledger.domain.players.ids import contract_id
-from questledger.domain.players.offers import current_draw, terms_for, under_way
-from questledger.domain.simulation.actor import Actor, Witness
-from questledger.domain.simulation.diary import Diary
-from questledger.domain.simulation.lookout import Lookout
+from questledger.domain.players.rules.gates import obstacles, unmet
+from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
+from questledger.domain.simulation.bot_profile import Manner, drawn, fitting
 from questledger.domain.simulation.loops import is_endless
-from questledger.domain.simulation.manner import Manner, drawn, fitting
+from questledger.domain.simulation.metrics import Diary
+from questledger.domain.simulation.offer_cache import Lookout
+from questledger.domain.simulation.player import Actor, Witness
 
 # After this long on one contract, the others get a turn.
 STINT = timedelta(minutes=30)

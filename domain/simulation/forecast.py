@@ -11,8 +11,8 @@ from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.contexts import Column, scope_key, widened
 from questledger.domain.outcomes.publication import Piece, WorldSet
 from questledger.domain.players.player import Player
-from questledger.domain.players.reputation import rank_at, standing_of
-from questledger.domain.simulation.diary import Totals
+from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.simulation.metrics import Totals
 from questledger.domain.simulation.study import Study
 from questledger.domain.simulation.worlds import Batch
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from questledger.domain.content.rulebook import Listing, Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId
-from questledger.domain.players.draft import Scene
-from questledger.domain.players.gates import Known, obstacles, unmet
-from questledger.domain.simulation.manner import Yield, net_yield
+from questledger.domain.players.pending import Scene
+from questledger.domain.players.rules.gates import Known, obstacles, unmet
+from questledger.domain.simulation.bot_profile import Yield, net_yield
 
 _NOISE = 1e-9
 _MAX_PIVOTS = 2000

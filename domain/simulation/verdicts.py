@@ -5,14 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from questledger.domain.content.findings import shown
+from questledger.domain.content.expressions import parse, reference
 from questledger.domain.content.measures import Measure, day_scope
 from questledger.domain.content.pack import Expectation, Milestones
+from questledger.domain.content.validation.findings import shown
 from questledger.domain.outcomes.catalogs import TemplateCatalog
 from questledger.domain.outcomes.contexts import Column, Manifest, OutcomeContext, ScopeType
 from questledger.domain.outcomes.evaluation import evaluate
 from questledger.domain.outcomes.plans import Plan
-from questledger.domain.outcomes.syntax import parse, reference
 from questledger.domain.refusals import Refused
 from questledger.domain.simulation.estimates import Estimate, figure, mean_of, percent_true
 from questledger.domain.simulation.forecast import Forecast

@@ -9,8 +9,8 @@ from questledger.domain.content.values import Amount, ContentId
 from questledger.domain.players import changes
 from questledger.domain.players.commands import kind_of
 from questledger.domain.refusals import Refusal
-from questledger.domain.simulation.actor import Step
 from questledger.domain.simulation.estimates import figure
+from questledger.domain.simulation.player import Step
 from questledger.domain.simulation.study import Study
 
 _CHOICES = {

@@ -14,12 +14,12 @@ from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.players.commands import Register
-from questledger.domain.players.dice import roll
-from questledger.domain.players.gates import obstacles
-from questledger.domain.simulation.actor import Step, Witness
+from questledger.domain.players.rules.gates import obstacles
+from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot, Venue
-from questledger.domain.simulation.diary import Diary, Totals
-from questledger.domain.simulation.manner import Manner, drawn
+from questledger.domain.simulation.bot_profile import Manner, drawn
+from questledger.domain.simulation.metrics import Diary, Totals
+from questledger.domain.simulation.player import Step, Witness
 from questledger.domain.simulation.study import Study
 
 # These first worlds are asked at the end what stood between them and each template that they never finished.

@@ -21,8 +21,8 @@ from questledger.domain.players.changes import (
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import change_id, contract_id, public_key
 from questledger.domain.players.journal import Entry
-from questledger.domain.players.objectives import COUNTING
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.objectives import COUNTING
 from questledger.domain.views.contracts import GrantsView, View, grants_view
 
 

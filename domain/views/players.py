@@ -5,10 +5,10 @@ from typing import Any
 
 from questledger.domain.content.rulebook import BoardRules, Listing
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.draft import Scene
-from questledger.domain.players.gates import Known, Unmet, obstacles
-from questledger.domain.players.offers import current_draw, terms_for, under_way
-from questledger.domain.players.reputation import rank_at, standing_of
+from questledger.domain.players.pending import Scene
+from questledger.domain.players.rules.gates import Known, Unmet, obstacles
+from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
+from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
 
 BOARD_PAGE = 500

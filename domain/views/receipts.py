@@ -9,10 +9,10 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players import commands
 from questledger.domain.players.changes import Closed, Drawn, Moved, Opened, RankPaid, Reported, Reversed, Shifted
 from questledger.domain.players.decide import Decision
-from questledger.domain.players.draft import Scene
-from questledger.domain.players.endings import number_of
-from questledger.domain.players.gates import known
 from questledger.domain.players.journal import Entry, contract_in, ending_of, endings_in
+from questledger.domain.players.pending import Scene
+from questledger.domain.players.rules.completion import number_of
+from questledger.domain.players.rules.gates import known
 from questledger.domain.views.contracts import GrantsView, Instance, Outcome, View, instance_view, outcome_view
 from questledger.domain.views.journal import (
     Delivery,

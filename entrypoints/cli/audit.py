@@ -14,7 +14,7 @@ from questledger.entrypoints.cli.target import Target, on_target
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
-    from questledger.domain.ledger.reconciliation import Mismatch
+    from questledger.domain.services.audit.reconciliation import Mismatch
     from questledger.domain.views.story import Chapter
 
 
@@ -65,9 +65,9 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
 @on_target
 def show(target: Target, player_id: str, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Print a player's history in words, with the cause of each number."""
-    from questledger.domain.ledger.history import History
-    from questledger.domain.ledger.paging import MAX_LIMIT
-    from questledger.domain.ledger.selection import Selection
+    from questledger.domain.services.queries.history import History
+    from questledger.domain.services.queries.journal_filter import Selection
+    from questledger.domain.views.paging import MAX_LIMIT
 
     async def work(container: "AsyncContainer") -> int:
         history, cursor, shown = await container.get(History), None, 0
@@ -95,7 +95,7 @@ def _told(chapters: "list[Chapter]") -> Iterator[str]:
 
 
 async def _check_books(container: "AsyncContainer") -> int:
-    from questledger.domain.ledger.reconciliation import Reconciler
+    from questledger.domain.services.audit.reconciliation import Reconciler
 
     players = entries = mismatches = 0
     async for checked in (await container.get(Reconciler)).check_all():
@@ -106,8 +106,8 @@ async def _check_books(container: "AsyncContainer") -> int:
 
 
 async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> int:
-    from questledger.adapters.log_files import LogFiles
-    from questledger.domain.support.witness import Witness
+    from questledger.adapters.observability.log_files import LogFiles
+    from questledger.domain.services.audit.log_verifier import Witness
 
     logs, entries, mismatches = LogFiles(paths), 0, 0
     async for count, found in (await container.get(Witness)).check(logs.sightings()):

@@ -12,7 +12,7 @@ from questledger.domain.players.commands import MAX_TEXT_CHARS
 from questledger.entrypoints.cli.target import Answer, Target, Work, run_on
 
 if TYPE_CHECKING:
-    from questledger.domain.support.bulk import Amounts
+    from questledger.domain.services.support.bulk import Amounts
 
 
 def _short(context: click.Context, parameter: click.Parameter, reason: str | None) -> str | None:

@@ -12,7 +12,7 @@ from questledger.entrypoints.cli.terminal import progress, show
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
-    from questledger.domain.support.repairs import RepairTotals
+    from questledger.domain.services.support.repairs import RepairTotals
 
 
 @click.group()
@@ -26,7 +26,7 @@ def contracts() -> None:
 @on_target
 def pause(target: Target, template_id: str, reason: str | None) -> None:
     """Stop issuing a template at once, and hold the payouts of its active contracts."""
-    from questledger.domain.support.pauses import Pauses
+    from questledger.domain.services.packs.pauses import Pauses
 
     done = target.ask(Pauses, lambda pauses: pauses.pause(template_id, operator(), reason))
     click.echo(f"{done.template_id!r} {'is' if done.changed else 'was already'} paused.")
@@ -38,7 +38,7 @@ def pause(target: Target, template_id: str, reason: str | None) -> None:
 @on_target
 def resume(target: Target, template_id: str, reason: str | None) -> None:
     """Issue and pay a template again. Its active contracts pay on the terms that they have, so repair them first."""
-    from questledger.domain.support.pauses import Pauses
+    from questledger.domain.services.packs.pauses import Pauses
 
     done = target.ask(Pauses, lambda pauses: pauses.resume(template_id, operator(), reason))
     click.echo(f"{done.template_id!r} {'is resumed' if done.changed else 'was not paused'}.")
@@ -48,7 +48,7 @@ def resume(target: Target, template_id: str, reason: str | None) -> None:
 @on_target
 def paused(target: Target) -> None:
     """List the paused templates."""
-    from questledger.domain.support.pauses import Pauses
+    from questledger.domain.services.packs.pauses import Pauses
 
     for each in target.ask(Pauses, Pauses.all):
         why = f": {each.reason!r}" if each.reason else ""
@@ -84,7 +84,7 @@ def repair(
     as_json: bool,
 ) -> None:
     """Void, re-term or reverse everything issued under a template and pack version. Run it again to resume."""
-    from questledger.domain.support.repairs import Repair, Repairs, RepairTotals
+    from questledger.domain.services.support.repairs import Repair, Repairs, RepairTotals
 
     if void and reterm:
         raise click.UsageError("Give --void or --reterm, not both.")

@@ -12,8 +12,8 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from questledger.entrypoints.cli.banner import admin_key, welcome
 from questledger.entrypoints.cli.target import Target, run_on
-from questledger.entrypoints.cli.welcome import admin_key, welcome
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 8000
@@ -29,10 +29,10 @@ def demo(port: int | None, players: int) -> None:
         del os.environ[name]
     click.echo(f"Setting up {players:,} players' history and a forecast, in a temporary folder.", err=True)
 
-    from questledger.adapters.postgres.launcher import in_use
-    from questledger.entrypoints.console.door import ROOT
-    from questledger.entrypoints.http.server import serve_http, usable_address
-    from questledger.entrypoints.showcase import furnish
+    from questledger.adapters.postgres.embedded.launcher import in_use
+    from questledger.entrypoints.cli.demo_data import furnish
+    from questledger.entrypoints.console.mount import ROOT
+    from questledger.entrypoints.server import serve_http, usable_address
 
     port = port or _free_port()
     address, url = usable_address(_HOST, port), f"http://{_HOST}:{port}"

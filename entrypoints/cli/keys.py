@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from questledger.domain.access.policy import Role
+from questledger.domain.ports.access import Role
 from questledger.entrypoints.cli.target import Target, on_target, operator
 
 
@@ -18,7 +18,7 @@ def keys() -> None:
 @on_target
 def create(target: Target, name: str, role: str) -> None:
     """Make a key, and print its secret this once. NAME is the actor of all that it does, and is never reused."""
-    from questledger.domain.access.keys import Keys
+    from questledger.domain.services.access.keys import Keys
 
     made = target.ask(Keys, lambda keys: keys.create(name, Role(role), operator()))
     click.echo(f"Made the {made.role} key {made.name}. Keep its secret now: it cannot be shown again.", err=True)
@@ -30,7 +30,7 @@ def create(target: Target, name: str, role: str) -> None:
 @on_target
 def list_keys(target: Target, as_json: bool) -> None:
     """List every named key, oldest first."""
-    from questledger.domain.access.keys import Keys
+    from questledger.domain.services.access.keys import Keys
 
     found = target.ask(Keys, Keys.all)
     if as_json or not found:
@@ -48,7 +48,7 @@ def list_keys(target: Target, as_json: bool) -> None:
 @on_target
 def revoke(target: Target, name: str) -> None:
     """End a key and the player tokens that it minted, on every server within seconds."""
-    from questledger.domain.access.keys import Keys
+    from questledger.domain.services.access.keys import Keys
 
     key = target.ask(Keys, lambda keys: keys.revoke(name, operator()))
     click.echo(f"The key {key.name} is revoked.")

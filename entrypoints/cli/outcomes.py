@@ -56,10 +56,10 @@ def import_tables(
 
     With --game, the season and its games are published together, as one world set.
     """
-    from questledger.adapters.tables.outcome_files import OutcomeFile
+    from questledger.adapters.files.outcome_files import OutcomeFile
     from questledger.domain.outcomes.catalogs import Simulation
-    from questledger.domain.outcomes.ports import OutcomeWriter
     from questledger.domain.outcomes.publication import WorldSet
+    from questledger.domain.ports.outcomes import OutcomeWriter
     from questledger.entrypoints.cli import outcome_views as views
 
     paths = _table_paths(scope_id, file, games)
@@ -89,7 +89,7 @@ def import_tables(
 def query(target: Target, version: int | None, as_json: bool, bins: int | None, quantiles: Any, **asked: Any) -> None:
     """Evaluate EXPRESSION in every world, such as "wins_KC >= 12 and not wins_HOU > 5"."""
     from questledger.domain.outcomes.answers import Query
-    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.domain.services.forecasts.repository import ContextRepository
     from questledger.entrypoints.cli import outcome_views as views
 
     asked |= ({} if bins is None else {"bins": bins}) | ({"quantiles": quantiles} if quantiles else {})
@@ -110,10 +110,10 @@ def export(
     target: Target, file: str, scope_id: str, outcome_ids: tuple[str, ...], version: int | None, chosen: Any
 ) -> None:
     """Write a scope's outcomes to FILE, or to standard output."""
-    from questledger.adapters.tables.outcome_export import Format, export_context
+    from questledger.adapters.files.outcome_export import Format, export_context
     from questledger.domain.outcomes.plans import stored_ids
-    from questledger.domain.outcomes.ports import OutcomeContextStore
-    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.domain.ports.outcomes import OutcomeContextStore
+    from questledger.domain.services.forecasts.repository import ContextRepository
 
     file_format: Format = chosen or ("parquet" if file.lower().endswith(".parquet") else "csv")
 
@@ -133,7 +133,7 @@ def export(
 @on_target
 def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
     """List every stored version, with its size."""
-    from questledger.domain.outcomes.ports import OutcomeUpkeep
+    from questledger.domain.ports.outcomes import OutcomeUpkeep
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.list_versions(season_id), outcomes=True)
@@ -147,7 +147,7 @@ def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
 @on_target
 def discover(target: Target, scope_id: str, version: int | None, as_json: bool) -> None:
     """List what can be asked of a scope."""
-    from questledger.domain.outcomes.repository import ContextRepository
+    from questledger.domain.services.forecasts.repository import ContextRepository
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(ContextRepository, lambda repository: repository.discover(scope_id, version), outcomes=True)
@@ -161,7 +161,7 @@ def discover(target: Target, scope_id: str, version: int | None, as_json: bool) 
 def templates(target: Target, file: Path | None, as_json: bool) -> None:
     """Show the catalog of outcome templates, or replace it with FILE (YAML or JSON)."""
     from questledger.domain.outcomes.catalogs import TemplateChange
-    from questledger.domain.outcomes.ports import OutcomeTemplateCatalog, OutcomeWriter
+    from questledger.domain.ports.outcomes import OutcomeTemplateCatalog, OutcomeWriter
     from questledger.entrypoints.cli import outcome_views as views
 
     change = _document(file, TemplateChange) if file else None
@@ -183,7 +183,7 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
 @on_target
 def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_json: bool) -> None:
     """Delete old versions, and what abandoned imports left behind."""
-    from questledger.domain.outcomes.ports import OutcomeUpkeep
+    from questledger.domain.ports.outcomes import OutcomeUpkeep
     from questledger.entrypoints.cli import outcome_views as views
 
     found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.prune(keep, season_id, dry_run), outcomes=True)

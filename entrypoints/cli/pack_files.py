@@ -87,8 +87,8 @@ def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> No
 def export(path: Path | None, file: str) -> None:
     """Write the numbers of the pack at PATH as CSV. Edit the `value` column, then use `pack apply`."""
     from questledger.adapters.packs import PACK_FORMAT
+    from questledger.adapters.packs.csv_round_trip import export_numbers
     from questledger.adapters.packs.document import SUFFIXES
-    from questledger.adapters.packs.numbers import export_numbers
 
     if path is None:
         if file == "-":
@@ -112,8 +112,8 @@ def export(path: Path | None, file: str) -> None:
 @click.option("--dry-run", is_flag=True, help="List the changes, and write nothing.")
 def apply(path: Path, file: io.BufferedReader, decimal_mark: str | None, dry_run: bool) -> None:
     """Write a sheet's edited numbers into the pack at PATH, and leave all else in its files as it is."""
-    from questledger.adapters.packs.numbers import HEADER, apply_numbers
-    from questledger.adapters.tables.spreadsheet import Sheet
+    from questledger.adapters.files.spreadsheet import Sheet
+    from questledger.adapters.packs.csv_round_trip import HEADER, apply_numbers
 
     try:
         edits = apply_numbers(path, Sheet(file.read(), HEADER, decimal_mark), dry_run=dry_run)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dishka import AsyncContainer
 
     from questledger.domain.content.pack import Pack
-    from questledger.domain.ledger.packs import Published
+    from questledger.domain.ports.packs import Published
 
 reason_option = click.option("--reason", help="Kept with the version.")
 
@@ -34,7 +34,7 @@ def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
     """Show what changes from FIRST to SECOND, each a path or a version number, or from the pack in force to FIRST."""
     from questledger.adapters.packs import read_pack
     from questledger.domain.content.diff import diff_packs, render_differences
-    from questledger.domain.ledger.packs import Packs
+    from questledger.domain.services.packs.packs import Packs
 
     def side(named: str | None) -> "Pack":
         if named and (not named.isdecimal() or Path(named).exists()):
@@ -52,13 +52,13 @@ def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
 @on_target
 def publish(target: Target, path: Path, reason: str | None, force: bool) -> None:
     """Check the pack at PATH, test its expectations, and put it in force. Contracts already issued keep their terms."""
-    from questledger.adapters.forecasts.gate import EXPECTATIONS_FAILED, Publisher
+    from questledger.adapters.forecasts.publisher import EXPECTATIONS_FAILED, Publisher
     from questledger.adapters.forecasts.runner import Forecaster
     from questledger.adapters.forecasts.terminal import progress_bar
     from questledger.adapters.packs import PACK_FORMAT
-    from questledger.domain.ledger.packs import Packs
-    from questledger.domain.ledger.ports import AuditLog
+    from questledger.domain.ports.ledger import AuditLog
     from questledger.domain.refusals import Refused
+    from questledger.domain.services.packs.packs import Packs
 
     checked = PACK_FORMAT.read(path)
     warn(checked.warnings)
@@ -88,7 +88,7 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
 @on_target
 def rollback(target: Target, version: int | None, reason: str | None) -> None:
     """Publish the content of VERSION again, by default that of the version before the present one."""
-    from questledger.domain.ledger.packs import Packs
+    from questledger.domain.services.packs.packs import Packs
 
     _report(target.ask(Packs, lambda packs: packs.rollback(version, operator(), reason)))
 
@@ -97,7 +97,7 @@ def rollback(target: Target, version: int | None, reason: str | None) -> None:
 @on_target
 def versions(target: Target) -> None:
     """List every version, oldest first."""
-    from questledger.domain.ledger.packs import Packs
+    from questledger.domain.services.packs.packs import Packs
 
     for each in target.ask(Packs, Packs.versions):
         reason = f"  {each.reason!r}" if each.reason else ""

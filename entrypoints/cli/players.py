@@ -33,10 +33,10 @@ def import_(
 
     Each row that is not taken is named by its line, and gives exit status 1.
     """
-    from questledger.adapters.player_files import PlayerFile
-    from questledger.domain.content.findings import escaped
-    from questledger.domain.ledger.packs import Packs
-    from questledger.domain.support.imports import ImportReport, Imports
+    from questledger.adapters.files.players import PlayerFile
+    from questledger.domain.content.validation.findings import escaped
+    from questledger.domain.services.packs.packs import Packs
+    from questledger.domain.services.support.imports import ImportReport, Imports
 
     if not file.is_file():
         raise click.BadParameter("It is read more than once, so it must be a file and not a pipe.", param_hint="FILE")
@@ -70,8 +70,8 @@ def import_(
 @on_target
 def export(target: Target, player_id: str, output: BinaryIO) -> None:
     """Write everything that is stored about a player as JSON."""
-    from questledger.adapters.player_files import export_json
-    from questledger.domain.support.exports import Exports
+    from questledger.adapters.files.players import export_json
+    from questledger.domain.services.support.exports import Exports
 
     async def work(container: "AsyncContainer") -> None:
         async for piece in export_json(await (await container.get(Exports)).export(player_id, operator())):
@@ -88,7 +88,7 @@ def export(target: Target, player_id: str, output: BinaryIO) -> None:
 def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: bool) -> None:
     """Delete everything about these players, for good. Their ids cannot be used again."""
     from questledger.domain.refusals import Fault, Refused
-    from questledger.domain.support.erasure import Erasure
+    from questledger.domain.services.support.erasure import Erasure
 
     if not yes:
         click.confirm(f"Erase {', '.join(map(repr, player_ids))}? This cannot be undone.", abort=True, err=True)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from questledger.entrypoints.cli.banner import admin_key, welcome
 from questledger.entrypoints.cli.target import Target, on_target, option, run_on, was_typed
-from questledger.entrypoints.cli.welcome import admin_key, welcome
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -52,7 +52,7 @@ def serve(
 ) -> None:
     """Serve the API, and run the background jobs. A new database starts on the sample pack unless given another."""
     from questledger.adapters.packs import read_pack
-    from questledger.entrypoints.http.server import serve_http, usable_address
+    from questledger.entrypoints.server import serve_http, usable_address
     from questledger.entrypoints.startup import put_in_force
 
     if memory and (was_typed("database_url") or (workers or 1) > 1):

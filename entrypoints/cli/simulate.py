@@ -92,7 +92,7 @@ def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as
         with writing(html, "utf-8") as stream:
             stream.write(render_page(result))
     if csv:
-        from questledger.adapters.forecasts.sheet import write_sheet
+        from questledger.adapters.forecasts.csv_report import write_sheet
 
         # The mark at its start tells Excel that the file is UTF-8.
         with writing(csv, "utf-8-sig") as stream:
@@ -108,7 +108,7 @@ def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as
 
 
 def _store(target: Target, played: "Forecast", scope_ids: list[str]) -> None:
-    from questledger.domain.outcomes.ports import OutcomeWriter
+    from questledger.domain.ports.outcomes import OutcomeWriter
 
     world_set = played.world_set(scope_ids[0])
     manifests = target.ask(OutcomeWriter, lambda writer: writer.publish(world_set), create=True, outcomes=True)
@@ -122,7 +122,7 @@ def _trace(study: "Study", world: int) -> None:
     from collections import Counter
     from zoneinfo import ZoneInfo
 
-    from questledger.domain.simulation.actor import Step
+    from questledger.domain.simulation.player import Step
     from questledger.domain.simulation.wording import narrate
     from questledger.domain.simulation.worlds import Stage, identity
 

@@ -40,7 +40,7 @@ class Target(Struct, frozen=True):
     @contextmanager
     def reached(self, *, create: bool = False) -> Iterator[str]:
         """The URL of a running database. Without `create`, a mistyped folder is an error, not a new one."""
-        from questledger.adapters.postgres.embedded import embedded_postgres
+        from questledger.adapters.postgres.embedded.session import embedded_postgres
 
         if not (create or self.database_url or (self.data / "postgres").is_dir()):
             raise click.ClickException(f"There is no data in {self.data}. Give --data or --database-url.")
@@ -81,7 +81,7 @@ def run_on(settings: Settings, work: Work[Answer], *, ledger_only: bool = False)
     """Do one piece of work with a container of its own."""
     import uvloop
 
-    from questledger.domain.ledger.ports import Realm
+    from questledger.domain.ports.ledger import Realm
     from questledger.entrypoints.container import make_container
 
     async def run() -> Answer:

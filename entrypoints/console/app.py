@@ -13,20 +13,13 @@ from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
 from questledger.adapters.forecasts import charts, tables
-from questledger.entrypoints.console import (
-    actions,
-    content,
-    entrance,
-    forecasts,
-    operations,
-    overview,
-    players,
-    words,
-)
-from questledger.entrypoints.console.door import ROOT
-from questledger.entrypoints.console.visit import ANYONE, SignedOut, Visit, admit, query_of
+from questledger.entrypoints.console import formatting as words
+from questledger.entrypoints.console.mount import ROOT
+from questledger.entrypoints.console.pages import actions, content, forecasts, operations, overview, players
+from questledger.entrypoints.console.pages import login as entrance
+from questledger.entrypoints.console.request import ANYONE, SignedOut, Visit, admit, query_of
+from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
-from questledger.entrypoints.http.callers import request_id_of
 
 ROUTES = [
     route for area in (entrance, overview, players, actions, content, forecasts, operations) for route in area.ROUTES

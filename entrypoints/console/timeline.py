@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.ledger.history import History
-from questledger.domain.ledger.paging import Page
-from questledger.domain.ledger.selection import Selection
 from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.services.queries.history import History
+from questledger.domain.services.queries.journal_filter import Selection
+from questledger.domain.views.paging import Page
 from questledger.domain.views.story import Chapter, Line
 
 ANY_NUMBER = "any"

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dishka import AnyOf, Provider, Scope, decorate, provide, provide_all
 
 from questledger.adapters.memory.keys import MemoryKeyStore
-from questledger.adapters.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Meters
+from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Meters
+from questledger.adapters.observability.refusal_counts import CountingMeters
 from questledger.adapters.postgres.keys import PostgresKeyStore
-from questledger.adapters.refusal_counts import CountingMeters
-from questledger.domain.access.keyring import Keyring
-from questledger.domain.access.keys import Keys
-from questledger.domain.access.ports import KeyStore, SecretSource
-from questledger.domain.access.tokens import PlayerTokens
-from questledger.domain.delivery.feed import Feed
-from questledger.domain.ledger.ports import AuditLog, Writer
+from questledger.domain.ports.access import KeyStore, SecretSource
+from questledger.domain.ports.ledger import AuditLog, Writer
+from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.keys import Keys
+from questledger.domain.services.access.tokens import PlayerTokens
+from questledger.domain.services.delivery.feed import Feed
 from questledger.entrypoints.settings import Settings
 
 

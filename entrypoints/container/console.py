@@ -4,17 +4,21 @@ from collections.abc import AsyncIterator
 
 from dishka import Provider, Scope, provide, provide_all
 
-from questledger.adapters.forecast_runs import ForecastRuns
 from questledger.adapters.forecasts.runner import Forecaster
+from questledger.adapters.forecasts.runs import ForecastRuns
 from questledger.adapters.memory import console as memory
+from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.adapters.postgres import console as postgres
-from questledger.adapters.refusal_counts import RefusalCounts
-from questledger.domain.console.directory import Directory, PlayerIndex
-from questledger.domain.console.runs import RunStore
-from questledger.domain.console.sessions import PassStore, Sessions
-from questledger.domain.console.tallies import Overview, Rollup, TallyStore
-from questledger.domain.ledger.ports import AuditLog, Clock
-from questledger.domain.outcomes.ports import OutcomeUpkeep, OutcomeWriter
+from questledger.domain.ports.access import PassStore
+from questledger.domain.ports.forecasts import RunStore
+from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.ports.outcomes import OutcomeUpkeep, OutcomeWriter
+from questledger.domain.ports.stats import TallyStore
+from questledger.domain.ports.support import PlayerIndex
+from questledger.domain.ports.system import Clock
+from questledger.domain.services.queries.search import Directory
+from questledger.domain.services.queries.stats import Overview, Rollup
+from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.settings import Settings
 
 

@@ -10,14 +10,15 @@ from questledger.adapters.memory.webhooks import MemoryWebhookStore
 from questledger.adapters.postgres.feed import PostgresFeedStore
 from questledger.adapters.postgres.webhooks import PostgresWebhookStore
 from questledger.adapters.webhooks.sender import HttpSender
-from questledger.domain.delivery.courier import Dispatch
-from questledger.domain.delivery.feed import Feed
-from questledger.domain.delivery.horizon import Horizon
-from questledger.domain.delivery.ports import Entropy, FeedStore, Sender, WebhookStore
-from questledger.domain.delivery.webhooks import Webhooks
-from questledger.domain.ledger.ports import AuditLog, Clock
-from questledger.entrypoints.draining import Draining
+from questledger.domain.ports.delivery import FeedStore, Sender, WebhookStore
+from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.ports.system import Clock, Entropy
+from questledger.domain.services.delivery.dispatcher import Dispatch
+from questledger.domain.services.delivery.feed import Feed
+from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.delivery.webhooks import Webhooks
 from questledger.entrypoints.settings import Settings
+from questledger.entrypoints.shutdown import Draining
 
 
 class DeliveryProvider(Provider):

@@ -3,17 +3,17 @@
 from dishka import Provider, Scope, provide, provide_all
 
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.ledger import ports
-from questledger.domain.ledger.history import History
-from questledger.domain.ledger.packs import Packs
-from questledger.domain.ledger.present import Present
-from questledger.domain.ledger.reconciliation import Reconciler
-from questledger.domain.ledger.round import Rounds
-from questledger.domain.support.erasure import Erasure
-from questledger.domain.support.exports import Exports
-from questledger.domain.support.pauses import Pauses
-from questledger.domain.support.preview import Preview
-from questledger.domain.support.witness import Witness
+from questledger.domain.ports.ledger import Codec
+from questledger.domain.services.audit.log_verifier import Witness
+from questledger.domain.services.audit.reconciliation import Reconciler
+from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.queries.history import History
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.support.erasure import Erasure
+from questledger.domain.services.support.exports import Exports
+from questledger.domain.services.support.preview import Preview
+from questledger.domain.services.write.processor import Rounds
 
 
 class LedgerProvider(Provider):
@@ -24,5 +24,5 @@ class LedgerProvider(Provider):
     support = provide_all(Preview, Pauses, Exports, Erasure, Witness)
 
     @provide
-    def codec(self) -> ports.Codec:
+    def codec(self) -> Codec:
         return JOURNAL

@@ -5,21 +5,21 @@ from importlib.util import find_spec
 
 from dishka import AnyOf, Provider, Scope
 
-from questledger.adapters.memory.outcome_shelf import MemoryShelf
-from questledger.adapters.packed.reader import PackedContexts, PackedSimulations
-from questledger.adapters.packed.shelf import Shelf
-from questledger.adapters.packed.writer import PackedWriter
-from questledger.adapters.postgres.outcome_shelf import PostgresShelf
-from questledger.adapters.rationed_repository import RationedRepository
-from questledger.domain.outcomes.ports import (
+from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.outcome_store.bounded_repository import RationedRepository
+from questledger.adapters.outcome_store.chunks import Shelf
+from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
+from questledger.adapters.outcome_store.writer import PackedWriter
+from questledger.adapters.postgres.outcome_chunks import PostgresShelf
+from questledger.domain.ports.outcomes import (
     OutcomeContextStore,
     OutcomeTemplateCatalog,
     OutcomeUpkeep,
     OutcomeWriter,
     SimulationCatalogStore,
 )
-from questledger.domain.outcomes.repository import ContextRepository
 from questledger.domain.refusals import Code, Fault
+from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.entrypoints.settings import Settings
 
 EXTRA_NOT_INSTALLED = Code("extra_not_installed", Fault.MISSING)
@@ -45,7 +45,7 @@ def require_extra(extra: str, module: str) -> None:
 
 def _clickhouse(settings: Settings) -> Iterator[Shelf]:
     require_extra("clickhouse", "clickhouse_connect")
-    from questledger.adapters.clickhouse.outcome_shelf import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
 
     assert settings.outcomes_url
     shelf = ClickHouseShelf(settings.outcomes_url)

@@ -6,22 +6,29 @@ from collections.abc import AsyncIterator
 from dishka import AnyOf, Provider, Scope, provide
 
 from questledger.adapters.postgres import stores
-from questledger.adapters.postgres.books import PostgresBookStore
 from questledger.adapters.postgres.database import Database
+from questledger.adapters.postgres.identity import open_realm
 from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.packs import PostgresPackStore
 from questledger.adapters.postgres.players import LargeStates, PostgresPlayerStore
-from questledger.adapters.postgres.realm import open_realm
+from questledger.adapters.postgres.reconciliation import PostgresBookStore
 from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.writer import PostgresWriter
-from questledger.domain.ledger import ports
-from questledger.domain.ledger.jobs import JobStore
-from questledger.domain.ledger.packs import PackStore
-from questledger.domain.ledger.reconciliation import BookStore
+from questledger.domain.ports.audit import BookStore, WitnessStore
+from questledger.domain.ports.jobs import JobStore
+from questledger.domain.ports.ledger import (
+    ContractInstanceStore,
+    ContractOutcomeStore,
+    FactionStandingStore,
+    JournalStore,
+    PlayerStore,
+    Realm,
+    ReputationDeltaStore,
+    Writer,
+)
+from questledger.domain.ports.packs import PackStore
+from questledger.domain.ports.support import Eraser, RepairStore
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
-from questledger.domain.support.erasure import Eraser
-from questledger.domain.support.repairs import RepairStore
-from questledger.domain.support.witness import WitnessStore
 from questledger.entrypoints.settings import Settings
 
 _RETRY_S = 0.1
@@ -32,13 +39,13 @@ class PostgresProvider(Provider):
 
     scope = Scope.APP
     large_states = provide(LargeStates)
-    writer = provide(PostgresWriter, provides=ports.Writer)
-    players = provide(PostgresPlayerStore, provides=ports.PlayerStore)
-    contracts = provide(stores.PostgresContractInstanceStore, provides=ports.ContractInstanceStore)
-    outcomes = provide(stores.PostgresContractOutcomeStore, provides=ports.ContractOutcomeStore)
-    standings = provide(stores.PostgresFactionStandingStore, provides=ports.FactionStandingStore)
-    deltas = provide(stores.PostgresReputationDeltaStore, provides=ports.ReputationDeltaStore)
-    journal = provide(stores.PostgresJournalStore, provides=ports.JournalStore)
+    writer = provide(PostgresWriter, provides=Writer)
+    players = provide(PostgresPlayerStore, provides=PlayerStore)
+    contracts = provide(stores.PostgresContractInstanceStore, provides=ContractInstanceStore)
+    outcomes = provide(stores.PostgresContractOutcomeStore, provides=ContractOutcomeStore)
+    standings = provide(stores.PostgresFactionStandingStore, provides=FactionStandingStore)
+    deltas = provide(stores.PostgresReputationDeltaStore, provides=ReputationDeltaStore)
+    journal = provide(stores.PostgresJournalStore, provides=JournalStore)
     packs = provide(PostgresPackStore, provides=PackStore)
     books = provide(PostgresBookStore, provides=BookStore)
     jobs = provide(PostgresJobStore, provides=JobStore)
@@ -53,7 +60,7 @@ class PostgresProvider(Provider):
         await database.close()
 
     @provide
-    async def realm(self, settings: Settings, database: Database) -> ports.Realm:
+    async def realm(self, settings: Settings, database: Database) -> Realm:
         while True:
             try:
                 return await open_realm(database, settings.test_clock)

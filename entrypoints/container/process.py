@@ -8,14 +8,16 @@ from functools import partial
 
 from dishka import Provider, Scope, from_context, provide, provide_all
 
-from questledger.adapters.audit_log import StructlogAuditLog
-from questledger.adapters.log_outlet import LogOutlet
-from questledger.adapters.metrics import Meters
-from questledger.domain.ledger import ports
-from questledger.domain.ledger.jobs import Expiry, Reconciliation
-from questledger.domain.ledger.ledger import Ledger
-from questledger.domain.ledger.reader import GatheringReader, Reader
-from questledger.domain.ledger.round import Rounds
+from questledger.adapters.observability.audit_log import StructlogAuditLog
+from questledger.adapters.observability.log_sink import LogOutlet
+from questledger.adapters.observability.metrics import Meters
+from questledger.domain.ports.ledger import AuditLog, Realm
+from questledger.domain.ports.system import Clock
+from questledger.domain.services.audit.sweeps import Reconciliation
+from questledger.domain.services.queries.reader import GatheringReader, Reader
+from questledger.domain.services.write.expiry import Expiry
+from questledger.domain.services.write.ledger import Ledger
+from questledger.domain.services.write.processor import Rounds
 from questledger.entrypoints.settings import Settings
 
 _DRIVER_LOGGER = logging.getLogger("psycopg")
@@ -26,7 +28,7 @@ _DRIVER_LOGGER.addHandler(logging.NullHandler())
 class _DriverWarnings(logging.Handler):
     """Puts what the driver and its pool have to say, such as that a connection was dropped, in the log."""
 
-    def __init__(self, log: ports.AuditLog) -> None:
+    def __init__(self, log: AuditLog) -> None:
         super().__init__(logging.WARNING)
         self._log = log
 
@@ -45,11 +47,11 @@ class ProcessProvider(Provider):
     jobs = provide_all(Expiry, Reconciliation)
 
     @provide
-    def clock(self) -> ports.Clock:
+    def clock(self) -> Clock:
         return partial(datetime.now, UTC)
 
     @provide
-    def audit_log(self, settings: Settings, meters: Meters) -> Iterator[ports.AuditLog]:
+    def audit_log(self, settings: Settings, meters: Meters) -> Iterator[AuditLog]:
         target = settings.audit_log
         with open(target, "ab", closefd=isinstance(target, str)) as stream:
             log = StructlogAuditLog(LogOutlet(stream.fileno(), meters).write)
@@ -58,7 +60,7 @@ class ProcessProvider(Provider):
             _DRIVER_LOGGER.removeHandler(handler)
 
     @provide
-    async def ledger(self, realm: ports.Realm, rounds: Rounds, log: ports.AuditLog) -> AsyncIterator[Ledger]:
+    async def ledger(self, realm: Realm, rounds: Rounds, log: AuditLog) -> AsyncIterator[Ledger]:
         ledger = Ledger(realm, rounds, log)
         yield ledger
         await ledger.drain()

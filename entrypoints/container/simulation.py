@@ -2,7 +2,7 @@
 
 from dishka import Provider, Scope, provide
 
-from questledger.adapters.forecasts.gate import Publisher
+from questledger.adapters.forecasts.publisher import Publisher
 from questledger.adapters.forecasts.runner import Forecaster, server_allowance
 
 

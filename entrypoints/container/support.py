@@ -2,8 +2,8 @@
 
 from dishka import Provider, Scope, provide_all
 
-from questledger.domain.support.imports import Imports
-from questledger.domain.support.repairs import Repairs
+from questledger.domain.services.support.imports import Imports
+from questledger.domain.services.support.repairs import Repairs
 
 
 class SupportProvider(Provider):

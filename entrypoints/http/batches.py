@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Raw, Struct, json
 
-from questledger.domain.ledger.ledger import Ledger
-from questledger.domain.ledger.ports import Request
 from questledger.domain.players.commands import Report
+from questledger.domain.ports.ledger import Request
 from questledger.domain.refusals import Code, Fault, Refusal, Refused
+from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.http.problems import problem_of
 
 REPLY_TOO_LARGE = Code("reply_too_large", Fault.TOO_LARGE)

@@ -9,9 +9,9 @@ from litestar.exceptions import HTTPException, ValidationException
 from litestar.types import Scope
 from msgspec import Struct
 
-from questledger.domain.ledger.ports import AuditLog
+from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Code, Fault, Refusal, Refused
-from questledger.entrypoints.http.callers import request_id_of
+from questledger.entrypoints.http.authentication import request_id_of
 
 MEDIA_TYPE = "application/problem+json"
 

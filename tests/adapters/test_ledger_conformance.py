@@ -9,13 +9,24 @@ from msgspec.structs import replace
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.serializers import JOURNAL
 from questledger.domain.content.terms import Goal, Grants, Terms
-from questledger.domain.ledger import ports
-from questledger.domain.ledger.commit import Commit, DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ledger.jobs import JobStore, Sweeps
 from questledger.domain.players.changes import Advanced, Closed, Opened, Reported, Shifted, Source
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, apply, first_link, next_link
 from questledger.domain.players.player import Player
+from questledger.domain.ports.commit import Commit, DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.jobs import JobStore
+from questledger.domain.ports.ledger import (
+    STALE,
+    ContractInstanceStore,
+    ContractOutcomeStore,
+    FactionStandingStore,
+    Head,
+    JournalStore,
+    PlayerStore,
+    ReputationDeltaStore,
+    Writer,
+)
+from questledger.domain.services.audit.sweeps import Sweeps
 from tests.stacks import open_stack
 
 pytestmark = pytest.mark.anyio
@@ -63,17 +74,17 @@ class Scribe:
 
 @pytest.fixture
 async def scribe(stack):
-    scribe = Scribe(await stack.get(ports.Writer))
+    scribe = Scribe(await stack.get(Writer))
     assert await scribe.write() is None
     return scribe
 
 
 async def head_of(stack, key=1):
-    return (await (await stack.get(ports.PlayerStore)).load([key])).heads.get(key)
+    return (await (await stack.get(PlayerStore)).load([key])).heads.get(key)
 
 
 async def test_a_contract_is_stored_with_every_field_through_its_life(stack, scribe):
-    contracts = await stack.get(ports.ContractInstanceStore)
+    contracts = await stack.get(ContractInstanceStore)
     assert await contracts.get(1, 1) is None
 
     await scribe.write(Opened(contract()))
@@ -101,11 +112,11 @@ async def test_a_finished_contract_never_changes(stack, scribe, change):
     await scribe.write(Opened(contract()), Closed(contract(status=Status.ABANDONED)))
 
     assert await scribe.write(change, applies=False) == "instance_not_active"
-    assert (await (await stack.get(ports.ContractInstanceStore)).get(1, 1)).status is Status.ABANDONED
+    assert (await (await stack.get(ContractInstanceStore)).get(1, 1)).status is Status.ABANDONED
 
 
 async def test_a_contract_has_one_outcome(stack, scribe):
-    outcomes = await stack.get(ports.ContractOutcomeStore)
+    outcomes = await stack.get(ContractOutcomeStore)
     await scribe.write(Opened(contract()), completion())
     second = scribe.draft()
     second.outcomes.append(OutcomeRow(1, 3, Grants({"iron": 999}), NOW))
@@ -115,7 +126,7 @@ async def test_a_contract_has_one_outcome(stack, scribe):
 
 
 async def test_deltas_append_in_order_and_standings_follow(stack, scribe):
-    deltas, standings = await stack.get(ports.ReputationDeltaStore), await stack.get(ports.FactionStandingStore)
+    deltas, standings = await stack.get(ReputationDeltaStore), await stack.get(FactionStandingStore)
     assert await standings.get_all(1) == {}
     await scribe.write(shift(15, 15), shift(-4, -4, "rivals"))
     await scribe.write(shift(5, 20))
@@ -144,13 +155,13 @@ async def test_nothing_is_written_for_a_player_who_never_registered(stack, scrib
     scribe.player = replace(scribe.player, player_id="ghost", key=2)
 
     assert await scribe.write(shift(5, 5)) == "write_conflict"
-    assert (await head_of(stack, 2), await (await stack.get(ports.FactionStandingStore)).get_all(2)) == (None, {})
+    assert (await head_of(stack, 2), await (await stack.get(FactionStandingStore)).get_all(2)) == (None, {})
 
 
 async def test_keys_and_event_ids_are_claimed_once_and_apart(stack, scribe):
     await scribe.write(Reported("same", "kill", 1), key="same")
 
-    loaded = await (await stack.get(ports.PlayerStore)).load([1], [(1, "same"), (1, "new")], [(1, "same"), (2, "same")])
+    loaded = await (await stack.get(PlayerStore)).load([1], [(1, "same"), (1, "new")], [(1, "same"), (2, "same")])
 
     assert (list(loaded.pasts), loaded.pasts[1].keyed["same"].seq, loaded.pasts[1].event_ids) == ([1], 2, {"same"})
     assert await scribe.write(key="same") == await scribe.write(Reported("same", "kill", 1)) == "duplicate_row"
@@ -164,8 +175,8 @@ async def test_a_refused_commit_writes_nothing_and_its_neighbours_succeed(stack,
 
     assert list(failures) == [1]
     assert [(await head_of(stack, key)).player.standings for key in (1, 2, 3, 4)] == [{}, *[{"guild": 1}] * 3]
-    assert await (await stack.get(ports.ReputationDeltaStore)).page(1, None, (0, 0), 10) == []
-    assert len(await (await stack.get(ports.JournalStore)).page(1, 0, 10)) == 1
+    assert await (await stack.get(ReputationDeltaStore)).page(1, None, (0, 0), 10) == []
+    assert len(await (await stack.get(JournalStore)).page(1, 0, 10)) == 1
 
 
 async def test_of_racing_commits_on_one_head_exactly_one_wins(stack, scribe):
@@ -174,8 +185,8 @@ async def test_of_racing_commits_on_one_head_exactly_one_wins(stack, scribe):
     failures = await asyncio.gather(*(scribe.writer.commit([commit], 1) for commit in rivals))
 
     (winner,) = [commit for commit, failed in zip(rivals, failures, strict=True) if not failed]
-    assert [failed[1] for failed in failures if failed] == [ports.STALE] * 7
-    assert await head_of(stack) == ports.Head(winner.player, winner.head)
+    assert [failed[1] for failed in failures if failed] == [STALE] * 7
+    assert await head_of(stack) == Head(winner.player, winner.head)
 
 
 async def test_overlapping_commits_lock_players_in_one_order(scribe):
@@ -196,7 +207,7 @@ async def test_a_commit_decided_on_an_older_pack_is_stale(stack, scribe):
 
 
 async def test_overdue_players_are_those_past_deadline_and_grace(stack, scribe):
-    contracts, minute = await stack.get(ports.ContractInstanceStore), timedelta(minutes=1)
+    contracts, minute = await stack.get(ContractInstanceStore), timedelta(minutes=1)
     await scribe.write(Opened(contract(expires_at=NOW, terms=Terms(PAY, grace=minute), progress=())))
 
     assert (await contracts.overdue_players(NOW, 10), await contracts.overdue_players(NOW + minute, 10)) == ([], ["p1"])
@@ -234,18 +245,18 @@ async def test_a_large_state_reads_the_same_in_every_process(stack, scribe, eith
     async with open_stack(either_url) as elsewhere:
         readers = [stack, elsewhere] if either_url else [stack]
         for step in range(1, 25):
-            scribe.writer = await readers[step % 7 % len(readers)].get(ports.Writer)
+            scribe.writer = await readers[step % 7 % len(readers)].get(Writer)
             await scribe.write(Advanced(step, (1,)), shift(1, step))
 
             for reader in readers[: 1 + step % 2]:
-                assert await head_of(reader) == ports.Head(scribe.player, scribe.head)
+                assert await head_of(reader) == Head(scribe.player, scribe.head)
     assert await stack.mismatches() == []
 
 
 async def test_the_memory_stores_can_be_cleared_between_tests():
     async with open_stack() as stack:
-        scribe = Scribe(await stack.get(ports.Writer))
-        contracts, outcomes = await stack.get(ports.ContractInstanceStore), await stack.get(ports.ContractOutcomeStore)
+        scribe = Scribe(await stack.get(Writer))
+        contracts, outcomes = await stack.get(ContractInstanceStore), await stack.get(ContractOutcomeStore)
         await scribe.write(Opened(contract(1)), completion(1), Opened(contract(2)))
 
         for _ in range(2):

@@ -1,6 +1,6 @@
 import pytest
 
-from questledger.adapters.player_files import MAX_LINE_BYTES, PlayerFile
+from questledger.adapters.files.players import MAX_LINE_BYTES, PlayerFile
 from questledger.domain.players.commands import Import, Underway
 from tests.games import refused
 

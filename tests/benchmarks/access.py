@@ -7,15 +7,15 @@ from pathlib import Path
 from time import perf_counter
 from types import SimpleNamespace
 
-from questledger.adapters.metrics import MeteredAuditLog, MeteredWriter, Meters
-from questledger.domain.access.keyring import Keyring
-from questledger.domain.access.keys import Keys
-from questledger.domain.access.policy import Role
-from questledger.domain.access.tokens import PlayerTokens
-from questledger.domain.ledger.ports import Audited, Request
+from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredWriter, Meters
 from questledger.domain.players.commands import Register
+from questledger.domain.ports.access import Role
+from questledger.domain.ports.ledger import Audited, Request
+from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.keys import Keys
+from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
-from questledger.entrypoints.http.callers import Doorman
+from questledger.entrypoints.http.authentication import Doorman
 from questledger.entrypoints.settings import Settings
 from tests.benchmarks.rig import parser, report, run_all, workbench
 from tests.conftest import new_database

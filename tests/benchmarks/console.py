@@ -13,10 +13,10 @@ import httpx
 
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.postgres.migrator import migrate
-from questledger.domain.console.tallies import Rollup
 from questledger.domain.players.commands import Event, ForceComplete, Grant, Issue, Register, Report
 from questledger.domain.players.ids import contract_id
 from questledger.domain.refusals import Refusal
+from questledger.domain.services.queries.stats import Rollup
 from tests.benchmarks import rig
 from tests.benchmarks.large_pack import benchmark_pack
 from tests.browsers import hidden_fields

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from questledger.adapters.postgres.embedded import postgres_program
+from questledger.adapters.postgres.embedded.session import postgres_program
 from tests.benchmarks.load import drive, request
 from tests.benchmarks.rig import Players, batch, run_all, scalar
 

@@ -16,16 +16,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import uvloop
 
-from questledger.adapters.packed.reader import LEASE_S, PackedContexts, PackedSimulations
-from questledger.adapters.packed.writer import PackedWriter
+from questledger.adapters.files.outcome_files import OutcomeFile
+from questledger.adapters.outcome_store.reader import LEASE_S, PackedContexts, PackedSimulations
+from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
-from questledger.adapters.postgres.outcome_shelf import PostgresShelf
-from questledger.adapters.tables.outcome_files import OutcomeFile
+from questledger.adapters.postgres.outcome_chunks import PostgresShelf
 from questledger.domain.outcomes.answers import Query
 from questledger.domain.outcomes.publication import WorldSet
-from questledger.domain.outcomes.repository import ContextRepository
+from questledger.domain.services.forecasts.repository import ContextRepository
 from tests.benchmarks.outcome_peers import DuckDb, ReplacingRows, TunedColumns, TunedRows, clickhouse
 
 SCOPES = ["season", *(f"game_{number}" for number in range(1, 17))]

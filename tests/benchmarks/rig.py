@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import psycopg
 
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from tests.benchmarks.load import drive, request
 
 

@@ -3,7 +3,7 @@
 import psycopg
 import pytest
 
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from tests.clusters import Postgres, SmallDisk, pgbouncer, sql
 from tests.proxy import Proxy
 from tests.servers import eventually, questledger

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from questledger.adapters.packed.codec import pack, unpack
+from questledger.adapters.outcome_store.codec import pack, unpack
 from questledger.domain.refusals import Refused
 
 RNG = np.random.default_rng(4)

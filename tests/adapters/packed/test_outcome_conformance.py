@@ -12,13 +12,13 @@ import psycopg
 import pytest
 from msgspec.structs import replace
 
-from questledger.adapters.memory.outcome_shelf import MemoryShelf
-from questledger.adapters.packed import writer as writer_module
-from questledger.adapters.packed.codec import MAX_CHUNK_WORLDS
-from questledger.adapters.packed.reader import PackedContexts, PackedSimulations
-from questledger.adapters.packed.writer import PackedWriter
+from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.outcome_store import writer as writer_module
+from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS
+from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
+from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
-from questledger.adapters.postgres.outcome_shelf import PostgresShelf
+from questledger.adapters.postgres.outcome_chunks import PostgresShelf
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
@@ -64,7 +64,7 @@ class Store:
 
 @pytest.fixture(scope="module")
 def clickhouse(tmp_path_factory):
-    from questledger.adapters.clickhouse.outcome_shelf import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
 
     url = f"chdb://{tmp_path_factory.mktemp('clickhouse')}"
     shelf = ClickHouseShelf(url)
@@ -320,7 +320,7 @@ async def test_cached_columns_are_not_read_again_and_a_lease_skips_the_look_up_t
 
 
 async def test_a_clickhouse_that_is_down_is_an_outage():
-    from questledger.adapters.clickhouse.outcome_shelf import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
 
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

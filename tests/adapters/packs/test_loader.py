@@ -19,7 +19,7 @@ from questledger.adapters.packs import (
     parse_pack,
     read_pack,
 )
-from questledger.adapters.packs.outline import MAX_BYTES, MAX_FAULTS
+from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS
 from questledger.domain.content.pack import Item, Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.refusals import Code, Fault, Refused

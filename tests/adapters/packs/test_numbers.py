@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from questledger.adapters.files.spreadsheet import Sheet
 from questledger.adapters.packs import PACK_FORMAT, SAMPLE_PACK
-from questledger.adapters.packs.numbers import HEADER, apply_numbers, export_numbers
-from questledger.adapters.tables.spreadsheet import Sheet
+from questledger.adapters.packs.csv_round_trip import HEADER, apply_numbers, export_numbers
 from questledger.domain.refusals import Refused
 
 PACK = """# Café 🙂 10

@@ -13,7 +13,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
 from questledger.domain.refusals import Refused
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from questledger.adapters.postgres import binaries
-from questledger.adapters.postgres.embedded import embedded_postgres, postgres_program
+from questledger.adapters.postgres.embedded import binaries
+from questledger.adapters.postgres.embedded.session import embedded_postgres, postgres_program
 from questledger.domain.refusals import Refused
 from tests.servers import eventually
 

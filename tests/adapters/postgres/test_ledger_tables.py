@@ -3,8 +3,9 @@
 import psycopg
 import pytest
 
-from questledger.domain.ledger.jobs import JobStore, Reconciliation, Sweeps
 from questledger.domain.players.commands import Complete, Grant, Issue, Register
+from questledger.domain.ports.jobs import JobStore
+from questledger.domain.services.audit.sweeps import Reconciliation, Sweeps
 from tests.servers import eventually, questledger
 from tests.stacks import open_stack
 

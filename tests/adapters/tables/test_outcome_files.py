@@ -5,12 +5,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from questledger.adapters.memory.outcome_shelf import MemoryShelf
-from questledger.adapters.packed.reader import PackedContexts
-from questledger.adapters.packed.writer import PackedWriter
-from questledger.adapters.tables import outcome_export, outcome_files
-from questledger.adapters.tables.outcome_export import export_context
-from questledger.adapters.tables.outcome_files import OutcomeFile
+from questledger.adapters.files import outcome_export, outcome_files
+from questledger.adapters.files.outcome_export import export_context
+from questledger.adapters.files.outcome_files import OutcomeFile
+from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.outcome_store.reader import PackedContexts
+from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
 

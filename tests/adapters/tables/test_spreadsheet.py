@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from questledger.adapters.tables.spreadsheet import Sheet, write_rows
+from questledger.adapters.files.spreadsheet import Sheet, write_rows
 from questledger.domain.refusals import Refused
 
 

@@ -9,14 +9,14 @@ import psycopg
 import pytest
 
 from questledger.adapters.memory.keys import MemoryKeyStore
-from questledger.domain.access import keys as keys_module
-from questledger.domain.access.keyring import TRUSTED_S, Keyring
-from questledger.domain.access.keys import Keys
-from questledger.domain.access.policy import PLAYER, Bearer, Role, may
-from questledger.domain.access.ports import ApiKey, digest_of
-from questledger.domain.access.tokens import PlayerTokens
-from questledger.domain.ledger.ports import Realm
+from questledger.domain.ports.access import ApiKey, Role, digest_of
+from questledger.domain.ports.ledger import Realm
 from questledger.domain.refusals import STORE_UNAVAILABLE
+from questledger.domain.services.access import keys as keys_module
+from questledger.domain.services.access.key_cache import TRUSTED_S, Keyring
+from questledger.domain.services.access.keys import Keys
+from questledger.domain.services.access.policy import PLAYER, Bearer, may
+from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
 from tests.stacks import code_of

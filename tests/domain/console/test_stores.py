@@ -6,15 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from questledger.domain.console.directory import Directory
-from questledger.domain.console.runs import KEPT_RUNS, Run, RunStore
-from questledger.domain.console.sessions import PassStore
-from questledger.domain.console.tallies import Overview, Rollup
 from questledger.domain.content.values import MAX_QUANTITY
-from questledger.domain.ledger.ports import PlayerStore
 from questledger.domain.players.commands import Abandon, Complete, Grant, Import, Issue, Register, Spend
 from questledger.domain.players.ids import contract_id
-from questledger.domain.support.erasure import Erasure
+from questledger.domain.ports.access import PassStore
+from questledger.domain.ports.forecasts import KEPT_RUNS, Run, RunStore
+from questledger.domain.ports.ledger import PlayerStore
+from questledger.domain.services.queries.search import Directory
+from questledger.domain.services.queries.stats import Overview, Rollup
+from questledger.domain.services.support.erasure import Erasure
 
 pytestmark = pytest.mark.anyio
 

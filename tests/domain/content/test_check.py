@@ -1,9 +1,9 @@
 import pytest
 
 from questledger.adapters.packs import PACK_FORMAT, Format
-from questledger.domain.content.check import check_pack
-from questledger.domain.content.findings import spell
 from questledger.domain.content.pack import Gate, Pack, Template
+from questledger.domain.content.validation.check import check_pack
+from questledger.domain.content.validation.findings import spell
 
 UNCHECKED = Format(Pack, PACK_FORMAT.refusal)
 GOODS = "items: {gold: {max_reward: 100}, hat: {external: true}}\nskills: {aim: }\n"

@@ -5,12 +5,12 @@ import subprocess
 import psycopg
 import pytest
 
-from questledger.adapters.postgres.embedded import postgres_program
-from questledger.domain.delivery import feed as feed_module
-from questledger.domain.delivery.feed import Feed
-from questledger.domain.delivery.ports import FeedStore
-from questledger.domain.ledger.paging import Paging
+from questledger.adapters.postgres.embedded.session import postgres_program
 from questledger.domain.players.commands import Grant
+from questledger.domain.ports.delivery import FeedStore
+from questledger.domain.services.delivery import feed as feed_module
+from questledger.domain.services.delivery.feed import Feed
+from questledger.domain.views.paging import Paging
 from tests.delivery import PACK, erase, until, write
 from tests.stacks import code_of, open_stack
 

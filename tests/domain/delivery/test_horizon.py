@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from questledger.domain.delivery import horizon as horizon_module
-from questledger.domain.delivery.horizon import Horizon
-from questledger.domain.delivery.ports import Place, Sighting
+from questledger.domain.ports.delivery import Place, Sighting
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
+from questledger.domain.services.delivery import watermark as horizon_module
+from questledger.domain.services.delivery.watermark import Horizon
 
 pytestmark = pytest.mark.anyio
 

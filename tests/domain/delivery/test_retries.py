@@ -1,5 +1,5 @@
-from questledger.domain.delivery.ports import Reply
-from questledger.domain.delivery.retries import Brake, retry_delay_s
+from questledger.domain.ports.delivery import Reply
+from questledger.domain.services.delivery.retries import Brake, retry_delay_s
 
 
 def test_delays_follow_the_schedule_with_jitter_and_then_end():

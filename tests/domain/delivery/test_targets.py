@@ -2,8 +2,8 @@
 
 import pytest
 
-from questledger.domain.delivery.targets import host_of, require_public
 from questledger.domain.refusals import Refused
+from questledger.domain.services.delivery.targets import host_of, require_public
 
 PRIVATE = """
 127.0.0.1 127.9.9.9 0.0.0.0 10.1.2.3 172.16.0.1 172.31.255.255 192.168.0.1 169.254.169.254 100.64.0.1 192.0.0.192

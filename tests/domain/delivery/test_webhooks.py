@@ -10,11 +10,11 @@ import pytest
 from standardwebhooks import Webhook as Verifier
 
 from questledger.adapters.webhooks.sender import HttpSender
-from questledger.domain.delivery import courier
-from questledger.domain.delivery.feed import Feed
-from questledger.domain.delivery.ports import Turn, WebhookStore
-from questledger.domain.delivery.webhooks import MAX_WEBHOOKS, NewWebhook, Replay, Webhooks
+from questledger.domain.ports.delivery import Turn, WebhookStore
 from questledger.domain.refusals import Refused
+from questledger.domain.services.delivery import dispatcher as courier
+from questledger.domain.services.delivery.feed import Feed
+from questledger.domain.services.delivery.webhooks import MAX_WEBHOOKS, NewWebhook, Replay, Webhooks
 from questledger.entrypoints.worker import working
 from tests.delivery import PACK, Receiver, erase, until, write
 from tests.stacks import open_stack

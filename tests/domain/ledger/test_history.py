@@ -3,11 +3,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from questledger.domain.ledger import history
-from questledger.domain.ledger.paging import Paging
-from questledger.domain.ledger.ports import PlayerStore
-from questledger.domain.ledger.selection import Selection
 from questledger.domain.players.commands import ChangeReputation, Event, Issue, Register, Report
+from questledger.domain.ports.ledger import PlayerStore
+from questledger.domain.services.queries import history
+from questledger.domain.services.queries.journal_filter import Selection
+from questledger.domain.views.paging import Paging
 from tests.games import refused
 
 pytestmark = pytest.mark.anyio

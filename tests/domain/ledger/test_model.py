@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from questledger.adapters.packs import SAMPLE_PACK
 from questledger.domain.content.values import Bounds
-from questledger.domain.ledger.ports import PlayerStore
 from questledger.domain.players import commands as c
+from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.refusals import Refusal
-from questledger.domain.support.pauses import Pauses
+from questledger.domain.services.packs.pauses import Pauses
 from tests.stacks import open_stack
 
 pytestmark = pytest.mark.anyio

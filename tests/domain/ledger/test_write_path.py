@@ -7,12 +7,12 @@ import pytest
 
 from questledger.adapters.packs import parse_pack
 from questledger.domain.content.values import MAX_QUANTITY
-from questledger.domain.ledger import gather
-from questledger.domain.ledger.jobs import Expiry
-from questledger.domain.ledger.ports import PlayerStore, Writer
 from questledger.domain.players.commands import Complete, Event, Grant, Issue, Register, Report, Spend
 from questledger.domain.players.ids import contract_id
+from questledger.domain.ports.ledger import PlayerStore, Writer
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refusal, Refused
+from questledger.domain.services.write import batcher as gather
+from questledger.domain.services.write.expiry import Expiry
 from tests.stacks import PACK, open_stack
 
 pytestmark = pytest.mark.anyio

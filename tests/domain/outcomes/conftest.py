@@ -1,12 +1,12 @@
 import pytest
 
-from questledger.adapters.memory.outcome_shelf import MemoryShelf
-from questledger.adapters.packed.reader import PackedContexts, PackedSimulations
-from questledger.adapters.packed.writer import PackedWriter
+from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
+from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.domain.outcomes.answers import Query
 from questledger.domain.outcomes.catalogs import OutcomeTemplate
 from questledger.domain.outcomes.publication import WorldSet
-from questledger.domain.outcomes.repository import ContextRepository
+from questledger.domain.services.forecasts.repository import ContextRepository
 
 
 class Worlds:

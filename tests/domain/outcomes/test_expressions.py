@@ -4,8 +4,8 @@ import random
 import numpy as np
 import pytest
 
+from questledger.domain.content.expressions import parse, reference
 from questledger.domain.outcomes import evaluation
-from questledger.domain.outcomes.syntax import parse, reference
 from questledger.domain.refusals import Refused
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("error")]

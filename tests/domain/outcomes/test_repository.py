@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from questledger.domain.outcomes import repository
 from questledger.domain.outcomes.answers import Bin, Query
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
+from questledger.domain.services.forecasts import repository
 
 pytestmark = pytest.mark.anyio
 
@@ -237,7 +237,7 @@ async def test_a_table_that_is_not_numbers_by_world_is_refused(worlds, table, ca
 
 async def test_outcomes_read_a_few_at_a_time_give_the_same_answers_and_windows(worlds, monkeypatch):
     await worlds.publish({"a": [1, 2, 3], "b": [4, 5, 6], "c": [7, 8, 9]}, g={"a": [10, 20, 30]})
-    monkeypatch.setattr("questledger.domain.outcomes.repository._GROUP_VALUES", 6)
+    monkeypatch.setattr("questledger.domain.services.forecasts.repository._GROUP_VALUES", 6)
     contexts = await worlds.repository.contexts(["s", "g"], ())
 
     answer = await worlds.ask('a + b + c + outcome("a", scope="g")')

@@ -1,9 +1,9 @@
 import pytest
 
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack
-from questledger.domain.players.offers import current_draw
+from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.refusals import Refused
-from questledger.domain.simulation import lookout
+from questledger.domain.simulation import offer_cache as lookout
 from questledger.domain.simulation.report import report_of
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.verdicts import verdicts_on

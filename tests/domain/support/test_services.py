@@ -8,14 +8,16 @@ import psycopg
 import pytest
 
 from questledger.adapters.packs import parse_pack
-from questledger.domain.ledger.jobs import IDLE_S, Expiry
-from questledger.domain.ledger.ports import PlayerStore, Writer
 from questledger.domain.players import commands as c
-from questledger.domain.support import repairs
-from questledger.domain.support.erasure import Erasure
-from questledger.domain.support.pauses import Pauses
-from questledger.domain.support.repairs import Repair, Repairs, RepairTotals
-from questledger.domain.support.witness import ErasureSighting, Sighting, Witness
+from questledger.domain.ports.audit import ErasureSighting, Sighting
+from questledger.domain.ports.jobs import IDLE_S
+from questledger.domain.ports.ledger import PlayerStore, Writer
+from questledger.domain.services.audit.log_verifier import Witness
+from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.support import repairs
+from questledger.domain.services.support.erasure import Erasure
+from questledger.domain.services.support.repairs import Repair, Repairs, RepairTotals
+from questledger.domain.services.write.expiry import Expiry
 from tests.games import refused
 from tests.stacks import PACK, open_stack
 

@@ -19,9 +19,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from psycopg.conninfo import make_conninfo
 
 from questledger.adapters.postgres import backups
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
+from questledger.entrypoints.cli.banner import KEY_VARIABLE, admin_key
 from questledger.entrypoints.cli.main import main
-from questledger.entrypoints.cli.welcome import KEY_VARIABLE, admin_key
 from tests.adapters.postgres.test_database import PGBOUNCER, pgbouncer  # noqa: F401
 from tests.servers import AUTH, Server, environment, eventually, questledger
 

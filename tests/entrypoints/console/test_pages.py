@@ -9,14 +9,14 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.adapters.packs import SAMPLE_PACK
-from questledger.adapters.refusal_counts import RefusalCounts
-from questledger.domain.access.policy import POLICY
-from questledger.domain.console.sessions import Sessions
-from questledger.domain.console.tallies import Rollup
-from questledger.entrypoints.console.actions import ACTIONS
+from questledger.domain.services.access.policy import POLICY
+from questledger.domain.services.queries.stats import Rollup
+from questledger.entrypoints.app import create_app
 from questledger.entrypoints.console.app import ROUTES
-from questledger.entrypoints.http.app import create_app
+from questledger.entrypoints.console.pages.actions import ACTIONS
+from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.settings import Settings
 from tests.browsers import hidden_fields, text_of
 from tests.stacks import open_stack

@@ -6,10 +6,10 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from questledger.adapters.metrics import Meters
+from questledger.adapters.observability.metrics import Meters
 from questledger.adapters.postgres.database import Database
-from questledger.domain.ledger.ports import AuditLog
 from questledger.domain.players.commands import Register
+from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import Refusal, Refused
 from tests.stacks import open_stack
 

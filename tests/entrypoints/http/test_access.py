@@ -8,8 +8,8 @@ import httpx
 import pytest
 from msgspec.structs import fields
 
-from questledger.domain.access.policy import POLICY
-from questledger.entrypoints.http.app import create_app
+from questledger.domain.services.access.policy import POLICY
+from questledger.entrypoints.app import create_app
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
 from questledger.entrypoints.settings import Settings
 

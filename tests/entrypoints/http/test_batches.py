@@ -3,9 +3,9 @@ import asyncio
 import msgspec
 import pytest
 
-from questledger.domain.ledger.ledger import Ledger
-from questledger.domain.ledger.ports import Request
 from questledger.domain.players.commands import Grant, Register
+from questledger.domain.ports.ledger import Request
+from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.http import batches
 
 pytestmark = pytest.mark.anyio

@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 
-from questledger.entrypoints.http.app import create_app
+from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
 from tests.conformance import LAST, configuration, fuzz, populate, serve
 from tests.conftest import new_database

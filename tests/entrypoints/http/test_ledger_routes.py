@@ -6,8 +6,8 @@ import pytest
 from litestar.testing import TestClient
 
 from questledger.adapters.packs import parse_pack
-from questledger.domain.ledger import gather
-from questledger.entrypoints.http.app import create_app
+from questledger.domain.services.write import batcher as gather
+from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
 from tests.servers import ADMIN_KEY, AUTH
 

@@ -8,9 +8,9 @@ import httpx
 import pyarrow.parquet as pq
 import pytest
 
-from questledger.domain.outcomes import repository
-from questledger.entrypoints.http import graphql, outcome_pages, outcome_transfers
-from questledger.entrypoints.http.app import create_app
+from questledger.domain.services.forecasts import repository
+from questledger.entrypoints.app import create_app
+from questledger.entrypoints.http.routes import graphql, outcome_pages, outcome_transfers
 from questledger.entrypoints.settings import Settings
 
 pytestmark = pytest.mark.anyio
@@ -201,6 +201,6 @@ async def test_the_ledger_answers_while_a_long_query_runs(client, monkeypatch):
 
 def test_a_worker_starts_without_the_heavy_libraries():
     heavy = "{'pyarrow', 'pandas', 'strawberry', 'clickhouse_connect'}"
-    script = f"import sys, questledger.entrypoints.http.app; print({heavy} & set(sys.modules))"
+    script = f"import sys, questledger.entrypoints.app; print({heavy} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

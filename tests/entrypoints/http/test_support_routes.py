@@ -4,7 +4,7 @@ import pytest
 from litestar.testing import TestClient
 
 from questledger.adapters.packs import parse_pack
-from questledger.entrypoints.http.app import create_app
+from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
 from tests.servers import ADMIN_KEY, AUTH
 from tests.stacks import PACK

@@ -1,0 +1,78 @@
+"""A report as one CSV table: a row for each figure, ready for a filter or a pivot table."""
+
+from collections.abc import Iterator
+from typing import TextIO
+
+from msgspec.structs import asdict, astuple
+
+from questledger.adapters.files.spreadsheet import write_rows
+from questledger.domain.simulation.comparison import Comparison
+from questledger.domain.simulation.report import Fan, Report
+
+HEADER = ("section", "subject", "measure", "day", "value", "p5", "p25", "p50", "p75", "p95", "low", "high", "note")
+
+Row = dict[str, object]
+
+
+def write_sheet(target: TextIO, result: Report | Comparison) -> None:
+    """Write every figure. A comparison gives its changes, then the new pack's report."""
+    rows = _report(result) if isinstance(result, Report) else _comparison(result)
+    write_rows(target, [HEADER])
+    write_rows(target, ([_cell(row.get(name)) for name in HEADER] for row in rows))
+
+
+def _comparison(comparison: Comparison) -> Iterator[Row]:
+    for edit in comparison.edits:
+        yield _row("edit", edit.path, edit.kind, None, note=f"{edit.before} -> {edit.after}")
+    for each in comparison.shifts:
+        yield _row("comparison", each.outcome_id, "old", each.old)
+        yield _row("comparison", each.outcome_id, "new", each.new)
+        yield _row("comparison", each.outcome_id, "change", **asdict(each.change), note="moved" if each.moved else "")
+    yield from _report(comparison.new)
+
+
+def _report(report: Report) -> Iterator[Row]:
+    for name in ("worlds", "days", "seed", "commands"):
+        yield _row("run", report.pack_name, name, getattr(report, name))
+    for economy in report.economies:
+        for name, fan in (("in", economy.earned), ("out", economy.spent), ("balance", economy.balance)):
+            yield from _fan("item", economy.item_id, name, fan)
+        for section, amounts in (("source", economy.sources), ("sink", economy.sinks)):
+            yield from (_row(section, economy.item_id, cause, amount) for cause, amount in amounts.items())
+    for faction_id, fan in report.standings.items():
+        yield from _fan("faction", faction_id, "standing", fan)
+    for rank in report.ranks:
+        subject = f"{rank.faction_id}:{rank.rank_id}"
+        yield _row("rank", subject, "reached_percent", **asdict(rank.reached))
+        yield from (_row("rank", subject, name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
+    for usage in report.templates:
+        for name in ("offered_percent", "finished_percent", "completions", "losses"):
+            yield _row("template", usage.template_id, name, getattr(usage, name))
+        if usage.cause:
+            finding = "never_finished" if usage.offered_percent else "never_offered"
+            yield _row("template", usage.template_id, finding, 1, note=usage.cause)
+    for cohort in report.cohorts:
+        yield from (_row("players", cohort.kind, name, value) for name, value in list(asdict(cohort).items())[1:])
+    for day, percent in enumerate(report.ran_out_percent, 1):
+        yield _row("players", "(all)", "ran_out_percent", percent, day=day)
+    for loop in report.loops:
+        for family, gains in (("item", loop.items), ("skill_xp", loop.skill_xp)):
+            yield from (_row("loop", " + ".join(loop.template_ids), f"{family}_{id_}", gains[id_]) for id_ in gains)
+    for verdict in report.verdicts:
+        found = asdict(verdict.estimate) if verdict.estimate else {"value": None}
+        yield _row("expectation", verdict.id, verdict.result, **found, note=verdict.expected)
+    for each in report.assumptions:
+        yield _row("assumed" if each.assumed else "profile", each.subject, each.topic, None, note=each.text)
+
+
+def _fan(section: str, subject: str, measure: str, fan: Fan) -> Iterator[Row]:
+    for day, (mean, *percentiles) in enumerate(zip(*astuple(fan), strict=True), 1):
+        yield _row(section, subject, measure, mean, day=day, **dict(zip(HEADER[5:10], percentiles, strict=True)))
+
+
+def _row(section: str, subject: str | None, measure: str, value: object, **rest: object) -> Row:
+    return {"section": section, "subject": subject, "measure": measure, "value": value, **rest}
+
+
+def _cell(value: object) -> object:
+    return (int(value) if value.is_integer() else round(value, 4)) if isinstance(value, float) else value

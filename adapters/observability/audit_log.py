@@ -1,0 +1,102 @@
+"""The audit log: one JSON object per line, through structlog."""
+
+import select
+from collections.abc import Callable, MutableMapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import structlog
+
+from questledger.domain.content.values import MAX_ID_CHARS
+from questledger.domain.players.changes import Amended, Closed, Opened, Reversed
+from questledger.domain.players.commands import kind_of
+from questledger.domain.ports.ledger import Audited
+from questledger.domain.views.journal import contract_step, totals_of, undone
+
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+class _Lines:
+    """A structlog logger that holds lines until flushed, so that a whole commit costs few writes."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
+        self._held = bytearray()
+
+    def info(self, line: bytes) -> None:
+        # A pipe keeps a write whole only up to PIPE_BUF, and several processes share this one.
+        if len(self._held) + len(line) >= select.PIPE_BUF:
+            self.flush()
+        self._held += line
+        self._held += b"\n"
+
+    error = info
+
+    def flush(self) -> None:
+        held, self._held = self._held, bytearray()
+        if held:
+            self._write(bytes(held))
+
+
+def _render(_: object, level: str, event: MutableMapping[str, Any]) -> bytes:
+    event["level"] = level
+    return _encode(event)
+
+
+class StructlogAuditLog:
+    """Writes the events that docs/audit.md describes."""
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._lines = _Lines(write)
+        wrapper = structlog.make_filtering_bound_logger("info")
+        self._log = structlog.wrap_logger(self._lines, [_render], wrapper).bind()
+        self._failures = structlog.wrap_logger(
+            self._lines, [structlog.processors.format_exc_info, _render], wrapper
+        ).bind()
+
+    def commands(self, events: Sequence[Audited]) -> None:
+        now = datetime.now(UTC)
+        for event in events:
+            self._log.info("command", **_fields(event, now))
+        self._lines.flush()
+
+    def note(self, event: str, **fields: Any) -> None:
+        self._log.info(event, timestamp=datetime.now(UTC), **fields)
+        self._lines.flush()
+
+    def failure(self, error: BaseException, **fields: Any) -> None:
+        self._failures.error("failure", timestamp=datetime.now(UTC), exc_info=error, **fields)
+        self._lines.flush()
+
+
+def _fields(event: Audited, now: datetime) -> dict[str, Any]:
+    request, sealed = event.request, event.sealed
+    command = request.command
+    fields: dict[str, Any] = {
+        "timestamp": now,
+        "player_id": command.player_id.strip()[:MAX_ID_CHARS],
+        "command": sealed.entry.kind if sealed else kind_of(command),
+        "result": "applied" if sealed else "refused" if event.refusal else "replayed",
+        "actor": request.actor,
+        "request_id": request.request_id,
+    }
+    if command.correlation_id:
+        fields["correlation_id"] = command.correlation_id
+    if command.reason:
+        fields["reason"] = command.reason
+    if event.refusal:
+        fields["code"], fields["detail"] = event.refusal.code, event.refusal.detail
+    if event.seq:
+        fields["seq"] = event.seq
+    if sealed:
+        entry = sealed.entry
+        fields["hash"], fields["pack_version"] = sealed.hash.hex(), entry.pack_version
+        for name, amounts in msgspec.structs.asdict(totals_of(entry)).items():
+            if amounts:
+                fields[name] = amounts
+        if steps := [change.contract for change in entry.changes if isinstance(change, (Opened, Closed, Amended))]:
+            fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
+        elif entry.changes and isinstance(last := entry.changes[-1], Reversed):
+            fields["reversal"] = undone(event.key, last)
+    return fields

@@ -1,0 +1,63 @@
+"""Reads audit logs back, as they are found: mixed with other output, compressed, or cut off in a line."""
+
+import gzip
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from questledger.adapters.files.players import bounded_lines
+from questledger.domain.ports.audit import ErasureSighting, Sighting
+from questledger.domain.refusals import Code, Fault
+
+UNREADABLE_LOG = Code("unreadable_log", Fault.INVALID)
+
+# Every event begins with this key, which tells its start from any other brace.
+_EVENT_START = b'{"timestamp":'
+
+
+class _Event(Struct, gc=False):
+    event: str
+    player_id: str | None = None
+    player_key: str | None = None
+    seq: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    hash: str | None = None
+
+
+_decode = msgspec.json.Decoder(_Event).decode
+
+
+class LogFiles:
+    """Audit logs, plain or gzip. `skipped` counts the lines that held no event."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+        self.skipped = 0
+
+    def sightings(self) -> Iterator[Sighting | ErasureSighting]:
+        """Every entry and erasure that the logs saw."""
+        for path in self._paths:
+            opener: Any = gzip.open if path.suffix == ".gz" else open
+            try:
+                with opener(path, "rb") as file:
+                    for line in bounded_lines(file):
+                        if sighting := self._read(line or b"?"):
+                            yield sighting
+            except (OSError, EOFError, zlib.error) as error:
+                raise UNREADABLE_LOG(f"{path} cannot be read: {error}.") from error
+
+    def _read(self, line: bytes) -> Sighting | ErasureSighting | None:
+        try:
+            event = _decode(line)
+            if event.event == "command" and event.hash and event.player_id and event.seq:
+                return Sighting(event.player_id, event.seq, bytes.fromhex(event.hash))
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            # A collector may put its own prefix before an event, and a restart may append one to a cut line.
+            if (start := line.rfind(_EVENT_START)) > 0:
+                return self._read(line[start:])
+            self.skipped += bool(line.strip())
+            return None
+        return ErasureSighting(event.player_key) if event.event == "player_erased" and event.player_key else None

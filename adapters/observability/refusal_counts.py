@@ -1,0 +1,59 @@
+"""Refusals by code. They leave no journal entry, so each process counts its own and adds them to the tallies."""
+
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from questledger.adapters.observability.metrics import Meters
+from questledger.domain.ports.stats import Measure, TallyStore
+from questledger.domain.refusals import Refused
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.stats import hour_of
+
+FLUSH_EVERY_S = 2.0
+
+
+class CountingMeters(Meters):
+    """Meters that also keep the refusals which the tallies have yet to hear of."""
+
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__(folder)
+        self.unflushed = Counter[str]()
+        metered = self.refusals
+
+        def counted(of: str, code: str) -> Any:
+            def inc(count: int = 1) -> None:
+                metered(of, code).inc(count)
+                self.unflushed[code] += count
+
+            return SimpleNamespace(inc=inc)
+
+        self.refusals = cache(counted)
+
+
+class RefusalCounts:
+    """Moves one process's counts to the store."""
+
+    def __init__(self, meters: CountingMeters, store: TallyStore, present: Present) -> None:
+        self._unflushed = meters.unflushed
+        self._store = store
+        self._present = present
+
+    async def follow(self) -> None:
+        """Flush now and then, until cancelled."""
+        while True:
+            await asyncio.sleep(FLUSH_EVERY_S)
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Store what was counted. During an outage, it waits for the next flush."""
+        if self._unflushed:
+            with suppress(Refused):
+                _, now = await self._present.moment()
+                counts = self._unflushed.copy()
+                await self._store.add({(hour_of(now), Measure.REFUSED, code): n for code, n in counts.items()})
+                self._unflushed -= counts

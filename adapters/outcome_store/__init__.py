@@ -1,0 +1,1 @@
+"""Outcome contexts as compressed chunks, on any database that can store them."""

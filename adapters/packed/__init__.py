@@ -1,1 +1,0 @@
-"""The outcome store that every database shares: packed columns on a shelf."""

@@ -1,0 +1,204 @@
+"""Carries a pack's numbers to a spreadsheet and back. Only the characters of a changed number are rewritten."""
+
+import json
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any, TextIO
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from questledger.adapters.files.spreadsheet import Sheet, write_rows
+from questledger.adapters.packs.document import Checked, files_of
+from questledger.adapters.packs.loader import PACK_FORMAT
+from questledger.adapters.packs.yaml_tree import Node, original_offsets
+from questledger.domain.content.pack import Described, Pack
+from questledger.domain.content.validation.findings import Place, Vocabulary, shown, spell
+from questledger.domain.content.values import content_id
+from questledger.domain.refusals import Code, Fault, Refused
+
+INVALID_SHEET = Code("invalid_sheet", Fault.INVALID)
+
+HEADER = ("path", "name", "value", "unit", "exported", "also_sets")
+_MAX_FAULTS = 50
+_MINUTE = timedelta(minutes=1)
+
+
+class Figure(Struct, frozen=True):
+    """A number as it is written. Aliases give it several paths. A duration counts in minutes."""
+
+    paths: list[str]
+    name: str
+    value: int | float | timedelta
+    node: Node
+
+    @property
+    def number(self) -> int | float:
+        """The value as a cell holds it."""
+        number = round(self.value / _MINUTE, 8) if isinstance(self.value, timedelta) else self.value
+        return int(number) if number == int(number) else number
+
+
+class Edit(Struct, frozen=True):
+    """A number that a sheet changes, and the text that takes its place."""
+
+    figure: Figure
+    text: str
+
+    def __str__(self) -> str:
+        node = self.figure.node
+        return f"{node.file}:{node.line}: {' and '.join(self.figure.paths)}: {node.value} -> {self.text}"
+
+
+def figures_of(checked: Checked[Pack]) -> list[Figure]:
+    """Every number that a pack's files spell out, in their order."""
+    figures: dict[tuple[str, int], Figure] = {}
+    for path, name, value, node in _walk(checked.value, checked.outline, (), ""):
+        figures.setdefault((node.file, node.end), Figure([], name, value, node)).paths.append(spell(path))
+    return list(figures.values())
+
+
+def export_numbers(checked: Checked[Pack], target: TextIO) -> int:
+    """Write a row for each number, and return how many there are."""
+    rows = []
+    for each in figures_of(checked):
+        unit = "minutes" if isinstance(each.value, timedelta) else ""
+        rows.append([each.paths[0], each.name, each.number, unit, each.number, " ".join(each.paths[1:21])])
+    write_rows(target, [HEADER, *rows])
+    return len(rows)
+
+
+def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Edit]:
+    """Write a sheet's changes into the pack's files: all of them or, if the result would not be valid, none."""
+    edits = _edits(figures_of(PACK_FORMAT.read(path)), sheet)
+    by_file = defaultdict[str, list[Edit]](list)
+    for edit in edits:
+        by_file[edit.figure.node.file].append(edit)
+    rewritten = {file: _rewritten(file, by_file[name]) for file, name in files_of(path) if name in by_file}
+    if rewritten:
+        try:
+            PACK_FORMAT.read(path, rewritten)
+        except Refused as refused:
+            raise INVALID_SHEET(f"Nothing was changed, because the pack would not be valid:\n{refused}") from None
+    if not dry_run:
+        _save(rewritten)
+    return edits
+
+
+def _walk(value: Any, node: Node, at: Place, name: str) -> Iterator[tuple[Place, str, Any, Node]]:
+    if isinstance(node.value, str):
+        if isinstance(value, int | float | timedelta) and not isinstance(value, bool):
+            yield at, name, value, node
+    elif isinstance(node.value, list):
+        for position, (entry, inner) in enumerate(zip(value, node.value, strict=True)):
+            yield from _walk(entry, inner, (*at, position), name)
+    elif isinstance(value, Struct):
+        fields = dict(zip(value.__struct_encode_fields__, astuple(value), strict=True))
+        if isinstance(value, Described) and value.name and at:
+            name = f"{name}: {value.name}" if name else value.name
+        for key, inner in node.value.items():
+            if key != "meta":
+                yield from _walk(fields[key], inner, (*at, key), name)
+    else:
+        for key, inner in node.value.items():
+            id_ = key if key in value else content_id(key)
+            yield from _walk(value[id_], inner, (*at, id_), name)
+
+
+def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
+    columns = {name.lower(): name for name in sheet.header}
+    if missing := [name for name in ("path", "value") if name not in columns]:
+        raise INVALID_SHEET(f"The sheet has no column {missing[0]!r}. Start from `questledger pack export --csv`.")
+    exact = {path: figure for figure in figures for path in figure.paths}
+    folded, vocabulary = {path.lower(): figure for path, figure in exact.items()}, Vocabulary(exact)
+    wishes: dict[str, tuple[int, Edit]] = {}
+    faults = []
+    for line, record in sheet.records():
+        path, cell = record[columns["path"]], record[columns["value"]]
+        if not path and not record.get(columns.get("exported", "value")):
+            continue
+        try:
+            if (figure := exact.get(path) or folded.get(path.lower())) is None:
+                raise INVALID_SHEET(f"Line {line}: the pack has no number at '{shown(path)}'{vocabulary.hint(path)}")
+            wanted = sheet.number(cell, line, "value")
+            exported = sheet.number(record.get(columns.get("exported", ""), ""), line, "exported")
+            if wanted is None or cell.lower() in ("true", "false"):
+                raise INVALID_SHEET(f"Line {line}: {shown(path)} needs a number. Remove the row to leave it alone.")
+            # A row that nobody touched must not undo a later edit of the pack, or round a long number.
+            if wanted in (exported, figure.number):
+                continue
+            if exported not in (None, figure.number):
+                raise INVALID_SHEET(
+                    f"Line {line}: {shown(path)} was exported as {exported}, and the pack now has {figure.number}. "
+                    "Export again, or clear its `exported` cell to overwrite it."
+                )
+            edit = Edit(figure, _spelled(figure, wanted, cell, line))
+            first_line, first = wishes.setdefault(figure.paths[0], (line, edit))
+            if first.text != edit.text:
+                raise INVALID_SHEET(f"Lines {first_line} and {line} give {figure.paths[0]} different values.")
+        except Refused as refused:
+            faults.append(str(refused))
+            if len(faults) == _MAX_FAULTS:
+                break
+    if faults:
+        raise INVALID_SHEET("\n".join(["Nothing was changed:", *faults]))
+    return [edit for _, edit in wishes.values()]
+
+
+def _spelled(figure: Figure, number: int | float, cell: str, line: int) -> str:
+    place = f"Line {line}: {figure.paths[0]}"
+    if not abs(number) < 10**17:
+        raise INVALID_SHEET(f"{place} cannot be as large as '{shown(cell)}'.")
+    # A spreadsheet reads 50% as a half, and a pack's percentages are out of 100.
+    if cell.endswith("%"):
+        raise INVALID_SHEET(f"{place} is '{shown(cell)}'. Write it as a plain number, with no percent sign.")
+    if isinstance(figure.value, timedelta):
+        seconds = round(number * 60)
+        size, form = next(
+            each for each in ((86400, "P{}D"), (3600, "PT{}H"), (60, "PT{}M"), (1, "PT{}S")) if not seconds % each[0]
+        )
+        return "-" * (seconds < 0) + form.format(abs(seconds) // size)
+    if number == int(number):
+        return str(int(number))
+    if isinstance(figure.value, int):
+        raise INVALID_SHEET(f"{place} must be a whole number, not '{shown(cell)}'. Round it in the sheet.")
+    return repr(number)
+
+
+def _rewritten(file: Path, edits: list[Edit]) -> bytes:
+    data = file.read_bytes()
+    # Named with its byte order, an encoding keeps the file's mark as one more character.
+    encoding = json.detect_encoding(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
+    text, pieces, kept = data.decode(encoding), [], 0
+    edits = sorted(edits, key=lambda edit: edit.figure.node.end)
+    for edit, end in zip(edits, original_offsets(text, [edit.figure.node.end for edit in edits]), strict=True):
+        old = str(edit.figure.node.value)
+        # A closing quote may follow it.
+        if (start := text.rfind(old, max(kept, end - len(old) - 1), end)) < 0:
+            raise INVALID_SHEET(f"Nothing was changed: {edit.figure.paths[0]} is not written plainly on one line.")
+        pieces += [text[kept:start], edit.text]
+        kept = start + len(old)
+    return "".join([*pieces, text[kept:]]).encode(encoding)
+
+
+def _save(contents: dict[Path, bytes]) -> None:
+    """Write every file beside its place before any takes it."""
+    staged: dict[Path, Path] = {}
+    try:
+        for file, data in contents.items():
+            target = file.resolve()
+            with NamedTemporaryFile(dir=target.parent, prefix=".", delete=False) as stream:
+                staged[Path(stream.name)] = target
+                stream.write(data)
+            shutil.copymode(target, stream.name)
+        for temporary, target in staged.items():
+            temporary.replace(target)
+    finally:
+        for temporary in staged:
+            temporary.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""The small process that looks after the cluster for one holder.
+
+A thread would die with its holder and leave PostgreSQL running, and would make the holder unsafe to fork.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from questledger.adapters.postgres.embedded.cluster import Cluster
+from questledger.domain.refusals import Refused
+
+_ROUND_S = 0.1
+_RETRY_S = 1.0
+
+
+@contextmanager
+def holding(home: Path, conninfo: str) -> Iterator[None]:
+    """Hold the cluster: its server is restarted if it dies, and the hold is given up if this process does."""
+    cluster = Cluster(home, conninfo)
+    with cluster.lock_file("holders") as hold, _spawn(home, conninfo, hold) as warden:
+        try:
+            try:
+                cluster.enter(hold)
+                yield
+            finally:
+                # The warden stays to the end, to finish the job should this process be killed while leaving.
+                cluster.leave(hold, last=warden.kill)
+        finally:
+            warden.kill()
+
+
+def _spawn(home: Path, conninfo: str, hold: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, home, conninfo, str(hold), str(os.getpid())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        pass_fds=(hold,),
+        start_new_session=True,
+    )
+
+
+def _watch(cluster: Cluster, hold: int, holder: int) -> None:
+    # The holder makes the first start itself, and reports its failure.
+    time.sleep(_ROUND_S)
+    while os.getppid() == holder:
+        try:
+            cluster.tend(hold)
+        except (Refused, OSError):
+            # The cause, such as a full disk, is in the server's log and may pass.
+            time.sleep(_RETRY_S)
+        time.sleep(_ROUND_S)
+    with suppress(Refused, OSError):
+        cluster.leave(hold)
+
+
+if __name__ == "__main__":
+    _watch(Cluster(Path(sys.argv[1]), sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))

@@ -1,1 +1,0 @@
-"""Tables in files: CSV as spreadsheets save it, and Parquet."""

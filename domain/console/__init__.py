@@ -1,1 +1,0 @@
-"""What only the console keeps: sessions, hourly totals, forecast runs and the player directory."""

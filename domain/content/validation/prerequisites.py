@@ -1,0 +1,173 @@
+"""Finds templates that nobody can ever complete, by playing the prerequisites forward from a new player.
+
+What a caller controls (facts, grants, reputation within bounds) and anything under `not` is taken to be possible,
+so whatever is left over is certainly stuck.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from questledger.domain.content.pack import Gate
+from questledger.domain.content.validation.findings import Inspection, Place
+from questledger.domain.content.validation.templates import MAX_GATE_DEPTH, gates_of
+from questledger.domain.content.values import Bounds, ContentId
+
+# Each template that takes part in an exclusion gets one bit, so this bounds the memory that a step takes.
+_MAX_BRANCHES = 4096
+_MAX_NAMES_SHOWN = 12
+
+
+@dataclass(slots=True, eq=False)
+class _Step:
+    """A template's completion, a gate, or a choice between gates."""
+
+    at: Place
+    template_id: ContentId | None = None
+    is_choice: bool = False
+    needs: list[tuple["_Step", Place]] = field(default_factory=list)
+    needed_by: list["_Step"] = field(default_factory=list)
+    waiting: int = 0
+    reached: bool = False
+    obstacle: tuple[Place, str] | None = None
+    # The exclusive branches that a player has surely completed by this step, and those that this has closed.
+    taken: int = 0
+    closed: int = 0
+
+    def need(self, step: "_Step", at: Place) -> None:
+        self.needs.append((step, at))
+        step.needed_by.append(self)
+        self.waiting = 1 if self.is_choice else self.waiting + 1
+
+
+def check_prerequisites(inspection: Inspection) -> None:
+    """Find prerequisite cycles and unreachable templates."""
+    story = _Story(inspection)
+    story.play()
+    blames = {key: _blame(step) for key, step in story.completions.items() if not step.reached}
+    in_cycles = set()
+    for cycle in _cycles({key: blocker for key, (_, blocker, _) in blames.items()}):
+        in_cycles.update(cycle)
+        names = cycle if len(cycle) <= _MAX_NAMES_SHOWN else [*cycle[:_MAX_NAMES_SHOWN], f"... ({len(cycle)} in all)"]
+        chain = " -> ".join([*names, cycle[0]])
+        inspection.error(blames[cycle[0]][0], f"prerequisite cycle: {chain}", *(blames[key][0][:3] for key in cycle))
+    for template_id, (at, _, cause) in blames.items():
+        if template_id not in in_cycles:
+            inspection.error(at, f"'{template_id}' is unreachable: {cause}", at[:3], *story.basis.get(at, ()))
+
+
+class _Story:
+    """Every step of a pack, linked to those that it needs."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self._pack = pack = inspection.pack
+        self.completions = {key: _Step(("templates", key), key) for key in pack.templates}
+        self.basis: dict[Place, tuple[Place, ...]] = {}
+        self._steps = list(self.completions.values())
+        self._rivals: defaultdict[ContentId, int] = defaultdict(int)
+        self._branches = self._mark_branches()
+        for template_id, template in pack.templates.items():
+            step = self.completions[template_id]
+            for name, gate in gates_of(template):
+                self._link(step, (*step.at, name), gate, 1)
+
+    def play(self) -> None:
+        ready = [step for step in self._steps if not step.waiting]
+        for step in ready:
+            if step.obstacle is None and step.taken & step.closed:
+                step.obstacle = step.at, self._clash(step)
+            if step.obstacle is not None:
+                continue
+            step.reached = True
+            for later in step.needed_by:
+                if not later.is_choice:
+                    later.taken |= step.taken
+                    later.closed |= step.closed
+                later.waiting -= 1
+                if later.waiting == 0:
+                    ready.append(later)
+
+    def _mark_branches(self) -> list[ContentId]:
+        bits: defaultdict[ContentId, int] = defaultdict(lambda: 1 << len(bits))
+        for one, template in self._pack.templates.items():
+            for other in template.excludes:
+                if other != one and other in self.completions and len(bits) < _MAX_BRANCHES:
+                    self._rivals[one] |= bits[other]
+                    self._rivals[other] |= bits[one]
+        for template_id, bit in bits.items():
+            self.completions[template_id].taken = bit
+            self.completions[template_id].closed = self._rivals[template_id]
+        return list(bits)
+
+    def _clash(self, step: _Step) -> str:
+        one = self._branches[(step.taken & step.closed).bit_length() - 1]
+        other = self._branches[(step.taken & self._rivals[one]).bit_length() - 1]
+        return f"it takes both '{other}' and '{one}', which exclude each other"
+
+    def _link(self, step: _Step, at: Place, gate: Gate, depth: int) -> None:
+        if depth > MAX_GATE_DEPTH:
+            return
+        self._link_completions(step, (*at, "completed"), gate)
+        self._weigh_bounds(step, at, gate)
+        for position, inner in enumerate(gate.all):
+            self._link(step, (*at, "all", position), inner, depth + 1)
+        if gate.any:
+            choice = _Step((*at, "any"), is_choice=True)
+            step.need(choice, choice.at)
+            for position, inner in enumerate(gate.any):
+                option = _Step((*at, "any", position))
+                self._steps.append(option)
+                choice.need(option, option.at)
+                self._link(option, option.at, inner, depth + 1)
+
+    def _link_completions(self, step: _Step, at: Place, gate: Gate) -> None:
+        needs: list[tuple[str | int, ContentId, int]]
+        if isinstance(gate.completed, tuple):
+            needs = [(position, key, 1) for position, key in enumerate(gate.completed)]
+        else:
+            needs = [(key, key, _ends(need)[0] or 0) for key, need in gate.completed.items()]
+        for part, template_id, times in needs:
+            if times > 0 and template_id in self.completions:
+                allowed = self._pack.templates[template_id].max_completions
+                if allowed is not None and times > allowed:
+                    cause = f"it needs {times} completions of '{template_id}', whose max_completions is {allowed}"
+                    step.obstacle = (*at, part), cause
+                step.need(self.completions[template_id], (*at, part))
+
+    def _weigh_bounds(self, step: _Step, at: Place, gate: Gate) -> None:
+        for faction_id, need in gate.standing.items():
+            least, most = _ends(need)
+            faction = self._pack.factions.get(faction_id)
+            if faction and ((least is not None and least > faction.max) or (most is not None and most < faction.min)):
+                here = (*at, "standing", faction_id)
+                step.obstacle = here, f"standing with '{faction_id}' stays from {faction.min} to {faction.max}"
+                self.basis[here] = ("factions", faction_id, "min"), ("factions", faction_id, "max")
+        if gate.not_ == Gate():
+            step.obstacle = (*at, "not"), "an empty gate always holds, so `not` never does"
+
+
+def _ends(need: int | Bounds) -> tuple[int | None, int | None]:
+    return (need.min, need.max) if isinstance(need, Bounds) else (need, None)
+
+
+def _blame(step: _Step) -> tuple[Place, ContentId | None, str]:
+    """Where a template is stuck, the template that it waits for if any, and why."""
+    while step.obstacle is None:
+        step, at = next((needed, at) for needed, at in step.needs if not needed.reached)
+        if step.template_id is not None:
+            return at, step.template_id, f"it needs '{step.template_id}', which can never be completed"
+    return step.obstacle[0], None, step.obstacle[1]
+
+
+def _cycles(blockers: dict[ContentId, ContentId | None]) -> list[list[ContentId]]:
+    cycles = []
+    seen = set()
+    for start in blockers:
+        trail = []
+        key: ContentId | None = start
+        while key is not None and key not in seen:
+            seen.add(key)
+            trail.append(key)
+            key = blockers[key]
+        if key is not None and key in trail:
+            cycles.append(trail[trail.index(key) :])
+    return cycles

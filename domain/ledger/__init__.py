@@ -1,1 +1,0 @@
-"""The write path and the queries, over ports."""

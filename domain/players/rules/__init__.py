@@ -1,0 +1,1 @@
+"""The rule of each command, and the parts that the rules share."""

@@ -1,0 +1,133 @@
+"""Taking a contract from a board, and rerolling the board."""
+
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import BoardRules, Listing, Pool
+from questledger.domain.content.terms import Terms
+from questledger.domain.players.changes import Drawn, Opened
+from questledger.domain.players.commands import Issue, Reroll
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.pending import Draft, Scene
+from questledger.domain.players.player import Draw
+from questledger.domain.players.rules.gates import Known, check_not_paused, known, obstacles, refusal
+from questledger.domain.players.rules.offers import current_draw, filled, open_to, pick, terms_for, under_way
+from questledger.domain.refusals import INVALID_IDS, Code, Fault
+
+ACTIVE_CONTRACT_EXISTS = Code("active_contract_exists", Fault.CONFLICT)
+NOT_ON_OFFER = Code("not_on_offer", Fault.CONFLICT)
+NOTHING_ON_OFFER = Code("nothing_on_offer", Fault.CONFLICT)
+NO_REROLLS_LEFT = Code("no_rerolls_left", Fault.CONFLICT)
+NOTHING_TO_REROLL = Code("nothing_to_reroll", Fault.CONFLICT)
+INVALID_MULTIPLIER = Code("invalid_multiplier", Fault.INVALID)
+
+
+def issue(draft: Draft, command: Issue) -> None:
+    """Open a contract in a free slot, on the terms that the board shows."""
+    rules, facts = draft.rules, known(command.facts)
+    seed_bucket = command.seed_bucket and command.seed_bucket.strip()
+    if seed_bucket == "":
+        raise INVALID_IDS("The seed bucket is empty.")
+    listing = None if command.template_id is None else rules.listing(command.template_id)
+    if command.board_id is not None:
+        board = rules.board(command.board_id)
+    else:
+        board = rules.boards[listing.board_id if listing else rules.default_board]
+    slot = free_slot(draft, board)
+    draw = current_draw(draft, board, facts) if board.board.offers else None
+    if listing is None:
+        listing = _generate(draft, board, draw, facts, seed_bucket)
+    else:
+        _check_offered(draft, board, draw, facts, listing)
+    if draw and not board.board.shared and draw != draft.player.draws.get(board.id):
+        draft.record(Drawn(board.id, draw))
+    draft.record(Opened(new_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)))
+
+
+def new_contract(
+    scene: Scene, listing: Listing, slot: int, seed_bucket: str | None = None, percent: int | None = None
+) -> Contract:
+    """The player's next contract, unchecked. It expires at its time limit or its board's reset."""
+    board, terms = scene.rules.boards[listing.board_id], terms_for(scene, listing)
+    period = board.schedule.period_at(scene.now)
+    expires_at = scene.now + terms.time_limit if terms.time_limit else None
+    by_reset = (
+        period.end is not None and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end)
+    )
+    return Contract(
+        scene.player.issued + 1,
+        listing.id,
+        board.id,
+        slot,
+        scene.rules.version,
+        scene.now,
+        terms,
+        progress=(0,) * len(terms.goals),
+        period=period.label,
+        expires_at=period.end if by_reset else expires_at,
+        seed_bucket=seed_bucket,
+        multiplier_percent=100 if percent is None else checked_multiplier(terms, percent),
+        expires_without_penalty=by_reset and board.board.on_reset == "withdraw",
+    )
+
+
+def reroll(draft: Draft, command: Reroll) -> None:
+    """Swap untaken offers for others. An offer stays where the board has nothing else for the player."""
+    board, facts = draft.rules.board(command.board_id), known(command.facts)
+    draw = current_draw(draft, board, facts)
+    if draw.rerolls >= board.board.rerolls:
+        raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
+    running, period = under_way(draft), board.schedule.period_at(draft.now)
+    untaken = [id_ for id_ in draw.places if id_ not in running and not draft.player.completed_in(id_, period)]
+    if command.template_id is not None:
+        if (named := draft.rules.listing(command.template_id).id) not in untaken:
+            raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")
+        untaken = [named]
+    kept = tuple(id_ for id_ in draw.places if id_ not in untaken)
+    fresh = filled(draft, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
+    if fresh.places == kept:
+        raise NOTHING_TO_REROLL(f"The board {board.id!r} has no other offer for this player.")
+    draft.record(Drawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
+
+
+def checked_multiplier(terms: Terms, percent: int) -> int:
+    """Refuse a multiplier that the pack does not allow."""
+    allowed = terms.multiplier_percent
+    if percent != 100 and allowed is None:
+        raise INVALID_MULTIPLIER("This contract takes no multiplier: its pack sets no multiplier_percent.")
+    if percent != 100 and allowed and not allowed.min <= percent <= allowed.max:
+        raise INVALID_MULTIPLIER(f"The multiplier must be from {allowed.min} to {allowed.max} percent, not {percent}.")
+    return percent
+
+
+def free_slot(draft: Draft, board: BoardRules) -> int:
+    """The board's lowest slot that no contract holds."""
+    if not draft.player.contracts:
+        return 0
+    on_board = [contract for contract in draft.player.contracts.values() if contract.board_id == board.id]
+    limit = board.board.max_active
+    if len(on_board) >= limit and sum(not contract.lapsed(draft.now) for contract in on_board) >= limit:
+        raise ACTIVE_CONTRACT_EXISTS(f"The board {board.id!r} allows {limit} active at once, and the player is there.")
+    if not on_board:
+        return 0
+    return min(set(range(len(on_board) + 1)).difference([contract.slot for contract in on_board]))
+
+
+def _check_offered(draft: Draft, board: BoardRules, draw: Draw | None, facts: Known, listing: Listing) -> None:
+    if listing.board_id != board.id:
+        raise NOT_ON_OFFER(f"{listing.id!r} belongs to the board {listing.board_id!r}, not {board.id!r}.")
+    if draft.player.contracts and listing.id in under_way(draft):
+        raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {listing.id!r} contract.")
+    if lacking := list(obstacles(draft, listing, facts)):
+        check_not_paused(draft, listing.id)
+        raise refusal(f"take {listing.id!r}", lacking)
+    if draw and listing.id not in draw.places and not listing.template.hidden:
+        raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {listing.id!r} to this player in this period.")
+
+
+def _generate(draft: Draft, board: BoardRules, draw: Draw | None, facts: Known, seed_bucket: str | None) -> Listing:
+    pool = Pool(draft.rules.listings[id_] for id_ in draw.places) if draw else board.pool
+    bucket = seed_bucket or board.schedule.period_at(draft.now).label
+    purpose = f"issue\0{board.id}\0{draft.player.player_id}\0{bucket}\0{draft.player.issued}"
+    if not (picked := pick(draft, pool, 1, purpose, open_to(draft, facts))):
+        raise NOTHING_ON_OFFER(f"The board {board.id!r} has nothing that this player can take now.")
+    return picked[0]

@@ -1,0 +1,164 @@
+"""How events and hand-ins advance objectives."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from questledger.domain.content.pack import Trigger
+from questledger.domain.content.terms import Goal
+from questledger.domain.content.values import ContentId, content_id, passes
+from questledger.domain.players.changes import Advanced, Effect, Reported
+from questledger.domain.players.commands import Event, HandIn, Report
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.pending import Draft
+from questledger.domain.players.rules.completion import active_contract, auto_complete, forfeit, hand_over
+from questledger.domain.players.rules.gates import Known, known
+from questledger.domain.refusals import INVALID_IDS, Code, Fault
+
+UNKNOWN_OBJECTIVE = Code("unknown_objective", Fault.MISSING)
+OBJECTIVE_NOT_OPEN = Code("objective_not_open", Fault.CONFLICT)
+TOO_MANY_EFFECTS = Code("too_many_effects", Fault.TOO_LARGE)
+
+# The results of an effect that changed something. Any other says why nothing did.
+COUNTING = frozenset({"advanced", "reset", "failed"})
+# How far a game server's clock may run ahead of ours.
+MAX_CLOCK_SKEW = timedelta(minutes=5)
+# Events times the objectives that listen for them. Each pair is decided, stored and reported while others wait.
+MAX_EFFECTS = 25_000
+
+
+def report(draft: Draft, command: Report) -> None:
+    """Apply each event that was never seen to the contracts that listen for its type."""
+    facts = known(command.facts)
+    seen: set[str] = set()
+    listeners = _listeners(draft.player.contracts.values())
+    if len(command.events) > 1:
+        _check_effects(draft, command, listeners)
+    for event in command.events:
+        event_id, type_ = event.id.strip(), content_id(event.type)
+        if not event_id or not type_:
+            raise INVALID_IDS("An event's id or type is empty.")
+        if event_id in seen or event_id in draft.past.event_ids:
+            continue
+        seen.add(event_id)
+        effects: list[Effect] = []
+        for number in listeners.get(type_, ()):
+            if contract := draft.player.contracts.get(number):
+                _hear(draft, contract, event, type_, facts, effects)
+        draft.record(Reported(event_id, type_, event.amount, tuple(effects)))
+
+
+def hand_in(draft: Draft, command: HandIn) -> None:
+    """Spend items on one objective, never more than it needs."""
+    contract = active_contract(draft, command)
+    goals, wanted = contract.terms.goals, content_id(command.objective_id)
+    position = next((at for at, goal in enumerate(goals) if goal.id == wanted and goal.hand_in), None)
+    if position is None:
+        raise UNKNOWN_OBJECTIVE(f"The contract has no hand-in objective {command.objective_id!r}.")
+    goal = goals[position]
+    if (needed := goal.target - contract.progress[position]) <= 0:
+        raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
+    if _waits(contract, goal):
+        raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
+    contract = hand_over(draft, contract, goal, min(needed, command.amount or needed))
+    auto_complete(draft, contract, known(command.facts))
+
+
+def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
+    """For each type of event, the contracts that listen for it, and with how many triggers."""
+    listeners: dict[ContentId, dict[int, int]] = {}
+    for contract in contracts:
+        number, triggers = contract.number, contract.terms.fail_on
+        for goal in contract.terms.goals:
+            if goal.trigger:
+                triggers += (goal.trigger,)
+            if goal.reset_on or goal.fail_on:
+                triggers += goal.reset_on + goal.fail_on
+        for trigger in triggers:
+            if heard := listeners.get(trigger.event):
+                heard[number] = heard.get(number, 0) + 1
+            else:
+                listeners[trigger.event] = {number: 1}
+    return listeners
+
+
+def _check_effects(draft: Draft, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
+    triggers = {type_: sum(heard.values()) for type_, heard in listeners.items()}
+    if max(triggers.values(), default=0) * len(command.events) <= MAX_EFFECTS:
+        return
+    fresh = (event for event in command.events if event.id.strip() not in draft.past.event_ids)
+    if (effects := sum(triggers.get(content_id(event.type), 0) for event in fresh)) > MAX_EFFECTS:
+        raise TOO_MANY_EFFECTS(
+            f"These events reach objectives {effects:,} times, and the limit for one report is {MAX_EFFECTS:,}. "
+            "None was applied. Send fewer at a time, or add up their amounts."
+        )
+
+
+def _hear(draft: Draft, contract: Contract, event: Event, type_: str, facts: Known, effects: list[Effect]) -> None:
+    number, terms = contract.number, contract.terms
+    if (event.occurred_at or contract.expires_at) and (untimely := _untimely(draft, contract, event)):
+        effects.append(Effect(number, None, untimely))
+        return
+    if terms.fail_on and _sets_off(terms.fail_on, event, type_):
+        effects.append(Effect(number, None, "failed"))
+        forfeit(draft, contract, Status.FAILED, draft.now)
+        return
+    progress = list(contract.progress)
+    heard = []
+    for position, goal in enumerate(terms.goals):
+        result, progress[position] = _judge(contract, goal, progress[position], event, type_)
+        if result == "failed":
+            effects.append(Effect(number, goal.id, result, progress[position], goal.target))
+            forfeit(draft, contract, Status.FAILED, draft.now)
+            return
+        if result:
+            heard.append(Effect(number, goal.id, result, progress[position], goal.target))
+    effects += heard or [Effect(number, None, "filtered_out")]
+    if (moved := tuple(progress)) != contract.progress:
+        draft.record(Advanced(number, moved))
+    if terms.auto_complete and (obstacle := auto_complete(draft, draft.player.contracts[number], facts)):
+        effects.append(Effect(number, None, obstacle))
+
+
+def _untimely(draft: Draft, contract: Contract, event: Event) -> str | None:
+    if event.occurred_at is None:
+        return "after_expiry" if contract.lapsed(draft.now) else None
+    if event.occurred_at < contract.issued_at:
+        return "before_issue"
+    if contract.lapsed(event.occurred_at):
+        return "after_expiry"
+    return "in_the_future" if event.occurred_at > draft.now + MAX_CLOCK_SKEW else None
+
+
+def _judge(contract: Contract, goal: Goal, current: int, event: Event, type_: str) -> tuple[str | None, int]:
+    """What an event does to one objective, and its progress afterwards. Order is judged as it stood before."""
+    trigger = goal.trigger if goal.trigger and goal.trigger.event == type_ else None
+    if current >= goal.target:
+        return "already_done" if trigger else None, current
+    if goal.after and _waits(contract, goal):
+        return "not_yet_open" if trigger else None, current
+    if goal.fail_on and _sets_off(goal.fail_on, event, type_):
+        return "failed", current
+    if goal.reset_on and _sets_off(goal.reset_on, event, type_):
+        return "reset", 0
+    if trigger is None:
+        return None, current
+    if trigger.where and not _passes(trigger, event):
+        return "filtered_out", current
+    if goal.keeps_best and event.amount <= current:
+        return "not_the_best", current
+    return "advanced", min(goal.target, event.amount if goal.keeps_best else current + event.amount)
+
+
+def _waits(contract: Contract, goal: Goal) -> bool:
+    return any(contract.progress[earlier] < contract.terms.goals[earlier].target for earlier in goal.after)
+
+
+def _sets_off(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
+    return any(trigger.event == type_ and _passes(trigger, event) for trigger in triggers)
+
+
+def _passes(trigger: Trigger, event: Event) -> bool:
+    for name, wanted in trigger.where.items():  # noqa: SIM110
+        if not passes(event.attributes.get(name), wanted):
+            return False
+    return True

@@ -1,0 +1,158 @@
+"""How a standing moves: bounds, caps, diminishing returns, spillover and ranks."""
+
+from collections import deque
+
+from questledger.domain.content.pack import Faction
+from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
+from questledger.domain.players.changes import PENALTY_SOURCES, Gained, Shifted, Source
+from questledger.domain.players.pending import Draft
+from questledger.domain.players.player import Player, Tally
+from questledger.domain.refusals import Code, Fault
+
+INVALID_DELTA = Code("invalid_delta", Fault.INVALID)
+
+
+def standing_of(player: Player, faction_id: ContentId, faction: Faction) -> int:
+    """A standing as everyone reads it: 0 if it never moved, and within the faction's present bounds."""
+    return _within(faction, player.standings.get(faction_id, 0))
+
+
+def rank_at(faction: Faction, standing: int) -> ContentId | None:
+    """The rank that holds a standing, if any does."""
+    held, floor = None, -MAX_STANDING - 1
+    for id_, rank in faction.ranks.items():
+        if floor < rank.from_ <= standing:
+            held, floor = id_, rank.from_
+    return held
+
+
+def ranks_reached(faction: Faction, standing: int) -> list[ContentId]:
+    """The ranks that a player enters on the way from the start to this standing."""
+    return _ranks_entered(faction, _within(faction, 0), _within(faction, standing))
+
+
+def check_delta(amount: int) -> int:
+    """Refuse a change that is zero or too large to be meant."""
+    if not 0 < abs(amount) <= MAX_STANDING:
+        raise INVALID_DELTA(f"A reputation amount must not be zero, and must lie within ±{MAX_STANDING:,}.")
+    return amount
+
+
+def percent_of(amount: int, percent: int) -> int:
+    """A share of an amount, truncated toward zero."""
+    product = amount * percent
+    return product // 100 if product >= 0 else -(-product // 100)
+
+
+def adjust(draft: Draft, faction_id: ContentId, amount: int, source: Source, template_id: str = "") -> int:
+    """Move a standing and let the request spill over one hop. Returns what was applied to this faction."""
+    faction = draft.rules.faction(faction_id)
+    applied = _push(draft, faction_id, faction, amount, source, template_id, None)
+    for other_id, spillover in faction.spillover.items():
+        # A penalty pleases a rival only as far as it cost the player, or abandoning would pay without end.
+        is_favour = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
+        if share := percent_of(applied if is_favour else amount, spillover.percent):
+            spilled = Source("spillover", source.contract, faction_id)
+            _push(draft, other_id, draft.rules.faction(other_id), share, spilled, "", spillover.limit)
+    return applied
+
+
+def shift_to(draft: Draft, faction_id: ContentId, wanted: int, source: Source) -> None:
+    """Put one standing as near to `wanted` as its bounds allow, with no cap, spillover or rank reward."""
+    faction = draft.rules.faction(faction_id)
+    before = _mend(draft, faction_id, faction)
+    after = _within(faction, wanted)
+    draft.record(Shifted(source, faction_id, wanted - before, after - before, after))
+
+
+def _push(
+    draft: Draft, id_: ContentId, faction: Faction, amount: int, source: Source, template_id: str, limit: int | None
+) -> int:
+    before = _mend(draft, id_, faction)
+    after = _within(faction, _diminished(faction, before, amount) if faction.diminishing else before + amount)
+    if limit is not None:
+        after = min(after, max(before, limit)) if amount > 0 else max(after, min(before, limit))
+    if faction.caps and after > before:
+        after = _capped(draft, id_, faction, before, after, (source.kind, source.id or "", template_id))
+    draft.record(Shifted(source, id_, amount, after - before, after))
+    if faction.ranks:
+        _earn_ranks(draft, id_, faction, before, after, amount > 0, source)
+    return after - before
+
+
+def _within(faction: Faction, standing: int) -> int:
+    return faction.max if standing > faction.max else faction.min if standing < faction.min else standing
+
+
+def _mend(draft: Draft, id_: ContentId, faction: Faction) -> int:
+    """Log the step from a stored standing into bounds that have moved, so that deltas still sum to it."""
+    stored = draft.player.standings.get(id_, 0)
+    standing = _within(faction, stored)
+    if standing != stored:
+        draft.record(Shifted(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing))
+    return standing
+
+
+def _diminished(faction: Faction, standing: int, amount: int) -> int:
+    """Where a change ends when each band takes its share of a gain on the way up."""
+    if amount < 0:
+        return standing + amount
+    percent = 100
+    for band in sorted(faction.diminishing, key=lambda band: band.from_):
+        if band.from_ > standing:
+            cost = -((standing - band.from_) * 100 // percent)
+            if amount < cost:
+                break
+            standing, amount = band.from_, amount - cost
+        percent = band.percent
+    return standing + percent_of(amount, percent)
+
+
+def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]) -> int:
+    day = draft.now.astimezone(draft.rules.zone).date().isoformat()
+    used: dict[str, int] = {}
+    for name in dict.fromkeys(map(content_id, names)):
+        if (cap := faction.caps.get(name)) is None:
+            continue
+        if cap.up_to is not None:
+            after = min(after, max(before, cap.up_to))
+        if cap.per_day is not None:
+            tally = draft.player.capped_gains.get(key := f"{id_}\t{name}")
+            used[key] = tally.count if tally and tally.day == day else 0
+            after = min(after, before + max(0, cap.per_day - used[key]))
+    if after > before:
+        for key, count in used.items():
+            draft.record(Gained(key, Tally(day, count + after - before)))
+    return after
+
+
+def _earn_ranks(
+    draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
+) -> None:
+    """Queue the unpaid ranks that a push away from the start has reached.
+
+    That includes one reached some other way, as when a publish lowered it, but not one that was set outright.
+    """
+    start, paid = _within(faction, 0), draft.player.paid_ranks.get(id_, ())
+    if after == start or rising != (after > start):
+        return
+    for rank_id, rank in faction.ranks.items():
+        if rank.reward and rank_id not in paid and (start < rank.from_ <= after or not rising):
+            break
+    else:
+        return  # The usual case, found without sorting the ranks.
+    for entered in _ranks_entered(faction, before if id_ in draft.player.set_outright else start, after):
+        if entered not in paid and faction.ranks[entered].reward:
+            if draft.earned_ranks is None:
+                draft.earned_ranks = deque()
+            draft.earned_ranks.append((id_, entered, source))
+
+
+def _ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
+    """The ranks entered or passed on the way out from the starting rank."""
+    low, high = (before, after) if before < after else (after, before)
+    if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
+        return []
+    start, rising = _within(faction, 0), after > before
+    outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
+    return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]

@@ -1,0 +1,149 @@
+"""Paying and taking: balances, reward tables and rank rewards."""
+
+from collections.abc import Collection, Iterable
+
+from questledger.domain.content.pack import RewardTable
+from questledger.domain.content.terms import Grants, roll_payout
+from questledger.domain.content.values import MAX_QUANTITY, ContentId
+from questledger.domain.players.changes import Moved, RankPaid, Rolled, Source, added
+from questledger.domain.players.pending import Draft
+from questledger.domain.players.player import Luck
+from questledger.domain.players.rules.reputation import adjust, percent_of
+from questledger.domain.players.rules.rng import roll, roller
+from questledger.domain.refusals import Code, Fault
+
+BALANCE_OVERFLOW = Code("balance_overflow", Fault.CONFLICT)
+INSUFFICIENT_ITEMS = Code("insufficient_items", Fault.CONFLICT)
+
+_NO_LUCK = Luck()
+
+
+def pay(
+    draft: Draft, grants: Grants, source: Source, template_id: str = "", once_external: Collection[ContentId] = ()
+) -> Grants:
+    """Apply grants, then the rank rewards that they earn. Returns what was applied, spillover and ranks aside.
+
+    `once_external` names items that were external on a contract's terms, in case the pack has dropped them.
+    """
+    applied = _apply(draft, grants, source, template_id, once_external)
+    # A queue, not recursion: each rank pays once, so rewards that raise each other's faction run out.
+    while draft.earned_ranks:
+        _pay_rank(draft, *draft.earned_ranks.popleft())
+    return applied
+
+
+def take(draft: Draft, items: dict[ContentId, int], source: Source) -> None:
+    """Spend items, all of them or none."""
+    check_held(draft.player.items, items)
+    draft.record(Moved(source, {id_: -amount for id_, amount in items.items()}))
+
+
+def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
+    """Refuse unless the balances cover these amounts."""
+    if short := [(id_, held.get(id_, 0), needed) for id_, needed in items.items() if held.get(id_, 0) < needed]:
+        raise INSUFFICIENT_ITEMS(
+            "The player holds " + ", ".join(f"{current} of {needed} {id_}" for id_, current, needed in short) + ".",
+            shortfall=[{"item_id": id_, "current": current, "needed": needed} for id_, current, needed in short],
+        )
+
+
+def scaled(grants: Grants, percent: int) -> Grants:
+    """Grants times a multiplier, each truncated toward zero."""
+
+    def scale(amounts: dict[ContentId, int]) -> dict[ContentId, int]:
+        return {id_: share for id_, amount in amounts.items() if (share := percent_of(amount, percent))}
+
+    return Grants(scale(grants.items), scale(grants.skill_xp), scale(grants.reputation))
+
+
+def with_loot(draft: Draft, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source) -> Grants:
+    """Grants plus one roll on each table."""
+    for table_id, table in tables:
+        luck = draft.player.luck.get(table_id, _NO_LUCK)
+        purpose = f"table\0{draft.player.player_id}\0{table_id}\0{luck.rolls}"
+        rolled = _roll_table(table_id, table, luck, roll(draft.secret, purpose), source)
+        draft.record(rolled)
+        for position in rolled.entries:
+            loot = roll_payout(table.entries[position], roller(draft.secret, f"{purpose}\0{position}"))
+            grants = Grants(
+                added(grants.items, loot.items),
+                added(grants.skill_xp, loot.skill_xp),
+                added(grants.reputation, loot.reputation),
+            )
+    return grants
+
+
+def _roll_table(table_id: ContentId, table: RewardTable, luck: Luck, number: int, source: Source) -> Rolled:
+    pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table).items()}
+    due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
+    entries = due or (_pick(table, number),)
+    misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
+    return Rolled(source, table_id, Luck(luck.rolls + 1, misses), entries, bool(due))
+
+
+def _pity_entries(table: RewardTable) -> dict[str, int]:
+    """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
+    named: dict[str, int] = {}
+    for position, entry in enumerate(table.entries):
+        if entry.pity:
+            name = "\t".join(sorted((*entry.items, *entry.skill_xp, *entry.reputation)))
+            while name in named:
+                name += "\t"
+            named[name] = position
+    return named
+
+
+def _pick(table: RewardTable, number: int) -> int:
+    number %= sum(entry.weight for entry in table.entries)
+    position = 0
+    while (number := number - table.entries[position].weight) >= 0:
+        position += 1
+    return position
+
+
+def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_external: Collection[str]) -> Grants:
+    rules, player = draft.rules, draft.player
+    items, external = grants.items, {}
+    if once_external or not rules.external_items.isdisjoint(items):
+        external = {
+            id_: amount
+            for id_, amount in items.items()
+            if id_ in rules.external_items or (id_ in once_external and id_ not in rules.pack.items)
+        }
+        items = {id_: amount for id_, amount in items.items() if id_ not in external}
+    items = fitted(draft, player.items, items)
+    skill_xp = fitted(draft, player.skill_xp, grants.skill_xp)
+    if items or skill_xp or external:
+        draft.record(Moved(source, items, skill_xp, external))
+    reputation = {}
+    for faction_id, amount in grants.reputation.items():
+        if amount:
+            reputation[faction_id] = adjust(draft, faction_id, amount, source, template_id)
+    return Grants({**items, **external} if external else items, skill_xp, reputation)
+
+
+def fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
+    """The amounts as they can apply: a loss stops at zero, and a gain must not overflow."""
+    fitting = {}
+    for id_, amount in amounts.items():
+        balance = held.get(id_, 0)
+        if amount < -balance:
+            amount = -balance
+        elif balance + amount > MAX_QUANTITY:
+            if not draft.cannot_refuse:
+                raise BALANCE_OVERFLOW(f"Adding {amount} to {balance} {id_} would pass the limit of {MAX_QUANTITY}.")
+            amount = MAX_QUANTITY - balance
+        if amount:
+            fitting[id_] = amount
+    return fitting
+
+
+def _pay_rank(draft: Draft, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:
+    reward = draft.rules.faction(faction_id).ranks[rank_id].reward
+    if reward is None or rank_id in draft.player.paid_ranks.get(faction_id, ()):
+        return
+    source = Source("rank_reward", cause.contract, f"{faction_id}:{rank_id}")
+    grants = roll_payout(reward, roller(draft.secret, f"rank\0{draft.player.player_id}\0{faction_id}\0{rank_id}"))
+    tables = draft.rules.pack.reward_tables
+    grants = with_loot(draft, grants, ((id_, tables[id_]) for id_ in reward.tables), source)
+    draft.record(RankPaid(source, faction_id, rank_id, _apply(draft, grants, source, "", ())))

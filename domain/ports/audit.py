@@ -1,0 +1,76 @@
+"""What reconciliation and the check of the audit log read."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from msgspec import Struct
+
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.player import Player
+
+# A player's key, and the seq, body and hash of one of their entries.
+Link = tuple[int, int, bytes, bytes]
+
+
+class Account(Struct, frozen=True):
+    """What is stored about a player beside their journal. `state` is None if it cannot be read.
+
+    An erased player has an empty id.
+    """
+
+    key: int
+    player_id: str
+    seq: int
+    head: bytes
+    state_seq: int
+    state: Player | None
+    standings: dict[ContentId, int]
+    delta_sums: dict[ContentId, int]
+    outcomes: int
+
+
+class Books(Protocol):
+    """The stores at one instant."""
+
+    async def accounts(self, after: int, limit: int) -> list[Account]:
+        """Accounts in key order."""
+
+    def links(self, after: int, through: int | None) -> AsyncIterator[list[Link]]:
+        """The entries of a range of keys, in key and seq order, a few hundred at a time."""
+
+
+class BookStore(Protocol):
+    """Opens the books without holding up any writer."""
+
+    def open(self) -> AbstractAsyncContextManager[Books]:
+        """A consistent view, for as long as the context lasts."""
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    """The log saw an entry committed."""
+
+    player_id: str
+    seq: int
+    hash: bytes
+
+
+class ErasureSighting(Struct, frozen=True, gc=False):
+    """The log saw a player erased."""
+
+    player_key: str
+
+
+class Discrepancy(Struct, frozen=True, gc=False):
+    """A sighting that the journal lacks, by its position among those asked about. `last_seq` is None for nobody."""
+
+    position: int
+    last_seq: int | None
+    erased: bool
+
+
+class WitnessStore(Protocol):
+    """Looks entries up by player and seq."""
+
+    async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:
+        """Those of these (key, seq, hash) that are not stored exactly so, in order."""

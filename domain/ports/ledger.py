@@ -1,0 +1,164 @@
+"""What the ledger needs from the outside. Stores know a player by their key."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import Command
+from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.journal import Entry, Past
+from questledger.domain.players.player import Player
+from questledger.domain.ports.commit import Commit, DeltaRow, OutcomeRow, Sealed
+from questledger.domain.refusals import Code, Fault, Refusal
+
+WRITE_CONFLICT = Code("write_conflict", Fault.UNAVAILABLE)
+COMMIT_UNKNOWN = Code("commit_unknown", Fault.UNAVAILABLE)
+DUPLICATE_ROW = Code("duplicate_row", Fault.CONFLICT)
+TEST_CLOCK_MISMATCH = Code("test_clock_mismatch", Fault.CONFLICT)
+
+# The writer's answer for a player whom another process wrote first, or when the rules changed meanwhile.
+STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing was applied; try again.").refusal
+
+PAGE_BYTES = 2**20
+
+
+class Realm(Struct, frozen=True):
+    """What is fixed when a database is created."""
+
+    secret: bytes
+    test_clock: bool
+
+
+class Head(Struct, frozen=True, gc=False):
+    """A player, and the hash of their latest entry."""
+
+    player: Player
+    hash: bytes
+
+
+class Loaded(Struct, frozen=True, gc=False):
+    """One consistent read. Unregistered players are left out, as are pasts with nothing found."""
+
+    pack_version: int
+    revision: int
+    test_now: datetime | None
+    heads: dict[int, Head]
+    pasts: dict[int, Past]
+
+
+class Request(Struct, frozen=True, gc=False):
+    """A command, and who sent it."""
+
+    command: Command
+    actor: str
+    request_id: str | None = None
+
+
+class Audited(Struct, frozen=True, gc=False):
+    """How a command ended. `sealed` is the entry that it wrote; `seq` that of the entry that it wrote or replayed."""
+
+    request: Request
+    refusal: Refusal | None
+    sealed: Sealed | None = None
+    seq: int | None = None
+    key: int = 0
+
+
+class PlayerStore(Protocol):
+    """Serves the state that commands are decided on."""
+
+    async def load(
+        self,
+        players: Collection[int],
+        keys: Collection[tuple[int, str]] = (),
+        event_ids: Collection[tuple[int, str]] = (),
+    ) -> Loaded:
+        """Read players, and whichever of these idempotency keys and event ids they have used."""
+
+    async def set_test_now(self, now: datetime) -> None:
+        """Stop the test clock at this moment, for every process."""
+
+
+class Writer(Protocol):
+    """The only way that anything about a player is written."""
+
+    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
+        """Make each commit durable, whole or not at all. Returns why not, by player, for those that failed."""
+
+
+class ContractInstanceStore(Protocol):
+    """Contracts: one active per player, board and slot, and never changed once finished."""
+
+    async def get(self, player: int, number: int) -> Contract | None:
+        """One contract."""
+
+    async def page(self, player: int, statuses: Collection[Status], after: int, limit: int) -> list[Contract]:
+        """Contracts in the order of issue, from the number after `after`."""
+
+    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
+        """For those of these (player, number) pairs that are finished, the player and the entry that ended it."""
+
+    async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
+        """The template of each of these contracts."""
+
+    async def overdue_players(self, now: datetime, limit: int) -> list[str]:
+        """Ids of players with an active contract that is past its deadline and grace."""
+
+
+class ContractOutcomeStore(Protocol):
+    """Grant snapshots: append-only, one per contract."""
+
+    async def get(self, player: int, number: int) -> OutcomeRow | None:
+        """The outcome of one contract."""
+
+
+class FactionStandingStore(Protocol):
+    """Standings of registered players, as stored: the domain reads a missing one as 0, and clamps."""
+
+    async def get_all(self, player: int) -> dict[ContentId, int]:
+        """Every standing of this player that ever moved."""
+
+
+class ReputationDeltaStore(Protocol):
+    """Why standings moved: append-only."""
+
+    async def page(
+        self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
+    ) -> list[DeltaRow]:
+        """Deltas in journal order, from the (seq, position) after `after`."""
+
+
+class JournalStore(Protocol):
+    """Entries: append-only."""
+
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+        """The `limit` entries after the seq `after`, from either end, cut short once they pass `PAGE_BYTES`."""
+
+
+class Codec(Protocol):
+    """Turns values into the bytes that are stored and hashed."""
+
+    def encode(self, entry: Entry) -> bytes:
+        """An entry's stored bytes."""
+
+    def decode(self, body: bytes) -> Entry:
+        """The entry in stored bytes. Raises ValueError if they hold none."""
+
+    def fingerprint(self, command: Command) -> bytes:
+        """The same bytes for a command and its retry, and others for any other command."""
+
+
+class AuditLog(Protocol):
+    """The outside witness."""
+
+    def commands(self, events: Sequence[Audited]) -> None:
+        """Record commands, after their commit."""
+
+    def note(self, event: str, **fields: Any) -> None:
+        """Record something else that a reviewer would ask about."""
+
+    def failure(self, error: BaseException, **fields: Any) -> None:
+        """Record a bug."""

@@ -1,0 +1,43 @@
+"""What erasure, repairs and player search need from a store."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from msgspec import Struct
+
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Status
+from questledger.domain.ports.commit import Commit
+
+
+class Eraser(Protocol):
+    """Deletes a player's rows, whatever is in flight for them."""
+
+    async def erase(self, key: int, tombstone_after: Callable[[int], Commit]) -> bool:
+        """Replace a player with the commit that follows their last seq. False if they are already erased."""
+
+
+class Match(Struct, frozen=True, gc=False):
+    """A contract that a repair names."""
+
+    key: int
+    player_id: str
+    number: int
+    status: Status
+
+
+class RepairStore(Protocol):
+    """Finds contracts by walking the table in key order, so that ordinary writes pay for no index."""
+
+    async def window_end(self, start: int, contracts: int) -> int | None:
+        """The key of the player who holds the nth contract from the key `start` on, if there are that many."""
+
+    async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
+        """The contracts in a range of keys, ends included, by player and with the latest to change first."""
+
+
+class PlayerIndex(Protocol):
+    """Player ids in order, with the case of ASCII letters ignored."""
+
+    async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
+        """The ids that begin with a prefix, from the one that follows `after`."""

@@ -1,0 +1,1 @@
+"""Application services: the only asynchronous code in the domain."""

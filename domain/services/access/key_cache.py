@@ -1,0 +1,79 @@
+"""One process's copy of the keys in force, so that admission needs no round trip."""
+
+import asyncio
+from contextlib import suppress
+from math import inf
+
+from questledger.domain.ports.access import Credential, KeyStore, Role, digest_of
+from questledger.domain.ports.system import Stopwatch
+from questledger.domain.refusals import Refused
+from questledger.domain.services.access.policy import Bearer
+
+ADMIN = "admin"
+
+REFRESH_S = 1.0
+# An older copy admits nobody, so a process that is cut off from the store cannot outlast a revocation.
+TRUSTED_S = 5.0
+# However many unknown keys arrive, they share one read in this time.
+READ_GAP_S = 0.1
+
+
+class Keyring:
+    """Recognizes keys. The first admin key is in no store: each process is given it."""
+
+    def __init__(self, store: KeyStore, stopwatch: Stopwatch, admin_key: str | None) -> None:
+        self._store = store
+        self._stopwatch = stopwatch
+        self._admin = Credential(ADMIN, Role.ADMIN, digest_of(admin_key.encode())) if admin_key else None
+        self._read_at = self._tried_at = -inf
+        self._reading: asyncio.Task[None] | None = None
+        self._hold([])
+
+    def recognize(self, secret: bytes) -> Bearer | None:
+        """The bearer of a key, if that can be told without asking the store."""
+        bearer = self._bearers.get(digest_of(secret))
+        return bearer if bearer and (self._stopwatch() - self._read_at < TRUSTED_S or bearer.actor == ADMIN) else None
+
+    async def identify(self, secret: bytes) -> Bearer | None:
+        """The bearer of a key, even one that another process made a moment ago."""
+        if bearer := self.recognize(secret):
+            return bearer
+        await self.catch_up()
+        return self._bearers.get(digest_of(secret))
+
+    async def named(self, name: str) -> Credential | None:
+        """The key of this name, if it is still in force. A session should also keep and compare its digest."""
+        if name != ADMIN:
+            await self.catch_up(TRUSTED_S if name in self._named else 0)
+        return self._named.get(name)
+
+    async def catch_up(self, within_s: float = 0) -> None:
+        """Return once the copy has everything that was stored this long before the call."""
+        since = self._stopwatch() - within_s
+        while self._read_at < since:
+            if not self._reading or self._reading.done():
+                self._reading = asyncio.create_task(self._read())
+            await asyncio.shield(self._reading)
+
+    async def follow(self) -> None:
+        """Keep the copy fresh until cancelled. An outage is reported to the requests that it turns away."""
+        while True:
+            with suppress(Refused):
+                await self.catch_up()
+            await asyncio.sleep(REFRESH_S)
+
+    def close(self) -> None:
+        """Give up any read that is under way."""
+        if self._reading:
+            self._reading.cancel()
+
+    async def _read(self) -> None:
+        await asyncio.sleep(max(0, self._tried_at + READ_GAP_S - self._stopwatch()))
+        began = self._tried_at = self._stopwatch()
+        self._hold(await self._store.in_force())
+        self._read_at = began
+
+    def _hold(self, stored: list[Credential]) -> None:
+        credentials = [*stored, self._admin] if self._admin else stored
+        self._named = {each.name: each for each in credentials}
+        self._bearers = {each.digest: Bearer(each.name, each.role.value) for each in credentials}

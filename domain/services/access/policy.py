@@ -1,0 +1,131 @@
+"""Which role may take which action. An action is a command's type or a route's operation id."""
+
+from msgspec import Struct
+
+from questledger.domain.ports.access import Role
+from questledger.domain.refusals import Code, Fault, Refused
+
+FORBIDDEN = Code("forbidden", Fault.FORBIDDEN)
+
+
+# Not a role that a key can have: the bearer of a token for one player.
+PLAYER = "player"
+
+_GAME, _SUPPORT, _DESIGNER, _READER = Role.GAME_SERVER, Role.SUPPORT, Role.DESIGNER, Role.READ_ONLY
+_PLAYER_READERS = {_GAME, _SUPPORT, _READER}
+_PACK_READERS = {_GAME, _SUPPORT, _DESIGNER, _READER}
+_OUTCOME_READERS = {_GAME, _DESIGNER, _READER}
+_ADMIN_ONLY: set[Role] = set()
+
+# Who may take each action besides an admin. An action that is missing here is for admins alone.
+POLICY: dict[str, set[Role] | set[str]] = {
+    # Play
+    "register": {_GAME},
+    "issue": {_GAME, _SUPPORT},
+    "complete": {_GAME},
+    "abandon": {_GAME, _SUPPORT},
+    "fail": {_GAME, _SUPPORT},
+    "hand_in": {_GAME},
+    "events": {_GAME},
+    "reroll": {_GAME},
+    "reputation": {_GAME, _SUPPORT},
+    "grant": {_GAME, _SUPPORT},
+    "spend": {_GAME, _SUPPORT},
+    "batch": {_GAME, _SUPPORT},
+    "mint_token": {_GAME},
+    # Reading a player
+    "read_board": {*_PLAYER_READERS, PLAYER},
+    "read_player": _PLAYER_READERS,
+    "read_standing": _PLAYER_READERS,
+    "list_contracts": _PLAYER_READERS,
+    "read_contract": _PLAYER_READERS,
+    "list_outcomes": _PLAYER_READERS,
+    "list_deltas": _PLAYER_READERS,
+    "list_journal": _PLAYER_READERS,
+    "list_story": _PLAYER_READERS,
+    # Support
+    "set_standing": {_SUPPORT},
+    "reverse": {_SUPPORT},
+    "void": {_SUPPORT},
+    "reterm": {_SUPPORT},
+    "set_progress": {_SUPPORT},
+    "force_complete": {_SUPPORT},
+    "correct": {_SUPPORT},
+    "freeze": {_SUPPORT},
+    "unfreeze": {_SUPPORT},
+    "import": {_GAME},
+    "preview_command": {_SUPPORT},
+    "export_player": {_SUPPORT},
+    "list_pauses": _PACK_READERS,
+    "pause_template": {_SUPPORT, _DESIGNER},
+    "resume_template": {_SUPPORT, _DESIGNER},
+    "repair_contracts": _ADMIN_ONLY,
+    "erase_player": _ADMIN_ONLY,
+    # Delivery. A webhook's URL often holds a secret.
+    "read_feed": _PLAYER_READERS,
+    "create_webhook": _ADMIN_ONLY,
+    "list_webhooks": _ADMIN_ONLY,
+    "read_webhook": _ADMIN_ONLY,
+    "delete_webhook": _ADMIN_ONLY,
+    "resume_webhook": _ADMIN_ONLY,
+    "list_dead_messages": _ADMIN_ONLY,
+    "replay_dead_messages": _ADMIN_ONLY,
+    # The pack
+    "read_pack": _PACK_READERS,
+    "list_pack_versions": _PACK_READERS,
+    "read_pack_schema": _PACK_READERS,
+    "read_odds": _PACK_READERS,
+    "diff_versions": _PACK_READERS,
+    "review_pack": {_DESIGNER},
+    "publish_pack": {_DESIGNER},
+    "rollback_pack": {_DESIGNER},
+    # Outcome contexts
+    "query_outcomes": _OUTCOME_READERS,
+    "query_graphql": _OUTCOME_READERS,
+    "read_context": _OUTCOME_READERS,
+    "read_contexts": _OUTCOME_READERS,
+    "download_context": _OUTCOME_READERS,
+    "discover_outcomes": _OUTCOME_READERS,
+    "read_simulation": _OUTCOME_READERS,
+    "list_outcome_templates": _OUTCOME_READERS,
+    "read_outcome_template": _OUTCOME_READERS,
+    "list_context_versions": _OUTCOME_READERS,
+    "upload_context": {_DESIGNER},
+    "upload_season": {_DESIGNER},
+    "replace_outcome_templates": {_DESIGNER},
+    "prune_contexts": {_DESIGNER},
+    # Operation
+    "read_metrics": {_READER},
+    "create_key": _ADMIN_ONLY,
+    "list_keys": _ADMIN_ONLY,
+    "revoke_key": _ADMIN_ONLY,
+    "set_test_clock": _ADMIN_ONLY,
+}
+
+
+def may(role: str, action: str) -> bool:
+    """Whether a role may take an action."""
+    return role == "admin" or role in POLICY.get(action, ())
+
+
+class Bearer(Struct, frozen=True, gc=False):
+    """Whoever presented a key, or a token that is good for one player only."""
+
+    actor: str
+    role: str
+    player_id: str | None = None
+
+    def objection(self, action: str, player_id: str = "") -> Refused | None:
+        """Why this bearer may not take an action on a player, if they may not."""
+        if self.player_id is not None:
+            if may(self.role, action) and player_id.strip() == self.player_id:
+                return None
+            return FORBIDDEN("A player token reads its own player's boards, and nothing else.", action=action)
+        if may(self.role, action):
+            return None
+        roles = [role for role in Role if may(role, action)]
+        return FORBIDDEN(
+            f"The key {self.actor!r} has the role {self.role}, and `{action}` needs {' or '.join(roles)}.",
+            action=action,
+            roles=roles,
+        )

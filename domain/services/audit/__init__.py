@@ -1,0 +1,1 @@
+"""Checks of the stored state against the journal, and of the journal against the audit log."""

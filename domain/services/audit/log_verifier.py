@@ -1,0 +1,62 @@
+"""Checks the journal against the audit log's copy of each hash.
+
+Whoever can write to the database can rewrite a chain so that it agrees with itself. They cannot make it agree with a
+log that was kept elsewhere.
+"""
+
+from collections.abc import AsyncIterator, Iterable
+from itertools import islice
+
+from questledger.domain.players.ids import player_key, public_key
+from questledger.domain.ports.audit import ErasureSighting, Sighting, WitnessStore
+from questledger.domain.ports.ledger import Realm
+from questledger.domain.services.audit.reconciliation import Mismatch
+
+_AT_ONCE = 5000
+# Past this many, a player may be named again.
+_REMEMBERED_PLAYERS = 100_000
+
+
+class Witness:
+    """Each sighting is checked alone, so lines and files may come in any order."""
+
+    def __init__(self, realm: Realm, store: WitnessStore) -> None:
+        self._secret = realm.secret
+        self._store = store
+
+    async def check(self, seen: Iterable[Sighting | ErasureSighting]) -> AsyncIterator[tuple[int, list[Mismatch]]]:
+        """For each batch, how many entries were checked, and one mismatch for each player who has any."""
+        named, logged_erasures, erased = set[int](), set[str](), dict[str, Sighting]()
+        remaining = iter(seen)
+        while batch := list(islice(remaining, _AT_ONCE)):
+            logged_erasures.update(each.player_key for each in batch if isinstance(each, ErasureSighting))
+            sightings = [each for each in batch if isinstance(each, Sighting)]
+            entries = [(player_key(self._secret, each.player_id), each.seq, each.hash) for each in sightings]
+            mismatches = []
+            for found in await self._store.discrepancies(entries):
+                sighting, key = sightings[found.position], entries[found.position][0]
+                if found.erased:
+                    erased.setdefault(public_key(key), sighting)
+                elif key not in named:
+                    named.add(key)
+                    mismatches.append(Mismatch(sighting.player_id, sighting.seq, _detail(sighting, found.last_seq)))
+            if len(named) > _REMEMBERED_PLAYERS:
+                named.clear()
+            yield len(sightings), mismatches
+        unlogged = "the player is erased, and none of these logs records the erasure"
+        yield (
+            0,
+            [
+                Mismatch(each.player_id, each.seq, unlogged)
+                for key, each in erased.items()
+                if key not in logged_erasures
+            ],
+        )
+
+
+def _detail(sighting: Sighting, last_seq: int | None) -> str:
+    if last_seq is None:
+        return "the log has this entry, and the player is gone from the database"
+    if last_seq < sighting.seq:
+        return f"the log has this entry, and the journal is cut short at entry {last_seq}"
+    return "the journal's entry is missing or is not the one that the log saw"

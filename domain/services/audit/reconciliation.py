@@ -1,0 +1,147 @@
+"""Checks what is stored about each player against their journal, and the journal against its hashes."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+
+from msgspec import Struct
+
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import Closed, Shifted
+from questledger.domain.players.journal import ERASE, apply, first_link, next_link
+from questledger.domain.players.player import Player
+from questledger.domain.ports.audit import Account, BookStore
+from questledger.domain.ports.ledger import Codec
+
+
+class Mismatch(Struct, frozen=True):
+    """Where the books disagree."""
+
+    player_id: str
+    seq: int
+    detail: str
+
+
+class Checked(Struct, frozen=True):
+    """The result for one range of players. `next_after` is None at the end."""
+
+    players: int
+    entries: int
+    mismatches: list[Mismatch]
+    next_after: int | None
+
+
+class Reconciler:
+    """Replays journals in flat memory."""
+
+    START = -1
+
+    def __init__(self, books: BookStore, codec: Codec) -> None:
+        self._books = books
+        self._codec = codec
+
+    async def check(self, after: int, limit: int) -> Checked:
+        """Check the next players in key order."""
+        mismatches: list[Mismatch] = []
+        entries, strays = 0, dict[int, int]()
+        async with self._books.open() as books:
+            accounts = await books.accounts(after, limit)
+            through = accounts[-1].key if len(accounts) == limit else None
+            replays = {account.key: _Replay(account, self._codec) for account in accounts}
+            async for links in books.links(after, through):
+                entries += len(links)
+                for key, seq, body, hash_ in links:
+                    if replay := replays.get(key):
+                        replay.follow(seq, body, hash_)
+                    else:
+                        strays.setdefault(key, seq)
+        for replay in replays.values():
+            mismatches += replay.finish()
+        mismatches += [Mismatch(f"(key {key})", seq, "the entry's player is gone") for key, seq in strays.items()]
+        return Checked(len(accounts), entries, mismatches, through)
+
+    async def check_all(self, players_at_once: int = 1000) -> AsyncIterator[Checked]:
+        """Check every player."""
+        after: int | None = self.START
+        while after is not None:
+            yield (checked := await self.check(after, players_at_once))
+            after = checked.next_after
+
+
+class _Replay:
+    """One player's journal, folded entry by entry. The first break in the chain ends it."""
+
+    def __init__(self, account: Account, codec: Codec) -> None:
+        self._account = account
+        self._codec = codec
+        # All that is left of an erased player is the notice, which starts a chain of its own.
+        self._player = Player(account.player_id, account.key, 0 if account.player_id else account.seq - 1)
+        self._head = first_link(account.player_id)
+        self._outcomes = 0
+        self._last_shifts: dict[ContentId, int] = {}
+        self._found: list[Mismatch] = []
+        self._broken = False
+
+    def follow(self, seq: int, body: bytes, hash_: bytes) -> None:
+        if self._broken:
+            return None
+        if seq != self._player.seq + 1:
+            return self._break(self._player.seq + 1, "the entry is missing")
+        if next_link(self._head, body) != hash_:
+            return self._break(seq, "the entry does not match its hash")
+        try:
+            entry = self._codec.decode(body)
+            self._player, self._head = apply(self._player, (entry,)), hash_
+        except (ValueError, KeyError):
+            return self._break(seq, "the entry cannot be read or applied")
+        if not self._account.player_id and entry.kind != ERASE:
+            return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")
+        for change in entry.changes:
+            if isinstance(change, Shifted):
+                self._last_shifts[change.faction_id] = seq
+            elif isinstance(change, Closed):
+                self._outcomes += change.granted is not None
+        if seq == self._account.state_seq and self._player != self._account.state:
+            self._found += [self._at(seq, detail) for detail in _state_differences(self._account.state, self._player)]
+        return None
+
+    def finish(self) -> list[Mismatch]:
+        account, player, found = self._account, self._player, self._found
+        if self._broken:
+            return found
+        if (player.seq, self._head) != (account.seq, account.head):
+            detail = f"the journal ends at entry {player.seq}, which is not the player's head at entry {account.seq}"
+            return [*found, self._at(min(player.seq + 1, account.seq), detail)]
+        if not 1 <= account.state_seq <= account.seq:
+            found.append(self._at(account.seq, f"the stored state claims to be as of entry {account.state_seq}"))
+        for name, stored in (("standing", account.standings), ("sum of deltas", account.delta_sums)):
+            for id_, detail in _differences(name, stored, player.standings):
+                found.append(self._at(self._last_shifts.get(id_, player.seq), detail))
+        if account.outcomes != self._outcomes:
+            found.append(self._at(player.seq, f"{account.outcomes} outcomes are stored for {self._outcomes} payouts"))
+        return found
+
+    def _break(self, seq: int, detail: str) -> None:
+        self._broken = True
+        self._found.append(self._at(seq, detail))
+
+    def _at(self, seq: int, detail: str) -> Mismatch:
+        return Mismatch(self._account.player_id or f"(key {self._account.key})", seq, detail)
+
+
+def _state_differences(stored: Player | None, replayed: Player) -> Iterator[str]:
+    if stored is None:
+        yield "the stored state cannot be read"
+        return
+    for name in Player.__struct_fields__:
+        held, due = getattr(stored, name), getattr(replayed, name)
+        if isinstance(due, dict):
+            yield from (detail for _, detail in _differences(name, held, due))
+        elif held != due:
+            yield f"{name} is {held}, and the journal gives {due}"
+
+
+def _differences(
+    name: str, stored: Mapping[ContentId, object], replayed: Mapping[ContentId, object]
+) -> Iterator[tuple[ContentId, str]]:
+    for id_ in sorted(stored.keys() | replayed.keys()) if stored != replayed else ():
+        if stored.get(id_) != replayed.get(id_):
+            yield id_, f"{name} of {id_} is {stored.get(id_)}, and the journal gives {replayed.get(id_)}"

@@ -1,0 +1,212 @@
+"""Creating, watching and mending webhooks."""
+
+from base64 import b64encode
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from questledger.domain.players.commands import Input
+from questledger.domain.players.ids import public_key
+from questledger.domain.ports.delivery import Failure, FeedStore, Posted, Progress, Sender, Webhook, WebhookStore
+from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.ports.system import Clock, Entropy
+from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.services.delivery.feed import Feed, Start
+from questledger.domain.services.delivery.targets import host_of
+from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.queries.players import Present
+from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
+
+WEBHOOK_NOT_FOUND = Code("webhook_not_found", Fault.MISSING)
+TOO_MANY_WEBHOOKS = Code("too_many_webhooks", Fault.CONFLICT)
+
+MAX_WEBHOOKS = 20
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+RETRY_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * HOUR_S, 5 * HOUR_S, 10 * HOUR_S, DAY_S, DAY_S)
+
+
+class NewWebhook(Input, frozen=True):
+    """Where to send entries. `retry_seconds` are the waits between attempts; after the last, a message is dead."""
+
+    url: str
+    start: Start = "now"
+    deliveries_only: bool = False
+    retry_seconds: Annotated[tuple[Annotated[float, Meta(ge=0, le=DAY_S)], ...], Meta(max_length=50)] = RETRY_SECONDS
+    timeout_seconds: Annotated[float, Meta(ge=0.1, le=30)] = 15
+
+
+class Replay(Input, frozen=True):
+    """The dead messages to send again. By default, all."""
+
+    positions: Annotated[list[Annotated[int, Meta(ge=1, le=2**63 - 1)]], Meta(max_length=MAX_LIMIT)] | None = None
+
+
+class Replayed(Struct, frozen=True):
+    """How many dead messages were queued again."""
+
+    queued: int
+
+
+class WebhookView(Struct, frozen=True):
+    """A webhook, and how far behind it is. `lag_seconds` is the age of the oldest entry that waits."""
+
+    id: str
+    url: str
+    deliveries_only: bool
+    retry_seconds: tuple[float, ...]
+    timeout_seconds: float
+    created_at: datetime
+    created_by: str
+    disabled: bool
+    lag_entries: int
+    lag_seconds: float
+    dead: int
+    last_error: str | None
+    last_failed_at: datetime | None
+
+
+class CreatedWebhook(Struct, frozen=True):
+    """A new webhook. Its signing secret is never shown again."""
+
+    id: str
+    url: str
+    secret: str
+
+
+class DeadMessage(Struct, frozen=True):
+    """An entry that used up its attempts."""
+
+    position: int
+    message_id: str
+    player_id: str | None
+    player_key: str
+    seq: int
+    kind: str
+    attempts: int
+    error: str
+    failed_at: datetime
+
+
+def message_id(posted: Posted) -> str:
+    """The `webhook-id` of an entry. It comes from the hash, so no restore gives it to another entry."""
+    return f"msg_{posted.hash[:16].hex()}"
+
+
+class Webhooks:
+    """What operators do with webhooks. Every change is logged with its actor."""
+
+    def __init__(
+        self,
+        store: WebhookStore,
+        entries: FeedStore,
+        feed: Feed,
+        horizon: Horizon,
+        sender: Sender,
+        present: Present,
+        clock: Clock,
+        entropy: Entropy,
+        log: AuditLog,
+    ) -> None:
+        self._store = store
+        self._entries = entries
+        self._feed = feed
+        self._horizon = horizon
+        self._sender = sender
+        self._present = present
+        self._clock = clock
+        self._entropy = entropy
+        self._log = log
+
+    async def create(self, new: NewWebhook, actor: str) -> CreatedWebhook:
+        """Start sending entries to a URL."""
+        host = host_of(url := new.url.strip())
+        await self._sender.check(url)
+        position = (await self._horizon.now()).position if new.start == "now" else 0
+        id_, secret = f"wh_{self._entropy(8).hex()}", f"whsec_{b64encode(self._entropy(32)).decode()}"
+        options = (new.deliveries_only, new.retry_seconds, new.timeout_seconds)
+        if not await self._store.add(Webhook(id_, url, secret, *options, self._clock(), actor), position, MAX_WEBHOOKS):
+            raise TOO_MANY_WEBHOOKS(f"There are {MAX_WEBHOOKS} webhooks, which is the limit. Delete one first.")
+        # The rest of a URL often holds a token.
+        self._log.note("webhook_created", webhook_id=id_, host=host, actor=actor)
+        return CreatedWebhook(id_, url, secret)
+
+    async def all(self) -> list[WebhookView]:
+        """Every webhook with its lag and dead count, oldest first."""
+        found = sorted(await self._store.progress(), key=lambda each: each.webhook.created_at)
+        head = (await self._feed.head()).position if found else 0
+        return [await self._view(each, head) for each in found]
+
+    async def get(self, webhook_id: str) -> WebhookView:
+        """One webhook."""
+        return await self._view(await self._progress(webhook_id), (await self._feed.head()).position)
+
+    async def delete(self, webhook_id: str, actor: str) -> None:
+        """Stop sending, and forget what waits."""
+        if not await self._store.remove(_plausible(webhook_id)):
+            raise _not_found(webhook_id)
+        self._log.note("webhook_deleted", webhook_id=webhook_id, actor=actor)
+
+    async def resume(self, webhook_id: str, actor: str) -> WebhookView:
+        """Enable a webhook, and try what waits now rather than at its next retry."""
+        if not await self._store.resume(_plausible(webhook_id), self._clock()):
+            raise _not_found(webhook_id)
+        self._log.note("webhook_resumed", webhook_id=webhook_id, actor=actor)
+        return await self.get(webhook_id)
+
+    async def dead(self, webhook_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[DeadMessage]:
+        """The messages that used up their attempts, in the feed's order."""
+        paging = Paging(("dead", webhook_id), cursor, limit)
+        if not (rows := await self._store.dead(_plausible(webhook_id), paging.after[0], limit + 1)):
+            await self._progress(webhook_id)
+        return paging.page(rows, lambda row: (row[0].position,), lambda row: _dead_message(*row))
+
+    async def replay(self, webhook_id: str, replay: Replay, actor: str) -> Replayed:
+        """Give dead messages a new set of attempts."""
+        if (queued := await self._store.revive(_plausible(webhook_id), replay.positions, self._clock())) is None:
+            raise _not_found(webhook_id)
+        self._log.note("webhook_replayed", webhook_id=webhook_id, queued=queued, actor=actor)
+        return Replayed(queued)
+
+    async def _progress(self, webhook_id: str) -> Progress:
+        for progress in await self._store.progress(_plausible(webhook_id)):
+            return progress
+        raise _not_found(webhook_id)
+
+    async def _view(self, progress: Progress, head: int) -> WebhookView:
+        webhook, lag_s = progress.webhook, 0.0
+        if oldest := await self._entries.first_from(progress.oldest or progress.position + 1):
+            # Entries are stamped by the ledger's clock, which may be the test clock.
+            _, now = await self._present.moment()
+            lag_s = max(0.0, (now - oldest.entry.recorded_at).total_seconds())
+        return WebhookView(
+            webhook.id,
+            webhook.url,
+            webhook.deliveries_only,
+            webhook.retry_seconds,
+            webhook.timeout_seconds,
+            webhook.created_at,
+            webhook.created_by,
+            progress.disabled,
+            progress.waiting + max(0, head - progress.position),
+            lag_s,
+            progress.dead,
+            progress.last_error,
+            progress.last_failed_at,
+        )
+
+
+def _dead_message(failure: Failure, posted: Posted) -> DeadMessage:
+    whose = (posted.player_id, public_key(posted.player), posted.entry.seq, posted.entry.kind)
+    return DeadMessage(posted.position, message_id(posted), *whose, failure.attempts, failure.error, failure.failed_at)
+
+
+def _plausible(webhook_id: str) -> str:
+    if not webhook_id.isprintable():
+        raise _not_found(webhook_id)
+    return webhook_id
+
+
+def _not_found(webhook_id: str) -> Refused:
+    return WEBHOOK_NOT_FOUND(f"There is no webhook {webhook_id[:64]!r}.")

@@ -1,0 +1,59 @@
+"""Content as versions: the database holds them all, and the latest is the one in force."""
+
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.ports.ledger import AuditLog, Loaded
+from questledger.domain.ports.packs import PackStore, PackVersion, Published
+from questledger.domain.refusals import Code, Fault
+
+UNKNOWN_PACK_VERSION = Code("unknown_pack_version", Fault.MISSING)
+
+
+class Packs:
+    """Publishes packs, and keeps the one in force compiled."""
+
+    def __init__(self, store: PackStore, log: AuditLog) -> None:
+        self._store = store
+        self._log = log
+        self._rules = Rulebook(Pack(), 0)
+
+    async def rulebook(self, loaded: Loaded) -> Rulebook:
+        """The rules that a read found in force."""
+        if (rules := self._rules).revision != loaded.revision:
+            if rules.version != (version := loaded.pack_version):
+                rules = Rulebook(await self.get(version) if version else Pack(), version)
+            # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
+            paused = [pause.template_id for pause in await self._store.pauses()]
+            rules = self._rules = rules.revised(loaded.revision, paused)
+        return rules
+
+    async def versions(self) -> list[PackVersion]:
+        """Every version, oldest first."""
+        return await self._store.versions()
+
+    async def get(self, version: int | None = None) -> Pack:
+        """The content of a version, or of the one in force."""
+        if version is None:
+            version = len(await self._store.versions())
+        if (pack := await self._store.get(version)) is None:
+            raise UNKNOWN_PACK_VERSION(f"There is no pack version {version}." if version else "No pack is published.")
+        return pack
+
+    async def publish(
+        self, pack: Pack, actor: str, reason: str | None = None, *, only_unseen: bool = False
+    ) -> Published:
+        """Put a checked pack in force. Contracts already issued keep their terms."""
+        Rulebook(pack)  # What cannot be compiled would stop every process that loaded it.
+        published = await self._store.publish(pack, actor, reason, only_unseen=only_unseen)
+        if published.changed:
+            current = published.current
+            self._log.note(
+                "pack_published", pack_version=current.version, digest=current.digest, actor=actor, reason=reason
+            )
+        return published
+
+    async def rollback(self, version: int | None, actor: str, reason: str | None = None) -> Published:
+        """Publish an earlier version's content again, by default that of the one before the present."""
+        if version is None and (version := len(await self._store.versions()) - 1) < 1:
+            raise UNKNOWN_PACK_VERSION("There is no earlier pack version to roll back to.")
+        return await self.publish(await self.get(version), actor, reason or f"rollback to version {version}")

@@ -1,0 +1,53 @@
+"""Stopping a template at once, without a publish."""
+
+from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
+from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.ports.packs import PackStore, Pause
+from questledger.domain.services.queries.players import Present
+from questledger.domain.views.contracts import View
+
+
+class Pausing(View, frozen=True):
+    """Whether a template is now paused. `changed` is false if it already was so."""
+
+    template_id: ContentId
+    paused: bool
+    changed: bool
+
+
+class Pauses:
+    """Once a call returns, no process issues or pays on the rules before it."""
+
+    def __init__(self, store: PackStore, present: Present, log: AuditLog) -> None:
+        self._store = store
+        self._present = present
+        self._log = log
+
+    async def all(self) -> list[Pause]:
+        """The paused templates, by id."""
+        return await self._store.pauses()
+
+    async def pause(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
+        """Stop issuing a template, and hold the payouts of its active contracts."""
+        id_, (_, now) = await self._known(template_id), await self._present.moment()
+        if changed := await self._store.set_pause(id_, Pause(id_, now, actor, reason)):
+            self._log.note("template_paused", template_id=id_, actor=actor, reason=reason)
+        return Pausing(id_, True, changed)
+
+    async def resume(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
+        """Issue and pay a template again. Its active contracts pay on the terms that they have."""
+        id_ = await self._known(template_id)
+        if changed := await self._store.set_pause(id_, None):
+            self._log.note("template_resumed", template_id=id_, actor=actor, reason=reason)
+        return Pausing(id_, False, changed)
+
+    async def _known(self, template_id: str) -> ContentId:
+        """A template that the pack has dropped may still have active contracts to hold."""
+        id_, (rules, _) = content_id(template_id), await self._present.moment()
+        if id_ in rules.listings:
+            return id_
+        for version in range(rules.version - 1, 0, -1):
+            if (pack := await self._store.get(version)) and id_ in pack.templates:
+                return id_
+        raise UNKNOWN_TEMPLATE(f"No version of the pack has a template {template_id!r}.")

@@ -1,0 +1,44 @@
+"""Finding players."""
+
+import re
+
+from questledger.domain.content.values import MAX_ID_CHARS
+from questledger.domain.ports.delivery import FeedStore, Posted, place_of
+from questledger.domain.ports.ledger import PlayerStore
+from questledger.domain.ports.support import PlayerIndex
+
+_RECENT_ENTRIES = 500
+# A player's public key, alone or at the start of the id of something that they own.
+_key_in = re.compile(r"([0-7][0-9a-f]{15})(-[\w.-]+)?").fullmatch
+
+
+class Directory:
+    """Looks players up, at a cost that does not grow with their number."""
+
+    def __init__(self, index: PlayerIndex, players: PlayerStore, feed: FeedStore) -> None:
+        self._index = index
+        self._players = players
+        self._feed = feed
+
+    async def search(self, text: str, after: str, limit: int) -> list[str]:
+        """Those whose id begins with the text, or else the owner of the contract, outcome or change with that id."""
+        text = text.strip()
+        if not (text + after).isprintable() or len(text) > MAX_ID_CHARS:
+            return []
+        found = await self._index.starting_with(text, after, limit)
+        if not found and not after and (owned := _key_in(text.lower())):
+            heads = (await self._players.load([int(owned[1], 16)])).heads
+            return [head.player.player_id for head in heads.values() if head.player.player_id]
+        return found
+
+    async def recent(self, limit: int) -> list[Posted]:
+        """The latest entry of each player who was active last, newest first."""
+        head = (await self._feed.sight(0)).head.position
+        if not (first := await self._feed.first_from(head - _RECENT_ENTRIES)):
+            return []
+        rest = await self._feed.read(place_of(first.position, first.hash), head, _RECENT_ENTRIES) or []
+        latest: dict[int, Posted] = {}
+        for posted in reversed([first, *rest]):
+            if posted.player_id:
+                latest.setdefault(posted.player, posted)
+        return sorted(latest.values(), key=lambda posted: posted.entry.recorded_at, reverse=True)[:limit]

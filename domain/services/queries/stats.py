@@ -1,0 +1,113 @@
+"""Hourly totals of the whole ledger. They are folded from the feed, so that no command pays for them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from questledger.domain.players.changes import Closed, Moved
+from questledger.domain.players.journal import Entry
+from questledger.domain.ports.delivery import FeedStore
+from questledger.domain.ports.jobs import IDLE_S, JobStore
+from questledger.domain.ports.stats import Measure, Tallies, TallyStore
+from questledger.domain.ports.system import Clock
+from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.queries.players import Present
+
+HOUR = timedelta(hours=1)
+
+
+def hour_of(moment: datetime) -> datetime:
+    """The start of a moment's hour in UTC."""
+    return moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
+
+
+def tallies_of(entries: Iterable[Entry]) -> Tallies:
+    """What entries add. An opening balance from an import is no payout, and a refund undoes a hand-in."""
+    tallies = defaultdict[tuple[datetime, str, str], int](int)
+    hour = end = datetime.min.replace(tzinfo=UTC)
+    entered, joined, ended, paid, taken = Measure.ENTRIES, Measure.JOINED, Measure.ENDED, Measure.PAID, Measure.TAKEN
+    for entry in entries:
+        if not hour <= entry.recorded_at < end:
+            end = (hour := hour_of(entry.recorded_at)) + HOUR
+        tallies[hour, entered, entry.kind] += 1
+        if entry.seq == 1:
+            tallies[hour, joined, ""] += 1
+        for change in entry.changes:
+            if isinstance(change, Closed):
+                tallies[hour, ended, change.contract.status] += 1
+            elif isinstance(change, Moved) and change.source.kind != "import":
+                for item_id, amount in (*change.items.items(), *change.external_items.items()):
+                    if amount > 0 and change.source.kind != "refund":
+                        tallies[hour, paid, item_id] += amount
+                    else:
+                        tallies[hour, taken, item_id] -= amount
+    return tallies
+
+
+class Rollup:
+    """Counts each entry once, however many workers run it, on a small share of one process's time."""
+
+    NAME = "rollup"
+    ENTRIES_AT_ONCE = 2000
+    REST_PER_SECOND_WORKED = 9
+    REST_WHEN_LEVEL_S = 2.0
+
+    def __init__(self, store: TallyStore, horizon: Horizon, jobs: JobStore, clock: Clock) -> None:
+        self._store = store
+        self._horizon = horizon
+        self._jobs = jobs
+        self._clock = clock
+
+    async def step(self) -> float:
+        if not await self._jobs.claim(self.NAME, lease_s=30):
+            return IDLE_S
+        began = self._clock()
+        behind = await self.fold()
+        worked_s = (self._clock() - began).total_seconds()
+        rest_s = min(worked_s * self.REST_PER_SECOND_WORKED, IDLE_S) if behind else self.REST_WHEN_LEVEL_S
+        await self._jobs.save(self.NAME, None, rest_s)
+        return rest_s
+
+    async def fold(self) -> bool:
+        """Count the next stretch of the feed, and say whether more may be waiting."""
+        position = await self._store.position()
+        if self._horizon.place.position <= position + self.ENTRIES_AT_ONCE or not self._horizon.is_recent():
+            await self._horizon.catch_up(IDLE_S)
+        if (through := self._horizon.place.position) <= position:
+            return False
+        entries, reached = await self._store.read(position, through, self.ENTRIES_AT_ONCE)
+        await self._store.add(tallies_of(entries), (position, reached))
+        return reached < through
+
+
+class Activity(Struct, frozen=True):
+    """Totals from `since` on, and the entries in each hour. `uncounted_since` is the time of the first not counted."""
+
+    since: datetime
+    totals: dict[str, Counter[str]]
+    hourly: list[int]
+    uncounted_since: datetime | None
+
+
+class Overview:
+    """Reads the tallies."""
+
+    def __init__(self, store: TallyStore, feed: FeedStore, present: Present) -> None:
+        self._store = store
+        self._feed = feed
+        self._present = present
+
+    async def activity(self, hours: int) -> Activity:
+        """The last hours, the present one included."""
+        _, now = await self._present.moment()
+        until = hour_of(now) + HOUR
+        since = until - hours * HOUR
+        waiting = await self._feed.first_from(await self._store.position() + 1)
+        totals: dict[str, Counter[str]] = {measure.value: Counter() for measure in Measure}
+        for measure, subject, amount in await self._store.totals(since, until):
+            totals[measure][subject] = amount
+        by_hour = await self._store.hourly(Measure.ENTRIES, since, until)
+        hourly = [by_hour.get(since + step * HOUR, 0) for step in range(hours)]
+        return Activity(since, totals, hourly, waiting.entry.recorded_at if waiting else None)

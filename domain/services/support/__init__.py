@@ -1,0 +1,1 @@
+"""Imports, repairs, previews, exports and erasure."""

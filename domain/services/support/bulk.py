@@ -1,0 +1,49 @@
+"""Many commands as one piece of work: imports and repairs."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct, field
+
+from questledger.domain.ports.ledger import Request
+from questledger.domain.refusals import Fault, Refusal, Refused
+from questledger.domain.services.support.preview import Rehearsal
+from questledger.domain.services.write.ledger import Ledger
+from questledger.domain.services.write.processor import Result
+from questledger.domain.views.receipts import Receipt
+
+COMMANDS_AT_ONCE = 500
+
+Runner = Ledger | Rehearsal
+
+
+class Amounts(Struct):
+    """Sums by id."""
+
+    items: dict[str, int] = field(default_factory=Counter)
+    skill_xp: dict[str, int] = field(default_factory=Counter)
+    reputation: dict[str, int] = field(default_factory=Counter)
+    external_items: dict[str, int] = field(default_factory=Counter)
+
+    def take_in(self, receipt: Receipt) -> None:
+        """Add what a receipt moved."""
+        for transfer in receipt.transfers:
+            self.add(transfer)
+        for delta in receipt.deltas:
+            self.reputation[delta.faction_id] += delta.delta_amount
+
+    def add(self, other: object) -> None:
+        """Add whichever of these amounts a value has."""
+        for name in self.__struct_fields__:
+            sums = getattr(self, name)
+            for id_, amount in getattr(other, name, {}).items():
+                sums[id_] += amount
+
+
+async def run_all(runner: Runner, requests: Sequence[Request]) -> list[Result]:
+    """Each command's result. An outage is not about any one of them, so it ends the work."""
+    results = await runner.submit_all(requests)
+    for result in results:
+        if isinstance(result, Refusal) and result.fault is Fault.UNAVAILABLE:
+            raise Refused(result)
+    return results

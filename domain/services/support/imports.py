@@ -1,0 +1,78 @@
+"""Moving many players in. A row that is already in changes nothing, so running again resumes."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from questledger.domain.players.commands import Import
+from questledger.domain.players.rules.importing import PLAYER_HAS_PLAYED
+from questledger.domain.ports.ledger import AuditLog, Request
+from questledger.domain.refusals import Refusal
+from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
+from questledger.domain.services.support.preview import Preview
+from questledger.domain.services.write.ledger import Ledger
+from questledger.domain.views.receipts import Receipt
+
+# A line of the file, and its player or what is wrong with it.
+Row = tuple[int, Import | str]
+
+_NUMBERS_AT_ONCE = 100_000
+
+
+class ImportReport(Struct):
+    """How the rows so far ended. `played` counts players who were left alone because they have played here."""
+
+    imported: int = 0
+    unchanged: int = 0
+    played: int = 0
+    bad: int = 0
+    moved: Amounts = field(default_factory=Amounts)
+
+
+class Imports:
+    """Runs the rows of a file through the write path, a few hundred at a time."""
+
+    def __init__(self, ledger: Ledger, preview: Preview, log: AuditLog) -> None:
+        self._ledger = ledger
+        self._preview = preview
+        self._log = log
+
+    async def run(
+        self, rows: Iterable[Row], report: ImportReport, actor: str, reason: str | None = None, *, dry_run: bool = False
+    ) -> AsyncIterator[list[tuple[int, str]]]:
+        """Import rows and count them in `report`. After each batch, yields the lines that were not taken, and why."""
+        runner = self._preview.rehearsal() if dry_run else self._ledger
+        for batch in _batches(rows):
+            good = [(line, row) for line, row in batch if isinstance(row, Import)]
+            faults = [(line, row) for line, row in batch if isinstance(row, str)]
+            report.bad += len(faults)
+            requests = [Request(replace(row, reason=row.reason or reason), actor) for _, row in good]
+            for (line, _), result in zip(good, await run_all(runner, requests), strict=True):
+                if isinstance(result, Refusal):
+                    faults.append((line, result.detail))
+                    report.played += (played := result.code == PLAYER_HAS_PLAYED.name)
+                    report.bad += not played
+                elif isinstance(result, Receipt):
+                    report.unchanged += result.replayed
+                    if not result.replayed:
+                        report.imported += 1
+                        report.moved.take_in(result)
+            yield sorted(faults)
+        if not dry_run:
+            counts = {name: getattr(report, name) for name in ("imported", "unchanged", "played", "bad")}
+            self._log.note("import_finished", actor=actor, reason=reason, **counts)
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    numbers = 0
+    for line, row in rows:
+        batch.append((line, row))
+        if isinstance(row, Import):
+            numbers += len(row.completions) + len(row.items) + len(row.skill_xp) + len(row.standings)
+        if len(batch) == COMMANDS_AT_ONCE or numbers >= _NUMBERS_AT_ONCE:
+            yield batch
+            batch, numbers = [], 0
+    if batch:
+        yield batch

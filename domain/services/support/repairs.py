@@ -1,0 +1,158 @@
+"""Undoing everything that was issued under a template and pack version."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
+from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.players.commands import ContractCommand, Id, Input, Key, Reterm, Reverse, Text, Void
+from questledger.domain.players.contract import Status
+from questledger.domain.players.decide import REASON_REQUIRED
+from questledger.domain.players.ids import LAST_KEY, contract_id
+from questledger.domain.players.rules.reversal import NOTHING_TO_REVERSE
+from questledger.domain.ports.ledger import AuditLog, Request
+from questledger.domain.ports.support import Match, RepairStore
+from questledger.domain.refusals import INVALID_REQUEST, Refusal
+from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
+from questledger.domain.services.support.preview import Preview
+from questledger.domain.services.write.ledger import Ledger
+from questledger.domain.services.write.processor import Result
+from questledger.domain.views.paging import Paging
+from questledger.domain.views.receipts import Adjusted, Receipt, Reversal
+
+CONTRACTS_PER_STEP = 5000
+
+
+class Repair(Input, frozen=True):
+    """Which contracts to repair, what to do with the `active` ones, and whether to `reverse` the finished ones."""
+
+    template_id: Id
+    pack_versions: Annotated[list[Annotated[int, Meta(ge=1, le=2**31 - 1)]], Meta(min_length=1, max_length=100)]
+    active: Literal["void", "reterm"] | None = None
+    reverse: bool = False
+    dry_run: bool = False
+    reason: Text | None = None
+    correlation_id: Key | None = None
+
+
+class RepairTotals(Struct):
+    """What a repair did, or would do. `left_*` count contracts that it was not asked to touch."""
+
+    players: int = 0
+    voided: int = 0
+    retermed: int = 0
+    paid: int = 0
+    reversed: int = 0
+    nothing_to_do: int = 0
+    left_active: int = 0
+    left_finished: int = 0
+    refused: dict[str, int] = field(default_factory=Counter)
+    moved: Amounts = field(default_factory=Amounts)
+    shortfall: Amounts = field(default_factory=Amounts)
+
+
+class RepairStep(Struct, frozen=True):
+    """Totals, and the share of all players behind the walk. Send `next_cursor` back until it is null."""
+
+    totals: RepairTotals
+    share_done: float
+    next_cursor: str | None
+
+
+class Repairs:
+    """Repairs in bounded steps. What is repaired matches no more or replays, so starting again is safe."""
+
+    def __init__(
+        self, store: RepairStore, packs: Packs, present: Present, ledger: Ledger, preview: Preview, log: AuditLog
+    ) -> None:
+        self._store = store
+        self._packs = packs
+        self._present = present
+        self._ledger = ledger
+        self._preview = preview
+        self._log = log
+
+    async def step(
+        self,
+        repair: Repair,
+        actor: str,
+        cursor: str | None = None,
+        totals: RepairTotals | None = None,
+        request_id: str | None = None,
+    ) -> RepairStep:
+        """Repair the next players, whole, and add what was done to `totals`."""
+        template_id, totals = content_id(repair.template_id), totals or RepairTotals()
+        if not (reason := (repair.reason or "").strip() or ("dry run" if repair.dry_run else "")):
+            raise REASON_REQUIRED("A repair needs a reason, for the journal.")
+        what = {name: getattr(repair, name) for name in ("template_id", "pack_versions", "active", "reverse")}
+        paging = Paging(("repair", what, repair.dry_run), cursor, 1)
+        if cursor is None:
+            await self._check(repair, template_id)
+            if not repair.dry_run:
+                self._log.note("repair_started", **what, actor=actor, reason=repair.reason)
+        start = paging.after[0]
+        end = await self._store.window_end(start, CONTRACTS_PER_STEP)
+        end = LAST_KEY if end is None else end
+        matches = await self._store.matches(start, end, template_id, repair.pack_versions)
+        runner, touched = self._preview.rehearsal() if repair.dry_run else self._ledger, set[str]()
+        for at in range(0, len(matches), COMMANDS_AT_ONCE):
+            batch = matches[at : at + COMMANDS_AT_ONCE]
+            commands = [command for match in batch if (command := _command(repair, match, totals, reason))]
+            results = await run_all(runner, [Request(command, actor, request_id) for command in commands])
+            for command, result in zip(commands, results, strict=True):
+                if _count(totals, result):
+                    touched.add(command.player_id)
+        totals.players += len(touched)
+        if end == LAST_KEY and not repair.dry_run:
+            self._log.note("repair_finished", **what, actor=actor, reason=repair.reason)
+        return RepairStep(totals, end / LAST_KEY, None if end == LAST_KEY else paging.cursor_after((end + 1,)))
+
+    async def _check(self, repair: Repair, template_id: ContentId) -> None:
+        if not (repair.active or repair.reverse):
+            raise INVALID_REQUEST("Say what to do: void or reterm the active contracts, reverse the finished, or both.")
+        for version in repair.pack_versions:
+            if template_id not in (await self._packs.get(version)).templates:
+                raise UNKNOWN_TEMPLATE(f"Version {version} of the pack has no template {repair.template_id!r}.")
+        if repair.active == "reterm":
+            rules, _ = await self._present.moment()
+            rules.listing(template_id)
+            if rules.version in repair.pack_versions:
+                raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
+
+
+def _command(repair: Repair, match: Match, totals: RepairTotals, reason: str) -> ContractCommand | None:
+    kind: type[ContractCommand] | None = None
+    if match.status is Status.VOIDED:
+        totals.nothing_to_do += 1
+    elif match.status is Status.ACTIVE:
+        kind = {"void": Void, "reterm": Reterm}[repair.active] if repair.active else None
+        totals.left_active += kind is None
+    else:
+        kind = Reverse if repair.reverse else None
+        totals.left_finished += kind is None
+    instance_id = contract_id(match.key, match.number)
+    return kind(match.player_id, instance_id, reason=reason, correlation_id=repair.correlation_id) if kind else None
+
+
+def _count(totals: RepairTotals, result: Result) -> bool:
+    """Add one result, and tell whether it changed anything."""
+    if isinstance(result, Refusal) and result.code != NOTHING_TO_REVERSE.name:
+        totals.refused[result.code] += 1
+        return False
+    if not isinstance(result, Receipt) or result.replayed:
+        totals.nothing_to_do += 1
+        return False
+    totals.moved.take_in(result)
+    if isinstance(result, Reversal):
+        totals.reversed += 1
+        totals.shortfall.add(result.shortfall)
+    elif isinstance(result, Adjusted):
+        totals.retermed += 1
+        totals.paid += len(result.payouts)
+    else:
+        totals.voided += 1
+    return True

@@ -1,0 +1,149 @@
+"""A simulated player's hands and clock: it sends commands to the real rules, and lets time pass."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from math import log
+from typing import Any
+
+from msgspec import Struct
+
+from questledger.domain.content.profile import Growth
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import MAX_QUANTITY, ContentId
+from questledger.domain.players.changes import Closed, Moved, Shifted
+from questledger.domain.players.commands import Command, Event, Report, Settle
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.decide import Decision, decide
+from questledger.domain.players.ids import player_key
+from questledger.domain.players.journal import Past
+from questledger.domain.players.pending import Scene
+from questledger.domain.players.player import Player
+from questledger.domain.players.rules.rng import roll
+from questledger.domain.refusals import Refusal
+from questledger.domain.simulation.bot_profile import Manner, drawn
+from questledger.domain.simulation.metrics import Diary
+
+NEVER = datetime.max.replace(tzinfo=UTC)
+# A bot repeats no key or event id, so the rules need nothing from its past.
+_NO_PAST = Past()
+
+
+class Step(Struct, frozen=True):
+    """One command of a world, when it was sent, and what the rules decided."""
+
+    at: datetime
+    command: Command
+    result: Decision | Refusal
+
+
+Witness = Callable[[Step], object]
+
+
+class Actor(Scene):
+    """A player as they stand now. `on_ending` hears of each contract that ends."""
+
+    def __init__(
+        self,
+        rules: Rulebook,
+        manner: Manner,
+        player_id: str,
+        now: datetime,
+        secret: bytes,
+        diary: Diary,
+        on_ending: Callable[[Contract], None],
+        witness: Witness | None,
+    ) -> None:
+        super().__init__(Player(player_id, player_key(secret, player_id)), rules, now, secret)
+        self.id = player_id
+        self.commands = 0
+        self.session_end = now
+        self.facts: dict[Any, Any] = {}
+        self._manner = manner
+        self._diary = diary
+        self._on_ending = on_ending
+        self._witness = witness
+        self._ending: list[Contract] = []
+        self._effort: dict[int, timedelta] = {}
+        self._chance_events: dict[ContentId, datetime] = {}
+        self._next_chance = NEVER
+
+    def dice(self, purpose: str) -> int:
+        """A roll that depends only on its purpose, so that two packs meet the same luck."""
+        return roll(self.secret, f"bot\0{self.id}\0{purpose}")
+
+    def send(self, command: Command) -> bool:
+        """Put a command through the rules, and say whether they accepted it."""
+        self.commands += 1
+        result = decide(self.player, self.rules, command, self.now, self.secret, _NO_PAST)
+        if self._witness:
+            self._witness(Step(self.now, command, result))
+        if isinstance(result, Refusal):
+            self._diary.totals["refused", result.code] += 1
+            return False
+        self.player = result.player
+        for entry in result.entries:
+            for change in entry.changes:
+                if type(change) is Closed:
+                    self._effort.pop(change.contract.number, None)
+                    self._ending.append(change.contract)
+                elif type(change) is Moved:
+                    self._diary.moved(change)
+                elif type(change) is Shifted:
+                    self._diary.shifted(change)
+        while self._ending:
+            self._diary.closed(contract := self._ending.pop())
+            self._on_ending(contract)
+        return True
+
+    def key(self) -> str:
+        """An idempotency key or event id for the next command."""
+        return f"bot-{self.commands}"
+
+    def report(self, event: ContentId, amount: int, attributes: dict[str, Any], facts: dict[str, Any]) -> None:
+        """Send one event."""
+        self.send(Report(self.id, [Event(self.key(), event, amount, attributes)], facts))
+
+    def catch_up(self) -> None:
+        """Let overdue contracts expire, as the server's worker would."""
+        if self.player.due_at and self.player.due_at <= self.now:
+            self.send(Settle(self.id))
+
+    def begin_session(self, start: datetime, end: datetime, day: int, hours_played: float) -> None:
+        """Sit down to play, with the facts that the game knows by now."""
+        self.now, self.session_end, self.facts = start, end, {}
+        for name, fact in self._manner.facts.items():
+            if isinstance(fact, Growth):
+                grown = fact.start + int((fact.per_hour * hours_played + fact.per_day * day + 1e-9) // 1)
+                self.facts[name] = max(-MAX_QUANTITY, min(grown, MAX_QUANTITY if fact.max is None else fact.max))
+            else:
+                self.facts[name] = fact[self.dice(f"fact\0{name}") % len(fact)] if isinstance(fact, tuple) else fact
+        for event in self._manner.ambient:
+            self._await_chance(event)
+
+    def toil(self, number: int, span: timedelta) -> bool:
+        """Put time into a contract, and say whether the session had that much. If not, the next one goes on."""
+        done_at = self.now + (span - self._effort.pop(number) if number in self._effort else span)
+        if done_at > self.session_end:
+            self._effort[number] = span - (done_at - self.session_end)
+            self.wait(self.session_end)
+            return False
+        if self._next_chance <= done_at:
+            self.wait(done_at)
+        elif done_at > self.now:
+            self.now = done_at
+        return True
+
+    def wait(self, until: datetime) -> None:
+        """Let time pass, and with it whatever happens by chance."""
+        while self._next_chance <= until:
+            self.now = self._next_chance
+            event = min(self._chance_events, key=self._chance_events.__getitem__)
+            rate = self._manner.ambient[event]
+            self.report(event, drawn(rate.amount, self.dice(f"amount\0{self.now}")), rate.attributes, self.facts)
+            self._await_chance(event)
+        self.now = until
+
+    def _await_chance(self, event: ContentId) -> None:
+        gap = self._manner.gaps[event] * -log((self.dice(f"chance\0{event}\0{self.now}") + 1) / 2**128)
+        self._chance_events[event] = self.now + gap + timedelta.resolution
+        self._next_chance = min(self._chance_events.values())

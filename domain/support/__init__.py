@@ -1,1 +1,0 @@
-"""Running a live game: moving players in, undoing mistakes, exporting, erasing and checking the log."""

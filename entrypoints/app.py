@@ -1,0 +1,103 @@
+"""The Litestar application."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from copy import deepcopy
+
+from dishka.integrations.litestar import inject
+from litestar import Litestar
+from litestar.handlers import HTTPRouteHandler
+
+from questledger.adapters.observability.metrics import Meters
+from questledger.adapters.observability.refusal_counts import RefusalCounts
+from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.tokens import PlayerTokens
+from questledger.domain.services.queries.players import Present
+from questledger.domain.services.write.ledger import Ledger
+from questledger.entrypoints.console.mount import console_door
+from questledger.entrypoints.container import make_container
+from questledger.entrypoints.http import reference
+from questledger.entrypoints.http.authentication import Doorman, admitted
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
+from questledger.entrypoints.http.fast_path import Direct
+from questledger.entrypoints.http.problems import handle_exception
+from questledger.entrypoints.http.routes import (
+    commands,
+    delivery,
+    keys,
+    metrics,
+    outcomes,
+    packs,
+    players,
+    service,
+    support,
+)
+from questledger.entrypoints.settings import Settings
+from questledger.entrypoints.startup import put_in_force
+from questledger.entrypoints.worker import working
+
+
+def create_app(settings: Settings) -> Litestar:
+    """The API on the stores that the settings name. The database must be migrated."""
+    assert settings.admin_key
+
+    @asynccontextmanager
+    async def lifespan(app: Litestar) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            container = app.state.container = make_container(settings)
+            stack.push_async_callback(container.close)
+            app.state.log = await container.get(AuditLog)
+            app.state.meters = await container.get(Meters)
+            app.state.ledger = await container.get(Ledger)
+            app.state.present = await container.get(Present)
+            keyring = await container.get(Keyring)
+            app.state.doorman = Doorman(keyring, await container.get(PlayerTokens))
+            stack.callback(asyncio.create_task(keyring.follow()).cancel)
+            refusals = await container.get(RefusalCounts)
+            stack.push_async_callback(refusals.flush)
+            stack.callback(asyncio.create_task(refusals.follow()).cancel)
+            if not settings.database_url:
+                await put_in_force(container, settings.first_pack)
+            if settings.run_worker:
+                await stack.enter_async_context(working(container))
+            yield
+
+    app = Litestar(
+        [
+            *_guarded("commands", commands.ROUTES),
+            *_guarded("players", players.ROUTES),
+            *_guarded("pack", packs.ROUTES),
+            *_guarded("delivery", delivery.ROUTES),
+            *_guarded("support", support.ROUTES),
+            *_guarded("outcome contexts", outcomes.ROUTES),
+            *_guarded("keys", keys.ROUTES),
+            *_guarded("service", metrics.ROUTES),
+            *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
+            *service.OPEN_ROUTES,
+            *reference.ROUTES,
+            console_door(),
+        ],
+        lifespan=[lifespan],
+        exception_handlers={Exception: handle_exception},
+        request_class=StrictRequest,
+        request_max_body_size=MAX_BODY_BYTES,
+        openapi_config=reference.openapi_config(),
+        plugins=[reference.StructsLeftBlank()],
+        logging_config=None,
+    )
+    app.state.app = app
+    return app
+
+
+def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRouteHandler]:
+    """Routes under the policy, by their handler's name. Those that are not `direct` may take `FromDishka` services."""
+    for route in map(deepcopy, routes):
+        route.tags, route.security = [tag], reference.BEARER
+        route.opt["action"] = route.handler_name
+        middleware = route.middleware or []
+        if not any(isinstance(each, Direct) for each in middleware):
+            route.middleware = [admitted, *middleware]
+            route(inject(route.fn))
+        yield route

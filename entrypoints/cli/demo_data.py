@@ -1,0 +1,125 @@
+"""What the demo starts with: two pack versions, the history of some bots, a little support work and a forecast."""
+
+import asyncio
+import random
+import secrets
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import product
+
+from dishka import AsyncContainer
+from msgspec.structs import replace
+
+from questledger.adapters.forecasts.runs import ForecastRuns
+from questledger.adapters.observability.refusal_counts import RefusalCounts
+from questledger.adapters.packs import SAMPLE_PACK, read_pack
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.values import ContentId, Range
+from questledger.domain.players import commands
+from questledger.domain.ports.ledger import Realm, Request
+from questledger.domain.ports.system import Clock
+from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.queries.stats import Rollup
+from questledger.domain.services.write.ledger import Ledger, ticket_for
+from questledger.domain.services.write.processor import Rounds
+from questledger.domain.simulation.study import study_of
+from questledger.domain.simulation.worlds import history
+from questledger.entrypoints.console.sessions import Sessions
+from questledger.entrypoints.startup import InForce
+
+_ACTOR = "demo"
+_COLOURS = (
+    "amber",
+    "ashen",
+    "brass",
+    "cobalt",
+    "coral",
+    "dusky",
+    "ivory",
+    "jade",
+    "russet",
+    "silver",
+    "slate",
+    "tawny",
+)
+_BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey", "petrel", "plover", "swift", "tern")
+_LONGEST_DAYS = 14
+_COMMANDS_A_ROUND = 500
+_FORECAST = {"worlds": 60, "days": 14}
+
+
+async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
+    """Fill an empty database. Returns the pack in force, and a ticket for the console."""
+    packs, sample = await container.get(Packs), read_pack(SAMPLE_PACK)
+    await packs.publish(_first_draft(sample), _ACTOR, "The first draft")
+    version = (await packs.publish(sample, _ACTOR, "Pay more for mail runs, and add the ghost ship")).current.version
+    runs = await container.get(ForecastRuns)
+    study = study_of(sample, worlds=_FORECAST["worlds"], days=_FORECAST["days"])
+    await runs.start(secrets.token_hex(8), {f"Version {version}": study}, _ACTOR)
+    ids = _call_signs(players)
+    await _play(container, sample, ids)
+    await (await container.get(Ledger)).submit_all([Request(command, _ACTOR) for command in _lately(ids)])
+    await (await container.get(RefusalCounts)).flush()
+    rollup = await container.get(Rollup)
+    while await rollup.fold():
+        pass
+    await runs.wait()
+    return InForce(version, is_sample=True, passed_over=False), await (await container.get(Sessions)).ticket(admin_key)
+
+
+def _first_draft(pack: Pack) -> Pack:
+    mail_run, templates = ContentId("mail_run"), dict(pack.templates)
+    reward = replace(templates[mail_run].reward, items={ContentId("credits"): Range(min=20, max=30)})
+    templates[mail_run] = replace(templates[mail_run], reward=reward)
+    del templates[ContentId("bounty_ghost_ship")]
+    return replace(pack, templates=templates)
+
+
+def _call_signs(count: int) -> list[str]:
+    signs = [f"{colour}-{bird}-{number}" for number, colour, bird in product(range(10, 50), _COLOURS, _BIRDS)]
+    return random.Random(1).sample(signs, count)
+
+
+async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
+    realm, clock = await container.get(Realm), await container.get(Clock)
+    rounds = await container.get(Rounds)
+    study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
+    for place, player_id in enumerate(ids):
+        # Most have joined lately, as after a launch. Each has their own time of day.
+        days = max(1.0, _LONGEST_DAYS * (1 - place / len(ids)) ** 4) - chance.random() * 0.6
+        for step in history(replace(study, days=int(days) + 1), player_id, realm.secret, now - timedelta(days)):
+            if step.at <= now:
+                ticket = ticket_for(Request(step.command, _ACTOR), realm.secret)
+                tickets.append(replace(ticket, at=step.at))
+        # The forecast's process waits for its next worlds.
+        await asyncio.sleep(0)
+    tickets.sort(key=lambda ticket: ticket.at or now)
+    for first in range(0, len(tickets), _COMMANDS_A_ROUND):
+        await rounds.run(tickets[first : first + _COMMANDS_A_ROUND])
+
+
+def _lately(ids: list[str]) -> Iterator[commands.Command]:
+    """Support work, and the sort of request that a game gets wrong."""
+    for player_id in ids[-5:]:
+        yield commands.Issue(player_id, "eye_of_the_storm")
+    for player_id in ids[-3:]:
+        yield commands.Spend(player_id, {"storm_glass": 99}, idempotency_key="shop")
+    for player_id in ids[1:2]:
+        yield commands.Freeze(player_id, reason="Suspected of botting, which is true", correlation_id="ticket-1041")
+    for board_id in ("daily", "daily", "weekly", "bounties"):
+        yield commands.Issue(ids[0], board_id=board_id, facts={"level": 10})
+    happenings = (
+        ("parcel_delivered", 2),
+        ("landed", 1),
+        ("balloon_popped", 3),
+        ("grain_hauled", 900),
+        ("ship_downed", 1),
+    )
+    attributes: commands.Facts = {"distance": 90, "class": "skiff"}
+    yield commands.Report(
+        ids[0], [commands.Event(f"last-{kind}", kind, count, attributes) for kind, count in happenings]
+    )
+    reason = "Lost a cargo when the server restarted"
+    yield commands.Grant(
+        ids[0], {"credits": 150}, idempotency_key="goodwill", reason=reason, correlation_id="ticket-1042"
+    )

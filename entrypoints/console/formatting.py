@@ -1,0 +1,223 @@
+"""Values in plain words, and the addresses of pages."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from questledger.domain.content.pack import Gate, Pack, RankBounds
+from questledger.domain.content.values import Bounds, ContentId, Range
+from questledger.domain.outcomes.answers import Answer
+from questledger.domain.players.rules.gates import Unmet
+from questledger.domain.simulation.estimates import figure
+from questledger.entrypoints.console.mount import ROOT
+from questledger.entrypoints.console.request import query_of
+
+_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+# The part of a pack that names what each unit counts.
+_SECTIONS = {"item": "items", "external_item": "items", "skill_xp": "skills", "reputation": "factions"}
+# Where the story's sentences name a template, a rank or a faction by its id.
+_NAMED = re.compile(
+    r"(?<!\S)(?P<template>\S+)(?= #\d)|(?<=the rank )(?P<of>[^\s:]+):(?P<rank>[^\s,]+)|(?<=spillover from )[^\s,]+"
+)
+_SUFFIXES = {"skill_xp": " experience", "reputation": " standing"}
+
+
+def url(path: str = "", /, **query: object) -> str:
+    """The address of a page."""
+    return f"{ROOT}{path}?{query_of(query)}".removesuffix("?")
+
+
+def player_url(player_id: str, path: str = "", /, **query: object) -> str:
+    """The address of a page about a player."""
+    return url(f"/players/{quote(player_id, safe='')}{path}", **query)
+
+
+def number(value: float | Range) -> str:
+    """A number in full, or a range."""
+    if isinstance(value, Range):
+        return f"{number(value.min)} to {number(value.max)}"
+    return (f"{value:,}" if isinstance(value, int) else figure(value)).replace("-", "\N{MINUS SIGN}")
+
+
+def signed(value: int) -> str:
+    """A change."""
+    return ("+" if value > 0 else "") + number(value)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A count and its noun."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def span(length: timedelta | float) -> str:
+    """A length of time in its two largest units."""
+    left, parts = round(length.total_seconds() if isinstance(length, timedelta) else length), list[str]()
+    for unit, seconds in _SPANS:
+        count, left = divmod(left, seconds)
+        if count or parts:
+            parts.append(counted(count, unit) if count else "")
+    return " ".join(parts[:2]).strip() or "under a second"
+
+
+def relative(moment: datetime, now: datetime) -> str:
+    """How long ago a moment was, or how far off it is."""
+    seconds = (moment - now).total_seconds()
+    if abs(seconds) < 60:
+        return "in under a minute" if seconds > 1 else "just now"
+    rough = next(counted(round(abs(seconds) / size), unit) for unit, size in _SPANS if abs(seconds) >= size)
+    return f"in {rough}" if seconds > 0 else f"{rough} ago"
+
+
+def stamp(moment: datetime) -> str:
+    """A moment in UTC."""
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
+
+
+def plain(id_: str) -> str:
+    """An id as words."""
+    return id_.replace("_", " ")
+
+
+def as_json(value: object, indent: int = 0) -> str:
+    """Any value as JSON text."""
+    return msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
+
+
+def name(section: Mapping[ContentId, Any], id_: str) -> str:
+    """What a pack calls something, or else its id."""
+    found = section.get(ContentId(id_))
+    return str(found.name) if found and found.name else id_
+
+
+def subject(pack: Pack, unit: str, id_: str) -> str:
+    """What a number counts."""
+    return name(getattr(pack, _SECTIONS[unit]), id_) + _SUFFIXES.get(unit, "")
+
+
+def with_names(pack: Pack, sentence: str) -> str:
+    """A sentence of a player's story, with the pack's names in place of ids."""
+
+    def named(found: re.Match[str]) -> str:
+        if faction := pack.factions.get(ContentId(found["of"])):
+            return f"{name(faction.ranks, found['rank'])} with {faction.name or found['of']}"
+        return name(pack.templates if found["template"] else pack.factions, found[0])
+
+    return _NAMED.sub(named, sentence)
+
+
+def amounts(pack: Pack, payout: Any) -> list[str]:
+    """Each part of a reward or a penalty."""
+    units = (("item", payout.items), ("skill_xp", payout.skill_xp), ("reputation", payout.reputation))
+    parts = [f"{number(amount)} {subject(pack, unit, id_)}" for unit, own in units for id_, amount in own.items()]
+    rolls = Counter[str](getattr(payout, "tables", ()))
+    return parts + [f"{counted(count, 'roll')} on {name(pack.reward_tables, id_)}" for id_, count in rolls.items()]
+
+
+def wanted(value: Any) -> str:
+    """A filter or a pair of bounds."""
+    if isinstance(value, Bounds | RankBounds):
+        low, high = (number(end) if isinstance(end, int) else end for end in (value.min, value.max))
+        if low and high:
+            return f"exactly {low}" if low == high else f"{low} to {high}"
+        return f"at least {low}" if low else f"at most {high}" if high else "any number"
+    if isinstance(value, tuple):
+        return " or ".join(map(wanted, value))
+    return value if isinstance(value, str) else as_json(value)
+
+
+def conditions(pack: Pack, gate: Gate) -> Iterator[str]:
+    """Each thing that a gate asks for."""
+    completed = dict.fromkeys(gate.completed, 1) if isinstance(gate.completed, tuple) else gate.completed
+    asked: dict[str, Mapping[ContentId, Any]] = {"completed": completed, "rank": gate.rank, "standing": gate.standing}
+    for kind, own in (asked | {"skill_xp": gate.skill_xp, "items": gate.items}).items():
+        for id_, need in own.items():
+            bounds = RankBounds(min=ContentId(need)) if isinstance(need, str) else need
+            yield _condition(pack, kind, id_, Bounds(min=need) if isinstance(need, int) else bounds)
+    yield from (_condition(pack, "facts", id_, need) for id_, need in gate.facts.items())
+    for part in gate.all:
+        yield from conditions(pack, part)
+    if gate.any:
+        yield "either " + ", or ".join(" and ".join(conditions(pack, part)) for part in gate.any)
+    if gate.not_:
+        yield f"not ({' and '.join(conditions(pack, gate.not_))})"
+
+
+def why_locked(pack: Pack, unmet: Unmet) -> str:
+    """One reason why a player cannot take a contract."""
+    match unmet.kind:
+        case "not_active":
+            return "Already under way."
+        case "paused":
+            return "Paused for everyone."
+        case "available":
+            opens = unmet.needed.from_
+            return (
+                f"Opens on {stamp(opens)}."
+                if opens and unmet.current < opens
+                else f"Closed on {stamp(unmet.needed.until)}."
+            )
+        case "excludes":
+            return f"Closed for good by completing {name(pack.templates, unmet.id or '')}."
+        case "max_completions":
+            return "Already completed." if unmet.current == 1 else f"Completed {unmet.current:,} times: the limit."
+        case "max_per_period":
+            return f"Completed {counted(unmet.current, 'time')} since the last reset: the limit."
+        case "cooldown":
+            return f"Cooling down. Ready {relative(unmet.needed, unmet.current)}, on {stamp(unmet.needed)}."
+        case "not":
+            return f"Not for a player with {' and '.join(conditions(pack, unmet.needed))}."
+    return f"Needs {_lack(pack, unmet)}."
+
+
+def _lack(pack: Pack, unmet: Unmet) -> str:
+    if unmet.kind == "any":
+        return "either " + ", or ".join(" and ".join(_lack(pack, each) for each in way) for way in unmet.needed)
+    if unmet.kind == "not":
+        return f"not ({' and '.join(conditions(pack, unmet.needed))})"
+    need = _condition(pack, unmet.kind, unmet.id or "", unmet.needed)
+    if unmet.kind == "completed" and not unmet.current:
+        return need
+    if unmet.current is None:
+        return f"{need} ({'not given' if unmet.kind == 'facts' else 'has none'})"
+    return f"{need} (has {number(unmet.current) if type(unmet.current) is int else wanted(unmet.current)})"
+
+
+def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
+    match kind:
+        case "completed":
+            times = "" if need == Bounds(min=1) else f" {wanted(need)} times"
+            return f"{name(pack.templates, id_)} completed{times}"
+        case "rank":
+            return f"a rank of {wanted(need)} with {name(pack.factions, id_)}"
+        case "facts":
+            return f"{id_} {wanted(need)}"
+    unit = {"standing": "reputation", "items": "item"}.get(kind, kind)
+    return f"{wanted(need)} {subject(pack, unit, id_)}"
+
+
+def bins(answer: Answer) -> list[tuple[str, int]]:
+    """The bars of a histogram, each with its label."""
+    if answer.probability is not None:
+        return [("True" if each.low else "False", each.count) for each in answer.histogram]
+    return [(" to ".join(dict.fromkeys(map(number, (each.low, each.high)))), each.count) for each in answer.histogram]
+
+
+def share(part: float, whole: float) -> str:
+    """A length as SVG takes it: the policy allows no style attribute."""
+    return f"{100 * min(1, max(0, part / whole)) if whole else 0:.2f}%"
+
+
+def chance(fraction: float) -> str:
+    """A probability in percent."""
+    return f"{100 * fraction:.4g}%"
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    each.__name__: each for each in (number, signed, counted, span, relative, stamp, plain, as_json, share, chance)
+}

@@ -1,0 +1,193 @@
+"""The pages about the pack: templates, prerequisites, odds and versions."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import msgspec
+from cachetools import LRUCache
+from dishka.integrations.litestar import FromDishka
+from litestar import Response, get, post
+from litestar.params import FromPath, FromQuery
+from msgspec.structs import replace
+
+from questledger.domain.content.diff import Difference, diff_packs
+from questledger.domain.content.odds import odds_of
+from questledger.domain.content.pack import Pack, Template
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
+from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.queries.players import Present
+from questledger.entrypoints.console.formatting import url
+from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
+from questledger.entrypoints.console.request import Form, Visit, leaf_of, reason_in
+
+# A difference outside the templates, or a template before and after.
+_Edit = Difference | tuple[ContentId, Template | None, Template | None]
+
+_NODE = {"node_width": NODE_WIDTH, "node_height": NODE_HEIGHT}
+
+
+@get("/content", needs="read_pack")
+async def list_templates(
+    request: Visit,
+    present: FromDishka[Present],
+    pauses: FromDishka[Pauses],
+    q: FromQuery[str] = "",
+    board: FromQuery[str] = "",
+    page: FromQuery[int] = 1,
+) -> Response[str]:
+    """The templates in force, under those that are paused."""
+    rules, now = await present.moment()
+    listings = [rules.listings[id_] for id_ in _matching(rules.pack.templates, q)]
+    leaf = leaf_of([each for each in listings if board in ("", each.board_id)], page)
+    return request.page("templates", leaf=leaf, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
+
+
+@get("/content/template", needs="read_pack")
+async def show_template(
+    request: Visit, present: FromDishka[Present], pauses: FromDishka[Pauses], id: FromQuery[str] = ""
+) -> Response[str]:
+    """One template in words, with its place in the graph."""
+    rules, now = await present.moment()
+    listing = rules.listing(id)
+    pause = next((each for each in await pauses.all() if each.template_id == listing.id), None)
+    drawing = _graph(request, rules).drawing(listing.id, 16)
+    return request.page("template", listing=listing, pause=pause, drawing=drawing, now=now, **_NODE, **_about(rules))
+
+
+@post("/content/pause", needs="pause_template")
+async def pause_template(request: Visit, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
+    """Stop issuing and paying a template."""
+    paused = await pauses.pause(data.get("id", ""), request.user.actor, reason_in(data))
+    return request.go(url("/content", q=paused.template_id))
+
+
+@post("/content/resume", needs="resume_template")
+async def resume_template(request: Visit, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
+    """Issue and pay a template again."""
+    await pauses.resume(data.get("id", ""), request.user.actor, reason_in(data))
+    return request.go(url("/content"))
+
+
+@get("/content/graph", needs="read_pack")
+async def show_graph(
+    request: Visit, present: FromDishka[Present], q: FromQuery[str] = "", page: FromQuery[int] = 1
+) -> Response[str]:
+    """The chains of prerequisites, a few to a page. A search centres each on its first match."""
+    rules, _ = await present.moment()
+    graph, found = _graph(request, rules), set(_matching(rules.pack.templates, q))
+    exact = content_id(q)
+    matches = ([exact] if exact in chain else [id_ for id_ in chain if id_ in found] for chain in graph.chains)
+    leaf = leaf_of([ids[0] for ids in matches if ids], page, 6)
+    drawings = [graph.drawing(centre) for centre in leaf.rows]
+    marked = found if q.strip() else ()
+    return request.page("graph", leaf=leaf, drawings=drawings, marked=marked, q=q, **_NODE, **_about(rules))
+
+
+@get("/content/odds", needs="read_odds")
+async def show_odds(
+    request: Visit, present: FromDishka[Present], q: FromQuery[str] = "", page: FromQuery[int] = 1
+) -> Response[str]:
+    """The odds of each reward table."""
+    rules, _ = await present.moment()
+    every = rules.pack.reward_tables
+    long = any(len(table.entries) > 100 for table in every.values())
+    leaf = leaf_of(_matching(every, q), page, 1 if long else 10)
+    return request.page("odds", leaf=leaf, odds_of=odds_of, q=q, **_about(rules))
+
+
+@get("/content/versions", needs="list_pack_versions")
+async def list_versions(
+    request: Visit, present: FromDishka[Present], packs: FromDishka[Packs], page: FromQuery[int] = 1
+) -> Response[str]:
+    """Every version, newest first."""
+    rules, now = await present.moment()
+    return request.page("versions", leaf=leaf_of((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
+
+
+@get("/content/diff", needs="diff_versions")
+async def show_diff(
+    request: Visit,
+    present: FromDishka[Present],
+    packs: FromDishka[Packs],
+    old: FromQuery[int],
+    new: FromQuery[int],
+    page: FromQuery[int] = 1,
+) -> Response[str]:
+    """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
+    rules, _ = await present.moment()
+    if (edits := (kept := _kept(request)).get((old, new))) is None:
+        edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
+    leaf = leaf_of(edits, page)
+    differences = [difference for edit in leaf.rows for difference in _differences(edit)]
+    return request.page("diff", leaf=leaf, differences=differences, old=old, new=new, **_about(rules))
+
+
+@post("/content/versions/{version:int}/rollback", needs="rollback_pack")
+async def roll_back(request: Visit, packs: FromDishka[Packs], version: FromPath[int], data: Form) -> Response[str]:
+    """Publish an earlier version again. Sent twice, it makes one version."""
+    _check_version(version, len(await packs.versions()))
+    await packs.rollback(version, request.user.actor, reason_in(data))
+    return request.go(url("/content/versions"))
+
+
+async def pack_at(packs: Packs, rules: Rulebook, version: int) -> Pack:
+    """The content of a version. That of the one in force needs no read."""
+    _check_version(version, rules.version)
+    return rules.pack if version == rules.version else await packs.get(version)
+
+
+def _check_version(version: int, latest: int) -> None:
+    if not 1 <= version <= latest:
+        raise UNKNOWN_PACK_VERSION(f"The pack has the versions 1 to {latest}.")
+
+
+def _about(rules: Rulebook) -> dict[str, Any]:
+    return {"rules": rules, "pack": rules.pack}
+
+
+def _matching(section: Mapping[ContentId, Any], text: str) -> list[ContentId]:
+    text = text.strip().lower()
+    return [id_ for id_, each in section.items() if text in id_ or text in (each.name or "").lower()]
+
+
+def _kept(visit: Visit) -> LRUCache[Hashable, Any]:
+    """What was worked out from versions, which never change."""
+    kept: LRUCache[Hashable, Any] = visit.app.state.setdefault("content", LRUCache(4))
+    return kept
+
+
+def _graph(visit: Visit, rules: Rulebook) -> Graph:
+    if (graph := (kept := _kept(visit)).get(rules.version)) is None:
+        graph = kept[rules.version] = Graph(rules.pack)
+    assert isinstance(graph, Graph)
+    return graph
+
+
+def _edits(old: Pack, new: Pack) -> list[_Edit]:
+    """Templates are told apart by their bytes, which is quick. Only those of one page are compared by field."""
+    encode = msgspec.json.Encoder().encode
+    pairs = ((id_, old.templates.get(id_), new.templates.get(id_)) for id_ in old.templates | new.templates)
+    rest = diff_packs(replace(old, templates={}), replace(new, templates={}))
+    return [*rest, *(pair for pair in pairs if encode(pair[1]) != encode(pair[2]))]
+
+
+def _differences(edit: _Edit) -> list[Difference]:
+    if isinstance(edit, Difference):
+        return [edit]
+    id_, before, after = edit
+    return diff_packs(*(Pack(templates={id_: each} if each else {}) for each in (before, after)))
+
+
+ROUTES = [
+    list_templates,
+    show_template,
+    pause_template,
+    resume_template,
+    show_graph,
+    show_odds,
+    list_versions,
+    show_diff,
+    roll_back,
+]

@@ -1,0 +1,171 @@
+"""One request to the console: who made it, whether it may be served, and the page that answers it."""
+
+import hmac
+from collections.abc import Mapping, Sequence
+from hashlib import blake2b
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+from litestar import Request, Response
+from litestar.connection import ASGIConnection
+from litestar.handlers import BaseRouteHandler
+from litestar.params import URLEncodedBody
+from msgspec import Struct
+
+from questledger.domain.ports.ledger import Realm
+from questledger.domain.refusals import INVALID_REQUEST, Code, Fault, Refused
+from questledger.domain.services.access.policy import may
+from questledger.entrypoints.console.sessions import Sessions
+from questledger.entrypoints.http.authentication import Caller, request_id_of
+from questledger.entrypoints.http.bodies import explain
+from questledger.entrypoints.http.problems import handle_exception
+
+CROSS_SITE_REQUEST = Code("cross_site_request", Fault.FORBIDDEN)
+
+# Besides an action of the policy, a route may ask for one of these.
+ANYONE, ANY_ROLE = "(anyone)", "(any role)"
+
+Form = URLEncodedBody[dict[str, str]]
+Item = TypeVar("Item")
+
+
+class SignedOut(Exception):
+    """The request has no session in force."""
+
+
+class Visit(Request[Caller, Any, Any]):
+    """A request that can answer itself with a page."""
+
+    @property
+    def caller(self) -> Caller | None:
+        """Who is signed in."""
+        caller: Caller | None = self.scope.get("user")
+        return caller
+
+    @property
+    def by_htmx(self) -> bool:
+        """Whether the reply goes into a page that is already open."""
+        return "hx-request" in self.headers
+
+    @property
+    def form_token(self) -> str:
+        """What this session's forms carry, and no other site can know."""
+        return blake2b(self.scope["state"].get("token", "").encode(), digest_size=16, person=b"form").hexdigest()
+
+    async def cookie_name(self) -> str:
+        """Cookies ignore the port, so each database has a name of its own."""
+        realm: Realm = await self.app.state.container.get(Realm)
+        return f"questledger_{blake2b(key=realm.secret, digest_size=4, person=b'cookie').hexdigest()}"
+
+    def may(self, *actions: str) -> bool:
+        """Whether the policy allows all of these."""
+        return all(self.caller and may(self.caller.bearer.role, action) for action in actions)
+
+    def require(self, *actions: str) -> None:
+        """Refuse unless the policy allows all of these."""
+        for action in actions:
+            if objection := self.user.bearer.objection(action):
+                raise objection
+
+    def but(self, **changes: object) -> str:
+        """This page's query, with some of it changed."""
+        return "?" + query_of(dict(self.query_params) | changes)
+
+    def page(self, name: str, status: int = 200, /, **context: Any) -> Response[str]:
+        """A template as the reply. htmx would report any other status than 200 as a fault of the page."""
+        text = self.app.state.templates.get_template(f"{name}.html").render(context, visit=self)
+        return Response(text, status_code=200 if self.by_htmx else status, media_type="text/html")
+
+    def go(self, url: str) -> Response[str]:
+        """Send the browser to another page."""
+        status, header = (200, "hx-redirect") if self.by_htmx else (303, "location")
+        return Response("", status_code=status, headers={header: url}, media_type="text/html")
+
+    def problem(self, error: Exception) -> dict[str, Any]:
+        """The API's problem details for an error, which is logged and counted as it would be there."""
+        return msgspec.json.decode(handle_exception(self, error).content, type=dict[str, Any])
+
+    def refused(self, name: str, refused: Refused, /, **context: Any) -> Response[str]:
+        """The page of a form, with why it was refused."""
+        problem = self.problem(refused)
+        return self.page(name, problem["status"], error=problem["detail"], **context)
+
+
+async def admit(visit: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
+    """The guard of every route: the session, then the role, then where a form came from."""
+    assert isinstance(visit, Visit)
+    needs, posted = handler.opt["needs"], visit.method == "POST"
+    if needs != ANYONE:
+        sessions: Sessions = await visit.app.state.container.get(Sessions)
+        token = visit.cookies.get(await visit.cookie_name(), "")
+        if not (bearer := await sessions.identify(token)):
+            raise SignedOut
+        visit.scope["user"] = Caller(bearer.actor, request_id_of(visit.scope), {}, bearer)
+        visit.scope["state"]["token"] = token
+        if needs != ANY_ROLE:
+            visit.require(needs)
+    if posted and not _from_here(visit.headers):
+        raise CROSS_SITE_REQUEST("This form was sent from another site, so nothing was done.")
+    if posted and needs != ANYONE:
+        sent = str((await visit.form()).get("form_token", ""))
+        if not hmac.compare_digest(sent.encode(), visit.form_token.encode()):
+            raise CROSS_SITE_REQUEST("This form is from another session, so nothing was done. Reload its page.")
+
+
+def _from_here(headers: Mapping[str, str]) -> bool:
+    if site := headers.get("sec-fetch-site"):
+        return site in ("same-origin", "none")
+    # Browsers leave that header out over plain HTTP, but still name the origin.
+    origin = headers.get("origin")
+    return origin is None or origin.partition("://")[2] in (headers.get("host"), headers.get("x-forwarded-host"))
+
+
+def query_of(values: Mapping[str, object]) -> str:
+    """A query string, less what is blank."""
+    return urlencode({name: value for name, value in values.items() if value is not None and value != ""})
+
+
+def local(url: str, default: str) -> str:
+    """A URL if it is a page of the console, which keeps a link from sending someone elsewhere."""
+    return url if url.isascii() and url.isprintable() and url.startswith(default) else default
+
+
+def checked(values: object, kind: type[Item]) -> Item:
+    """Form values as a type of the API, under the same limits."""
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise INVALID_REQUEST(explain(error)) from error
+
+
+def whole_number(text: str, label: str) -> int:
+    """A number as someone typed it."""
+    try:
+        return int(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise INVALID_REQUEST(f"{label} must be a whole number, such as 25, with no separators.") from None
+
+
+def reason_in(form: Mapping[str, str]) -> str:
+    """The reason that a form gives."""
+    reason = form.get("reason", "").strip()
+    if not reason or len(reason) > 1000 or "\0" in reason:
+        raise INVALID_REQUEST("Give a reason of up to 1,000 characters. Whoever reads the record later will need it.")
+    return reason
+
+
+class Leaf(Struct, Generic[Item], frozen=True):
+    """One numbered page of a list."""
+
+    rows: Sequence[Item]
+    number: int
+    last: int
+    total: int
+
+
+def leaf_of(rows: Sequence[Item], number: int, size: int = 50) -> Leaf[Item]:
+    """The page of this number, or the nearest that there is."""
+    last = max(1, -(-len(rows) // size))
+    number = min(max(number, 1), last)
+    return Leaf(rows[(number - 1) * size : number * size], number, last, len(rows))

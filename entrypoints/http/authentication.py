@@ -1,0 +1,90 @@
+"""Who is calling: the bearer key, what it may do, and the request id."""
+
+import re
+import secrets
+from itertools import count
+from typing import Any
+
+from litestar.datastructures import MutableScopeHeaders
+from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from msgspec import Struct
+
+from questledger.domain.refusals import INVALID_IDS
+from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.policy import Bearer
+from questledger.domain.services.access.tokens import PREFIX, UNAUTHENTICATED, PlayerTokens
+
+_is_request_id = re.compile(rb"[\x21-\x7e]{1,128}").fullmatch
+_numbers = count(1)
+
+
+class Caller(Struct, frozen=True, gc=False):
+    """An admitted request. Handlers find it as `request.user`."""
+
+    actor: str
+    request_id: str
+    headers: dict[bytes, bytes]
+    bearer: Bearer
+
+
+class Doorman:
+    """Admits requests whose key or token the policy allows on their route."""
+
+    def __init__(self, keyring: Keyring, tokens: PlayerTokens) -> None:
+        self._keyring = keyring
+        self._tokens = tokens
+        self._id_prefix = secrets.token_hex(6)
+
+    def request_id(self, headers: dict[bytes, bytes]) -> str:
+        """The caller's `X-Request-Id` if it is short plain text, or else a new one."""
+        given = headers.get(b"x-request-id")
+        return given.decode() if given and _is_request_id(given) else f"{self._id_prefix}-{next(_numbers)}"
+
+    async def admit(self, scope: Scope) -> Caller:
+        """Identify the caller, or refuse."""
+        headers = dict(scope["headers"])
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() != b"bearer":
+            raise UNAUTHENTICATED("Send a key in the header `Authorization: Bearer KEY`.")
+        bearer = self._keyring.recognize(key) or await self._identify(key.strip())
+        caller = scope["user"] = Caller(bearer.actor, self.request_id(headers), headers, bearer)
+        # Routes match the decoded path, where an escaped slash would make one id read as a longer route.
+        if b"%2" in (path := scope["raw_path"]) and b"%2f" in path.lower():
+            raise INVALID_IDS("An id in the path has a slash.")
+        action = scope["route_handler"].opt["action"]
+        if objection := bearer.objection(action, scope["path_params"].get("player_id", "")):
+            raise objection
+        return caller
+
+    async def _identify(self, key: bytes) -> Bearer:
+        if bearer := await (self._tokens if key.startswith(PREFIX) else self._keyring).identify(key):
+            return bearer
+        raise UNAUTHENTICATED("The key is not known, or has been revoked.")
+
+
+def request_id_of(scope: Scope) -> str:
+    """The id of any request, admitted or not. It is the same each time."""
+    if caller := scope.get("user"):
+        return str(caller.request_id)
+    state: dict[str, Any] = scope["state"]
+    if "request_id" not in state:
+        state["request_id"] = scope["app"].state.doorman.request_id(dict(scope["headers"]))
+    return str(state["request_id"])
+
+
+def admitted(app: ASGIApp) -> ASGIApp:
+    """Middleware for ordinary handlers: admits the caller, and lets `FromDishka` reach the process's container."""
+
+    async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
+        state = scope["app"].state
+        caller = await state.doorman.admit(scope)
+        scope["state"]["dishka_container"] = state.container
+
+        async def send_with_id(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableScopeHeaders.from_message(message)["x-request-id"] = caller.request_id
+            await send(message)
+
+        await app(scope, receive, send_with_id)
+
+    return middleware

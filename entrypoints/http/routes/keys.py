@@ -1,0 +1,62 @@
+"""Routes for named keys and player tokens."""
+
+from typing import Annotated, Any
+
+from dishka.integrations.litestar import FromDishka
+from litestar import Request, delete, get, post
+from litestar.datastructures import CacheControlHeader
+from litestar.params import FromPath, JSONBody
+from msgspec import Meta
+
+from questledger.domain.players.commands import Input
+from questledger.domain.ports.access import ApiKey, Role
+from questledger.domain.services.access.keys import Keys, NewKey
+from questledger.domain.services.access.tokens import DEFAULT_TTL_S, MAX_TTL_S, PlayerToken, PlayerTokens
+from questledger.entrypoints.http.paths import PLAYER
+
+_SECRET = CacheControlHeader(no_store=True)
+
+
+class KeyOrder(Input, frozen=True):
+    """The name and role of a new key."""
+
+    name: str
+    role: Role
+
+
+class TokenOrder(Input, frozen=True):
+    """How long a player token lasts."""
+
+    ttl_seconds: Annotated[int, Meta(ge=1, le=MAX_TTL_S)] = DEFAULT_TTL_S
+
+
+@post("/v1/keys", cache_control=_SECRET)
+async def create_key(request: Request[Any, Any, Any], keys: FromDishka[Keys], data: JSONBody[KeyOrder]) -> NewKey:
+    """Make a named key. Its secret is in this reply and nowhere else."""
+    return await keys.create(data.name, data.role, request.user.actor, request.user.request_id)
+
+
+@get("/v1/keys")
+async def list_keys(keys: FromDishka[Keys]) -> list[ApiKey]:
+    """List every named key, oldest first."""
+    return await keys.all()
+
+
+@delete("/v1/keys/{name:str}", status_code=200)
+async def revoke_key(request: Request[Any, Any, Any], keys: FromDishka[Keys], name: FromPath[str]) -> ApiKey:
+    """Revoke a key and the player tokens that it minted. Its name stays taken."""
+    return await keys.revoke(name, request.user.actor, request.user.request_id)
+
+
+@post(PLAYER + "/tokens", status_code=200, cache_control=_SECRET)
+async def mint_token(
+    request: Request[Any, Any, Any],
+    tokens: FromDishka[PlayerTokens],
+    player_id: FromPath[str],
+    data: JSONBody[TokenOrder],
+) -> PlayerToken:
+    """Mint a short-lived token. With it a game client can read this player's boards, and nothing else."""
+    return await tokens.mint(request.user.actor, player_id, data.ttl_seconds)
+
+
+ROUTES = [create_key, list_keys, revoke_key, mint_token]

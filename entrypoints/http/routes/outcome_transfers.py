@@ -1,0 +1,162 @@
+"""Uploads and downloads of outcome tables. Both go by way of a temporary file, so neither is held in memory."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Annotated, Any, Literal
+from urllib.parse import quote
+
+from dishka.integrations.litestar import FromDishka
+from litestar import Request, get, post
+from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.response import Stream
+from multipart import MultipartError, MultipartSegment, PushMultipartParser  # type: ignore[import-untyped]
+
+from questledger.adapters.files.outcome_export import Format, export_context
+from questledger.adapters.files.outcome_files import OutcomeFile
+from questledger.domain.outcomes.catalogs import Simulation
+from questledger.domain.outcomes.contexts import Manifest
+from questledger.domain.outcomes.plans import stored_ids
+from questledger.domain.outcomes.publication import MAX_SCOPES, WorldSet
+from questledger.domain.ports.outcomes import OutcomeContextStore, OutcomeWriter
+from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.services.forecasts.repository import ContextRepository
+from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for, stream_body
+from questledger.entrypoints.http.reference import BYTES, FILE
+from questledger.entrypoints.http.routes.outcome_pages import OutcomeIds, Version
+
+MAX_UPLOAD_BYTES = 4 * 2**30
+# No scope id holds a slash, so this part's name cannot be one.
+SIMULATION_PART = "/simulation"
+
+Ignored = Annotated[list[str] | None, QueryParameter(description="A column that is not an outcome. May be repeated.")]
+DecimalMark = Annotated[Literal[".", ","] | None, QueryParameter(description="Needed only if a CSV does not show it.")]
+
+_MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+def _takes(content: dict[str, Any]) -> dict[str, Any]:
+    return {"request_max_body_size": MAX_UPLOAD_BYTES, "opt": {"request_body": content}}
+
+
+@post("/v1/outcomes/contexts/{scope_id:str}", **_takes({BYTES: FILE}))
+async def upload_context(
+    request: Request[Any, Any, Any],
+    writer: FromDishka[OutcomeWriter],
+    scope_id: FromPath[str],
+    season_id: FromQuery[str | None] = None,
+    ignore: Ignored = None,
+    decimal_mark: DecimalMark = None,
+) -> Manifest:
+    """Publish the body, CSV or Parquet, as a scope's next version. With `season_id`, the scope is a game."""
+    if request.content_type[0].startswith("multipart/"):
+        raise INVALID_REQUEST("Send the file itself as the body, as `curl --data-binary @FILE` does, not as a form.")
+    async with _scratch_folder() as folder:
+        path = folder / "upload"
+        with path.open("wb") as file:
+            async for data in _body(request):
+                await asyncio.to_thread(file.write, data)
+        table = OutcomeFile(path, ignore or (), decimal_mark)
+        return (await writer.publish(WorldSet(season_id or scope_id, {scope_id: table})))[0]
+
+
+@post(
+    "/v1/outcomes/seasons/{season_id:str}",
+    **_takes({"multipart/form-data": {"type": "object", "additionalProperties": FILE}}),
+)
+async def upload_season(
+    request: Request[Any, Any, Any],
+    writer: FromDishka[OutcomeWriter],
+    season_id: FromPath[str],
+    ignore: Ignored = None,
+    decimal_mark: DecimalMark = None,
+) -> list[Manifest]:
+    """Publish a season and its games as one world set. Each part of the form is a table, named for its scope."""
+    async with _scratch_folder() as folder:
+        paths, simulation = await _parts(request, folder), None
+        if path := paths.pop(SIMULATION_PART, None):
+            if path.stat().st_size > MAX_BODY_BYTES:
+                raise BODY_TOO_LARGE(f"A simulation catalog is limited to {MAX_BODY_BYTES:,} bytes.")
+            simulation = decoder_for(Simulation)(path.read_bytes())
+        tables = {name: OutcomeFile(path, ignore or (), decimal_mark, label=name) for name, path in paths.items()}
+        return await writer.publish(WorldSet(season_id, tables, simulation))
+
+
+@get(
+    "/v1/outcomes/contexts/{scope_id:str}/export",
+    opt={"reply": {BYTES: FILE} | dict.fromkeys(_MEDIA_TYPES.values(), FILE)},
+)
+async def download_context(
+    repository: FromDishka[ContextRepository],
+    store: FromDishka[OutcomeContextStore],
+    scope_id: FromPath[str],
+    file_format: Annotated[Format, QueryParameter(name="format")] = "csv",
+    outcome_id: OutcomeIds = None,
+    context_version: Version = None,
+) -> Stream:
+    """Download a scope as CSV or Parquet."""
+    context = await repository.find(scope_id, context_version)
+    manifest = context.manifest
+    file = TemporaryFile()  # noqa: SIM115 - the reply's body closes it
+    try:
+        await export_context(store, manifest, stored_ids(context, outcome_id), file, file_format)
+    except BaseException:
+        file.close()
+        raise
+    name = quote(f"{manifest.scope_id}-v{manifest.context_version}.{file_format}")
+    headers = {"content-disposition": f"attachment; filename*=UTF-8''{name}", "content-length": str(file.tell())}
+    return Stream(_contents(file), media_type=_MEDIA_TYPES[file_format], headers=headers)
+
+
+def _contents(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(2**20), b"")
+
+
+@asynccontextmanager
+async def _scratch_folder() -> AsyncIterator[Path]:
+    # Deleting a large file waits for the disk, which the event loop must not do.
+    folder = await asyncio.to_thread(TemporaryDirectory)
+    try:
+        yield Path(folder.name)
+    finally:
+        await asyncio.to_thread(folder.cleanup)
+
+
+def _append(pieces: list[tuple[Path, bytes]]) -> None:
+    for path, data in pieces:
+        with path.open("ab") as file:
+            file.write(data)
+
+
+def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
+    return stream_body(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
+
+
+async def _parts(request: Request[Any, Any, Any], folder: Path) -> dict[str, Path]:
+    kind, options = request.content_type
+    if kind != "multipart/form-data" or not options.get("boundary"):
+        raise INVALID_REQUEST("Send a multipart form with a file for each scope, as `curl -F SCOPE=@FILE` does.")
+    paths: dict[str, Path] = {}
+    try:
+        with PushMultipartParser(options["boundary"], max_segment_count=MAX_SCOPES + 1) as parser:
+            async for data in _body(request):
+                pieces = []
+                for event in parser.parse(data) if data else ():
+                    if isinstance(event, MultipartSegment):
+                        if event.name in paths:
+                            raise INVALID_REQUEST(f"The form has two parts named {event.name!r}.")
+                        path = paths[event.name or ""] = folder / str(len(paths))
+                        pieces.append((path, b""))
+                    elif event:
+                        pieces.append((path, event))
+                await asyncio.to_thread(_append, pieces)
+    except MultipartError as error:
+        raise INVALID_REQUEST(f"The form cannot be read: {error}.") from error
+    return paths
+
+
+ROUTES = [upload_context, upload_season, download_context]

@@ -1,0 +1,65 @@
+"""Routes about the server itself."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from dishka.integrations.litestar import FromDishka
+from litestar import Request, get, post
+from litestar.datastructures import State
+from litestar.params import JSONBody
+from msgspec import Meta, Struct
+
+from questledger.domain.players.commands import Input
+from questledger.domain.ports.ledger import AuditLog, PlayerStore
+from questledger.domain.refusals import INVALID_REQUEST
+
+_TEST_YEARS = range(1971, 3000)
+
+
+class Health(Struct):
+    """The server is up."""
+
+    status: str
+
+
+class Readiness(Health):
+    """The server can reach its database."""
+
+    pack_version: int
+
+
+class TestTime(Input, frozen=True):
+    """The moment at which the clock stands still."""
+
+    now: Annotated[datetime, Meta(tz=True)]
+
+
+@get("/healthz", tags=["service"])
+async def check_health() -> Health:
+    """Answer as long as the process runs."""
+    return Health("ok")
+
+
+@get("/readyz", tags=["service"])
+async def check_readiness(state: State) -> Readiness:
+    """Answer if the database does, and 503 if not."""
+    rules, _ = await state.present.moment()
+    return Readiness("ready", rules.version)
+
+
+@post("/v1/test/clock", status_code=200)
+async def set_test_clock(
+    request: Request[Any, Any, Any],
+    players: FromDishka[PlayerStore],
+    log: FromDishka[AuditLog],
+    data: JSONBody[TestTime],
+) -> TestTime:
+    """Set the time for every process on this database. Exists only under --test-clock."""
+    if data.now.year not in _TEST_YEARS:
+        raise INVALID_REQUEST(f"The test clock runs from the year {_TEST_YEARS[0]} to {_TEST_YEARS[-1]}.")
+    await players.set_test_now(now := data.now.astimezone(UTC))
+    log.note("test_clock_set", now=now, actor=request.user.actor, request_id=request.user.request_id)
+    return TestTime(now)
+
+
+OPEN_ROUTES = [check_health, check_readiness]
