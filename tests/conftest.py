@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
-from tests.stacks import open_stack
+from tests.support.wired_ledger import open_stack
 
 
 @contextmanager

@@ -17,9 +17,9 @@ from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http.authentication import Doorman
 from questledger.entrypoints.settings import Settings
-from tests.benchmarks.rig import parser, report, run_all, workbench
+from tests.benchmarks.harness import parser, report, run_all, workbench
 from tests.conftest import new_database
-from tests.servers import Server, questledger
+from tests.support.servers import Server, questledger
 
 CALLS = 10_000
 

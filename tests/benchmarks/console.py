@@ -17,12 +17,12 @@ from questledger.domain.players.commands import Event, ForceComplete, Grant, Iss
 from questledger.domain.players.ids import contract_id
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.queries.stats import Rollup
-from tests.benchmarks import rig
+from tests.benchmarks import harness
 from tests.benchmarks.large_pack import benchmark_pack
-from tests.browsers import hidden_fields
 from tests.conftest import new_database
-from tests.servers import ADMIN_KEY, Server, eventually
-from tests.stacks import open_stack
+from tests.support.browsers import hidden_fields
+from tests.support.servers import ADMIN_KEY, Server, eventually
+from tests.support.wired_ledger import open_stack
 
 TARGET_MS = 200
 PLAYERS, VETERAN_ENTRIES, AT_ONCE = 200_000, 20_000, 2000
@@ -31,15 +31,15 @@ VETERAN = "/console/players/veteran"
 
 
 def main(arguments):
-    options = rig.parser(__doc__)
+    options = harness.parser(__doc__)
     options.add_argument("--scale", type=float, default=1, help="The share of the players and entries to write.")
     options = options.parse_args(arguments)
-    with rig.workbench(options.database_url) as (folder, postgres), new_database(postgres) as url:
+    with harness.workbench(options.database_url) as (folder, postgres), new_database(postgres) as url:
         migrate(url)
         contract = asyncio.run(fill(url, options.scale))
-        rig.scalar(url, "ANALYZE")
+        harness.scalar(url, "ANALYZE")
         for table in ("player", "journal"):
-            rig.report(f"rows in {table}", rig.scalar(url, f"SELECT count(*) FROM {table}"))
+            harness.report(f"rows in {table}", rig.scalar(url, f"SELECT count(*) FROM {table}"))
         with Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server:
             measure(server, contract)
 
@@ -79,19 +79,19 @@ async def roll_up(stack, entries):
     rollup, began = await stack.get(Rollup), time.process_time()
     while await rollup.fold():
         pass
-    rig.report("the worker's CPU time to tally one entry", (time.process_time() - began) / entries * 1e6, "µs")
+    harness.report("the worker's CPU time to tally one entry", (time.process_time() - began) / entries * 1e6, "µs")
 
 
 def measure(server, contract):
     (worker,) = server.workers()
-    rig.report("a worker's memory before the console is opened", rig.resident_mb(worker), "MB", at_most=150)
+    harness.report("a worker's memory before the console is opened", rig.resident_mb(worker), "MB", at_most=150)
     with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
         began = time.perf_counter()
         client.post("/console/sign-in", data={"key": ADMIN_KEY})
-        rig.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
+        harness.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
         hook = dead_webhook(server)
         run, slowest_ms = forecast(client, server, pack=1, worlds=100)
-        rig.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
+        harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
         print(f"The slowest of {LOOKS} looks at each page, the first included:")
         for path in (
             *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
@@ -105,7 +105,7 @@ def measure(server, contract):
             look(client, path)
         form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
         look(client, VETERAN + "/do/reverse/preview", form)
-        rig.report("a worker's memory with the console open", rig.resident_mb(worker), "MB", at_most=150)
+        harness.report("a worker's memory with the console open", rig.resident_mb(worker), "MB", at_most=150)
 
         print("On a pack of 5,000 templates:")
         for text in (pack := benchmark_pack(5000), pack.replace("max_active: 50", "max_active: 40")):
@@ -131,7 +131,7 @@ def look(client, path, form=None):
         times_ms.append((time.perf_counter() - began) * 1000)
         assert reply.status_code == 200, (path, reply.text[-1500:])
     label = f"{path.removeprefix('/console')[:44] or '/'} (median {statistics.median(times_ms):.0f})"
-    rig.report(label, max(times_ms), "ms", at_most=TARGET_MS)
+    harness.report(label, max(times_ms), "ms", at_most=TARGET_MS)
 
 
 def dead_webhook(server):

@@ -5,11 +5,11 @@ import time
 from itertools import count
 
 from tests.benchmarks.cycles import PACK, Questledger, contract_id
+from tests.benchmarks.harness import batch, medians, parser, report, run_all, scalar, workbench
 from tests.benchmarks.large_pack import benchmark_pack
 from tests.benchmarks.load import BEARER, drive, request
-from tests.benchmarks.rig import batch, medians, parser, report, run_all, scalar, workbench
 from tests.conftest import new_database
-from tests.servers import Server, questledger
+from tests.support.servers import Server, questledger
 
 TEMPLATES = 5000
 EVENTS_PER_BATCH = 1000

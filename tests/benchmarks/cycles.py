@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from questledger.adapters.postgres.embedded.session import postgres_program
+from tests.benchmarks.harness import Players, batch, run_all, scalar
 from tests.benchmarks.load import drive, request
-from tests.benchmarks.rig import Players, batch, run_all, scalar
 
 BASELINE = Path(__file__).with_name("baseline")
 PLAYERS = 10_000
@@ -77,7 +77,7 @@ class Questledger:
 
 
 class Nakama:
-    """Scripts for a Nakama on loopback that has its default keys and the RPCs of baseline/nakama.lua."""
+    """Scripts for a Nakama on loopback that has its default keys and the RPCs of baseline/rpcs.lua."""
 
     def __init__(self, url):
         assert urlsplit(url).hostname in ("127.0.0.1", "localhost"), "load goes to loopback only"

@@ -12,10 +12,10 @@ import httpx
 import uvloop
 
 from tests.benchmarks.cycles import BATCH, PACK, Questledger
+from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive, request
-from tests.benchmarks.rig import medians, parser, report, resident_mb, scalar, workbench
 from tests.conftest import new_database
-from tests.servers import Server, eventually, free_port
+from tests.support.servers import Server, eventually, free_port
 
 ENTRIES = "SELECT count(*) FROM journal"
 

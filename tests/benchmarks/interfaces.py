@@ -6,10 +6,10 @@ import statistics
 import time
 from collections import defaultdict
 
+from tests.benchmarks.harness import parser, run_all, workbench
 from tests.benchmarks.large_pack import benchmark_pack
-from tests.benchmarks.rig import parser, run_all, workbench
 from tests.conftest import new_database
-from tests.servers import Server, free_port, questledger
+from tests.support.servers import Server, free_port, questledger
 
 P = "/v1/players/{player_id}"
 EXTRAS = """\

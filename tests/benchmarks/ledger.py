@@ -2,10 +2,10 @@
 
 from tests.benchmarks.cycles import BATCH, PACK, BareSql, Nakama, Questledger
 from tests.benchmarks.delivery import feed_reader
+from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive
-from tests.benchmarks.rig import medians, parser, report, resident_mb, scalar, workbench
 from tests.conftest import new_database
-from tests.servers import Server, questledger
+from tests.support.servers import Server, questledger
 
 SIZE = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"
 
@@ -22,7 +22,7 @@ def measure(side, seconds):
 
 def main(arguments):
     options = parser(__doc__)
-    options.add_argument("--nakama", metavar="URL", help="A Nakama on loopback that has loaded baseline/nakama.lua.")
+    options.add_argument("--nakama", metavar="URL", help="A Nakama on loopback that has loaded baseline/rpcs.lua.")
     options = options.parse_args(arguments)
     with (
         workbench(options.database_url) as (folder, postgres),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import uvloop
 
-from tests.servers import ADMIN_KEY
+from tests.support.servers import ADMIN_KEY
 
 BEARER = f"authorization: Bearer {ADMIN_KEY}\r\n".encode()
 

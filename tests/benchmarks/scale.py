@@ -3,11 +3,11 @@
 import os
 
 from tests.benchmarks.cycles import PACK, Questledger
+from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.ledger import SIZE
 from tests.benchmarks.load import drive
-from tests.benchmarks.rig import medians, parser, report, resident_mb, scalar, workbench
 from tests.conftest import new_database
-from tests.servers import Server
+from tests.support.servers import Server
 
 
 def main(arguments):

@@ -10,9 +10,9 @@ import time
 from questledger.adapters.forecasts.runner import Allowance, Forecaster, usable_cores
 from questledger.adapters.packs import SAMPLE_PACK, STARTER_PACK, parse_pack, read_pack
 from questledger.domain.simulation.study import study_of
+from tests.benchmarks.harness import report
 from tests.benchmarks.large_pack import benchmark_pack
-from tests.benchmarks.rig import report
-from tests.servers import questledger
+from tests.support.servers import questledger
 
 # Plays as a worker does, and prints its commands and its peak memory.
 PLAY = """
@@ -20,7 +20,7 @@ import os, sys
 from questledger.adapters.packs import parse_pack
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import Stage
-from tests.benchmarks.rig import resident_mb
+from tests.benchmarks.harness import resident_mb
 pack = parse_pack('''
 items: {gold: }
 templates: {hunt: {objectives: {a: {event: kill, count: 3}}, reward: {items: {gold: 1}}}}

@@ -10,10 +10,10 @@ from contextlib import suppress
 import msgspec
 
 from questledger.domain.players.commands import Complete, Issue, Register
-from tests.benchmarks.rig import report, resident_mb, workbench
+from tests.benchmarks.harness import report, resident_mb, workbench
 from tests.conftest import new_database
-from tests.servers import QUESTLEDGER, environment, questledger
-from tests.stacks import open_stack
+from tests.support.servers import QUESTLEDGER, environment, questledger
+from tests.support.wired_ledger import open_stack
 
 TEMPLATES = [f"contract_{number:03}" for number in range(300)]
 REWARD = {"items": {"credits": 50, "scrap": 2}, "skill_xp": {"salvage": 10}, "reputation": {"dockers": 1}}

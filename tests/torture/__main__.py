@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.torture.checker import check
-from tests.torture.trial import rigged, run
+from tests.torture.run import rigged, run
 
 SHOWN_FINDINGS = 30
 

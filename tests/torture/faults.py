@@ -6,7 +6,7 @@ import threading
 from functools import partial
 from random import Random
 
-from tests.servers import eventually
+from tests.support.servers import eventually
 
 PUBLISH = "pack published"
 _PATIENCE_S = 90

@@ -4,14 +4,14 @@ import psycopg
 import pytest
 
 from questledger.adapters.postgres.embedded.session import embedded_postgres
-from tests.clusters import Postgres, SmallDisk, pgbouncer, sql
-from tests.proxy import Proxy
-from tests.servers import eventually, questledger
+from tests.support.clusters import Postgres, SmallDisk, pgbouncer, sql
+from tests.support.proxy import Proxy
+from tests.support.servers import eventually, questledger
 from tests.torture.checker import check
+from tests.torture.cluster import Fleet
 from tests.torture.evidence import Evidence
 from tests.torture.faults import PUBLISH, cuts
-from tests.torture.fleet import Fleet
-from tests.torture.trial import run
+from tests.torture.run import run
 
 FULL = "No space left on device"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tests.clusters import sql
+from tests.support.clusters import sql
 from tests.torture.checker import check
-from tests.torture.fleet import Fleet
-from tests.torture.trial import rigged, run
+from tests.torture.cluster import Fleet
+from tests.torture.run import rigged, run
 
 # Forgets every grant's idempotency key, so that a second copy of the request pays again.
 DOUBLE_PAYOUT = """
@@ -76,7 +76,7 @@ def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books
     tmp_path, database_url, monkeypatch
 ):
     # A contract whose issue was lost never expires.
-    monkeypatch.setattr("tests.torture.trial._EXPIRY_PATIENCE_S", 0.5)
+    monkeypatch.setattr("tests.torture.run._EXPIRY_PATIENCE_S", 0.5)
     sql(database_url, DOUBLE_PAYOUT + LOST_WRITE)
     with Fleet(tmp_path, "--database-url", database_url, servers=1, workers=0) as fleet:
         evidence = run(fleet, 1500, duplicated=0.6)

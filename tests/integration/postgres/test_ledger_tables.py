@@ -1,0 +1,108 @@
+"""What PostgreSQL refuses whoever asks, and what reconciliation finds when someone gets past that."""
+
+import psycopg
+import pytest
+
+from questledger.domain.players.commands import Complete, Grant, Issue, Register
+from questledger.domain.ports.jobs import JobStore
+from questledger.domain.services.audit.sweeps import Reconciliation, Sweeps
+from tests.support.servers import eventually, questledger
+from tests.support.wired_ledger import open_stack
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def played(database_url):
+    """One player: entry 3 completes a contract, 4 is a keyed grant, and 5 opens another contract."""
+    async with open_stack(database_url) as stack:
+        _, issued = await stack.run_all([Register("p1"), Issue("p1", "escort")])
+        done = Complete("p1", issued.contract.contract_instance_id)
+        await stack.run_all([done, Grant("p1", {"iron": 1}, idempotency_key="k"), Issue("p1", "escort")])
+        yield stack
+
+
+def execute(database_url, statement):
+    with psycopg.connect(database_url) as connection:
+        return connection.execute(statement).statusmessage
+
+
+async def test_the_database_refuses_what_would_break_the_books(played, database_url):
+    audit_tables = ["journal", "claim", "contract_outcome", "reputation_delta"]
+    statements = [
+        *(f"UPDATE {table} SET seq = seq" for table in audit_tables),
+        *(
+            f"{verb} {table}"
+            for verb in ("DELETE FROM", "TRUNCATE")
+            for table in [*audit_tables, "contract_instance", "pack"]
+        ),
+        "UPDATE contract_instance SET status = 'active', slot = 9 WHERE status = 'completed'",
+        "INSERT INTO contract_instance SELECT player, 9, seq, status, 1, slot, board_id, template_id "
+        "FROM contract_instance WHERE status = 'active'",
+        "INSERT INTO contract_outcome SELECT * FROM contract_outcome",
+        "INSERT INTO reputation_delta SELECT * FROM reputation_delta",
+        "INSERT INTO faction_standing VALUES (42, 5, 'guild')",
+    ]
+    for statement in statements:
+        with pytest.raises(psycopg.IntegrityError):
+            execute(database_url, statement)
+
+
+@pytest.mark.parametrize(
+    ("tampering", "seq", "cause"),
+    [
+        ("UPDATE player SET state = jsonb_set(state::jsonb, '{items,iron}', '99')", 5, "items of iron is 99"),
+        ("UPDATE player SET state = '[]'", 5, "cannot be read"),
+        ("UPDATE faction_standing SET standing = 50", 3, "standing of guild is 50"),
+        ("UPDATE reputation_delta SET applied = 6", 3, "sum of deltas of guild is 6"),
+        ("DELETE FROM contract_outcome", 5, "0 outcomes"),
+        ("UPDATE journal SET body = body || '\\x00' WHERE seq = 4", 4, "does not match its hash"),
+        ("DELETE FROM journal WHERE seq = 2", 2, "missing"),
+        ("DELETE FROM journal WHERE seq = 5", 5, "the journal ends at entry 4"),
+    ],
+)
+async def test_reconciliation_names_the_player_and_entry(played, database_url, tampering, seq, cause):
+    assert await played.mismatches() == []
+    execute(database_url, f"SET session_replication_role = replica; {tampering}")
+
+    (mismatch,) = await played.mismatches()
+
+    assert (mismatch.player_id, mismatch.seq) == ("p1", seq)
+    assert cause in mismatch.detail
+
+
+async def test_audit_verify_and_the_worker_both_report_a_mismatch(played, database_url):
+    clean = questledger("audit", "verify", "--database-url", database_url)
+    execute(database_url, "UPDATE faction_standing SET standing = 50")
+
+    broken = questledger("audit", "verify", "--database-url", database_url)
+    await (await played.get(Reconciliation)).step()
+
+    assert (clean.returncode, broken.returncode) == (0, 1)
+    assert "player 'p1', entry 3" in broken.stdout
+    sweep = (await (await played.get(JobStore)).read(Reconciliation.NAME, Sweeps)).last
+    assert (sweep.entries, sweep.mismatches) == (5, await played.mismatches())
+
+
+async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(database_url):
+    execute(database_url, "ANALYZE")
+    async with open_stack(database_url) as stack:
+        for players in [[f"early-{n}"] for n in range(12)] + [[f"p{n}" for n in range(1000)], ["late"]]:
+            await stack.run_all([Register(player) for player in players])
+            issued = await stack.run_all([Issue(player, "escort", idempotency_key="k") for player in players])
+            completions = [Complete(each.contract.player_id, each.contract.contract_instance_id) for each in issued]
+            await stack.run_all(completions)
+            await stack.run(completions[0])
+            await stack.history.journal(players[0])
+            await stack.history.deltas(players[0])
+
+    # A backend reports its counts when it exits, which is soon after the pool closes.
+    def rows_scanned():
+        with psycopg.connect(database_url) as connection:
+            inserted, scanned = connection.execute(
+                "SELECT sum(n_tup_ins), sum(seq_tup_read) FROM pg_stat_user_tables "
+                "WHERE relname NOT IN ('realm', 'pack')"
+            ).fetchone()
+        return inserted >= 1013 * 9 and [scanned]
+
+    assert eventually(rows_scanned)[0] < 1000
