@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 
-class Fault(StrEnum):
+class RefusalKind(StrEnum):
     """The kind of a refusal, which says what the caller can do about it."""
 
     MALFORMED = "malformed"
@@ -24,7 +24,7 @@ class Fault(StrEnum):
 class Refusal(Struct, frozen=True):
     """A stable code, a sentence that names the cause, and the facts behind it."""
 
-    fault: Fault
+    kind: RefusalKind
     code: str
     detail: str
     facts: dict[str, Any] = {}
@@ -41,19 +41,19 @@ class Refused(Exception):
         return self.refusal.detail
 
 
-class Code(Struct, frozen=True):
+class RefusalCode(Struct, frozen=True):
     """One reason to refuse. Declare it beside its rule, then `raise CODE("the cause", fact=...)`."""
 
     name: str
-    fault: Fault
+    kind: RefusalKind
 
     def __call__(self, detail: str, /, **facts: Any) -> Refused:
-        return Refused(Refusal(self.fault, self.name, detail, facts))
+        return Refused(Refusal(self.kind, self.name, detail, facts))
 
 
-INVALID_REQUEST = Code("invalid_request", Fault.MALFORMED)
-INVALID_IDS = Code("invalid_ids", Fault.MALFORMED)
-INVALID_CURSOR = Code("invalid_cursor", Fault.MALFORMED)
-OVERLOADED = Code("overloaded", Fault.OVERLOADED)
-INTERNAL_ERROR = Code("internal_error", Fault.BUG)
-STORE_UNAVAILABLE = Code("store_unavailable", Fault.UNAVAILABLE)
+INVALID_REQUEST = RefusalCode("invalid_request", RefusalKind.MALFORMED)
+INVALID_IDS = RefusalCode("invalid_ids", RefusalKind.MALFORMED)
+INVALID_CURSOR = RefusalCode("invalid_cursor", RefusalKind.MALFORMED)
+OVERLOADED = RefusalCode("overloaded", RefusalKind.OVERLOADED)
+INTERNAL_ERROR = RefusalCode("internal_error", RefusalKind.BUG)
+STORE_UNAVAILABLE = RefusalCode("store_unavailable", RefusalKind.UNAVAILABLE)

@@ -9,19 +9,19 @@ from dishka.integrations.litestar import inject
 from litestar import Litestar
 from litestar.handlers import HTTPRouteHandler
 
-from questledger.adapters.observability.metrics import Meters
+from questledger.adapters.observability.metrics import Metrics
 from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.domain.ports.ledger import AuditLog
-from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.tokens import PlayerTokens
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.write.ledger import Ledger
-from questledger.entrypoints.console.mount import console_door
+from questledger.entrypoints.console.mount import console_mount
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http import reference
-from questledger.entrypoints.http.authentication import Doorman, admitted
+from questledger.entrypoints.http.authentication import Authenticator, auth_middleware
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
-from questledger.entrypoints.http.fast_path import Direct
+from questledger.entrypoints.http.fast_path import FastPath
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.http.routes import (
     commands,
@@ -35,7 +35,7 @@ from questledger.entrypoints.http.routes import (
     support,
 )
 from questledger.entrypoints.settings import Settings
-from questledger.entrypoints.startup import put_in_force
+from questledger.entrypoints.startup import activate_pack
 from questledger.entrypoints.worker import working
 
 
@@ -49,17 +49,17 @@ def create_app(settings: Settings) -> Litestar:
             container = app.state.container = make_container(settings)
             stack.push_async_callback(container.close)
             app.state.log = await container.get(AuditLog)
-            app.state.meters = await container.get(Meters)
+            app.state.metrics = await container.get(Metrics)
             app.state.ledger = await container.get(Ledger)
-            app.state.present = await container.get(Present)
-            keyring = await container.get(Keyring)
-            app.state.doorman = Doorman(keyring, await container.get(PlayerTokens))
-            stack.callback(asyncio.create_task(keyring.follow()).cancel)
+            app.state.queries = await container.get(PlayerQueries)
+            key_cache = await container.get(ApiKeyCache)
+            app.state.authenticator = Authenticator(key_cache, await container.get(PlayerTokens))
+            stack.callback(asyncio.create_task(key_cache.follow()).cancel)
             refusals = await container.get(RefusalCounts)
             stack.push_async_callback(refusals.flush)
             stack.callback(asyncio.create_task(refusals.follow()).cancel)
             if not settings.database_url:
-                await put_in_force(container, settings.first_pack)
+                await activate_pack(container, settings.first_pack)
             if settings.run_worker:
                 await stack.enter_async_context(working(container))
             yield
@@ -77,14 +77,14 @@ def create_app(settings: Settings) -> Litestar:
             *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
             *service.OPEN_ROUTES,
             *reference.ROUTES,
-            console_door(),
+            console_mount(),
         ],
         lifespan=[lifespan],
         exception_handlers={Exception: handle_exception},
         request_class=StrictRequest,
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=reference.openapi_config(),
-        plugins=[reference.StructsLeftBlank()],
+        plugins=[reference.SkipStructSchemas()],
         logging_config=None,
     )
     app.state.app = app
@@ -97,7 +97,7 @@ def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRoute
         route.tags, route.security = [tag], reference.BEARER
         route.opt["action"] = route.handler_name
         middleware = route.middleware or []
-        if not any(isinstance(each, Direct) for each in middleware):
-            route.middleware = [admitted, *middleware]
+        if not any(isinstance(each, FastPath) for each in middleware):
+            route.middleware = [auth_middleware, *middleware]
             route(inject(route.fn))
         yield route

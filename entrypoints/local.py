@@ -13,21 +13,21 @@ from questledger.adapters.files.players import export_json
 from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
 from questledger.domain.players.commands import Command
-from questledger.domain.ports.ledger import AuditLog, Realm, Request
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.packs import Published
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.services.audit.reconciliation import Mismatch, Reconciler
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.pauses import Pauses, Pausing
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.reader import Reader
 from questledger.domain.services.support.erasure import Erased, Erasure
 from questledger.domain.services.support.exports import Exports
 from questledger.domain.services.support.preview import Preview
-from questledger.domain.services.write.ledger import ticket_for
-from questledger.domain.services.write.processor import Rounds
+from questledger.domain.services.write.ledger import pending_command
+from questledger.domain.services.write.processor import CommandProcessor
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import memory_provider
 
@@ -52,15 +52,15 @@ class LocalLedger:
         self._log_lines = bytearray()
         local = Provider(Scope.APP)
         local.provide(Reader)
-        local.provide(lambda: Realm(secret, test_clock=False), provides=Realm, override=True)
+        local.provide(lambda: DatabaseIdentity(secret, test_clock=False), provides=DatabaseIdentity, override=True)
         local.provide(lambda: lambda: self.now.astimezone(UTC), provides=Clock)
         local.provide(lambda: StructlogAuditLog(self._log_lines.extend), provides=AuditLog)
         self.container = make_container(LedgerProvider(), memory_provider(), local)
-        self._run_round = self._blocking(self.container.get(Rounds).run)
-        present, history = self.container.get(Present), self.container.get(History)
-        self.player = self._blocking(present.player)
-        self.standing = self._blocking(present.standing)
-        self.board = self._blocking(present.board)
+        self._run_round = self._blocking(self.container.get(CommandProcessor).run)
+        queries, history = self.container.get(PlayerQueries), self.container.get(HistoryQueries)
+        self.player = self._blocking(queries.player)
+        self.standing = self._blocking(queries.standing)
+        self.board = self._blocking(queries.board)
         self.contract = self._blocking(history.contract)
         self.contracts = self._blocking(history.contracts)
         self.outcomes = self._blocking(history.outcomes)
@@ -73,14 +73,14 @@ class LocalLedger:
 
     def run(self, command: Command, actor: str = "local") -> Any:
         """Run one command, and return its receipt."""
-        (result,) = self._run_round([ticket_for(Request(_checked(command), actor), self._secret)])
+        (result,) = self._run_round([pending_command(CommandEnvelope(_checked(command), actor), self._secret)])
         if isinstance(result, Refusal):
             raise Refused(result)
         return result
 
     def preview(self, command: Command, actor: str = "local") -> Any:
         """The receipt that a command would get. Nothing is applied."""
-        return self._blocking(self.container.get(Preview).receipt)(Request(_checked(command), actor))
+        return self._blocking(self.container.get(Preview).receipt)(CommandEnvelope(_checked(command), actor))
 
     def pause(self, template_id: str, reason: str | None = None) -> Pausing:
         """Stop issuing and paying a template."""

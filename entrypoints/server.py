@@ -18,11 +18,11 @@ from litestar import Litestar
 from msgspec.structs import replace
 
 from questledger.adapters.postgres.embedded.launcher import in_use
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
 
-ADDRESS_UNUSABLE = Code("address_unusable", Fault.CONFLICT)
+ADDRESS_UNUSABLE = RefusalCode("address_unusable", RefusalKind.CONFLICT)
 
 DRAIN_S = 20
 _RAM = "/dev/shm"

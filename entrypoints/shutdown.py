@@ -8,7 +8,7 @@ from functools import partial
 from types import FrameType
 
 
-class Draining:
+class ShutdownSignal:
     """`begun` is done once the process is told to stop. The server's own signal handlers still run."""
 
     def __init__(self) -> None:

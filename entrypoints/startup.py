@@ -17,7 +17,7 @@ class InForce(Struct, frozen=True):
     passed_over: bool
 
 
-async def put_in_force(container: AsyncContainer, pack: Pack | None) -> InForce:
+async def activate_pack(container: AsyncContainer, pack: Pack | None) -> InForce:
     """Publish the pack only if it is new to the database, so that a restart never rolls content back."""
     packs, sample = await container.get(Packs), read_pack(SAMPLE_PACK)
     if pack is None and (versions := await packs.versions()):

@@ -10,11 +10,11 @@ from questledger.domain.ports.jobs import IDLE_S, Job
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.sweeps import Reconciliation
-from questledger.domain.services.delivery.dispatcher import Dispatch
+from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
 from questledger.domain.services.queries.stats import Rollup
 from questledger.domain.services.write.expiry import Expiry
 
-JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, Dispatch, Rollup)
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, WebhookDispatcher, Rollup)
 
 
 @asynccontextmanager
@@ -39,7 +39,7 @@ async def _repeat(job: Job, log: AuditLog) -> None:
         except Refused as refused:
             # An outage is worth one line, not one a second.
             if last_code != (last_code := refused.refusal.code):
-                log.note("job_interrupted", job=type(job).__name__, code=last_code, detail=refused.refusal.detail)
+                log.event("job_interrupted", job=type(job).__name__, code=last_code, detail=refused.refusal.detail)
         except Exception as error:
-            log.failure(error, job=type(job).__name__)
+            log.exception(error, job=type(job).__name__)
         await asyncio.sleep(rest_s)

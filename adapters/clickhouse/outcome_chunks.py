@@ -27,7 +27,7 @@ _SETTINGS = {
 _T = TypeVar("_T")
 
 
-class ClickHouseShelf:
+class ClickHouseChunkStore:
     """A `Shelf` at `clickhouse[s]://user:password@host:port/database`, or `chdb:///folder` inside this process."""
 
     def __init__(self, url: str) -> None:

@@ -11,9 +11,9 @@ from typing import TextIO
 
 from msgspec import Struct
 
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-UNREADABLE_TABLE = Code("unreadable_table", Fault.INVALID)
+UNREADABLE_TABLE = RefusalCode("unreadable_table", RefusalKind.INVALID)
 
 MAX_LINE_CHARS = 4 * 2**20
 _SAMPLE_LINES = 200

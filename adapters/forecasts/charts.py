@@ -6,7 +6,7 @@ from math import ceil, floor, log10
 from pathlib import Path
 
 from questledger.domain.simulation.estimates import figure
-from questledger.domain.simulation.report import Fan
+from questledger.domain.simulation.report import PercentileSeries
 
 # Styles the classes below, in light and dark.
 CHART_STYLESHEET = Path(__file__).with_name("charts.css")
@@ -60,7 +60,7 @@ class _Plot:
         return "".join(parts) + "</svg>"
 
 
-def fan_chart(fan: Fan, label: str, before: Fan | None = None, top: float = 0) -> str:
+def fan_chart(fan: PercentileSeries, label: str, before: PercentileSeries | None = None, top: float = 0) -> str:
     """The median by day, in bands that hold 50% and 90% of players. `before` adds another run's median, dashed."""
     lines = [*fan.p5, *fan.p95, *(before.p50 if before else ()), top]
     plot = _Plot(len(fan.p50), min(lines), max(lines))

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, astuple
 
 from questledger.adapters.files.spreadsheet import write_rows
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import Fan, Report
+from questledger.domain.simulation.report import PercentileSeries, Report
 
 HEADER = ("section", "subject", "measure", "day", "value", "p5", "p25", "p50", "p75", "p95", "low", "high", "note")
 
@@ -65,7 +65,7 @@ def _report(report: Report) -> Iterator[Row]:
         yield _row("assumed" if each.assumed else "profile", each.subject, each.topic, None, note=each.text)
 
 
-def _fan(section: str, subject: str, measure: str, fan: Fan) -> Iterator[Row]:
+def _fan(section: str, subject: str, measure: str, fan: PercentileSeries) -> Iterator[Row]:
     for day, (mean, *percentiles) in enumerate(zip(*astuple(fan), strict=True), 1):
         yield _row(section, subject, measure, mean, day=day, **dict(zip(HEADER[5:10], percentiles, strict=True)))
 

@@ -6,12 +6,12 @@ from functools import partial
 from questledger.adapters.packs import Format
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
-from questledger.domain.content.validation.findings import Finding, Inspection, Vocabulary
+from questledger.domain.content.validation.findings import Finding, Suggester, Validator
 from questledger.domain.content.validation.forecast import check_profile
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
 
-INVALID_PROFILE = Code("invalid_profile", Fault.INVALID)
+INVALID_PROFILE = RefusalCode("invalid_profile", RefusalKind.INVALID)
 
 
 def profile_format(packs: Sequence[Pack]) -> Format[Profile]:
@@ -24,8 +24,8 @@ def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
         section: {id_: each for pack in packs for id_, each in getattr(pack, section).items()}
         for section in ("items", "skills", "factions", "templates")
     }
-    inspection = Inspection(Pack(**sections))  # type: ignore[arg-type]
-    check_profile(inspection, (), profile)
+    validator = Validator(Pack(**sections))  # type: ignore[arg-type]
+    check_profile(validator, (), profile)
     # A misspelt name would leave the assumed value in place without a word.
     used = completed_profile(Profile(), packs)
     for at, habits in [((), profile), *((("players", id_), kind) for id_, kind in profile.players.items())]:
@@ -33,5 +33,5 @@ def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
         for field, named, known in (("events", events, used.events), ("facts", habits.facts, used.facts)):
             for id_ in named:
                 if id_ not in known:
-                    inspection.warn((*at, field, id_), f"nothing in the pack asks for it{Vocabulary(known).hint(id_)}")
-    return inspection.findings
+                    validator.warn((*at, field, id_), f"nothing in the pack asks for it{Suggester(known).hint(id_)}")
+    return validator.findings

@@ -7,12 +7,12 @@ from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.packs import Published
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.simulation.study import expected_study
 from questledger.domain.simulation.verdicts import verdicts_on
 
-EXPECTATIONS_FAILED = Code("expectations_failed", Fault.INVALID)
+EXPECTATIONS_FAILED = RefusalCode("expectations_failed", RefusalKind.INVALID)
 
 
 class Publisher:
@@ -40,11 +40,11 @@ class Publisher:
             except Refused as refused:
                 objection = refused.refusal
                 if not force:
-                    self._log.note("pack_refused", actor=actor, code=objection.code, detail=objection.detail)
+                    self._log.event("pack_refused", actor=actor, code=objection.code, detail=objection.detail)
                     raise
         published = await self._packs.publish(pack, actor, reason)
         if objection:
-            self._log.note(
+            self._log.event(
                 "pack_forced",
                 pack_version=published.current.version,
                 digest=published.current.digest,

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from questledger.domain.refusals import INTERNAL_ERROR, OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
-from questledger.domain.simulation.study import FORECAST_TOO_LARGE, Study
+from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
 
 # Told the worlds played so far, and how many there are.
 Progress = Callable[[int, int], object]
@@ -27,7 +27,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Allowance(Struct, frozen=True):
+class ResourceLimits(Struct, frozen=True):
     """What one forecast may use. Zero means no limit."""
 
     cores: int = 0
@@ -36,23 +36,23 @@ class Allowance(Struct, frozen=True):
     niceness: int = 0
 
 
-UNLIMITED = Allowance()
+UNLIMITED = ResourceLimits()
 
 
-def server_allowance() -> Allowance:
+def server_limits() -> ResourceLimits:
     """What a forecast may take from a machine that is also paying players."""
-    return Allowance(cores=max(1, min(4, usable_cores() // 2)), seconds=60, result_bytes=48 * 2**20, niceness=5)
+    return ResourceLimits(cores=max(1, min(4, usable_cores() // 2)), seconds=60, result_bytes=48 * 2**20, niceness=5)
 
 
 class Forecaster:
     """Runs one forecast at a time, within an allowance. Cancelling a run ends its processes."""
 
-    def __init__(self, allowance: Allowance = UNLIMITED) -> None:
+    def __init__(self, allowance: ResourceLimits = UNLIMITED) -> None:
         self._allowance = allowance
         self._turn = asyncio.Lock()
         self._admitted = 0
 
-    async def run(self, study: Study, progress: Progress | None = None) -> Forecast:
+    async def run(self, study: ForecastConfig, progress: Progress | None = None) -> Forecast:
         """Play every world of a study. The result is the same on any number of cores."""
         if self._admitted > _MAX_WAITING:
             raise OVERLOADED("Too many forecasts are waiting. Try again shortly.")
@@ -65,7 +65,7 @@ class Forecaster:
         finally:
             self._admitted -= 1
 
-    async def _run(self, study: Study, progress: Progress | None) -> Forecast:
+    async def _run(self, study: ForecastConfig, progress: Progress | None) -> Forecast:
         allowance, played = self._allowance, 0
         forecast = await asyncio.to_thread(Forecast, study)
         brief = (study, allowance.niceness, allowance.seconds and allowance.seconds + 5)

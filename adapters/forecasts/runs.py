@@ -7,15 +7,15 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from questledger.adapters.forecasts.runner import Forecaster
-from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run, RunStore, Stored
+from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run, RunStore, StoredContext
 from questledger.domain.ports.ledger import AuditLog
-from questledger.domain.ports.outcomes import OutcomeUpkeep, OutcomeWriter
+from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeWriter
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import OVERLOADED, Refused
 from questledger.domain.simulation.comparison import comparison_of
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.report import report_of
-from questledger.domain.simulation.study import Study
+from questledger.domain.simulation.study import ForecastConfig
 
 # Each run is a new version of these seasons: the second for its only or new pack, and the first for an old one.
 SEASONS = ("console_forecast_old", "console_forecast")
@@ -32,19 +32,19 @@ class ForecastRuns:
         store: RunStore,
         forecaster: Forecaster,
         writer: OutcomeWriter,
-        upkeep: OutcomeUpkeep,
+        maintenance: OutcomeMaintenance,
         clock: Clock,
         log: AuditLog,
     ) -> None:
         self._store = store
         self._forecaster = forecaster
         self._writer = writer
-        self._upkeep = upkeep
+        self._maintenance = maintenance
         self._clock = clock
         self._log = log
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
-    async def start(self, run_id: str, studies: Mapping[str, Study], actor: str) -> None:
+    async def start(self, run_id: str, studies: Mapping[str, ForecastConfig], actor: str) -> None:
         """Begin to play one study, or an old and a new one, each under its label. Repeating an id does nothing."""
         if len(self._tasks) >= _MAX_UNDER_WAY and run_id not in self._tasks:
             raise OVERLOADED(f"{_MAX_UNDER_WAY} forecasts are under way. Start this one when one has finished.")
@@ -52,7 +52,7 @@ class ForecastRuns:
         worlds, days = study.worlds, study.days
         run = Run(id=run_id, packs=list(studies), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
         if await self._store.add(run):
-            self._log.note(
+            self._log.event(
                 "forecast_started", forecast_id=run_id, actor=actor, packs=run.packs, worlds=worlds, days=days
             )
             task = self._tasks[run_id] = asyncio.create_task(self._play(run, list(studies.values())))
@@ -68,10 +68,10 @@ class ForecastRuns:
             task.cancel()
         await self.wait()
 
-    async def _play(self, run: Run, studies: list[Study]) -> None:
+    async def _play(self, run: Run, studies: list[ForecastConfig]) -> None:
         played = [0] * len(studies)
         work = asyncio.create_task(self._find(studies, played))
-        contexts, findings, error = list[Stored](), None, None
+        contexts, findings, error = list[StoredContext](), None, None
         try:
             while not (await asyncio.wait([work], timeout=_REPORT_EVERY_S))[0]:
                 with suppress(Refused):
@@ -84,12 +84,12 @@ class ForecastRuns:
             await asyncio.wait([work])
             error = "The server stopped before the forecast had finished."
         except Exception as failure:
-            self._log.failure(failure, forecast_id=run.id)
+            self._log.exception(failure, forecast_id=run.id)
             error = "The server failed on this forecast. Its log has the cause."
         with suppress(Refused):
             await self._store.save(replace(run, played=sum(played), contexts=contexts, error=error), findings)
 
-    async def _find(self, studies: list[Study], played: list[int]) -> tuple[list[Stored], Findings]:
+    async def _find(self, studies: list[ForecastConfig], played: list[int]) -> tuple[list[StoredContext], Findings]:
         forecasts: list[Forecast] = []
 
         def progress(worlds: int, _: int) -> None:
@@ -104,6 +104,6 @@ class ForecastRuns:
         contexts = []
         for forecast, season_id in zip(forecasts, SEASONS[-len(forecasts) :], strict=True):
             manifests = await self._writer.publish(await asyncio.to_thread(forecast.world_set, season_id))
-            contexts.append(Stored(season_id, manifests[0].context_version))
-            await self._upkeep.prune(KEPT_RUNS, season_id)
+            contexts.append(StoredContext(season_id, manifests[0].context_version))
+            await self._maintenance.prune(KEPT_RUNS, season_id)
         return contexts, findings

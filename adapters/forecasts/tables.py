@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from questledger.domain.content.diff import render_differences
-from questledger.domain.content.validation.findings import escaped, shown
-from questledger.domain.simulation.comparison import Comparison, Shift
+from questledger.domain.content.validation.findings import escaped, safe_text
+from questledger.domain.simulation.comparison import Comparison, OutcomeDiff
 from questledger.domain.simulation.estimates import figure
-from questledger.domain.simulation.report import Economy, Fan, Report
+from questledger.domain.simulation.report import Economy, PercentileSeries, Report
 from questledger.domain.simulation.wording import signed
 
 MAX_ROWS = 60
@@ -30,7 +30,7 @@ class Table(Struct, frozen=True):
 def title_of(report: Report) -> tuple[str, str]:
     """A report's heading, and the line under it."""
     return (
-        f"Forecast of {shown(report.pack_name)}" if report.pack_name else "Forecast",
+        f"Forecast of {safe_text(report.pack_name)}" if report.pack_name else "Forecast",
         f"{report.worlds:,} players for {report.days} days from {report.start:%a %Y-%m-%d}, seed {report.seed}: "
         f"{report.commands:,} commands through the real rules.",
     )
@@ -48,7 +48,7 @@ def items(report: Report) -> Table:
     """Every item that moved, in one line each."""
     rows = [
         [
-            shown(each.name),
+            safe_text(each.name),
             *(figure(sum(fan.mean) / report.days) for fan in (each.earned, each.spent)),
             _spread(each.balance, report.days),
         ]
@@ -67,7 +67,7 @@ def by_day(economy: Economy) -> Table:
         [str(day), *(_spread(fan, day) for fan in (economy.earned, economy.spent, economy.balance))] for day in days
     ]
     note = "The median player, then the 5th to the 95th percentile."
-    return Table(f"{shown(economy.name)} by day", note, ["Day", "In", "Out", "Balance"], "rrrr", rows)
+    return Table(f"{safe_text(economy.name)} by day", note, ["Day", "In", "Out", "Balance"], "rrrr", rows)
 
 
 def causes(economy: Economy) -> list[Table]:
@@ -79,7 +79,7 @@ def causes(economy: Economy) -> list[Table]:
             listed[_CAUSES_SHOWN:] = [(f"{len(rest)} others", sum(amount for _, amount in rest))]
         rows = [[cause, figure(amount), _percent(100 * amount / total)] for cause, amount in listed]
         header = ["Cause", "Per player", "Share"]
-        tables.append(Table(f"{title} of {shown(economy.name)}", "" if rows else "None.", header, "lrr", rows))
+        tables.append(Table(f"{title} of {safe_text(economy.name)}", "" if rows else "None.", header, "lrr", rows))
     return tables
 
 
@@ -150,7 +150,7 @@ def loops(report: Report) -> Table:
 def assumptions(report: Report) -> Table:
     """What the forecast rests on."""
     rows = [
-        [each.topic, shown(each.subject), escaped(each.text), "assumed" if each.assumed else "profile"]
+        [each.topic, safe_text(each.subject), escaped(each.text), "assumed" if each.assumed else "profile"]
         for each in report.assumptions
     ]
     note = "Events come at these rates while a player pursues them. A profile replaces whatever is assumed."
@@ -173,7 +173,7 @@ def shifts(comparison: Comparison) -> list[Table]:
     ]
 
 
-def _shift(shift: Shift) -> list[str]:
+def _shift(shift: OutcomeDiff) -> list[str]:
     change, unit = shift.change, "%" if shift.outcome_id.startswith("reached_") else ""
     interval = "too few worlds"
     if change.low is not None and change.high is not None:
@@ -190,7 +190,7 @@ def _table(
     return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if alarming else 0))
 
 
-def _spread(fan: Fan, day: int) -> str:
+def _spread(fan: PercentileSeries, day: int) -> str:
     return f"{fan.p50[day - 1]:,.0f} ({fan.p5[day - 1]:,.0f} to {fan.p95[day - 1]:,.0f})"
 
 

@@ -7,7 +7,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from questledger.domain.simulation.worlds import Stage
+from questledger.domain.simulation.worlds import WorldRunner
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         os.nice(niceness)
         # Ends this process even if the one that should have stopped it was killed.
         signal.alarm(limit_s)
-        stage = Stage(study)
+        stage = WorldRunner(study)
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         while True:

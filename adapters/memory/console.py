@@ -9,10 +9,10 @@ from questledger.adapters.memory.feed import posted_at
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.players.journal import Entry
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
-from questledger.domain.ports.stats import Measure, Tallies
+from questledger.domain.ports.stats import HourlyStats, Measure
 
 
-class MemoryTallyStore:
+class MemoryStatsStore:
     """The `TallyStore`."""
 
     def __init__(self, tables: Tables) -> None:
@@ -27,7 +27,7 @@ class MemoryTallyStore:
         reached = min(through, after + limit)
         return [posted.entry for at in range(after, reached) if (posted := posted_at(self._tables, at + 1))], reached
 
-    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
+    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
         if step:
             if step[0] != self._position:
                 return
@@ -49,7 +49,7 @@ class MemoryTallyStore:
         return totals
 
 
-class MemoryPassStore:
+class MemorySessionStore:
     """The `PassStore`."""
 
     def __init__(self) -> None:

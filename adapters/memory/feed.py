@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import islice
 
 from questledger.adapters.memory.tables import Tables
-from questledger.domain.ports.delivery import MAX_READ_BYTES, START, Place, Posted, Sighting, place_of
+from questledger.domain.ports.delivery import MAX_READ_BYTES, START, FeedEntry, FeedHeadSnapshot, FeedPosition, place_of
 
 
-def posted_at(tables: Tables, position: int) -> Posted | None:
+def posted_at(tables: Tables, position: int) -> FeedEntry | None:
     """The entry at a position from 1 to the last, unless it was erased."""
     rows = tables.players[key := tables.feed[position - 1]]
     at = bisect_left(rows.positions, position)
     if rows.positions[at : at + 1] != [position]:
         return None
-    sealed = rows.journal[at]
-    return Posted(position, key, rows.head.player.player_id or None, sealed.hash, sealed.entry, len(sealed.body))
+    hashed = rows.journal[at]
+    return FeedEntry(position, key, rows.head.player.player_id or None, hashed.hash, hashed.entry, len(hashed.body))
 
 
 class MemoryFeedStore:
@@ -24,11 +24,11 @@ class MemoryFeedStore:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
 
-    async def sight(self, settled: int) -> Sighting:
+    async def sight(self, settled: int) -> FeedHeadSnapshot:
         last = next(self._posted(range(len(self._tables.feed), 0, -1)), None)
-        return Sighting(place_of(last.position, last.hash) if last else START)
+        return FeedHeadSnapshot(place_of(last.position, last.hash) if last else START)
 
-    async def read(self, after: Place, through: int, limit: int) -> list[Posted] | None:
+    async def read(self, after: FeedPosition, through: int, limit: int) -> list[FeedEntry] | None:
         if after.position > len(self._tables.feed):
             return None
         there = posted_at(self._tables, after.position) if after.position else None
@@ -41,8 +41,8 @@ class MemoryFeedStore:
                 break
         return page
 
-    async def first_from(self, position: int) -> Posted | None:
+    async def first_from(self, position: int) -> FeedEntry | None:
         return next(self._posted(range(max(1, position), len(self._tables.feed) + 1)), None)
 
-    def _posted(self, positions: range) -> Iterator[Posted]:
+    def _posted(self, positions: range) -> Iterator[FeedEntry]:
         return (posted for position in positions if (posted := posted_at(self._tables, position)))

@@ -3,7 +3,7 @@
 from questledger.adapters.outcome_store.chunks import Chunk, Part, Record
 
 
-class MemoryShelf:
+class MemoryChunkStore:
     """A `Shelf` of dicts. No method awaits, so each is atomic."""
 
     def __init__(self) -> None:

@@ -7,29 +7,29 @@ from heapq import nsmallest
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.audit import Account, Books, Link
+from questledger.domain.ports.audit import JournalRow, LedgerSnapshot, StoredPlayer
 
 
-class MemoryBookStore:
+class MemoryReconciliationStore:
     """The `BookStore`, and its own `Books`: nothing here suspends, so nothing changes while it is read."""
 
     def __init__(self, tables: Tables) -> None:
         self._players = tables.players
 
-    def open(self) -> AbstractAsyncContextManager[Books]:
+    def open(self) -> AbstractAsyncContextManager[LedgerSnapshot]:
         return nullcontext(self)
 
-    async def accounts(self, after: int, limit: int) -> list[Account]:
+    async def accounts(self, after: int, limit: int) -> list[StoredPlayer]:
         return [_account(self._players[key]) for key in nsmallest(limit, (key for key in self._players if key > after))]
 
-    async def links(self, after: int, through: int | None) -> AsyncIterator[list[Link]]:
+    async def links(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
         for key in sorted(key for key in self._players if after < key and (through is None or key <= through)):
-            yield [(key, sealed.entry.seq, sealed.body, sealed.hash) for sealed in self._players[key].journal]
+            yield [(key, hashed.entry.seq, hashed.body, hashed.hash) for hashed in self._players[key].journal]
 
 
-def _account(rows: PlayerRows) -> Account:
+def _account(rows: PlayerRows) -> StoredPlayer:
     player, sums = rows.head.player, Counter[ContentId]()
     for delta in rows.deltas:
         sums[delta.shifted.faction_id] += delta.shifted.applied
     stored = (dict(rows.standings), dict(sums), len(rows.outcomes))
-    return Account(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, *stored)
+    return StoredPlayer(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, *stored)

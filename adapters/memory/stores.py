@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.journal import Entry, Past
-from questledger.domain.ports.commit import DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ports.ledger import PAGE_BYTES, Loaded
+from questledger.domain.players.journal import Entry, IdempotencyHistory
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow
+from questledger.domain.ports.ledger import PAGE_BYTES, LoadResult
 
 
 class _Store:
@@ -29,16 +29,16 @@ class MemoryPlayerStore(_Store):
         players: Collection[int],
         keys: Collection[tuple[int, str]] = (),
         event_ids: Collection[tuple[int, str]] = (),
-    ) -> Loaded:
+    ) -> LoadResult:
         heads = {key: rows.head for key in players if (rows := self._players.get(key))}
-        pasts: dict[int, Past] = {}
+        pasts: dict[int, IdempotencyHistory] = {}
         for player, key in keys:
             if (rows := self._players.get(player)) and (seq := rows.keys.get(key)):
-                pasts.setdefault(player, Past()).keyed[key] = rows.journal[seq - 1].entry
+                pasts.setdefault(player, IdempotencyHistory()).keyed[key] = rows.journal[seq - 1].entry
         for player, event_id in event_ids:
             if (rows := self._players.get(player)) and event_id in rows.event_ids:
-                pasts.setdefault(player, Past()).event_ids.add(event_id)
-        return Loaded(len(self._tables.packs), self._tables.revision, self._tables.test_now, heads, pasts)
+                pasts.setdefault(player, IdempotencyHistory()).event_ids.add(event_id)
+        return LoadResult(len(self._tables.packs), self._tables.revision, self._tables.test_now, heads, pasts)
 
     async def set_test_now(self, now: datetime) -> None:
         self._tables.test_now = now
@@ -116,11 +116,11 @@ class MemoryReputationDeltaStore(_Store):
 class MemoryJournalStore(_Store):
     """The `JournalStore`."""
 
-    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[HashedEntry]:
         wanted = (
             rows.journal[after : after + limit][:: -1 if backwards else 1]
             if (rows := self._players.get(player))
             else []
         )
-        bytes_before = list(accumulate((len(sealed.body) for sealed in wanted), initial=0))
+        bytes_before = list(accumulate((len(hashed.body) for hashed in wanted), initial=0))
         return wanted[: bisect_left(bytes_before, PAGE_BYTES)]

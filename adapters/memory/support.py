@@ -6,7 +6,7 @@ from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import Head
+from questledger.domain.ports.ledger import VersionedPlayer
 from questledger.domain.ports.support import Match
 
 
@@ -21,7 +21,7 @@ class MemorySupportStore:
         if not (player := self._players[key].head.player).player_id:
             return False
         commit = tombstone_after(player.seq)
-        rows = self._players[key] = PlayerRows(Head(commit.player, commit.head))
+        rows = self._players[key] = PlayerRows(VersionedPlayer(commit.player, commit.head))
         self._tables.append(rows, commit.entries)
         return True
 
@@ -46,6 +46,6 @@ class MemorySupportStore:
         for position, (key, seq, hash_) in enumerate(entries):
             if (rows := self._players.get(key)) is None:
                 found.append(Discrepancy(position, None, False))
-            elif [sealed.hash for sealed in rows.journal[seq - 1 : seq]] != [hash_]:
+            elif [hashed.hash for hashed in rows.journal[seq - 1 : seq]] != [hash_]:
                 found.append(Discrepancy(position, rows.head.player.seq, not rows.head.player.player_id))
         return found

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.commit import ContractRow, DeltaRow, OutcomeRow, Sealed
-from questledger.domain.ports.ledger import Head
+from questledger.domain.ports.commit import ContractRow, DeltaRow, HashedEntry, OutcomeRow
+from questledger.domain.ports.ledger import VersionedPlayer
 from questledger.domain.ports.packs import PackVersion, Pause
 
 
@@ -17,8 +17,8 @@ class PlayerRows(Struct):
     An erased player has one entry, the notice, whatever its seq.
     """
 
-    head: Head
-    journal: list[Sealed] = []
+    head: VersionedPlayer
+    journal: list[HashedEntry] = []
     positions: list[int] = []
     keys: dict[str, int] = {}
     event_ids: dict[str, int] = {}
@@ -41,7 +41,7 @@ class Tables:
         # Whose entry is at each position of the feed, from 1. A position that its player's rows lack is a gap.
         self.feed: list[int] = []
 
-    def append(self, rows: PlayerRows, entries: list[Sealed]) -> None:
+    def append(self, rows: PlayerRows, entries: list[HashedEntry]) -> None:
         """Add entries to a player's journal, and to the end of the feed."""
         rows.journal += entries
         rows.positions += range(len(self.feed) + 1, len(self.feed) + len(entries) + 1)

@@ -13,12 +13,12 @@ from questledger.adapters.memory.tables import Tables
 from questledger.domain.ports.delivery import (
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
+    AckAndFetch,
     Failure,
-    Handout,
+    FeedEntry,
     Message,
-    Posted,
+    MessageBatch,
     Progress,
-    Turn,
     Webhook,
 )
 
@@ -76,7 +76,7 @@ class MemoryWebhookStore:
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
         return [self._progress(queue) for id_, queue in self._queues.items() if webhook_id in (None, id_)]
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, Posted]]:
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
         dead = self._dead(queue) if (queue := self._queues.get(webhook_id)) else []
         return [(failure, posted) for failure, posted in dead if posted.position > after][:limit]
 
@@ -105,7 +105,7 @@ class MemoryWebhookStore:
                 return queue.webhook
         return None
 
-    async def exchange(self, webhook_id: str, holder: str, turn: Turn) -> Handout | None:
+    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
         if (queue := self._queues.get(webhook_id)) is None or queue.holder != holder:
             return None
         queue.held_until, queue.disabled = monotonic() + turn.lease_s, queue.disabled or turn.disable
@@ -123,9 +123,9 @@ class MemoryWebhookStore:
             if lane.due_at <= turn.now and player not in busy
             for position in lane.positions[:MESSAGES_PER_PLAYER]
         )
-        return Handout(queue.position, list(islice(due, MESSAGES_AT_ONCE if turn.wants_more else 0)))
+        return MessageBatch(queue.position, list(islice(due, MESSAGES_AT_ONCE if turn.wants_more else 0)))
 
-    def _dead(self, queue: _Queue) -> list[tuple[Failure, Posted]]:
+    def _dead(self, queue: _Queue) -> list[tuple[Failure, FeedEntry]]:
         return [(queue.dead[at], posted) for at in sorted(queue.dead) if (posted := posted_at(self._tables, at))]
 
     def _progress(self, queue: _Queue) -> Progress:

@@ -9,7 +9,7 @@ from questledger.domain.players.journal import first_link
 from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import DUPLICATE_ROW, STALE, Head
+from questledger.domain.ports.ledger import DUPLICATE_ROW, STALE, VersionedPlayer
 from questledger.domain.refusals import INVALID_IDS, Refusal, Refused
 
 
@@ -23,7 +23,9 @@ class MemoryWriter:
         failures = {}
         for commit in commits:
             player = commit.player
-            rows = self._tables.players.get(player.key) or PlayerRows(Head(player, first_link(player.player_id)))
+            rows = self._tables.players.get(player.key) or PlayerRows(
+                VersionedPlayer(player, first_link(player.player_id))
+            )
             if rows.head.hash != commit.previous_head or revision != self._tables.revision:
                 failures[player.key] = STALE
                 continue
@@ -72,7 +74,7 @@ def _slots_after(rows: PlayerRows, commit: Commit) -> dict[tuple[ContentId, int]
 
 
 def _write(rows: PlayerRows, commit: Commit) -> None:
-    rows.head = Head(commit.player, commit.head)
+    rows.head = VersionedPlayer(commit.player, commit.head)
     rows.keys |= commit.keys
     rows.event_ids |= commit.event_ids
     rows.contracts |= commit.contracts

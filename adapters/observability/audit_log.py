@@ -9,9 +9,9 @@ import msgspec
 import structlog
 
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.players.changes import Amended, Closed, Opened, Reversed
+from questledger.domain.players.changes import ContractAmended, ContractEnded, ContractIssued, ContractReversed
 from questledger.domain.players.commands import kind_of
-from questledger.domain.ports.ledger import Audited
+from questledger.domain.ports.ledger import AuditEvent
 from questledger.domain.views.journal import contract_step, totals_of, undone
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -55,29 +55,29 @@ class StructlogAuditLog:
             self._lines, [structlog.processors.format_exc_info, _render], wrapper
         ).bind()
 
-    def commands(self, events: Sequence[Audited]) -> None:
+    def commands(self, events: Sequence[AuditEvent]) -> None:
         now = datetime.now(UTC)
         for event in events:
             self._log.info("command", **_fields(event, now))
         self._lines.flush()
 
-    def note(self, event: str, **fields: Any) -> None:
+    def event(self, event: str, **fields: Any) -> None:
         self._log.info(event, timestamp=datetime.now(UTC), **fields)
         self._lines.flush()
 
-    def failure(self, error: BaseException, **fields: Any) -> None:
+    def exception(self, error: BaseException, **fields: Any) -> None:
         self._failures.error("failure", timestamp=datetime.now(UTC), exc_info=error, **fields)
         self._lines.flush()
 
 
-def _fields(event: Audited, now: datetime) -> dict[str, Any]:
-    request, sealed = event.request, event.sealed
+def _fields(event: AuditEvent, now: datetime) -> dict[str, Any]:
+    request, hashed = event.request, event.hashed
     command = request.command
     fields: dict[str, Any] = {
         "timestamp": now,
         "player_id": command.player_id.strip()[:MAX_ID_CHARS],
-        "command": sealed.entry.kind if sealed else kind_of(command),
-        "result": "applied" if sealed else "refused" if event.refusal else "replayed",
+        "command": hashed.entry.kind if hashed else kind_of(command),
+        "result": "applied" if hashed else "refused" if event.refusal else "replayed",
         "actor": request.actor,
         "request_id": request.request_id,
     }
@@ -89,14 +89,18 @@ def _fields(event: Audited, now: datetime) -> dict[str, Any]:
         fields["code"], fields["detail"] = event.refusal.code, event.refusal.detail
     if event.seq:
         fields["seq"] = event.seq
-    if sealed:
-        entry = sealed.entry
-        fields["hash"], fields["pack_version"] = sealed.hash.hex(), entry.pack_version
+    if hashed:
+        entry = hashed.entry
+        fields["hash"], fields["pack_version"] = hashed.hash.hex(), entry.pack_version
         for name, amounts in msgspec.structs.asdict(totals_of(entry)).items():
             if amounts:
                 fields[name] = amounts
-        if steps := [change.contract for change in entry.changes if isinstance(change, (Opened, Closed, Amended))]:
+        if steps := [
+            change.contract
+            for change in entry.changes
+            if isinstance(change, (ContractIssued, ContractEnded, ContractAmended))
+        ]:
             fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
-        elif entry.changes and isinstance(last := entry.changes[-1], Reversed):
+        elif entry.changes and isinstance(last := entry.changes[-1], ContractReversed):
             fields["reversal"] = undone(event.key, last)
     return fields

@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from questledger.adapters.files.players import bounded_lines
-from questledger.domain.ports.audit import ErasureSighting, Sighting
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.ports.audit import LoggedErasure, LoggedHash
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-UNREADABLE_LOG = Code("unreadable_log", Fault.INVALID)
+UNREADABLE_LOG = RefusalCode("unreadable_log", RefusalKind.INVALID)
 
 # Every event begins with this key, which tells its start from any other brace.
 _EVENT_START = b'{"timestamp":'
@@ -37,7 +37,7 @@ class LogFiles:
         self._paths = paths
         self.skipped = 0
 
-    def sightings(self) -> Iterator[Sighting | ErasureSighting]:
+    def sightings(self) -> Iterator[LoggedHash | LoggedErasure]:
         """Every entry and erasure that the logs saw."""
         for path in self._paths:
             opener: Any = gzip.open if path.suffix == ".gz" else open
@@ -49,15 +49,15 @@ class LogFiles:
             except (OSError, EOFError, zlib.error) as error:
                 raise UNREADABLE_LOG(f"{path} cannot be read: {error}.") from error
 
-    def _read(self, line: bytes) -> Sighting | ErasureSighting | None:
+    def _read(self, line: bytes) -> LoggedHash | LoggedErasure | None:
         try:
             event = _decode(line)
             if event.event == "command" and event.hash and event.player_id and event.seq:
-                return Sighting(event.player_id, event.seq, bytes.fromhex(event.hash))
+                return LoggedHash(event.player_id, event.seq, bytes.fromhex(event.hash))
         except (msgspec.DecodeError, ValueError, RecursionError):
             # A collector may put its own prefix before an event, and a restart may append one to a cut line.
             if (start := line.rfind(_EVENT_START)) > 0:
                 return self._read(line[start:])
             self.skipped += bool(line.strip())
             return None
-        return ErasureSighting(event.player_key) if event.event == "player_erased" and event.player_key else None
+        return LoggedErasure(event.player_key) if event.event == "player_erased" and event.player_key else None

@@ -4,17 +4,17 @@ import os
 import select
 from contextlib import suppress
 
-from questledger.adapters.observability.metrics import Meters
+from questledger.adapters.observability.metrics import Metrics
 
 _STDERR = 2
 
 
-class LogOutlet:
+class LogSink:
     """Writes the audit log, and never fails: the commands that it reports are durable, and must be answered so."""
 
-    def __init__(self, descriptor: int, meters: Meters) -> None:
+    def __init__(self, descriptor: int, metrics: Metrics) -> None:
         self._descriptor = descriptor
-        self._meters = meters
+        self._metrics = metrics
         self._failing = self._mid_line = False
 
     def write(self, lines: bytes) -> None:
@@ -32,7 +32,7 @@ class LogOutlet:
             if written:
                 self._mid_line = not whole.endswith(b"\n", 0, written)
             unwritten = whole[max(len(start), whole.rfind(b"\n", 0, written) + 1) :]
-            self._meters.unlogged.inc(unwritten.count(b"\n"))
+            self._metrics.unlogged.inc(unwritten.count(b"\n"))
             warning = f"Cannot write the audit log: {error.strerror}. Its events follow here until that ends.\n"
             _tell(unwritten if self._failing else warning.encode() + unwritten)
             self._failing = True

@@ -14,7 +14,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from questledger.domain.players.commands import kind_of
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import STALE, Audited, AuditLog, Writer
+from questledger.domain.ports.ledger import STALE, AuditEvent, AuditLog, Writer
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.delivery.feed import Feed, FeedPage
@@ -24,7 +24,7 @@ _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 _AGES_S = (0.05, 0.1, 0.25, 1, 5, 30, 120, 600, 3600, 86400)
 
 
-class Meters:
+class Metrics:
     """Counters that only rise. With a folder, every worker's are added up, those of dead workers too."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -54,66 +54,66 @@ class Meters:
 class MeteredWriter:
     """A `Writer` that measures another."""
 
-    def __init__(self, writer: Writer, meters: Meters) -> None:
+    def __init__(self, writer: Writer, metrics: Metrics) -> None:
         self._writer = writer
-        self._meters = meters
+        self._metrics = metrics
 
     async def commit(self, commits: Sequence[Commit], pack_version: int) -> dict[int, Refusal]:
         began = perf_counter()
         failures = await self._writer.commit(commits, pack_version)
-        self._meters.commit_seconds.observe(perf_counter() - began)
+        self._metrics.commit_seconds.observe(perf_counter() - began)
         if failures:
-            self._meters.conflicts.inc(sum(failure is STALE for failure in failures.values()))
+            self._metrics.conflicts.inc(sum(failure is STALE for failure in failures.values()))
             commits = [commit for commit in commits if commit.player.key not in failures]
         if commits:
-            self._meters.commit_entries.observe(sum([len(commit.entries) for commit in commits]))
+            self._metrics.commit_entries.observe(sum([len(commit.entries) for commit in commits]))
         return failures
 
 
 class MeteredAuditLog:
     """An `AuditLog` that counts what it passes on to another."""
 
-    def __init__(self, log: AuditLog, meters: Meters) -> None:
+    def __init__(self, log: AuditLog, metrics: Metrics) -> None:
         self._log = log
-        self._meters = meters
+        self._metrics = metrics
 
-    def commands(self, events: Sequence[Audited]) -> None:
+    def commands(self, events: Sequence[AuditEvent]) -> None:
         self._log.commands(events)
         endings = [
-            (each.sealed.entry.kind, "applied", None)
-            if each.sealed
+            (each.hashed.entry.kind, "applied", None)
+            if each.hashed
             else (kind_of(each.request.command), "refused", each.refusal.code)
             if each.refusal
             else (kind_of(each.request.command), "replayed", None)
             for each in events
         ]
         for (kind, result, code), count in Tally(endings).items():
-            self._meters.commands(kind, result).inc(count)
+            self._metrics.commands(kind, result).inc(count)
             if code:
-                self._meters.refusals("command", code).inc(count)
+                self._metrics.refusals("command", code).inc(count)
 
-    def note(self, event: str, **fields: Any) -> None:
-        self._log.note(event, **fields)
+    def event(self, event: str, **fields: Any) -> None:
+        self._log.event(event, **fields)
         if event == "request_refused":
-            self._meters.refusals("request", fields["code"]).inc()
+            self._metrics.refusals("request", fields["code"]).inc()
 
-    def failure(self, error: BaseException, **fields: Any) -> None:
-        self._log.failure(error, **fields)
-        self._meters.failures.inc()
+    def exception(self, error: BaseException, **fields: Any) -> None:
+        self._log.exception(error, **fields)
+        self._metrics.failures.inc()
 
 
 class MeteredFeed:
     """A `Feed` that measures how far behind its readers are. They keep their own cursors, so only a read can tell."""
 
-    def __init__(self, feed: Feed, meters: Meters, clock: Clock) -> None:
+    def __init__(self, feed: Feed, metrics: Metrics, clock: Clock) -> None:
         self._feed = feed
-        self._meters = meters
+        self._metrics = metrics
         self._clock = clock
 
     async def read(self, *arguments: Any, **options: Any) -> FeedPage:
         page = await self._feed.read(*arguments, **options)
         if page.items:
-            self._meters.feed_lag.observe(max(0, (self._clock() - page.items[0].recorded_at).total_seconds()))
+            self._metrics.feed_lag.observe(max(0, (self._clock() - page.items[0].recorded_at).total_seconds()))
         return page
 
     def __getattr__(self, name: str) -> Any:

@@ -8,16 +8,16 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from questledger.adapters.observability.metrics import Meters
-from questledger.domain.ports.stats import Measure, TallyStore
+from questledger.adapters.observability.metrics import Metrics
+from questledger.domain.ports.stats import Measure, StatsStore
 from questledger.domain.refusals import Refused
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.stats import hour_of
 
 FLUSH_EVERY_S = 2.0
 
 
-class CountingMeters(Meters):
+class CountingMetrics(Metrics):
     """Meters that also keep the refusals which the tallies have yet to hear of."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -38,10 +38,10 @@ class CountingMeters(Meters):
 class RefusalCounts:
     """Moves one process's counts to the store."""
 
-    def __init__(self, meters: CountingMeters, store: TallyStore, present: Present) -> None:
-        self._unflushed = meters.unflushed
+    def __init__(self, metrics: CountingMetrics, store: StatsStore, present: PlayerQueries) -> None:
+        self._unflushed = metrics.unflushed
         self._store = store
-        self._present = present
+        self._queries = present
 
     async def follow(self) -> None:
         """Flush now and then, until cancelled."""
@@ -53,7 +53,7 @@ class RefusalCounts:
         """Store what was counted. During an outage, it waits for the next flush."""
         if self._unflushed:
             with suppress(Refused):
-                _, now = await self._present.moment()
+                _, now = await self._queries.rules_and_time()
                 counts = self._unflushed.copy()
                 await self._store.add({(hour_of(now), Measure.REFUSED, code): n for code, n in counts.items()})
                 self._unflushed -= counts

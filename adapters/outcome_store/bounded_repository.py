@@ -16,7 +16,7 @@ _RUNNING = 4
 _MAX_WAITING = 256
 
 
-class RationedRepository(ContextRepository):
+class BoundedContextRepository(ContextRepository):
     """Shares a process with the ledger, so it holds the columns of only a few questions at once."""
 
     _admitted = 0

@@ -30,7 +30,7 @@ class Record(NamedTuple):
     simulation: bytes
 
 
-class Shelf(Protocol):
+class ChunkStore(Protocol):
     """Chunks, which nobody sees until a record names their context. A version of 0 means the latest, or any."""
 
     async def read(

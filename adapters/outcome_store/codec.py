@@ -9,9 +9,9 @@ import struct
 import numpy as np
 
 from questledger.domain.outcomes.contexts import Column
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-CORRUPT_CONTEXT = Code("corrupt_context", Fault.BUG)
+CORRUPT_CONTEXT = RefusalCode("corrupt_context", RefusalKind.BUG)
 
 MAX_CHUNK_WORLDS = 2**17
 

@@ -9,7 +9,7 @@ import numpy as np
 from cachetools import LRUCache
 from msgspec import json
 
-from questledger.adapters.outcome_store.chunks import Chunk, Part, Shelf
+from questledger.adapters.outcome_store.chunks import Chunk, ChunkStore, Part
 from questledger.adapters.outcome_store.codec import unpack
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation, SimulationCatalog, TemplateCatalog
 from questledger.domain.outcomes.contexts import (
@@ -46,8 +46,8 @@ _Key = tuple[str, str]
 class PackedContexts:
     """`OutcomeContextStore` and `OutcomeTemplateCatalog`. Versions never change, so cached columns never go stale."""
 
-    def __init__(self, shelf: Shelf, lease_s: float = LEASE_S, cache_bytes: int = CACHE_BYTES) -> None:
-        self._shelf = shelf
+    def __init__(self, store: ChunkStore, lease_s: float = LEASE_S, cache_bytes: int = CACHE_BYTES) -> None:
+        self._store = store
         self._lease_s = lease_s
         self._columns = _Cache(cache_bytes, lambda column: column.nbytes + _ENTRY_BYTES)
         self._newest = _Cache(cache_bytes // 8, lambda head: len(head.stored_ids) * _STORED_ID_BYTES + _ENTRY_BYTES)
@@ -91,7 +91,7 @@ class PackedContexts:
             step = max(_TRIP_VALUES // max(manifest.worlds for manifest in manifests.values()), 1)
             for start in range(0, len(missing), step):
                 some = missing[start : start + step]
-                columns |= await self._decode(await self._shelf.chunks(some), some, manifests)
+                columns |= await self._decode(await self._store.chunks(some), some, manifests)
         return [{each: columns[manifest.context_id, each] for each in ids} for manifest, ids in wanted]
 
     async def get_all(self) -> TemplateCatalog:
@@ -99,7 +99,7 @@ class PackedContexts:
         asked_at = monotonic()
         if asked_at < self._catalog_until:
             return self._catalog
-        version, document = await self._shelf.templates()
+        version, document = await self._store.templates()
         if version > self._catalog.catalog_version:
             self._catalog = decode_catalog(version, document)
         self._catalog_until = asked_at + self._lease_s
@@ -137,7 +137,7 @@ class PackedContexts:
         until = monotonic() + self._lease_s
         heads: dict[str, OutcomeContext] = {}
         chunks: list[Chunk] = []
-        for part, context_id, text, number, data in await self._shelf.read(scope_ids, version, wanted, list(held)):
+        for part, context_id, text, number, data in await self._store.read(scope_ids, version, wanted, list(held)):
             if part == Part.CHUNK:
                 chunks.append((context_id, text, number, data))
             elif part == Part.CATALOG:
@@ -179,14 +179,14 @@ class PackedContexts:
 class PackedSimulations:
     """`SimulationCatalogStore`."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, store: ChunkStore) -> None:
+        self._store = store
 
     async def get(self, season_id: str, context_version: int) -> SimulationCatalog | None:
         """The catalog of one version of a season, or None."""
         if not 0 < context_version <= MAX_VERSION:
             return None
-        rows = await self._shelf.manifests(scope_key(season_id), context_version)
+        rows = await self._store.manifests(scope_key(season_id), context_version)
         for text, document in rows:
             if document:
                 season, simulation = MANIFEST.decode(text), json.decode(document, type=Simulation)

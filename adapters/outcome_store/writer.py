@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import json
 
-from questledger.adapters.outcome_store.chunks import Chunk, Record, Shelf
+from questledger.adapters.outcome_store.chunks import Chunk, ChunkStore, Record
 from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS, pack
 from questledger.adapters.outcome_store.reader import LEASE_S, MANIFEST, decode_catalog, in_order
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation, TemplateCatalog, check_templates
@@ -17,7 +17,7 @@ from questledger.domain.outcomes.contexts import Manifest, ScopeType, scope_key
 from questledger.domain.outcomes.publication import (
     INVALID_OUTCOMES,
     MAX_SCOPES,
-    Intake,
+    ImportValidator,
     Table,
     WorldSet,
     check_season,
@@ -25,9 +25,9 @@ from questledger.domain.outcomes.publication import (
     outdated,
     placement,
 )
-from questledger.domain.refusals import OVERLOADED, Code, Fault, Refused
+from questledger.domain.refusals import OVERLOADED, RefusalCode, RefusalKind, Refused
 
-CATALOG_CHANGED = Code("catalog_changed", Fault.CONFLICT)
+CATALOG_CHANGED = RefusalCode("catalog_changed", RefusalKind.CONFLICT)
 
 # An import may not publish after half of this, so a sweep never takes chunks from one that still could.
 ABANDONED_AFTER = timedelta(hours=24)
@@ -39,7 +39,7 @@ _ATTEMPTS = 200
 class _Upload:
     def __init__(self, context_id: str, scope_id: str, table: Table) -> None:
         self.context_id = context_id
-        self.intake = Intake(scope_id)
+        self.intake = ImportValidator(scope_id)
         self.table = table
         self.size_bytes = 0
 
@@ -54,8 +54,8 @@ class _Upload:
 class PackedWriter:
     """`OutcomeWriter` and `OutcomeUpkeep`. Its `lease_s` must be no shorter than any reader's."""
 
-    def __init__(self, shelf: Shelf, lease_s: float = LEASE_S) -> None:
-        self._shelf = shelf
+    def __init__(self, store: ChunkStore, lease_s: float = LEASE_S) -> None:
+        self._store = store
         self._lease_s = lease_s
 
     async def publish(self, world_set: WorldSet) -> list[Manifest]:
@@ -78,7 +78,7 @@ class PackedWriter:
                 manifests = _manifests(season_id, uploads, worlds, latest, started)
                 records = [_record(each, uploads[each.scope_id], simulation) for each in manifests]
                 in_doubt = True
-                if await self._shelf.commit(last + 1, records):
+                if await self._store.commit(last + 1, records):
                     break
                 in_doubt = False
             else:
@@ -87,7 +87,7 @@ class PackedWriter:
             # A commit whose reply was lost may have happened, so its chunks stay for a sweep to judge.
             if not in_doubt:
                 with suppress(Refused):
-                    await self._shelf.remove([upload.context_id for upload in uploads.values()])
+                    await self._store.remove([upload.context_id for upload in uploads.values()])
             raise
         if world_set.templates:
             await self._change_templates(world_set.templates, None, extend=True)
@@ -104,7 +104,7 @@ class PackedWriter:
 
     async def list_versions(self, season_id: str | None = None) -> list[Manifest]:
         """Every version with its size: by season, then version, the season before its games."""
-        rows = await self._shelf.manifests(None if season_id is None else scope_key(season_id), 0)
+        rows = await self._store.manifests(None if season_id is None else scope_key(season_id), 0)
         return in_order(MANIFEST.decode(manifest) for manifest, _ in rows)
 
     async def prune(self, keep: int, season_id: str | None = None, dry_run: bool = False) -> list[Manifest]:
@@ -112,8 +112,8 @@ class PackedWriter:
         old = in_order(outdated(await self.list_versions(season_id), keep))
         if not dry_run:
             if old:
-                await self._shelf.remove([manifest.context_id for manifest in old])
-            await self._shelf.sweep(_id_prefix(datetime.now(UTC) - ABANDONED_AFTER))
+                await self._store.remove([manifest.context_id for manifest in old])
+            await self._store.sweep(_id_prefix(datetime.now(UTC) - ABANDONED_AFTER))
             await self._outlast_leases()
         return old
 
@@ -129,15 +129,15 @@ class PackedWriter:
 
         stream = chunks()
         while batch := await asyncio.to_thread(_batch, stream):
-            await self._shelf.stage(batch)
+            await self._store.stage(batch)
         return worlds
 
     async def _latest(self, season_id: str, scope_ids: list[str]) -> tuple[int, list[Manifest]]:
-        last, manifests = await self._shelf.latest(season_id, scope_ids)
+        last, manifests = await self._store.latest(season_id, scope_ids)
         return last, list(map(MANIFEST.decode, manifests))
 
     async def _templates(self) -> TemplateCatalog:
-        return decode_catalog(*await self._shelf.templates())
+        return decode_catalog(*await self._store.templates())
 
     async def _change_templates(
         self, given: Sequence[OutcomeTemplate], if_version: int | None, extend: bool
@@ -149,7 +149,7 @@ class PackedWriter:
             templates = await asyncio.to_thread(_extended, current.templates if extend else (), given)
             if templates == current.templates:
                 return current
-            if await self._shelf.commit_templates(current.catalog_version + 1, json.encode(templates)):
+            if await self._store.commit_templates(current.catalog_version + 1, json.encode(templates)):
                 return TemplateCatalog(current.catalog_version + 1, templates)
         raise OVERLOADED("The catalog is being changed by too many at once. Try again.")
 

@@ -17,11 +17,11 @@ from questledger.adapters.packs.document import Checked, files_of
 from questledger.adapters.packs.loader import PACK_FORMAT
 from questledger.adapters.packs.yaml_tree import Node, original_offsets
 from questledger.domain.content.pack import Described, Pack
-from questledger.domain.content.validation.findings import Place, Vocabulary, shown, spell
+from questledger.domain.content.validation.findings import FieldPath, Suggester, format_path, safe_text
 from questledger.domain.content.values import content_id
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-INVALID_SHEET = Code("invalid_sheet", Fault.INVALID)
+INVALID_SHEET = RefusalCode("invalid_sheet", RefusalKind.INVALID)
 
 HEADER = ("path", "name", "value", "unit", "exported", "also_sets")
 _MAX_FAULTS = 50
@@ -58,7 +58,7 @@ def figures_of(checked: Checked[Pack]) -> list[Figure]:
     """Every number that a pack's files spell out, in their order."""
     figures: dict[tuple[str, int], Figure] = {}
     for path, name, value, node in _walk(checked.value, checked.outline, (), ""):
-        figures.setdefault((node.file, node.end), Figure([], name, value, node)).paths.append(spell(path))
+        figures.setdefault((node.file, node.end), Figure([], name, value, node)).paths.append(format_path(path))
     return list(figures.values())
 
 
@@ -89,7 +89,7 @@ def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Ed
     return edits
 
 
-def _walk(value: Any, node: Node, at: Place, name: str) -> Iterator[tuple[Place, str, Any, Node]]:
+def _walk(value: Any, node: Node, at: FieldPath, name: str) -> Iterator[tuple[FieldPath, str, Any, Node]]:
     if isinstance(node.value, str):
         if isinstance(value, int | float | timedelta) and not isinstance(value, bool):
             yield at, name, value, node
@@ -114,7 +114,7 @@ def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
     if missing := [name for name in ("path", "value") if name not in columns]:
         raise INVALID_SHEET(f"The sheet has no column {missing[0]!r}. Start from `questledger pack export --csv`.")
     exact = {path: figure for figure in figures for path in figure.paths}
-    folded, vocabulary = {path.lower(): figure for path, figure in exact.items()}, Vocabulary(exact)
+    folded, vocabulary = {path.lower(): figure for path, figure in exact.items()}, Suggester(exact)
     wishes: dict[str, tuple[int, Edit]] = {}
     faults = []
     for line, record in sheet.records():
@@ -123,17 +123,19 @@ def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
             continue
         try:
             if (figure := exact.get(path) or folded.get(path.lower())) is None:
-                raise INVALID_SHEET(f"Line {line}: the pack has no number at '{shown(path)}'{vocabulary.hint(path)}")
+                raise INVALID_SHEET(
+                    f"Line {line}: the pack has no number at '{safe_text(path)}'{vocabulary.hint(path)}"
+                )
             wanted = sheet.number(cell, line, "value")
             exported = sheet.number(record.get(columns.get("exported", ""), ""), line, "exported")
             if wanted is None or cell.lower() in ("true", "false"):
-                raise INVALID_SHEET(f"Line {line}: {shown(path)} needs a number. Remove the row to leave it alone.")
+                raise INVALID_SHEET(f"Line {line}: {safe_text(path)} needs a number. Remove the row to leave it alone.")
             # A row that nobody touched must not undo a later edit of the pack, or round a long number.
             if wanted in (exported, figure.number):
                 continue
             if exported not in (None, figure.number):
                 raise INVALID_SHEET(
-                    f"Line {line}: {shown(path)} was exported as {exported}, and the pack now has {figure.number}. "
+                    f"Line {line}: {safe_text(path)} was exported as {exported}, and the pack now has {figure.number}. "
                     "Export again, or clear its `exported` cell to overwrite it."
                 )
             edit = Edit(figure, _spelled(figure, wanted, cell, line))
@@ -152,10 +154,10 @@ def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
 def _spelled(figure: Figure, number: int | float, cell: str, line: int) -> str:
     place = f"Line {line}: {figure.paths[0]}"
     if not abs(number) < 10**17:
-        raise INVALID_SHEET(f"{place} cannot be as large as '{shown(cell)}'.")
+        raise INVALID_SHEET(f"{place} cannot be as large as '{safe_text(cell)}'.")
     # A spreadsheet reads 50% as a half, and a pack's percentages are out of 100.
     if cell.endswith("%"):
-        raise INVALID_SHEET(f"{place} is '{shown(cell)}'. Write it as a plain number, with no percent sign.")
+        raise INVALID_SHEET(f"{place} is '{safe_text(cell)}'. Write it as a plain number, with no percent sign.")
     if isinstance(figure.value, timedelta):
         seconds = round(number * 60)
         size, form = next(
@@ -165,7 +167,7 @@ def _spelled(figure: Figure, number: int | float, cell: str, line: int) -> str:
     if number == int(number):
         return str(int(number))
     if isinstance(figure.value, int):
-        raise INVALID_SHEET(f"{place} must be a whole number, not '{shown(cell)}'. Round it in the sheet.")
+        raise INVALID_SHEET(f"{place} must be a whole number, not '{safe_text(cell)}'. Round it in the sheet.")
     return repr(number)
 
 

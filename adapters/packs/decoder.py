@@ -7,14 +7,14 @@ from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 import msgspec
 from msgspec import inspect
 
-from questledger.adapters.packs.scalars import Misfit, Scalar, describe, plain_value, scalar_for
+from questledger.adapters.packs.scalars import Scalar, ScalarError, describe, plain_value, scalar_for
 from questledger.adapters.packs.yaml_tree import MAX_FAULTS, Node, Remark
-from questledger.domain.content.validation.findings import Place, Vocabulary, shown
+from questledger.domain.content.validation.findings import FieldPath, Suggester, safe_text
 
 # Stands for a value that could not be read.
 NOTHING: Any = object()
 
-Read = Callable[[Node, Place], Any]
+Read = Callable[[Node, FieldPath], Any]
 
 
 class _Shape(NamedTuple):
@@ -25,19 +25,19 @@ class _Shape(NamedTuple):
     read: Read
 
 
-class Shaper:
+class StructDecoder:
     """Reads as much as it can. What it must leave out is listed in `lost`, and the reasons in `faults`."""
 
     def __init__(self) -> None:
         self.faults: list[Remark] = []
-        self.lost: set[Place] = set()
+        self.lost: set[FieldPath] = set()
         self._structs: dict[type, _Shape] = {}
 
     def read(self, node: Node, annotation: Any) -> Any:
         """The value that a node spells, or NOTHING."""
         return self._reader(annotation)(node, ())
 
-    def _fault(self, node: Node, at: Place, cause: str) -> Any:
+    def _fault(self, node: Node, at: FieldPath, cause: str) -> Any:
         if len(self.faults) <= MAX_FAULTS:
             self.faults.append(node.remark(at, cause))
             self.lost.add(at)
@@ -55,7 +55,7 @@ class Shaper:
         expected = " or ".join(shape.expected for shape in shapes)
         empty = None if scalars else shapes[0]
 
-        def read(node: Node, at: Place) -> Any:
+        def read(node: Node, at: FieldPath) -> Any:
             if node.bare and node.is_empty:
                 if is_optional:
                     return None
@@ -70,10 +70,10 @@ class Shaper:
     def _scalar(self, scalar: Scalar) -> _Shape:
         parse = scalar.parse
 
-        def read(node: Node, at: Place) -> Any:
+        def read(node: Node, at: FieldPath) -> Any:
             try:
                 return parse(node.value, node.bare)  # type: ignore[arg-type]
-            except Misfit as misfit:
+            except ScalarError as misfit:
                 return self._fault(node, at, str(misfit) or f"expected {scalar.expected}, not {describe(node)}")
 
         return _Shape(str, scalar.expected, read)
@@ -91,7 +91,7 @@ class Shaper:
         info = info.type if isinstance(info, inspect.Metadata) else info
         least, most = getattr(info, "min_length", None) or 0, getattr(info, "max_length", None)
 
-        def read(node: Node, at: Place) -> Any:
+        def read(node: Node, at: FieldPath) -> Any:
             if len(node.value) < least:
                 return self._fault(node, at, f"needs {least} or more entries")
             if most is not None and len(node.value) > most:
@@ -103,7 +103,7 @@ class Shaper:
     def _list(self, annotation: Any) -> _Shape:
         build, read_entry = get_origin(annotation), self._reader(get_args(annotation)[0])
 
-        def read(node: Any, at: Place) -> Any:
+        def read(node: Any, at: FieldPath) -> Any:
             entries = [read_entry(entry, (*at, position)) for position, entry in enumerate(node.value)]
             # Leaving one entry out would shift the others away from their lines.
             if any(entry is NOTHING for entry in entries):
@@ -116,7 +116,7 @@ class Shaper:
     def _mapping(self, key_type: Any, value_type: Any) -> _Shape:
         read_key, read_value = self._scalar(scalar_for(_options(key_type))).read, self._reader(value_type)
 
-        def read(node: Any, at: Place) -> Any:
+        def read(node: Any, at: FieldPath) -> Any:
             entries = {}
             firsts: dict[Any, Node] = {}
             for written, entry in node.value.items():
@@ -138,9 +138,9 @@ class Shaper:
         fields: dict[str, tuple[str, Read]] = {}
         declared = msgspec.structs.fields(struct)
         required = [(field.name, field.encode_name) for field in declared if field.required]
-        vocabulary = Vocabulary(fields)
+        vocabulary = Suggester(fields)
 
-        def read(node: Any, at: Place) -> Any:
+        def read(node: Any, at: FieldPath) -> Any:
             values = {}
             for written, entry in node.value.items():
                 if field := fields.get(written):
@@ -148,7 +148,7 @@ class Shaper:
                         values[field[0]] = value
                     continue
                 hint = vocabulary.hint(written) or f"; the fields here are {', '.join(fields)}"
-                self._fault(entry, (*at, written), f"unknown field '{shown(written)}'{hint}")
+                self._fault(entry, (*at, written), f"unknown field '{safe_text(written)}'{hint}")
                 if (meant := vocabulary.nearest(written)) and meant not in node.value:
                     self.lost.add((*at, meant))
             if required and (absent := [written for name, written in required if name not in values]):
@@ -167,14 +167,14 @@ class Shaper:
         fields.update({field.encode_name: (field.name, self._reader(field.type)) for field in declared})
         return shape
 
-    def _read_anything(self, node: Node, at: Place) -> Any:
+    def _read_anything(self, node: Node, at: FieldPath) -> Any:
         if isinstance(node.value, dict):
             return {key: self._read_anything(entry, (*at, key)) for key, entry in node.value.items()}
         if isinstance(node.value, list):
             return [self._read_anything(entry, (*at, position)) for position, entry in enumerate(node.value)]
         try:
             return None if node.is_empty else plain_value(node.value, node.bare)
-        except Misfit as misfit:
+        except ScalarError as misfit:
             return self._fault(node, at, str(misfit))
 
 

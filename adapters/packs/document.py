@@ -6,11 +6,11 @@ from typing import Generic, TypeVar, get_origin
 
 import msgspec
 
-from questledger.adapters.packs.decoder import NOTHING, Shaper, first_seen
-from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Outliner, Remark
-from questledger.domain.content.validation.findings import Finding, Place, escaped
+from questledger.adapters.packs.decoder import NOTHING, StructDecoder, first_seen
+from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Remark, YamlTreeParser
+from questledger.domain.content.validation.findings import FieldPath, Finding, escaped
 from questledger.domain.content.values import content_id
-from questledger.domain.refusals import Code
+from questledger.domain.refusals import RefusalCode
 
 SUFFIXES = (".yaml", ".yml", ".json")
 SCHEMA_SUFFIX = ".schema.json"
@@ -30,12 +30,12 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
     """A kind of document: its root struct, the code that refuses it, and any checks beyond its shape."""
 
     root: type[T]
-    refusal: Code
+    refusal: RefusalCode
     check: Callable[[T], Iterable[Finding]] | None = None
 
     def read(self, path: Path, drafts: Mapping[Path, bytes] | None = None) -> Checked[T]:
         """Read a file, or merge every YAML and JSON file under a folder. `drafts` stand in for some files."""
-        outliner = Outliner()
+        outliner = YamlTreeParser()
         documents = []
         room = MAX_BYTES
         try:
@@ -53,21 +53,21 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
 
     def parse(self, text: str | bytes, name: str) -> Checked[T]:
         """Read YAML or JSON text, which faults call `name`."""
-        outliner = Outliner()
+        outliner = YamlTreeParser()
         return self._finish(outliner, outliner.from_text(text, _name(name)), _name(name))
 
     def convert(self, data: object, name: str) -> Checked[T]:
         """Read Python data, which faults call `name`."""
-        outliner = Outliner()
+        outliner = YamlTreeParser()
         return self._finish(outliner, outliner.from_data(data, name), name)
 
-    def _finish(self, outliner: Outliner, documents: list[Node], name: str) -> Checked[T]:
+    def _finish(self, outliner: YamlTreeParser, documents: list[Node], name: str) -> Checked[T]:
         documents = [document for document in documents if not document.is_empty]
         # Publishing a file that was saved empty by accident would remove all content.
         if not documents and outliner.is_whole:
             outliner.give_up(name, None, "is empty: it holds no YAML or JSON content")
         root = self._merge(outliner, documents, name)
-        shaper = Shaper()
+        shaper = StructDecoder()
         value = shaper.read(root, self.root) if documents else NOTHING
         faults, warnings = outliner.faults + shaper.faults, list[Remark]()
         if self.check and value is not NOTHING and outliner.is_whole and len(faults) <= MAX_FAULTS:
@@ -83,7 +83,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
             raise self.refusal("\n".join(map(str, listed)), faults=listed)
         return Checked(value, _in_order(warnings), root)
 
-    def _merge(self, outliner: Outliner, documents: list[Node], name: str) -> Node:
+    def _merge(self, outliner: YamlTreeParser, documents: list[Node], name: str) -> Node:
         sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
         merged: dict[str, Node] = {}
         for document in documents:
@@ -112,7 +112,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
 class _Lost:
     """The values that could not be read. A finding that rests on one would only repeat its fault, or be wrong."""
 
-    def __init__(self, places: set[Place]) -> None:
+    def __init__(self, places: set[FieldPath]) -> None:
         self._places = places
         self._around = {place[:length] for place in places for length in range(len(place))}
 
@@ -130,7 +130,7 @@ class _Lines:
         self._root = root
         self._by_id: dict[int, dict[str, Node]] = {}
 
-    def nearest(self, path: Place) -> Node:
+    def nearest(self, path: FieldPath) -> Node:
         node = self._root
         for part in path:
             inner = None
@@ -149,7 +149,7 @@ class _Lines:
         return self._by_id[id(entries)]
 
 
-def _twice(first: Node, second: Node, at: Place) -> Remark:
+def _twice(first: Node, second: Node, at: FieldPath) -> Remark:
     return second.remark(at, f"is defined twice; {first_seen(first)}")
 
 

@@ -7,9 +7,9 @@ from typing import Any
 from questledger.adapters.packs.document import Format
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.check import check_pack
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-INVALID_PACK = Code("invalid_pack", Fault.INVALID)
+INVALID_PACK = RefusalCode("invalid_pack", RefusalKind.INVALID)
 
 # Its `read`, `parse` and `convert` also return the warnings.
 PACK_FORMAT = Format(Pack, INVALID_PACK, check_pack)

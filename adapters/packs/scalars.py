@@ -12,7 +12,7 @@ import msgspec
 from msgspec import inspect
 
 from questledger.adapters.packs.yaml_tree import Node
-from questledger.domain.content.validation.findings import Vocabulary, shown
+from questledger.domain.content.validation.findings import Suggester, safe_text
 from questledger.domain.content.values import MAX_ID_CHARS, ContentId, content_id
 
 _INTEGER = re.compile(r"[-+]?[0-9]+(?:_[0-9]{3})*")
@@ -22,7 +22,7 @@ _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": 
 _MAX_DIGITS = 20
 
 
-class Misfit(Exception):
+class ScalarError(Exception):
     """A scalar is not of the wanted type. Without a message, saying what was expected is enough."""
 
 
@@ -39,7 +39,7 @@ def describe(node: Node) -> str:
         return "a list" if isinstance(node.value, list) else "a mapping"
     if node.is_empty:
         return "an empty value"
-    return f"'{shown(node.value)}'" if node.bare else f"the text '{shown(node.value)}'"
+    return f"'{safe_text(node.value)}'" if node.bare else f"the text '{safe_text(node.value)}'"
 
 
 def plain_value(text: str, bare: bool) -> str | bool | int | float:
@@ -50,11 +50,11 @@ def plain_value(text: str, bare: bool) -> str | bool | int | float:
         return _BOOLEANS[text]
     if _INTEGER.fullmatch(text):
         if len(text.lstrip("+-").replace("_", "")) > _MAX_DIGITS:
-            raise Misfit(f"a number has at most {_MAX_DIGITS} digits")
+            raise ScalarError(f"a number has at most {_MAX_DIGITS} digits")
         return int(text)
     is_fraction = _FRACTION.fullmatch(text)
     if _NOT_FINITE.fullmatch(text) or (is_fraction and not math.isfinite(float(text))):
-        raise Misfit(f"'{shown(text)}' is not a finite number")
+        raise ScalarError(f"'{safe_text(text)}' is not a finite number")
     return float(text) if is_fraction else text
 
 
@@ -77,12 +77,14 @@ def scalar_for(annotations: list[Any]) -> Scalar:
         else:
             fitting = [by_kind[kind] for kind in _NUMBERS if kind in by_kind] or worded
         if not fitting:
-            raise Misfit
+            raise ScalarError
         try:
             return fitting[0].parse(text, bare)
-        except Misfit:
+        except ScalarError:
             if isinstance(value, float) and worded and inspect.FloatType not in by_kind:
-                raise Misfit(f"{shown(text)} is not a whole number; put quotes around it if it is text") from None
+                raise ScalarError(
+                    f"{safe_text(text)} is not a whole number; put quotes around it if it is text"
+                ) from None
             raise
 
     return Scalar(", ".join(scalar.expected for scalar in scalars), cache(parse))
@@ -117,7 +119,7 @@ def _scalar(annotation: Any) -> Scalar:
         try:
             return msgspec.convert(text, annotation)
         except msgspec.ValidationError as error:
-            raise Misfit(str(error)) from None
+            raise ScalarError(str(error)) from None
 
     return Scalar("text", parse)
 
@@ -125,13 +127,13 @@ def _scalar(annotation: Any) -> Scalar:
 def _parse_id(text: str, bare: bool) -> ContentId:
     name = content_id(text)
     if not 0 < len(name) <= MAX_ID_CHARS or not name.isprintable():
-        raise Misfit(f"an id is 1 to {MAX_ID_CHARS} printable characters")
+        raise ScalarError(f"an id is 1 to {MAX_ID_CHARS} printable characters")
     return name
 
 
 def _parse_bool(text: str, bare: bool) -> bool:
     if not bare or text not in _BOOLEANS:
-        raise Misfit
+        raise ScalarError
     return _BOOLEANS[text]
 
 
@@ -139,10 +141,10 @@ def _parse_time(text: str, bare: bool) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        raise Misfit from None
+        raise ScalarError from None
     # RFC 3339, in which packs are stored, has no seconds in an offset.
     if (moment.utcoffset() or timedelta(0)) % timedelta(minutes=1):
-        raise Misfit
+        raise ScalarError
     return moment
 
 
@@ -150,7 +152,7 @@ def _parse_duration(text: str, bare: bool) -> timedelta:
     try:
         return msgspec.convert(text, timedelta)
     except msgspec.ValidationError:
-        raise Misfit from None
+        raise ScalarError from None
 
 
 def _number(info: inspect.IntType | inspect.FloatType) -> Scalar:
@@ -160,7 +162,7 @@ def _number(info: inspect.IntType | inspect.FloatType) -> Scalar:
         # Exporters write 5.0 for 5. Longer tails are refused, since 5.000 is five thousand in much of the world.
         number = plain_value(text.removesuffix(".0") if whole else text, bare)
         if isinstance(number, str | bool) or (whole and isinstance(number, float)):
-            raise Misfit
+            raise ScalarError
         for words, bound, fits in (
             ("at least", info.ge, operator.ge),
             ("above", info.gt, operator.gt),
@@ -168,7 +170,7 @@ def _number(info: inspect.IntType | inspect.FloatType) -> Scalar:
             ("below", info.lt, operator.lt),
         ):
             if bound is not None and not fits(number, bound):
-                raise Misfit(f"must be {words} {bound}, not {number}")
+                raise ScalarError(f"must be {words} {bound}, not {number}")
         return number if whole else float(number)
 
     return Scalar("a whole number" if whole else "a number", parse)
@@ -176,11 +178,11 @@ def _number(info: inspect.IntType | inspect.FloatType) -> Scalar:
 
 def _choice(choices: dict[str, Any]) -> Scalar:
     expected = "one of " + ", ".join(choices)
-    vocabulary = Vocabulary(choices)
+    vocabulary = Suggester(choices)
 
     def parse(text: str, bare: bool) -> Any:
         if text not in choices:
-            raise Misfit(f"expected {expected}, not '{shown(text)}'{vocabulary.hint(text)}")
+            raise ScalarError(f"expected {expected}, not '{safe_text(text)}'{vocabulary.hint(text)}")
         return choices[text]
 
     return Scalar(expected, parse)

@@ -13,7 +13,7 @@ from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from questledger.domain.content.validation.findings import Place, shown, spell
+from questledger.domain.content.validation.findings import FieldPath, format_path, safe_text
 
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
@@ -62,9 +62,9 @@ class Node(msgspec.Struct, gc=False):
         """Whether no value, or null, was written."""
         return self.bare and self.value in _NULLS
 
-    def remark(self, path: Place, cause: str) -> Remark:
+    def remark(self, path: FieldPath, cause: str) -> Remark:
         """Say something about this value."""
-        return Remark(self.file, self.line, spell(path), cause)
+        return Remark(self.file, self.line, format_path(path), cause)
 
 
 class _Unreadable(Exception):
@@ -84,7 +84,7 @@ class _Open:
     merges: bool = False
 
 
-class Outliner:
+class YamlTreeParser:
     """Reads the sources of one document, which share its limits."""
 
     def __init__(self) -> None:
@@ -136,7 +136,7 @@ class Outliner:
         if self._values > MAX_VALUES or self._chars > MAX_BYTES:
             raise _Unreadable(line, _TOO_MANY)
 
-    def _convert(self, data: object, file: str, at: Place) -> Node:
+    def _convert(self, data: object, file: str, at: FieldPath) -> Node:
         if len(at) > MAX_DEPTH:
             raise _Unreadable(None, _TOO_DEEP)
         self._spend(1, len(data) if isinstance(data, str) else 0, None)
@@ -145,7 +145,9 @@ class Outliner:
             for key, value in data.items():
                 name = self._convert(key, file, at).value
                 if not isinstance(name, str) or name in entries:
-                    raise _Unreadable(None, f"{spell(at) or 'the top level'} has a key that is repeated or not text")
+                    raise _Unreadable(
+                        None, f"{format_path(at) or 'the top level'} has a key that is repeated or not text"
+                    )
                 entries[name] = self._convert(value, file, (*at, name))
             return Node(entries, file, None)
         if isinstance(data, list | tuple):
@@ -159,7 +161,7 @@ class Outliner:
                 return Node(json.dumps(data, allow_nan=False), file, None, bare=True)
             return self._convert(msgspec.to_builtins(data), file, at)
         except (TypeError, ValueError, RecursionError) as error:
-            raise _Unreadable(None, f"{spell(at) or 'the top level'}: {shown(str(error))}") from None
+            raise _Unreadable(None, f"{format_path(at) or 'the top level'}: {safe_text(str(error))}") from None
 
     def _compose(self, parser: Any, file: str, is_masked: bool) -> list[Node]:
         # Built from events, because the parser's own composer recurses in C and has no limits.
@@ -203,7 +205,7 @@ class Outliner:
             elif kind is events.AliasEvent:
                 line = event.start_mark.line + 1
                 if event.anchor not in anchors:
-                    raise _Unreadable(line, f"the alias *{shown(event.anchor)} has no finished anchor above it")
+                    raise _Unreadable(line, f"the alias *{safe_text(event.anchor)} has no finished anchor above it")
                 anchored, values, chars, height = anchors[event.anchor]
                 self._spend(values, chars, line)
                 if len(stack) + height > MAX_DEPTH + 1:
@@ -250,7 +252,7 @@ def _path(stack: list[_Open]) -> list[str | int]:
 
 def _check_tag(event: Any) -> None:
     if event.ctag is not None and event.tag not in _PLAIN_TAGS:
-        cause = f"the YAML tag '{shown(event.tag)}' is not supported; put quotes around text that starts with '!'"
+        cause = f"the YAML tag '{safe_text(event.tag)}' is not supported; put quotes around text that starts with '!'"
         raise _Unreadable(event.start_mark.line + 1, cause)
 
 

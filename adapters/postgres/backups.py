@@ -15,11 +15,11 @@ from questledger.adapters.postgres.conninfo import INVALID_DATABASE_URL, cause_o
 from questledger.adapters.postgres.database import load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR, find_installation, postgres_program
 from questledger.adapters.postgres.embedded.launcher import opened
-from questledger.domain.refusals import STORE_UNAVAILABLE, Code, Fault, Refused
+from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind, Refused
 
-BACKUP_FAILED = Code("backup_failed", Fault.UNAVAILABLE)
-RESTORE_FAILED = Code("restore_failed", Fault.INVALID)
-WOULD_OVERWRITE = Code("would_overwrite", Fault.CONFLICT)
+BACKUP_FAILED = RefusalCode("backup_failed", RefusalKind.UNAVAILABLE)
+RESTORE_FAILED = RefusalCode("restore_failed", RefusalKind.INVALID)
+WOULD_OVERWRITE = RefusalCode("would_overwrite", RefusalKind.CONFLICT)
 
 _SQL = load_statements("backups") | load_statements("migrator") | load_statements("database")
 # Unlike `password`, these have no environment variable to travel in.
@@ -100,7 +100,7 @@ def _program(name: str, connection: psycopg.Connection) -> Path:
     return postgres_program(name, oldest_major=major)
 
 
-def _run(code: Code, command: list[Path | str], conninfo: str = "", output: IO[bytes] | None = None) -> bytes:
+def _run(code: RefusalCode, command: list[Path | str], conninfo: str = "", output: IO[bytes] | None = None) -> bytes:
     program, *arguments = command
     environment = dict(os.environ)
     if settings := conninfo_to_dict(conninfo):

@@ -7,9 +7,9 @@ from pathlib import Path
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-INVALID_DATABASE_URL = Code("invalid_database_url", Fault.INVALID)
+INVALID_DATABASE_URL = RefusalCode("invalid_database_url", RefusalKind.INVALID)
 
 _DEFAULTS = {
     "fallback_application_name": "questledger",

@@ -11,13 +11,13 @@ import msgspec
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import Serializer
-from questledger.domain.content.terms import Stored
-from questledger.domain.players.changes import Change, Closed, Moved
+from questledger.domain.content.terms import PositionalStruct
+from questledger.domain.players.changes import BalancesChanged, Change, ContractEnded
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
 from questledger.domain.ports.delivery import MAX_READ_BYTES
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
-from questledger.domain.ports.stats import Measure, Tallies
+from questledger.domain.ports.stats import HourlyStats, Measure
 
 _SQL = load_statements("console")
 
@@ -29,10 +29,18 @@ def _skimmed_entry() -> Any:
         return msgspec.defstruct(base.__name__, fields, bases=(base,), frozen=True, gc=False, **options)
 
     names = Contract.__struct_fields__
-    contract = struct(Stored, [*((name, msgspec.Raw) for name in names[: names.index("status")]), ("status", Status)])
-    closed = struct(Closed, [("contract", contract), ("granted", msgspec.Raw, None)], tag=Closed.__struct_config__.tag)
-    rest = [struct(Stored, tag=kind.__struct_config__.tag) for kind in get_args(Change) if kind not in (Closed, Moved)]
-    return struct(Entry, [("changes", GenericAlias(list, reduce(or_, [Moved, closed, *rest])))])
+    contract = struct(
+        PositionalStruct, [*((name, msgspec.Raw) for name in names[: names.index("status")]), ("status", Status)]
+    )
+    closed = struct(
+        ContractEnded, [("contract", contract), ("granted", msgspec.Raw, None)], tag=ContractEnded.__struct_config__.tag
+    )
+    rest = [
+        struct(PositionalStruct, tag=kind.__struct_config__.tag)
+        for kind in get_args(Change)
+        if kind not in (ContractEnded, BalancesChanged)
+    ]
+    return struct(Entry, [("changes", GenericAlias(list, reduce(or_, [BalancesChanged, closed, *rest])))])
 
 
 _skim = Serializer[Entry](_skimmed_entry()).decode
@@ -40,10 +48,10 @@ _skim = Serializer[Entry](_skimmed_entry()).decode
 
 class _OnDatabase:
     def __init__(self, database: Database) -> None:
-        self._query = database.query
+        self._query = database.fetch_unprepared
 
 
-class PostgresTallyStore(_OnDatabase):
+class PostgresStatsStore(_OnDatabase):
     """The `TallyStore`."""
 
     async def position(self) -> int:
@@ -53,7 +61,7 @@ class PostgresTallyStore(_OnDatabase):
         ((reached, bodies),) = await self._query(_SQL["read"], (after, through, limit, MAX_READ_BYTES))
         return list(map(_skim, bodies or ())), reached or through
 
-    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
+    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
         rows = [
             {"hour": hour, "measure": measure, "subject": subject, "amount": str(amount)}
             for (hour, measure, subject), amount in tallies.items()
@@ -70,7 +78,7 @@ class PostgresTallyStore(_OnDatabase):
         return {hour.astimezone(UTC): int(amount) for hour, amount in rows}
 
 
-class PostgresPassStore(_OnDatabase):
+class PostgresSessionStore(_OnDatabase):
     """The `PassStore`."""
 
     async def add(self, digest: bytes, now: datetime, expires_at: datetime) -> None:

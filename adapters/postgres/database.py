@@ -84,7 +84,7 @@ class Database:
             dial.cancel()
         await self._pool.close()
 
-    async def query(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+    async def fetch_unprepared(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
         return await self.fetch(sql, params, prepare=False)
 

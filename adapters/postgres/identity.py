@@ -3,20 +3,22 @@
 import secrets
 
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.domain.ports.ledger import TEST_CLOCK_MISMATCH, Realm
+from questledger.domain.ports.ledger import TEST_CLOCK_MISMATCH, DatabaseIdentity
 
 _SQL = load_statements("ledger")
 
 
-async def open_realm(database: Database, test_clock: bool | None) -> Realm:
+async def open_identity(database: Database, test_clock: bool | None) -> DatabaseIdentity:
     """Read the realm, creating it if need be. Refuses the other clock mode; None accepts either."""
     if not (rows := await database.fetch(_SQL["realm"])):
         await database.fetch(_SQL["create_realm"], (secrets.token_bytes(32), bool(test_clock)))
         rows = await database.fetch(_SQL["realm"])
-    realm = Realm(*rows[0])
-    if test_clock not in (None, realm.test_clock):
-        made = "with --test-clock, so it needs" if realm.test_clock else "without --test-clock, so it cannot run with"
+    identity = DatabaseIdentity(*rows[0])
+    if test_clock not in (None, identity.test_clock):
+        made = (
+            "with --test-clock, so it needs" if identity.test_clock else "without --test-clock, so it cannot run with"
+        )
         raise TEST_CLOCK_MISMATCH(
             f"This database was created {made} that flag. Use another database for the other mode."
         )
-    return realm
+    return identity

@@ -11,12 +11,12 @@ from msgspec import Struct
 from questledger.adapters.postgres.conninfo import cause_of, with_defaults
 from questledger.adapters.postgres.database import is_outage, load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR
-from questledger.domain.refusals import STORE_UNAVAILABLE, Code, Fault
+from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind
 
-UNSUPPORTED_DATABASE = Code("unsupported_database", Fault.INVALID)
-DATABASE_NEWER = Code("database_newer", Fault.CONFLICT)
-MIGRATION_EDITED = Code("migration_edited", Fault.CONFLICT)
-MIGRATION_FAILED = Code("migration_failed", Fault.INVALID)
+UNSUPPORTED_DATABASE = RefusalCode("unsupported_database", RefusalKind.INVALID)
+DATABASE_NEWER = RefusalCode("database_newer", RefusalKind.CONFLICT)
+MIGRATION_EDITED = RefusalCode("migration_edited", RefusalKind.CONFLICT)
+MIGRATION_FAILED = RefusalCode("migration_failed", RefusalKind.INVALID)
 
 _SQL = load_statements("migrator")
 

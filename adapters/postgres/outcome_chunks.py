@@ -14,7 +14,7 @@ _WRITE_CONNECTIONS = 1
 _ROWS_PER_TURN = 16
 
 
-class PostgresShelf:
+class PostgresChunkStore:
     """A `Shelf` in the ledger's database. Each method is one statement, so no transaction stays open."""
 
     def __init__(self, database: Database) -> None:

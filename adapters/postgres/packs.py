@@ -22,11 +22,11 @@ class PostgresPackStore:
         self._database = database
 
     async def get(self, version: int) -> Pack | None:
-        rows = await self._database.query(_SQL["content"], (version,))
+        rows = await self._database.fetch_unprepared(_SQL["content"], (version,))
         return msgspec.json.decode(rows[0][0], type=Pack) if rows else None
 
     async def versions(self) -> list[PackVersion]:
-        return list(map(_version, await self._database.query(_SQL["versions"])))
+        return list(map(_version, await self._database.fetch_unprepared(_SQL["versions"])))
 
     async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
         content, digest = pack_document(pack)
@@ -39,7 +39,7 @@ class PostgresPackStore:
             return Published(_version((await cursor.fetchall())[0]), changed=True)
 
     async def pauses(self) -> list[Pause]:
-        rows = await self._database.query(_SQL["pauses"])
+        rows = await self._database.fetch_unprepared(_SQL["pauses"])
         return [Pause(template_id, paused_at.astimezone(UTC), *rest) for template_id, paused_at, *rest in rows]
 
     async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:

@@ -11,9 +11,9 @@ from msgspec import Raw, Struct
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.players.journal import Past, apply, next_link
+from questledger.domain.players.journal import IdempotencyHistory, apply, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import Head, Loaded
+from questledger.domain.ports.ledger import LoadResult, VersionedPlayer
 
 # A state is rewritten once it has no more than this many bytes for each entry since the last time.
 STATE_BYTES_PER_ENTRY = 1024
@@ -39,12 +39,12 @@ class _WantedClaim(Struct, gc=False):
 
 
 class _Large(Struct, frozen=True, gc=False):
-    head: Head
+    head: VersionedPlayer
     state_seq: int
     size: int
 
 
-class LargeStates:
+class PlayerStateCache:
     """Players whose state is too large to read and write for every command, as this process last saw them."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ class LargeStates:
         """Those of these players that are held."""
         return {key: self._cache[key] for key in keys if key in self._cache} if self._cache else {}
 
-    def hold(self, head: Head, state_seq: int, size: int) -> None:
+    def hold(self, head: VersionedPlayer, state_seq: int, size: int) -> None:
         """Note a committed state, and how large it was when last stored."""
         if size > STATE_BYTES_PER_ENTRY:
             self._cache[head.player.key] = _Large(head, state_seq, size)
@@ -76,26 +76,26 @@ class LargeStates:
 class PostgresPlayerStore:
     """The `PlayerStore`. Every load asks the database, so what is cached is never served stale."""
 
-    def __init__(self, database: Database, large_states: LargeStates) -> None:
+    def __init__(self, database: Database, state_cache: PlayerStateCache) -> None:
         self._database = database
-        self._large = large_states
+        self._large = state_cache
 
     async def load(
         self,
         players: Collection[int],
         keys: Collection[tuple[int, str]] = (),
         event_ids: Collection[tuple[int, str]] = (),
-    ) -> Loaded:
+    ) -> LoadResult:
         held = self._large.among(players)
         wanted = [_Wanted(key, held[key].head.player.seq if key in held else 0) for key in players]
         claims = [_WantedClaim(player, False, name) for player, name in keys]
         claims += [_WantedClaim(player, True, name) for player, name in event_ids]
-        realm, *rows = await self._database.fetch(_SQL["load"], (document(wanted), document(claims)))
-        revision, test_now = _decode_moment(realm[3])
-        loaded = Loaded(realm[1], revision, test_now and test_now.astimezone(UTC), {}, {})
+        identity, *rows = await self._database.fetch(_SQL["load"], (document(wanted), document(claims)))
+        revision, test_now = _decode_moment(identity[3])
+        loaded = LoadResult(identity[1], revision, test_now and test_now.astimezone(UTC), {}, {})
         for part, key, hash_, content, bodies in rows:
             if part == _CLAIM:
-                past = loaded.pasts.setdefault(key, Past())
+                past = loaded.pasts.setdefault(key, IdempotencyHistory())
                 if bodies:
                     past.keyed[content] = JOURNAL.decode(bodies[0])
                 else:
@@ -110,7 +110,9 @@ class PostgresPlayerStore:
     async def set_test_now(self, now: datetime) -> None:
         await self._database.fetch(_SQL["set_test_now"], (now,))
 
-    def _head(self, hash_: bytes, state: str | None, bodies: Sequence[bytes], held: _Large | None) -> Head | None:
+    def _head(
+        self, hash_: bytes, state: str | None, bodies: Sequence[bytes], held: _Large | None
+    ) -> VersionedPlayer | None:
         """The player at the stored head, or None if what this process holds is not on the way there."""
         if state is None and held:
             if reduce(next_link, bodies, held.head.hash) != hash_:
@@ -120,7 +122,7 @@ class PostgresPlayerStore:
             assert state is not None, "a player's row has no state"
             player, size = _decode_state(state), len(state)
             state_seq = player.seq
-        head = Head(apply(player, map(JOURNAL.decode, bodies)) if bodies else player, hash_)
+        head = VersionedPlayer(apply(player, map(JOURNAL.decode, bodies)) if bodies else player, hash_)
         if held or size > STATE_BYTES_PER_ENTRY:
             self._large.hold(head, state_seq, size)
         return head

@@ -87,8 +87,8 @@ def rows_of(commits: Sequence[Commit], states: Sequence[Raw | None]) -> list[lis
         key, seq = commit.player.key, commit.player.seq
         state_seq = None if state is None else seq
         players.append(_Player(key, seq, commit.player.player_id, commit.head, commit.previous_head, state, state_seq))
-        for sealed in commit.entries:
-            entries.append(_Entry(key, sealed.entry.seq, sealed.hash, sealed.body))
+        for hashed in commit.entries:
+            entries.append(_Entry(key, hashed.entry.seq, hashed.hash, hashed.body))
         # A slot's older contract must close before the next one opens in it.
         for number in sorted(commit.contracts):
             row = commit.contracts[number]

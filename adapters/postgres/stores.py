@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Shifted, Source
+from questledger.domain.players.changes import Source, StandingChanged
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
-from questledger.domain.ports.commit import DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow
 from questledger.domain.ports.ledger import PAGE_BYTES
 
 _SQL = load_statements("ledger")
@@ -19,7 +19,7 @@ _SQL = load_statements("ledger")
 
 class _Store:
     def __init__(self, database: Database) -> None:
-        self._query = database.query
+        self._query = database.fetch_unprepared
 
 
 class PostgresContractInstanceStore(_Store):
@@ -72,7 +72,9 @@ class PostgresReputationDeltaStore(_Store):
     ) -> list[DeltaRow]:
         params = {"player": player, "faction_id": faction_id, "seq": after[0], "position": after[1], "limit": limit}
         return [
-            DeltaRow(seq, position, Shifted(Source(kind, contract, source_id), *shift), recorded_at.astimezone(UTC))
+            DeltaRow(
+                seq, position, StandingChanged(Source(kind, contract, source_id), *shift), recorded_at.astimezone(UTC)
+            )
             for seq, position, kind, contract, source_id, *shift, recorded_at in await self._query(
                 _SQL["deltas"], params
             )
@@ -82,7 +84,7 @@ class PostgresReputationDeltaStore(_Store):
 class PostgresJournalStore(_Store):
     """The `JournalStore`."""
 
-    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[HashedEntry]:
         params = {"player": player, "after": after, "limit": limit, "step": -1 if backwards else 1, "bytes": PAGE_BYTES}
         rows = await self._query(_SQL["journal"], params)
-        return [Sealed(JOURNAL.decode(body), body, hash_) for body, hash_ in rows]
+        return [HashedEntry(JOURNAL.decode(body), body, hash_) for body, hash_ in rows]

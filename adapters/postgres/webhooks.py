@@ -16,12 +16,12 @@ from questledger.domain.ports.delivery import (
     MAX_READ_BYTES,
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
+    AckAndFetch,
     Failure,
-    Handout,
+    FeedEntry,
     Message,
-    Posted,
+    MessageBatch,
     Progress,
-    Turn,
     Webhook,
 )
 
@@ -62,15 +62,17 @@ class PostgresWebhookStore:
         return bool(found)
 
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
-        rows = await self._database.query(_SQL["progress"], (webhook_id,))
+        rows = await self._database.fetch_unprepared(_SQL["progress"], (webhook_id,))
         return [
             Progress(_decode(definition), position, disabled, error, failed_at and failed_at.astimezone(UTC), *counts)
             for definition, position, disabled, error, failed_at, *counts in rows
         ]
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, Posted]]:
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
         found = []
-        for attempts, error, failed_at, *row in await self._database.query(_SQL["dead"], (webhook_id, after, limit)):
+        for attempts, error, failed_at, *row in await self._database.fetch_unprepared(
+            _SQL["dead"], (webhook_id, after, limit)
+        ):
             each = posted_of(*row)
             found.append((Failure(each.player, each.position, attempts, error, failed_at.astimezone(UTC), None), each))
         return found
@@ -93,7 +95,7 @@ class PostgresWebhookStore:
         rows = await self._database.fetch(_SQL["claim"], (holder, lease_s))
         return _decode(rows[0][0]) if rows else None
 
-    async def exchange(self, webhook_id: str, holder: str, turn: Turn) -> Handout | None:
+    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
         last = (turn.failures[-1].error, turn.failures[-1].failed_at) if turn.failures else (None, None)
         common = {"id": webhook_id, "now": turn.now, "limit": MESSAGES_AT_ONCE}
         async with self._turns, self._transaction() as run:
@@ -113,7 +115,7 @@ class PostgresWebhookStore:
             busy = f"{{{','.join(map(str, turn.busy_players))}}}"
             bounds = {"busy": busy, "each": MESSAGES_PER_PLAYER, "bytes": MAX_READ_BYTES}
             rows = await run.rows("hand_out", common | bounds) if turn.wants_more else []
-        return Handout(position, [_message(*row) for row in rows])
+        return MessageBatch(position, [_message(*row) for row in rows])
 
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[_Transaction]:

@@ -9,13 +9,13 @@ from psycopg import errors
 
 from questledger.adapters.postgres.database import Database, Params, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.postgres.players import LargeStates
+from questledger.adapters.postgres.players import PlayerStateCache
 from questledger.adapters.postgres.rows import rows_of
 from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import COMMIT_UNKNOWN, DUPLICATE_ROW, STALE, Head
-from questledger.domain.refusals import INTERNAL_ERROR, INVALID_IDS, Code, Refusal, Refused
+from questledger.domain.ports.ledger import COMMIT_UNKNOWN, DUPLICATE_ROW, STALE, VersionedPlayer
+from questledger.domain.refusals import INTERNAL_ERROR, INVALID_IDS, Refusal, RefusalCode, Refused
 
 # How long to keep asking whether a commit went through.
 RESOLVE_S = 2.0
@@ -26,15 +26,15 @@ _UNKNOWN = COMMIT_UNKNOWN(
     "Send it again with the same idempotency key to find out; it will not apply twice."
 ).refusal
 _NAMED_GATES = {"one_active_contract": ACTIVE_CONTRACT_EXISTS, "finished_contract": INSTANCE_NOT_ACTIVE}
-_OTHER_GATES: dict[type, Code] = {errors.UniqueViolation: DUPLICATE_ROW, errors.CheckViolation: INVALID_IDS}
+_OTHER_GATES: dict[type, RefusalCode] = {errors.UniqueViolation: DUPLICATE_ROW, errors.CheckViolation: INVALID_IDS}
 
 
 class PostgresWriter:
     """The `Writer`."""
 
-    def __init__(self, database: Database, large_states: LargeStates) -> None:
+    def __init__(self, database: Database, state_cache: PlayerStateCache) -> None:
         self._database = database
-        self._large = large_states
+        self._large = state_cache
 
     async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
         commits = sorted(commits, key=lambda commit: commit.player.key)
@@ -51,7 +51,7 @@ class PostgresWriter:
         for key, commit, state in zip(keys, commits, states, strict=True):
             if key not in failures:
                 stored = (held[key].state_seq, held[key].size) if state is None else (commit.player.seq, len(state))
-                self._large.hold(Head(commit.player, commit.head), *stored)
+                self._large.hold(VersionedPlayer(commit.player, commit.head), *stored)
         return failures
 
     async def _send(self, commits: Sequence[Commit], params: Params) -> dict[int, Refusal]:

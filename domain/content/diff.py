@@ -9,7 +9,7 @@ from msgspec import NODEFAULT, Struct
 from msgspec.structs import astuple, fields
 
 from questledger.domain.content.pack import Pack, default_board
-from questledger.domain.content.validation.findings import Place, spell
+from questledger.domain.content.validation.findings import FieldPath, format_path
 from questledger.domain.content.values import Range
 
 _MAX_VALUE_CHARS = 200
@@ -45,12 +45,12 @@ def render_differences(differences: Sequence[Difference]) -> str:
     return "\n".join(lines) or "No differences."
 
 
-def _compare(at: Place, old: Any, new: Any) -> Iterator[Difference]:
+def _compare(at: FieldPath, old: Any, new: Any) -> Iterator[Difference]:
     # Equality alone would miss a filter that changes from 1 to true.
     if old is new or (old == new and repr(old) == repr(new)):
         return
     if old is None or new is None:
-        yield Difference(spell(at), "added" if old is None else "removed", _plain(old), _plain(new))
+        yield Difference(format_path(at), "added" if old is None else "removed", _plain(old), _plain(new))
     elif isinstance(old, Struct) and type(old) is type(new) and not isinstance(old, Range):
         for name, before, after in zip(old.__struct_encode_fields__, astuple(old), astuple(new), strict=True):
             yield from _compare((*at, name), before, after)
@@ -60,12 +60,12 @@ def _compare(at: Place, old: Any, new: Any) -> Iterator[Difference]:
                 yield from _compare((*at, key), old[key], new[key])
             else:
                 kind: Literal["added", "removed"] = "added" if key in new else "removed"
-                yield Difference(spell((*at, key)), kind, _plain(old.get(key)), _plain(new.get(key)))
+                yield Difference(format_path((*at, key)), kind, _plain(old.get(key)), _plain(new.get(key)))
     elif _are_rows(old) and _are_rows(new) and len(old) == len(new):
         for position, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _compare((*at, position), before, after)
     elif not _same(_plain(old), _plain(new)):
-        yield Difference(spell(at), "changed", _plain(old), _plain(new))
+        yield Difference(format_path(at), "changed", _plain(old), _plain(new))
 
 
 def _same(old: Any, new: Any) -> bool:
@@ -116,7 +116,7 @@ def _brief(value: Any) -> str:
 
 def _inline(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{spell((key,))}: {_inline(entry)}" for key, entry in value.items()) + "}"
+        return "{" + ", ".join(f"{format_path((key,))}: {_inline(entry)}" for key, entry in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
     if value is None:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-INVALID_EXPRESSION = Code("invalid_expression", Fault.INVALID)
+INVALID_EXPRESSION = RefusalCode("invalid_expression", RefusalKind.INVALID)
 
 MAX_CHARS = 10_000
 MAX_DEPTH = 50
@@ -58,7 +58,7 @@ class Expression(Struct, frozen=True):
     origin: str
     nodes: list[Node]
 
-    def refusal(self, code: Code, cause: str, position: int, **facts: Any) -> Refused:
+    def refusal(self, code: RefusalCode, cause: str, position: int, **facts: Any) -> Refused:
         """A refusal that points at a place in the text."""
         return code(
             f"{cause} (at character {position + 1} of {self.origin})",

@@ -14,19 +14,19 @@ from questledger.domain.content.pack import Board, Faction, Pack, Template, Wind
 from questledger.domain.content.schedule import Schedule
 from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
-from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
+from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
-UNKNOWN_TEMPLATE = Code("unknown_template", Fault.MISSING)
-UNKNOWN_BOARD = Code("unknown_board", Fault.MISSING)
-UNKNOWN_FACTION = Code("unknown_faction", Fault.MISSING)
-UNKNOWN_ITEM = Code("unknown_item", Fault.MISSING)
-UNKNOWN_SKILL = Code("unknown_skill", Fault.MISSING)
+UNKNOWN_TEMPLATE = RefusalCode("unknown_template", RefusalKind.MISSING)
+UNKNOWN_BOARD = RefusalCode("unknown_board", RefusalKind.MISSING)
+UNKNOWN_FACTION = RefusalCode("unknown_faction", RefusalKind.MISSING)
+UNKNOWN_ITEM = RefusalCode("unknown_item", RefusalKind.MISSING)
+UNKNOWN_SKILL = RefusalCode("unknown_skill", RefusalKind.MISSING)
 
 # Stands in for a faction that a contract's terms name and the pack no longer does.
 _RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
 
 
-class Listing(Struct, frozen=True):
+class CompiledTemplate(Struct, frozen=True):
     """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`."""
 
     id: ContentId
@@ -40,11 +40,11 @@ class Listing(Struct, frozen=True):
 class Pool:
     """Listings to draw from by weight."""
 
-    def __init__(self, listings: Iterable[Listing]) -> None:
+    def __init__(self, listings: Iterable[CompiledTemplate]) -> None:
         self.listings = [listing for listing in listings if listing.template.weight]
         self._ends = list(accumulate(listing.template.weight for listing in self.listings))
 
-    def pick(self, roll: int) -> Listing:
+    def pick(self, roll: int) -> CompiledTemplate:
         """The listing that a large uniform number lands on."""
         return self.listings[bisect_right(self._ends, roll % self._ends[-1])]
 
@@ -55,7 +55,7 @@ class BoardRules(Struct, frozen=True):
     id: ContentId
     board: Board
     schedule: Schedule
-    shown: list[Listing]
+    shown: list[CompiledTemplate]
     pool: Pool
 
 
@@ -72,7 +72,7 @@ class Rulebook:
         self.default_board = default_board(pack)
         self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
         self.listings = self._list_templates()
-        shown = defaultdict[ContentId, list[Listing]](list)
+        shown = defaultdict[ContentId, list[CompiledTemplate]](list)
         for listing in self.listings.values():
             if not listing.template.hidden:
                 shown[listing.board_id].append(listing)
@@ -87,7 +87,7 @@ class Rulebook:
         rules.revision, rules.paused = revision, frozenset(paused)
         return rules
 
-    def listing(self, template_id: str) -> Listing:
+    def listing(self, template_id: str) -> CompiledTemplate:
         """The template that a caller names."""
         if (listing := self.listings.get(content_id(template_id))) is None:
             raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
@@ -121,7 +121,7 @@ class Rulebook:
         """A faction's rules. One that was removed has no ranks, and no bounds of its own."""
         return self.pack.factions.get(faction_id, _RETIRED_FACTION)
 
-    def _list_templates(self) -> dict[ContentId, Listing]:
+    def _list_templates(self) -> dict[ContentId, CompiledTemplate]:
         rivals = defaultdict[ContentId, set[ContentId]](set)
         for id_, template in self.pack.templates.items():
             for rival in template.excludes:
@@ -134,7 +134,7 @@ class Rulebook:
             board = boards[board_id]
             terms = lowest_terms(self.pack, template, board, tuple(sorted(rivals.get(id_, ()))))
             windows = tuple(self._in_zone(window) for window in (board.available, template.available) if window)
-            listings[id_] = Listing(id_, template, board_id, terms, has_ranges(template), windows)
+            listings[id_] = CompiledTemplate(id_, template, board_id, terms, has_ranges(template), windows)
         return listings
 
     def _in_zone(self, window: Window) -> Window:
@@ -144,7 +144,7 @@ class Rulebook:
         return Window(from_=placed(window.from_), until=placed(window.until))
 
 
-def _unknown(code: Code, kind: str, named: str) -> Refused:
+def _unknown(code: RefusalCode, kind: str, named: str) -> Refused:
     if not named.strip():
         return INVALID_IDS(f"The {kind} id is empty.")
     return code(f"The pack has no {kind} {named!r}.")

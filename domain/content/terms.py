@@ -22,11 +22,11 @@ from questledger.domain.content.values import Amount, ContentId, Range
 Roller = Callable[[str, Range], int]
 
 
-class Stored(Struct, frozen=True, array_like=True, gc=False):
+class PositionalStruct(Struct, frozen=True, array_like=True, gc=False):
     """A value that the journal keeps by field position: add fields last, with defaults, and never reorder."""
 
 
-class Grants(Stored, frozen=True, gc=False):
+class Grants(PositionalStruct, frozen=True, gc=False):
     """Signed amounts of items, experience and reputation."""
 
     items: dict[ContentId, int] = {}
@@ -34,7 +34,7 @@ class Grants(Stored, frozen=True, gc=False):
     reputation: dict[ContentId, int] = {}
 
 
-class Goal(Stored, frozen=True, gc=False):
+class PinnedObjective(PositionalStruct, frozen=True, gc=False):
     """An objective with its target fixed. `after` holds the positions of the goals that come first."""
 
     id: ContentId
@@ -47,11 +47,11 @@ class Goal(Stored, frozen=True, gc=False):
     fail_on: tuple[Trigger, ...] = ()
 
 
-class Terms(Stored, frozen=True, gc=False):
+class Terms(PositionalStruct, frozen=True, gc=False):
     """Everything that decides how a contract is finished and what it pays."""
 
     reward: Grants
-    goals: tuple[Goal, ...] = ()
+    goals: tuple[PinnedObjective, ...] = ()
     auto_complete: bool = False
     tables: tuple[tuple[ContentId, RewardTable], ...] = ()
     penalty: Grants | None = None
@@ -96,7 +96,10 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
     penalty = template.penalty
     return Terms(
         reward=roll_payout(template.reward, lambda _, span: span.min),
-        goals=tuple(_goal(id_, objective, list(template.objectives)) for id_, objective in template.objectives.items()),
+        goals=tuple(
+            _pinned_objective(id_, objective, list(template.objectives))
+            for id_, objective in template.objectives.items()
+        ),
         auto_complete=template.auto_complete,
         tables=tables,
         penalty=Grants(penalty.items, penalty.skill_xp, penalty.reputation) if penalty else None,
@@ -111,9 +114,9 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
     )
 
 
-def _goal(id_: ContentId, objective: Objective, siblings: list[ContentId]) -> Goal:
+def _pinned_objective(id_: ContentId, objective: Objective, siblings: list[ContentId]) -> PinnedObjective:
     after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
-    return Goal(
+    return PinnedObjective(
         id_,
         objective.count if isinstance(objective.count, int) else objective.count.min,
         Trigger(event=objective.event, where=objective.where) if objective.event else None,

@@ -55,7 +55,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     catalog_version: int
 
 
-class Basis(Struct, frozen=True):
+class Provenance(Struct, frozen=True):
     """What an answer was computed from."""
 
     total_worlds: int
@@ -72,7 +72,7 @@ def check_query(query: Query) -> None:
         raise INVALID_REQUEST(f"`quantiles` takes up to {MAX_QUANTILES} numbers from 0 to 1.")
 
 
-def summarize(values: Column, query: Query, basis: Basis) -> Answer:
+def summarize(values: Column, query: Query, basis: Provenance) -> Answer:
     """Describe one value per world. Quantiles interpolate linearly, as numpy's do by default."""
     worlds = len(values)
     ranks = [level * (worlds - 1) for level in query.quantiles]

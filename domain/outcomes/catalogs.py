@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from questledger.domain.content.expressions import Expression, parse
 from questledger.domain.outcomes.contexts import checked_id
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-INVALID_CATALOG = Code("invalid_catalog", Fault.INVALID)
-DERIVED_CYCLE = Code("derived_outcome_cycle", Fault.INVALID)
+INVALID_CATALOG = RefusalCode("invalid_catalog", RefusalKind.INVALID)
+DERIVED_CYCLE = RefusalCode("derived_outcome_cycle", RefusalKind.INVALID)
 
 MAX_TEMPLATES = 1000
 MAX_LEAVES = 10_000

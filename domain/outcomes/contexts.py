@@ -11,10 +11,10 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.refusals import INVALID_IDS, Code, Fault, Refused
+from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
-CONTEXT_NOT_FOUND = Code("context_not_found", Fault.MISSING)
-READ_TOO_LARGE = Code("read_too_large", Fault.TOO_LARGE)
+CONTEXT_NOT_FOUND = RefusalCode("context_not_found", RefusalKind.MISSING)
+READ_TOO_LARGE = RefusalCode("read_too_large", RefusalKind.TOO_LARGE)
 
 MAX_VERSION = 2**31 - 1
 MAX_READ_SCOPES = 1000

@@ -8,10 +8,10 @@ import numpy as np
 
 from questledger.domain.outcomes.contexts import Column, widened
 from questledger.domain.outcomes.plans import Plan
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-UNDEFINED_RESULT = Code("undefined_result", Fault.INVALID)
-EMPTY_CONDITION = Code("empty_condition", Fault.INVALID)
+UNDEFINED_RESULT = RefusalCode("undefined_result", RefusalKind.INVALID)
+EMPTY_CONDITION = RefusalCode("empty_condition", RefusalKind.INVALID)
 
 # Worlds are taken in slices, so that the results still needed at any step stay near this many values.
 _SLICE_VALUES = 2**22

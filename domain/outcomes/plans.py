@@ -14,11 +14,11 @@ from questledger.domain.outcomes.catalogs import (
     filled,
 )
 from questledger.domain.outcomes.contexts import OutcomeContext
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-UNKNOWN_OUTCOME = Code("unknown_outcome", Fault.INVALID)
-AMBIGUOUS_OUTCOME = Code("ambiguous_outcome", Fault.INVALID)
-QUERY_TOO_LARGE = Code("query_too_large", Fault.TOO_LARGE)
+UNKNOWN_OUTCOME = RefusalCode("unknown_outcome", RefusalKind.INVALID)
+AMBIGUOUS_OUTCOME = RefusalCode("ambiguous_outcome", RefusalKind.INVALID)
+QUERY_TOO_LARGE = RefusalCode("query_too_large", RefusalKind.TOO_LARGE)
 
 MAX_NODES = 20_000
 

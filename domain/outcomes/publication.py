@@ -10,10 +10,10 @@ from msgspec import Struct
 from questledger.domain.content.values import MAX_QUANTITY
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.contexts import Column, Manifest, checked_id
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
+from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 
-INVALID_OUTCOMES = Code("invalid_outcomes", Fault.INVALID)
-SCOPE_CONFLICT = Code("scope_conflict", Fault.CONFLICT)
+INVALID_OUTCOMES = RefusalCode("invalid_outcomes", RefusalKind.INVALID)
+SCOPE_CONFLICT = RefusalCode("scope_conflict", RefusalKind.CONFLICT)
 
 MAX_OUTCOMES = 20_000
 MAX_WORLDS = 2**31 - 1
@@ -35,7 +35,7 @@ class WorldSet(Struct, frozen=True):
     templates: Sequence[OutcomeTemplate] = ()
 
 
-class Intake:
+class ImportValidator:
     """Checks one table as it streams past."""
 
     def __init__(self, scope_id: str) -> None:

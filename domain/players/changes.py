@@ -4,10 +4,10 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.terms import Grants, Stored
+from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.player import Arrival, Draw, Luck, PeriodCount, Player, Tally
+from questledger.domain.players.player import DailyCount, Draw, ImportMarker, PeriodCount, PityState, Player
 
 PENALTY_SOURCES = {
     Status.ABANDONED: "contract_abandonment",
@@ -17,7 +17,7 @@ PENALTY_SOURCES = {
 SET_SOURCE = "set"
 
 
-class Source(Stored, frozen=True, gc=False):
+class Source(PositionalStruct, frozen=True, gc=False):
     """Why a number moved. `contract` is the number of the contract that set it off, if one did."""
 
     kind: str
@@ -25,7 +25,7 @@ class Source(Stored, frozen=True, gc=False):
     id: str | None = None
 
 
-class Opened(Stored, frozen=True, gc=False, tag=1):
+class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
     """A contract was issued."""
 
     contract: Contract
@@ -38,7 +38,7 @@ class Opened(Stored, frozen=True, gc=False, tag=1):
             player.due_at = min(due_at, player.due_at or due_at)
 
 
-class Advanced(Stored, frozen=True, gc=False, tag=2):
+class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
     """A contract's progress moved."""
 
     number: int
@@ -49,7 +49,7 @@ class Advanced(Stored, frozen=True, gc=False, tag=2):
         player.contracts = {**player.contracts, self.number: contract}
 
 
-class Closed(Stored, frozen=True, gc=False, tag=3):
+class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
     """A contract ended. A completed one carries the snapshot of what it granted."""
 
     contract: Contract
@@ -85,7 +85,7 @@ class Closed(Stored, frozen=True, gc=False, tag=3):
             player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
 
 
-class Moved(Stored, frozen=True, gc=False, tag=4):
+class BalancesChanged(PositionalStruct, frozen=True, gc=False, tag=4):
     """Balances moved by signed amounts. External items are for the game to deliver, and move no balance."""
 
     source: Source
@@ -100,7 +100,7 @@ class Moved(Stored, frozen=True, gc=False, tag=4):
             player.skill_xp = added(player.skill_xp, self.skill_xp)
 
 
-class Shifted(Stored, frozen=True, gc=False, tag=5):
+class StandingChanged(PositionalStruct, frozen=True, gc=False, tag=5):
     """A standing moved by `applied`, which is what bounds and caps left of `requested`."""
 
     source: Source
@@ -116,12 +116,12 @@ class Shifted(Stored, frozen=True, gc=False, tag=5):
             player.set_outright += (self.faction_id,)
 
 
-class Rolled(Stored, frozen=True, gc=False, tag=6):
+class TableRolled(PositionalStruct, frozen=True, gc=False, tag=6):
     """A reward table was rolled, and gave the entries at these positions."""
 
     source: Source
     table_id: ContentId
-    luck: Luck
+    luck: PityState
     entries: tuple[int, ...]
     by_pity: bool = False
 
@@ -129,7 +129,7 @@ class Rolled(Stored, frozen=True, gc=False, tag=6):
         player.luck = {**player.luck, self.table_id: self.luck}
 
 
-class RankPaid(Stored, frozen=True, gc=False, tag=7):
+class RankPaid(PositionalStruct, frozen=True, gc=False, tag=7):
     """A rank's once-only reward was used up."""
 
     source: Source
@@ -142,7 +142,7 @@ class RankPaid(Stored, frozen=True, gc=False, tag=7):
         player.paid_ranks = {**player.paid_ranks, self.faction_id: paid}
 
 
-class Drawn(Stored, frozen=True, gc=False, tag=8):
+class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
     """A board's offers were fixed for the period, or rerolled."""
 
     board_id: ContentId
@@ -152,17 +152,17 @@ class Drawn(Stored, frozen=True, gc=False, tag=8):
         player.draws = {**player.draws, self.board_id: self.draw}
 
 
-class Gained(Stored, frozen=True, gc=False, tag=9):
+class CapConsumed(PositionalStruct, frozen=True, gc=False, tag=9):
     """Part of a daily reputation cap was used."""
 
     cap: str
-    tally: Tally
+    tally: DailyCount
 
     def apply(self, player: Player) -> None:
         player.capped_gains = {**player.capped_gains, self.cap: self.tally}
 
 
-class Effect(Stored, frozen=True, gc=False):
+class Effect(PositionalStruct, frozen=True, gc=False):
     """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract."""
 
     contract: int
@@ -172,7 +172,7 @@ class Effect(Stored, frozen=True, gc=False):
     target: int = 0
 
 
-class Reported(Stored, frozen=True, gc=False, tag=10):
+class EventRecorded(PositionalStruct, frozen=True, gc=False, tag=10):
     """An event was seen, and so can never count again."""
 
     event_id: str
@@ -184,7 +184,7 @@ class Reported(Stored, frozen=True, gc=False, tag=10):
         """Its effects are changes of their own."""
 
 
-class Amended(Stored, frozen=True, gc=False, tag=11):
+class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
     """Support changed an active contract's progress or, if its pack version differs, its terms."""
 
     contract: Contract
@@ -196,7 +196,7 @@ class Amended(Stored, frozen=True, gc=False, tag=11):
         player.due_at = _next_due(player)
 
 
-class Reversed(Stored, frozen=True, gc=False, tag=12):
+class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
     """A finished contract was undone, but for `shortfall`. It counts no more, and these ranks can pay again."""
 
     contract: Contract
@@ -219,7 +219,7 @@ class Reversed(Stored, frozen=True, gc=False, tag=12):
             player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
 
 
-class Frozen(Stored, frozen=True, gc=False, tag=13):
+class FreezeChanged(PositionalStruct, frozen=True, gc=False, tag=13):
     """The player's play was stopped, or let go on."""
 
     frozen: bool
@@ -228,7 +228,7 @@ class Frozen(Stored, frozen=True, gc=False, tag=13):
         player.frozen = self.frozen
 
 
-class Imported(Stored, frozen=True, gc=False, tag=14):
+class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
     """Completion counts and paid ranks came from another system, in place of any before."""
 
     digest: bytes
@@ -236,13 +236,13 @@ class Imported(Stored, frozen=True, gc=False, tag=14):
     paid_ranks: dict[ContentId, tuple[ContentId, ...]]
 
     def apply(self, player: Player) -> None:
-        player.imported = Arrival(player.seq, self.digest)
+        player.imported = ImportMarker(player.seq, self.digest)
         player.completions, player.paid_ranks = self.completions, self.paid_ranks
 
 
 Change = (
-    Opened | Advanced | Closed | Moved | Shifted | Rolled | RankPaid | Drawn | Gained | Reported
-    | Amended | Reversed | Frozen | Imported
+    ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
+    | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
 )  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from questledger.domain.content.terms import Stored, Terms
+from questledger.domain.content.terms import PositionalStruct, Terms
 from questledger.domain.content.values import ContentId
 
 
@@ -18,7 +18,7 @@ class Status(StrEnum):
     VOIDED = "voided"
 
 
-class Contract(Stored, frozen=True, gc=False):
+class Contract(PositionalStruct, frozen=True, gc=False):
     """The player's `number`th contract. `progress` runs parallel to the goals in its terms."""
 
     number: int
@@ -43,7 +43,7 @@ class Contract(Stored, frozen=True, gc=False):
             return self.expires_at + self.terms.grace
         return self.expires_at
 
-    def is_owed(self) -> bool:
+    def is_ready_to_auto_complete(self) -> bool:
         """Whether it completes itself, and has nothing left to do."""
         if not self.terms.auto_complete:
             return False

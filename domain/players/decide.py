@@ -10,33 +10,40 @@ from msgspec import Struct
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.players import commands
 from questledger.domain.players.commands import Command, Import, Register, kind_of
-from questledger.domain.players.journal import Entry, Past, endings_in
-from questledger.domain.players.pending import Draft
+from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules import adjustments, corrections, importing, issuing, objectives, reversal
-from questledger.domain.players.rules import completion as endings
-from questledger.domain.refusals import Code, Fault, Refusal, Refused
+from questledger.domain.players.rules import (
+    adjustments,
+    completion,
+    corrections,
+    importing,
+    issuing,
+    objectives,
+    reversal,
+)
+from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
-PLAYER_NOT_WRITABLE = Code("player_not_writable", Fault.CONFLICT)
-IDEMPOTENCY_KEY_REQUIRED = Code("idempotency_key_required", Fault.MALFORMED)
-IDEMPOTENCY_KEY_REUSED = Code("idempotency_key_reused", Fault.INVALID)
-REASON_REQUIRED = Code("reason_required", Fault.MALFORMED)
+PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
+IDEMPOTENCY_KEY_REQUIRED = RefusalCode("idempotency_key_required", RefusalKind.MALFORMED)
+IDEMPOTENCY_KEY_REUSED = RefusalCode("idempotency_key_reused", RefusalKind.INVALID)
+REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 
 SYSTEM = "system"
 
 
-def _nothing(draft: Draft, command: Command) -> None:
+def _nothing(draft: PendingEntry, command: Command) -> None:
     """The rule of a command that only needs the player registered and settled."""
 
 
-RULES: dict[type[Command], Callable[[Draft, Any], None]] = {
+RULES: dict[type[Command], Callable[[PendingEntry, Any], None]] = {
     commands.Register: _nothing,
     commands.Settle: _nothing,
     commands.Issue: issuing.issue,
     commands.Reroll: issuing.reroll,
-    commands.Complete: endings.complete,
-    commands.Abandon: endings.abandon,
-    commands.Fail: endings.fail,
+    commands.Complete: completion.complete,
+    commands.Abandon: completion.abandon,
+    commands.Fail: completion.fail,
     commands.Report: objectives.report,
     commands.HandIn: objectives.hand_in,
     commands.Grant: adjustments.grant,
@@ -58,13 +65,13 @@ RULES: dict[type[Command], Callable[[Draft, Any], None]] = {
 class Decision(Struct, frozen=True, gc=False):
     """An accepted command: the player after it, and the entries to commit.
 
-    `basis` is the entry that its receipt reports: a new one, an earlier one if `replayed`, or None if there
+    `receipt_entry` is the entry that its receipt reports: a new one, an earlier one if `replayed`, or None if there
     was nothing to do.
     """
 
     player: Player
     entries: tuple[Entry, ...]
-    basis: Entry | None
+    receipt_entry: Entry | None
     replayed: bool
 
 
@@ -74,7 +81,7 @@ def decide(
     command: Command,
     now: datetime,
     secret: bytes,
-    past: Past,
+    past: IdempotencyHistory,
     actor: str = SYSTEM,
     fingerprint: bytes | None = None,
 ) -> Decision | Refusal:
@@ -85,13 +92,13 @@ def decide(
         settled, entries = settle(player, rules, now, secret)
         if entries:
             expired = {closed.contract.number: entries[0] for closed in endings_in(entries[0])}
-            past = Past(past.keyed, past.event_ids, past.endings | expired)
-        draft = Draft(settled, rules, now, secret, past)
+            past = IdempotencyHistory(past.keyed, past.event_ids, past.endings | expired)
+        draft = PendingEntry(settled, rules, now, secret, past)
         if player.frozen and not command.corrects:
             _replay_only(draft, command)
         else:
             RULES[type(command)](draft, command)
-    except endings.AlreadyDone as done:
+    except completion.AlreadyDone as done:
         return Decision(settled, entries, done.entry, True)
     except Refused as refused:
         return refused.refusal
@@ -116,13 +123,13 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     """The player once overdue contracts have expired, and the entry that says so. Reads use it without committing."""
     if player.due_at is None or now < player.due_at:
         return player, ()
-    draft = Draft(player, rules, now, secret, Past())
+    draft = PendingEntry(player, rules, now, secret, IdempotencyHistory())
     draft.cannot_refuse = True
-    endings.expire(draft)
+    completion.expire(draft)
     return draft.player, (Entry(draft.player.seq, "expire", now, SYSTEM, rules.version, draft.changes),)
 
 
-def _replay_only(draft: Draft, command: Command) -> None:
+def _replay_only(draft: PendingEntry, command: Command) -> None:
     """Let play reach a frozen player only if it changes nothing, as a retry does."""
     with suppress(Refused):
         RULES[type(command)](draft, command)
@@ -131,7 +138,7 @@ def _replay_only(draft: Draft, command: Command) -> None:
     raise PLAYER_NOT_WRITABLE(f"The player {draft.player.player_id!r} is frozen.", frozen=True)
 
 
-def _admit(player: Player, command: Command, past: Past, fingerprint: bytes | None) -> Entry | None:
+def _admit(player: Player, command: Command, past: IdempotencyHistory, fingerprint: bytes | None) -> Entry | None:
     """Refuse what may not be written, and find the entry of a command that is a retry."""
     key = command.idempotency_key
     if key is None and command.needs_key:

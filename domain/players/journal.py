@@ -7,8 +7,16 @@ from hashlib import sha256
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.terms import Stored
-from questledger.domain.players.changes import Advanced, Amended, Change, Closed, Opened, Reported, Reversed
+from questledger.domain.content.terms import PositionalStruct
+from questledger.domain.players.changes import (
+    Change,
+    ContractAmended,
+    ContractEnded,
+    ContractIssued,
+    ContractReversed,
+    EventRecorded,
+    ProgressUpdated,
+)
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.player import Player
 
@@ -16,7 +24,7 @@ from questledger.domain.players.player import Player
 ERASE = "erase"
 
 
-class Entry(Stored, frozen=True, gc=False):
+class Entry(PositionalStruct, frozen=True, gc=False):
     """Who changed what, when and under which pack. `fingerprint` tells a retry from a reused key."""
 
     seq: int
@@ -31,7 +39,7 @@ class Entry(Stored, frozen=True, gc=False):
     fingerprint: bytes | None = None
 
 
-class Past(Struct, gc=False):
+class IdempotencyHistory(Struct, gc=False):
     """The part of a player's history that some commands need: used keys, seen events, and how contracts ended."""
 
     keyed: dict[str, Entry] = {}
@@ -43,11 +51,11 @@ class Past(Struct, gc=False):
         if entry.idempotency_key:
             self.keyed[entry.idempotency_key] = entry
         for change in entry.changes:
-            if isinstance(change, Closed):
+            if isinstance(change, ContractEnded):
                 self.endings[change.contract.number] = entry
-            elif isinstance(change, Reported):
+            elif isinstance(change, EventRecorded):
                 self.event_ids.add(change.event_id)
-            elif isinstance(change, Reversed):
+            elif isinstance(change, ContractReversed):
                 self.keyed[reversal_key(change.contract.number)] = entry
 
 
@@ -70,35 +78,39 @@ def apply(player: Player, entries: Iterable[Entry]) -> Player:
     return player
 
 
-def endings_in(entry: Entry) -> list[Closed]:
+def endings_in(entry: Entry) -> list[ContractEnded]:
     """The changes by which this entry ended contracts."""
-    return [change for change in entry.changes if isinstance(change, Closed)]
+    return [change for change in entry.changes if isinstance(change, ContractEnded)]
 
 
 def contracts_in(entry: Entry) -> set[int]:
     """The numbers of the contracts that this entry changed, or that heard one of its events."""
     numbers = set()
     for change in entry.changes:
-        if isinstance(change, Opened | Closed | Amended | Reversed):
+        if isinstance(change, ContractIssued | ContractEnded | ContractAmended | ContractReversed):
             numbers.add(change.contract.number)
-        elif isinstance(change, Advanced):
+        elif isinstance(change, ProgressUpdated):
             numbers.add(change.number)
-        elif isinstance(change, Reported):
+        elif isinstance(change, EventRecorded):
             numbers.update(effect.contract for effect in change.effects)
     return numbers
 
 
-def ending_of(entry: Entry, number: int) -> Closed:
+def ending_of(entry: Entry, number: int) -> ContractEnded:
     """The change by which this entry ended a contract."""
     for change in reversed(entry.changes):
-        if isinstance(change, Closed) and change.contract.number == number:
+        if isinstance(change, ContractEnded) and change.contract.number == number:
             return change
     raise LookupError(f"entry {entry.seq} did not end contract {number}")
 
 
 def contract_in(entry: Entry, number: int) -> Contract:
     """A contract as this entry opened, amended or ended it."""
-    steps = (change.contract for change in reversed(entry.changes) if isinstance(change, Opened | Amended | Closed))
+    steps = (
+        change.contract
+        for change in reversed(entry.changes)
+        if isinstance(change, ContractIssued | ContractAmended | ContractEnded)
+    )
     return next(contract for contract in steps if contract.number == number)
 
 

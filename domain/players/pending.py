@@ -6,11 +6,11 @@ from datetime import datetime
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import Change, Source
-from questledger.domain.players.journal import Past, successor
+from questledger.domain.players.journal import IdempotencyHistory, successor
 from questledger.domain.players.player import Player
 
 
-class Scene:
+class RuleContext:
     """A player under one pack at one moment, with the secret that rolls come from."""
 
     __slots__ = ("now", "player", "rules", "secret")
@@ -22,12 +22,12 @@ class Scene:
         self.secret = secret
 
 
-class Draft(Scene):
+class PendingEntry(RuleContext):
     """The changes of one entry so far. `player` already reflects them."""
 
     __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past")
 
-    def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: Past) -> None:
+    def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: IdempotencyHistory) -> None:
         self.player, self.rules, self.now, self.secret = successor(player, now), rules, now, secret
         self.past = past
         self.changes: list[Change] = []
@@ -40,13 +40,13 @@ class Draft(Scene):
         change.apply(self.player)
         self.changes.append(change)
 
-    def fork(self) -> "Draft":
+    def fork(self) -> "PendingEntry":
         """A draft to try something in. Drop it, or `adopt` it."""
-        fork = Draft(self.player, self.rules, self.now, self.secret, self.past)
+        fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past)
         fork.player.seq = self.player.seq
         return fork
 
-    def adopt(self, fork: "Draft") -> None:
+    def adopt(self, fork: "PendingEntry") -> None:
         """Keep what was tried in a fork."""
         self.player = fork.player
         self.changes += fork.changes

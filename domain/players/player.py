@@ -5,12 +5,12 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.schedule import Period
-from questledger.domain.content.terms import Stored
+from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 
 
-class Draw(Stored, frozen=True, gc=False):
+class Draw(PositionalStruct, frozen=True, gc=False):
     """The templates fixed on a player's board for one period."""
 
     period: str
@@ -19,21 +19,21 @@ class Draw(Stored, frozen=True, gc=False):
     refills: int = 0
 
 
-class Luck(Stored, frozen=True, gc=False):
+class PityState(PositionalStruct, frozen=True, gc=False):
     """Rolls made on a table, and for each of its pity entries, by what it pays, the rolls since it last came up."""
 
     rolls: int = 0
     misses: dict[str, int] = {}
 
 
-class Tally(Stored, frozen=True, gc=False):
+class DailyCount(PositionalStruct, frozen=True, gc=False):
     """A count within one day."""
 
     day: str
     count: int
 
 
-class PeriodCount(Stored, frozen=True, gc=False):
+class PeriodCount(PositionalStruct, frozen=True, gc=False):
     """Completions of one template in the period that began at `since`. The last of them was issued at `latest`.
 
     It holds times and not a period's label, so that it still counts after a publish has moved the resets.
@@ -44,7 +44,7 @@ class PeriodCount(Stored, frozen=True, gc=False):
     count: int
 
 
-class Arrival(Stored, frozen=True, gc=False):
+class ImportMarker(PositionalStruct, frozen=True, gc=False):
     """The entry of a player's latest import, and a digest of what it brought."""
 
     seq: int
@@ -72,13 +72,13 @@ class Player(Struct, omit_defaults=True, gc=False):
     period_completions: dict[ContentId, PeriodCount] = {}
     cooldowns: dict[ContentId, datetime] = {}
     draws: dict[ContentId, Draw] = {}
-    luck: dict[ContentId, Luck] = {}
+    luck: dict[ContentId, PityState] = {}
     paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
     set_outright: tuple[ContentId, ...] = ()
-    capped_gains: dict[str, Tally] = {}
+    capped_gains: dict[str, DailyCount] = {}
     frozen: bool = False
     reversals: int = 0
-    imported: Arrival | None = None
+    imported: ImportMarker | None = None
 
     def completed_in(self, template_id: ContentId, period: Period) -> int:
         """How many contracts of a template, issued in this period, were completed."""

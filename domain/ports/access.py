@@ -64,7 +64,7 @@ class SecretSource(Protocol):
     def __call__(self) -> str: ...
 
 
-class PassStore(Protocol):
+class SessionStore(Protocol):
     """The digests of sessions and tickets."""
 
     async def add(self, digest: bytes, now: datetime, expires_at: datetime) -> None:

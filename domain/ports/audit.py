@@ -10,10 +10,10 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 
 # A player's key, and the seq, body and hash of one of their entries.
-Link = tuple[int, int, bytes, bytes]
+JournalRow = tuple[int, int, bytes, bytes]
 
 
-class Account(Struct, frozen=True):
+class StoredPlayer(Struct, frozen=True):
     """What is stored about a player beside their journal. `state` is None if it cannot be read.
 
     An erased player has an empty id.
@@ -30,24 +30,24 @@ class Account(Struct, frozen=True):
     outcomes: int
 
 
-class Books(Protocol):
+class LedgerSnapshot(Protocol):
     """The stores at one instant."""
 
-    async def accounts(self, after: int, limit: int) -> list[Account]:
+    async def accounts(self, after: int, limit: int) -> list[StoredPlayer]:
         """Accounts in key order."""
 
-    def links(self, after: int, through: int | None) -> AsyncIterator[list[Link]]:
+    def links(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
         """The entries of a range of keys, in key and seq order, a few hundred at a time."""
 
 
-class BookStore(Protocol):
+class ReconciliationStore(Protocol):
     """Opens the books without holding up any writer."""
 
-    def open(self) -> AbstractAsyncContextManager[Books]:
+    def open(self) -> AbstractAsyncContextManager[LedgerSnapshot]:
         """A consistent view, for as long as the context lasts."""
 
 
-class Sighting(Struct, frozen=True, gc=False):
+class LoggedHash(Struct, frozen=True, gc=False):
     """The log saw an entry committed."""
 
     player_id: str
@@ -55,7 +55,7 @@ class Sighting(Struct, frozen=True, gc=False):
     hash: bytes
 
 
-class ErasureSighting(Struct, frozen=True, gc=False):
+class LoggedErasure(Struct, frozen=True, gc=False):
     """The log saw a player erased."""
 
     player_key: str
@@ -69,7 +69,7 @@ class Discrepancy(Struct, frozen=True, gc=False):
     erased: bool
 
 
-class WitnessStore(Protocol):
+class HashLookup(Protocol):
     """Looks entries up by player and seq."""
 
     async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:

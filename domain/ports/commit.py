@@ -6,13 +6,21 @@ from msgspec import Struct
 
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Advanced, Amended, Closed, Opened, Reported, Reversed, Shifted
+from questledger.domain.players.changes import (
+    ContractAmended,
+    ContractEnded,
+    ContractIssued,
+    ContractReversed,
+    EventRecorded,
+    ProgressUpdated,
+    StandingChanged,
+)
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.journal import Entry, reversal_key
 from questledger.domain.players.player import Player
 
 
-class Sealed(Struct, frozen=True, gc=False):
+class HashedEntry(Struct, frozen=True, gc=False):
     """An entry with its stored bytes and their place in the player's hash chain."""
 
     entry: Entry
@@ -41,7 +49,7 @@ class DeltaRow(Struct, frozen=True, gc=False):
 
     seq: int
     position: int
-    shifted: Shifted
+    shifted: StandingChanged
     recorded_at: datetime
 
 
@@ -51,7 +59,7 @@ class Commit(Struct, gc=False):
     player: Player
     previous_head: bytes
     head: bytes
-    entries: list[Sealed] = []
+    entries: list[HashedEntry] = []
     contracts: dict[int, ContractRow] = {}
     outcomes: list[OutcomeRow] = []
     standings: dict[ContentId, int] = {}
@@ -59,29 +67,29 @@ class Commit(Struct, gc=False):
     keys: dict[str, int] = {}
     event_ids: dict[str, int] = {}
 
-    def add(self, sealed: Sealed, player: Player) -> None:
+    def add(self, hashed: HashedEntry, player: Player) -> None:
         """Take in the next entry, and the player as the command that made it left them."""
-        entry = sealed.entry
-        seq, self.player, self.head = entry.seq, player, sealed.hash
-        self.entries.append(sealed)
+        entry = hashed.entry
+        seq, self.player, self.head = entry.seq, player, hashed.hash
+        self.entries.append(hashed)
         if entry.idempotency_key:
             self.keys[entry.idempotency_key] = seq
         for position, change in enumerate(entry.changes):
-            if isinstance(change, Reported):
+            if isinstance(change, EventRecorded):
                 self.event_ids[change.event_id] = seq
-            elif isinstance(change, Shifted):
+            elif isinstance(change, StandingChanged):
                 self.standings[change.faction_id] = change.resulting
                 self.deltas.append(DeltaRow(seq, position, change, entry.recorded_at))
-            elif isinstance(change, Opened):
+            elif isinstance(change, ContractIssued):
                 self.contracts[change.contract.number] = ContractRow(seq, change.contract)
-            elif isinstance(change, Closed):
+            elif isinstance(change, ContractEnded):
                 self.contracts[change.contract.number] = ContractRow(seq, change.contract)
                 if change.granted is not None:
                     self.outcomes.append(OutcomeRow(change.contract.number, seq, change.granted, entry.recorded_at))
-            elif isinstance(change, Advanced) and (contract := player.contracts.get(change.number)):
+            elif isinstance(change, ProgressUpdated) and (contract := player.contracts.get(change.number)):
                 opened = self.contracts.get(change.number)
                 self.contracts[change.number] = ContractRow(opened.seq if opened else seq, contract)
-            elif isinstance(change, Amended):
+            elif isinstance(change, ContractAmended):
                 self.contracts[change.contract.number] = ContractRow(seq, change.contract)
-            elif isinstance(change, Reversed):
+            elif isinstance(change, ContractReversed):
                 self.keys[reversal_key(change.contract.number)] = seq

@@ -21,22 +21,22 @@ MESSAGES_PER_PLAYER = 50
 _NOBODY = Player("", 0)
 
 
-class Place(Struct, frozen=True, gc=False):
+class FeedPosition(Struct, frozen=True, gc=False):
     """A position in the feed. `mark` is the start of the entry's hash, since a restore can reuse positions."""
 
     position: int
     mark: int
 
 
-START = Place(0, 0)
+START = FeedPosition(0, 0)
 
 
-def place_of(position: int, hash_: bytes) -> Place:
+def place_of(position: int, hash_: bytes) -> FeedPosition:
     """The place of the entry with this hash."""
-    return Place(position, int.from_bytes(hash_[:7]))
+    return FeedPosition(position, int.from_bytes(hash_[:7]))
 
 
-class Posted(Struct, frozen=True, gc=False):
+class FeedEntry(Struct, frozen=True, gc=False):
     """An entry at its position. An erased player has no id. `size` is in stored bytes."""
 
     position: int
@@ -51,23 +51,23 @@ class Posted(Struct, frozen=True, gc=False):
         return entry_view(replace(_NOBODY, player_id=self.player_id or "", key=self.player), self.entry, self.hash)
 
 
-class Sighting(Struct, frozen=True):
+class FeedHeadSnapshot(Struct, frozen=True):
     """The last visible entry, and the commits that could still put one before it."""
 
-    head: Place
+    head: FeedPosition
     in_flight: frozenset[str] = frozenset()
 
 
 class FeedStore(Protocol):
     """Every player's entries in one order, which keeps each player's own."""
 
-    async def sight(self, settled: int) -> Sighting:
+    async def sight(self, settled: int) -> FeedHeadSnapshot:
         """Look at the end of the feed. If it is at `settled`, nothing in flight matters."""
 
-    async def read(self, after: Place, through: int, limit: int) -> list[Posted] | None:
+    async def read(self, after: FeedPosition, through: int, limit: int) -> list[FeedEntry] | None:
         """The entries that follow a place, or None if no entry with its mark ever stood there."""
 
-    async def first_from(self, position: int) -> Posted | None:
+    async def first_from(self, position: int) -> FeedEntry | None:
         """The entry at a position, or else the next one."""
 
 
@@ -103,7 +103,7 @@ class Message(Struct, frozen=True, gc=False):
     player: int
     position: int
     attempts: int
-    posted: Posted | None
+    posted: FeedEntry | None
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -117,7 +117,7 @@ class Failure(Struct, frozen=True, gc=False):
     retry_at: datetime | None
 
 
-class Turn(Struct, frozen=True):
+class AckAndFetch(Struct, frozen=True):
     """What a webhook's holder reports, and what it asks for."""
 
     now: datetime
@@ -131,7 +131,7 @@ class Turn(Struct, frozen=True):
     busy_players: Sequence[int] = ()
 
 
-class Handout(Struct, frozen=True):
+class MessageBatch(Struct, frozen=True):
     """Due messages, each player's in order from their first, and the position that the queue has reached."""
 
     position: int
@@ -150,7 +150,7 @@ class WebhookStore(Protocol):
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
         """One webhook, or all."""
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, Posted]]:
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
         """Dead messages whose entries are not erased, by position."""
 
     async def revive(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
@@ -162,7 +162,7 @@ class WebhookStore(Protocol):
     async def claim(self, holder: str, lease_s: float) -> Webhook | None:
         """Take one enabled webhook that nobody holds."""
 
-    async def exchange(self, webhook_id: str, holder: str, turn: Turn) -> Handout | None:
+    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
         """Apply a turn, whole, and renew the lease. None if the webhook is gone or another's."""
 
 

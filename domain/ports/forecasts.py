@@ -5,18 +5,18 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.simulation.comparison import Comparison
 from questledger.domain.simulation.report import Report
 
-FORECAST_NOT_FOUND = Code("forecast_not_found", Fault.MISSING)
+FORECAST_NOT_FOUND = RefusalCode("forecast_not_found", RefusalKind.MISSING)
 
 KEPT_RUNS = 20
 # The process that plays a run reports far more often than this, for as long as it lives.
 _SILENCE = timedelta(seconds=30)
 
 
-class Stored(Struct, frozen=True):
+class StoredContext(Struct, frozen=True):
     """Where the worlds of one pack were stored, for outcome expressions."""
 
     scope_id: str
@@ -34,7 +34,7 @@ class Run(Struct, frozen=True, kw_only=True):
     started_at: datetime
     heard_at: datetime
     played: int = 0
-    contexts: list[Stored] = []
+    contexts: list[StoredContext] = []
     error: str | None = None
 
     def state(self, now: datetime) -> str:

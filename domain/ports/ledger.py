@@ -9,15 +9,15 @@ from msgspec import Struct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Command
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.journal import Entry, Past
+from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.player import Player
-from questledger.domain.ports.commit import Commit, DeltaRow, OutcomeRow, Sealed
-from questledger.domain.refusals import Code, Fault, Refusal
+from questledger.domain.ports.commit import Commit, DeltaRow, HashedEntry, OutcomeRow
+from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind
 
-WRITE_CONFLICT = Code("write_conflict", Fault.UNAVAILABLE)
-COMMIT_UNKNOWN = Code("commit_unknown", Fault.UNAVAILABLE)
-DUPLICATE_ROW = Code("duplicate_row", Fault.CONFLICT)
-TEST_CLOCK_MISMATCH = Code("test_clock_mismatch", Fault.CONFLICT)
+WRITE_CONFLICT = RefusalCode("write_conflict", RefusalKind.UNAVAILABLE)
+COMMIT_UNKNOWN = RefusalCode("commit_unknown", RefusalKind.UNAVAILABLE)
+DUPLICATE_ROW = RefusalCode("duplicate_row", RefusalKind.CONFLICT)
+TEST_CLOCK_MISMATCH = RefusalCode("test_clock_mismatch", RefusalKind.CONFLICT)
 
 # The writer's answer for a player whom another process wrote first, or when the rules changed meanwhile.
 STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing was applied; try again.").refusal
@@ -25,31 +25,31 @@ STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing 
 PAGE_BYTES = 2**20
 
 
-class Realm(Struct, frozen=True):
+class DatabaseIdentity(Struct, frozen=True):
     """What is fixed when a database is created."""
 
     secret: bytes
     test_clock: bool
 
 
-class Head(Struct, frozen=True, gc=False):
+class VersionedPlayer(Struct, frozen=True, gc=False):
     """A player, and the hash of their latest entry."""
 
     player: Player
     hash: bytes
 
 
-class Loaded(Struct, frozen=True, gc=False):
+class LoadResult(Struct, frozen=True, gc=False):
     """One consistent read. Unregistered players are left out, as are pasts with nothing found."""
 
     pack_version: int
     revision: int
     test_now: datetime | None
-    heads: dict[int, Head]
-    pasts: dict[int, Past]
+    heads: dict[int, VersionedPlayer]
+    pasts: dict[int, IdempotencyHistory]
 
 
-class Request(Struct, frozen=True, gc=False):
+class CommandEnvelope(Struct, frozen=True, gc=False):
     """A command, and who sent it."""
 
     command: Command
@@ -57,12 +57,12 @@ class Request(Struct, frozen=True, gc=False):
     request_id: str | None = None
 
 
-class Audited(Struct, frozen=True, gc=False):
+class AuditEvent(Struct, frozen=True, gc=False):
     """How a command ended. `sealed` is the entry that it wrote; `seq` that of the entry that it wrote or replayed."""
 
-    request: Request
+    request: CommandEnvelope
     refusal: Refusal | None
-    sealed: Sealed | None = None
+    hashed: HashedEntry | None = None
     seq: int | None = None
     key: int = 0
 
@@ -75,7 +75,7 @@ class PlayerStore(Protocol):
         players: Collection[int],
         keys: Collection[tuple[int, str]] = (),
         event_ids: Collection[tuple[int, str]] = (),
-    ) -> Loaded:
+    ) -> LoadResult:
         """Read players, and whichever of these idempotency keys and event ids they have used."""
 
     async def set_test_now(self, now: datetime) -> None:
@@ -134,7 +134,7 @@ class ReputationDeltaStore(Protocol):
 class JournalStore(Protocol):
     """Entries: append-only."""
 
-    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[Sealed]:
+    async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[HashedEntry]:
         """The `limit` entries after the seq `after`, from either end, cut short once they pass `PAGE_BYTES`."""
 
 
@@ -154,11 +154,11 @@ class Codec(Protocol):
 class AuditLog(Protocol):
     """The outside witness."""
 
-    def commands(self, events: Sequence[Audited]) -> None:
+    def commands(self, events: Sequence[AuditEvent]) -> None:
         """Record commands, after their commit."""
 
-    def note(self, event: str, **fields: Any) -> None:
+    def event(self, event: str, **fields: Any) -> None:
         """Record something else that a reviewer would ask about."""
 
-    def failure(self, error: BaseException, **fields: Any) -> None:
+    def exception(self, error: BaseException, **fields: Any) -> None:
         """Record a bug."""

@@ -54,7 +54,7 @@ class OutcomeWriter(Protocol):
         """Replace the catalog, unless it has moved on from `if_version`. A change takes the next version."""
 
 
-class OutcomeUpkeep(Protocol):
+class OutcomeMaintenance(Protocol):
     """Shows what is stored, and frees space."""
 
     async def list_versions(self, season_id: str | None = None) -> list[Manifest]:

@@ -20,10 +20,10 @@ class Measure(StrEnum):
 
 
 # Amounts by hour, measure and subject.
-Tallies = Mapping[tuple[datetime, str, str], int]
+HourlyStats = Mapping[tuple[datetime, str, str], int]
 
 
-class TallyStore(Protocol):
+class StatsStore(Protocol):
     """Totals by hour, and the position in the feed that they have reached."""
 
     async def position(self) -> int:
@@ -32,7 +32,7 @@ class TallyStore(Protocol):
     async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
         """The next entries of the feed, and the position reached. What `tallies_of` ignores may be left out."""
 
-    async def add(self, tallies: Tallies, step: tuple[int, int] | None = None) -> None:
+    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
         """Add amounts. With a step, do so only if the position is its first, and move that to its second."""
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:

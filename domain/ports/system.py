@@ -16,7 +16,7 @@ class Entropy(Protocol):
     def __call__(self, count: int, /) -> bytes: ...
 
 
-class Stopwatch(Protocol):
+class MonotonicClock(Protocol):
     """Counts seconds, and never steps back."""
 
     def __call__(self) -> float: ...

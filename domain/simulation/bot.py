@@ -5,25 +5,25 @@ from datetime import datetime, timedelta
 from itertools import chain, zip_longest
 from typing import Any
 
-from questledger.domain.content.rulebook import BoardRules, Listing, Rulebook
-from questledger.domain.content.terms import Goal, Terms
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
+from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Abandon, Complete, Fail, Grant, HandIn, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_id
-from questledger.domain.players.rules.gates import obstacles, unmet
+from questledger.domain.players.rules.gates import unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
-from questledger.domain.simulation.bot_profile import Manner, drawn, fitting
+from questledger.domain.simulation.bot_profile import BotProfile, drawn, fitting
 from questledger.domain.simulation.loops import is_endless
-from questledger.domain.simulation.metrics import Diary
-from questledger.domain.simulation.offer_cache import Lookout
-from questledger.domain.simulation.player import Actor, Witness
+from questledger.domain.simulation.metrics import MetricsRecorder
+from questledger.domain.simulation.offer_cache import OfferCache
+from questledger.domain.simulation.player import SimulatedPlayer, Witness
 
 # After this long on one contract, the others get a turn.
 STINT = timedelta(minutes=30)
 
 
-class Venue:
+class SharedBoardIndex:
     """What every bot of a pack shares."""
 
     def __init__(self, rules: Rulebook) -> None:
@@ -45,31 +45,33 @@ class Bot:
 
     def __init__(
         self,
-        venue: Venue,
-        manner: Manner,
+        board_index: SharedBoardIndex,
+        bot_profile: BotProfile,
         player_id: str,
         start: datetime,
         secret: bytes,
-        diary: Diary,
+        recorder: MetricsRecorder,
         witness: Witness | None,
     ) -> None:
-        self.actor = Actor(venue.rules, manner, player_id, start, secret, diary, self._ended, witness)
-        self.lookout = Lookout(venue.rules, venue.shown, venue.same_all_period)
-        self._venue = venue
-        self._listings = venue.rules.listings
-        self._manner = manner
-        self._diary = diary
+        self.actor = SimulatedPlayer(
+            board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, witness
+        )
+        self.offer_cache = OfferCache(board_index.rules, board_index.shown, board_index.same_all_period)
+        self._board_index = board_index
+        self._listings = board_index.rules.listings
+        self._bot_profile = bot_profile
+        self._recorder = recorder
         self._attempts = defaultdict[ContentId, int](int)
         self._doomed: set[int] = set()
-        self._found: dict[ContentId, Listing] = {}
+        self._found: dict[ContentId, CompiledTemplate] = {}
         self._rerolled: dict[ContentId, str] = {}
         self._endings = 0
 
     def play(self, dice: int) -> timedelta:
         """Play the session that the actor has begun, and return how long there was nothing to do."""
-        actor, manner, idle = self.actor, self._manner, timedelta(0)
-        if any(manner.income):
-            actor.send(Grant(actor.id, *manner.income, idempotency_key=actor.key()))
+        actor, bot_profile, idle = self.actor, self._bot_profile, timedelta(0)
+        if any(bot_profile.income):
+            actor.send(Grant(actor.id, *bot_profile.income, idempotency_key=actor.key()))
         self._explore(dice)
         while actor.now < actor.session_end:
             began, endings = actor.now, self._endings
@@ -82,7 +84,7 @@ class Bot:
             if actor.now == began and self._endings == endings:
                 due_at = actor.player.due_at or actor.session_end
                 latest = due_at if began < due_at < actor.session_end else actor.session_end
-                actor.wait(self.lookout.next_change(began, latest))
+                actor.wait(self.offer_cache.next_change(began, latest))
                 idle += actor.now - began
         actor.catch_up()
         self._spend(dice)
@@ -93,7 +95,7 @@ class Bot:
         actor = self.actor
         owed: dict[ContentId, int] = {}
         for goal, done in zip_longest(terms.goals, progress, fillvalue=0):
-            if isinstance(goal, Goal) and goal.hand_in:
+            if isinstance(goal, PinnedObjective) and goal.hand_in:
                 owed[goal.hand_in] = owed.get(goal.hand_in, 0) + goal.target - done
                 if owed[goal.hand_in] > actor.player.items.get(goal.hand_in, 0):
                     return f"items {goal.hand_in}"
@@ -103,19 +105,19 @@ class Bot:
 
     def _explore(self, dice: int) -> None:
         """Come across a hidden template, perhaps."""
-        hidden, chance = self._venue.hidden, self._manner.kind.hidden_percent / 100
+        hidden, chance = self._board_index.hidden, self._bot_profile.kind.hidden_percent / 100
         if hidden and chance:
             actor = self.actor
             for listing in hidden if len(hidden) <= 32 else [hidden[(dice + step) % len(hidden)] for step in range(32)]:
                 if actor.dice(f"find\0{listing.id}\0{dice}") < chance * 2**128:
                     self._found[listing.id] = listing
 
-    def _is_open(self, listing: Listing) -> bool:
-        return not any(obstacles(self.actor, listing, self.actor.facts))
+    def _is_open(self, listing: CompiledTemplate) -> bool:
+        return not any(unmet_requirements(self.actor, listing, self.actor.facts))
 
     def _take_contracts(self) -> None:
         """Take from each board in turn, until the slots are full or the session's time is spoken for."""
-        actor, job, boards = self.actor, self._manner.job, self._venue.boards
+        actor, job, boards = self.actor, self._bot_profile.job, self._board_index.boards
         left, backlog = (actor.session_end - actor.now).total_seconds(), 0.0
         held: dict[ContentId, int] = {}
         for contract in actor.player.contracts.values():
@@ -131,7 +133,7 @@ class Bot:
             if not self._is_open(listing):
                 del self._found[listing.id]
             elif free and listing.id not in running:
-                self.lookout.offered.add(self._found.pop(listing.id).id)
+                self.offer_cache.offered.add(self._found.pop(listing.id).id)
                 if self._wants(listing) and self._take(listing, listing.id):
                     held[listing.board_id] = held.get(listing.board_id, 0) + 1
         # The default board comes first, and the others take turns at being next.
@@ -149,22 +151,22 @@ class Bot:
             seconds, limit = job(wish).seconds, wish.terms.time_limit
             if limit and backlog and backlog + seconds > min(left, limit.total_seconds()):
                 continue
-            if self._take(wish, None if self._manner.kind.choose == "generator" else wish.id):
+            if self._take(wish, None if self._bot_profile.kind.choose == "generator" else wish.id):
                 backlog += seconds
 
-    def _choose(self, board: BoardRules, running: set[ContentId], dice: int) -> list[Listing]:
+    def _choose(self, board: BoardRules, running: set[ContentId], dice: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board, the favourite first."""
-        actor, manner = self.actor, self._manner
+        actor, bot_profile = self.actor, self._bot_profile
         while True:
-            if not (offers := self.lookout.offers(actor, board, actor.facts, running, dice)):
+            if not (offers := self.offer_cache.offers(actor, board, actor.facts, running, dice)):
                 return offers
             if (wanted := list(filter(self._wants, offers))) or not (board.board.rerolls and self._reroll(board)):
                 break
         if len(wanted) > 1:
-            if manner.kind.choose == "greedy":
-                wanted.sort(key=lambda listing: -manner.job(listing).worth)
-            elif manner.kind.choose == "listed":
-                position = self._venue.position
+            if bot_profile.kind.choose == "greedy":
+                wanted.sort(key=lambda listing: -bot_profile.job(listing).worth)
+            elif bot_profile.kind.choose == "listed":
+                position = self._board_index.position
                 wanted.sort(key=lambda listing: position[listing.id])
             else:
                 for place in range(min(len(wanted) - 1, board.board.max_active)):
@@ -172,10 +174,10 @@ class Bot:
                     wanted[place], wanted[place + step] = wanted[place + step], wanted[place]
         return wanted
 
-    def _wants(self, listing: Listing) -> bool:
-        if listing.id in self._manner.avoided:
+    def _wants(self, listing: CompiledTemplate) -> bool:
+        if listing.id in self._bot_profile.avoided:
             return False
-        if not self._manner.job(listing).has_conditions:
+        if not self._bot_profile.job(listing).has_conditions:
             return True
         # The lowest terms rule most out before any range is rolled.
         return not self.hindrance(listing.terms) and not (
@@ -191,33 +193,36 @@ class Bot:
             self._rerolled[board.id] = draw.period
         return accepted
 
-    def _take(self, listing: Listing, named: ContentId | None) -> bool:
-        actor, kind = self.actor, self._manner.kind
+    def _take(self, listing: CompiledTemplate, named: ContentId | None) -> bool:
+        actor, kind = self.actor, self._bot_profile.kind
         allowed, percent = listing.terms.multiplier_percent, None
         if allowed and named and kind.multiplier_percent != 100:
             percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
         if not actor.send(Issue(actor.id, named, None if named else listing.board_id, None, actor.facts, percent)):
             return False
         contract = actor.player.contracts[actor.player.issued]
-        self._diary.opened(contract)
-        self.lookout.offered.add(id_ := contract.template_id)
+        self._recorder.opened(contract)
+        self.offer_cache.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
-        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._manner.fails_from:
+        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
             self._doomed.add(contract.number)
         return True
 
     def _work(self, contract: Contract) -> None:
         actor, number = self.actor, contract.number
-        job, public_id = self._manner.job(self._listings[contract.template_id]), contract_id(actor.player.key, number)
+        job, public_id = (
+            self._bot_profile.job(self._listings[contract.template_id]),
+            contract_id(actor.player.key, number),
+        )
         if contract.lapsed(actor.now):
             return
-        if (actor.now - contract.issued_at).days >= self._manner.kind.patience_days:
+        if (actor.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
             actor.send(Abandon(actor.id, public_id))
             return
         if job.has_conditions and self.hindrance(contract.terms, contract.progress):
             return
         doomed = number in self._doomed
-        if (doomed or job.is_errand) and not (actor.toil(number, job.errand) and self._is_live(number)):
+        if (doomed or job.is_errand) and not (actor.spend_time(number, job.errand) and self._is_live(number)):
             return
         if doomed:
             actor.send(Fail(actor.id, public_id))
@@ -234,20 +239,20 @@ class Bot:
                     return
         actor.send(Complete(actor.id, public_id, actor.facts))
 
-    def _pursue(self, number: int, position: int, goal: Goal, stint_end: datetime) -> bool:
+    def _pursue(self, number: int, position: int, goal: PinnedObjective, stint_end: datetime) -> bool:
         """Make a goal's events happen. Returns whether it is done, with the contract still there to complete."""
         assert goal.trigger
         actor, event, where = self.actor, goal.trigger.event, goal.trigger.where
-        rate, gap = self._manner.rates[event], self._manner.gaps[event]
+        rate, gap = self._bot_profile.rates[event], self._bot_profile.gaps[event]
         amount = (rate.best or goal.target) if goal.keeps_best else rate.amount
         attributes: dict[str, Any] = rate.attributes.copy()
         for name, wanted in where.items():
             attributes[name] = fitting(wanted, number)
-        facts = actor.facts if self._venue.events_need_facts else {}
+        facts = actor.facts if self._board_index.events_need_facts else {}
         while (contract := actor.player.contracts.get(number)) and not contract.lapsed(actor.now):
             if contract.progress[position] >= goal.target:
                 return True
-            if actor.now >= stint_end or not actor.toil(number, gap):
+            if actor.now >= stint_end or not actor.spend_time(number, gap):
                 break
             rolled = amount if isinstance(amount, int) else drawn(amount, actor.dice(f"amount\0{actor.now}"))
             actor.report(event, rolled, attributes, facts)
@@ -260,7 +265,7 @@ class Bot:
     def _spend(self, dice: int) -> None:
         actor = self.actor
         items: dict[str, int] = {}
-        for id_, spending in self._manner.spending.items():
+        for id_, spending in self._bot_profile.spending.items():
             held = actor.player.items.get(id_, 0)
             rolled = spending.amount if isinstance(spending.amount, int) else actor.dice(f"spend\0{id_}\0{dice}")
             if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
@@ -273,11 +278,11 @@ class Bot:
         self._doomed.discard(contract.number)
         if contract.status is Status.COMPLETED:
             id_ = contract.template_id
-            self.lookout.completed(id_)
+            self.offer_cache.completed(id_)
             if self.actor.player.completions[id_] == 1 and is_endless(
                 self.actor, self._listings[id_], self.actor.facts
             ):
-                self._diary.totals["endless", id_] += 1
+                self._recorder.totals["endless", id_] += 1
 
     def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
         """A running clock comes first, then the story, then whatever expires soonest."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 from questledger.domain.content.odds import odds_of
 from questledger.domain.content.pack import Pack, Payout
 from questledger.domain.content.profile import Bundle, PlayerKind, Profile
-from questledger.domain.content.rulebook import Listing, Rulebook
+from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, middle
 
@@ -19,7 +19,7 @@ _FIELDS = ("items", "skill_xp", "reputation")
 Yield = dict[tuple[str, ContentId], float]
 
 
-class Job(Struct, frozen=True):
+class TemplateEstimate(Struct, frozen=True):
     """A template as a player sizes it up. `order` lists its goals so that none comes before one that it waits for."""
 
     order: tuple[int, ...]
@@ -30,7 +30,7 @@ class Job(Struct, frozen=True):
     worth: float
 
 
-class Manner:
+class BotProfile:
     """A kind of player with the profile's habits merged in, less whatever this pack lacks."""
 
     def __init__(self, name: ContentId, kind: PlayerKind, profile: Profile, rules: Rulebook) -> None:
@@ -52,13 +52,13 @@ class Manner:
         self.fails_from = int(kind.success_percent / 100 * 2**128)
         self.avoided = frozenset(kind.avoid)
         self._pack = pack
-        self._jobs: dict[ContentId, Job] = {}
+        self._jobs: dict[ContentId, TemplateEstimate] = {}
 
-    def job(self, listing: Listing) -> Job:
+    def job(self, listing: CompiledTemplate) -> TemplateEstimate:
         """What the player makes of a template."""
         return self._jobs.get(listing.id) or self._jobs.setdefault(listing.id, self._size_up(listing))
 
-    def _size_up(self, listing: Listing) -> Job:
+    def _size_up(self, listing: CompiledTemplate) -> TemplateEstimate:
         terms = listing.terms
         errand = timedelta(minutes=self.kind.errand_minutes)
         if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
@@ -77,10 +77,10 @@ class Manner:
         order = TopologicalSorter({position: goal.after for position, goal in enumerate(terms.goals)}).static_order()
         has_conditions = bool(terms.requires_to_complete) or any(goal.hand_in for goal in terms.goals)
         total = seconds or errand.total_seconds()
-        return Job(tuple(order), errand, not seconds, has_conditions, total, worth / total)
+        return TemplateEstimate(tuple(order), errand, not seconds, has_conditions, total, worth / total)
 
 
-def net_yield(pack: Pack, listing: Listing) -> Yield:
+def net_yield(pack: Pack, listing: CompiledTemplate) -> Yield:
     """What a completion pays on average, less its hand-ins."""
     net = defaultdict[tuple[str, ContentId], float](float)
 

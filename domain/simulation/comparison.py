@@ -17,7 +17,7 @@ _COMPARED = (
 )
 
 
-class Shift(Struct, frozen=True):
+class OutcomeDiff(Struct, frozen=True):
     """A mean before and after, and the mean change within a world. It `moved` if the interval leaves out zero.
 
     `reached_` outcomes are in percent. `days_to_` outcomes count the `worlds` that reach the rank under both packs.
@@ -37,7 +37,7 @@ class Comparison(Struct, frozen=True):
     old: Report
     new: Report
     edits: list[Difference]
-    shifts: list[Shift]
+    shifts: list[OutcomeDiff]
     identical: int
 
 
@@ -55,7 +55,7 @@ def comparison_of(old: Forecast, new: Forecast) -> Comparison:
             continue
         change = mean_of(after - before)
         moved = change.low is not None and change.high is not None and not change.low <= 0 <= change.high
-        shifts.append(Shift(ids[measure], len(before), float(before.mean()), float(after.mean()), change, moved))
+        shifts.append(OutcomeDiff(ids[measure], len(before), float(before.mean()), float(after.mean()), change, moved))
     return Comparison(report_of(old), report_of(new), diff_packs(old.study.pack, new.study.pack), shifts, identical)
 
 

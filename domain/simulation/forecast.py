@@ -13,7 +13,7 @@ from questledger.domain.outcomes.publication import Piece, WorldSet
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.simulation.metrics import Totals
-from questledger.domain.simulation.study import Study
+from questledger.domain.simulation.study import ForecastConfig
 from questledger.domain.simulation.worlds import Batch
 
 TEMPLATES = tuple(
@@ -25,7 +25,7 @@ TEMPLATES = tuple(
 class Forecast:
     """Every measure of every world on every day. Batches may be added in any order."""
 
-    def __init__(self, study: Study, batches: Iterable[Batch] = ()) -> None:
+    def __init__(self, study: ForecastConfig, batches: Iterable[Batch] = ()) -> None:
         self.study = study
         self.measures = measures_of(study.pack, study.profile.players)
         self.totals: Totals = Counter()

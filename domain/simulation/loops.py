@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from questledger.domain.content.rulebook import Listing, Rulebook
+from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId
-from questledger.domain.players.pending import Scene
-from questledger.domain.players.rules.gates import Known, obstacles, unmet
+from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.gates import Facts, unmet, unmet_requirements
 from questledger.domain.simulation.bot_profile import Yield, net_yield
 
 _NOISE = 1e-9
@@ -26,12 +26,12 @@ class Loop(Struct, frozen=True):
     skill_xp: dict[ContentId, float]
 
 
-def is_endless(scene: Scene, listing: Listing, facts: Known) -> bool:
+def is_endless(context: RuleContext, listing: CompiledTemplate, facts: Facts) -> bool:
     """Whether the gates would let a player who just completed a template take it again, even after countless more."""
-    template, player = listing.template, scene.player
+    template, player = listing.template, context.player
     if template.hidden or template.max_per_period or template.max_completions or template.cooldown:
         return False
-    gains = net_yield(scene.rules.pack, listing)
+    gains = net_yield(context.rules.pack, listing)
 
     def sated(field: str, most: int) -> dict[ContentId, int]:
         # A hand-in that runs short is a cost, which `loops_among` weighs.
@@ -48,8 +48,8 @@ def is_endless(scene: Scene, listing: Listing, facts: Known) -> bool:
         skill_xp=player.skill_xp | sated("skill_xp", MAX_QUANTITY),
         standings=player.standings | sated("reputation", MAX_STANDING),
     )
-    later, gate = Scene(veteran, scene.rules, scene.now, scene.secret), template.requires_to_complete
-    return not any(obstacles(later, listing, facts)) and not (gate and any(unmet(later, gate, facts)))
+    later, gate = RuleContext(veteran, context.rules, context.now, context.secret), template.requires_to_complete
+    return not any(unmet_requirements(later, listing, facts)) and not (gate and any(unmet(later, gate, facts)))
 
 
 def loops_among(rules: Rulebook, endless: Iterable[ContentId]) -> list[Loop]:

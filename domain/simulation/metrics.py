@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Moved, Shifted
+from questledger.domain.players.changes import BalancesChanged, StandingChanged
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.reputation import standing_of
@@ -14,7 +14,7 @@ from questledger.domain.players.rules.reputation import standing_of
 Totals = Counter[tuple[str, ...]]
 
 
-class Diary:
+class MetricsRecorder:
     """One world's measures. `rows` leaves out those that stay at zero."""
 
     def __init__(self, rules: Rulebook, days: int, totals: Totals) -> None:
@@ -39,7 +39,7 @@ class Diary:
         self.totals[contract.status, contract.template_id] += 1
         self.today[("contracts_completed",) if contract.status is Status.COMPLETED else ("contracts_lost",)] += 1
 
-    def shifted(self, change: Shifted) -> None:
+    def shifted(self, change: StandingChanged) -> None:
         """Note a change of standing."""
         levels, id_ = self._levels, change.faction_id
         standing = levels["standing", id_] = change.resulting
@@ -59,7 +59,7 @@ class Diary:
             rows["completions", id_][day] = amount
         self.today.clear()
 
-    def moved(self, change: Moved) -> None:
+    def moved(self, change: BalancesChanged) -> None:
         """Note a change of balances, and its cause."""
         levels, cause = self._levels, change.source.id or self._templates.get(change.source.contract, "")
         items = change.items | change.external_items if change.external_items else change.items

@@ -4,12 +4,12 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
-from questledger.domain.content.rulebook import BoardRules, Listing, Rulebook
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.pending import Scene
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Draw
-from questledger.domain.players.rules.gates import Known, Unmet, obstacles
+from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.simulation.player import NEVER
 
@@ -17,11 +17,14 @@ from questledger.domain.simulation.player import NEVER
 MAX_OFFERS_READ = 48
 
 
-class Lookout:
+class OfferCache:
     """One player's view of the boards."""
 
     def __init__(
-        self, rules: Rulebook, shown: dict[ContentId, dict[ContentId, Listing]], same_all_period: set[ContentId]
+        self,
+        rules: Rulebook,
+        shown: dict[ContentId, dict[ContentId, CompiledTemplate]],
+        same_all_period: set[ContentId],
     ) -> None:
         self.offered: set[ContentId] = set()
         self._rules = rules
@@ -33,15 +36,15 @@ class Lookout:
         self._awaiting = defaultdict[str | None, list[ContentId]](list)
 
     def offers(
-        self, scene: Scene, board: BoardRules, facts: Known, running: set[ContentId], dice: int
-    ) -> list[Listing]:
+        self, context: RuleContext, board: BoardRules, facts: Facts, running: set[ContentId], dice: int
+    ) -> list[CompiledTemplate]:
         """What the player could take from a board now."""
-        while self._alarms and self._alarms[0][0] <= scene.now:
+        while self._alarms and self._alarms[0][0] <= context.now:
             self._wake(heappop(self._alarms)[1])
         if (awake := self._awake[board.id]).keys() <= running:
             return []
         if board.board.offers:
-            listings = [awake[id_] for id_ in self._places(scene, board, facts) if id_ in awake]
+            listings = [awake[id_] for id_ in self._places(context, board, facts) if id_ in awake]
         else:
             listings = list(awake.values())
         if is_long := len(listings) > MAX_OFFERS_READ:
@@ -51,8 +54,8 @@ class Lookout:
         for listing in listings:
             if listing.id in running:
                 continue
-            if obstacle := next(obstacles(scene, listing, facts), None):
-                self._put_aside(scene, board, listing, obstacle, is_long)
+            if obstacle := next(unmet_requirements(context, listing, facts), None):
+                self._put_aside(context, board, listing, obstacle, is_long)
             else:
                 offers.append(listing)
                 self.offered.add(listing.id)
@@ -73,22 +76,24 @@ class Lookout:
         alarm = self._alarms[0][0] if self._alarms else latest
         return min(latest, self._next_reset, alarm if alarm > now else latest)
 
-    def _places(self, scene: Scene, board: BoardRules, facts: Known) -> tuple[ContentId, ...]:
+    def _places(self, context: RuleContext, board: BoardRules, facts: Facts) -> tuple[ContentId, ...]:
         """A board's draw. One that is full and on record, or shared, stands until its period or its record changes."""
-        recorded = scene.player.draws.get(board.id)
-        if (fixed := self._fixed.get(board.id)) and fixed[1] is recorded and (not fixed[2] or scene.now < fixed[2]):
+        recorded = context.player.draws.get(board.id)
+        if (fixed := self._fixed.get(board.id)) and fixed[1] is recorded and (not fixed[2] or context.now < fixed[2]):
             return fixed[0].places
-        draw = current_draw(scene, board, facts)
+        draw = current_draw(context, board, facts)
         is_settled = draw.period and draw == recorded and len(draw.places) == board.board.offers
         if is_settled or board.id in self._same_all_period:
-            self._fixed[board.id] = draw, recorded, board.schedule.period_at(scene.now).end
+            self._fixed[board.id] = draw, recorded, board.schedule.period_at(context.now).end
         return draw.places
 
     def _wake(self, id_: ContentId) -> None:
         listing = self._rules.listings[id_]
         self._awake[listing.board_id][id_] = listing
 
-    def _put_aside(self, scene: Scene, board: BoardRules, listing: Listing, obstacle: Unmet, is_long: bool) -> None:
+    def _put_aside(
+        self, context: RuleContext, board: BoardRules, listing: CompiledTemplate, obstacle: Unmet, is_long: bool
+    ) -> None:
         until = None
         match obstacle.kind:
             case "max_completions" | "excludes":
@@ -98,12 +103,12 @@ class Lookout:
             case "cooldown":
                 until = obstacle.needed
             case "max_per_period":
-                until = board.schedule.period_at(scene.now).end
+                until = board.schedule.period_at(context.now).end
             case "available":
                 opens = obstacle.needed.from_
-                until = opens.astimezone(scene.now.tzinfo) if opens and opens > scene.now else None
+                until = opens.astimezone(context.now.tzinfo) if opens and opens > context.now else None
             case _ if is_long:
-                until = scene.now + timedelta(days=1)
+                until = context.now + timedelta(days=1)
             case _:
                 return
         del self._awake[board.id][listing.id]

@@ -10,22 +10,22 @@ from msgspec import Struct
 from questledger.domain.content.profile import Growth
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Closed, Moved, Shifted
+from questledger.domain.players.changes import BalancesChanged, ContractEnded, StandingChanged
 from questledger.domain.players.commands import Command, Event, Report, Settle
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.decide import Decision, decide
 from questledger.domain.players.ids import player_key
-from questledger.domain.players.journal import Past
-from questledger.domain.players.pending import Scene
+from questledger.domain.players.journal import IdempotencyHistory
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.refusals import Refusal
-from questledger.domain.simulation.bot_profile import Manner, drawn
-from questledger.domain.simulation.metrics import Diary
+from questledger.domain.simulation.bot_profile import BotProfile, drawn
+from questledger.domain.simulation.metrics import MetricsRecorder
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 # A bot repeats no key or event id, so the rules need nothing from its past.
-_NO_PAST = Past()
+_NO_PAST = IdempotencyHistory()
 
 
 class Step(Struct, frozen=True):
@@ -39,17 +39,17 @@ class Step(Struct, frozen=True):
 Witness = Callable[[Step], object]
 
 
-class Actor(Scene):
+class SimulatedPlayer(RuleContext):
     """A player as they stand now. `on_ending` hears of each contract that ends."""
 
     def __init__(
         self,
         rules: Rulebook,
-        manner: Manner,
+        bot_profile: BotProfile,
         player_id: str,
         now: datetime,
         secret: bytes,
-        diary: Diary,
+        recorder: MetricsRecorder,
         on_ending: Callable[[Contract], None],
         witness: Witness | None,
     ) -> None:
@@ -58,8 +58,8 @@ class Actor(Scene):
         self.commands = 0
         self.session_end = now
         self.facts: dict[Any, Any] = {}
-        self._manner = manner
-        self._diary = diary
+        self._bot_profile = bot_profile
+        self._recorder = recorder
         self._on_ending = on_ending
         self._witness = witness
         self._ending: list[Contract] = []
@@ -78,20 +78,20 @@ class Actor(Scene):
         if self._witness:
             self._witness(Step(self.now, command, result))
         if isinstance(result, Refusal):
-            self._diary.totals["refused", result.code] += 1
+            self._recorder.totals["refused", result.code] += 1
             return False
         self.player = result.player
         for entry in result.entries:
             for change in entry.changes:
-                if type(change) is Closed:
+                if type(change) is ContractEnded:
                     self._effort.pop(change.contract.number, None)
                     self._ending.append(change.contract)
-                elif type(change) is Moved:
-                    self._diary.moved(change)
-                elif type(change) is Shifted:
-                    self._diary.shifted(change)
+                elif type(change) is BalancesChanged:
+                    self._recorder.moved(change)
+                elif type(change) is StandingChanged:
+                    self._recorder.shifted(change)
         while self._ending:
-            self._diary.closed(contract := self._ending.pop())
+            self._recorder.closed(contract := self._ending.pop())
             self._on_ending(contract)
         return True
 
@@ -111,16 +111,16 @@ class Actor(Scene):
     def begin_session(self, start: datetime, end: datetime, day: int, hours_played: float) -> None:
         """Sit down to play, with the facts that the game knows by now."""
         self.now, self.session_end, self.facts = start, end, {}
-        for name, fact in self._manner.facts.items():
+        for name, fact in self._bot_profile.facts.items():
             if isinstance(fact, Growth):
                 grown = fact.start + int((fact.per_hour * hours_played + fact.per_day * day + 1e-9) // 1)
                 self.facts[name] = max(-MAX_QUANTITY, min(grown, MAX_QUANTITY if fact.max is None else fact.max))
             else:
                 self.facts[name] = fact[self.dice(f"fact\0{name}") % len(fact)] if isinstance(fact, tuple) else fact
-        for event in self._manner.ambient:
+        for event in self._bot_profile.ambient:
             self._await_chance(event)
 
-    def toil(self, number: int, span: timedelta) -> bool:
+    def spend_time(self, number: int, span: timedelta) -> bool:
         """Put time into a contract, and say whether the session had that much. If not, the next one goes on."""
         done_at = self.now + (span - self._effort.pop(number) if number in self._effort else span)
         if done_at > self.session_end:
@@ -138,12 +138,12 @@ class Actor(Scene):
         while self._next_chance <= until:
             self.now = self._next_chance
             event = min(self._chance_events, key=self._chance_events.__getitem__)
-            rate = self._manner.ambient[event]
+            rate = self._bot_profile.ambient[event]
             self.report(event, drawn(rate.amount, self.dice(f"amount\0{self.now}")), rate.attributes, self.facts)
             self._await_chance(event)
         self.now = until
 
     def _await_chance(self, event: ContentId) -> None:
-        gap = self._manner.gaps[event] * -log((self.dice(f"chance\0{event}\0{self.now}") + 1) / 2**128)
+        gap = self._bot_profile.gaps[event] * -log((self.dice(f"chance\0{event}\0{self.now}") + 1) / 2**128)
         self._chance_events[event] = self.now + gap + timedelta.resolution
         self._next_chance = min(self._chance_events.values())

@@ -25,7 +25,7 @@ _CAUSES = {
 }
 
 
-class Fan(Struct, frozen=True):
+class PercentileSeries(Struct, frozen=True):
     """A measure's mean and percentiles over all players, for each day."""
 
     mean: list[float]
@@ -41,14 +41,14 @@ class Economy(Struct, frozen=True):
 
     item_id: ContentId
     name: str
-    earned: Fan
-    spent: Fan
-    balance: Fan
+    earned: PercentileSeries
+    spent: PercentileSeries
+    balance: PercentileSeries
     sources: dict[str, float]
     sinks: dict[str, float]
 
 
-class Climb(Struct, frozen=True):
+class RankProgress(Struct, frozen=True):
     """The percent who reach a rank, and the days by which 10, 50 and 90 percent of all players have, if they do."""
 
     faction_id: ContentId
@@ -93,8 +93,8 @@ class Report(Struct, frozen=True, kw_only=True):
     commands: int
     assumptions: list[Assumption]
     economies: list[Economy]
-    standings: dict[ContentId, Fan]
-    ranks: list[Climb]
+    standings: dict[ContentId, PercentileSeries]
+    ranks: list[RankProgress]
     templates: list[Usage]
     never_offered: list[ContentId]
     never_finished: list[ContentId]
@@ -131,10 +131,10 @@ def report_of(forecast: Forecast) -> Report:
     )
 
 
-def fan_of(table: Column) -> Fan:
+def fan_of(table: Column) -> PercentileSeries:
     """The fan of an array of days by worlds, such as `Forecast.daily` gives."""
     values = table.astype(np.float64)
-    return Fan(values.mean(axis=1).tolist(), *np.percentile(values, (5, 25, 50, 75, 95), axis=1).tolist())
+    return PercentileSeries(values.mean(axis=1).tolist(), *np.percentile(values, (5, 25, 50, 75, 95), axis=1).tolist())
 
 
 def _economies(forecast: Forecast) -> list[Economy]:
@@ -162,7 +162,7 @@ def _economies(forecast: Forecast) -> list[Economy]:
     ]
 
 
-def _climbs(forecast: Forecast) -> list[Climb]:
+def _climbs(forecast: Forecast) -> list[RankProgress]:
     climbs = []
     for faction_id, faction in forecast.study.pack.factions.items():
         for rank_id in sorted(faction.ranks, key=lambda id_: faction.ranks[id_].from_):
@@ -170,7 +170,7 @@ def _climbs(forecast: Forecast) -> list[Climb]:
             if days.any():
                 found = np.quantile(days, (0.1, 0.5, 0.9), method="inverted_cdf")
                 early, median, late = (int(day) if np.isfinite(day) else None for day in found)
-                climbs.append(Climb(faction_id, rank_id, percent_true(np.isfinite(days)), early, median, late))
+                climbs.append(RankProgress(faction_id, rank_id, percent_true(np.isfinite(days)), early, median, late))
     return climbs
 
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import measures_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS, YEARS, Profile
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
+from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
 
-FORECAST_TOO_LARGE = Code("forecast_too_large", Fault.TOO_LARGE)
+FORECAST_TOO_LARGE = RefusalCode("forecast_too_large", RefusalKind.TOO_LARGE)
 
 DEFAULT_WORLDS = 200
 DEFAULT_DAYS = 28
@@ -20,7 +20,7 @@ DEFAULT_SEED = 1
 MAX_VALUES = 2**28
 
 
-class Study(Struct, frozen=True):
+class ForecastConfig(Struct, frozen=True):
     """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed."""
 
     pack: Pack
@@ -39,7 +39,7 @@ def studies_of(
     days: int | None = None,
     seed: int = DEFAULT_SEED,
     start: datetime | None = None,
-) -> list[Study]:
+) -> list[ForecastConfig]:
     """A study of each pack, all with the same players. Without a profile, they are those of the last pack with one."""
     stated = profile or next((pack.profile for pack in reversed(packs) if pack.profile), Profile())
     if start:
@@ -56,7 +56,7 @@ def studies_of(
         worlds = stated.worlds or min(DEFAULT_WORLDS, most)
     if not 1 <= worlds <= most:
         raise FORECAST_TOO_LARGE(f"Over {days} days, this pack can be played in 1 to {most:,} worlds, not {worlds:,}.")
-    return [Study(pack, full, stated, worlds, days, seed) for pack in packs]
+    return [ForecastConfig(pack, full, stated, worlds, days, seed) for pack in packs]
 
 
 def study_of(
@@ -66,12 +66,12 @@ def study_of(
     worlds: int | None = None,
     days: int | None = None,
     seed: int = DEFAULT_SEED,
-) -> Study:
+) -> ForecastConfig:
     """A study of one pack."""
     return studies_of([pack], profile, worlds=worlds, days=days, seed=seed)[0]
 
 
-def expected_study(pack: Pack, profile: Profile | None = None) -> Study:
+def expected_study(pack: Pack, profile: Profile | None = None) -> ForecastConfig:
     """The study that a pack's expectations are tested on: just long enough for the last of them."""
     return study_of(pack, profile, days=_last_expected_day(pack))
 

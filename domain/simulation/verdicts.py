@@ -8,7 +8,7 @@ from msgspec import Struct
 from questledger.domain.content.expressions import parse, reference
 from questledger.domain.content.measures import Measure, day_scope
 from questledger.domain.content.pack import Expectation, Milestones
-from questledger.domain.content.validation.findings import shown
+from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.outcomes.catalogs import TemplateCatalog
 from questledger.domain.outcomes.contexts import Column, Manifest, OutcomeContext, ScopeType
 from questledger.domain.outcomes.evaluation import evaluate
@@ -108,4 +108,4 @@ def _spelled(reach: Milestones, ids: dict[Measure, str]) -> str:
 
 
 def _line(text: str) -> str:
-    return shown(" ".join(text.split()))
+    return safe_text(" ".join(text.split()))

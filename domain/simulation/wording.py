@@ -11,7 +11,7 @@ from questledger.domain.players.commands import kind_of
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.player import Step
-from questledger.domain.simulation.study import Study
+from questledger.domain.simulation.study import ForecastConfig
 
 _CHOICES = {
     "random": "picks at random",
@@ -30,7 +30,7 @@ class Assumption(Struct, frozen=True):
     assumed: bool
 
 
-def assumptions_of(study: Study) -> list[Assumption]:
+def assumptions_of(study: ForecastConfig) -> list[Assumption]:
     """Everything about the players of a study."""
     profile, stated = study.profile, study.stated
     shares = sum(kind.share for kind in profile.players.values())
@@ -50,7 +50,7 @@ def narrate(step: Step) -> tuple[str, str]:
         return kind, f"refused: {step.result.detail}"
     made = [change for entry in step.result.entries for change in entry.changes]
     # The journal puts an event after its effects, and a story puts it first.
-    told = map(_change, sorted(made, key=lambda change: not isinstance(change, changes.Reported)))
+    told = map(_change, sorted(made, key=lambda change: not isinstance(change, changes.EventRecorded)))
     return kind, "; ".join(filter(None, told))
 
 
@@ -61,21 +61,21 @@ def signed(amounts: Mapping[ContentId, float], unit: str = "") -> list[str]:
 
 def _change(change: changes.Change) -> str:
     match change:
-        case changes.Opened(contract):
+        case changes.ContractIssued(contract):
             return f"took {contract.template_id} as #{contract.number}"
-        case changes.Closed(contract):
+        case changes.ContractEnded(contract):
             return f"{contract.status} {contract.template_id} #{contract.number}"
-        case changes.Moved(_, items, skill_xp, external):
+        case changes.BalancesChanged(_, items, skill_xp, external):
             return ", ".join(signed(items | external) + signed(skill_xp, " xp"))
-        case changes.Shifted(_, faction_id, _, applied, resulting):
+        case changes.StandingChanged(_, faction_id, _, applied, resulting):
             return f"{faction_id} {applied:+} to {resulting}"
         case changes.RankPaid(_, faction_id, rank_id):
             return f"reached {rank_id} with {faction_id}"
-        case changes.Rolled(_, table_id, _, _, by_pity):
+        case changes.TableRolled(_, table_id, _, _, by_pity):
             return f"rolled {table_id}" + (" (pity)" if by_pity else "")
-        case changes.Drawn(board_id, draw):
+        case changes.OffersDrawn(board_id, draw):
             return f"{board_id} offers {', '.join(draw.places)}"
-        case changes.Reported(_, event_type, amount, effects):
+        case changes.EventRecorded(_, event_type, amount, effects):
             heard = [
                 f"#{each.contract} {each.objective_id} {each.current}/{each.target}"
                 if each.result == "advanced"

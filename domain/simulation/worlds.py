@@ -14,13 +14,13 @@ from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.players.commands import Register
-from questledger.domain.players.rules.gates import obstacles
+from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
-from questledger.domain.simulation.bot import Bot, Venue
-from questledger.domain.simulation.bot_profile import Manner, drawn
-from questledger.domain.simulation.metrics import Diary, Totals
+from questledger.domain.simulation.bot import Bot, SharedBoardIndex
+from questledger.domain.simulation.bot_profile import BotProfile, drawn
+from questledger.domain.simulation.metrics import MetricsRecorder, Totals
 from questledger.domain.simulation.player import Step, Witness
-from questledger.domain.simulation.study import Study
+from questledger.domain.simulation.study import ForecastConfig
 
 # These first worlds are asked at the end what stood between them and each template that they never finished.
 _INTERVIEWED = 12
@@ -36,15 +36,15 @@ class Batch(Struct, frozen=True):
     totals: Totals
 
 
-class Stage:
+class WorldRunner:
     """A study, ready to be played."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: ForecastConfig) -> None:
         rules, profile = Rulebook(study.pack), study.profile
         assert profile.start
         self._study = study
-        self._venue = Venue(rules)
-        self._manners = [Manner(name, kind, profile, rules) for name, kind in profile.players.items()]
+        self._board_index = SharedBoardIndex(rules)
+        self._manners = [BotProfile(name, kind, profile, rules) for name, kind in profile.players.items()]
         # Days follow the pack's wall clock, as its resets do.
         start = profile.start.astimezone(rules.zone)
         self._dawns = [profile.start.astimezone(UTC)]
@@ -55,8 +55,8 @@ class Stage:
         totals: Totals = Counter()
         tables: dict[Measure, Column] = {}
         for position, world in enumerate(worlds):
-            diary = self.play(*identity(self._study, world), totals, interview=world < _INTERVIEWED)
-            for measure, row in diary.rows.items():
+            recorder = self.play(*identity(self._study, world), totals, interview=world < _INTERVIEWED)
+            for measure, row in recorder.rows.items():
                 if measure not in tables:
                     tables[measure] = np.zeros((self._study.days, len(worlds)), np.int64)
                 tables[measure][:, position] = row
@@ -64,16 +64,16 @@ class Stage:
 
     def play(
         self, player_id: str, secret: bytes, totals: Totals, witness: Witness | None = None, *, interview: bool = False
-    ) -> Diary:
+    ) -> MetricsRecorder:
         """Play one world to its end."""
-        manner = self.manner_of(player_id, secret)
-        diary = Diary(self._venue.rules, self._study.days, totals)
-        bot = Bot(self._venue, manner, player_id, self._dawns[0], secret, diary, witness)
-        actor, today, minutes, commands = bot.actor, diary.today, 0, 0
+        bot_profile = self.manner_of(player_id, secret)
+        recorder = MetricsRecorder(self._board_index.rules, self._study.days, totals)
+        bot = Bot(self._board_index, bot_profile, player_id, self._dawns[0], secret, recorder, witness)
+        actor, today, minutes, commands = bot.actor, recorder.today, 0, 0
         actor.send(Register(player_id))
         for day, (dawn, dusk) in enumerate(pairwise(self._dawns)):
             idle = timedelta(0)
-            for start, length, dice in _sessions(bot, manner, day, dawn, dusk):
+            for start, length, dice in _sessions(bot, bot_profile, day, dawn, dusk):
                 actor.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
                 idle += (wasted := bot.play(dice))
                 minutes += length
@@ -84,46 +84,46 @@ class Stage:
             actor.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
             today[("commands",)], commands = actor.commands - commands, actor.commands
-            today["kind", manner.name] = 1
-            diary.close_day(day, actor.player)
-        totals.update(("offered", id_) for id_ in bot.lookout.offered)
+            today["kind", bot_profile.name] = 1
+            recorder.close_day(day, actor.player)
+        totals.update(("offered", id_) for id_ in bot.offer_cache.offered)
         if interview:
             self._interview(bot, totals)
-        return diary
+        return recorder
 
-    def manner_of(self, player_id: str, secret: bytes) -> Manner:
+    def manner_of(self, player_id: str, secret: bytes) -> BotProfile:
         """The kind of player that a world has."""
-        number = roll(secret, f"kind\0{player_id}") % sum(manner.kind.share for manner in self._manners)
-        return next(manner for manner in self._manners if (number := number - manner.kind.share) < 0)
+        number = roll(secret, f"kind\0{player_id}") % sum(bot_profile.kind.share for bot_profile in self._manners)
+        return next(bot_profile for bot_profile in self._manners if (number := number - bot_profile.kind.share) < 0)
 
     def _interview(self, bot: Bot, totals: Totals) -> None:
         actor = bot.actor
         for id_, listing in actor.rules.listings.items():
             if id_ not in actor.player.completions:
-                lack = next(obstacles(actor, listing, actor.facts), None)
+                lack = next(unmet_requirements(actor, listing, actor.facts), None)
                 if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.hindrance(listing.terms):
                     totals["unmet", id_, cause] += 1
 
 
-def identity(study: Study, world: int) -> tuple[str, bytes]:
+def identity(study: ForecastConfig, world: int) -> tuple[str, bytes]:
     """A world's player id and secret. With a secret of its own, even its shared boards are independent of the rest."""
     return f"world-{world}", blake2b(f"{study.seed}\0{world}".encode(), digest_size=32).digest()
 
 
-def history(study: Study, player_id: str, secret: bytes, start: datetime | None = None) -> list[Step]:
+def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetime | None = None) -> list[Step]:
     """One player's commands in order. A ledger with this secret and pack decides them the same at the same times."""
     steps: list[Step] = []
     if start:
         study = replace(study, profile=replace(study.profile, start=start))
-    Stage(study).play(player_id, secret, Counter(), steps.append)
+    WorldRunner(study).play(player_id, secret, Counter(), steps.append)
     return steps
 
 
 def _sessions(
-    bot: Bot, manner: Manner, day: int, dawn: datetime, dusk: datetime
+    bot: Bot, bot_profile: BotProfile, day: int, dawn: datetime, dusk: datetime
 ) -> Iterator[tuple[datetime, int, int]]:
     """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
-    kind = manner.kind
+    kind = bot_profile.kind
     whole, fraction = divmod(kind.sessions_per_day, 1)
     if not (count := int(whole) + (fraction > 0 and bot.actor.dice(f"day\0{day}") < fraction * 2**128)):
         return

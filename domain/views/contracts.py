@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from questledger.domain.content.pack import Gate, Objective, Template, Trigger
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.content.terms import Goal, Grants, Terms
+from questledger.domain.content.terms import Grants, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Filter, Range
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_id, outcome_id, outcome_key
@@ -189,7 +189,7 @@ def _not_hidden(rules: Rulebook, template_ids: tuple[ContentId, ...]) -> tuple[C
     return tuple(id_ for id_ in template_ids if not rules.pack.templates.get(id_, _UNDESCRIBED_TEMPLATE).hidden)
 
 
-def _objective_view(template: Template, terms: Terms, goal: Goal, current: int) -> ObjectiveView:
+def _objective_view(template: Template, terms: Terms, goal: PinnedObjective, current: int) -> ObjectiveView:
     written = template.objectives.get(goal.id, _UNDESCRIBED_OBJECTIVE)
     return ObjectiveView(
         current,

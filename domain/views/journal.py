@@ -4,18 +4,18 @@ from datetime import datetime
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
-    Amended,
-    Closed,
-    Drawn,
-    Imported,
-    Moved,
-    Opened,
+    BalancesChanged,
+    ContractAmended,
+    ContractEnded,
+    ContractIssued,
+    ContractReversed,
+    EventRecorded,
+    HistoryImported,
+    OffersDrawn,
     RankPaid,
-    Reported,
-    Reversed,
-    Rolled,
-    Shifted,
     Source,
+    StandingChanged,
+    TableRolled,
     added,
 )
 from questledger.domain.players.contract import Contract, Status
@@ -176,11 +176,11 @@ def totals_of(entry: Entry) -> Totals:
     reputation: dict[ContentId, int] = {}
     external: dict[ContentId, int] = {}
     for change in entry.changes:
-        if isinstance(change, Moved):
+        if isinstance(change, BalancesChanged):
             items = added(items, change.items) if items else change.items
             skill_xp = added(skill_xp, change.skill_xp) if skill_xp else change.skill_xp
             external = added(external, change.external_items) if external else change.external_items
-        elif isinstance(change, Shifted):
+        elif isinstance(change, StandingChanged):
             reputation[change.faction_id] = reputation.get(change.faction_id, 0) + change.applied
     return Totals(items, skill_xp, reputation, external)
 
@@ -206,33 +206,33 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
     )
     for position, change in enumerate(entry.changes):
         match change:
-            case Opened() | Closed():
+            case ContractIssued() | ContractEnded():
                 view.contracts.append(contract_step(player.key, change.contract))
-            case Moved():
+            case BalancesChanged():
                 view.transfers.append(transfer := transfer_view(player, entry.seq, position, change))
                 if change.external_items:
                     view.deliveries.append(delivery_of(player, transfer))
-            case Shifted():
+            case StandingChanged():
                 view.deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
-            case Reported():
+            case EventRecorded():
                 view.events.append(event_result(player, change))
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
-            case Rolled():
+            case TableRolled():
                 view.rolls.append(TableRoll(change.table_id, change.luck.rolls, change.entries, change.by_pity))
-            case Drawn():
+            case OffersDrawn():
                 view.boards[change.board_id] = change.draw.places
-            case Amended():
+            case ContractAmended():
                 view.amendments.append(_amendment(player.key, change.contract))
-            case Reversed():
+            case ContractReversed():
                 view.reversals.append(undone(player.key, change))
-            case Imported():
+            case HistoryImported():
                 view.imported_completions.update(change.completions)
                 view.imported_paid_ranks.update(change.paid_ranks)
     return view
 
 
-def undone(key: int, reversed_: Reversed) -> Undone:
+def undone(key: int, reversed_: ContractReversed) -> Undone:
     """A reversal in brief."""
     contract, ranks = reversed_.contract, dict[ContentId, list[ContentId]]()
     for faction_id, rank_id in reversed_.ranks:
@@ -245,7 +245,7 @@ def contract_step(key: int, contract: Contract) -> ContractStep:
     return ContractStep(contract_id(key, contract.number), contract.template_id, contract.status)
 
 
-def delta_view(player: Player, seq: int, position: int, shifted: Shifted, recorded_at: datetime) -> Delta:
+def delta_view(player: Player, seq: int, position: int, shifted: StandingChanged, recorded_at: datetime) -> Delta:
     """A change of standing."""
     source, instance_id = shifted.source, _instance_id(player, shifted.source)
     return Delta(
@@ -263,7 +263,7 @@ def delta_view(player: Player, seq: int, position: int, shifted: Shifted, record
     )
 
 
-def transfer_view(player: Player, seq: int, position: int, moved: Moved) -> Transfer:
+def transfer_view(player: Player, seq: int, position: int, moved: BalancesChanged) -> Transfer:
     """A change of balances."""
     source, instance_id = moved.source, _instance_id(player, moved.source)
     id_ = change_id(player.key, seq, position)
@@ -282,7 +282,7 @@ def rank_reward(paid: RankPaid) -> RankReward:
     return RankReward(paid.faction_id, paid.rank_id, grants_view(paid.granted) if paid.granted else None)
 
 
-def event_result(player: Player, reported: Reported) -> EventResult:
+def event_result(player: Player, reported: EventRecorded) -> EventResult:
     """What became of an event."""
     advanced: list[EventEffect] = []
     ignored: list[EventEffect] = []

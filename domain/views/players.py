@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from questledger.domain.content.rulebook import BoardRules, Listing
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.pending import Scene
-from questledger.domain.players.rules.gates import Known, Unmet, obstacles
+from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
@@ -59,9 +59,9 @@ class BoardView(View, frozen=True, gc=False):
     meta: Any = None
 
 
-def player_view(scene: Scene) -> PlayerView:
+def player_view(context: RuleContext) -> PlayerView:
     """A player's balances, standings and active contracts."""
-    player, rules = scene.player, scene.rules
+    player, rules = context.player, context.rules
     factions = rules.pack.factions
     return PlayerView(
         player.player_id,
@@ -74,21 +74,25 @@ def player_view(scene: Scene) -> PlayerView:
     )
 
 
-def standing_view(scene: Scene, faction_id: str) -> Standing:
+def standing_view(context: RuleContext, faction_id: str) -> Standing:
     """A standing and its rank."""
-    id_ = scene.rules.faction_id(faction_id)
-    faction = scene.rules.faction(id_)
-    standing = standing_of(scene.player, id_, faction)
+    id_ = context.rules.faction_id(faction_id)
+    faction = context.rules.faction(id_)
+    standing = standing_of(context.player, id_, faction)
     return Standing(id_, standing, rank_at(faction, standing))
 
 
 def board_view(
-    scene: Scene, board: BoardRules, facts: Known, page: slice = slice(BOARD_PAGE), next_cursor: str | None = None
+    context: RuleContext,
+    board: BoardRules,
+    facts: Facts,
+    page: slice = slice(BOARD_PAGE),
+    next_cursor: str | None = None,
 ) -> BoardView:
     """A board's offers, and the locked templates among one page of those it shows."""
-    rules, player, running = scene.rules, scene.player, under_way(scene)
-    listings: list[Listing] = board.shown[page]
-    draw = current_draw(scene, board, facts) if board.board.offers else None
+    rules, player, running = context.rules, context.player, under_way(context)
+    listings: list[CompiledTemplate] = board.shown[page]
+    draw = current_draw(context, board, facts) if board.board.offers else None
     places = set(draw.places if draw else ())
     if draw:
         # Being eligible gets nobody a place on a shared board, so its undrawn templates are not worth listing.
@@ -97,21 +101,21 @@ def board_view(
     offers, locked = [], []
     for listing in listings:
         lacking = [Unmet("not_active", listing.id, True, False)] if listing.id in running else []
-        lacking += obstacles(scene, listing, facts)
+        lacking += unmet_requirements(context, listing, facts)
         if lacking:
             locked.append(Locked(listing.id, lacking, listing.template.name))
         elif draw is None or listing.id in places:
-            offers.append(offer_view(rules, listing.id, terms_for(scene, listing)))
+            offers.append(offer_view(rules, listing.id, terms_for(context, listing)))
     active = [contract for contract in player.contracts.values() if contract.board_id == board.id]
     return BoardView(
         board.id,
         offers,
         locked,
         [instance_view(rules, player, contract) for contract in active],
-        max(0, board.board.max_active - sum(not contract.lapsed(scene.now) for contract in active)),
-        board.schedule.period_at(scene.now).end,
+        max(0, board.board.max_active - sum(not contract.lapsed(context.now) for contract in active)),
+        board.schedule.period_at(context.now).end,
         max(0, board.board.rerolls - draw.rerolls) if draw else 0,
-        scene.now,
+        context.now,
         next_cursor,
         board.board.name,
         board.board.description,

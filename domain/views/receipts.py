@@ -7,12 +7,21 @@ from msgspec.structs import astuple, replace
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.players import commands
-from questledger.domain.players.changes import Closed, Drawn, Moved, Opened, RankPaid, Reported, Reversed, Shifted
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    ContractEnded,
+    ContractIssued,
+    ContractReversed,
+    EventRecorded,
+    OffersDrawn,
+    RankPaid,
+    StandingChanged,
+)
 from questledger.domain.players.decide import Decision
 from questledger.domain.players.journal import Entry, contract_in, ending_of, endings_in
-from questledger.domain.players.pending import Scene
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
-from questledger.domain.players.rules.gates import known
+from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.views.contracts import GrantsView, Instance, Outcome, View, instance_view, outcome_view
 from questledger.domain.views.journal import (
     Delivery,
@@ -111,136 +120,143 @@ class Freezing(View, frozen=True, gc=False):
     frozen: bool
 
 
-def moved(scene: Scene, command: commands.Command, decision: Decision) -> Receipt:
+def moved(context: RuleContext, command: commands.Command, decision: Decision) -> Receipt:
     """The receipt of a command that only moves numbers."""
-    return Receipt(*movements(scene, decision))
+    return Receipt(*movements(context, decision))
 
 
-def movements(scene: Scene, decision: Decision, only_contract: int = 0) -> Movements:
+def movements(context: RuleContext, decision: Decision, only_contract: int = 0) -> Movements:
     """The fields of a `Receipt`: for the whole entry, or for what one contract caused in it."""
-    player, entry = scene.player, decision.basis
+    player, entry = context.player, decision.receipt_entry
     if entry is None:
         return decision.replayed, player.seq, [], [], [], []
     transfers, deltas, ranks, deliveries = [], [], [], []
     for position, change in enumerate(entry.changes):
-        if not isinstance(change, (Moved, Shifted, RankPaid)) or only_contract not in (0, change.source.contract):
+        if not isinstance(change, (BalancesChanged, StandingChanged, RankPaid)) or only_contract not in (
+            0,
+            change.source.contract,
+        ):
             continue
-        if isinstance(change, Moved):
+        if isinstance(change, BalancesChanged):
             transfers.append(transfer := transfer_view(player, entry.seq, position, change))
             if change.external_items:
                 deliveries.append(delivery_of(player, transfer))
-        elif isinstance(change, Shifted):
+        elif isinstance(change, StandingChanged):
             deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
         else:
             ranks.append(rank_reward(change))
     return decision.replayed, entry.seq, transfers, deltas, ranks, deliveries
 
 
-def _registered(scene: Scene, command: commands.Command, decision: Decision) -> PlayerView:
-    return player_view(scene)
+def _registered(context: RuleContext, command: commands.Command, decision: Decision) -> PlayerView:
+    return player_view(context)
 
 
-def _issued(scene: Scene, command: commands.Issue, decision: Decision) -> Issued:
-    entry = _basis(decision)
+def _issued(context: RuleContext, command: commands.Issue, decision: Decision) -> Issued:
+    entry = _receipt_entry(decision)
     opened = entry.changes[-1]
-    assert isinstance(opened, Opened)
-    return Issued(decision.replayed, entry.seq, instance_view(scene.rules, scene.player, opened.contract))
+    assert isinstance(opened, ContractIssued)
+    return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, opened.contract))
 
 
-def _ending(scene: Scene, command: commands.ContractCommand, decision: Decision) -> tuple[Closed, Movements, Instance]:
-    entry, number = _basis(decision), number_of(scene.player, command.contract_instance_id)
+def _ending(
+    context: RuleContext, command: commands.ContractCommand, decision: Decision
+) -> tuple[ContractEnded, Movements, Instance]:
+    entry, number = _receipt_entry(decision), number_of(context.player, command.contract_instance_id)
     # When events or another contract ended it, their entry holds more than this caller asked about.
-    fields = movements(scene, decision, 0 if entry.kind == commands.kind_of(command) else number)
+    fields = movements(context, decision, 0 if entry.kind == commands.kind_of(command) else number)
     closed = ending_of(entry, number)
-    return closed, fields, instance_view(scene.rules, scene.player, closed.contract)
+    return closed, fields, instance_view(context.rules, context.player, closed.contract)
 
 
-def _ended(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Ended:
-    _, fields, instance = _ending(scene, command, decision)
+def _ended(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Ended:
+    _, fields, instance = _ending(context, command, decision)
     return Ended(*fields, instance)
 
 
-def completed(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Completed:
+def completed(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Completed:
     """The receipt of a completion."""
-    closed, fields, instance = _ending(scene, command, decision)
-    entry = _basis(decision)
+    closed, fields, instance = _ending(context, command, decision)
+    entry = _receipt_entry(decision)
     assert closed.granted is not None
-    outcome = outcome_view(scene.player, closed.contract.number, closed.granted, entry.recorded_at)
+    outcome = outcome_view(context.player, closed.contract.number, closed.granted, entry.recorded_at)
     failed = (
-        _endings(scene, entry)[1] if entry.kind == commands.kind_of(command) and entry.changes[-1] is not closed else []
+        _endings(context, entry)[1]
+        if entry.kind == commands.kind_of(command) and entry.changes[-1] is not closed
+        else []
     )
     return Completed(*fields, instance, outcome, failed)
 
 
-def progressed(scene: Scene, command: commands.Command, decision: Decision) -> Progressed:
+def progressed(context: RuleContext, command: commands.Command, decision: Decision) -> Progressed:
     """The receipt of a command that moves progress."""
-    return Progressed(*movements(scene, decision), *_endings(scene, decision.basis))
+    return Progressed(*movements(context, decision), *_endings(context, decision.receipt_entry))
 
 
-def _reported(scene: Scene, command: commands.Report, decision: Decision) -> EventsReceipt:
-    changes = decision.basis.changes if decision.basis else ()
-    fresh = {change.event_id: change for change in changes if isinstance(change, Reported)}
+def _reported(context: RuleContext, command: commands.Report, decision: Decision) -> EventsReceipt:
+    changes = decision.receipt_entry.changes if decision.receipt_entry else ()
+    fresh = {change.event_id: change for change in changes if isinstance(change, EventRecorded)}
     results = [
-        event_result(scene.player, reported)
+        event_result(context.player, reported)
         if (reported := fresh.pop(event_id := event.id.strip(), None))
         else EventResult(event_id, False, "duplicate", [])
         for event in command.events
     ]
-    return EventsReceipt(*movements(scene, decision), *_endings(scene, decision.basis), results)
+    return EventsReceipt(*movements(context, decision), *_endings(context, decision.receipt_entry), results)
 
 
-def _rerolled(scene: Scene, command: commands.Reroll, decision: Decision) -> Rerolled:
-    entry = _basis(decision)
+def _rerolled(context: RuleContext, command: commands.Reroll, decision: Decision) -> Rerolled:
+    entry = _receipt_entry(decision)
     drawn = entry.changes[-1]
-    assert isinstance(drawn, Drawn)
-    player = replace(scene.player, draws={drawn.board_id: drawn.draw})
-    then = Scene(player, scene.rules, entry.recorded_at, scene.secret)
-    board = board_view(then, scene.rules.board(drawn.board_id), known(command.facts))
+    assert isinstance(drawn, OffersDrawn)
+    player = replace(context.player, draws={drawn.board_id: drawn.draw})
+    then = RuleContext(player, context.rules, entry.recorded_at, context.secret)
+    board = board_view(then, context.rules.board(drawn.board_id), normalize_facts(command.facts))
     return Rerolled(*astuple(board), replayed=decision.replayed)
 
 
-def _reversed(scene: Scene, command: commands.Reverse, decision: Decision) -> Reversal:
-    entry = _basis(decision)
+def _reversed(context: RuleContext, command: commands.Reverse, decision: Decision) -> Reversal:
+    entry = _receipt_entry(decision)
     change = entry.changes[-1]
-    assert isinstance(change, Reversed)
-    instance = replace(instance_view(scene.rules, scene.player, change.contract), reversed_at=entry.recorded_at)
-    brief = undone(scene.player.key, change)
-    return Reversal(*movements(scene, decision), instance, brief.shortfall, brief.ranks_unpaid)
+    assert isinstance(change, ContractReversed)
+    instance = replace(instance_view(context.rules, context.player, change.contract), reversed_at=entry.recorded_at)
+    brief = undone(context.player.key, change)
+    return Reversal(*movements(context, decision), instance, brief.shortfall, brief.ranks_unpaid)
 
 
-def _adjusted(scene: Scene, command: commands.ContractCommand, decision: Decision) -> Adjusted:
-    entry, number = decision.basis, number_of(scene.player, command.contract_instance_id)
-    contract = contract_in(entry, number) if entry else scene.player.contracts[number]
-    instance = instance_view(scene.rules, scene.player, contract)
-    return Adjusted(*movements(scene, decision), *_endings(scene, entry), instance)
+def _adjusted(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Adjusted:
+    entry, number = decision.receipt_entry, number_of(context.player, command.contract_instance_id)
+    contract = contract_in(entry, number) if entry else context.player.contracts[number]
+    instance = instance_view(context.rules, context.player, contract)
+    return Adjusted(*movements(context, decision), *_endings(context, entry), instance)
 
 
-def _freezing(scene: Scene, command: commands.Command, decision: Decision) -> Freezing:
-    seq = decision.basis.seq if decision.basis else scene.player.seq
+def _freezing(context: RuleContext, command: commands.Command, decision: Decision) -> Freezing:
+    seq = decision.receipt_entry.seq if decision.receipt_entry else context.player.seq
     return Freezing(decision.replayed, seq, isinstance(command, commands.Freeze))
 
 
-def _endings(scene: Scene, entry: Entry | None) -> tuple[list[Payout], list[Instance]]:
+def _endings(context: RuleContext, entry: Entry | None) -> tuple[list[Payout], list[Instance]]:
     if entry is None:
         return [], []
     payouts, failed = [], []
     for closed in endings_in(entry):
-        instance = instance_view(scene.rules, scene.player, closed.contract)
+        instance = instance_view(context.rules, context.player, closed.contract)
         if closed.granted is None:
             failed.append(instance)
         else:
-            outcome = outcome_view(scene.player, closed.contract.number, closed.granted, entry.recorded_at)
+            outcome = outcome_view(context.player, closed.contract.number, closed.granted, entry.recorded_at)
             payouts.append(Payout(instance, outcome))
     return payouts, failed
 
 
-def _basis(decision: Decision) -> Entry:
-    assert decision.basis is not None
-    return decision.basis
+def _receipt_entry(decision: Decision) -> Entry:
+    assert decision.receipt_entry is not None
+    return decision.receipt_entry
 
 
 # Each function's return type is also the documented reply of the command's route.
-RECEIPTS: dict[type[commands.Command], Callable[[Scene, Any, Decision], View]] = {
+RECEIPTS: dict[type[commands.Command], Callable[[RuleContext, Any, Decision], View]] = {
     commands.Register: _registered,
     commands.Settle: moved,
     commands.Issue: _issued,

@@ -115,7 +115,7 @@ class _Teller:
 
     def lines(self, change: Change, id_: str) -> Iterator[Line]:
         match change:
-            case changes.Moved():
+            case changes.BalancesChanged():
                 for unit, amounts, wording in (
                     ("item", change.items, "{}"),
                     ("skill_xp", change.skill_xp, "{} experience"),
@@ -123,34 +123,34 @@ class _Teller:
                 ):
                     for subject, amount in amounts.items():
                         yield self._number(change.source, id_, amount, unit, subject, wording.format(subject))
-            case changes.Shifted(source, faction_id, requested, applied, resulting):
+            case changes.StandingChanged(source, faction_id, requested, applied, resulting):
                 asked = f", {requested:+,} asked" if requested != applied else ""
                 what = f"standing with {faction_id} (now {resulting:,}{asked})"
                 yield self._number(source, id_, applied, "reputation", faction_id, what)
-            case changes.Opened(contract):
+            case changes.ContractIssued(contract):
                 until = f", until {contract.expires_at:%Y-%m-%d %H:%M %Z}" if contract.expires_at else ""
                 yield self._about(contract.number, f"was issued on pack version {contract.pack_version}{until}")
-            case changes.Closed(contract):
+            case changes.ContractEnded(contract):
                 yield self._about(contract.number, f"ended as {contract.status}")
-            case changes.Amended():
+            case changes.ContractAmended():
                 yield from self._amendment(change)
-            case changes.Reversed(contract, shortfall, ranks):
+            case changes.ContractReversed(contract, shortfall, ranks):
                 yield self._about(contract.number, "was reversed")
                 if kept := _listed(shortfall):
                     yield self._about(contract.number, f"left a shortfall of {kept}")
                 yield from (
                     Line(f"The reward of the rank {faction}:{rank} can be earned again") for faction, rank in ranks
                 )
-            case changes.Reported():
+            case changes.EventRecorded():
                 yield from self._event(change)
-            case changes.Rolled(source, table_id, luck, _, by_pity):
+            case changes.TableRolled(source, table_id, luck, _, by_pity):
                 text = f"Roll {luck.rolls:,} on {table_id}{', won by pity' if by_pity else ''}"
                 yield Line(text, self._id(source.contract))
             case changes.RankPaid(source, faction_id, rank_id):
                 yield Line(f"Reached the rank {faction_id}:{rank_id}", self._id(source.contract))
-            case changes.Drawn(board_id, draw):
+            case changes.OffersDrawn(board_id, draw):
                 yield Line(f"The board {board_id} offers {', '.join(draw.places) or 'nothing'}")
-            case changes.Imported(_, completions, paid_ranks):
+            case changes.HistoryImported(_, completions, paid_ranks):
                 if completions:
                     yield Line(f"Brought {sum(completions.values()):,} completions of {len(completions):,} templates")
                 for faction_id, paid in paid_ranks.items():
@@ -165,7 +165,7 @@ class _Teller:
             cause += f", through {self._name(source.contract)}"
         return Line(f"{amount:+,} {what}, {cause}", self._id(source.contract), amount, unit, subject_id, cause, id_)
 
-    def _amendment(self, change: changes.Amended) -> Iterator[Line]:
+    def _amendment(self, change: changes.ContractAmended) -> Iterator[Line]:
         contract = change.contract
         if contract.pack_version != change.former_version:
             moved = f"moved from the terms of pack version {change.former_version} to those of {contract.pack_version}"
@@ -175,7 +175,7 @@ class _Teller:
             if before != after:
                 yield self._about(contract.number, f"had {goal.id} set from {before:,} to {after:,} of {goal.target:,}")
 
-    def _event(self, reported: changes.Reported) -> Iterator[Line]:
+    def _event(self, reported: changes.EventRecorded) -> Iterator[Line]:
         event = f"Event {reported.event_id} ({reported.event_type}, {reported.amount:,})"
         if not reported.effects:
             yield Line(f"{event}: no active contract listens for it")

@@ -65,15 +65,15 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
 @on_target
 def show(target: Target, player_id: str, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Print a player's history in words, with the cause of each number."""
-    from questledger.domain.services.queries.history import History
-    from questledger.domain.services.queries.journal_filter import Selection
+    from questledger.domain.services.queries.history import HistoryQueries
+    from questledger.domain.services.queries.journal_filter import JournalFilter
     from questledger.domain.views.paging import MAX_LIMIT
 
     async def work(container: "AsyncContainer") -> int:
-        history, cursor, shown = await container.get(History), None, 0
+        history, cursor, shown = await container.get(HistoryQueries), None, 0
         while True:
             room = min(MAX_LIMIT, limit - shown if limit else MAX_LIMIT)
-            page = await history.story(player_id, cursor, room, Selection(**filters))
+            page = await history.story(player_id, cursor, room, JournalFilter(**filters))
             if as_json:
                 click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
             elif page.items:
@@ -107,10 +107,10 @@ async def _check_books(container: "AsyncContainer") -> int:
 
 async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> int:
     from questledger.adapters.observability.log_files import LogFiles
-    from questledger.domain.services.audit.log_verifier import Witness
+    from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 
     logs, entries, mismatches = LogFiles(paths), 0, 0
-    async for count, found in (await container.get(Witness)).check(logs.sightings()):
+    async for count, found in (await container.get(AuditLogVerifier)).check(logs.sightings()):
         entries, mismatches = entries + count, mismatches + _name(found)
     if not entries:
         raise click.ClickException("These logs record no journal entry, so they prove nothing. Are they audit logs?")

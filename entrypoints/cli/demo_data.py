@@ -16,12 +16,12 @@ from questledger.adapters.packs import SAMPLE_PACK, read_pack
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId, Range
 from questledger.domain.players import commands
-from questledger.domain.ports.ledger import Realm, Request
+from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.stats import Rollup
-from questledger.domain.services.write.ledger import Ledger, ticket_for
-from questledger.domain.services.write.processor import Rounds
+from questledger.domain.services.write.ledger import Ledger, pending_command
+from questledger.domain.services.write.processor import CommandProcessor
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import history
 from questledger.entrypoints.console.sessions import Sessions
@@ -58,7 +58,7 @@ async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tu
     await runs.start(secrets.token_hex(8), {f"Version {version}": study}, _ACTOR)
     ids = _call_signs(players)
     await _play(container, sample, ids)
-    await (await container.get(Ledger)).submit_all([Request(command, _ACTOR) for command in _lately(ids)])
+    await (await container.get(Ledger)).submit_all([CommandEnvelope(command, _ACTOR) for command in _lately(ids)])
     await (await container.get(RefusalCounts)).flush()
     rollup = await container.get(Rollup)
     while await rollup.fold():
@@ -81,15 +81,15 @@ def _call_signs(count: int) -> list[str]:
 
 
 async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
-    realm, clock = await container.get(Realm), await container.get(Clock)
-    rounds = await container.get(Rounds)
+    identity, clock = await container.get(DatabaseIdentity), await container.get(Clock)
+    rounds = await container.get(CommandProcessor)
     study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.
         days = max(1.0, _LONGEST_DAYS * (1 - place / len(ids)) ** 4) - chance.random() * 0.6
-        for step in history(replace(study, days=int(days) + 1), player_id, realm.secret, now - timedelta(days)):
+        for step in history(replace(study, days=int(days) + 1), player_id, identity.secret, now - timedelta(days)):
             if step.at <= now:
-                ticket = ticket_for(Request(step.command, _ACTOR), realm.secret)
+                ticket = pending_command(CommandEnvelope(step.command, _ACTOR), identity.secret)
                 tickets.append(replace(ticket, at=step.at))
         # The forecast's process waits for its next worlds.
         await asyncio.sleep(0)

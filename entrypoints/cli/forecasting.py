@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from questledger.domain.content.pack import Pack
     from questledger.domain.content.profile import Profile
     from questledger.domain.simulation.forecast import Forecast
-    from questledger.domain.simulation.study import Study
+    from questledger.domain.simulation.study import ForecastConfig
 
 profile_option = click.option(
     "--profile",
@@ -33,10 +33,10 @@ def read_profile(path: Path | None, packs: "Sequence[Pack]") -> "Profile | None"
     return checked.value
 
 
-def forecast(study: "Study", label: str, cores: int | None = None) -> "Forecast":
+def forecast(study: "ForecastConfig", label: str, cores: int | None = None) -> "Forecast":
     """Run a study behind a progress bar."""
-    from questledger.adapters.forecasts.runner import Allowance, Forecaster
+    from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
     from questledger.adapters.forecasts.terminal import progress_bar
 
     with progress_bar(label) as progress:
-        return asyncio.run(Forecaster(Allowance(cores=cores or 0)).run(study, progress))
+        return asyncio.run(Forecaster(ResourceLimits(cores=cores or 0)).run(study, progress))

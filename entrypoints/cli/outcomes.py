@@ -133,10 +133,10 @@ def export(
 @on_target
 def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
     """List every stored version, with its size."""
-    from questledger.domain.ports.outcomes import OutcomeUpkeep
+    from questledger.domain.ports.outcomes import OutcomeMaintenance
     from questledger.entrypoints.cli import outcome_views as views
 
-    found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.list_versions(season_id), outcomes=True)
+    found = target.ask(OutcomeMaintenance, lambda maintenance: maintenance.list_versions(season_id), outcomes=True)
     show(found, as_json, views.versions)
 
 
@@ -183,10 +183,12 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
 @on_target
 def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_json: bool) -> None:
     """Delete old versions, and what abandoned imports left behind."""
-    from questledger.domain.ports.outcomes import OutcomeUpkeep
+    from questledger.domain.ports.outcomes import OutcomeMaintenance
     from questledger.entrypoints.cli import outcome_views as views
 
-    found = target.ask(OutcomeUpkeep, lambda upkeep: upkeep.prune(keep, season_id, dry_run), outcomes=True)
+    found = target.ask(
+        OutcomeMaintenance, lambda maintenance: maintenance.prune(keep, season_id, dry_run), outcomes=True
+    )
     show(found, as_json, lambda old: views.versions(old, "Would delete" if dry_run else "Deleted"))
 
 

@@ -87,7 +87,7 @@ def export(target: Target, player_id: str, output: BinaryIO) -> None:
 @on_target
 def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: bool) -> None:
     """Delete everything about these players, for good. Their ids cannot be used again."""
-    from questledger.domain.refusals import Fault, Refused
+    from questledger.domain.refusals import RefusalKind, Refused
     from questledger.domain.services.support.erasure import Erasure
 
     if not yes:
@@ -99,7 +99,7 @@ def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: 
             try:
                 erased = await erasure.erase(player_id, operator(), reason)
             except Refused as refused:
-                if refused.refusal.fault is Fault.UNAVAILABLE:
+                if refused.refusal.kind is RefusalKind.UNAVAILABLE:
                     raise
                 click.echo(refused.refusal.detail, err=True)
                 missed += 1

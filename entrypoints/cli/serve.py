@@ -53,7 +53,7 @@ def serve(
     """Serve the API, and run the background jobs. A new database starts on the sample pack unless given another."""
     from questledger.adapters.packs import read_pack
     from questledger.entrypoints.server import serve_http, usable_address
-    from questledger.entrypoints.startup import put_in_force
+    from questledger.entrypoints.startup import activate_pack
 
     if memory and (was_typed("database_url") or (workers or 1) > 1):
         raise click.UsageError("--memory runs in one process, with no database.")
@@ -64,7 +64,7 @@ def serve(
         key, key_source = admin_key(target.data)
         # In memory this is a rehearsal, for the greeting: the server's own process holds the real stores.
         greeting = replace(settings, audit_log=os.devnull) if memory else settings
-        in_force = run_on(greeting, partial(put_in_force, pack=content), ledger_only=True)
+        in_force = run_on(greeting, partial(activate_pack, pack=content), ledger_only=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
         count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
         serving = replace(

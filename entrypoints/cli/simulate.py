@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from questledger.domain.simulation.comparison import Comparison
     from questledger.domain.simulation.forecast import Forecast
     from questledger.domain.simulation.report import Report
-    from questledger.domain.simulation.study import Study
+    from questledger.domain.simulation.study import ForecastConfig
 
 _SOURCE = click.Path(path_type=Path, readable=False)
 _OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True)
@@ -118,16 +118,16 @@ def _store(target: Target, played: "Forecast", scope_ids: list[str]) -> None:
     )
 
 
-def _trace(study: "Study", world: int) -> None:
+def _trace(study: "ForecastConfig", world: int) -> None:
     from collections import Counter
     from zoneinfo import ZoneInfo
 
     from questledger.domain.simulation.player import Step
     from questledger.domain.simulation.wording import narrate
-    from questledger.domain.simulation.worlds import Stage, identity
+    from questledger.domain.simulation.worlds import WorldRunner, identity
 
     assert study.profile.start
-    stage, who, zone = Stage(study), identity(study, world), ZoneInfo(study.pack.timezone)
+    stage, who, zone = WorldRunner(study), identity(study, world), ZoneInfo(study.pack.timezone)
     first = study.profile.start.astimezone(zone).date()
 
     def tell(step: Step) -> None:

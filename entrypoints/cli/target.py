@@ -81,13 +81,13 @@ def run_on(settings: Settings, work: Work[Answer], *, ledger_only: bool = False)
     """Do one piece of work with a container of its own."""
     import uvloop
 
-    from questledger.domain.ports.ledger import Realm
+    from questledger.domain.ports.ledger import DatabaseIdentity
     from questledger.entrypoints.container import make_container
 
     async def run() -> Answer:
         container = make_container(settings, ledger_only=ledger_only)
         try:
-            await container.get(Realm)
+            await container.get(DatabaseIdentity)
             return await work(container)
         finally:
             await container.close()

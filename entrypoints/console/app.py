@@ -13,16 +13,15 @@ from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
 from questledger.adapters.forecasts import charts, tables
-from questledger.entrypoints.console import formatting as words
+from questledger.entrypoints.console import formatting
 from questledger.entrypoints.console.mount import ROOT
-from questledger.entrypoints.console.pages import actions, content, forecasts, operations, overview, players
-from questledger.entrypoints.console.pages import login as entrance
-from questledger.entrypoints.console.request import ANYONE, SignedOut, Visit, admit, query_of
+from questledger.entrypoints.console.pages import actions, content, forecasts, login, operations, overview, players
+from questledger.entrypoints.console.request import ANYONE, ConsoleRequest, SignedOut, admit, query_of
 from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 
 ROUTES = [
-    route for area in (entrance, overview, players, actions, content, forecasts, operations) for route in area.ROUTES
+    route for area in (login, overview, players, actions, content, forecasts, operations) for route in area.ROUTES
 ]
 
 _HERE = Path(__file__).parent
@@ -49,12 +48,12 @@ async def read_asset(name: FromPath[str]) -> Response[bytes]:
 def create_console(shared: State) -> Litestar:
     """The console, on the services of a running API."""
     routes = [route(inject(route.fn)) for route in map(deepcopy, ROUTES)]
-    borrowed = {name: shared[name] for name in ("container", "log", "meters", "doorman")}
+    borrowed = {name: shared[name] for name in ("container", "log", "metrics", "authenticator")}
     return Litestar(
         [Router(ROOT, route_handlers=[*routes, deepcopy(read_asset)])],
         guards=[admit],
         state=State({**borrowed, "templates": _templates()}),
-        request_class=Visit,
+        request_class=ConsoleRequest,
         request_max_body_size=MAX_BODY_BYTES,
         exception_handlers={Exception: _error_page, SignedOut: _to_sign_in},
         openapi_config=None,
@@ -71,21 +70,21 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals |= {"assets": _ASSET_URLS, "words": words, "charts": charts, "tables": tables}
-    templates.globals |= {"url": words.url, "player_url": words.player_url}
-    templates.filters |= words.FILTERS
+    templates.globals |= {"assets": _ASSET_URLS, "words": formatting, "charts": charts, "tables": tables}
+    templates.globals |= {"url": formatting.url, "player_url": formatting.player_url}
+    templates.filters |= formatting.FILTERS
     return templates
 
 
 def _to_sign_in(visit: Any, _: Exception) -> Response[str]:
-    assert isinstance(visit, Visit)
+    assert isinstance(visit, ConsoleRequest)
     here = visit.scope["raw_path"].partition(b"?")[0] + b"?" + visit.scope["query_string"]
     after = here.decode("latin-1").rstrip("?") if visit.method == "GET" and not visit.by_htmx else ROOT
     return visit.go(f"{ROOT}/sign-in?{query_of({'next': after if after != ROOT else None})}".rstrip("?"))
 
 
 def _error_page(visit: Any, error: Exception) -> Response[str]:
-    assert isinstance(visit, Visit)
+    assert isinstance(visit, ConsoleRequest)
     problem = visit.problem(error)
     response = visit.page("error", problem["status"], problem=problem, request_id=request_id_of(visit.scope))
     # Whatever part of a page was asked for, the error takes the place of all of it.

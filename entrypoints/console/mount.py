@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-def console_door() -> ASGIRouteHandler:
+def console_mount() -> ASGIRouteHandler:
     """The route that hands everything under /console to the console's own application."""
     loading: list[asyncio.Future[Litestar]] = []
 

@@ -13,15 +13,15 @@ from litestar.handlers import BaseRouteHandler
 from litestar.params import URLEncodedBody
 from msgspec import Struct
 
-from questledger.domain.ports.ledger import Realm
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault, Refused
+from questledger.domain.ports.ledger import DatabaseIdentity
+from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.access.policy import may
 from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.http.authentication import Caller, request_id_of
 from questledger.entrypoints.http.bodies import explain
 from questledger.entrypoints.http.problems import handle_exception
 
-CROSS_SITE_REQUEST = Code("cross_site_request", Fault.FORBIDDEN)
+CROSS_SITE_REQUEST = RefusalCode("cross_site_request", RefusalKind.FORBIDDEN)
 
 # Besides an action of the policy, a route may ask for one of these.
 ANYONE, ANY_ROLE = "(anyone)", "(any role)"
@@ -34,7 +34,7 @@ class SignedOut(Exception):
     """The request has no session in force."""
 
 
-class Visit(Request[Caller, Any, Any]):
+class ConsoleRequest(Request[Caller, Any, Any]):
     """A request that can answer itself with a page."""
 
     @property
@@ -55,17 +55,17 @@ class Visit(Request[Caller, Any, Any]):
 
     async def cookie_name(self) -> str:
         """Cookies ignore the port, so each database has a name of its own."""
-        realm: Realm = await self.app.state.container.get(Realm)
-        return f"questledger_{blake2b(key=realm.secret, digest_size=4, person=b'cookie').hexdigest()}"
+        identity: DatabaseIdentity = await self.app.state.container.get(DatabaseIdentity)
+        return f"questledger_{blake2b(key=identity.secret, digest_size=4, person=b'cookie').hexdigest()}"
 
     def may(self, *actions: str) -> bool:
         """Whether the policy allows all of these."""
-        return all(self.caller and may(self.caller.bearer.role, action) for action in actions)
+        return all(self.caller and may(self.caller.principal.role, action) for action in actions)
 
     def require(self, *actions: str) -> None:
         """Refuse unless the policy allows all of these."""
         for action in actions:
-            if objection := self.user.bearer.objection(action):
+            if objection := self.user.principal.authorize(action):
                 raise objection
 
     def but(self, **changes: object) -> str:
@@ -94,14 +94,14 @@ class Visit(Request[Caller, Any, Any]):
 
 async def admit(visit: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
     """The guard of every route: the session, then the role, then where a form came from."""
-    assert isinstance(visit, Visit)
+    assert isinstance(visit, ConsoleRequest)
     needs, posted = handler.opt["needs"], visit.method == "POST"
     if needs != ANYONE:
         sessions: Sessions = await visit.app.state.container.get(Sessions)
         token = visit.cookies.get(await visit.cookie_name(), "")
-        if not (bearer := await sessions.identify(token)):
+        if not (principal := await sessions.identify(token)):
             raise SignedOut
-        visit.scope["user"] = Caller(bearer.actor, request_id_of(visit.scope), {}, bearer)
+        visit.scope["user"] = Caller(principal.actor, request_id_of(visit.scope), {}, principal)
         visit.scope["state"]["token"] = token
         if needs != ANY_ROLE:
             visit.require(needs)
@@ -155,7 +155,7 @@ def reason_in(form: Mapping[str, str]) -> str:
     return reason
 
 
-class Leaf(Struct, Generic[Item], frozen=True):
+class NumberedPage(Struct, Generic[Item], frozen=True):
     """One numbered page of a list."""
 
     rows: Sequence[Item]
@@ -164,8 +164,8 @@ class Leaf(Struct, Generic[Item], frozen=True):
     total: int
 
 
-def leaf_of(rows: Sequence[Item], number: int, size: int = 50) -> Leaf[Item]:
+def leaf_of(rows: Sequence[Item], number: int, size: int = 50) -> NumberedPage[Item]:
     """The page of this number, or the nearest that there is."""
     last = max(1, -(-len(rows) // size))
     number = min(max(number, 1), last)
-    return Leaf(rows[(number - 1) * size : number * size], number, last, len(rows))
+    return NumberedPage(rows[(number - 1) * size : number * size], number, last, len(rows))

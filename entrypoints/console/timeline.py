@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.refusals import INVALID_REQUEST
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.journal_filter import Selection
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.journal_filter import JournalFilter
 from questledger.domain.views.paging import Page
 from questledger.domain.views.story import Chapter, Line
 
@@ -17,7 +17,7 @@ ANY_NUMBER = "any"
 _READS = (50, 150, 400, 400)
 
 
-class Sieve(Struct, frozen=True, kw_only=True):
+class TimelineFilter(Struct, frozen=True, kw_only=True):
     """The filters as a form sends them. `number` is `unit:id`, or `ANY_NUMBER`; `until` includes its day."""
 
     number: str = ""
@@ -28,9 +28,9 @@ class Sieve(Struct, frozen=True, kw_only=True):
     since: str = ""
     until: str = ""
 
-    def selection(self) -> Selection:
+    def selection(self) -> JournalFilter:
         """The part that the journal's own filters cover."""
-        return Selection(
+        return JournalFilter(
             since=_midnight(self.since, 0),
             until=_midnight(self.until, 1),
             kinds=(self.kind,) if self.kind else (),
@@ -47,14 +47,16 @@ class Sieve(Struct, frozen=True, kw_only=True):
         return self.contract in ("", line.contract_instance_id)
 
 
-async def sift(history: History, player_id: str, sieve: Sieve, cursor: str | None, wanted: int = 30) -> Page[Chapter]:
+async def filter_timeline(
+    history: HistoryQueries, player_id: str, sieve: TimelineFilter, cursor: str | None, wanted: int = 30
+) -> Page[Chapter]:
     """The next entries, newest first. The page may be short or empty, and still have a next one."""
     only = sieve.selection()
     if not (sieve.number or sieve.contract):
         return await history.story(player_id, cursor, wanted, only)
     found: list[Chapter] = []
     # A filtered read already scans far.
-    for size in _READS if only == Selection(newest_first=True) else _READS[2:3]:
+    for size in _READS if only == JournalFilter(newest_first=True) else _READS[2:3]:
         page = await history.story(player_id, cursor, size, only)
         found += [replace(each, lines=lines) for each in page.items if (lines := list(filter(sieve.keeps, each.lines)))]
         if not (cursor := page.next_cursor) or len(found) >= wanted:

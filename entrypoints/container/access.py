@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dishka import AnyOf, Provider, Scope, decorate, provide, provide_all
 
 from questledger.adapters.memory.keys import MemoryKeyStore
-from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Meters
-from questledger.adapters.observability.refusal_counts import CountingMeters
+from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Metrics
+from questledger.adapters.observability.refusal_counts import CountingMetrics
 from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.domain.ports.access import KeyStore, SecretSource
 from questledger.domain.ports.ledger import AuditLog, Writer
-from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.domain.services.delivery.feed import Feed
@@ -36,14 +36,14 @@ class _AccessProvider(Provider):
         return new_secret
 
     @provide
-    def keyring(self, store: KeyStore, settings: Settings) -> Iterator[Keyring]:
-        keyring = Keyring(store, time.monotonic, settings.admin_key)
-        yield keyring
-        keyring.close()
+    def key_cache(self, store: KeyStore, settings: Settings) -> Iterator[ApiKeyCache]:
+        key_cache = ApiKeyCache(store, time.monotonic, settings.admin_key)
+        yield key_cache
+        key_cache.close()
 
     @provide
-    def meters(self, settings: Settings) -> AnyOf[Meters, CountingMeters]:
-        return CountingMeters(settings.metrics_folder)
+    def metrics(self, settings: Settings) -> AnyOf[Metrics, CountingMetrics]:
+        return CountingMetrics(settings.metrics_folder)
 
 
 def access_providers(settings: Settings) -> list[Provider]:

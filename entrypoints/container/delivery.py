@@ -13,28 +13,28 @@ from questledger.adapters.webhooks.sender import HttpSender
 from questledger.domain.ports.delivery import FeedStore, Sender, WebhookStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
-from questledger.domain.services.delivery.dispatcher import Dispatch
+from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
 from questledger.domain.services.delivery.feed import Feed
-from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.delivery.webhooks import Webhooks
 from questledger.entrypoints.settings import Settings
-from questledger.entrypoints.shutdown import Draining
+from questledger.entrypoints.shutdown import ShutdownSignal
 
 
 class DeliveryProvider(Provider):
     """The services that need only ports."""
 
     scope = Scope.APP
-    services = provide_all(Feed, Webhooks, Draining)
+    services = provide_all(Feed, Webhooks, ShutdownSignal)
 
     @provide
     def entropy(self) -> Entropy:
         return secrets.token_bytes
 
     @provide
-    async def horizon(self, store: FeedStore) -> AsyncIterator[Horizon]:
-        yield (horizon := Horizon(store))
-        await horizon.close()
+    async def watermark(self, store: FeedStore) -> AsyncIterator[FeedWatermark]:
+        yield (watermark := FeedWatermark(store))
+        await watermark.close()
 
     @provide
     async def sender(self, settings: Settings) -> AsyncIterator[Sender]:
@@ -43,9 +43,15 @@ class DeliveryProvider(Provider):
 
     @provide
     async def dispatch(
-        self, store: WebhookStore, horizon: Horizon, sender: Sender, clock: Clock, entropy: Entropy, log: AuditLog
-    ) -> AsyncIterator[Dispatch]:
-        yield (dispatch := Dispatch(store, horizon, sender, clock, entropy, log))
+        self,
+        store: WebhookStore,
+        watermark: FeedWatermark,
+        sender: Sender,
+        clock: Clock,
+        entropy: Entropy,
+        log: AuditLog,
+    ) -> AsyncIterator[WebhookDispatcher]:
+        yield (dispatch := WebhookDispatcher(store, watermark, sender, clock, entropy, log))
         await dispatch.close()
 
 

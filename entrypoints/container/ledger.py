@@ -4,24 +4,24 @@ from dishka import Provider, Scope, provide, provide_all
 
 from questledger.adapters.serializers import JOURNAL
 from questledger.domain.ports.ledger import Codec
-from questledger.domain.services.audit.log_verifier import Witness
+from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 from questledger.domain.services.audit.reconciliation import Reconciler
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.pauses import Pauses
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.exports import Exports
 from questledger.domain.services.support.preview import Preview
-from questledger.domain.services.write.processor import Rounds
+from questledger.domain.services.write.processor import CommandProcessor
 
 
 class LedgerProvider(Provider):
     """The services that need only ports."""
 
     scope = Scope.APP
-    services = provide_all(Packs, Rounds, Present, History, Reconciler)
-    support = provide_all(Preview, Pauses, Exports, Erasure, Witness)
+    services = provide_all(Packs, CommandProcessor, PlayerQueries, HistoryQueries, Reconciler)
+    support = provide_all(Preview, Pauses, Exports, Erasure, AuditLogVerifier)
 
     @provide
     def codec(self) -> Codec:

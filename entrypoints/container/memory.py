@@ -7,19 +7,19 @@ from dishka import AnyOf, Provider, Scope
 from questledger.adapters.memory import stores
 from questledger.adapters.memory.jobs import MemoryJobStore
 from questledger.adapters.memory.packs import MemoryPackStore
-from questledger.adapters.memory.reconciliation import MemoryBookStore
+from questledger.adapters.memory.reconciliation import MemoryReconciliationStore
 from questledger.adapters.memory.support import MemorySupportStore
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.memory.writer import MemoryWriter
-from questledger.domain.ports.audit import BookStore, WitnessStore
+from questledger.domain.ports.audit import HashLookup, ReconciliationStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
     ContractOutcomeStore,
+    DatabaseIdentity,
     FactionStandingStore,
     JournalStore,
     PlayerStore,
-    Realm,
     ReputationDeltaStore,
     Writer,
 )
@@ -41,11 +41,11 @@ def memory_provider() -> Provider:
     provider.provide(stores.MemoryReputationDeltaStore, provides=ReputationDeltaStore)
     provider.provide(stores.MemoryJournalStore, provides=JournalStore)
     provider.provide(MemoryPackStore, provides=PackStore)
-    provider.provide(MemoryBookStore, provides=BookStore)
+    provider.provide(MemoryReconciliationStore, provides=ReconciliationStore)
     provider.provide(MemoryJobStore, provides=JobStore)
-    provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, WitnessStore])
+    provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
     return provider
 
 
-def _new_realm(settings: Settings) -> Realm:
-    return Realm(secrets.token_bytes(32), bool(settings.test_clock))
+def _new_realm(settings: Settings) -> DatabaseIdentity:
+    return DatabaseIdentity(secrets.token_bytes(32), bool(settings.test_clock))

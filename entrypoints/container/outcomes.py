@@ -5,34 +5,34 @@ from importlib.util import find_spec
 
 from dishka import AnyOf, Provider, Scope
 
-from questledger.adapters.memory.outcome_chunks import MemoryShelf
-from questledger.adapters.outcome_store.bounded_repository import RationedRepository
-from questledger.adapters.outcome_store.chunks import Shelf
+from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
+from questledger.adapters.outcome_store.bounded_repository import BoundedContextRepository
+from questledger.adapters.outcome_store.chunks import ChunkStore
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
-from questledger.adapters.postgres.outcome_chunks import PostgresShelf
+from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
 from questledger.domain.ports.outcomes import (
     OutcomeContextStore,
+    OutcomeMaintenance,
     OutcomeTemplateCatalog,
-    OutcomeUpkeep,
     OutcomeWriter,
     SimulationCatalogStore,
 )
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.entrypoints.settings import Settings
 
-EXTRA_NOT_INSTALLED = Code("extra_not_installed", Fault.MISSING)
+EXTRA_NOT_INSTALLED = RefusalCode("extra_not_installed", RefusalKind.MISSING)
 
 
 def outcome_providers(settings: Settings) -> list[Provider]:
     """The providers for the store that the settings choose."""
     provider = Provider(Scope.APP)
-    shelf = _clickhouse if settings.outcomes_url else PostgresShelf if settings.database_url else MemoryShelf
-    provider.provide(shelf, provides=Shelf)
+    store = _clickhouse if settings.outcomes_url else PostgresChunkStore if settings.database_url else MemoryChunkStore
+    provider.provide(store, provides=ChunkStore)
     provider.provide(_contexts, provides=AnyOf[OutcomeContextStore, OutcomeTemplateCatalog])
     provider.provide(PackedSimulations, provides=SimulationCatalogStore)
-    provider.provide(_writer, provides=AnyOf[OutcomeWriter, OutcomeUpkeep])
+    provider.provide(_writer, provides=AnyOf[OutcomeWriter, OutcomeMaintenance])
     provider.provide(_repository)
     return [provider]
 
@@ -43,27 +43,27 @@ def require_extra(extra: str, module: str) -> None:
         raise EXTRA_NOT_INSTALLED(f"This needs the {extra} extra: pip install 'questledger[{extra}]'.")
 
 
-def _clickhouse(settings: Settings) -> Iterator[Shelf]:
+def _clickhouse(settings: Settings) -> Iterator[ChunkStore]:
     require_extra("clickhouse", "clickhouse_connect")
-    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseChunkStore
 
     assert settings.outcomes_url
-    shelf = ClickHouseShelf(settings.outcomes_url)
-    yield shelf
-    shelf.close()
+    store = ClickHouseChunkStore(settings.outcomes_url)
+    yield store
+    store.close()
 
 
-def _contexts(shelf: Shelf) -> PackedContexts:
-    return PackedContexts(shelf)
+def _contexts(store: ChunkStore) -> PackedContexts:
+    return PackedContexts(store)
 
 
-def _writer(shelf: Shelf) -> PackedWriter:
-    return PackedWriter(shelf)
+def _writer(store: ChunkStore) -> PackedWriter:
+    return PackedWriter(store)
 
 
 def _repository(
     contexts: OutcomeContextStore, templates: OutcomeTemplateCatalog, simulations: SimulationCatalogStore
 ) -> Iterator[ContextRepository]:
-    repository = RationedRepository(contexts, templates, simulations)
+    repository = BoundedContextRepository(contexts, templates, simulations)
     yield repository
     repository.threads.shutdown(wait=False, cancel_futures=True)

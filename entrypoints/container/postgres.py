@@ -7,22 +7,22 @@ from dishka import AnyOf, Provider, Scope, provide
 
 from questledger.adapters.postgres import stores
 from questledger.adapters.postgres.database import Database
-from questledger.adapters.postgres.identity import open_realm
+from questledger.adapters.postgres.identity import open_identity
 from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.packs import PostgresPackStore
-from questledger.adapters.postgres.players import LargeStates, PostgresPlayerStore
-from questledger.adapters.postgres.reconciliation import PostgresBookStore
+from questledger.adapters.postgres.players import PlayerStateCache, PostgresPlayerStore
+from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
 from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.writer import PostgresWriter
-from questledger.domain.ports.audit import BookStore, WitnessStore
+from questledger.domain.ports.audit import HashLookup, ReconciliationStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
     ContractOutcomeStore,
+    DatabaseIdentity,
     FactionStandingStore,
     JournalStore,
     PlayerStore,
-    Realm,
     ReputationDeltaStore,
     Writer,
 )
@@ -38,7 +38,7 @@ class PostgresProvider(Provider):
     """Every store, on one pool."""
 
     scope = Scope.APP
-    large_states = provide(LargeStates)
+    state_cache = provide(PlayerStateCache)
     writer = provide(PostgresWriter, provides=Writer)
     players = provide(PostgresPlayerStore, provides=PlayerStore)
     contracts = provide(stores.PostgresContractInstanceStore, provides=ContractInstanceStore)
@@ -47,9 +47,9 @@ class PostgresProvider(Provider):
     deltas = provide(stores.PostgresReputationDeltaStore, provides=ReputationDeltaStore)
     journal = provide(stores.PostgresJournalStore, provides=JournalStore)
     packs = provide(PostgresPackStore, provides=PackStore)
-    books = provide(PostgresBookStore, provides=BookStore)
+    books = provide(PostgresReconciliationStore, provides=ReconciliationStore)
     jobs = provide(PostgresJobStore, provides=JobStore)
-    support = provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, WitnessStore])
+    support = provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
 
     @provide
     async def database(self, settings: Settings) -> AsyncIterator[Database]:
@@ -60,10 +60,10 @@ class PostgresProvider(Provider):
         await database.close()
 
     @provide
-    async def realm(self, settings: Settings, database: Database) -> Realm:
+    async def identity(self, settings: Settings, database: Database) -> DatabaseIdentity:
         while True:
             try:
-                return await open_realm(database, settings.test_clock)
+                return await open_identity(database, settings.test_clock)
             except Refused as refused:
                 if not settings.awaits_database or refused.refusal.code != STORE_UNAVAILABLE.name:
                     raise

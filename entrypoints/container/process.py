@@ -9,15 +9,15 @@ from functools import partial
 from dishka import Provider, Scope, from_context, provide, provide_all
 
 from questledger.adapters.observability.audit_log import StructlogAuditLog
-from questledger.adapters.observability.log_sink import LogOutlet
-from questledger.adapters.observability.metrics import Meters
-from questledger.domain.ports.ledger import AuditLog, Realm
+from questledger.adapters.observability.log_sink import LogSink
+from questledger.adapters.observability.metrics import Metrics
+from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.sweeps import Reconciliation
-from questledger.domain.services.queries.reader import GatheringReader, Reader
+from questledger.domain.services.queries.reader import BatchingReader, Reader
 from questledger.domain.services.write.expiry import Expiry
 from questledger.domain.services.write.ledger import Ledger
-from questledger.domain.services.write.processor import Rounds
+from questledger.domain.services.write.processor import CommandProcessor
 from questledger.entrypoints.settings import Settings
 
 _DRIVER_LOGGER = logging.getLogger("psycopg")
@@ -35,7 +35,7 @@ class _DriverWarnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Closing the pool cancels a connection that is being made, which it reports as an error with no cause.
         if not any(isinstance(each, CancelledError) for each in record.args or ()):
-            self._log.note("database_warning", detail=record.getMessage())
+            self._log.event("database_warning", detail=record.getMessage())
 
 
 class ProcessProvider(Provider):
@@ -43,7 +43,7 @@ class ProcessProvider(Provider):
 
     scope = Scope.APP
     settings = from_context(Settings)
-    reader = provide(GatheringReader, provides=Reader)
+    reader = provide(BatchingReader, provides=Reader)
     jobs = provide_all(Expiry, Reconciliation)
 
     @provide
@@ -51,16 +51,18 @@ class ProcessProvider(Provider):
         return partial(datetime.now, UTC)
 
     @provide
-    def audit_log(self, settings: Settings, meters: Meters) -> Iterator[AuditLog]:
+    def audit_log(self, settings: Settings, metrics: Metrics) -> Iterator[AuditLog]:
         target = settings.audit_log
         with open(target, "ab", closefd=isinstance(target, str)) as stream:
-            log = StructlogAuditLog(LogOutlet(stream.fileno(), meters).write)
+            log = StructlogAuditLog(LogSink(stream.fileno(), metrics).write)
             _DRIVER_LOGGER.addHandler(handler := _DriverWarnings(log))
             yield log
             _DRIVER_LOGGER.removeHandler(handler)
 
     @provide
-    async def ledger(self, realm: Realm, rounds: Rounds, log: AuditLog) -> AsyncIterator[Ledger]:
-        ledger = Ledger(realm, rounds, log)
+    async def ledger(
+        self, identity: DatabaseIdentity, processor: CommandProcessor, log: AuditLog
+    ) -> AsyncIterator[Ledger]:
+        ledger = Ledger(identity, processor, log)
         yield ledger
         await ledger.drain()

@@ -3,7 +3,7 @@
 from dishka import Provider, Scope, provide
 
 from questledger.adapters.forecasts.publisher import Publisher
-from questledger.adapters.forecasts.runner import Forecaster, server_allowance
+from questledger.adapters.forecasts.runner import Forecaster, server_limits
 
 
 class SimulationProvider(Provider):
@@ -14,4 +14,4 @@ class SimulationProvider(Provider):
 
     @provide
     def forecaster(self) -> Forecaster:
-        return Forecaster(server_allowance())
+        return Forecaster(server_limits())

@@ -10,8 +10,8 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 from msgspec import Struct
 
 from questledger.domain.refusals import INVALID_IDS
-from questledger.domain.services.access.key_cache import Keyring
-from questledger.domain.services.access.policy import Bearer
+from questledger.domain.services.access.key_cache import ApiKeyCache
+from questledger.domain.services.access.policy import Principal
 from questledger.domain.services.access.tokens import PREFIX, UNAUTHENTICATED, PlayerTokens
 
 _is_request_id = re.compile(rb"[\x21-\x7e]{1,128}").fullmatch
@@ -24,14 +24,14 @@ class Caller(Struct, frozen=True, gc=False):
     actor: str
     request_id: str
     headers: dict[bytes, bytes]
-    bearer: Bearer
+    principal: Principal
 
 
-class Doorman:
+class Authenticator:
     """Admits requests whose key or token the policy allows on their route."""
 
-    def __init__(self, keyring: Keyring, tokens: PlayerTokens) -> None:
-        self._keyring = keyring
+    def __init__(self, key_cache: ApiKeyCache, tokens: PlayerTokens) -> None:
+        self._key_cache = key_cache
         self._tokens = tokens
         self._id_prefix = secrets.token_hex(6)
 
@@ -40,25 +40,25 @@ class Doorman:
         given = headers.get(b"x-request-id")
         return given.decode() if given and _is_request_id(given) else f"{self._id_prefix}-{next(_numbers)}"
 
-    async def admit(self, scope: Scope) -> Caller:
+    async def authenticate(self, scope: Scope) -> Caller:
         """Identify the caller, or refuse."""
         headers = dict(scope["headers"])
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
             raise UNAUTHENTICATED("Send a key in the header `Authorization: Bearer KEY`.")
-        bearer = self._keyring.recognize(key) or await self._identify(key.strip())
-        caller = scope["user"] = Caller(bearer.actor, self.request_id(headers), headers, bearer)
+        principal = self._key_cache.recognize(key) or await self._identify(key.strip())
+        caller = scope["user"] = Caller(principal.actor, self.request_id(headers), headers, principal)
         # Routes match the decoded path, where an escaped slash would make one id read as a longer route.
         if b"%2" in (path := scope["raw_path"]) and b"%2f" in path.lower():
             raise INVALID_IDS("An id in the path has a slash.")
         action = scope["route_handler"].opt["action"]
-        if objection := bearer.objection(action, scope["path_params"].get("player_id", "")):
+        if objection := principal.authorize(action, scope["path_params"].get("player_id", "")):
             raise objection
         return caller
 
-    async def _identify(self, key: bytes) -> Bearer:
-        if bearer := await (self._tokens if key.startswith(PREFIX) else self._keyring).identify(key):
-            return bearer
+    async def _identify(self, key: bytes) -> Principal:
+        if principal := await (self._tokens if key.startswith(PREFIX) else self._key_cache).identify(key):
+            return principal
         raise UNAUTHENTICATED("The key is not known, or has been revoked.")
 
 
@@ -68,16 +68,16 @@ def request_id_of(scope: Scope) -> str:
         return str(caller.request_id)
     state: dict[str, Any] = scope["state"]
     if "request_id" not in state:
-        state["request_id"] = scope["app"].state.doorman.request_id(dict(scope["headers"]))
+        state["request_id"] = scope["app"].state.authenticator.request_id(dict(scope["headers"]))
     return str(state["request_id"])
 
 
-def admitted(app: ASGIApp) -> ASGIApp:
+def auth_middleware(app: ASGIApp) -> ASGIApp:
     """Middleware for ordinary handlers: admits the caller, and lets `FromDishka` reach the process's container."""
 
     async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
         state = scope["app"].state
-        caller = await state.doorman.admit(scope)
+        caller = await state.authenticator.authenticate(scope)
         scope["state"]["dishka_container"] = state.container
 
         async def send_with_id(message: Message) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Raw, Struct, json
 
 from questledger.domain.players.commands import Report
-from questledger.domain.ports.ledger import Request
-from questledger.domain.refusals import Code, Fault, Refusal, Refused
+from questledger.domain.ports.ledger import CommandEnvelope
+from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.http.problems import problem_of
 
-REPLY_TOO_LARGE = Code("reply_too_large", Fault.TOO_LARGE)
+REPLY_TOO_LARGE = RefusalCode("reply_too_large", RefusalKind.TOO_LARGE)
 
 MAX_REPLY_BYTES = 32 * 2**20
 # A command costs in proportion to its player's active contracts, so one player gets only so many in a row.
@@ -35,7 +35,7 @@ def encoded_result(result: object) -> Raw:
     return Raw(_encode(BatchResult(200, result)))
 
 
-async def run_batch(ledger: Ledger, requests: list[Request]) -> list[Raw]:
+async def run_batch(ledger: Ledger, requests: list[CommandEnvelope]) -> list[Raw]:
     """Run commands in order, with other callers' in between. Once the reply or the queue is full, refuse the rest."""
     results: list[Raw] = []
     try:
@@ -52,7 +52,7 @@ async def run_batch(ledger: Ledger, requests: list[Request]) -> list[Raw]:
     return results
 
 
-def _turns(requests: list[Request]) -> Iterator[list[Request]]:
+def _turns(requests: list[CommandEnvelope]) -> Iterator[list[CommandEnvelope]]:
     start, taken = 0, dict[str, int]()
     for position, request in enumerate(requests):
         command = request.command

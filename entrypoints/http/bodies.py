@@ -9,9 +9,9 @@ import msgspec
 from litestar import Request
 from litestar.types import Receive
 
-from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, Code, Fault
+from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, RefusalCode, RefusalKind
 
-BODY_TOO_LARGE = Code("body_too_large", Fault.TOO_LARGE)
+BODY_TOO_LARGE = RefusalCode("body_too_large", RefusalKind.TOO_LARGE)
 
 MAX_BODY_BYTES = 2**20
 MAX_ARRIVING_BYTES = 64 * 2**20
@@ -19,7 +19,7 @@ MAX_ARRIVING_BYTES = 64 * 2**20
 _SMALL_BODY_BYTES = 2**16
 
 
-class _Arriving:
+class _BodyBudget:
     """The bytes of the large bodies that this process is reading."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class _Arriving:
             self._bytes -= size
 
 
-_ARRIVING = _Arriving()
+_BUDGET = _BodyBudget()
 
 
 async def stream_body(receive: Receive, declared: int, limit: int) -> AsyncIterator[bytes]:
@@ -61,7 +61,7 @@ async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -
         return b""  # Asking the server for it would cost two thread switches.
     size = int(declared or 0)
     expected = size if declared or b"transfer-encoding" not in headers else min(limit, MAX_BODY_BYTES)
-    with _ARRIVING.room_for(expected) if _SMALL_BODY_BYTES < expected <= limit else nullcontext():
+    with _BUDGET.room_for(expected) if _SMALL_BODY_BYTES < expected <= limit else nullcontext():
         return b"".join([chunk async for chunk in stream_body(receive, size, limit)])
 
 

@@ -18,7 +18,7 @@ _encode = msgspec.json.Encoder().encode
 _JSON = (b"content-type", b"application/json")
 
 
-class Direct(Struct, frozen=True):
+class FastPath(Struct, frozen=True):
     """Middleware that takes the place of the rest of the route."""
 
     serve: ASGIApp
@@ -27,12 +27,12 @@ class Direct(Struct, frozen=True):
         return self.serve
 
 
-def direct(body: type | None = None, limit: int = MAX_BODY_BYTES) -> Direct:
+def fast_path(body: type | None = None, limit: int = MAX_BODY_BYTES) -> FastPath:
     """Middleware that admits the caller and calls the handler with `scope` and, if it takes a body, `data`."""
     decode = body and decoder_for(body)
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        caller = await scope["app"].state.doorman.admit(scope)
+        caller = await scope["app"].state.authenticator.authenticate(scope)
         handle: Any = scope["route_handler"].fn
         if decode:
             reply = await handle(scope, decode(await read_body(receive, caller.headers, limit)))
@@ -47,4 +47,4 @@ def direct(body: type | None = None, limit: int = MAX_BODY_BYTES) -> Direct:
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": _encode(reply), "more_body": False})
 
-    return Direct(serve)
+    return FastPath(serve)

@@ -10,29 +10,32 @@ from litestar.types import Scope
 from msgspec import Struct
 
 from questledger.domain.ports.ledger import AuditLog
-from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Code, Fault, Refusal, Refused
+from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, RefusalCode, RefusalKind, Refused
 from questledger.entrypoints.http.authentication import request_id_of
 
 MEDIA_TYPE = "application/problem+json"
 
 STATUSES = {
-    Fault.MALFORMED: 400,
-    Fault.UNAUTHENTICATED: 401,
-    Fault.FORBIDDEN: 403,
-    Fault.MISSING: 404,
-    Fault.CONFLICT: 409,
-    Fault.TOO_LARGE: 413,
-    Fault.INVALID: 422,
-    Fault.OVERLOADED: 429,
-    Fault.BUG: 500,
-    Fault.UNAVAILABLE: 503,
+    RefusalKind.MALFORMED: 400,
+    RefusalKind.UNAUTHENTICATED: 401,
+    RefusalKind.FORBIDDEN: 403,
+    RefusalKind.MISSING: 404,
+    RefusalKind.CONFLICT: 409,
+    RefusalKind.TOO_LARGE: 413,
+    RefusalKind.INVALID: 422,
+    RefusalKind.OVERLOADED: 429,
+    RefusalKind.BUG: 500,
+    RefusalKind.UNAVAILABLE: 503,
 }
 _HEADERS = {
-    Fault.UNAUTHENTICATED: {"www-authenticate": "Bearer"},
-    Fault.OVERLOADED: {"retry-after": "1"},
-    Fault.UNAVAILABLE: {"retry-after": "1"},
+    RefusalKind.UNAUTHENTICATED: {"www-authenticate": "Bearer"},
+    RefusalKind.OVERLOADED: {"retry-after": "1"},
+    RefusalKind.UNAVAILABLE: {"retry-after": "1"},
 }
-_ROUTING = {404: Code("route_not_found", Fault.MISSING), 405: Code("method_not_allowed", Fault.MALFORMED)}
+_ROUTING = {
+    404: RefusalCode("route_not_found", RefusalKind.MISSING),
+    405: RefusalCode("method_not_allowed", RefusalKind.MALFORMED),
+}
 _MAX_DETAIL_IN_LOG = 1000
 
 
@@ -48,7 +51,7 @@ class Problem(Struct):
 
 def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
     """The body that reports a refusal."""
-    status = status or STATUSES[refusal.fault]
+    status = status or STATUSES[refusal.kind]
     problem = Problem("about:blank", HTTPStatus(status).phrase, status, refusal.code, refusal.detail)
     return refusal.facts | msgspec.structs.asdict(problem)
 
@@ -56,7 +59,7 @@ def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
 def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> Response[bytes]:
     """The reply that reports a refusal."""
     body = problem_of(refusal, status)
-    headers = {"x-request-id": request_id_of(scope), **_HEADERS.get(refusal.fault, {})}
+    headers = {"x-request-id": request_id_of(scope), **_HEADERS.get(refusal.kind, {})}
     return Response(msgspec.json.encode(body), status_code=body["status"], media_type=MEDIA_TYPE, headers=headers)
 
 
@@ -71,10 +74,10 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
         status, headers = error.status_code, error.headers
         refusal = _ROUTING.get(status, INVALID_REQUEST)(_cause(request, error)).refusal
     else:
-        log.failure(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
+        log.exception(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
         refusal = INTERNAL_ERROR("The server failed on this request. Its log has the cause.").refusal
-    if refusal.fault in (Fault.UNAUTHENTICATED, Fault.FORBIDDEN) or request.method != "GET":
-        log.note(
+    if refusal.kind in (RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN) or request.method != "GET":
+        log.event(
             "request_refused",
             code=refusal.code,
             detail=refusal.detail[:_MAX_DETAIL_IN_LOG],
@@ -85,7 +88,7 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
         )
     else:
         # A refused read is not worth a line of the log, where the others are counted.
-        request.app.state.meters.refusals("request", refusal.code).inc()
+        request.app.state.metrics.refusals("request", refusal.code).inc()
     response = response_for(scope, refusal, status)
     response.headers.update(headers or {})
     return response

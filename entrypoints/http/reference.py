@@ -59,7 +59,7 @@ async def _shut(*_: Any) -> None:
     raise NotFoundException
 
 
-class StructsLeftBlank(OpenAPISchemaPlugin):
+class SkipStructSchemas(OpenAPISchemaPlugin):
     """Keeps Litestar from describing structs: msgspec, which reads and writes them, does that exactly."""
 
     def is_plugin_supported_field(self, field_definition: FieldDefinition) -> bool:

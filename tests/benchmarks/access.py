@@ -7,15 +7,15 @@ from pathlib import Path
 from time import perf_counter
 from types import SimpleNamespace
 
-from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredWriter, Meters
+from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredWriter, Metrics
 from questledger.domain.players.commands import Register
 from questledger.domain.ports.access import Role
-from questledger.domain.ports.ledger import Audited, Request
-from questledger.domain.services.access.key_cache import Keyring
+from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
+from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
-from questledger.entrypoints.http.authentication import Doorman
+from questledger.entrypoints.http.authentication import Authenticator
 from questledger.entrypoints.settings import Settings
 from tests.benchmarks.harness import parser, report, run_all, workbench
 from tests.conftest import new_database
@@ -36,9 +36,9 @@ async def microseconds(call, rounds):
 
 async def admission(rounds):
     container = make_container(Settings(audit_log=os.devnull))
-    keys, keyring, tokens = [await container.get(kind) for kind in (Keys, Keyring, PlayerTokens)]
+    keys, key_cache, tokens = [await container.get(kind) for kind in (Keys, ApiKeyCache, PlayerTokens)]
     made = [await keys.create(f"key-{number}", Role.GAME_SERVER, "bench") for number in range(1000)][-1]
-    doorman, token = Doorman(keyring, tokens), (await tokens.mint(made.name, "p1")).token
+    authenticator, token = Authenticator(key_cache, tokens), (await tokens.mint(made.name, "p1")).token
     for what, secret in (("a named key among 1,000", made.key), ("a player token", token)):
         scope = {
             "headers": [(b"host", b"localhost"), (b"authorization", f"Bearer {secret}".encode())],
@@ -46,7 +46,9 @@ async def admission(rounds):
             "path_params": {"player_id": "p1"},
             "route_handler": SimpleNamespace(opt={"action": "read_board"}),
         }
-        report(f"Admitting {what}", await microseconds(lambda scope=scope: doorman.admit(scope), rounds), "µs")
+        report(
+            f"Admitting {what}", await microseconds(lambda scope=scope: authenticator.authenticate(scope), rounds), "µs"
+        )
     await container.close()
 
 
@@ -55,13 +57,13 @@ async def metering(rounds):
         return {}
 
     with tempfile.TemporaryDirectory() as folder:
-        meters = Meters(Path(folder))
-        writer = MeteredWriter(SimpleNamespace(commit=commit), meters)
-        log = MeteredAuditLog(SimpleNamespace(commands=len), meters)
-        sealed = SimpleNamespace(entry=SimpleNamespace(kind="register"))
+        metrics = Metrics(Path(folder))
+        writer = MeteredWriter(SimpleNamespace(commit=commit), metrics)
+        log = MeteredAuditLog(SimpleNamespace(commands=len), metrics)
+        hashed = SimpleNamespace(entry=SimpleNamespace(kind="register"))
         for size in (1, 32):
-            commits = [SimpleNamespace(entries=[sealed])] * size
-            events = [Audited(Request(Register("p1"), "bench"), None, sealed)] * size
+            commits = [SimpleNamespace(entries=[hashed])] * size
+            events = [AuditEvent(CommandEnvelope(Register("p1"), "bench"), None, hashed)] * size
 
             async def one_round(commits=commits, events=events):
                 await writer.commit(commits, 1)

@@ -39,7 +39,7 @@ def main(arguments):
         contract = asyncio.run(fill(url, options.scale))
         harness.scalar(url, "ANALYZE")
         for table in ("player", "journal"):
-            harness.report(f"rows in {table}", rig.scalar(url, f"SELECT count(*) FROM {table}"))
+            harness.report(f"rows in {table}", harness.scalar(url, f"SELECT count(*) FROM {table}"))
         with Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server:
             measure(server, contract)
 
@@ -84,7 +84,7 @@ async def roll_up(stack, entries):
 
 def measure(server, contract):
     (worker,) = server.workers()
-    harness.report("a worker's memory before the console is opened", rig.resident_mb(worker), "MB", at_most=150)
+    harness.report("a worker's memory before the console is opened", harness.resident_mb(worker), "MB", at_most=150)
     with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
         began = time.perf_counter()
         client.post("/console/sign-in", data={"key": ADMIN_KEY})
@@ -105,7 +105,7 @@ def measure(server, contract):
             look(client, path)
         form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
         look(client, VETERAN + "/do/reverse/preview", form)
-        harness.report("a worker's memory with the console open", rig.resident_mb(worker), "MB", at_most=150)
+        harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
 
         print("On a pack of 5,000 templates:")
         for text in (pack := benchmark_pack(5000), pack.replace("max_active: 50", "max_active: 40")):

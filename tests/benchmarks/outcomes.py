@@ -22,7 +22,7 @@ from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
-from questledger.adapters.postgres.outcome_chunks import PostgresShelf
+from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
 from questledger.domain.outcomes.answers import Query
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.services.forecasts.repository import ContextRepository
@@ -44,11 +44,11 @@ main()
 class Questledger:
     """The repository over PostgreSQL, as a server worker holds it."""
 
-    def __init__(self, shelf, state):
+    def __init__(self, chunk_store, state):
         self.name = f"Questledger, {state}"
         self.state = state
-        self.store = PackedContexts(shelf)
-        self.repository = ContextRepository(self.store, self.store, PackedSimulations(shelf), asyncio.to_thread)
+        self.store = PackedContexts(chunk_store)
+        self.repository = ContextRepository(self.store, self.store, PackedSimulations(chunk_store), asyncio.to_thread)
 
     async def prepare(self):
         if self.state == UNCACHED:
@@ -135,10 +135,10 @@ async def compare(url, folder, worlds):
     database = Database(url)
     await database.open()
     try:
-        shelf = PostgresShelf(database)
+        chunk_store = PostgresChunkStore(database)
         started = perf_counter()
         tables = {scope: OutcomeFile(path) for scope, path in files.items()}
-        manifests = await PackedWriter(shelf).publish(WorldSet("season", tables))
+        manifests = await PackedWriter(chunk_store).publish(WorldSet("season", tables))
         print(
             f"\n{len(SCOPES)} scopes x {sum(KINDS.values())} outcomes x {worlds:,} worlds: "
             f"imported in {perf_counter() - started:.1f} s, {sum(each.size_bytes for each in manifests) / 1e6:,.0f} MB "
@@ -148,7 +148,7 @@ async def compare(url, folder, worlds):
             peers = [*(peer(session, files) for peer in (TunedColumns, TunedRows, ReplacingRows)), DuckDb(files)]
             await database.fetch("CHECKPOINT")
             os.sync()
-            ours = [Questledger(shelf, state) for state in (CACHED, IDLE, UNCACHED)]
+            ours = [Questledger(chunk_store, state) for state in (CACHED, IDLE, UNCACHED)]
             times = await race([*ours, *peers], random.Random(worlds))
     finally:
         await database.close()

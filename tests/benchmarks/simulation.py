@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 
-from questledger.adapters.forecasts.runner import Allowance, Forecaster, usable_cores
+from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits, usable_cores
 from questledger.adapters.packs import SAMPLE_PACK, STARTER_PACK, parse_pack, read_pack
 from questledger.domain.simulation.study import study_of
 from tests.benchmarks.harness import report
@@ -33,7 +33,7 @@ print(Stage(study_of(pack, worlds=1)).batch(range(1)).tables["commands",].sum(),
 def rate(study, cores):
     """Calls of `decide` for each second of a whole run: the start of its processes and the bots' thinking included."""
     began = time.perf_counter()
-    forecast = asyncio.run(Forecaster(Allowance(cores=cores)).run(study))
+    forecast = asyncio.run(Forecaster(ResourceLimits(cores=cores)).run(study))
     return int(forecast.through(("commands",)).sum()) / (time.perf_counter() - began)
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psycopg
 import pytest
 
-from questledger.adapters.observability.metrics import Meters
+from questledger.adapters.observability.metrics import Metrics
 from questledger.adapters.postgres.database import Database
 from questledger.domain.players.commands import Register
 from questledger.domain.ports.ledger import AuditLog
@@ -24,7 +24,7 @@ async def test_commands_are_answered_when_the_logs_pipe_has_closed(capfd):
         results = [await stack.run(Register(player_id)) for player_id in ("p1", "p2")]
 
         assert not any(isinstance(result, Refusal) for result in results)
-        assert b"questledger_audit_log_unwritten_events_total 2.0" in (await stack.get(Meters)).exposition([])
+        assert b"questledger_audit_log_unwritten_events_total 2.0" in (await stack.get(Metrics)).exposition([])
     os.close(writer)
     warning, *events = capfd.readouterr().err.splitlines()
     assert warning.startswith("Cannot write the audit log: Broken pipe")
@@ -61,7 +61,7 @@ async def test_the_pools_warnings_are_events_in_the_log(database_url, tmp_path):
     async with open_stack(database_url, audit_log=str(file)) as stack:
         await stack.get(AuditLog)
         with suppress(Refused, psycopg.Error):
-            await (await stack.get(Database)).query("SELECT pg_terminate_backend(pg_backend_pid())")
+            await (await stack.get(Database)).fetch_unprepared("SELECT pg_terminate_backend(pg_backend_pid())")
 
     events = [event for event in map(json.loads, file.read_text().splitlines()) if event["event"] == "database_warning"]
     assert [event["detail"].partition(":")[0] for event in events] == ["discarding closed connection"]

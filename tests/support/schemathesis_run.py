@@ -1,4 +1,7 @@
-"""Schemathesis against our OpenAPI document. `python -m tests.support.schemathesis_run SEED EXAMPLES` is the long form."""
+"""Schemathesis against our OpenAPI document.
+
+`python -m tests.support.schemathesis_run SEED EXAMPLES` is the long form.
+"""
 
 import json
 import subprocess

@@ -7,12 +7,12 @@ import pytest
 
 from questledger.adapters.packs import parse_pack
 from questledger.domain.players.ids import player_key
-from questledger.domain.ports.ledger import Realm, Request
+from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.reconciliation import Reconciler
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
@@ -29,19 +29,19 @@ templates:
 
 
 class Stack:
-    def __init__(self, container, ledger, present, history, packs, realm):
+    def __init__(self, container, ledger, queries, history, packs, identity):
         self.get = container.get
-        self.ledger, self.present, self.history, self.packs, self.realm = ledger, present, history, packs, realm
+        self.ledger, self.queries, self.history, self.packs, self.identity = ledger, queries, history, packs, identity
 
     def run(self, command):
         """An awaitable of the command's receipt or refusal."""
-        return self.ledger.submit(Request(command, "test"))
+        return self.ledger.submit(CommandEnvelope(command, "test"))
 
     async def run_all(self, commands):
-        return await self.ledger.submit_all([Request(command, "test") for command in commands])
+        return await self.ledger.submit_all([CommandEnvelope(command, "test") for command in commands])
 
     def key(self, player_id):
-        return player_key(self.realm.secret, player_id)
+        return player_key(self.identity.secret, player_id)
 
     async def mismatches(self):
         return [each async for checked in (await self.get(Reconciler)).check_all() for each in checked.mismatches]
@@ -59,7 +59,10 @@ async def open_stack(database_url=None, pack=PACK, **settings):
     """Two stacks on one database share nothing else, like two processes."""
     container = make_container(Settings(database_url=database_url, **{"audit_log": os.devnull} | settings))
     try:
-        stack = Stack(container, *[await container.get(kind) for kind in (Ledger, Present, History, Packs, Realm)])
+        stack = Stack(
+            container,
+            *[await container.get(kind) for kind in (Ledger, PlayerQueries, HistoryQueries, Packs, DatabaseIdentity)],
+        )
         await stack.packs.publish(parse_pack(pack), "test", only_unseen=True)
         yield stack
     finally:

@@ -6,7 +6,7 @@ import pytest
 
 from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
 from questledger.domain.content.terms import Grants, Terms
-from questledger.domain.players.changes import Closed, Moved, Shifted, Source
+from questledger.domain.players.changes import BalancesChanged, ContractEnded, Source, StandingChanged
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
 
@@ -17,7 +17,12 @@ DONE = Contract(
     1, "escort", "main", 0, 2, NOW, Terms(Grants({"iron": 3}), cooldown=timedelta(hours=1)), Status.COMPLETED, NOW
 )
 ENTRY = Entry(
-    3, "complete", NOW, "admin", 2, [Moved(SOURCE, {"iron": 3}), Shifted(SOURCE, "guild", 5, 4, 100), Closed(DONE, PAY)]
+    3,
+    "complete",
+    NOW,
+    "admin",
+    2,
+    [BalancesChanged(SOURCE, {"iron": 3}), StandingChanged(SOURCE, "guild", 5, 4, 100), ContractEnded(DONE, PAY)],
 )
 ENTRY_BYTES = bytes.fromhex(
     "019a03a8636f6d706c657465d6ff70dbd880a561646d696e0293950493b3636f6e74726163745f636f6d706c6574696f6e01c081a46972"

@@ -12,9 +12,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-POSTGRES_MISSING = Code("postgres_missing", Fault.UNAVAILABLE)
+POSTGRES_MISSING = RefusalCode("postgres_missing", RefusalKind.UNAVAILABLE)
 
 OLDEST_MAJOR = 15
 

@@ -51,7 +51,7 @@ class Cluster:
             fcntl.flock(hold, fcntl.LOCK_SH)
             self._start()
 
-    def tend(self, hold: int) -> None:
+    def restart_if_down(self, hold: int) -> None:
         """Bring the server back if it has died, and keep its log small."""
         if not self._is_alive():
             self.enter(hold)

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from questledger.adapters.postgres.embedded.binaries import Installation
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-EMBEDDED_POSTGRES_FAILED = Code("embedded_postgres_failed", Fault.UNAVAILABLE)
+EMBEDDED_POSTGRES_FAILED = RefusalCode("embedded_postgres_failed", RefusalKind.UNAVAILABLE)
 
 _DESCRIPTORS = Path("/proc/self/fd")
 

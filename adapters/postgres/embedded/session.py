@@ -11,7 +11,7 @@ from psycopg.conninfo import make_conninfo
 from questledger.adapters.postgres.embedded.binaries import postgres_program
 from questledger.adapters.postgres.embedded.cluster import USER
 from questledger.adapters.postgres.embedded.launcher import EMBEDDED_POSTGRES_FAILED, in_use
-from questledger.adapters.postgres.embedded.watchdog import holding
+from questledger.adapters.postgres.embedded.watchdog import acquire
 
 __all__ = ["embedded_postgres", "postgres_program"]
 
@@ -28,7 +28,7 @@ def embedded_postgres(data: Path) -> Iterator[str]:
             host = stack.enter_context(_socket_folder(home / "cluster"))
             # Spelled out in full, so that PG* variables meant for another server cannot redirect it.
             conninfo = make_conninfo(host=str(host), hostaddr="", port=5432, user=USER, dbname="postgres")
-            stack.enter_context(holding(home, conninfo))
+            stack.enter_context(acquire(home, conninfo))
         except OSError as error:
             raise EMBEDDED_POSTGRES_FAILED(f"cannot use {data} as a data folder: {error}") from error
         yield conninfo

@@ -19,19 +19,19 @@ _RETRY_S = 1.0
 
 
 @contextmanager
-def holding(home: Path, conninfo: str) -> Iterator[None]:
+def acquire(home: Path, conninfo: str) -> Iterator[None]:
     """Hold the cluster: its server is restarted if it dies, and the hold is given up if this process does."""
     cluster = Cluster(home, conninfo)
-    with cluster.lock_file("holders") as hold, _spawn(home, conninfo, hold) as warden:
+    with cluster.lock_file("holders") as hold, _spawn(home, conninfo, hold) as watchdog:
         try:
             try:
                 cluster.enter(hold)
                 yield
             finally:
                 # The warden stays to the end, to finish the job should this process be killed while leaving.
-                cluster.leave(hold, last=warden.kill)
+                cluster.leave(hold, last=watchdog.kill)
         finally:
-            warden.kill()
+            watchdog.kill()
 
 
 def _spawn(home: Path, conninfo: str, hold: int) -> subprocess.Popen[bytes]:
@@ -50,7 +50,7 @@ def _watch(cluster: Cluster, hold: int, holder: int) -> None:
     time.sleep(_ROUND_S)
     while os.getppid() == holder:
         try:
-            cluster.tend(hold)
+            cluster.restart_if_down(hold)
         except (Refused, OSError):
             # The cause, such as a full disk, is in the server's log and may pass.
             time.sleep(_RETRY_S)

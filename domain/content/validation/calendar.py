@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 
 from questledger.domain.content.pack import Window, default_board
-from questledger.domain.content.validation.findings import Inspection, Place, Vocabulary, shown
+from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
 
 MAX_DURATION = timedelta(days=3650)
 MAX_CRON_CHARS = 256
@@ -17,30 +17,30 @@ _DAWN = datetime.min.replace(tzinfo=UTC)
 _DUSK = datetime.max.replace(tzinfo=UTC)
 
 
-def check_calendar(inspection: Inspection) -> None:
+def check_calendar(validator: Validator) -> None:
     """Find times that cannot be computed, and windows that never open."""
-    pack = inspection.pack
-    zone = _zone(inspection)
+    pack = validator.pack
+    zone = _zone(validator)
     spans = {}
-    for board_id, board in inspection.boards.items():
-        at: Place = ("boards", board_id)
+    for board_id, board in validator.boards.items():
+        at: FieldPath = ("boards", board_id)
         if board.resets is not None and (cause := _cron_fault(board.resets)):
-            inspection.error((*at, "resets"), f"{cause}; every day at 04:00 is written '0 4 * * *'")
-        _check_duration(inspection, (*at, "grace"), board.grace)
-        spans[board_id] = _span(inspection, (*at, "available"), board.available, zone)
+            validator.error((*at, "resets"), f"{cause}; every day at 04:00 is written '0 4 * * *'")
+        _check_duration(validator, (*at, "grace"), board.grace)
+        spans[board_id] = _span(validator, (*at, "available"), board.available, zone)
 
     for template_id, template in pack.templates.items():
         at = ("templates", template_id)
-        _check_duration(inspection, (*at, "cooldown"), template.cooldown)
-        _check_duration(inspection, (*at, "time_limit"), template.time_limit)
+        _check_duration(validator, (*at, "cooldown"), template.cooldown)
+        _check_duration(validator, (*at, "time_limit"), template.time_limit)
         if template.time_limit == timedelta(0):
-            inspection.error((*at, "time_limit"), "must be longer than zero; leave it out for no limit")
-        if own := _span(inspection, (*at, "available"), template.available, zone):
+            validator.error((*at, "time_limit"), "must be longer than zero; leave it out for no limit")
+        if own := _span(validator, (*at, "available"), template.available, zone):
             board_id = template.board or default_board(pack)
             outer = spans.get(board_id)
             if outer and max(own[0], outer[0]) >= min(own[1], outer[1]):
                 cause = f"unreachable: it is never available while its board '{board_id}' is"
-                inspection.error((*at, "available"), cause, (*at, "board"))
+                validator.error((*at, "available"), cause, (*at, "board"))
 
 
 @cache
@@ -49,14 +49,14 @@ def _zone_names() -> frozenset[str]:
     return frozenset(available_timezones() - {"localtime"})
 
 
-def _zone(inspection: Inspection) -> tzinfo:
-    name = inspection.pack.timezone
+def _zone(validator: Validator) -> tzinfo:
+    name = validator.pack.timezone
     if name == "UTC":
         return UTC
     if name in _zone_names():
         return ZoneInfo(name)
-    hint = Vocabulary(_zone_names()).hint(name) or "; use an IANA name such as Europe/Berlin"
-    inspection.error(("timezone",), f"unknown time zone '{shown(name)}'{hint}")
+    hint = Suggester(_zone_names()).hint(name) or "; use an IANA name such as Europe/Berlin"
+    validator.error(("timezone",), f"unknown time zone '{safe_text(name)}'{hint}")
     return UTC
 
 
@@ -77,12 +77,12 @@ def _cron_fault(expression: str) -> str | None:
     return None
 
 
-def _check_duration(inspection: Inspection, at: Place, duration: timedelta | None) -> None:
+def _check_duration(validator: Validator, at: FieldPath, duration: timedelta | None) -> None:
     if duration is not None and not timedelta(0) <= duration <= MAX_DURATION:
-        inspection.error(at, f"must be from zero to {MAX_DURATION.days} days")
+        validator.error(at, f"must be from zero to {MAX_DURATION.days} days")
 
 
-def _span(inspection: Inspection, at: Place, window: Window | None, zone: tzinfo) -> tuple[datetime, datetime] | None:
+def _span(validator: Validator, at: FieldPath, window: Window | None, zone: tzinfo) -> tuple[datetime, datetime] | None:
     if window is None:
         return None
     ends = []
@@ -92,10 +92,10 @@ def _span(inspection: Inspection, at: Place, window: Window | None, zone: tzinfo
         elif moment.year in YEARS:
             ends.append(moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC))
         else:
-            inspection.error((*at, name), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
+            validator.error((*at, name), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
     if len(ends) < 2:
         return None
     if ends[0] >= ends[1]:
-        inspection.error(at, "never opens: `until` must be later than `from`")
+        validator.error(at, "never opens: `until` must be later than `from`")
         return None
     return ends[0], ends[1]

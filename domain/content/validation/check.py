@@ -3,7 +3,7 @@
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.calendar import check_calendar
 from questledger.domain.content.validation.factions import check_factions
-from questledger.domain.content.validation.findings import Finding, Inspection
+from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_expectations
 from questledger.domain.content.validation.prerequisites import check_prerequisites
 from questledger.domain.content.validation.rewards import check_rewards
@@ -13,13 +13,13 @@ from questledger.domain.content.validation.templates import check_boards, check_
 
 def check_pack(pack: Pack) -> list[Finding]:
     """Every error and warning in a pack."""
-    inspection = Inspection(pack)
-    check_calendar(inspection)
-    check_factions(inspection)
-    check_boards(inspection)
-    check_templates(inspection)
-    check_rewards(inspection)
-    check_prerequisites(inspection)
-    check_sources(inspection)
-    check_expectations(inspection)
-    return inspection.findings
+    validator = Validator(pack)
+    check_calendar(validator)
+    check_factions(validator)
+    check_boards(validator)
+    check_templates(validator)
+    check_rewards(validator)
+    check_prerequisites(validator)
+    check_sources(validator)
+    check_expectations(validator)
+    return validator.findings

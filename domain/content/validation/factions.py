@@ -1,7 +1,7 @@
 """Checks of factions: bounds, ranks, spillover, caps and diminishing returns."""
 
 from questledger.domain.content.pack import Faction
-from questledger.domain.content.validation.findings import Inspection, Place
+from questledger.domain.content.validation.findings import FieldPath, Validator
 from questledger.domain.content.values import ContentId
 
 
@@ -20,41 +20,41 @@ def starting_standing(faction: Faction) -> int:
     return min(max(0, faction.min), faction.max)
 
 
-def check_factions(inspection: Inspection) -> None:
+def check_factions(validator: Validator) -> None:
     """Find ranks that nobody can hold, and settings that contradict the bounds."""
-    for faction_id, faction in inspection.pack.factions.items():
-        at: Place = ("factions", faction_id)
+    for faction_id, faction in validator.pack.factions.items():
+        at: FieldPath = ("factions", faction_id)
         if faction.min > faction.max:
             cause = f"min ({faction.min}) is above max ({faction.max})"
-            inspection.error((*at, "min"), cause, (*at, "max"))
+            validator.error((*at, "min"), cause, (*at, "max"))
         else:
-            _check_ranks(inspection, at, faction)
+            _check_ranks(validator, at, faction)
         for other_id in faction.spillover:
             if other_id == faction_id:
-                inspection.error((*at, "spillover", other_id), "a faction cannot spill over into itself")
-            inspection.refer((*at, "spillover", other_id), "factions", other_id)
+                validator.error((*at, "spillover", other_id), "a faction cannot spill over into itself")
+            validator.refer((*at, "spillover", other_id), "factions", other_id)
         for source, cap in faction.caps.items():
             if cap.up_to is None and cap.per_day is None:
-                inspection.warn((*at, "caps", source), "limits nothing: give it `up_to` or `per_day`")
+                validator.warn((*at, "caps", source), "limits nothing: give it `up_to` or `per_day`")
         starts = set()
         for band in faction.diminishing:
             if band.from_ in starts:
-                inspection.error((*at, "diminishing"), f"two bands start at {band.from_}")
+                validator.error((*at, "diminishing"), f"two bands start at {band.from_}")
             starts.add(band.from_)
             if band.from_ > faction.max:
-                inspection.warn((*at, "diminishing"), f"the band from {band.from_} lies above max ({faction.max})")
+                validator.warn((*at, "diminishing"), f"the band from {band.from_} lies above max ({faction.max})")
 
 
-def _check_ranks(inspection: Inspection, at: Place, faction: Faction) -> None:
+def _check_ranks(validator: Validator, at: FieldPath, faction: Faction) -> None:
     starts: dict[int, ContentId] = {}
     for rank_id, rank in faction.ranks.items():
         if (twin := starts.setdefault(rank.from_, rank_id)) != rank_id:
-            inspection.error((*at, "ranks", rank_id, "from"), f"the rank '{twin}' also starts at {rank.from_}")
+            validator.error((*at, "ranks", rank_id, "from"), f"the rank '{twin}' also starts at {rank.from_}")
     if len(starts) < len(faction.ranks):
         return
     for rank_id, span in rank_spans(faction).items():
         if not span:
             cause = f"this rank cannot be reached: standing stays from {faction.min} to {faction.max}"
-            inspection.error((*at, "ranks", rank_id, "from"), cause, (*at, "min"), (*at, "max"))
+            validator.error((*at, "ranks", rank_id, "from"), cause, (*at, "min"), (*at, "max"))
         elif starting_standing(faction) in span and faction.ranks[rank_id].reward is not None:
-            inspection.warn((*at, "ranks", rank_id, "reward"), "is never paid, because players start at this rank")
+            validator.warn((*at, "ranks", rank_id, "reward"), "is never paid, because players start at this rank")

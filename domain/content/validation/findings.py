@@ -11,7 +11,7 @@ from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
 
 # Field names, ids and list positions, from the top of a pack down to one value.
-Place = tuple[str | int, ...]
+FieldPath = tuple[str | int, ...]
 
 _NEIGHBOURS = 8
 _MAX_SUGGESTIONS = 200
@@ -20,10 +20,10 @@ _MAX_SUGGESTIONS = 200
 class Finding(Struct, frozen=True):
     """An error or a warning. It follows from the value at `path` and those at `basis`."""
 
-    path: Place
+    path: FieldPath
     cause: str
     is_error: bool = True
-    basis: tuple[Place, ...] = ()
+    basis: tuple[FieldPath, ...] = ()
 
 
 def escaped(text: str) -> str:
@@ -31,17 +31,17 @@ def escaped(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
-def shown(text: str) -> str:
+def safe_text(text: str) -> str:
     """A designer's text, short and with nothing in it that a terminal would act on."""
     return escaped(text if len(text) <= MAX_ID_CHARS else text[:MAX_ID_CHARS] + "...")
 
 
-def spell(path: Place) -> str:
+def format_path(path: FieldPath) -> str:
     """Spell a path like `reward_tables.loot.entries[0].weight`."""
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{shown(part)}" for part in path).removeprefix(".")
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{safe_text(part)}" for part in path).removeprefix(".")
 
 
-class Vocabulary:
+class Suggester:
     """The names that are allowed somewhere, to suggest one in place of a slip."""
 
     def __init__(self, names: Collection[str]) -> None:
@@ -84,7 +84,7 @@ def _around(names: list[str], word: str) -> list[str]:
     return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
 
 
-class Inspection:
+class Validator:
     """One pass over a pack, and its findings so far."""
 
     def __init__(self, pack: Pack) -> None:
@@ -92,39 +92,39 @@ class Inspection:
         self.boards = boards_of(pack)
         self.findings: list[Finding] = []
         # The first place that asks a player for each item or skill, by section and id.
-        self.wanted: dict[tuple[str, str], Place] = {}
-        self._vocabularies: dict[Place, Vocabulary] = {}
+        self.wanted: dict[tuple[str, str], FieldPath] = {}
+        self._vocabularies: dict[FieldPath, Suggester] = {}
 
-    def error(self, path: Place, cause: str, *basis: Place) -> None:
+    def error(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
         """Note something that is certainly broken."""
         self.findings.append(Finding(path, cause, True, basis))
 
-    def warn(self, path: Place, cause: str, *basis: Place) -> None:
+    def warn(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
         """Note something that is probably not meant."""
         self.findings.append(Finding(path, cause, False, basis))
 
-    def refer(self, path: Place, section: str, name: str) -> bool:
+    def refer(self, path: FieldPath, section: str, name: str) -> bool:
         """Whether a section of the pack defines a name. If not, that is an error."""
         names = self.boards if section == "boards" else getattr(self.pack, section)
         return name in names or self.refer_within(path, (section,), names, name)
 
-    def refer_within(self, path: Place, home: Place, names: Collection[str], name: str) -> bool:
+    def refer_within(self, path: FieldPath, home: FieldPath, names: Collection[str], name: str) -> bool:
         """Whether a name is among those defined at `home`. If not, that is an error."""
         if name in names:
             return True
-        vocabulary = self._vocabularies.setdefault(home, Vocabulary(names))
+        vocabulary = self._vocabularies.setdefault(home, Suggester(names))
         noun = str(home[-1]).removesuffix("s").replace("_", " ")
         self.error(path, f"unknown {noun} '{name}'{vocabulary.hint(name)}", (*home, name))
         return False
 
-    def ordered(self, path: Place, span: Range | Bounds) -> bool:
+    def ordered(self, path: FieldPath, span: Range | Bounds) -> bool:
         """Whether `min` is at most `max`. If not, that is an error."""
         if span.min is not None and span.max is not None and span.min > span.max:
             self.error(path, f"min ({span.min}) is above max ({span.max})")
             return False
         return True
 
-    def held(self, path: Place, item_id: ContentId, use: str) -> bool:
+    def held(self, path: FieldPath, item_id: ContentId, use: str) -> bool:
         """Whether an item exists and has a balance. If not, that is an error."""
         if not self.refer(path, "items", item_id):
             return False

@@ -3,7 +3,7 @@
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
 from questledger.domain.content.pack import Expectation, Milestones
 from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
-from questledger.domain.content.validation.findings import Inspection, Place, Vocabulary, shown
+from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
 from questledger.domain.content.values import MAX_STANDING, Range
 from questledger.domain.refusals import Refused
 
@@ -13,113 +13,113 @@ MAX_EXPECTED_WORLDS = 2000
 MAX_EXPECTED_WORLD_DAYS = 150_000
 
 
-def check_expectations(inspection: Inspection) -> None:
+def check_expectations(validator: Validator) -> None:
     """Each expectation asks one answerable question, and together they ask a bounded amount of work."""
-    pack = inspection.pack
+    pack = validator.pack
     if pack.profile:
-        check_profile(inspection, ("profile",), pack.profile)
+        check_profile(validator, ("profile",), pack.profile)
     if len(pack.expectations) > MAX_EXPECTATIONS:
-        inspection.error(("expectations",), f"a pack has at most {MAX_EXPECTATIONS} expectations")
+        validator.error(("expectations",), f"a pack has at most {MAX_EXPECTATIONS} expectations")
     elif pack.expectations:
-        outcomes = Vocabulary(measures_of(pack, (pack.profile and pack.profile.players) or DEFAULT_KINDS))
+        outcomes = Suggester(measures_of(pack, (pack.profile and pack.profile.players) or DEFAULT_KINDS))
         for id_, expectation in pack.expectations.items():
-            _check_expectation(inspection, ("expectations", id_), expectation, outcomes)
+            _check_expectation(validator, ("expectations", id_), expectation, outcomes)
         worlds = (pack.profile and pack.profile.worlds) or 0
         days = max(each.by_day for each in pack.expectations.values())
         if worlds > MAX_EXPECTED_WORLDS or worlds * days > MAX_EXPECTED_WORLD_DAYS:
             limits = f"{MAX_EXPECTED_WORLDS:,} worlds and {MAX_EXPECTED_WORLD_DAYS:,} worlds times days"
-            inspection.error(("profile", "worlds"), f"expectations are tested on at most {limits}")
+            validator.error(("profile", "worlds"), f"expectations are tested on at most {limits}")
 
 
-def check_profile(inspection: Inspection, at: Place, profile: Profile) -> None:
+def check_profile(validator: Validator, at: FieldPath, profile: Profile) -> None:
     """A profile names only what the pack has, and its amounts can be played."""
     if profile.start and profile.start.year not in YEARS:
-        inspection.error((*at, "start"), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
-    _check_habits(inspection, at, profile)
+        validator.error((*at, "start"), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
+    _check_habits(validator, at, profile)
     for id_, kind in profile.players.items():
         place = (*at, "players", id_)
-        _check_habits(inspection, place, kind)
-        _check_amount(inspection, (*place, "session_minutes"), kind.session_minutes, 1)
+        _check_habits(validator, place, kind)
+        _check_amount(validator, (*place, "session_minutes"), kind.session_minutes, 1)
         longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
         if longest * -(-kind.sessions_per_day // 1) > 1440:
-            inspection.error((*place, "session_minutes"), "a day's sessions do not fit in 24 hours")
-        _check_bundle(inspection, (*place, "values"), kind.values)
+            validator.error((*place, "session_minutes"), "a day's sessions do not fit in 24 hours")
+        _check_bundle(validator, (*place, "values"), kind.values)
         for position, template_id in enumerate(kind.avoid):
-            inspection.refer((*place, "avoid", position), "templates", template_id)
+            validator.refer((*place, "avoid", position), "templates", template_id)
 
 
-def _check_habits(inspection: Inspection, at: Place, habits: Habits) -> None:
+def _check_habits(validator: Validator, at: FieldPath, habits: Habits) -> None:
     for id_, rate in habits.events.items():
-        _check_amount(inspection, (*at, "events", id_, "amount"), rate.amount, 1)
-        _check_amount(inspection, (*at, "events", id_, "best"), rate.best or 1, 1)
+        _check_amount(validator, (*at, "events", id_, "amount"), rate.amount, 1)
+        _check_amount(validator, (*at, "events", id_, "best"), rate.best or 1, 1)
     for id_, fact in habits.facts.items():
         if fact == ():
-            inspection.error((*at, "facts", id_), "needs 1 or more values")
+            validator.error((*at, "facts", id_), "needs 1 or more values")
     for id_, spending in habits.spending.items():
-        inspection.held((*at, "spending", id_), id_, "spent")
-        _check_amount(inspection, (*at, "spending", id_, "amount"), spending.amount, 0)
-    _check_bundle(inspection, (*at, "income"), habits.income)
+        validator.held((*at, "spending", id_), id_, "spent")
+        _check_amount(validator, (*at, "spending", id_, "amount"), spending.amount, 0)
+    _check_bundle(validator, (*at, "income"), habits.income)
 
 
-def _check_amount(inspection: Inspection, at: Place, amount: int | Range, least: int) -> None:
+def _check_amount(validator: Validator, at: FieldPath, amount: int | Range, least: int) -> None:
     span = Range(min=amount, max=amount) if isinstance(amount, int) else amount
-    if inspection.ordered(at, span) and span.min < least:
-        inspection.error(at, f"must be at least {least}, not {span.min}")
+    if validator.ordered(at, span) and span.min < least:
+        validator.error(at, f"must be at least {least}, not {span.min}")
 
 
-def _check_bundle(inspection: Inspection, at: Place, bundle: Bundle | None) -> None:
+def _check_bundle(validator: Validator, at: FieldPath, bundle: Bundle | None) -> None:
     if bundle:
         for field, section in (("items", "items"), ("skill_xp", "skills"), ("reputation", "factions")):
             for id_ in getattr(bundle, field):
-                inspection.refer((*at, field, id_), section, id_)
+                validator.refer((*at, field, id_), section, id_)
         for id_, amount in bundle.reputation.items():
             if not 0 < abs(amount) <= MAX_STANDING:
-                inspection.error((*at, "reputation", id_), f"must lie within ±{MAX_STANDING:,}, and not be 0")
+                validator.error((*at, "reputation", id_), f"must lie within ±{MAX_STANDING:,}, and not be 0")
 
 
-def _check_expectation(inspection: Inspection, at: Place, expectation: Expectation, outcomes: Vocabulary) -> None:
+def _check_expectation(validator: Validator, at: FieldPath, expectation: Expectation, outcomes: Suggester) -> None:
     if sum(each is not None for each in (expectation.reach, expectation.where, expectation.mean)) != 1:
-        inspection.error(at, "needs exactly one of `reach`, `where` and `mean`")
+        validator.error(at, "needs exactly one of `reach`, `where` and `mean`")
         return
     shares = (expectation.at_least_percent, expectation.at_most_percent)
     means = (expectation.at_least, expectation.at_most)
     (low, high), others, suffix = (shares, means, "_percent") if expectation.mean is None else (means, shares, "")
     if (low, high) == (None, None) or others != (None, None):
-        inspection.error(at, f"takes its limits as `at_least{suffix}`, `at_most{suffix}` or both")
+        validator.error(at, f"takes its limits as `at_least{suffix}`, `at_most{suffix}` or both")
     elif low is not None and high is not None and low > high:
-        inspection.error(at, f"`at_least{suffix}` is above `at_most{suffix}`")
+        validator.error(at, f"`at_least{suffix}` is above `at_most{suffix}`")
     if expectation.reach is not None:
-        _check_milestones(inspection, (*at, "reach"), expectation.reach)
+        _check_milestones(validator, (*at, "reach"), expectation.reach)
     for field in ("where", "mean", "given"):
         if (text := getattr(expectation, field)) is not None:
-            _check_expression(inspection, (*at, field), text, expectation.by_day, outcomes)
+            _check_expression(validator, (*at, field), text, expectation.by_day, outcomes)
 
 
-def _check_milestones(inspection: Inspection, at: Place, reach: Milestones) -> None:
+def _check_milestones(validator: Validator, at: FieldPath, reach: Milestones) -> None:
     if not 0 < sum(map(len, (reach.items, reach.skill_xp, reach.standing, reach.rank, reach.completed))) <= 32:
-        inspection.error(at, "needs 1 to 32 milestones")
+        validator.error(at, "needs 1 to 32 milestones")
     sections = {"items": "items", "skill_xp": "skills", "standing": "factions", "completed": "templates"}
     for field, section in sections.items():
         for id_ in getattr(reach, field):
-            inspection.refer((*at, field, id_), section, id_)
+            validator.refer((*at, field, id_), section, id_)
     for id_, rank_id in reach.rank.items():
-        if inspection.refer(place := (*at, "rank", id_), "factions", id_):
-            inspection.refer_within(place, ("factions", id_, "ranks"), inspection.pack.factions[id_].ranks, rank_id)
+        if validator.refer(place := (*at, "rank", id_), "factions", id_):
+            validator.refer_within(place, ("factions", id_, "ranks"), validator.pack.factions[id_].ranks, rank_id)
 
 
-def _check_expression(inspection: Inspection, at: Place, text: str, by_day: int, outcomes: Vocabulary) -> None:
+def _check_expression(validator: Validator, at: FieldPath, text: str, by_day: int, outcomes: Suggester) -> None:
     # It brings numpy along, which a pack with no expressions should not wait for.
     from questledger.domain.content.expressions import parse
 
     try:
         nodes = parse(text).nodes
     except Refused as refused:
-        inspection.error(at, refused.refusal.detail)
+        validator.error(at, refused.refusal.detail)
         return
     scopes = {None, *map(day_scope, range(1, by_day + 1))}
     sections = [(section,) for section in ("items", "skills", "factions", "templates", "profile")]
     for scope_id, outcome_id in dict.fromkeys(node.value for node in nodes if node.operation == "outcome"):
         if scope_id not in scopes:
-            inspection.error(at, f"unknown scope '{shown(scope_id)}'; the scopes are day_1 to {day_scope(by_day)}")
+            validator.error(at, f"unknown scope '{safe_text(scope_id)}'; the scopes are day_1 to {day_scope(by_day)}")
         if outcome_id not in outcomes.names:
-            inspection.error(at, f"unknown outcome '{shown(outcome_id)}'{outcomes.hint(outcome_id)}", *sections)
+            validator.error(at, f"unknown outcome '{safe_text(outcome_id)}'{outcomes.hint(outcome_id)}", *sections)

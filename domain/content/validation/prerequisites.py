@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from questledger.domain.content.pack import Gate
-from questledger.domain.content.validation.findings import Inspection, Place
+from questledger.domain.content.validation.findings import FieldPath, Validator
 from questledger.domain.content.validation.templates import MAX_GATE_DEPTH, gates_of
 from questledger.domain.content.values import Bounds, ContentId
 
@@ -21,27 +21,27 @@ _MAX_NAMES_SHOWN = 12
 class _Step:
     """A template's completion, a gate, or a choice between gates."""
 
-    at: Place
+    at: FieldPath
     template_id: ContentId | None = None
     is_choice: bool = False
-    needs: list[tuple["_Step", Place]] = field(default_factory=list)
+    needs: list[tuple["_Step", FieldPath]] = field(default_factory=list)
     needed_by: list["_Step"] = field(default_factory=list)
     waiting: int = 0
     reached: bool = False
-    obstacle: tuple[Place, str] | None = None
+    obstacle: tuple[FieldPath, str] | None = None
     # The exclusive branches that a player has surely completed by this step, and those that this has closed.
     taken: int = 0
     closed: int = 0
 
-    def need(self, step: "_Step", at: Place) -> None:
+    def need(self, step: "_Step", at: FieldPath) -> None:
         self.needs.append((step, at))
         step.needed_by.append(self)
         self.waiting = 1 if self.is_choice else self.waiting + 1
 
 
-def check_prerequisites(inspection: Inspection) -> None:
+def check_prerequisites(validator: Validator) -> None:
     """Find prerequisite cycles and unreachable templates."""
-    story = _Story(inspection)
+    story = _Story(validator)
     story.play()
     blames = {key: _blame(step) for key, step in story.completions.items() if not step.reached}
     in_cycles = set()
@@ -49,19 +49,19 @@ def check_prerequisites(inspection: Inspection) -> None:
         in_cycles.update(cycle)
         names = cycle if len(cycle) <= _MAX_NAMES_SHOWN else [*cycle[:_MAX_NAMES_SHOWN], f"... ({len(cycle)} in all)"]
         chain = " -> ".join([*names, cycle[0]])
-        inspection.error(blames[cycle[0]][0], f"prerequisite cycle: {chain}", *(blames[key][0][:3] for key in cycle))
+        validator.error(blames[cycle[0]][0], f"prerequisite cycle: {chain}", *(blames[key][0][:3] for key in cycle))
     for template_id, (at, _, cause) in blames.items():
         if template_id not in in_cycles:
-            inspection.error(at, f"'{template_id}' is unreachable: {cause}", at[:3], *story.basis.get(at, ()))
+            validator.error(at, f"'{template_id}' is unreachable: {cause}", at[:3], *story.basis.get(at, ()))
 
 
 class _Story:
     """Every step of a pack, linked to those that it needs."""
 
-    def __init__(self, inspection: Inspection) -> None:
-        self._pack = pack = inspection.pack
+    def __init__(self, validator: Validator) -> None:
+        self._pack = pack = validator.pack
         self.completions = {key: _Step(("templates", key), key) for key in pack.templates}
-        self.basis: dict[Place, tuple[Place, ...]] = {}
+        self.basis: dict[FieldPath, tuple[FieldPath, ...]] = {}
         self._steps = list(self.completions.values())
         self._rivals: defaultdict[ContentId, int] = defaultdict(int)
         self._branches = self._mark_branches()
@@ -103,7 +103,7 @@ class _Story:
         other = self._branches[(step.taken & self._rivals[one]).bit_length() - 1]
         return f"it takes both '{other}' and '{one}', which exclude each other"
 
-    def _link(self, step: _Step, at: Place, gate: Gate, depth: int) -> None:
+    def _link(self, step: _Step, at: FieldPath, gate: Gate, depth: int) -> None:
         if depth > MAX_GATE_DEPTH:
             return
         self._link_completions(step, (*at, "completed"), gate)
@@ -119,7 +119,7 @@ class _Story:
                 choice.need(option, option.at)
                 self._link(option, option.at, inner, depth + 1)
 
-    def _link_completions(self, step: _Step, at: Place, gate: Gate) -> None:
+    def _link_completions(self, step: _Step, at: FieldPath, gate: Gate) -> None:
         needs: list[tuple[str | int, ContentId, int]]
         if isinstance(gate.completed, tuple):
             needs = [(position, key, 1) for position, key in enumerate(gate.completed)]
@@ -133,7 +133,7 @@ class _Story:
                     step.obstacle = (*at, part), cause
                 step.need(self.completions[template_id], (*at, part))
 
-    def _weigh_bounds(self, step: _Step, at: Place, gate: Gate) -> None:
+    def _weigh_bounds(self, step: _Step, at: FieldPath, gate: Gate) -> None:
         for faction_id, need in gate.standing.items():
             least, most = _ends(need)
             faction = self._pack.factions.get(faction_id)
@@ -149,7 +149,7 @@ def _ends(need: int | Bounds) -> tuple[int | None, int | None]:
     return (need.min, need.max) if isinstance(need, Bounds) else (need, None)
 
 
-def _blame(step: _Step) -> tuple[Place, ContentId | None, str]:
+def _blame(step: _Step) -> tuple[FieldPath, ContentId | None, str]:
     """Where a template is stuck, the template that it waits for if any, and why."""
     while step.obstacle is None:
         step, at = next((needed, at) for needed, at in step.needs if not needed.reached)

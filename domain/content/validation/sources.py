@@ -6,7 +6,7 @@ from math import inf
 
 from questledger.domain.content.pack import Faction, Pack, Payout, Penalty
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
-from questledger.domain.content.validation.findings import Inspection
+from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.validation.rewards import amounts, top_percent
 from questledger.domain.content.values import ContentId
 
@@ -25,9 +25,9 @@ class _Pull:
         self.furthest = max(self.furthest, stop)
 
 
-def check_sources(inspection: Inspection) -> None:
+def check_sources(validator: Validator) -> None:
     """Find ranks, items and skills out of the reach of the pack's rewards, and tables that nothing rolls."""
-    pack = inspection.pack
+    pack = validator.pack
     given = set()
     rolls: defaultdict[ContentId, float] = defaultdict(float)
     pulls: defaultdict[tuple[ContentId, int], _Pull] = defaultdict(_Pull)
@@ -52,13 +52,13 @@ def check_sources(inspection: Inspection) -> None:
                 pulls[other_id, push].add(total * abs(spill.percent) / 100, stop)
 
     for faction_id, faction in pack.factions.items():
-        _check_ranks(inspection, faction_id, faction, pulls[faction_id, _UP], pulls[faction_id, _DOWN])
-    for (kind, name), at in inspection.wanted.items():
+        _check_ranks(validator, faction_id, faction, pulls[faction_id, _UP], pulls[faction_id, _DOWN])
+    for (kind, name), at in validator.wanted.items():
         if (kind, name) not in given:
-            inspection.warn(at, f"no reward in the pack gives '{name}', so the game must grant it")
+            validator.warn(at, f"no reward in the pack gives '{name}', so the game must grant it")
     for table_id in pack.reward_tables:
         if table_id not in rolls:
-            inspection.warn(("reward_tables", table_id), "no reward rolls this table")
+            validator.warn(("reward_tables", table_id), "no reward rolls this table")
 
 
 def _payouts(
@@ -90,7 +90,7 @@ def _ceiling(faction: Faction, template_id: ContentId | None) -> float:
     return inf if cap is None or cap.up_to is None else cap.up_to
 
 
-def _check_ranks(inspection: Inspection, faction_id: ContentId, faction: Faction, up: _Pull, down: _Pull) -> None:
+def _check_ranks(validator: Validator, faction_id: ContentId, faction: Faction, up: _Pull, down: _Pull) -> None:
     start = starting_standing(faction)
     highest = max(start, min(start + up.total, up.furthest))
     lowest = min(start, max(start - down.total, -down.furthest))
@@ -98,4 +98,4 @@ def _check_ranks(inspection: Inspection, faction_id: ContentId, faction: Faction
         if span and (span[0] > highest or span[-1] < lowest):
             limit = f"above {int(highest)}" if span[0] > highest else f"below {int(lowest)}"
             cause = f"the pack alone cannot reach this rank: nothing in it takes standing {limit}"
-            inspection.warn(("factions", faction_id, "ranks", rank_id), cause)
+            validator.warn(("factions", faction_id, "ranks", rank_id), cause)

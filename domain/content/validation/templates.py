@@ -3,42 +3,42 @@
 from graphlib import CycleError, TopologicalSorter
 
 from questledger.domain.content.pack import Gate, Objective, RankBounds, Template, Trigger, Triggers, default_board
-from questledger.domain.content.validation.findings import Inspection, Place
+from questledger.domain.content.validation.findings import FieldPath, Validator
 from questledger.domain.content.values import Bounds, ContentId, Filter, Range
 
 MAX_OBJECTIVES = 64
 MAX_GATE_DEPTH = 16
 
 
-def check_boards(inspection: Inspection) -> None:
+def check_boards(validator: Validator) -> None:
     """Find board settings that cannot work together."""
-    pack = inspection.pack
+    pack = validator.pack
     used = {template.board or default_board(pack) for template in pack.templates.values()}
     for board_id, board in pack.boards.items():
-        at: Place = ("boards", board_id)
+        at: FieldPath = ("boards", board_id)
         if board.rerolls and board.offers is None:
-            inspection.error((*at, "rerolls"), "needs `offers`: without a draw there is nothing to reroll", at)
+            validator.error((*at, "rerolls"), "needs `offers`: without a draw there is nothing to reroll", at)
         if board.rerolls and board.shared:
-            inspection.error((*at, "rerolls"), "is not allowed on a shared board, whose draw is the same for all")
+            validator.error((*at, "rerolls"), "is not allowed on a shared board, whose draw is the same for all")
         if board_id not in used:
-            inspection.warn(at, "no template is on this board")
+            validator.warn(at, "no template is on this board")
 
 
-def check_templates(inspection: Inspection) -> None:
+def check_templates(validator: Validator) -> None:
     """Find broken references and impossible settings in each template."""
-    for template_id, template in inspection.pack.templates.items():
-        at: Place = ("templates", template_id)
-        _check_placement(inspection, at, template)
+    for template_id, template in validator.pack.templates.items():
+        at: FieldPath = ("templates", template_id)
+        _check_placement(validator, at, template)
         for position, other_id in enumerate(template.excludes):
             if other_id == template_id:
-                inspection.error((*at, "excludes", position), "a template cannot exclude itself; use max_completions")
-            inspection.refer((*at, "excludes", position), "templates", other_id)
+                validator.error((*at, "excludes", position), "a template cannot exclude itself; use max_completions")
+            validator.refer((*at, "excludes", position), "templates", other_id)
         for name, gate in gates_of(template):
-            _check_gate(inspection, (*at, name), gate, 1)
-        _check_triggers(inspection, (*at, "fail_on"), template.fail_on)
-        _check_objectives(inspection, (*at, "objectives"), template.objectives)
+            _check_gate(validator, (*at, name), gate, 1)
+        _check_triggers(validator, (*at, "fail_on"), template.fail_on)
+        _check_objectives(validator, (*at, "objectives"), template.objectives)
         if template.auto_complete and not template.objectives:
-            inspection.error((*at, "auto_complete"), "needs at least one objective", (*at, "objectives"))
+            validator.error((*at, "auto_complete"), "needs at least one objective", (*at, "objectives"))
 
 
 def gates_of(template: Template) -> list[tuple[str, Gate]]:
@@ -47,102 +47,102 @@ def gates_of(template: Template) -> list[tuple[str, Gate]]:
     return [(name, gate) for name, gate in gates if gate is not None]
 
 
-def _check_placement(inspection: Inspection, at: Place, template: Template) -> None:
-    board_id = template.board or default_board(inspection.pack)
-    if not inspection.refer((*at, "board"), "boards", board_id):
+def _check_placement(validator: Validator, at: FieldPath, template: Template) -> None:
+    board_id = template.board or default_board(validator.pack)
+    if not validator.refer((*at, "board"), "boards", board_id):
         return
-    board = inspection.boards[board_id]
+    board = validator.boards[board_id]
     if template.max_per_period is not None and board.resets is None:
         cause = f"needs a board with `resets`, and '{board_id}' has none"
-        inspection.error((*at, "max_per_period"), cause, (*at, "board"), ("boards", board_id, "resets"))
+        validator.error((*at, "max_per_period"), cause, (*at, "board"), ("boards", board_id, "resets"))
     if template.weight == 0 and board.offers is not None and not template.hidden:
         cause = f"unreachable: '{board_id}' issues only what it draws, and a weight of 0 is never drawn"
-        inspection.warn((*at, "weight"), cause)
+        validator.warn((*at, "weight"), cause)
 
 
-def _check_gate(inspection: Inspection, at: Place, gate: Gate, depth: int) -> None:
+def _check_gate(validator: Validator, at: FieldPath, gate: Gate, depth: int) -> None:
     if depth > MAX_GATE_DEPTH:
-        inspection.error(at, f"gates nest at most {MAX_GATE_DEPTH} deep")
+        validator.error(at, f"gates nest at most {MAX_GATE_DEPTH} deep")
         return
     if isinstance(gate.completed, tuple):
         for position, template_id in enumerate(gate.completed):
-            inspection.refer((*at, "completed", position), "templates", template_id)
+            validator.refer((*at, "completed", position), "templates", template_id)
     for name, section in (("completed", "templates"), ("standing", "factions"), ("skill_xp", "skills"), ("items", "")):
         needs = getattr(gate, name)
         for key, need in needs.items() if isinstance(needs, dict) else ():
             here = (*at, name, key)
-            known = inspection.refer(here, section, key) if section else inspection.held(here, key, "required")
+            known = validator.refer(here, section, key) if section else validator.held(here, key, "required")
             if isinstance(need, Bounds):
-                inspection.ordered(here, need)
+                validator.ordered(here, need)
             if known and name in ("items", "skill_xp") and ((need.min or 0) if isinstance(need, Bounds) else need) > 0:
-                inspection.wanted.setdefault((name, key), here)
+                validator.wanted.setdefault((name, key), here)
     for faction_id, ranks in gate.rank.items():
-        _check_rank(inspection, (*at, "rank", faction_id), faction_id, ranks)
+        _check_rank(validator, (*at, "rank", faction_id), faction_id, ranks)
     for fact, wanted in gate.facts.items():
-        _check_filter(inspection, (*at, "facts", fact), wanted)
+        _check_filter(validator, (*at, "facts", fact), wanted)
     for name, inner_gates in (("all", gate.all), ("any", gate.any)):
         for position, inner in enumerate(inner_gates):
-            _check_gate(inspection, (*at, name, position), inner, depth + 1)
+            _check_gate(validator, (*at, name, position), inner, depth + 1)
     if gate.not_ is not None:
-        _check_gate(inspection, (*at, "not"), gate.not_, depth + 1)
+        _check_gate(validator, (*at, "not"), gate.not_, depth + 1)
 
 
-def _check_rank(inspection: Inspection, at: Place, faction_id: ContentId, wanted: ContentId | RankBounds) -> None:
-    if not inspection.refer(at, "factions", faction_id):
+def _check_rank(validator: Validator, at: FieldPath, faction_id: ContentId, wanted: ContentId | RankBounds) -> None:
+    if not validator.refer(at, "factions", faction_id):
         return
-    ranks = inspection.pack.factions[faction_id].ranks
+    ranks = validator.pack.factions[faction_id].ranks
     ends = (wanted.min, wanted.max) if isinstance(wanted, RankBounds) else (wanted,)
     home = ("factions", faction_id, "ranks")
-    known = [end for end in ends if end is not None and inspection.refer_within(at, home, ranks, end)]
+    known = [end for end in ends if end is not None and validator.refer_within(at, home, ranks, end)]
     if len(known) == 2 and ranks[known[0]].from_ > ranks[known[1]].from_:
-        inspection.error(at, f"min ('{known[0]}') is a higher rank than max ('{known[1]}')")
+        validator.error(at, f"min ('{known[0]}') is a higher rank than max ('{known[1]}')")
 
 
-def _check_filter(inspection: Inspection, at: Place, wanted: Filter) -> None:
+def _check_filter(validator: Validator, at: FieldPath, wanted: Filter) -> None:
     if isinstance(wanted, Bounds):
-        inspection.ordered(at, wanted)
+        validator.ordered(at, wanted)
     elif wanted == ():
-        inspection.error(at, "no value passes an empty list")
+        validator.error(at, "no value passes an empty list")
 
 
-def _check_triggers(inspection: Inspection, at: Place, triggers: Triggers) -> None:
+def _check_triggers(validator: Validator, at: FieldPath, triggers: Triggers) -> None:
     if isinstance(triggers, tuple):
         for position, trigger in enumerate(triggers):
-            _check_triggers(inspection, (*at, position), trigger)
+            _check_triggers(validator, (*at, position), trigger)
     elif isinstance(triggers, Trigger):
         for attribute, wanted in triggers.where.items():
-            _check_filter(inspection, (*at, "where", attribute), wanted)
+            _check_filter(validator, (*at, "where", attribute), wanted)
 
 
-def _check_objectives(inspection: Inspection, at: Place, objectives: dict[ContentId, Objective]) -> None:
+def _check_objectives(validator: Validator, at: FieldPath, objectives: dict[ContentId, Objective]) -> None:
     if len(objectives) > MAX_OBJECTIVES:
-        inspection.error(at, f"a template has at most {MAX_OBJECTIVES} objectives, not {len(objectives)}")
+        validator.error(at, f"a template has at most {MAX_OBJECTIVES} objectives, not {len(objectives)}")
         return
     earlier = {}
     for objective_id, objective in objectives.items():
-        _check_objective(inspection, (*at, objective_id), objective)
+        _check_objective(validator, (*at, objective_id), objective)
         if after := objective.after if isinstance(objective.after, tuple) else (objective.after,):
             here = (*at, objective_id, "after")
-            earlier[objective_id] = [name for name in after if inspection.refer_within(here, at, objectives, name)]
+            earlier[objective_id] = [name for name in after if validator.refer_within(here, at, objectives, name)]
     if earlier:
         try:
             TopologicalSorter(earlier).prepare()
         except CycleError as error:
             cycle = error.args[1][::-1]
-            inspection.error((*at, cycle[0], "after"), f"objectives wait for each other: {' -> '.join(cycle)}")
+            validator.error((*at, cycle[0], "after"), f"objectives wait for each other: {' -> '.join(cycle)}")
 
 
-def _check_objective(inspection: Inspection, at: Place, objective: Objective) -> None:
+def _check_objective(validator: Validator, at: FieldPath, objective: Objective) -> None:
     if (objective.event is None) == (objective.hand_in is None):
-        inspection.error(at, "needs exactly one of `event` and `hand_in`")
-    if objective.hand_in is not None and inspection.held((*at, "hand_in"), objective.hand_in, "handed in"):
-        inspection.wanted.setdefault(("items", objective.hand_in), (*at, "hand_in"))
+        validator.error(at, "needs exactly one of `event` and `hand_in`")
+    if objective.hand_in is not None and validator.held((*at, "hand_in"), objective.hand_in, "handed in"):
+        validator.wanted.setdefault(("items", objective.hand_in), (*at, "hand_in"))
         if objective.where or objective.mode != "sum":
-            inspection.warn(at, "`where` and `mode` apply to events, not to a hand-in")
+            validator.warn(at, "`where` and `mode` apply to events, not to a hand-in")
     count = objective.count
-    if isinstance(count, Range) and inspection.ordered((*at, "count"), count) and count.min < 1:
-        inspection.error((*at, "count"), "a count starts at 1 or more")
+    if isinstance(count, Range) and validator.ordered((*at, "count"), count) and count.min < 1:
+        validator.error((*at, "count"), "a count starts at 1 or more")
     for attribute, wanted in objective.where.items():
-        _check_filter(inspection, (*at, "where", attribute), wanted)
-    _check_triggers(inspection, (*at, "reset_on"), objective.reset_on)
-    _check_triggers(inspection, (*at, "fail_on"), objective.fail_on)
+        _check_filter(validator, (*at, "where", attribute), wanted)
+    _check_triggers(validator, (*at, "reset_on"), objective.reset_on)
+    _check_triggers(validator, (*at, "fail_on"), objective.fail_on)

@@ -7,15 +7,15 @@ from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import SET_SOURCE, Source
 from questledger.domain.players.commands import ChangeReputation, Grant, SetStanding, Spend
-from questledger.domain.players.pending import Draft
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.reputation import INVALID_DELTA, check_delta, shift_to
 from questledger.domain.players.rules.rewards import pay, take
-from questledger.domain.refusals import INVALID_IDS, INVALID_REQUEST, Code, Fault
+from questledger.domain.refusals import INVALID_IDS, INVALID_REQUEST, RefusalCode, RefusalKind
 
-EXTERNAL_ITEM = Code("external_item", Fault.INVALID)
+EXTERNAL_ITEM = RefusalCode("external_item", RefusalKind.INVALID)
 
 
-def grant(draft: Draft, command: Grant) -> None:
+def grant(draft: PendingEntry, command: Grant) -> None:
     """Give what the command lists, all of it or nothing."""
     if not (command.items or command.skill_xp or command.reputation):
         raise INVALID_REQUEST("The grant is empty: give items, skill_xp or reputation.")
@@ -27,7 +27,7 @@ def grant(draft: Draft, command: Grant) -> None:
     pay(draft, grants, Source("grant"))
 
 
-def spend(draft: Draft, command: Spend) -> None:
+def spend(draft: PendingEntry, command: Spend) -> None:
     """Take items. What a player still holds can be spent even after the pack drops it."""
     if not command.items:
         raise INVALID_REQUEST("The spend is empty: give items.")
@@ -42,7 +42,7 @@ def spend(draft: Draft, command: Spend) -> None:
     take(draft, by_id(command.items, spendable), Source("spend"))
 
 
-def change_reputation(draft: Draft, command: ChangeReputation) -> None:
+def change_reputation(draft: PendingEntry, command: ChangeReputation) -> None:
     """Move one standing under the faction's rules."""
     faction_id = draft.rules.faction_id(command.faction_id)
     if not (kind := content_id(command.source_kind)):
@@ -51,7 +51,7 @@ def change_reputation(draft: Draft, command: ChangeReputation) -> None:
     pay(draft, Grants(reputation={faction_id: check_delta(command.amount)}), source)
 
 
-def set_standing(draft: Draft, command: SetStanding) -> None:
+def set_standing(draft: PendingEntry, command: SetStanding) -> None:
     """Set one standing, and log the difference as a delta."""
     faction_id = draft.rules.faction_id(command.faction_id)
     check_standing(draft.rules, faction_id, command.standing)

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import Amended, Closed, Frozen, Source, added
+from questledger.domain.players.changes import ContractAmended, ContractEnded, FreezeChanged, Source, added
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.pending import Draft, Scene
+from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
 from questledger.domain.players.rules.completion import active_contract, auto_complete, pay_out
 from questledger.domain.players.rules.issuing import new_contract
@@ -16,13 +16,13 @@ from questledger.domain.players.rules.rewards import check_held, pay
 from questledger.domain.refusals import INVALID_REQUEST
 
 
-def freeze(draft: Draft, command: Freeze | Unfreeze) -> None:
+def freeze(draft: PendingEntry, command: Freeze | Unfreeze) -> None:
     """Stop a player's play, or let it go on."""
     if draft.player.frozen != (frozen := isinstance(command, Freeze)):
-        draft.record(Frozen(frozen))
+        draft.record(FreezeChanged(frozen))
 
 
-def correct(draft: Draft, command: Correct) -> None:
+def correct(draft: PendingEntry, command: Correct) -> None:
     """Move balances by signed amounts, all of them or none."""
     player, rules = draft.player, draft.rules
     items = by_id(command.items, lambda named: _held(named, player.items) or rules.item_id(named))
@@ -34,7 +34,7 @@ def correct(draft: Draft, command: Correct) -> None:
     pay(draft, Grants({id_: amount for id_, amount in items.items() if amount}, skill_xp), Source("correction"))
 
 
-def set_progress(draft: Draft, command: SetProgress) -> None:
+def set_progress(draft: PendingEntry, command: SetProgress) -> None:
     """Put one objective at a number. A contract that completes itself does so if that finishes it."""
     contract, wanted = active_contract(draft, command), content_id(command.objective_id)
     goal = next((goal for goal in contract.terms.goals if goal.id == wanted), None)
@@ -47,35 +47,35 @@ def set_progress(draft: Draft, command: SetProgress) -> None:
         raise INVALID_REQUEST(f"The objective {goal.id!r} goes up to {goal.target}, not {command.current}.")
     goals = zip(contract.terms.goals, contract.progress, strict=True)
     amended = replace(contract, progress=tuple(command.current if each is goal else done for each, done in goals))
-    draft.record(Amended(amended, contract.pack_version, contract.progress))
+    draft.record(ContractAmended(amended, contract.pack_version, contract.progress))
     auto_complete(draft, amended, {})
 
 
-def force_complete(draft: Draft, command: ForceComplete) -> None:
+def force_complete(draft: PendingEntry, command: ForceComplete) -> None:
     """Pay a contract whatever its objectives, its gate or a pause say. No hand-in is taken."""
     pay_out(draft, active_contract(draft, command, Status.COMPLETED))
 
 
-def void(draft: Draft, command: Void) -> None:
+def void(draft: PendingEntry, command: Void) -> None:
     """End a contract as if it had not been issued."""
     contract = active_contract(draft, command, Status.VOIDED)
     _refund(draft, contract, contract.handed_in())
-    draft.record(Closed(replace(contract, status=Status.VOIDED, ended_at=draft.now)))
+    draft.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=draft.now)))
 
 
-def reterm(draft: Draft, command: Reterm) -> None:
+def reterm(draft: PendingEntry, command: Reterm) -> None:
     """Give a contract the terms that the pack in force would have issued it on."""
     contract = old = active_contract(draft, command)
     if old.pack_version != draft.rules.version:
         contract = _on_present_terms(draft, old)
-        draft.record(Amended(contract, old.pack_version, old.progress))
+        draft.record(ContractAmended(contract, old.pack_version, old.progress))
         _refund(draft, old, added(old.handed_in(), {id_: -amount for id_, amount in contract.handed_in().items()}))
     # A pause holds back the old terms. No further event may come to pay one that was finished meanwhile.
     auto_complete(draft, contract, {}, despite_pause=contract is not old)
 
 
-def _on_present_terms(draft: Draft, old: Contract) -> Contract:
-    then = Scene(draft.player, draft.rules, old.issued_at, draft.secret)
+def _on_present_terms(draft: PendingEntry, old: Contract) -> Contract:
+    then = RuleContext(draft.player, draft.rules, old.issued_at, draft.secret)
     fresh = new_contract(then, draft.rules.listing(old.template_id), old.slot)
     terms, allowed = fresh.terms, fresh.terms.multiplier_percent
     done = {(goal.id, goal.hand_in): current for goal, current in zip(old.terms.goals, old.progress, strict=True)}
@@ -93,7 +93,7 @@ def _on_present_terms(draft: Draft, old: Contract) -> Contract:
     )
 
 
-def _refund(draft: Draft, contract: Contract, items: dict[ContentId, int]) -> None:
+def _refund(draft: PendingEntry, contract: Contract, items: dict[ContentId, int]) -> None:
     pay(draft, Grants({id_: amount for id_, amount in items.items() if amount}), Source("refund", contract.number))
 
 

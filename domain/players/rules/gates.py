@@ -7,16 +7,16 @@ from typing import Any
 from msgspec import Struct
 
 from questledger.domain.content.pack import Faction, Gate, RankBounds, Window
-from questledger.domain.content.rulebook import Listing
+from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
-from questledger.domain.players.pending import Scene
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.reputation import rank_at, standing_of
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-REQUIREMENTS_UNMET = Code("requirements_unmet", Fault.CONFLICT)
-TEMPLATE_PAUSED = Code("template_paused", Fault.CONFLICT)
+REQUIREMENTS_UNMET = RefusalCode("requirements_unmet", RefusalKind.CONFLICT)
+TEMPLATE_PAUSED = RefusalCode("template_paused", RefusalKind.CONFLICT)
 
-Known = Mapping[ContentId, Value]
+Facts = Mapping[ContentId, Value]
 
 _ONCE = Bounds(min=1)
 _NEVER = Bounds(max=0)
@@ -31,20 +31,20 @@ class Unmet(Struct, frozen=True):
     needed: Any
 
 
-def known(facts: Mapping[str, Value]) -> Known:
+def normalize_facts(facts: Mapping[str, Value]) -> Facts:
     """A caller's facts, under the names that packs use."""
     return {content_id(name): value for name, value in facts.items()} if facts else {}
 
 
-def in_window(listing: Listing, now: datetime) -> bool:
+def in_window(listing: CompiledTemplate, now: datetime) -> bool:
     """Whether a template and its board are available at this moment."""
     return all(_open(window, now) for window in listing.windows)
 
 
-def obstacles(scene: Scene, listing: Listing, facts: Known) -> Iterator[Unmet]:
+def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: Facts) -> Iterator[Unmet]:
     """Every reason why this template cannot be issued to the player now, slots and draws aside."""
-    player, template, id_, now = scene.player, listing.template, listing.id, scene.now
-    if id_ in scene.rules.paused:
+    player, template, id_, now = context.player, listing.template, listing.id, context.now
+    if id_ in context.rules.paused:
         yield Unmet("paused", id_, True, False)
     for window in listing.windows:
         if not _open(window, now):
@@ -55,47 +55,47 @@ def obstacles(scene: Scene, listing: Listing, facts: Known) -> Iterator[Unmet]:
     if template.max_completions and (count := player.completions.get(id_, 0)) >= template.max_completions:
         yield Unmet("max_completions", id_, count, Bounds(max=template.max_completions - 1))
     if template.max_per_period:
-        period = scene.rules.boards[listing.board_id].schedule.period_at(now)
+        period = context.rules.boards[listing.board_id].schedule.period_at(now)
         if (count := player.completed_in(id_, period)) >= template.max_per_period:
             yield Unmet("max_per_period", id_, count, Bounds(max=template.max_per_period - 1))
     if (ready_at := player.cooldowns.get(id_)) and now < ready_at:
         yield Unmet("cooldown", id_, now, ready_at)
     if template.requires:
-        yield from unmet(scene, template.requires, facts)
+        yield from unmet(context, template.requires, facts)
 
 
-def unmet(scene: Scene, gate: Gate, facts: Known) -> Iterator[Unmet]:
+def unmet(context: RuleContext, gate: Gate, facts: Facts) -> Iterator[Unmet]:
     """The conditions of a gate that do not hold."""
-    player = scene.player
+    player = context.player
     if isinstance(gate.completed, tuple):
         for id_ in gate.completed:
             if id_ not in player.completions:
                 yield Unmet("completed", id_, 0, _ONCE)
     else:
-        yield from _short("completed", gate.completed, player.completions)
+        yield from _unmet_amounts("completed", gate.completed, player.completions)
     if gate.standing:
-        standings = {id_: standing_of(player, id_, scene.rules.faction(id_)) for id_ in gate.standing}
-        yield from _short("standing", gate.standing, standings)
+        standings = {id_: standing_of(player, id_, context.rules.faction(id_)) for id_ in gate.standing}
+        yield from _unmet_amounts("standing", gate.standing, standings)
     if gate.rank:
-        yield from _outranked(scene, gate.rank)
+        yield from _unmet_ranks(context, gate.rank)
     if gate.skill_xp:
-        yield from _short("skill_xp", gate.skill_xp, player.skill_xp)
+        yield from _unmet_amounts("skill_xp", gate.skill_xp, player.skill_xp)
     if gate.items:
-        yield from _short("items", gate.items, player.items)
+        yield from _unmet_amounts("items", gate.items, player.items)
     for name, wanted in gate.facts.items():
         if not passes(facts.get(name), wanted):
             yield Unmet("facts", name, facts.get(name), wanted)
     for part in gate.all:
-        yield from unmet(scene, part, facts)
-    if gate.any and all(lacking := [list(unmet(scene, part, facts)) for part in gate.any]):
+        yield from unmet(context, part, facts)
+    if gate.any and all(lacking := [list(unmet(context, part, facts)) for part in gate.any]):
         yield Unmet("any", None, None, lacking)
-    if gate.not_ and not any(unmet(scene, gate.not_, facts)):
+    if gate.not_ and not any(unmet(context, gate.not_, facts)):
         yield Unmet("not", None, None, gate.not_)
 
 
-def check_not_paused(scene: Scene, template_id: ContentId) -> None:
+def check_not_paused(context: RuleContext, template_id: ContentId) -> None:
     """Refuse to issue or pay a paused template."""
-    if template_id in scene.rules.paused:
+    if template_id in context.rules.paused:
         raise TEMPLATE_PAUSED(f"The template {template_id!r} is paused, so it is neither issued nor paid for now.")
 
 
@@ -109,18 +109,20 @@ def _open(window: Window, now: datetime) -> bool:
     return (window.from_ is None or window.from_ <= now) and (window.until is None or now < window.until)
 
 
-def _short(kind: str, wanted: Mapping[ContentId, int | Bounds], held: Mapping[ContentId, int]) -> Iterator[Unmet]:
+def _unmet_amounts(
+    kind: str, wanted: Mapping[ContentId, int | Bounds], held: Mapping[ContentId, int]
+) -> Iterator[Unmet]:
     for id_, needed in wanted.items():
         current = held.get(id_, 0)
         if not (current >= needed if isinstance(needed, int) else needed.hold(current)):
             yield Unmet(kind, id_, current, Bounds(min=needed) if isinstance(needed, int) else needed)
 
 
-def _outranked(scene: Scene, wanted: Mapping[ContentId, ContentId | RankBounds]) -> Iterator[Unmet]:
+def _unmet_ranks(context: RuleContext, wanted: Mapping[ContentId, ContentId | RankBounds]) -> Iterator[Unmet]:
     for id_, needed in wanted.items():
         bounds = needed if isinstance(needed, RankBounds) else RankBounds(min=needed)
-        faction = scene.rules.faction(id_)
-        held = rank_at(faction, standing_of(scene.player, id_, faction))
+        faction = context.rules.faction(id_)
+        held = rank_at(faction, standing_of(context.player, id_, faction))
         if _below(faction, held, bounds.min) or (bounds.max in faction.ranks and _below(faction, bounds.max, held)):
             yield Unmet("rank", id_, held, bounds)
 

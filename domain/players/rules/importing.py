@@ -8,24 +8,24 @@ from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import Closed, Imported, Moved, Opened, Source
+from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, HistoryImported, Source
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
-from questledger.domain.players.pending import Draft
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.adjustments import EXTERNAL_ITEM, check_standing
-from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET, obstacles
+from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET, unmet_requirements
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS, free_slot, new_contract
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.reputation import ranks_reached, shift_to
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
+from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 
-PLAYER_HAS_PLAYED = Code("player_has_played", Fault.CONFLICT)
-UNKNOWN_RANK = Code("unknown_rank", Fault.MISSING)
+PLAYER_HAS_PLAYED = RefusalCode("player_has_played", RefusalKind.CONFLICT)
+UNKNOWN_RANK = RefusalCode("unknown_rank", RefusalKind.MISSING)
 
 _SOURCE = Source("import")
 
 
-def import_player(draft: Draft, command: Import) -> None:
+def import_player(draft: PendingEntry, command: Import) -> None:
     """Make a player what the command says, unless anything but a registration or an import has happened to them."""
     player, rules, digest = draft.player, draft.rules, _digest(command)
     if player.imported and player.imported.digest == digest:
@@ -37,7 +37,7 @@ def import_player(draft: Draft, command: Import) -> None:
         raise EXTERNAL_ITEM(f"{external[0]!r} is external: the game's own inventory holds it, so leave it out.")
     items, skill_xp = _steps(player.items, items), _steps(player.skill_xp, skill_xp)
     if items or skill_xp:
-        draft.record(Moved(_SOURCE, items, skill_xp))
+        draft.record(BalancesChanged(_SOURCE, items, skill_xp))
     standings = _resolved(command.standings, rules.faction_id)
     for id_, standing in standings.items():
         check_standing(rules, id_, standing)
@@ -46,9 +46,9 @@ def import_player(draft: Draft, command: Import) -> None:
     counts = command.completions if isinstance(command.completions, dict) else Counter(command.completions)
     completions = _resolved(counts, lambda named: rules.listing(named).id)
     completions = {id_: count for id_, count in completions.items() if count}
-    draft.record(Imported(digest, completions, _paid_ranks(rules, command.paid_ranks, standings)))
+    draft.record(HistoryImported(digest, completions, _paid_ranks(rules, command.paid_ranks, standings)))
     for replaced in player.contracts.values():
-        draft.record(Closed(replace(replaced, status=Status.VOIDED, ended_at=draft.now)))
+        draft.record(ContractEnded(replace(replaced, status=Status.VOIDED, ended_at=draft.now)))
     for underway in command.active_contracts:
         _open(draft, underway)
 
@@ -86,12 +86,14 @@ def _paid_ranks(
     return {id_: tuple(dict.fromkeys(ranks)) for id_, ranks in paid.items() if ranks}
 
 
-def _open(draft: Draft, underway: Underway) -> None:
+def _open(draft: PendingEntry, underway: Underway) -> None:
     listing = draft.rules.listing(underway.template_id)
     if any(contract.template_id == listing.id for contract in draft.player.contracts.values()):
         raise ACTIVE_CONTRACT_EXISTS(f"{listing.id!r} is listed as active twice.")
     slot = free_slot(draft, draft.rules.boards[listing.board_id])
-    if closed := [each for each in obstacles(draft, listing, {}) if each.kind in ("max_completions", "excludes")]:
+    if closed := [
+        each for each in unmet_requirements(draft, listing, {}) if each.kind in ("max_completions", "excludes")
+    ]:
         raise REQUIREMENTS_UNMET(
             f"{listing.id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed
         )
@@ -100,4 +102,4 @@ def _open(draft: Draft, underway: Underway) -> None:
     if unknown := sorted(done.keys() - listing.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")
     progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms.goals)
-    draft.record(Opened(replace(contract, progress=progress)))
+    draft.record(ContractIssued(replace(contract, progress=progress)))

@@ -2,28 +2,28 @@
 
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import BoardRules, Listing, Pool
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
 from questledger.domain.content.terms import Terms
-from questledger.domain.players.changes import Drawn, Opened
+from questledger.domain.players.changes import ContractIssued, OffersDrawn
 from questledger.domain.players.commands import Issue, Reroll
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.pending import Draft, Scene
+from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Draw
-from questledger.domain.players.rules.gates import Known, check_not_paused, known, obstacles, refusal
-from questledger.domain.players.rules.offers import current_draw, filled, open_to, pick, terms_for, under_way
-from questledger.domain.refusals import INVALID_IDS, Code, Fault
+from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
+from questledger.domain.players.rules.offers import current_draw, fill_draw, open_to, pick, terms_for, under_way
+from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
 
-ACTIVE_CONTRACT_EXISTS = Code("active_contract_exists", Fault.CONFLICT)
-NOT_ON_OFFER = Code("not_on_offer", Fault.CONFLICT)
-NOTHING_ON_OFFER = Code("nothing_on_offer", Fault.CONFLICT)
-NO_REROLLS_LEFT = Code("no_rerolls_left", Fault.CONFLICT)
-NOTHING_TO_REROLL = Code("nothing_to_reroll", Fault.CONFLICT)
-INVALID_MULTIPLIER = Code("invalid_multiplier", Fault.INVALID)
+ACTIVE_CONTRACT_EXISTS = RefusalCode("active_contract_exists", RefusalKind.CONFLICT)
+NOT_ON_OFFER = RefusalCode("not_on_offer", RefusalKind.CONFLICT)
+NOTHING_ON_OFFER = RefusalCode("nothing_on_offer", RefusalKind.CONFLICT)
+NO_REROLLS_LEFT = RefusalCode("no_rerolls_left", RefusalKind.CONFLICT)
+NOTHING_TO_REROLL = RefusalCode("nothing_to_reroll", RefusalKind.CONFLICT)
+INVALID_MULTIPLIER = RefusalCode("invalid_multiplier", RefusalKind.INVALID)
 
 
-def issue(draft: Draft, command: Issue) -> None:
+def issue(draft: PendingEntry, command: Issue) -> None:
     """Open a contract in a free slot, on the terms that the board shows."""
-    rules, facts = draft.rules, known(command.facts)
+    rules, facts = draft.rules, normalize_facts(command.facts)
     seed_bucket = command.seed_bucket and command.seed_bucket.strip()
     if seed_bucket == "":
         raise INVALID_IDS("The seed bucket is empty.")
@@ -39,27 +39,31 @@ def issue(draft: Draft, command: Issue) -> None:
     else:
         _check_offered(draft, board, draw, facts, listing)
     if draw and not board.board.shared and draw != draft.player.draws.get(board.id):
-        draft.record(Drawn(board.id, draw))
-    draft.record(Opened(new_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)))
+        draft.record(OffersDrawn(board.id, draw))
+    draft.record(ContractIssued(new_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)))
 
 
 def new_contract(
-    scene: Scene, listing: Listing, slot: int, seed_bucket: str | None = None, percent: int | None = None
+    context: RuleContext,
+    listing: CompiledTemplate,
+    slot: int,
+    seed_bucket: str | None = None,
+    percent: int | None = None,
 ) -> Contract:
     """The player's next contract, unchecked. It expires at its time limit or its board's reset."""
-    board, terms = scene.rules.boards[listing.board_id], terms_for(scene, listing)
-    period = board.schedule.period_at(scene.now)
-    expires_at = scene.now + terms.time_limit if terms.time_limit else None
+    board, terms = context.rules.boards[listing.board_id], terms_for(context, listing)
+    period = board.schedule.period_at(context.now)
+    expires_at = context.now + terms.time_limit if terms.time_limit else None
     by_reset = (
         period.end is not None and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end)
     )
     return Contract(
-        scene.player.issued + 1,
+        context.player.issued + 1,
         listing.id,
         board.id,
         slot,
-        scene.rules.version,
-        scene.now,
+        context.rules.version,
+        context.now,
         terms,
         progress=(0,) * len(terms.goals),
         period=period.label,
@@ -70,9 +74,9 @@ def new_contract(
     )
 
 
-def reroll(draft: Draft, command: Reroll) -> None:
+def reroll(draft: PendingEntry, command: Reroll) -> None:
     """Swap untaken offers for others. An offer stays where the board has nothing else for the player."""
-    board, facts = draft.rules.board(command.board_id), known(command.facts)
+    board, facts = draft.rules.board(command.board_id), normalize_facts(command.facts)
     draw = current_draw(draft, board, facts)
     if draw.rerolls >= board.board.rerolls:
         raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
@@ -83,10 +87,10 @@ def reroll(draft: Draft, command: Reroll) -> None:
             raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")
         untaken = [named]
     kept = tuple(id_ for id_ in draw.places if id_ not in untaken)
-    fresh = filled(draft, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
+    fresh = fill_draw(draft, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
     if fresh.places == kept:
         raise NOTHING_TO_REROLL(f"The board {board.id!r} has no other offer for this player.")
-    draft.record(Drawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
+    draft.record(OffersDrawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
 
 
 def checked_multiplier(terms: Terms, percent: int) -> int:
@@ -99,7 +103,7 @@ def checked_multiplier(terms: Terms, percent: int) -> int:
     return percent
 
 
-def free_slot(draft: Draft, board: BoardRules) -> int:
+def free_slot(draft: PendingEntry, board: BoardRules) -> int:
     """The board's lowest slot that no contract holds."""
     if not draft.player.contracts:
         return 0
@@ -112,19 +116,23 @@ def free_slot(draft: Draft, board: BoardRules) -> int:
     return min(set(range(len(on_board) + 1)).difference([contract.slot for contract in on_board]))
 
 
-def _check_offered(draft: Draft, board: BoardRules, draw: Draw | None, facts: Known, listing: Listing) -> None:
+def _check_offered(
+    draft: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, listing: CompiledTemplate
+) -> None:
     if listing.board_id != board.id:
         raise NOT_ON_OFFER(f"{listing.id!r} belongs to the board {listing.board_id!r}, not {board.id!r}.")
     if draft.player.contracts and listing.id in under_way(draft):
         raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {listing.id!r} contract.")
-    if lacking := list(obstacles(draft, listing, facts)):
+    if lacking := list(unmet_requirements(draft, listing, facts)):
         check_not_paused(draft, listing.id)
         raise refusal(f"take {listing.id!r}", lacking)
     if draw and listing.id not in draw.places and not listing.template.hidden:
         raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {listing.id!r} to this player in this period.")
 
 
-def _generate(draft: Draft, board: BoardRules, draw: Draw | None, facts: Known, seed_bucket: str | None) -> Listing:
+def _generate(
+    draft: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, seed_bucket: str | None
+) -> CompiledTemplate:
     pool = Pool(draft.rules.listings[id_] for id_ in draw.places) if draw else board.pool
     bucket = seed_bucket or board.schedule.period_at(draft.now).label
     purpose = f"issue\0{board.id}\0{draft.player.player_id}\0{bucket}\0{draft.player.issued}"

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from questledger.domain.content.pack import Trigger
-from questledger.domain.content.terms import Goal
+from questledger.domain.content.terms import PinnedObjective
 from questledger.domain.content.values import ContentId, content_id, passes
-from questledger.domain.players.changes import Advanced, Effect, Reported
+from questledger.domain.players.changes import Effect, EventRecorded, ProgressUpdated
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.pending import Draft
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, forfeit, hand_over
-from questledger.domain.players.rules.gates import Known, known
-from questledger.domain.refusals import INVALID_IDS, Code, Fault
+from questledger.domain.players.rules.gates import Facts, normalize_facts
+from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
 
-UNKNOWN_OBJECTIVE = Code("unknown_objective", Fault.MISSING)
-OBJECTIVE_NOT_OPEN = Code("objective_not_open", Fault.CONFLICT)
-TOO_MANY_EFFECTS = Code("too_many_effects", Fault.TOO_LARGE)
+UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
+OBJECTIVE_NOT_OPEN = RefusalCode("objective_not_open", RefusalKind.CONFLICT)
+TOO_MANY_EFFECTS = RefusalCode("too_many_effects", RefusalKind.TOO_LARGE)
 
 # The results of an effect that changed something. Any other says why nothing did.
 COUNTING = frozenset({"advanced", "reset", "failed"})
@@ -26,9 +26,9 @@ MAX_CLOCK_SKEW = timedelta(minutes=5)
 MAX_EFFECTS = 25_000
 
 
-def report(draft: Draft, command: Report) -> None:
+def report(draft: PendingEntry, command: Report) -> None:
     """Apply each event that was never seen to the contracts that listen for its type."""
-    facts = known(command.facts)
+    facts = normalize_facts(command.facts)
     seen: set[str] = set()
     listeners = _listeners(draft.player.contracts.values())
     if len(command.events) > 1:
@@ -43,11 +43,11 @@ def report(draft: Draft, command: Report) -> None:
         effects: list[Effect] = []
         for number in listeners.get(type_, ()):
             if contract := draft.player.contracts.get(number):
-                _hear(draft, contract, event, type_, facts, effects)
-        draft.record(Reported(event_id, type_, event.amount, tuple(effects)))
+                _apply_event(draft, contract, event, type_, facts, effects)
+        draft.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
 
 
-def hand_in(draft: Draft, command: HandIn) -> None:
+def hand_in(draft: PendingEntry, command: HandIn) -> None:
     """Spend items on one objective, never more than it needs."""
     contract = active_contract(draft, command)
     goals, wanted = contract.terms.goals, content_id(command.objective_id)
@@ -57,10 +57,10 @@ def hand_in(draft: Draft, command: HandIn) -> None:
     goal = goals[position]
     if (needed := goal.target - contract.progress[position]) <= 0:
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
-    if _waits(contract, goal):
+    if _is_blocked(contract, goal):
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
     contract = hand_over(draft, contract, goal, min(needed, command.amount or needed))
-    auto_complete(draft, contract, known(command.facts))
+    auto_complete(draft, contract, normalize_facts(command.facts))
 
 
 def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
@@ -81,7 +81,7 @@ def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]
     return listeners
 
 
-def _check_effects(draft: Draft, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
+def _check_effects(draft: PendingEntry, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
     triggers = {type_: sum(heard.values()) for type_, heard in listeners.items()}
     if max(triggers.values(), default=0) * len(command.events) <= MAX_EFFECTS:
         return
@@ -93,19 +93,21 @@ def _check_effects(draft: Draft, command: Report, listeners: dict[ContentId, dic
         )
 
 
-def _hear(draft: Draft, contract: Contract, event: Event, type_: str, facts: Known, effects: list[Effect]) -> None:
+def _apply_event(
+    draft: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
+) -> None:
     number, terms = contract.number, contract.terms
-    if (event.occurred_at or contract.expires_at) and (untimely := _untimely(draft, contract, event)):
+    if (event.occurred_at or contract.expires_at) and (untimely := _time_rejection(draft, contract, event)):
         effects.append(Effect(number, None, untimely))
         return
-    if terms.fail_on and _sets_off(terms.fail_on, event, type_):
+    if terms.fail_on and _matches(terms.fail_on, event, type_):
         effects.append(Effect(number, None, "failed"))
         forfeit(draft, contract, Status.FAILED, draft.now)
         return
     progress = list(contract.progress)
     heard = []
     for position, goal in enumerate(terms.goals):
-        result, progress[position] = _judge(contract, goal, progress[position], event, type_)
+        result, progress[position] = _evaluate_objective(contract, goal, progress[position], event, type_)
         if result == "failed":
             effects.append(Effect(number, goal.id, result, progress[position], goal.target))
             forfeit(draft, contract, Status.FAILED, draft.now)
@@ -114,12 +116,12 @@ def _hear(draft: Draft, contract: Contract, event: Event, type_: str, facts: Kno
             heard.append(Effect(number, goal.id, result, progress[position], goal.target))
     effects += heard or [Effect(number, None, "filtered_out")]
     if (moved := tuple(progress)) != contract.progress:
-        draft.record(Advanced(number, moved))
+        draft.record(ProgressUpdated(number, moved))
     if terms.auto_complete and (obstacle := auto_complete(draft, draft.player.contracts[number], facts)):
         effects.append(Effect(number, None, obstacle))
 
 
-def _untimely(draft: Draft, contract: Contract, event: Event) -> str | None:
+def _time_rejection(draft: PendingEntry, contract: Contract, event: Event) -> str | None:
     if event.occurred_at is None:
         return "after_expiry" if contract.lapsed(draft.now) else None
     if event.occurred_at < contract.issued_at:
@@ -129,16 +131,18 @@ def _untimely(draft: Draft, contract: Contract, event: Event) -> str | None:
     return "in_the_future" if event.occurred_at > draft.now + MAX_CLOCK_SKEW else None
 
 
-def _judge(contract: Contract, goal: Goal, current: int, event: Event, type_: str) -> tuple[str | None, int]:
+def _evaluate_objective(
+    contract: Contract, goal: PinnedObjective, current: int, event: Event, type_: str
+) -> tuple[str | None, int]:
     """What an event does to one objective, and its progress afterwards. Order is judged as it stood before."""
     trigger = goal.trigger if goal.trigger and goal.trigger.event == type_ else None
     if current >= goal.target:
         return "already_done" if trigger else None, current
-    if goal.after and _waits(contract, goal):
+    if goal.after and _is_blocked(contract, goal):
         return "not_yet_open" if trigger else None, current
-    if goal.fail_on and _sets_off(goal.fail_on, event, type_):
+    if goal.fail_on and _matches(goal.fail_on, event, type_):
         return "failed", current
-    if goal.reset_on and _sets_off(goal.reset_on, event, type_):
+    if goal.reset_on and _matches(goal.reset_on, event, type_):
         return "reset", 0
     if trigger is None:
         return None, current
@@ -149,11 +153,11 @@ def _judge(contract: Contract, goal: Goal, current: int, event: Event, type_: st
     return "advanced", min(goal.target, event.amount if goal.keeps_best else current + event.amount)
 
 
-def _waits(contract: Contract, goal: Goal) -> bool:
+def _is_blocked(contract: Contract, goal: PinnedObjective) -> bool:
     return any(contract.progress[earlier] < contract.terms.goals[earlier].target for earlier in goal.after)
 
 
-def _sets_off(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
+def _matches(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
     return any(trigger.event == type_ and _passes(trigger, event) for trigger in triggers)
 
 

@@ -4,17 +4,17 @@ from collections import deque
 
 from questledger.domain.content.pack import Faction
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
-from questledger.domain.players.changes import PENALTY_SOURCES, Gained, Shifted, Source
-from questledger.domain.players.pending import Draft
-from questledger.domain.players.player import Player, Tally
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, Source, StandingChanged
+from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import DailyCount, Player
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-INVALID_DELTA = Code("invalid_delta", Fault.INVALID)
+INVALID_DELTA = RefusalCode("invalid_delta", RefusalKind.INVALID)
 
 
 def standing_of(player: Player, faction_id: ContentId, faction: Faction) -> int:
     """A standing as everyone reads it: 0 if it never moved, and within the faction's present bounds."""
-    return _within(faction, player.standings.get(faction_id, 0))
+    return _clamp(faction, player.standings.get(faction_id, 0))
 
 
 def rank_at(faction: Faction, standing: int) -> ContentId | None:
@@ -28,7 +28,7 @@ def rank_at(faction: Faction, standing: int) -> ContentId | None:
 
 def ranks_reached(faction: Faction, standing: int) -> list[ContentId]:
     """The ranks that a player enters on the way from the start to this standing."""
-    return _ranks_entered(faction, _within(faction, 0), _within(faction, standing))
+    return _ranks_entered(faction, _clamp(faction, 0), _clamp(faction, standing))
 
 
 def check_delta(amount: int) -> int:
@@ -44,52 +44,58 @@ def percent_of(amount: int, percent: int) -> int:
     return product // 100 if product >= 0 else -(-product // 100)
 
 
-def adjust(draft: Draft, faction_id: ContentId, amount: int, source: Source, template_id: str = "") -> int:
+def adjust(draft: PendingEntry, faction_id: ContentId, amount: int, source: Source, template_id: str = "") -> int:
     """Move a standing and let the request spill over one hop. Returns what was applied to this faction."""
     faction = draft.rules.faction(faction_id)
-    applied = _push(draft, faction_id, faction, amount, source, template_id, None)
+    applied = _apply_delta(draft, faction_id, faction, amount, source, template_id, None)
     for other_id, spillover in faction.spillover.items():
         # A penalty pleases a rival only as far as it cost the player, or abandoning would pay without end.
         is_favour = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
         if share := percent_of(applied if is_favour else amount, spillover.percent):
             spilled = Source("spillover", source.contract, faction_id)
-            _push(draft, other_id, draft.rules.faction(other_id), share, spilled, "", spillover.limit)
+            _apply_delta(draft, other_id, draft.rules.faction(other_id), share, spilled, "", spillover.limit)
     return applied
 
 
-def shift_to(draft: Draft, faction_id: ContentId, wanted: int, source: Source) -> None:
+def shift_to(draft: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
     """Put one standing as near to `wanted` as its bounds allow, with no cap, spillover or rank reward."""
     faction = draft.rules.faction(faction_id)
-    before = _mend(draft, faction_id, faction)
-    after = _within(faction, wanted)
-    draft.record(Shifted(source, faction_id, wanted - before, after - before, after))
+    before = _reclamp(draft, faction_id, faction)
+    after = _clamp(faction, wanted)
+    draft.record(StandingChanged(source, faction_id, wanted - before, after - before, after))
 
 
-def _push(
-    draft: Draft, id_: ContentId, faction: Faction, amount: int, source: Source, template_id: str, limit: int | None
+def _apply_delta(
+    draft: PendingEntry,
+    id_: ContentId,
+    faction: Faction,
+    amount: int,
+    source: Source,
+    template_id: str,
+    limit: int | None,
 ) -> int:
-    before = _mend(draft, id_, faction)
-    after = _within(faction, _diminished(faction, before, amount) if faction.diminishing else before + amount)
+    before = _reclamp(draft, id_, faction)
+    after = _clamp(faction, _diminished(faction, before, amount) if faction.diminishing else before + amount)
     if limit is not None:
         after = min(after, max(before, limit)) if amount > 0 else max(after, min(before, limit))
     if faction.caps and after > before:
         after = _capped(draft, id_, faction, before, after, (source.kind, source.id or "", template_id))
-    draft.record(Shifted(source, id_, amount, after - before, after))
+    draft.record(StandingChanged(source, id_, amount, after - before, after))
     if faction.ranks:
         _earn_ranks(draft, id_, faction, before, after, amount > 0, source)
     return after - before
 
 
-def _within(faction: Faction, standing: int) -> int:
+def _clamp(faction: Faction, standing: int) -> int:
     return faction.max if standing > faction.max else faction.min if standing < faction.min else standing
 
 
-def _mend(draft: Draft, id_: ContentId, faction: Faction) -> int:
+def _reclamp(draft: PendingEntry, id_: ContentId, faction: Faction) -> int:
     """Log the step from a stored standing into bounds that have moved, so that deltas still sum to it."""
     stored = draft.player.standings.get(id_, 0)
-    standing = _within(faction, stored)
+    standing = _clamp(faction, stored)
     if standing != stored:
-        draft.record(Shifted(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing))
+        draft.record(StandingChanged(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing))
     return standing
 
 
@@ -108,7 +114,9 @@ def _diminished(faction: Faction, standing: int, amount: int) -> int:
     return standing + percent_of(amount, percent)
 
 
-def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]) -> int:
+def _capped(
+    draft: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]
+) -> int:
     day = draft.now.astimezone(draft.rules.zone).date().isoformat()
     used: dict[str, int] = {}
     for name in dict.fromkeys(map(content_id, names)):
@@ -122,18 +130,18 @@ def _capped(draft: Draft, id_: ContentId, faction: Faction, before: int, after: 
             after = min(after, before + max(0, cap.per_day - used[key]))
     if after > before:
         for key, count in used.items():
-            draft.record(Gained(key, Tally(day, count + after - before)))
+            draft.record(CapConsumed(key, DailyCount(day, count + after - before)))
     return after
 
 
 def _earn_ranks(
-    draft: Draft, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
+    draft: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
 ) -> None:
     """Queue the unpaid ranks that a push away from the start has reached.
 
     That includes one reached some other way, as when a publish lowered it, but not one that was set outright.
     """
-    start, paid = _within(faction, 0), draft.player.paid_ranks.get(id_, ())
+    start, paid = _clamp(faction, 0), draft.player.paid_ranks.get(id_, ())
     if after == start or rising != (after > start):
         return
     for rank_id, rank in faction.ranks.items():
@@ -153,6 +161,6 @@ def _ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]
     low, high = (before, after) if before < after else (after, before)
     if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
         return []
-    start, rising = _within(faction, 0), after > before
+    start, rising = _clamp(faction, 0), after > before
     outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
     return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Moved, RankPaid, Reversed, Shifted, Source
+from questledger.domain.players.changes import BalancesChanged, ContractReversed, RankPaid, Source, StandingChanged
 from questledger.domain.players.commands import Reverse
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
-from questledger.domain.players.pending import Draft
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
 from questledger.domain.players.rules.reputation import ranks_reached, shift_to, standing_of
-from questledger.domain.players.rules.rewards import fitted
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.players.rules.rewards import clamp_to_balance
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-NOTHING_TO_REVERSE = Code("nothing_to_reverse", Fault.CONFLICT)
+NOTHING_TO_REVERSE = RefusalCode("nothing_to_reverse", RefusalKind.CONFLICT)
 
-_Movement = Moved | Shifted
+_Movement = BalancesChanged | StandingChanged
 _Ranks = list[tuple[RankPaid, list[_Movement]]]
 
 
@@ -30,14 +30,14 @@ class _Undoing:
 
     def add(self, movements: Iterable[_Movement], sign: int = -1) -> None:
         for each in movements:
-            if isinstance(each, Shifted):
+            if isinstance(each, StandingChanged):
                 self.reputation[each.faction_id] += sign * each.applied
                 continue
             for name in ("items", "skill_xp", "external_items"):
                 getattr(self, name).update({id_: sign * amount for id_, amount in getattr(each, name).items()})
 
 
-def reverse(draft: Draft, command: Reverse) -> None:
+def reverse(draft: PendingEntry, command: Reverse) -> None:
     """Negate a contract's payout or penalty, once, and return what was handed in for it."""
     number = number_of(draft.player, command.contract_instance_id)
     if earlier := draft.past.keyed.get(reversal_key(number)):
@@ -57,7 +57,7 @@ def reverse(draft: Draft, command: Reverse) -> None:
     shortfall = _apply(draft, undoing, Source("reversal", number))
     # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
     unpaid = tuple((paid.faction_id, paid.rank_id) for paid, movements in lost if _recovered(movements, shortfall))
-    draft.record(Reversed(contract, shortfall, unpaid))
+    draft.record(ContractReversed(contract, shortfall, unpaid))
 
 
 def _movements(entry: Entry, number: int) -> tuple[list[_Movement], _Ranks]:
@@ -67,7 +67,7 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], _Ranks]:
     # A rank's movements, spillover included, come just before the change that marks it as paid.
     of_rank: list[_Movement] = []
     for change in entry.changes:
-        if not isinstance(change, Moved | Shifted | RankPaid) or change.source.contract != number:
+        if not isinstance(change, BalancesChanged | StandingChanged | RankPaid) or change.source.contract != number:
             continue
         if isinstance(change, RankPaid):
             ranks.append((change, of_rank))
@@ -77,7 +77,7 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], _Ranks]:
     return own, ranks
 
 
-def _lost_ranks(draft: Draft, undoing: _Undoing, ranks: _Ranks) -> _Ranks:
+def _lost_ranks(draft: PendingEntry, undoing: _Undoing, ranks: _Ranks) -> _Ranks:
     """Undo the reward of each rank that the player would not have reached without the contract."""
     for _, movements in ranks:
         undoing.add(movements)
@@ -94,19 +94,22 @@ def _lost_ranks(draft: Draft, undoing: _Undoing, ranks: _Ranks) -> _Ranks:
 def _recovered(movements: list[_Movement], shortfall: Grants) -> bool:
     return all(
         each.faction_id not in shortfall.reputation
-        if isinstance(each, Shifted)
+        if isinstance(each, StandingChanged)
         else shortfall.items.keys().isdisjoint(each.items) and shortfall.skill_xp.keys().isdisjoint(each.skill_xp)
         for each in movements
     )
 
 
-def _apply(draft: Draft, undoing: _Undoing, source: Source) -> Grants:
+def _apply(draft: PendingEntry, undoing: _Undoing, source: Source) -> Grants:
     """Move as much as balances and bounds allow, and return what they did not."""
     player = draft.player
-    items, skill_xp = fitted(draft, player.items, undoing.items), fitted(draft, player.skill_xp, undoing.skill_xp)
+    items, skill_xp = (
+        clamp_to_balance(draft, player.items, undoing.items),
+        clamp_to_balance(draft, player.skill_xp, undoing.skill_xp),
+    )
     external = {id_: amount for id_, amount in undoing.external_items.items() if amount}
     if items or skill_xp or external:
-        draft.record(Moved(source, items, skill_xp, external))
+        draft.record(BalancesChanged(source, items, skill_xp, external))
     reputation = {}
     for id_, amount in undoing.reputation.items():
         if amount:

@@ -5,21 +5,25 @@ from collections.abc import Collection, Iterable
 from questledger.domain.content.pack import RewardTable
 from questledger.domain.content.terms import Grants, roll_payout
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Moved, RankPaid, Rolled, Source, added
-from questledger.domain.players.pending import Draft
-from questledger.domain.players.player import Luck
+from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, TableRolled, added
+from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import PityState
 from questledger.domain.players.rules.reputation import adjust, percent_of
 from questledger.domain.players.rules.rng import roll, roller
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-BALANCE_OVERFLOW = Code("balance_overflow", Fault.CONFLICT)
-INSUFFICIENT_ITEMS = Code("insufficient_items", Fault.CONFLICT)
+BALANCE_OVERFLOW = RefusalCode("balance_overflow", RefusalKind.CONFLICT)
+INSUFFICIENT_ITEMS = RefusalCode("insufficient_items", RefusalKind.CONFLICT)
 
-_NO_LUCK = Luck()
+_NO_LUCK = PityState()
 
 
 def pay(
-    draft: Draft, grants: Grants, source: Source, template_id: str = "", once_external: Collection[ContentId] = ()
+    draft: PendingEntry,
+    grants: Grants,
+    source: Source,
+    template_id: str = "",
+    once_external: Collection[ContentId] = (),
 ) -> Grants:
     """Apply grants, then the rank rewards that they earn. Returns what was applied, spillover and ranks aside.
 
@@ -32,10 +36,10 @@ def pay(
     return applied
 
 
-def take(draft: Draft, items: dict[ContentId, int], source: Source) -> None:
+def take(draft: PendingEntry, items: dict[ContentId, int], source: Source) -> None:
     """Spend items, all of them or none."""
     check_held(draft.player.items, items)
-    draft.record(Moved(source, {id_: -amount for id_, amount in items.items()}))
+    draft.record(BalancesChanged(source, {id_: -amount for id_, amount in items.items()}))
 
 
 def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
@@ -56,7 +60,9 @@ def scaled(grants: Grants, percent: int) -> Grants:
     return Grants(scale(grants.items), scale(grants.skill_xp), scale(grants.reputation))
 
 
-def with_loot(draft: Draft, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source) -> Grants:
+def with_loot(
+    draft: PendingEntry, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source
+) -> Grants:
     """Grants plus one roll on each table."""
     for table_id, table in tables:
         luck = draft.player.luck.get(table_id, _NO_LUCK)
@@ -73,12 +79,12 @@ def with_loot(draft: Draft, grants: Grants, tables: Iterable[tuple[ContentId, Re
     return grants
 
 
-def _roll_table(table_id: ContentId, table: RewardTable, luck: Luck, number: int, source: Source) -> Rolled:
+def _roll_table(table_id: ContentId, table: RewardTable, luck: PityState, number: int, source: Source) -> TableRolled:
     pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table).items()}
     due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
     entries = due or (_pick(table, number),)
     misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
-    return Rolled(source, table_id, Luck(luck.rolls + 1, misses), entries, bool(due))
+    return TableRolled(source, table_id, PityState(luck.rolls + 1, misses), entries, bool(due))
 
 
 def _pity_entries(table: RewardTable) -> dict[str, int]:
@@ -101,7 +107,9 @@ def _pick(table: RewardTable, number: int) -> int:
     return position
 
 
-def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_external: Collection[str]) -> Grants:
+def _apply(
+    draft: PendingEntry, grants: Grants, source: Source, template_id: str, once_external: Collection[str]
+) -> Grants:
     rules, player = draft.rules, draft.player
     items, external = grants.items, {}
     if once_external or not rules.external_items.isdisjoint(items):
@@ -111,10 +119,10 @@ def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_
             if id_ in rules.external_items or (id_ in once_external and id_ not in rules.pack.items)
         }
         items = {id_: amount for id_, amount in items.items() if id_ not in external}
-    items = fitted(draft, player.items, items)
-    skill_xp = fitted(draft, player.skill_xp, grants.skill_xp)
+    items = clamp_to_balance(draft, player.items, items)
+    skill_xp = clamp_to_balance(draft, player.skill_xp, grants.skill_xp)
     if items or skill_xp or external:
-        draft.record(Moved(source, items, skill_xp, external))
+        draft.record(BalancesChanged(source, items, skill_xp, external))
     reputation = {}
     for faction_id, amount in grants.reputation.items():
         if amount:
@@ -122,7 +130,9 @@ def _apply(draft: Draft, grants: Grants, source: Source, template_id: str, once_
     return Grants({**items, **external} if external else items, skill_xp, reputation)
 
 
-def fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
+def clamp_to_balance(
+    draft: PendingEntry, held: dict[ContentId, int], amounts: dict[ContentId, int]
+) -> dict[ContentId, int]:
     """The amounts as they can apply: a loss stops at zero, and a gain must not overflow."""
     fitting = {}
     for id_, amount in amounts.items():
@@ -138,7 +148,7 @@ def fitted(draft: Draft, held: dict[ContentId, int], amounts: dict[ContentId, in
     return fitting
 
 
-def _pay_rank(draft: Draft, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:
+def _pay_rank(draft: PendingEntry, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:
     reward = draft.rules.faction(faction_id).ranks[rank_id].reward
     if reward is None or rank_id in draft.player.paid_ranks.get(faction_id, ()):
         return

@@ -5,9 +5,9 @@ from contextlib import suppress
 from math import inf
 
 from questledger.domain.ports.access import Credential, KeyStore, Role, digest_of
-from questledger.domain.ports.system import Stopwatch
+from questledger.domain.ports.system import MonotonicClock
 from questledger.domain.refusals import Refused
-from questledger.domain.services.access.policy import Bearer
+from questledger.domain.services.access.policy import Principal
 
 ADMIN = "admin"
 
@@ -18,10 +18,10 @@ TRUSTED_S = 5.0
 READ_GAP_S = 0.1
 
 
-class Keyring:
+class ApiKeyCache:
     """Recognizes keys. The first admin key is in no store: each process is given it."""
 
-    def __init__(self, store: KeyStore, stopwatch: Stopwatch, admin_key: str | None) -> None:
+    def __init__(self, store: KeyStore, stopwatch: MonotonicClock, admin_key: str | None) -> None:
         self._store = store
         self._stopwatch = stopwatch
         self._admin = Credential(ADMIN, Role.ADMIN, digest_of(admin_key.encode())) if admin_key else None
@@ -29,15 +29,19 @@ class Keyring:
         self._reading: asyncio.Task[None] | None = None
         self._hold([])
 
-    def recognize(self, secret: bytes) -> Bearer | None:
+    def recognize(self, secret: bytes) -> Principal | None:
         """The bearer of a key, if that can be told without asking the store."""
-        bearer = self._bearers.get(digest_of(secret))
-        return bearer if bearer and (self._stopwatch() - self._read_at < TRUSTED_S or bearer.actor == ADMIN) else None
+        principal = self._bearers.get(digest_of(secret))
+        return (
+            principal
+            if principal and (self._stopwatch() - self._read_at < TRUSTED_S or principal.actor == ADMIN)
+            else None
+        )
 
-    async def identify(self, secret: bytes) -> Bearer | None:
+    async def identify(self, secret: bytes) -> Principal | None:
         """The bearer of a key, even one that another process made a moment ago."""
-        if bearer := self.recognize(secret):
-            return bearer
+        if principal := self.recognize(secret):
+            return principal
         await self.catch_up()
         return self._bearers.get(digest_of(secret))
 
@@ -76,4 +80,4 @@ class Keyring:
     def _hold(self, stored: list[Credential]) -> None:
         credentials = [*stored, self._admin] if self._admin else stored
         self._named = {each.name: each for each in credentials}
-        self._bearers = {each.digest: Bearer(each.name, each.role.value) for each in credentials}
+        self._bearers = {each.digest: Principal(each.name, each.role.value) for each in credentials}

@@ -8,13 +8,13 @@ from questledger.domain.players.decide import SYSTEM
 from questledger.domain.ports.access import ApiKey, KeyStore, Role, SecretSource, digest_of
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import Code, Fault
-from questledger.domain.services.access.key_cache import ADMIN, Keyring
+from questledger.domain.refusals import RefusalCode, RefusalKind
+from questledger.domain.services.access.key_cache import ADMIN, ApiKeyCache
 
-INVALID_KEY_NAME = Code("invalid_key_name", Fault.INVALID)
-KEY_NAME_TAKEN = Code("key_name_taken", Fault.CONFLICT)
-KEY_NOT_FOUND = Code("key_not_found", Fault.MISSING)
-TOO_MANY_KEYS = Code("too_many_keys", Fault.CONFLICT)
+INVALID_KEY_NAME = RefusalCode("invalid_key_name", RefusalKind.INVALID)
+KEY_NAME_TAKEN = RefusalCode("key_name_taken", RefusalKind.CONFLICT)
+KEY_NOT_FOUND = RefusalCode("key_not_found", RefusalKind.MISSING)
+TOO_MANY_KEYS = RefusalCode("too_many_keys", RefusalKind.CONFLICT)
 
 # Every serving process reads them all once a second.
 MAX_KEYS_IN_FORCE = 1000
@@ -36,10 +36,10 @@ class Keys:
     """Changes take effect at once in this process, and in the others when their keyrings next read."""
 
     def __init__(
-        self, store: KeyStore, keyring: Keyring, new_secret: SecretSource, clock: Clock, log: AuditLog
+        self, store: KeyStore, key_cache: ApiKeyCache, new_secret: SecretSource, clock: Clock, log: AuditLog
     ) -> None:
         self._store = store
-        self._keyring = keyring
+        self._key_cache = key_cache
         self._new_secret = new_secret
         self._clock = clock
         self._log = log
@@ -51,7 +51,7 @@ class Keys:
             raise TOO_MANY_KEYS(f"{MAX_KEYS_IN_FORCE:,} keys are in force, which is the limit. Revoke some first.")
         if not await self._store.add(ApiKey(name, role, self._clock(), actor), digest_of(secret.encode())):
             raise KEY_NAME_TAKEN(f"A key has had the name {name!r}. Names are never reused, as the journal holds them.")
-        self._log.note("key_created", name=name, role=role, actor=actor, request_id=request_id)
+        self._log.event("key_created", name=name, role=role, actor=actor, request_id=request_id)
         return NewKey(name, role, secret)
 
     async def all(self) -> list[ApiKey]:
@@ -67,8 +67,8 @@ class Keys:
             )
         name = _key_name(name)
         if await self._store.revoke(name, self._clock(), actor):
-            self._log.note("key_revoked", name=name, actor=actor, request_id=request_id)
-        await self._keyring.catch_up()
+            self._log.event("key_revoked", name=name, actor=actor, request_id=request_id)
+        await self._key_cache.catch_up()
         for key in await self._store.all():
             if key.name == name:
                 return key

@@ -3,9 +3,9 @@
 from msgspec import Struct
 
 from questledger.domain.ports.access import Role
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
-FORBIDDEN = Code("forbidden", Fault.FORBIDDEN)
+FORBIDDEN = RefusalCode("forbidden", RefusalKind.FORBIDDEN)
 
 
 # Not a role that a key can have: the bearer of a token for one player.
@@ -108,14 +108,14 @@ def may(role: str, action: str) -> bool:
     return role == "admin" or role in POLICY.get(action, ())
 
 
-class Bearer(Struct, frozen=True, gc=False):
+class Principal(Struct, frozen=True, gc=False):
     """Whoever presented a key, or a token that is good for one player only."""
 
     actor: str
     role: str
     player_id: str | None = None
 
-    def objection(self, action: str, player_id: str = "") -> Refused | None:
+    def authorize(self, action: str, player_id: str = "") -> Refused | None:
         """Why this bearer may not take an action on a player, if they may not."""
         if self.player_id is not None:
             if may(self.role, action) and player_id.strip() == self.player_id:

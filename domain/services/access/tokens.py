@@ -10,14 +10,14 @@ from msgspec import Struct
 
 from questledger.domain.players.ids import player_id_of
 from questledger.domain.ports.access import Credential
-from questledger.domain.ports.ledger import Realm
+from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import Code, Fault
-from questledger.domain.services.access.key_cache import Keyring
-from questledger.domain.services.access.policy import PLAYER, Bearer
+from questledger.domain.refusals import RefusalCode, RefusalKind
+from questledger.domain.services.access.key_cache import ApiKeyCache
+from questledger.domain.services.access.policy import PLAYER, Principal
 
-UNAUTHENTICATED = Code("unauthenticated", Fault.UNAUTHENTICATED)
-TOKEN_EXPIRED = Code("token_expired", Fault.UNAUTHENTICATED)
+UNAUTHENTICATED = RefusalCode("unauthenticated", RefusalKind.UNAUTHENTICATED)
+TOKEN_EXPIRED = RefusalCode("token_expired", RefusalKind.UNAUTHENTICATED)
 
 PREFIX = b"qlp_"
 DEFAULT_TTL_S = 900
@@ -37,21 +37,21 @@ class PlayerToken(Struct, frozen=True):
 class PlayerTokens:
     """A token's signature covers the digest of the key that minted it, so it ends with that key."""
 
-    def __init__(self, realm: Realm, keyring: Keyring, clock: Clock) -> None:
-        self._secret = realm.secret
-        self._keyring = keyring
+    def __init__(self, identity: DatabaseIdentity, key_cache: ApiKeyCache, clock: Clock) -> None:
+        self._secret = identity.secret
+        self._key_cache = key_cache
         self._clock = clock
 
     async def mint(self, key_name: str, player_id: str, ttl_s: int = DEFAULT_TTL_S) -> PlayerToken:
         """A token for a player, who need not be registered yet."""
         player_id = player_id_of(player_id)
-        if not (minter := await self._keyring.named(key_name)):
+        if not (minter := await self._key_cache.named(key_name)):
             raise UNAUTHENTICATED("The key was revoked.")
         expires_at = self._clock().replace(microsecond=0) + timedelta(seconds=ttl_s)
         claims = urlsafe_b64encode(f"{key_name} {expires_at.timestamp():.0f} {player_id}".encode())
         return PlayerToken((PREFIX + claims + b"." + self._signature(minter, claims)).decode(), player_id, expires_at)
 
-    async def identify(self, token: bytes) -> Bearer | None:
+    async def identify(self, token: bytes) -> Principal | None:
         """The bearer of a token that a key still in force has minted."""
         if not (parts := _parts(token)):
             return None
@@ -60,12 +60,12 @@ class PlayerTokens:
             key_name, expiry, player_id = urlsafe_b64decode(claims).decode().split(" ", 2)
         except ValueError:
             return None
-        minter = await self._keyring.named(key_name)
+        minter = await self._key_cache.named(key_name)
         if not (minter and hmac.compare_digest(signature, self._signature(minter, claims))):
             return None
         if self._clock().timestamp() >= int(expiry):
             raise TOKEN_EXPIRED("The player token has expired. Ask the game server for a new one.")
-        return Bearer(f"{PLAYER}:{player_id}", PLAYER, player_id)
+        return Principal(f"{PLAYER}:{player_id}", PLAYER, player_id)
 
     def _signature(self, minter: Credential, claims: bytes) -> bytes:
         return blake2b(minter.digest + claims, key=self._secret, digest_size=24, person=b"token").hexdigest().encode()

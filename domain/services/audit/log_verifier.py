@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Iterable
 from itertools import islice
 
 from questledger.domain.players.ids import player_key, public_key
-from questledger.domain.ports.audit import ErasureSighting, Sighting, WitnessStore
-from questledger.domain.ports.ledger import Realm
+from questledger.domain.ports.audit import HashLookup, LoggedErasure, LoggedHash
+from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.services.audit.reconciliation import Mismatch
 
 _AT_ONCE = 5000
@@ -17,20 +17,20 @@ _AT_ONCE = 5000
 _REMEMBERED_PLAYERS = 100_000
 
 
-class Witness:
+class AuditLogVerifier:
     """Each sighting is checked alone, so lines and files may come in any order."""
 
-    def __init__(self, realm: Realm, store: WitnessStore) -> None:
-        self._secret = realm.secret
+    def __init__(self, identity: DatabaseIdentity, store: HashLookup) -> None:
+        self._secret = identity.secret
         self._store = store
 
-    async def check(self, seen: Iterable[Sighting | ErasureSighting]) -> AsyncIterator[tuple[int, list[Mismatch]]]:
+    async def check(self, seen: Iterable[LoggedHash | LoggedErasure]) -> AsyncIterator[tuple[int, list[Mismatch]]]:
         """For each batch, how many entries were checked, and one mismatch for each player who has any."""
-        named, logged_erasures, erased = set[int](), set[str](), dict[str, Sighting]()
+        named, logged_erasures, erased = set[int](), set[str](), dict[str, LoggedHash]()
         remaining = iter(seen)
         while batch := list(islice(remaining, _AT_ONCE)):
-            logged_erasures.update(each.player_key for each in batch if isinstance(each, ErasureSighting))
-            sightings = [each for each in batch if isinstance(each, Sighting)]
+            logged_erasures.update(each.player_key for each in batch if isinstance(each, LoggedErasure))
+            sightings = [each for each in batch if isinstance(each, LoggedHash)]
             entries = [(player_key(self._secret, each.player_id), each.seq, each.hash) for each in sightings]
             mismatches = []
             for found in await self._store.discrepancies(entries):
@@ -54,7 +54,7 @@ class Witness:
         )
 
 
-def _detail(sighting: Sighting, last_seq: int | None) -> str:
+def _detail(sighting: LoggedHash, last_seq: int | None) -> str:
     if last_seq is None:
         return "the log has this entry, and the player is gone from the database"
     if last_seq < sighting.seq:

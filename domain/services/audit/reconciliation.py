@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from msgspec import Struct
 
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Closed, Shifted
+from questledger.domain.players.changes import ContractEnded, StandingChanged
 from questledger.domain.players.journal import ERASE, apply, first_link, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.audit import Account, BookStore
+from questledger.domain.ports.audit import ReconciliationStore, StoredPlayer
 from questledger.domain.ports.ledger import Codec
 
 
@@ -34,7 +34,7 @@ class Reconciler:
 
     START = -1
 
-    def __init__(self, books: BookStore, codec: Codec) -> None:
+    def __init__(self, books: ReconciliationStore, codec: Codec) -> None:
         self._books = books
         self._codec = codec
 
@@ -69,7 +69,7 @@ class Reconciler:
 class _Replay:
     """One player's journal, folded entry by entry. The first break in the chain ends it."""
 
-    def __init__(self, account: Account, codec: Codec) -> None:
+    def __init__(self, account: StoredPlayer, codec: Codec) -> None:
         self._account = account
         self._codec = codec
         # All that is left of an erased player is the notice, which starts a chain of its own.
@@ -95,9 +95,9 @@ class _Replay:
         if not self._account.player_id and entry.kind != ERASE:
             return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")
         for change in entry.changes:
-            if isinstance(change, Shifted):
+            if isinstance(change, StandingChanged):
                 self._last_shifts[change.faction_id] = seq
-            elif isinstance(change, Closed):
+            elif isinstance(change, ContractEnded):
                 self._outcomes += change.granted is not None
         if seq == self._account.state_seq and self._player != self._account.state:
             self._found += [self._at(seq, detail) for detail in _state_differences(self._account.state, self._player)]

@@ -52,7 +52,7 @@ class Reconciliation:
         so_far = state.running or Sweep(began)
         checked = await self._reconciler.check(state.after, self.PLAYERS_AT_ONCE)
         for each in checked.mismatches:
-            self._log.note("reconciliation_mismatch", player_id=each.player_id, seq=each.seq, detail=each.detail)
+            self._log.event("reconciliation_mismatch", player_id=each.player_id, seq=each.seq, detail=each.detail)
         now = self._clock()
         sweep = Sweep(
             so_far.started_at,
@@ -63,7 +63,7 @@ class Reconciliation:
             (so_far.mismatches + checked.mismatches)[: self.KEPT_MISMATCHES],
         )
         if checked.next_after is None:
-            self._log.note(
+            self._log.event(
                 "reconciliation_finished", players=sweep.players, entries=sweep.entries, mismatches=sweep.mismatch_count
             )
             await self._jobs.save(self.NAME, Sweeps(last=sweep), self.REST_BETWEEN_SWEEPS_S)

@@ -10,21 +10,21 @@ from questledger.domain.players.ids import public_key
 from questledger.domain.ports.delivery import (
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
+    AckAndFetch,
     Failure,
-    Handout,
+    FeedEntry,
     Message,
-    Posted,
+    MessageBatch,
     Reply,
     Sender,
-    Turn,
     Webhook,
     WebhookStore,
 )
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
 from questledger.domain.services.delivery.feed import has_deliveries
-from questledger.domain.services.delivery.retries import Brake, retry_delay_s
-from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.delivery.retries import CircuitBreaker, retry_delay_s
+from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.delivery.webhooks import message_id
 
 LEASE_S = 10.0
@@ -39,7 +39,7 @@ _LONGEST_REST_S = 0.5
 _PARTING_S = 1.0
 
 
-class Courier:
+class WebhookWorker:
     """Sends one webhook's messages while it holds the lease: players side by side, and each player's one by one."""
 
     def __init__(
@@ -47,19 +47,19 @@ class Courier:
         webhook: Webhook,
         holder: str,
         store: WebhookStore,
-        horizon: Horizon,
+        watermark: FeedWatermark,
         sender: Sender,
         clock: Clock,
         log: AuditLog,
     ) -> None:
         self._webhook = webhook
         self._exchange = partial(store.exchange, webhook.id, holder)
-        self._horizon = horizon
+        self._watermark = watermark
         self._sender = sender
         self._clock = clock
         self._log = log
         self._time = asyncio.get_running_loop().time
-        self._brake = Brake()
+        self._breaker = CircuitBreaker()
         self._requests = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._lanes: dict[int, asyncio.Task[None]] = {}
         self._held_messages = self._held_bytes = 0
@@ -76,11 +76,11 @@ class Courier:
     async def run(self) -> None:
         """Send until stopped, or until the webhook is deleted, disabled or lost to another worker."""
         try:
-            await self._horizon.catch_up(_LONGEST_REST_S)
+            await self._watermark.catch_up(_LONGEST_REST_S)
             runs_low = True
             while not self._stopping:
-                wants_more = self._has_room() and self._time() >= self._brake.until
-                through = self._horizon.place.position if wants_more and runs_low else 0
+                wants_more = self._has_room() and self._time() >= self._breaker.until
+                through = self._watermark.place.position if wants_more and runs_low else 0
                 if (handout := await self._report(LEASE_S, through, wants_more)) is None:
                     return
                 self._start_lanes(handout.messages)
@@ -92,27 +92,27 @@ class Courier:
             for lane in self._lanes.values():
                 lane.cancel()
         if await self._report(lease_s=0) and self._gone:
-            self._log.note("webhook_disabled", webhook_id=self._webhook.id, detail="the receiver answered 410 Gone")
+            self._log.event("webhook_disabled", webhook_id=self._webhook.id, detail="the receiver answered 410 Gone")
 
-    async def _report(self, lease_s: float, through: int = 0, wants_more: bool = False) -> Handout | None:
+    async def _report(self, lease_s: float, through: int = 0, wants_more: bool = False) -> MessageBatch | None:
         # A player is free again only in the turn that also reports how their lane ended.
         for player in [player for player, lane in self._lanes.items() if lane.done()]:
             self._lanes.pop(player).result()
         done, failures, self._done, self._failures = self._done, self._failures, [], []
         self._alarm = asyncio.Future()
-        turn = Turn(self._clock(), lease_s, done, failures, self._gone, through, wants_more, list(self._lanes))
+        turn = AckAndFetch(self._clock(), lease_s, done, failures, self._gone, through, wants_more, list(self._lanes))
         if handout := await self._exchange(turn):
             for each in failures:
                 if each.retry_at is None:
                     facts = {"player_key": public_key(each.player), "position": each.position, "error": each.error}
-                    self._log.note("webhook_message_dead", webhook_id=self._webhook.id, **facts)
+                    self._log.event("webhook_message_dead", webhook_id=self._webhook.id, **facts)
         return handout
 
-    async def _rest(self, handout: Handout, wanted_more: bool) -> None:
+    async def _rest(self, handout: MessageBatch, wanted_more: bool) -> None:
         await asyncio.sleep(_SHORTEST_REST_S)
         rest_s = _BUSY_REST_S if self._done or handout.messages else _LONGEST_REST_S
         if wanted_more:
-            await self._horizon.pass_by(handout.position, rest_s, self._alarm)
+            await self._watermark.pass_by(handout.position, rest_s, self._alarm)
         else:
             await asyncio.wait([self._alarm], timeout=_BUSY_REST_S if self._done else _LONGEST_REST_S)
 
@@ -129,7 +129,7 @@ class Courier:
         )
 
     def _start_lanes(self, messages: list[Message]) -> None:
-        lanes = defaultdict[int, list[tuple[int, Posted]]](list)
+        lanes = defaultdict[int, list[tuple[int, FeedEntry]]](list)
         for message in messages:
             posted = message.posted
             if posted and (not self._webhook.deliveries_only or has_deliveries(posted.entry)):
@@ -143,43 +143,51 @@ class Courier:
         if messages and not lanes:
             self._wake()
 
-    async def _send_lane(self, lane: list[tuple[int, Posted]]) -> None:
+    async def _send_lane(self, lane: list[tuple[int, FeedEntry]]) -> None:
         async with self._requests:
             for attempts, posted in lane:
-                if self._stopping or self._time() < self._brake.until:
+                if self._stopping or self._time() < self._breaker.until:
                     break
                 reply = await self._sender.send(self._webhook, message_id(posted), posted.view())
                 if not 200 <= (reply.status or 0) < 300:
                     self._fail(posted, attempts + 1, reply)
                     break
-                self._brake.succeeded()
+                self._breaker.succeeded()
                 self._done.append((posted.player, posted.position))
         self._held_messages -= len(lane)
         self._held_bytes -= sum(posted.size for _, posted in lane)
         if not self._requests.locked():
             self._wake()
 
-    def _fail(self, posted: Posted, attempts: int, reply: Reply) -> None:
+    def _fail(self, posted: FeedEntry, attempts: int, reply: Reply) -> None:
         now, error = self._clock(), reply.error or f"The receiver answered {reply.status}."
         delay_s = retry_delay_s(self._webhook.retry_seconds, attempts, reply, posted.hash)
         if reply.status == HTTPStatus.GONE:
             self._gone, delay_s = True, 0
             self.stop()
-        self._brake.failed(reply, attempts, self._time())
+        self._breaker.failed(reply, attempts, self._time())
         retry_at = None if delay_s is None else now + timedelta(seconds=delay_s)
         self._failures.append(Failure(posted.player, posted.position, attempts, error, now, retry_at))
 
 
-class Dispatch:
+class WebhookDispatcher:
     """The job that gives each webhook a courier of its own, so that no receiver waits for another."""
 
     def __init__(
-        self, store: WebhookStore, horizon: Horizon, sender: Sender, clock: Clock, entropy: Entropy, log: AuditLog
+        self,
+        store: WebhookStore,
+        watermark: FeedWatermark,
+        sender: Sender,
+        clock: Clock,
+        entropy: Entropy,
+        log: AuditLog,
     ) -> None:
         self._store = store
         self._entropy = entropy
-        self._new_courier = partial(Courier, store=store, horizon=horizon, sender=sender, clock=clock, log=log)
-        self._couriers: dict[asyncio.Task[None], Courier] = {}
+        self._new_courier = partial(
+            WebhookWorker, store=store, watermark=watermark, sender=sender, clock=clock, log=log
+        )
+        self._couriers: dict[asyncio.Task[None], WebhookWorker] = {}
 
     async def step(self) -> float:
         for task in [task for task in self._couriers if task.done()]:

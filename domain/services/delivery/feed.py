@@ -6,15 +6,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from questledger.domain.players.changes import Moved
+from questledger.domain.players.changes import BalancesChanged
 from questledger.domain.players.journal import Entry
-from questledger.domain.ports.delivery import FeedStore, Place, place_of
-from questledger.domain.refusals import INVALID_REQUEST, Code, Fault
-from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.ports.delivery import FeedPosition, FeedStore, place_of
+from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
+from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.views.journal import JournalEntry
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Paging
 
-FEED_CURSOR_LOST = Code("feed_cursor_lost", Fault.CONFLICT)
+FEED_CURSOR_LOST = RefusalCode("feed_cursor_lost", RefusalKind.CONFLICT)
 
 MAX_WAIT_S = 60
 _CATCH_UP_S = 0.5
@@ -40,22 +40,22 @@ class FeedHead(Struct, frozen=True):
 
 class _Stretch(Struct, frozen=True):
     items: list[JournalEntry]
-    end: Place
+    end: FeedPosition
     has_more: bool
 
 
 def has_deliveries(entry: Entry) -> bool:
     """Whether an entry moves external items."""
-    return any(isinstance(change, Moved) and change.external_items for change in entry.changes)
+    return any(isinstance(change, BalancesChanged) and change.external_items for change in entry.changes)
 
 
 class Feed:
     """Never passes an entry by: it reads only up to the horizon, and only from a place that this database has."""
 
-    def __init__(self, store: FeedStore, horizon: Horizon) -> None:
+    def __init__(self, store: FeedStore, watermark: FeedWatermark) -> None:
         self._store = store
-        self._horizon = horizon
-        self._reads: dict[tuple[Place, int, int, bool], asyncio.Task[_Stretch]] = {}
+        self._watermark = watermark
+        self._reads: dict[tuple[FeedPosition, int, int, bool], asyncio.Task[_Stretch]] = {}
 
     async def read(
         self,
@@ -70,30 +70,30 @@ class Feed:
         if not 0 <= wait_s <= MAX_WAIT_S:
             raise INVALID_REQUEST(f"The wait must be from 0 to {MAX_WAIT_S} seconds.")
         paging = Paging(("feed",), cursor, limit, start=(0, 0))
-        horizon, place, hang_up = self._horizon, Place(*paging.after), hang_up or asyncio.Future()
+        watermark, place, hang_up = self._watermark, FeedPosition(*paging.after), hang_up or asyncio.Future()
         clock = asyncio.get_running_loop().time
         began = clock()
         if cursor is None and start == "now":
-            place = await horizon.now()
-        elif not horizon.is_recent() or horizon.place.position <= place.position + limit:
-            await horizon.catch_up(_CATCH_UP_S)
+            place = await watermark.now()
+        elif not watermark.is_recent() or watermark.place.position <= place.position + limit:
+            await watermark.catch_up(_CATCH_UP_S)
         while True:
-            through = horizon.place.position
+            through = watermark.place.position
             stretch = await self._shared_read(place, through, limit, deliveries_only)
             place = stretch.end
             left_s = began + (max(wait_s, _SCAN_S) if stretch.has_more else wait_s) - clock()
             if not stretch.items and not stretch.has_more and left_s > 0:
-                await horizon.pass_by(through, left_s, hang_up)
+                await watermark.pass_by(through, left_s, hang_up)
             if stretch.items or left_s <= 0 or hang_up.done():
                 return FeedPage(stretch.items, paging.cursor_after((place.position, place.mark)), stretch.has_more)
 
     async def head(self) -> FeedHead:
         """Where the feed ends."""
-        position = (await self._store.sight(self._horizon.place.position)).head.position
+        position = (await self._store.sight(self._watermark.place.position)).head.position
         last = await self._store.first_from(position)
         return FeedHead(position, last.entry.recorded_at if last else None)
 
-    async def _shared_read(self, after: Place, through: int, limit: int, deliveries_only: bool) -> _Stretch:
+    async def _shared_read(self, after: FeedPosition, through: int, limit: int, deliveries_only: bool) -> _Stretch:
         # Long polls wake together, and most of them at the same place.
         key = (after, through, limit, deliveries_only)
         if (read := self._reads.get(key)) is None:
@@ -101,7 +101,7 @@ class Feed:
             read.add_done_callback(lambda _: self._reads.pop(key))
         return await asyncio.shield(read)
 
-    async def _read(self, after: Place, through: int, limit: int, deliveries_only: bool) -> _Stretch:
+    async def _read(self, after: FeedPosition, through: int, limit: int, deliveries_only: bool) -> _Stretch:
         rows = await self._store.read(after, through, MAX_LIMIT if deliveries_only else limit)
         if rows is None:
             raise FEED_CURSOR_LOST(

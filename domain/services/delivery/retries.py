@@ -18,7 +18,7 @@ def retry_delay_s(schedule: Sequence[float], attempts: int, reply: Reply, hash_:
     return max(schedule[attempts - 1] * jitter, min(reply.retry_after_s, DAY_S))
 
 
-class Brake:
+class CircuitBreaker:
     """Spares a receiver that is down or overloaded, so that its backlog stays in the journal and uses no attempts."""
 
     FAILURES_IN_A_ROW = 16

@@ -3,10 +3,10 @@
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-INVALID_WEBHOOK_URL = Code("invalid_webhook_url", Fault.INVALID)
-PRIVATE_WEBHOOK_TARGET = Code("private_webhook_target", Fault.INVALID)
+INVALID_WEBHOOK_URL = RefusalCode("invalid_webhook_url", RefusalKind.INVALID)
+PRIVATE_WEBHOOK_TARGET = RefusalCode("private_webhook_target", RefusalKind.INVALID)
 
 MAX_URL_CHARS = 2000
 

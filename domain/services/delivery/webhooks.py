@@ -8,18 +8,18 @@ from msgspec import Meta, Struct
 
 from questledger.domain.players.commands import Input
 from questledger.domain.players.ids import public_key
-from questledger.domain.ports.delivery import Failure, FeedStore, Posted, Progress, Sender, Webhook, WebhookStore
+from questledger.domain.ports.delivery import Failure, FeedEntry, FeedStore, Progress, Sender, Webhook, WebhookStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from questledger.domain.services.delivery.feed import Feed, Start
 from questledger.domain.services.delivery.targets import host_of
-from questledger.domain.services.delivery.watermark import Horizon
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.delivery.watermark import FeedWatermark
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
 
-WEBHOOK_NOT_FOUND = Code("webhook_not_found", Fault.MISSING)
-TOO_MANY_WEBHOOKS = Code("too_many_webhooks", Fault.CONFLICT)
+WEBHOOK_NOT_FOUND = RefusalCode("webhook_not_found", RefusalKind.MISSING)
+TOO_MANY_WEBHOOKS = RefusalCode("too_many_webhooks", RefusalKind.CONFLICT)
 
 MAX_WEBHOOKS = 20
 HOUR_S = 3600
@@ -89,7 +89,7 @@ class DeadMessage(Struct, frozen=True):
     failed_at: datetime
 
 
-def message_id(posted: Posted) -> str:
+def message_id(posted: FeedEntry) -> str:
     """The `webhook-id` of an entry. It comes from the hash, so no restore gives it to another entry."""
     return f"msg_{posted.hash[:16].hex()}"
 
@@ -102,9 +102,9 @@ class Webhooks:
         store: WebhookStore,
         entries: FeedStore,
         feed: Feed,
-        horizon: Horizon,
+        watermark: FeedWatermark,
         sender: Sender,
-        present: Present,
+        queries: PlayerQueries,
         clock: Clock,
         entropy: Entropy,
         log: AuditLog,
@@ -112,9 +112,9 @@ class Webhooks:
         self._store = store
         self._entries = entries
         self._feed = feed
-        self._horizon = horizon
+        self._watermark = watermark
         self._sender = sender
-        self._present = present
+        self._queries = queries
         self._clock = clock
         self._entropy = entropy
         self._log = log
@@ -123,13 +123,13 @@ class Webhooks:
         """Start sending entries to a URL."""
         host = host_of(url := new.url.strip())
         await self._sender.check(url)
-        position = (await self._horizon.now()).position if new.start == "now" else 0
+        position = (await self._watermark.now()).position if new.start == "now" else 0
         id_, secret = f"wh_{self._entropy(8).hex()}", f"whsec_{b64encode(self._entropy(32)).decode()}"
         options = (new.deliveries_only, new.retry_seconds, new.timeout_seconds)
         if not await self._store.add(Webhook(id_, url, secret, *options, self._clock(), actor), position, MAX_WEBHOOKS):
             raise TOO_MANY_WEBHOOKS(f"There are {MAX_WEBHOOKS} webhooks, which is the limit. Delete one first.")
         # The rest of a URL often holds a token.
-        self._log.note("webhook_created", webhook_id=id_, host=host, actor=actor)
+        self._log.event("webhook_created", webhook_id=id_, host=host, actor=actor)
         return CreatedWebhook(id_, url, secret)
 
     async def all(self) -> list[WebhookView]:
@@ -146,13 +146,13 @@ class Webhooks:
         """Stop sending, and forget what waits."""
         if not await self._store.remove(_plausible(webhook_id)):
             raise _not_found(webhook_id)
-        self._log.note("webhook_deleted", webhook_id=webhook_id, actor=actor)
+        self._log.event("webhook_deleted", webhook_id=webhook_id, actor=actor)
 
     async def resume(self, webhook_id: str, actor: str) -> WebhookView:
         """Enable a webhook, and try what waits now rather than at its next retry."""
         if not await self._store.resume(_plausible(webhook_id), self._clock()):
             raise _not_found(webhook_id)
-        self._log.note("webhook_resumed", webhook_id=webhook_id, actor=actor)
+        self._log.event("webhook_resumed", webhook_id=webhook_id, actor=actor)
         return await self.get(webhook_id)
 
     async def dead(self, webhook_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[DeadMessage]:
@@ -166,7 +166,7 @@ class Webhooks:
         """Give dead messages a new set of attempts."""
         if (queued := await self._store.revive(_plausible(webhook_id), replay.positions, self._clock())) is None:
             raise _not_found(webhook_id)
-        self._log.note("webhook_replayed", webhook_id=webhook_id, queued=queued, actor=actor)
+        self._log.event("webhook_replayed", webhook_id=webhook_id, queued=queued, actor=actor)
         return Replayed(queued)
 
     async def _progress(self, webhook_id: str) -> Progress:
@@ -178,7 +178,7 @@ class Webhooks:
         webhook, lag_s = progress.webhook, 0.0
         if oldest := await self._entries.first_from(progress.oldest or progress.position + 1):
             # Entries are stamped by the ledger's clock, which may be the test clock.
-            _, now = await self._present.moment()
+            _, now = await self._queries.rules_and_time()
             lag_s = max(0.0, (now - oldest.entry.recorded_at).total_seconds())
         return WebhookView(
             webhook.id,
@@ -197,7 +197,7 @@ class Webhooks:
         )
 
 
-def _dead_message(failure: Failure, posted: Posted) -> DeadMessage:
+def _dead_message(failure: Failure, posted: FeedEntry) -> DeadMessage:
     whose = (posted.player_id, public_key(posted.player), posted.entry.seq, posted.entry.kind)
     return DeadMessage(posted.position, message_id(posted), *whose, failure.attempts, failure.error, failure.failed_at)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from questledger.domain.content.expressions import Expression, parse
-from questledger.domain.outcomes.answers import Answer, Basis, Query, check_query, summarize
+from questledger.domain.outcomes.answers import Answer, Provenance, Query, check_query, summarize
 from questledger.domain.outcomes.catalogs import SimulationCatalog, TemplateCatalog
 from questledger.domain.outcomes.contexts import (
     MAX_READ_SCOPES,
@@ -25,9 +25,9 @@ from questledger.domain.outcomes.discovery import Discovery, discover
 from questledger.domain.outcomes.evaluation import evaluate
 from questledger.domain.outcomes.plans import QUERY_TOO_LARGE, Plan
 from questledger.domain.ports.outcomes import OutcomeContextStore, OutcomeTemplateCatalog, SimulationCatalogStore
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-MIXED_WORLD_SETS = Code("mixed_world_sets", Fault.CONFLICT)
+MIXED_WORLD_SETS = RefusalCode("mixed_world_sets", RefusalKind.CONFLICT)
 
 MAX_VALUES_READ = 2**27
 MAX_BYTES_HELD = 256 * 2**20
@@ -98,7 +98,7 @@ class ContextRepository:
             return answer
         operations = _check_cost(plan, result, manifest.worlds)
         wanted = [(contexts[scope_id].manifest, list(outcome_ids)) for scope_id, outcome_ids in plan.leaves.items()]
-        basis = Basis(manifest.worlds, versions, manifest.world_set, catalog.catalog_version)
+        basis = Provenance(manifest.worlds, versions, manifest.world_set, catalog.catalog_version)
         async with self._wide if max(_values_in(wanted), manifest.worlds) > _GROUP_VALUES else nullcontext():
             columns = await self._held(wanted)
             answer = self._answers[key] = await self._run(

@@ -2,11 +2,11 @@
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.ports.ledger import AuditLog, Loaded
+from questledger.domain.ports.ledger import AuditLog, LoadResult
 from questledger.domain.ports.packs import PackStore, PackVersion, Published
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
-UNKNOWN_PACK_VERSION = Code("unknown_pack_version", Fault.MISSING)
+UNKNOWN_PACK_VERSION = RefusalCode("unknown_pack_version", RefusalKind.MISSING)
 
 
 class Packs:
@@ -17,7 +17,7 @@ class Packs:
         self._log = log
         self._rules = Rulebook(Pack(), 0)
 
-    async def rulebook(self, loaded: Loaded) -> Rulebook:
+    async def rulebook(self, loaded: LoadResult) -> Rulebook:
         """The rules that a read found in force."""
         if (rules := self._rules).revision != loaded.revision:
             if rules.version != (version := loaded.pack_version):
@@ -47,7 +47,7 @@ class Packs:
         published = await self._store.publish(pack, actor, reason, only_unseen=only_unseen)
         if published.changed:
             current = published.current
-            self._log.note(
+            self._log.event(
                 "pack_published", pack_version=current.version, digest=current.digest, actor=actor, reason=reason
             )
         return published

@@ -4,7 +4,7 @@ from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.packs import PackStore, Pause
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import View
 
 
@@ -19,9 +19,9 @@ class Pausing(View, frozen=True):
 class Pauses:
     """Once a call returns, no process issues or pays on the rules before it."""
 
-    def __init__(self, store: PackStore, present: Present, log: AuditLog) -> None:
+    def __init__(self, store: PackStore, queries: PlayerQueries, log: AuditLog) -> None:
         self._store = store
-        self._present = present
+        self._queries = queries
         self._log = log
 
     async def all(self) -> list[Pause]:
@@ -30,21 +30,21 @@ class Pauses:
 
     async def pause(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
         """Stop issuing a template, and hold the payouts of its active contracts."""
-        id_, (_, now) = await self._known(template_id), await self._present.moment()
+        id_, (_, now) = await self._known(template_id), await self._queries.rules_and_time()
         if changed := await self._store.set_pause(id_, Pause(id_, now, actor, reason)):
-            self._log.note("template_paused", template_id=id_, actor=actor, reason=reason)
+            self._log.event("template_paused", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, True, changed)
 
     async def resume(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
         """Issue and pay a template again. Its active contracts pay on the terms that they have."""
         id_ = await self._known(template_id)
         if changed := await self._store.set_pause(id_, None):
-            self._log.note("template_resumed", template_id=id_, actor=actor, reason=reason)
+            self._log.event("template_resumed", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, False, changed)
 
     async def _known(self, template_id: str) -> ContentId:
         """A template that the pack has dropped may still have active contracts to hold."""
-        id_, (rules, _) = content_id(template_id), await self._present.moment()
+        id_, (rules, _) = content_id(template_id), await self._queries.rules_and_time()
         if id_ in rules.listings:
             return id_
         for version in range(rules.version - 1, 0, -1):

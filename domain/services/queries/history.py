@@ -10,7 +10,7 @@ from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contracts_in, endings_in, reversal_key
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, number_of
-from questledger.domain.ports.commit import Sealed
+from questledger.domain.ports.commit import HashedEntry
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
     ContractOutcomeStore,
@@ -18,8 +18,8 @@ from questledger.domain.ports.ledger import (
     PlayerStore,
     ReputationDeltaStore,
 )
-from questledger.domain.services.queries.journal_filter import EVERYTHING, Selection
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.journal_filter import EVERYTHING, JournalFilter
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome, instance_view, outcome_view
 from questledger.domain.views.journal import Delta, JournalEntry, delta_view, entry_view
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
@@ -29,12 +29,12 @@ from questledger.domain.views.story import Chapter, chapter_of
 MAX_SCANNED = 2000
 
 
-class History:
+class HistoryQueries:
     """Pages through a player's contracts, outcomes, deltas and journal."""
 
     def __init__(
         self,
-        present: Present,
+        queries: PlayerQueries,
         contracts: ContractInstanceStore,
         outcomes: ContractOutcomeStore,
         deltas: ReputationDeltaStore,
@@ -42,7 +42,7 @@ class History:
         players: PlayerStore,
     ) -> None:
         self._players = players
-        self._present = present
+        self._queries = queries
         self._contracts = contracts
         self._outcomes = outcomes
         self._deltas = deltas
@@ -50,21 +50,21 @@ class History:
 
     async def contract(self, player_id: str, contract_instance_id: str) -> Instance:
         """One contract, active or finished."""
-        scene, pending = await self._present.scene(player_id)
-        player = scene.player
+        context, pending = await self._queries.context(player_id)
+        player = context.player
         number = number_of(player, contract_instance_id)
         contract = player.contracts.get(number) or _expired(pending).get(number)
         if (contract := contract or await self._contracts.get(player.key, number)) is None:
             raise INSTANCE_NOT_FOUND(f"The player has no contract {contract_instance_id!r}.")
         reversed_at = await self._reversed_at(player, [number])
-        return replace(instance_view(scene.rules, player, contract), reversed_at=reversed_at.get(number))
+        return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(number))
 
     async def contracts(
         self, player_id: str, status: Status | None = None, cursor: str | None = None, limit: int = DEFAULT_LIMIT
     ) -> Page[Instance]:
         """Contracts in the order of issue."""
-        scene, pending = await self._present.scene(player_id)
-        player, expired = scene.player, _expired(pending)
+        context, pending = await self._queries.context(player_id)
+        player, expired = context.player, _expired(pending)
         paging = Paging(("contracts", player.key, status), cursor, limit)
         if status == Status.ACTIVE:
             rows = [contract for number, contract in player.contracts.items() if number > paging.after[0]]
@@ -79,13 +79,13 @@ class History:
             contract = expired.get(row.number, row) if row.status is Status.ACTIVE else row
             if status not in (None, contract.status):
                 return None
-            return replace(instance_view(scene.rules, player, contract), reversed_at=reversed_at.get(row.number))
+            return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(row.number))
 
         return paging.page(rows, lambda row: (row.number,), view)
 
     async def outcomes(self, player_id: str, contract_instance_id: str) -> Page[Outcome]:
         """The outcomes of a contract: one if it was completed, and otherwise none."""
-        player = (await self._present.scene(player_id))[0].player
+        player = (await self._queries.context(player_id))[0].player
         if (row := await self._outcomes.get(player.key, number_of(player, contract_instance_id))) is None:
             return Page([], None)
         outcome = outcome_view(player, row.number, row.granted, row.recorded_at)
@@ -101,11 +101,11 @@ class History:
         self, player_id: str, faction_id: str | None = None, cursor: str | None = None, limit: int = DEFAULT_LIMIT
     ) -> Page[Delta]:
         """Why standings moved, for one faction or for all. A faction that the pack has dropped keeps its history."""
-        scene, _ = await self._present.scene(player_id)
-        player = scene.player
+        context, _ = await self._queries.context(player_id)
+        player = context.player
         faction = None if faction_id is None else content_id(faction_id)
         if faction is not None and faction not in player.standings:
-            scene.rules.faction_id(faction)
+            context.rules.faction_id(faction)
         paging = Paging(("deltas", player.key, faction), cursor, limit, start=(0, 0))
         rows = await self._deltas.page(player.key, faction, (paging.after[0], paging.after[1]), limit + 1)
         return paging.page(
@@ -115,14 +115,14 @@ class History:
         )
 
     async def journal(
-        self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: Selection = EVERYTHING
+        self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
     ) -> Page[JournalEntry]:
         """Journal entries. A page may be short, or under a filter empty, and still have a next one."""
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
         return Page([entry_view(player, row.entry, row.hash) for row in rows], next_cursor)
 
     async def story(
-        self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: Selection = EVERYTHING
+        self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
     ) -> Page[Chapter]:
         """The same entries as `journal`, in words."""
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
@@ -130,16 +130,16 @@ class History:
         return Page([chapter_of(player.key, row.entry, templates) for row in rows], next_cursor)
 
     async def _select(
-        self, player_id: str, cursor: str | None, limit: int, only: Selection
-    ) -> tuple[Player, list[Sealed], str | None]:
-        scene, pending = await self._present.scene(player_id)
-        player, only = scene.player, only.checked()
+        self, player_id: str, cursor: str | None, limit: int, only: JournalFilter
+    ) -> tuple[Player, list[HashedEntry], str | None]:
+        context, pending = await self._queries.context(player_id)
+        player, only = context.player, only.checked()
         last = player.seq - len(pending)
         paging = Paging(("journal", player.key, only), cursor, limit, start=(last + 1 if only.newest_first else 0,))
         place = paging.after[0]
         # A player's seqs have no gaps, so either order is a range of them.
         unread = range(min(place, last + 1) - 1, 0, -1) if only.newest_first else range(place + 1, last + 1)
-        found: list[Sealed] = []
+        found: list[HashedEntry] = []
         read, size = 0, limit
         while len(found) < limit and (seqs := unread[read : min(read + size, MAX_SCANNED)]):
             after = min(seqs[0], seqs[-1]) - 1
@@ -154,14 +154,14 @@ class History:
             return player, found[:limit], paging.cursor_after((found[limit - 1].entry.seq,))
         return player, found, paging.cursor_after((unread[read - 1],)) if read < len(unread) else None
 
-    async def _admitted(self, player: Player, rows: list[Sealed], only: Selection) -> list[Sealed]:
-        rows = [row for row in rows if only.admits(row.entry)]
+    async def _admitted(self, player: Player, rows: list[HashedEntry], only: JournalFilter) -> list[HashedEntry]:
+        rows = [row for row in rows if only.matches(row.entry)]
         if only.template_id is None:
             return rows
         numbers = {number for number, id_ in (await self._templates(player, rows)).items() if id_ == only.template_id}
         return [row for row in rows if not numbers.isdisjoint(contracts_in(row.entry))]
 
-    async def _templates(self, player: Player, rows: list[Sealed]) -> dict[int, ContentId]:
+    async def _templates(self, player: Player, rows: list[HashedEntry]) -> dict[int, ContentId]:
         numbers = {number for row in rows for number in contracts_in(row.entry)}
         return await self._contracts.templates(player.key, numbers) if numbers else {}
 

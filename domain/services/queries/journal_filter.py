@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from questledger.domain.content.values import content_id
 from questledger.domain.players.commands import Settle, name_of
@@ -14,7 +14,7 @@ from questledger.domain.refusals import INVALID_REQUEST
 KINDS = sorted({"expire", *(name_of(kind) for kind in RULES if kind is not Settle)})
 
 
-class Selection(Struct, frozen=True, kw_only=True):
+class JournalFilter(Struct, frozen=True, kw_only=True):
     """Entries from `since` up to but not including `until`, of any of `kinds`, that pass every other filter."""
 
     since: datetime | None = None
@@ -24,7 +24,11 @@ class Selection(Struct, frozen=True, kw_only=True):
     correlation_id: str | None = None
     newest_first: bool = False
 
-    def checked(self) -> "Selection":
+    def __repr__(self) -> str:
+        # A cursor holds a digest of this text, so it is a stored format.
+        return f"Selection({', '.join(f'{name}={value!r}' for name, value in asdict(self).items())})"
+
+    def checked(self) -> "JournalFilter":
         """The same filters in one spelling. Refuses those that could only be mistakes."""
         kinds = tuple(sorted(set(map(content_id, self.kinds))))
         if unknown := [kind for kind in kinds if kind not in KINDS]:
@@ -32,7 +36,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         template_id = None if self.template_id is None else content_id(self.template_id)
         return replace(self, since=_in_utc(self.since), until=_in_utc(self.until), kinds=kinds, template_id=template_id)
 
-    def admits(self, entry: Entry) -> bool:
+    def matches(self, entry: Entry) -> bool:
         """Whether an entry passes the filters, the template's aside."""
         return (
             (self.since is None or self.since <= entry.recorded_at)
@@ -42,7 +46,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         )
 
 
-EVERYTHING = Selection()
+EVERYTHING = JournalFilter()
 
 
 def _in_utc(moment: datetime | None) -> datetime | None:

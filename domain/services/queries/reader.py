@@ -8,7 +8,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.write.batcher import Gather
+from questledger.domain.services.write.batcher import Batcher
 
 Reading = tuple[Player | None, Rulebook, datetime]
 
@@ -37,13 +37,13 @@ class Reader:
         return [(head.player if (head := loaded.heads.get(key)) else None, rules, now) for key in keys]
 
 
-class GatheringReader(Reader):
+class BatchingReader(Reader):
     """Reads that arrive together share one round trip."""
 
     def __init__(self, clock: Clock, packs: Packs, players: PlayerStore) -> None:
         super().__init__(clock, packs, players)
-        self._gather = Gather[int, Reading](self._read_all)
+        self._batcher = Batcher[int, Reading](self._read_all)
 
     def read(self, key: int) -> Awaitable[Reading]:
-        self._gather.reserve(1)
-        return self._gather.submit(key)
+        self._batcher.reserve(1)
+        return self._batcher.submit(key)

@@ -3,7 +3,7 @@
 import re
 
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.ports.delivery import FeedStore, Posted, place_of
+from questledger.domain.ports.delivery import FeedEntry, FeedStore, place_of
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.support import PlayerIndex
 
@@ -12,7 +12,7 @@ _RECENT_ENTRIES = 500
 _key_in = re.compile(r"([0-7][0-9a-f]{15})(-[\w.-]+)?").fullmatch
 
 
-class Directory:
+class PlayerSearch:
     """Looks players up, at a cost that does not grow with their number."""
 
     def __init__(self, index: PlayerIndex, players: PlayerStore, feed: FeedStore) -> None:
@@ -31,13 +31,13 @@ class Directory:
             return [head.player.player_id for head in heads.values() if head.player.player_id]
         return found
 
-    async def recent(self, limit: int) -> list[Posted]:
+    async def recent(self, limit: int) -> list[FeedEntry]:
         """The latest entry of each player who was active last, newest first."""
         head = (await self._feed.sight(0)).head.position
         if not (first := await self._feed.first_from(head - _RECENT_ENTRIES)):
             return []
         rest = await self._feed.read(place_of(first.position, first.hash), head, _RECENT_ENTRIES) or []
-        latest: dict[int, Posted] = {}
+        latest: dict[int, FeedEntry] = {}
         for posted in reversed([first, *rest]):
             if posted.player_id:
                 latest.setdefault(posted.player, posted)

@@ -6,14 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
-from questledger.domain.players.changes import Closed, Moved
+from questledger.domain.players.changes import BalancesChanged, ContractEnded
 from questledger.domain.players.journal import Entry
 from questledger.domain.ports.delivery import FeedStore
 from questledger.domain.ports.jobs import IDLE_S, JobStore
-from questledger.domain.ports.stats import Measure, Tallies, TallyStore
+from questledger.domain.ports.stats import HourlyStats, Measure, StatsStore
 from questledger.domain.ports.system import Clock
-from questledger.domain.services.delivery.watermark import Horizon
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.delivery.watermark import FeedWatermark
+from questledger.domain.services.queries.players import PlayerQueries
 
 HOUR = timedelta(hours=1)
 
@@ -23,7 +23,7 @@ def hour_of(moment: datetime) -> datetime:
     return moment.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
 
 
-def tallies_of(entries: Iterable[Entry]) -> Tallies:
+def stats_of(entries: Iterable[Entry]) -> HourlyStats:
     """What entries add. An opening balance from an import is no payout, and a refund undoes a hand-in."""
     tallies = defaultdict[tuple[datetime, str, str], int](int)
     hour = end = datetime.min.replace(tzinfo=UTC)
@@ -35,9 +35,9 @@ def tallies_of(entries: Iterable[Entry]) -> Tallies:
         if entry.seq == 1:
             tallies[hour, joined, ""] += 1
         for change in entry.changes:
-            if isinstance(change, Closed):
+            if isinstance(change, ContractEnded):
                 tallies[hour, ended, change.contract.status] += 1
-            elif isinstance(change, Moved) and change.source.kind != "import":
+            elif isinstance(change, BalancesChanged) and change.source.kind != "import":
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     if amount > 0 and change.source.kind != "refund":
                         tallies[hour, paid, item_id] += amount
@@ -54,9 +54,9 @@ class Rollup:
     REST_PER_SECOND_WORKED = 9
     REST_WHEN_LEVEL_S = 2.0
 
-    def __init__(self, store: TallyStore, horizon: Horizon, jobs: JobStore, clock: Clock) -> None:
+    def __init__(self, store: StatsStore, watermark: FeedWatermark, jobs: JobStore, clock: Clock) -> None:
         self._store = store
-        self._horizon = horizon
+        self._watermark = watermark
         self._jobs = jobs
         self._clock = clock
 
@@ -73,12 +73,12 @@ class Rollup:
     async def fold(self) -> bool:
         """Count the next stretch of the feed, and say whether more may be waiting."""
         position = await self._store.position()
-        if self._horizon.place.position <= position + self.ENTRIES_AT_ONCE or not self._horizon.is_recent():
-            await self._horizon.catch_up(IDLE_S)
-        if (through := self._horizon.place.position) <= position:
+        if self._watermark.place.position <= position + self.ENTRIES_AT_ONCE or not self._watermark.is_recent():
+            await self._watermark.catch_up(IDLE_S)
+        if (through := self._watermark.place.position) <= position:
             return False
         entries, reached = await self._store.read(position, through, self.ENTRIES_AT_ONCE)
-        await self._store.add(tallies_of(entries), (position, reached))
+        await self._store.add(stats_of(entries), (position, reached))
         return reached < through
 
 
@@ -94,14 +94,14 @@ class Activity(Struct, frozen=True):
 class Overview:
     """Reads the tallies."""
 
-    def __init__(self, store: TallyStore, feed: FeedStore, present: Present) -> None:
+    def __init__(self, store: StatsStore, feed: FeedStore, queries: PlayerQueries) -> None:
         self._store = store
         self._feed = feed
-        self._present = present
+        self._queries = queries
 
     async def activity(self, hours: int) -> Activity:
         """The last hours, the present one included."""
-        _, now = await self._present.moment()
+        _, now = await self._queries.rules_and_time()
         until = hour_of(now) + HOUR
         since = until - hours * HOUR
         waiting = await self._feed.first_from(await self._store.position() + 1)

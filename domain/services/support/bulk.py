@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from msgspec import Struct, field
 
-from questledger.domain.ports.ledger import Request
-from questledger.domain.refusals import Fault, Refusal, Refused
-from questledger.domain.services.support.preview import Rehearsal
+from questledger.domain.ports.ledger import CommandEnvelope
+from questledger.domain.refusals import Refusal, RefusalKind, Refused
+from questledger.domain.services.support.preview import DryRunLedger
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.services.write.processor import Result
 from questledger.domain.views.receipts import Receipt
 
 COMMANDS_AT_ONCE = 500
 
-Runner = Ledger | Rehearsal
+Runner = Ledger | DryRunLedger
 
 
 class Amounts(Struct):
@@ -40,10 +40,10 @@ class Amounts(Struct):
                 sums[id_] += amount
 
 
-async def run_all(runner: Runner, requests: Sequence[Request]) -> list[Result]:
+async def run_all(runner: Runner, requests: Sequence[CommandEnvelope]) -> list[Result]:
     """Each command's result. An outage is not about any one of them, so it ends the work."""
     results = await runner.submit_all(requests)
     for result in results:
-        if isinstance(result, Refusal) and result.fault is Fault.UNAVAILABLE:
+        if isinstance(result, Refusal) and result.kind is RefusalKind.UNAVAILABLE:
             raise Refused(result)
     return results

@@ -10,8 +10,8 @@ from msgspec import Struct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.ids import public_key
 from questledger.domain.ports.ledger import AuditLog
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.paging import MAX_LIMIT, Page
 from questledger.domain.views.players import PlayerView, player_view
 
@@ -37,19 +37,19 @@ class Export(Struct, frozen=True):
 class Exports:
     """Answers a player's request for their data."""
 
-    def __init__(self, present: Present, history: History, log: AuditLog) -> None:
-        self._present = present
+    def __init__(self, queries: PlayerQueries, history: HistoryQueries, log: AuditLog) -> None:
+        self._queries = queries
         self._history = history
         self._log = log
 
     async def export(self, player_id: str, actor: str, request_id: str | None = None) -> Export:
         """Begin an export. What is written while it is read may show in its histories too."""
-        scene, _ = await self._present.scene(player_id)
-        player = scene.player
+        context, _ = await self._queries.context(player_id)
+        player = context.player
         counters = (player.completions, player.paid_ranks, player.cooldowns)
-        self._log.note("player_exported", player_id=player.player_id, actor=actor, request_id=request_id)
+        self._log.event("player_exported", player_id=player.player_id, actor=actor, request_id=request_id)
         return Export(
-            Holdings(scene.now, public_key(player.key), player_view(scene), *counters),
+            Holdings(context.now, public_key(player.key), player_view(context), *counters),
             {
                 "contracts": _pages(partial(self._history.contracts, player_id)),
                 "journal": _pages(partial(self._history.journal, player_id)),

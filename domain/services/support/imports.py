@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from questledger.domain.players.commands import Import
 from questledger.domain.players.rules.importing import PLAYER_HAS_PLAYED
-from questledger.domain.ports.ledger import AuditLog, Request
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
 from questledger.domain.services.support.preview import Preview
@@ -47,7 +47,7 @@ class Imports:
             good = [(line, row) for line, row in batch if isinstance(row, Import)]
             faults = [(line, row) for line, row in batch if isinstance(row, str)]
             report.bad += len(faults)
-            requests = [Request(replace(row, reason=row.reason or reason), actor) for _, row in good]
+            requests = [CommandEnvelope(replace(row, reason=row.reason or reason), actor) for _, row in good]
             for (line, _), result in zip(good, await run_all(runner, requests), strict=True):
                 if isinstance(result, Refusal):
                     faults.append((line, result.detail))
@@ -61,7 +61,7 @@ class Imports:
             yield sorted(faults)
         if not dry_run:
             counts = {name: getattr(report, name) for name in ("imported", "unchanged", "played", "bad")}
-            self._log.note("import_finished", actor=actor, reason=reason, **counts)
+            self._log.event("import_finished", actor=actor, reason=reason, **counts)
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

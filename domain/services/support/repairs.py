@@ -12,11 +12,11 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.decide import REASON_REQUIRED
 from questledger.domain.players.ids import LAST_KEY, contract_id
 from questledger.domain.players.rules.reversal import NOTHING_TO_REVERSE
-from questledger.domain.ports.ledger import AuditLog, Request
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope
 from questledger.domain.ports.support import Match, RepairStore
 from questledger.domain.refusals import INVALID_REQUEST, Refusal
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.ledger import Ledger
@@ -67,11 +67,11 @@ class Repairs:
     """Repairs in bounded steps. What is repaired matches no more or replays, so starting again is safe."""
 
     def __init__(
-        self, store: RepairStore, packs: Packs, present: Present, ledger: Ledger, preview: Preview, log: AuditLog
+        self, store: RepairStore, packs: Packs, queries: PlayerQueries, ledger: Ledger, preview: Preview, log: AuditLog
     ) -> None:
         self._store = store
         self._packs = packs
-        self._present = present
+        self._queries = queries
         self._ledger = ledger
         self._preview = preview
         self._log = log
@@ -93,7 +93,7 @@ class Repairs:
         if cursor is None:
             await self._check(repair, template_id)
             if not repair.dry_run:
-                self._log.note("repair_started", **what, actor=actor, reason=repair.reason)
+                self._log.event("repair_started", **what, actor=actor, reason=repair.reason)
         start = paging.after[0]
         end = await self._store.window_end(start, CONTRACTS_PER_STEP)
         end = LAST_KEY if end is None else end
@@ -102,13 +102,13 @@ class Repairs:
         for at in range(0, len(matches), COMMANDS_AT_ONCE):
             batch = matches[at : at + COMMANDS_AT_ONCE]
             commands = [command for match in batch if (command := _command(repair, match, totals, reason))]
-            results = await run_all(runner, [Request(command, actor, request_id) for command in commands])
+            results = await run_all(runner, [CommandEnvelope(command, actor, request_id) for command in commands])
             for command, result in zip(commands, results, strict=True):
                 if _count(totals, result):
                     touched.add(command.player_id)
         totals.players += len(touched)
         if end == LAST_KEY and not repair.dry_run:
-            self._log.note("repair_finished", **what, actor=actor, reason=repair.reason)
+            self._log.event("repair_finished", **what, actor=actor, reason=repair.reason)
         return RepairStep(totals, end / LAST_KEY, None if end == LAST_KEY else paging.cursor_after((end + 1,)))
 
     async def _check(self, repair: Repair, template_id: ContentId) -> None:
@@ -118,7 +118,7 @@ class Repairs:
             if template_id not in (await self._packs.get(version)).templates:
                 raise UNKNOWN_TEMPLATE(f"Version {version} of the pack has no template {repair.template_id!r}.")
         if repair.active == "reterm":
-            rules, _ = await self._present.moment()
+            rules, _ = await self._queries.rules_and_time()
             rules.listing(template_id)
             if rules.version in repair.pack_versions:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")

@@ -10,11 +10,11 @@ from questledger.domain.refusals import OVERLOADED
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
-MAX_ROUND = 2048
+MAX_BATCH = 2048
 MAX_WAITING = 32_768
 
 
-class Gather(Generic[Job, Answer]):
+class Batcher(Generic[Job, Answer]):
     """Runs rounds back to back, in arrival order. There is no timer, so a lone job waits for nothing.
 
     A round answers None for a job that must go again, which then leads the next round.
@@ -56,7 +56,7 @@ class Gather(Generic[Job, Answer]):
 
     async def _next_round(self) -> None:
         taken, weight = [], 0
-        while self._queue and weight < MAX_ROUND:
+        while self._queue and weight < MAX_BATCH:
             taken.append(waiter := self._queue.popleft())
             weight += waiter[1]
         self._waiting -= weight

@@ -13,16 +13,16 @@ from msgspec import Struct
 from questledger.domain.players import commands
 from questledger.domain.players.commands import Command, ContractCommand, name_of
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import Request
+from questledger.domain.ports.ledger import CommandEnvelope
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.views.receipts import Receipt
 from questledger.entrypoints.console.formatting import player_url
 from questledger.entrypoints.console.pages.players import PLAYER, about
-from questledger.entrypoints.console.request import Form, Visit, checked, reason_in, whole_number
+from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, reason_in, whole_number
 from questledger.entrypoints.http.problems import STATUSES
 
 ROWS = 3
@@ -78,67 +78,72 @@ class Move(Struct, frozen=True):
 
 @get(PLAYER + "/do/{kind:str}", needs="preview_command")
 async def show_action(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     kind: FromPath[str],
 ) -> Response[str]:
     """An action's form."""
-    return request.page("action", **await _context(request, present, history, player_id, kind, request.query_params))
+    return request.page("action", **await _context(request, queries, history, player_id, kind, request.query_params))
 
 
 @post(PLAYER + "/do/{kind:str}/preview", needs="preview_command")
 async def preview_action(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     preview: FromDishka[Preview],
     player_id: FromPath[str],
     kind: FromPath[str],
     data: Form,
 ) -> Response[str]:
     """What the form would do. Its confirmation carries a new idempotency key."""
-    context = await _context(request, present, history, player_id, kind, data)
+    context = await _context(request, queries, history, player_id, kind, data)
     confirmation = data | {"once": f"console-{secrets.token_hex(12)}"}
     try:
-        receipt = await preview.receipt(Request(_command(kind, player_id, confirmation), request.user.actor))
+        receipt = await preview.receipt(CommandEnvelope(_command(kind, player_id, confirmation), request.user.actor))
     except Refused as refused:
-        return request.page("action", STATUSES[refused.refusal.fault], error=str(refused), **context)
+        return request.page("action", STATUSES[refused.refusal.kind], error=str(refused), **context)
     moves = list(_moves(context["player"], receipt)) if isinstance(receipt, Receipt) else []
     return request.page("action", receipt=receipt, moves=moves, confirmation=confirmation, **context)
 
 
 @post(PLAYER + "/do/{kind:str}", needs="read_player")
 async def apply_action(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     ledger: FromDishka[Ledger],
     player_id: FromPath[str],
     kind: FromPath[str],
     data: Form,
 ) -> Response[str]:
     """Apply what was previewed. Sent twice, it leads to the same journal entry."""
-    context = await _context(request, present, history, player_id, kind, data)
+    context = await _context(request, queries, history, player_id, kind, data)
     result: Any = await ledger.submit(
-        Request(_command(kind, player_id, data), request.user.actor, request.user.request_id)
+        CommandEnvelope(_command(kind, player_id, data), request.user.actor, request.user.request_id)
     )
     if isinstance(result, Refusal):
         # The commit may have happened unheard, so another try must carry the same key.
-        again = {"confirmation": data} if STATUSES[result.fault] >= 429 else {}
-        return request.page("action", STATUSES[result.fault], error=result.detail, **again, **context)
+        again = {"confirmation": data} if STATUSES[result.kind] >= 429 else {}
+        return request.page("action", STATUSES[result.kind], error=result.detail, **again, **context)
     done = "before" if result.replayed else "now"
     return request.go(player_url(context["player"].player_id, f"/entries/{result.seq}", done=done))
 
 
 async def _context(
-    visit: Visit, present: Present, history: History, player_id: str, kind: str, form: Mapping[str, str]
+    visit: ConsoleRequest,
+    queries: PlayerQueries,
+    history: HistoryQueries,
+    player_id: str,
+    kind: str,
+    form: Mapping[str, str],
 ) -> dict[str, Any]:
     if kind not in ACTIONS:
         raise NotFoundException
     visit.require(kind)
-    scene, _ = await present.scene(player_id)
+    scene, _ = await queries.context(player_id)
     action, contract = ACTIONS[kind], None
     if issubclass(action.command, ContractCommand):
         contract = await history.contract(player_id, form.get("contract", ""))

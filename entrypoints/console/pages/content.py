@@ -17,10 +17,10 @@ from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
 from questledger.domain.services.packs.pauses import Pauses
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.console.formatting import url
 from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
-from questledger.entrypoints.console.request import Form, Visit, leaf_of, reason_in
+from questledger.entrypoints.console.request import ConsoleRequest, Form, leaf_of, reason_in
 
 # A difference outside the templates, or a template before and after.
 _Edit = Difference | tuple[ContentId, Template | None, Template | None]
@@ -30,15 +30,15 @@ _NODE = {"node_width": NODE_WIDTH, "node_height": NODE_HEIGHT}
 
 @get("/content", needs="read_pack")
 async def list_templates(
-    request: Visit,
-    present: FromDishka[Present],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
     pauses: FromDishka[Pauses],
     q: FromQuery[str] = "",
     board: FromQuery[str] = "",
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """The templates in force, under those that are paused."""
-    rules, now = await present.moment()
+    rules, now = await queries.rules_and_time()
     listings = [rules.listings[id_] for id_ in _matching(rules.pack.templates, q)]
     leaf = leaf_of([each for each in listings if board in ("", each.board_id)], page)
     return request.page("templates", leaf=leaf, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
@@ -46,10 +46,10 @@ async def list_templates(
 
 @get("/content/template", needs="read_pack")
 async def show_template(
-    request: Visit, present: FromDishka[Present], pauses: FromDishka[Pauses], id: FromQuery[str] = ""
+    request: ConsoleRequest, queries: FromDishka[PlayerQueries], pauses: FromDishka[Pauses], id: FromQuery[str] = ""
 ) -> Response[str]:
     """One template in words, with its place in the graph."""
-    rules, now = await present.moment()
+    rules, now = await queries.rules_and_time()
     listing = rules.listing(id)
     pause = next((each for each in await pauses.all() if each.template_id == listing.id), None)
     drawing = _graph(request, rules).drawing(listing.id, 16)
@@ -57,14 +57,14 @@ async def show_template(
 
 
 @post("/content/pause", needs="pause_template")
-async def pause_template(request: Visit, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
+async def pause_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Stop issuing and paying a template."""
     paused = await pauses.pause(data.get("id", ""), request.user.actor, reason_in(data))
     return request.go(url("/content", q=paused.template_id))
 
 
 @post("/content/resume", needs="resume_template")
-async def resume_template(request: Visit, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
+async def resume_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Issue and pay a template again."""
     await pauses.resume(data.get("id", ""), request.user.actor, reason_in(data))
     return request.go(url("/content"))
@@ -72,10 +72,10 @@ async def resume_template(request: Visit, pauses: FromDishka[Pauses], data: Form
 
 @get("/content/graph", needs="read_pack")
 async def show_graph(
-    request: Visit, present: FromDishka[Present], q: FromQuery[str] = "", page: FromQuery[int] = 1
+    request: ConsoleRequest, queries: FromDishka[PlayerQueries], q: FromQuery[str] = "", page: FromQuery[int] = 1
 ) -> Response[str]:
     """The chains of prerequisites, a few to a page. A search centres each on its first match."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     graph, found = _graph(request, rules), set(_matching(rules.pack.templates, q))
     exact = content_id(q)
     matches = ([exact] if exact in chain else [id_ for id_ in chain if id_ in found] for chain in graph.chains)
@@ -87,10 +87,10 @@ async def show_graph(
 
 @get("/content/odds", needs="read_odds")
 async def show_odds(
-    request: Visit, present: FromDishka[Present], q: FromQuery[str] = "", page: FromQuery[int] = 1
+    request: ConsoleRequest, queries: FromDishka[PlayerQueries], q: FromQuery[str] = "", page: FromQuery[int] = 1
 ) -> Response[str]:
     """The odds of each reward table."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     every = rules.pack.reward_tables
     long = any(len(table.entries) > 100 for table in every.values())
     leaf = leaf_of(_matching(every, q), page, 1 if long else 10)
@@ -99,24 +99,24 @@ async def show_odds(
 
 @get("/content/versions", needs="list_pack_versions")
 async def list_versions(
-    request: Visit, present: FromDishka[Present], packs: FromDishka[Packs], page: FromQuery[int] = 1
+    request: ConsoleRequest, queries: FromDishka[PlayerQueries], packs: FromDishka[Packs], page: FromQuery[int] = 1
 ) -> Response[str]:
     """Every version, newest first."""
-    rules, now = await present.moment()
+    rules, now = await queries.rules_and_time()
     return request.page("versions", leaf=leaf_of((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
 
 
 @get("/content/diff", needs="diff_versions")
 async def show_diff(
-    request: Visit,
-    present: FromDishka[Present],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
     packs: FromDishka[Packs],
     old: FromQuery[int],
     new: FromQuery[int],
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     if (edits := (kept := _kept(request)).get((old, new))) is None:
         edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
     leaf = leaf_of(edits, page)
@@ -125,7 +125,9 @@ async def show_diff(
 
 
 @post("/content/versions/{version:int}/rollback", needs="rollback_pack")
-async def roll_back(request: Visit, packs: FromDishka[Packs], version: FromPath[int], data: Form) -> Response[str]:
+async def roll_back(
+    request: ConsoleRequest, packs: FromDishka[Packs], version: FromPath[int], data: Form
+) -> Response[str]:
     """Publish an earlier version again. Sent twice, it makes one version."""
     _check_version(version, len(await packs.versions()))
     await packs.rollback(version, request.user.actor, reason_in(data))
@@ -152,13 +154,13 @@ def _matching(section: Mapping[ContentId, Any], text: str) -> list[ContentId]:
     return [id_ for id_, each in section.items() if text in id_ or text in (each.name or "").lower()]
 
 
-def _kept(visit: Visit) -> LRUCache[Hashable, Any]:
+def _kept(visit: ConsoleRequest) -> LRUCache[Hashable, Any]:
     """What was worked out from versions, which never change."""
     kept: LRUCache[Hashable, Any] = visit.app.state.setdefault("content", LRUCache(4))
     return kept
 
 
-def _graph(visit: Visit, rules: Rulebook) -> Graph:
+def _graph(visit: ConsoleRequest, rules: Rulebook) -> Graph:
     if (graph := (kept := _kept(visit)).get(rules.version)) is None:
         graph = kept[rules.version] = Graph(rules.pack)
     assert isinstance(graph, Graph)

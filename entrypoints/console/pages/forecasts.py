@@ -27,11 +27,11 @@ from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.simulation.study import studies_of
 from questledger.entrypoints.console.formatting import url
 from questledger.entrypoints.console.pages.content import pack_at
-from questledger.entrypoints.console.request import Visit, whole_number
+from questledger.entrypoints.console.request import ConsoleRequest, whole_number
 from questledger.entrypoints.http.routes.packs import MAX_PACK_BYTES
 
 _NAMES_SHOWN = 40
@@ -40,25 +40,25 @@ _SIZES = (("worlds", "The number of players"), ("days", "The number of days"), (
 
 @get("/forecasts", needs="read_simulation")
 async def list_forecasts(
-    request: Visit, store: FromDishka[RunStore], present: FromDishka[Present], clock: FromDishka[Clock]
+    request: ConsoleRequest, store: FromDishka[RunStore], queries: FromDishka[PlayerQueries], clock: FromDishka[Clock]
 ) -> Response[str]:
     """The latest runs, and the form that starts one."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     return request.page("forecasts", **await _listing(store, rules, clock, {}))
 
 
 @post("/forecasts", needs="upload_season", request_max_body_size=MAX_PACK_BYTES)
 async def start_forecast(
-    request: Visit,
+    request: ConsoleRequest,
     store: FromDishka[RunStore],
     runs: FromDishka[ForecastRuns],
-    present: FromDishka[Present],
+    queries: FromDishka[PlayerQueries],
     packs: FromDishka[Packs],
     clock: FromDishka[Clock],
     data: MultipartBody[dict[str, Any]],
 ) -> Response[str]:
     """Play a version or an uploaded draft, alone or against another version."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     form = {name: value for name, value in data.items() if isinstance(value, str)}
     try:
         chosen = await _chosen(packs, rules, form, data.get("draft"))
@@ -76,7 +76,7 @@ async def start_forecast(
 
 @get("/forecasts/{run_id:str}", needs="read_simulation")
 async def show_forecast(
-    request: Visit,
+    request: ConsoleRequest,
     store: FromDishka[RunStore],
     clock: FromDishka[Clock],
     run_id: FromPath[str],
@@ -103,7 +103,7 @@ async def show_forecast(
 
 @get("/outcomes", needs="query_outcomes")
 async def ask_outcomes(
-    request: Visit,
+    request: ConsoleRequest,
     store: FromDishka[RunStore],
     repository: FromDishka[ContextRepository],
     run: FromQuery[str] = "",

@@ -6,13 +6,13 @@ from litestar.params import FromQuery
 
 from questledger.domain.refusals import Refused
 from questledger.entrypoints.console.mount import ROOT
-from questledger.entrypoints.console.request import ANY_ROLE, ANYONE, Form, Visit, local
+from questledger.entrypoints.console.request import ANY_ROLE, ANYONE, ConsoleRequest, Form, local
 from questledger.entrypoints.console.sessions import LIFETIME, Sessions
 
 
 @get("/sign-in", needs=ANYONE)
 async def show_sign_in(
-    request: Visit, sessions: FromDishka[Sessions], next: FromQuery[str] = ROOT, ticket: FromQuery[str] = ""
+    request: ConsoleRequest, sessions: FromDishka[Sessions], next: FromQuery[str] = ROOT, ticket: FromQuery[str] = ""
 ) -> Response[str]:
     """The form, or with a ticket, a session at once."""
     if await sessions.identify(request.cookies.get(await request.cookie_name(), "")):
@@ -26,7 +26,7 @@ async def show_sign_in(
 
 
 @post("/sign-in", needs=ANYONE, request_max_body_size=2**14)
-async def sign_in(request: Visit, sessions: FromDishka[Sessions], data: Form) -> Response[str]:
+async def sign_in(request: ConsoleRequest, sessions: FromDishka[Sessions], data: Form) -> Response[str]:
     """Trade a key for a session, so that the browser never keeps the key."""
     after = data.get("next", ROOT)
     try:
@@ -36,7 +36,7 @@ async def sign_in(request: Visit, sessions: FromDishka[Sessions], data: Form) ->
 
 
 @post("/sign-out", needs=ANY_ROLE)
-async def sign_out(request: Visit, sessions: FromDishka[Sessions]) -> Response[str]:
+async def sign_out(request: ConsoleRequest, sessions: FromDishka[Sessions]) -> Response[str]:
     """End the session."""
     name = await request.cookie_name()
     await sessions.sign_out(request.cookies[name])
@@ -45,7 +45,7 @@ async def sign_out(request: Visit, sessions: FromDishka[Sessions]) -> Response[s
     return response
 
 
-async def _enter(visit: Visit, token: str, after: str) -> Response[str]:
+async def _enter(visit: ConsoleRequest, token: str, after: str) -> Response[str]:
     # Behind a proxy that ends TLS, only the headers tell.
     schemes = (visit.scope["scheme"], visit.headers.get("x-forwarded-proto", ""), visit.headers.get("origin", ""))
     response = visit.go(local(after, ROOT))

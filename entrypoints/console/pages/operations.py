@@ -10,19 +10,19 @@ from questledger.domain.refusals import Refused
 from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.delivery.webhooks import NewWebhook, Replay, Webhooks
 from questledger.entrypoints.console.formatting import url
-from questledger.entrypoints.console.request import Form, Visit, checked, leaf_of, whole_number
+from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, leaf_of, whole_number
 
 _WEBHOOK = "/webhooks/{webhook_id:str}"
 
 
 @get("/keys", needs="list_keys")
-async def list_keys(request: Visit, keys: FromDishka[Keys], page: FromQuery[int] = 1) -> Response[str]:
+async def list_keys(request: ConsoleRequest, keys: FromDishka[Keys], page: FromQuery[int] = 1) -> Response[str]:
     """The keys in force, then those that were revoked."""
     return request.page("keys", leaf=leaf_of(await _in_order(keys), page), form={})
 
 
 @post("/keys", needs="create_key")
-async def create_key(request: Visit, keys: FromDishka[Keys], data: Form) -> Response[str]:
+async def create_key(request: ConsoleRequest, keys: FromDishka[Keys], data: Form) -> Response[str]:
     """Make a key, and show its secret this once."""
     try:
         role = checked(data.get("role"), Role)
@@ -33,20 +33,20 @@ async def create_key(request: Visit, keys: FromDishka[Keys], data: Form) -> Resp
 
 
 @post("/keys/{name:str}/revoke", needs="revoke_key")
-async def revoke_key(request: Visit, keys: FromDishka[Keys], name: FromPath[str]) -> Response[str]:
+async def revoke_key(request: ConsoleRequest, keys: FromDishka[Keys], name: FromPath[str]) -> Response[str]:
     """End a key, with its sessions and player tokens."""
     await keys.revoke(name, request.user.actor, request.user.request_id)
     return request.go(url("/keys"))
 
 
 @get("/webhooks", needs="list_webhooks")
-async def list_webhooks(request: Visit, webhooks: FromDishka[Webhooks]) -> Response[str]:
+async def list_webhooks(request: ConsoleRequest, webhooks: FromDishka[Webhooks]) -> Response[str]:
     """Every webhook, and how far behind it is."""
     return request.page("webhooks", hooks=await webhooks.all(), form={})
 
 
 @post("/webhooks", needs="create_webhook")
-async def create_webhook(request: Visit, webhooks: FromDishka[Webhooks], data: Form) -> Response[str]:
+async def create_webhook(request: ConsoleRequest, webhooks: FromDishka[Webhooks], data: Form) -> Response[str]:
     """Add a webhook, and show its signing secret this once."""
     asked = {"url": data.get("url", ""), "start": data.get("start", "now"), "deliveries_only": "only" in data}
     try:
@@ -58,7 +58,7 @@ async def create_webhook(request: Visit, webhooks: FromDishka[Webhooks], data: F
 
 @get(_WEBHOOK, needs="list_dead_messages")
 async def show_webhook(
-    request: Visit,
+    request: ConsoleRequest,
     webhooks: FromDishka[Webhooks],
     clock: FromDishka[Clock],
     webhook_id: FromPath[str],
@@ -72,7 +72,7 @@ async def show_webhook(
 
 @post(_WEBHOOK + "/replay", needs="replay_dead_messages")
 async def replay_dead(
-    request: Visit, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], data: Form
+    request: ConsoleRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], data: Form
 ) -> Response[str]:
     """Send one dead delivery again, or all."""
     asked = {"positions": [whole_number(data["position"], "A position")]} if "position" in data else {}
@@ -81,14 +81,18 @@ async def replay_dead(
 
 
 @post(_WEBHOOK + "/resume", needs="resume_webhook")
-async def resume_webhook(request: Visit, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]) -> Response[str]:
+async def resume_webhook(
+    request: ConsoleRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
+) -> Response[str]:
     """Enable a webhook, and try what waits now."""
     await webhooks.resume(webhook_id, request.user.actor)
     return request.go(url(f"/webhooks/{webhook_id}"))
 
 
 @post(_WEBHOOK + "/delete", needs="delete_webhook")
-async def delete_webhook(request: Visit, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]) -> Response[str]:
+async def delete_webhook(
+    request: ConsoleRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
+) -> Response[str]:
     """Stop sending, and forget what waits."""
     await webhooks.delete(webhook_id, request.user.actor)
     return request.go(url("/webhooks"))

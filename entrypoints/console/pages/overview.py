@@ -10,10 +10,10 @@ from litestar.params import FromQuery
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.services.audit.sweeps import Reconciliation, Sweeps
 from questledger.domain.services.delivery.webhooks import Webhooks
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.stats import HOUR, Activity, Overview
 from questledger.entrypoints.console.formatting import stamp, url
-from questledger.entrypoints.console.request import ANY_ROLE, Visit, leaf_of
+from questledger.entrypoints.console.request import ANY_ROLE, ConsoleRequest, leaf_of
 
 # The hours in each period, and in one bar of its chart.
 _PERIODS = {"day": (24, 1), "week": (168, 3), "month": (720, 12)}
@@ -22,9 +22,9 @@ _LAG_WORTH_TELLING = timedelta(seconds=30)
 
 @get("/", needs=ANY_ROLE)
 async def show_overview(
-    request: Visit,
+    request: ConsoleRequest,
     overview: FromDishka[Overview],
-    present: FromDishka[Present],
+    queries: FromDishka[PlayerQueries],
     jobs: FromDishka[JobStore],
     webhooks: FromDishka[Webhooks],
     period: FromQuery[Literal["day", "week", "month"]] = "day",
@@ -34,7 +34,7 @@ async def show_overview(
     if not request.may("read_feed"):
         return request.go(url("/content"))
     hours, hours_a_bar = _PERIODS[period]
-    rules, now = await present.moment()
+    rules, now = await queries.rules_and_time()
     activity = await overview.activity(hours)
     paid, taken = activity.totals["paid"], activity.totals["taken"]
     items = sorted(paid.keys() | taken.keys(), key=lambda id_: (-paid[id_], id_))

@@ -13,25 +13,25 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.journal import Entry, contracts_in
-from questledger.domain.players.pending import Scene
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
 from questledger.domain.players.rules.reputation import rank_at, standing_of
-from questledger.domain.ports.commit import Sealed
+from questledger.domain.ports.commit import HashedEntry
 from questledger.domain.ports.ledger import ContractInstanceStore, JournalStore
-from questledger.domain.refusals import Code, Fault, Refused
-from questledger.domain.services.queries.history import History
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
+from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.journal_filter import KINDS
-from questledger.domain.services.queries.players import Present
-from questledger.domain.services.queries.search import Directory
+from questledger.domain.services.queries.players import PlayerQueries
+from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.views.journal import entry_view
 from questledger.domain.views.players import player_view
 from questledger.domain.views.story import Chapter, chapter_of
 from questledger.entrypoints.console.formatting import player_url
-from questledger.entrypoints.console.request import Visit, checked, leaf_of
-from questledger.entrypoints.console.timeline import ANY_NUMBER, Sieve, sift
+from questledger.entrypoints.console.request import ConsoleRequest, checked, leaf_of
+from questledger.entrypoints.console.timeline import ANY_NUMBER, TimelineFilter, filter_timeline
 from questledger.entrypoints.http.routes.players import parse_facts
 
-ENTRY_NOT_FOUND = Code("entry_not_found", Fault.MISSING)
+ENTRY_NOT_FOUND = RefusalCode("entry_not_found", RefusalKind.MISSING)
 
 PLAYER = "/players/{player_id:str}"
 _LISTED = 25
@@ -39,16 +39,16 @@ _LATEST = 6
 _ACTIVE_SHOWN = 12
 
 
-def about(scene: Scene) -> dict[str, Any]:
+def about(scene: RuleContext) -> dict[str, Any]:
     """What every page about a player shows."""
     return {"player": scene.player, "pack": scene.rules.pack, "now": scene.now}
 
 
 @get("/players", needs="read_player")
 async def find_players(
-    request: Visit,
-    directory: FromDishka[Directory],
-    present: FromDishka[Present],
+    request: ConsoleRequest,
+    directory: FromDishka[PlayerSearch],
+    queries: FromDishka[PlayerQueries],
     q: FromQuery[str] = "",
     after: FromQuery[str] = "",
     jump: FromQuery[str] = "",
@@ -60,26 +60,26 @@ async def find_players(
         return request.go(player_url(q if q in found else found[0]))
     recent = [] if q else await directory.recent(_LISTED)
     more = found[_LISTED - 1] if len(found) > _LISTED else None
-    _, now = await present.moment()
+    _, now = await queries.rules_and_time()
     return request.page("players", q=q, found=found[:_LISTED], more=more, recent=recent, now=now, told=_headline)
 
 
 @get(PLAYER, needs="read_player")
 async def show_player(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """Standings, balances, active contracts and the latest changes."""
-    scene, _ = await present.scene(player_id)
+    scene, _ = await queries.context(player_id)
     standings = [
         (id_, faction, standing := standing_of(scene.player, id_, faction), rank_at(faction, standing))
         for id_, faction in scene.rules.pack.factions.items()
     ]
     standings.sort(key=lambda each: each[0] not in scene.player.standings)
-    latest = await sift(history, player_id, Sieve(number=ANY_NUMBER), None, _LATEST)
+    latest = await filter_timeline(history, player_id, TimelineFilter(number=ANY_NUMBER), None, _LATEST)
     active = player_view(scene).active_contracts
     return request.page(
         "player",
@@ -93,20 +93,20 @@ async def show_player(
 
 @get(PLAYER + "/boards", needs="read_board")
 async def show_board(
-    request: Visit,
-    present: FromDishka[Present],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
     player_id: FromPath[str],
     board: FromQuery[str] = "",
     facts: FromQuery[str] = "",
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """A board as the player sees it, given what the game would say of them."""
-    scene, _ = await present.scene(player_id)
+    scene, _ = await queries.context(player_id)
     board_id = scene.rules.board(board or scene.rules.default_board).id
     context = {"boards": scene.rules.boards, "board_id": board_id, "facts": facts, **about(scene)}
     try:
         pairs = [re.sub(r"\s*:\s*", ":", pair.strip(), count=1) for pair in facts[:2000].split(",") if pair.strip()]
-        view = await present.board(player_id, board_id, parse_facts(pairs), cursor, 60)
+        view = await queries.board(player_id, board_id, parse_facts(pairs), cursor, 60)
     except Refused as refused:
         return request.refused("board", refused, view=None, **context)
     return request.page("board", view=view, **context)
@@ -114,23 +114,25 @@ async def show_board(
 
 @get(PLAYER + "/timeline", needs="list_story")
 async def show_timeline(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """The journal in words, newest first."""
-    scene, _ = await present.scene(player_id)
-    sieve = checked(dict(request.query_params), Sieve)
-    story = await sift(history, player_id, sieve, cursor)
-    return request.page("timeline", story=story, sieve=sieve, kinds=KINDS, filtered=sieve != Sieve(), **about(scene))
+    scene, _ = await queries.context(player_id)
+    sieve = checked(dict(request.query_params), TimelineFilter)
+    story = await filter_timeline(history, player_id, sieve, cursor)
+    return request.page(
+        "timeline", story=story, sieve=sieve, kinds=KINDS, filtered=sieve != TimelineFilter(), **about(scene)
+    )
 
 
 @get(PLAYER + "/entries/{seq:int}", needs="list_journal")
 async def show_entry(
-    request: Visit,
-    present: FromDishka[Present],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
     journal: FromDishka[JournalStore],
     contracts: FromDishka[ContractInstanceStore],
     player_id: FromPath[str],
@@ -138,9 +140,9 @@ async def show_entry(
     done: FromQuery[str] = "",
 ) -> Response[str]:
     """One journal entry: what changed, who did it, and under which pack."""
-    scene, pending = await present.scene(player_id)
+    scene, pending = await queries.context(player_id)
     player, last = scene.player, scene.player.seq - len(pending)
-    rows: list[Sealed] = await journal.page(player.key, seq - 1, 1) if 1 <= seq <= last else []
+    rows: list[HashedEntry] = await journal.page(player.key, seq - 1, 1) if 1 <= seq <= last else []
     if not rows:
         raise ENTRY_NOT_FOUND(f"The journal of this player has the entries 1 to {last:,}.")
     entry, chapter = entry_view(player, rows[0].entry, rows[0].hash), await _told(contracts, scene, rows[0].entry)
@@ -149,15 +151,15 @@ async def show_entry(
 
 @get(PLAYER + "/contracts", needs="list_contracts")
 async def list_contracts(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     active: FromQuery[str] = "",
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """Contracts, newest first."""
-    scene, _ = await present.scene(player_id)
+    scene, _ = await queries.context(player_id)
     player = scene.player
     leaf = leaf_of(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
     ids = [contract_id(player.key, number) for number in leaf.rows]
@@ -167,25 +169,25 @@ async def list_contracts(
 
 @get(PLAYER + "/contracts/{instance_id:str}", needs="read_contract")
 async def show_contract(
-    request: Visit,
-    present: FromDishka[Present],
-    history: FromDishka[History],
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    history: FromDishka[HistoryQueries],
     contracts: FromDishka[ContractInstanceStore],
     player_id: FromPath[str],
     instance_id: FromPath[str],
 ) -> Response[str]:
     """A contract's terms, its progress and how it ended."""
-    scene, _ = await present.scene(player_id)
+    scene, _ = await queries.context(player_id)
     contract = await history.contract(player_id, instance_id)
     place = (scene.player.key, number_of(scene.player, instance_id))
     endings = [] if contract.status is Status.ACTIVE else await contracts.endings([place])
     chapters = [await _told(contracts, scene, entry) for _, entry in endings]
-    own = Sieve(contract=contract.contract_instance_id)
+    own = TimelineFilter(contract=contract.contract_instance_id)
     chapters = [replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters]
     return request.page("contract", contract=contract, chapters=chapters, **about(scene))
 
 
-async def _told(contracts: ContractInstanceStore, scene: Scene, entry: Entry) -> Chapter:
+async def _told(contracts: ContractInstanceStore, scene: RuleContext, entry: Entry) -> Chapter:
     numbers = contracts_in(entry)
     templates: dict[int, ContentId] = await contracts.templates(scene.player.key, numbers) if numbers else {}
     return chapter_of(scene.player.key, entry, templates)

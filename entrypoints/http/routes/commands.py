@@ -12,14 +12,14 @@ from litestar.types import Method, Scope
 from msgspec import NODEFAULT, Meta, Raw, Struct
 
 from questledger.domain.players.commands import Command, Input, Key, kind_of, name_of
-from questledger.domain.ports.ledger import Audited, Request
+from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.views.receipts import RECEIPTS
 from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
 from questledger.entrypoints.http.bodies import decoder_for, explain
-from questledger.entrypoints.http.fast_path import direct
+from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
 
 MAX_BATCH = 1000
@@ -61,15 +61,15 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         key = caller.headers.get(b"idempotency-key")
         given = msgspec.structs.asdict(data)
         command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
-        return await scope["app"].state.ledger.submit(Request(command, caller.actor, caller.request_id))
+        return await scope["app"].state.ledger.submit(CommandEnvelope(command, caller.actor, caller.request_id))
 
     handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
     handle.__name__, handle.__doc__ = name_of(kind), kind.__doc__
     opt = {"command": kind}
-    return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[direct(body)], opt=opt)(handle)
+    return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[fast_path(body)], opt=opt)(handle)
 
 
-@post("/v1/batch", status_code=200, middleware=[direct(_UnreadBatch, MAX_BATCH_BYTES)])
+@post("/v1/batch", status_code=200, middleware=[fast_path(_UnreadBatch, MAX_BATCH_BYTES)])
 async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     """Run up to 1,000 commands in order, each on its own. Even a malformed one fails alone, within a 200 reply."""
     caller: Caller = scope["user"]
@@ -78,13 +78,13 @@ async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     requests, unrun, malformed, forbidden = [], [], {}, {}
     for position, raw in enumerate(data.commands):
         try:
-            request = Request(decode(raw), caller.actor, caller.request_id)
+            request = CommandEnvelope(decode(raw), caller.actor, caller.request_id)
         except Refused as refused:
             malformed[position] = refused.refusal
             continue
-        if objection := caller.bearer.objection(kind_of(request.command)):
+        if objection := caller.principal.authorize(kind_of(request.command)):
             forbidden[position] = objection.refusal
-            unrun.append(Audited(request, objection.refusal))
+            unrun.append(AuditEvent(request, objection.refusal))
         else:
             requests.append(request)
     if unrun:
@@ -92,7 +92,7 @@ async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     if malformed:
         first = next(iter(malformed.values()))
         fields = {"method": "POST", "path": scope["path"], "actor": caller.actor, "request_id": caller.request_id}
-        scope["app"].state.log.note(
+        scope["app"].state.log.event(
             "request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed)
         )
     results = await run_batch(ledger, requests)

@@ -18,7 +18,7 @@ from questledger.domain.services.delivery.webhooks import (
 )
 from questledger.domain.views.paging import DEFAULT_LIMIT, Page
 from questledger.entrypoints.http.routes.players import Cursor, Limit
-from questledger.entrypoints.shutdown import Draining
+from questledger.entrypoints.shutdown import ShutdownSignal
 
 WEBHOOKS = "/v1/webhooks"
 WEBHOOK = WEBHOOKS + "/{webhook_id:str}"
@@ -31,7 +31,7 @@ DeliveriesOnly = Annotated[bool, QueryParameter(description="Leave out entries t
 @get("/v1/feed")
 async def read_feed(
     feed: FromDishka[Feed],
-    draining: FromDishka[Draining],
+    draining: FromDishka[ShutdownSignal],
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
     wait: Wait = 0,

@@ -6,12 +6,12 @@ from dishka.integrations.litestar import FromDishka
 from litestar import Response, get
 from prometheus_client.core import GaugeMetricFamily
 
-from questledger.adapters.observability.metrics import Meters
+from questledger.adapters.observability.metrics import Metrics
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.sweeps import Reconciliation, Sweeps
 from questledger.domain.services.delivery.feed import Feed
-from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.delivery.webhooks import Webhooks, WebhookView
 
 _STALLED_S = 1.0
@@ -25,10 +25,10 @@ _OF_EACH_WEBHOOK: list[tuple[str, str, Callable[[WebhookView], float]]] = [
 
 @get("/metrics", media_type="text/plain")
 async def read_metrics(
-    meters: FromDishka[Meters],
+    metrics: FromDishka[Metrics],
     jobs: FromDishka[JobStore],
     feed: FromDishka[Feed],
-    horizon: FromDishka[Horizon],
+    watermark: FromDishka[FeedWatermark],
     webhooks: FromDishka[Webhooks],
 ) -> Response[bytes]:
     """Read Prometheus metrics. Counters cover this server's workers, and gauges the whole database."""
@@ -37,12 +37,12 @@ async def read_metrics(
             *_reconciliation(await jobs.read(Reconciliation.NAME, Sweeps) or Sweeps()),
             *_webhooks(await webhooks.all()),
             _gauge("feed_position", "The position of the latest entry.", (await feed.head()).position),
-            _gauge("feed_stalled", "1 if a slow commit holds the feed back.", not await horizon.catch_up(_STALLED_S)),
+            _gauge("feed_stalled", "1 if a slow commit holds the feed back.", not await watermark.catch_up(_STALLED_S)),
         ]
     except Refused:
         gauges = []
     up = _gauge("database_up", "1 if the other gauges could be read.", bool(gauges))
-    return Response(meters.exposition([up, *gauges]), media_type="text/plain; version=0.0.4")
+    return Response(metrics.exposition([up, *gauges]), media_type="text/plain; version=0.0.4")
 
 
 def _reconciliation(sweeps: Sweeps) -> Iterator[GaugeMetricFamily]:

@@ -13,14 +13,14 @@ from questledger.domain.outcomes.answers import Answer, Query
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, SimulationCatalog, TemplateCatalog, TemplateChange
 from questledger.domain.outcomes.contexts import CONTEXT_NOT_FOUND, Manifest
 from questledger.domain.outcomes.discovery import Discovery
-from questledger.domain.ports.outcomes import OutcomeTemplateCatalog, OutcomeUpkeep, OutcomeWriter
-from questledger.domain.refusals import Code, Fault
+from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeTemplateCatalog, OutcomeWriter
+from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.entrypoints.container.outcomes import require_extra
 from questledger.entrypoints.http.routes import outcome_transfers
 from questledger.entrypoints.http.routes.outcome_pages import ContextPage, OutcomeIds, Version, pages_of
 
-UNKNOWN_TEMPLATE = Code("unknown_outcome_template", Fault.MISSING)
+UNKNOWN_TEMPLATE = RefusalCode("unknown_outcome_template", RefusalKind.MISSING)
 
 Offset = Annotated[int, QueryParameter(ge=0, description="The first world to return, counted from 0.")]
 Limit = Annotated[int | None, QueryParameter(ge=0, description="How many worlds to return. By default, up to 1,000.")]
@@ -121,16 +121,16 @@ async def replace_outcome_templates(
 
 @get("/v1/outcomes/versions")
 async def list_context_versions(
-    upkeep: FromDishka[OutcomeUpkeep], season_id: FromQuery[str | None] = None
+    maintenance: FromDishka[OutcomeMaintenance], season_id: FromQuery[str | None] = None
 ) -> list[Manifest]:
     """List every stored version, with its size."""
-    return await upkeep.list_versions(season_id)
+    return await maintenance.list_versions(season_id)
 
 
 @post("/v1/outcomes/prune", status_code=200)
-async def prune_contexts(upkeep: FromDishka[OutcomeUpkeep], data: JSONBody[Pruning]) -> list[Manifest]:
+async def prune_contexts(maintenance: FromDishka[OutcomeMaintenance], data: JSONBody[Pruning]) -> list[Manifest]:
     """Delete old versions, and list them."""
-    return await upkeep.prune(data.keep, data.season_id, data.dry_run)
+    return await maintenance.prune(data.keep, data.season_id, data.dry_run)
 
 
 @post("/v1/outcomes/graphql", status_code=200)

@@ -18,12 +18,12 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import content_id
 from questledger.domain.players.commands import Input, Text
 from questledger.domain.ports.packs import PackVersion
-from questledger.domain.refusals import OVERLOADED, Code, Fault
+from questledger.domain.refusals import OVERLOADED, RefusalCode, RefusalKind
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.http.reference import BYTES, FILE
 
-UNKNOWN_TABLE = Code("unknown_table", Fault.MISSING)
+UNKNOWN_TABLE = RefusalCode("unknown_table", RefusalKind.MISSING)
 
 MAX_PACK_BYTES = 16 * 2**20
 MAX_PACKS_WAITING = 8
@@ -74,11 +74,13 @@ class Rollback(Input, frozen=True):
 
 
 @get("/v1/pack")
-async def read_pack(packs: FromDishka[Packs], present: FromDishka[Present], version: Version = None) -> CurrentPack:
+async def read_pack(
+    packs: FromDishka[Packs], queries: FromDishka[PlayerQueries], version: Version = None
+) -> CurrentPack:
     """Read the pack."""
     if version is not None:
         return CurrentPack(version, await packs.get(version))
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     return CurrentPack(rules.version, rules.pack)
 
 
@@ -95,9 +97,9 @@ async def read_pack_schema() -> dict[str, Any]:
 
 
 @get("/v1/pack/odds/{table_id:str}")
-async def read_odds(present: FromDishka[Present], table_id: FromPath[str]) -> list[Odds]:
+async def read_odds(queries: FromDishka[PlayerQueries], table_id: FromPath[str]) -> list[Odds]:
     """Read the odds of a reward table."""
-    rules, _ = await present.moment()
+    rules, _ = await queries.rules_and_time()
     if (table := rules.pack.reward_tables.get(content_id(table_id))) is None:
         raise UNKNOWN_TABLE(f"The pack has no reward table {table_id!r}.")
     return odds_of(table)
@@ -112,9 +114,9 @@ async def diff_versions(
 
 
 @post("/v1/pack/diff", **_TAKES_PACK)
-async def review_pack(request: Request[Any, Any, Any], present: FromDishka[Present]) -> Review:
+async def review_pack(request: Request[Any, Any, Any], queries: FromDishka[PlayerQueries]) -> Review:
     """Check a pack, sent as YAML or JSON, and list how it differs from the one in force."""
-    checked, (rules, _) = await _sent_pack(request), await present.moment()
+    checked, (rules, _) = await _sent_pack(request), await queries.rules_and_time()
     return Review(await asyncio.to_thread(diff_packs, rules.pack, checked.value), checked.warnings)
 
 

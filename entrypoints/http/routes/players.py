@@ -13,15 +13,15 @@ from litestar.types import Scope
 from questledger.domain.content.values import Value
 from questledger.domain.players.contract import Status
 from questledger.domain.refusals import INVALID_REQUEST
-from questledger.domain.services.queries.history import History
-from questledger.domain.services.queries.journal_filter import KINDS, Selection
-from questledger.domain.services.queries.players import Present
+from questledger.domain.services.queries.history import HistoryQueries
+from questledger.domain.services.queries.journal_filter import KINDS, JournalFilter
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome
 from questledger.domain.views.journal import Delta, JournalEntry
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
 from questledger.domain.views.story import Chapter
-from questledger.entrypoints.http.fast_path import direct
+from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 
 _TIME = {"format": "date-time"}
@@ -31,23 +31,23 @@ Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of 
 FactList = Annotated[list[str] | None, QueryParameter(max_items=64, description="What the game knows, as `level:23`.")]
 
 
-@get(PLAYER, middleware=[direct()])
+@get(PLAYER, middleware=[fast_path()])
 async def read_player(scope: Scope) -> PlayerView:
     """Read a player's balances, standings and active contracts."""
-    present: Present = scope["app"].state.present
-    return await present.player(**scope["path_params"])
+    queries: PlayerQueries = scope["app"].state.queries
+    return await queries.player(**scope["path_params"])
 
 
-@get(STANDING, middleware=[direct()])
+@get(STANDING, middleware=[fast_path()])
 async def read_standing(scope: Scope) -> Standing:
     """Read a player's standing and rank with one faction."""
-    present: Present = scope["app"].state.present
-    return await present.standing(**scope["path_params"])
+    queries: PlayerQueries = scope["app"].state.queries
+    return await queries.standing(**scope["path_params"])
 
 
 @get(BOARD)
 async def read_board(
-    present: FromDishka[Present],
+    queries: FromDishka[PlayerQueries],
     player_id: FromPath[str],
     board_id: FromPath[str],
     fact: FactList = None,
@@ -55,12 +55,12 @@ async def read_board(
     limit: Limit = BOARD_PAGE,
 ) -> BoardView:
     """Read a board as one player sees it: offers, locked templates and active contracts."""
-    return await present.board(player_id, board_id, parse_facts(fact or []), cursor, limit)
+    return await queries.board(player_id, board_id, parse_facts(fact or []), cursor, limit)
 
 
 @get(PLAYER + "/contracts")
 async def list_contracts(
-    history: FromDishka[History],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     status: FromQuery[Status | None] = None,
     cursor: Cursor = None,
@@ -72,7 +72,7 @@ async def list_contracts(
 
 @get(CONTRACT)
 async def read_contract(
-    history: FromDishka[History], player_id: FromPath[str], contract_instance_id: FromPath[str]
+    history: FromDishka[HistoryQueries], player_id: FromPath[str], contract_instance_id: FromPath[str]
 ) -> Instance:
     """Read one contract."""
     return await history.contract(player_id, contract_instance_id)
@@ -80,7 +80,7 @@ async def read_contract(
 
 @get(CONTRACT + "/outcomes")
 async def list_outcomes(
-    history: FromDishka[History], player_id: FromPath[str], contract_instance_id: FromPath[str]
+    history: FromDishka[HistoryQueries], player_id: FromPath[str], contract_instance_id: FromPath[str]
 ) -> Page[Outcome]:
     """List what a contract paid: one outcome if it was completed, and otherwise none."""
     return await history.outcomes(player_id, contract_instance_id)
@@ -88,7 +88,7 @@ async def list_outcomes(
 
 @get(PLAYER + "/reputation")
 async def list_deltas(
-    history: FromDishka[History],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
     faction_id: FromQuery[str | None] = None,
     cursor: Cursor = None,
@@ -107,9 +107,9 @@ def selection(
     ] = None,
     correlation_id: FromQuery[str | None] = None,
     order: FromQuery[Literal["oldest_first", "newest_first"]] = "oldest_first",
-) -> Selection:
+) -> JournalFilter:
     """The journal filters in a query string."""
-    return Selection(
+    return JournalFilter(
         since=_time("since", since),
         until=_time("until", until),
         kinds=tuple(kind or ()),
@@ -132,9 +132,9 @@ _FILTERED = {"only": Provide(selection, sync_to_thread=False)}
 
 @get(PLAYER + "/journal", dependencies=_FILTERED)
 async def list_journal(
-    history: FromDishka[History],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
-    only: NamedDependency[Selection],
+    only: NamedDependency[JournalFilter],
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[JournalEntry]:
@@ -144,9 +144,9 @@ async def list_journal(
 
 @get(PLAYER + "/story", dependencies=_FILTERED)
 async def list_story(
-    history: FromDishka[History],
+    history: FromDishka[HistoryQueries],
     player_id: FromPath[str],
-    only: NamedDependency[Selection],
+    only: NamedDependency[JournalFilter],
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Chapter]:

@@ -43,7 +43,7 @@ async def check_health() -> Health:
 @get("/readyz", tags=["service"])
 async def check_readiness(state: State) -> Readiness:
     """Answer if the database does, and 503 if not."""
-    rules, _ = await state.present.moment()
+    rules, _ = await state.queries.rules_and_time()
     return Readiness("ready", rules.version)
 
 
@@ -58,7 +58,7 @@ async def set_test_clock(
     if data.now.year not in _TEST_YEARS:
         raise INVALID_REQUEST(f"The test clock runs from the year {_TEST_YEARS[0]} to {_TEST_YEARS[-1]}.")
     await players.set_test_now(now := data.now.astimezone(UTC))
-    log.note("test_clock_set", now=now, actor=request.user.actor, request_id=request.user.request_id)
+    log.event("test_clock_set", now=now, actor=request.user.actor, request_id=request.user.request_id)
     return TestTime(now)
 
 

@@ -40,7 +40,7 @@ class Previewed(Input, frozen=True):
 @post("/v1/preview", status_code=200)
 async def preview_command(request: AnyRequest, preview: FromDishka[Preview], data: JSONBody[Previewed]) -> Any:
     """Get the receipt or refusal that a command would get now. Nothing is applied."""
-    return await preview.receipt(ledger.Request(data.command, request.user.actor))
+    return await preview.receipt(ledger.CommandEnvelope(data.command, request.user.actor))
 
 
 @get("/v1/pauses")

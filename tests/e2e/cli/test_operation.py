@@ -22,7 +22,7 @@ from questledger.adapters.postgres import backups
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.entrypoints.cli.banner import KEY_VARIABLE, admin_key
 from questledger.entrypoints.cli.main import main
-from tests.integration.postgres.test_database import PGBOUNCER
+from tests.integration.postgres.test_database import PGBOUNCER, pgbouncer  # noqa: F401
 from tests.support.servers import AUTH, Server, environment, eventually, questledger
 
 # A new connection for each request, so that requests spread over the workers.

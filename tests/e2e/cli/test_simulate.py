@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from questledger.adapters.forecasts.charts import fan_chart
 from questledger.adapters.packs import SAMPLE_PACK
-from questledger.domain.simulation.report import Fan
+from questledger.domain.simulation.report import PercentileSeries
 from questledger.entrypoints.cli.main import main
 
 PACK = """
@@ -43,7 +43,7 @@ def test_a_report_needs_no_database_and_keeps_text_as_text(run, tmp_path):
 
 
 def test_a_fan_chart_has_classes_and_no_style():
-    chart = fan_chart(Fan(*([float(level)] for level in (3, -1, 2, 3, 4, 5))), '"><script>')
+    chart = fan_chart(PercentileSeries(*([float(level)] for level in (3, -1, 2, 3, 4, 5))), '"><script>')
     assert 'class="chart-outer"' in chart
     assert not re.search("style|<script|nan", chart)
 

@@ -139,7 +139,7 @@ def test_every_event_that_is_logged_is_documented():
     sources = [
         path.read_text() for part in ("domain", "adapters", "entrypoints") for path in (ROOT / part).rglob("*.py")
     ]
-    events = {name for source in sources for name in re.findall(r'\.note\(\s*"(\w+)"', source)}
+    events = {name for source in sources for name in re.findall(r'\.event\(\s*"(\w+)"', source)}
 
     assert len(events) > 15
     assert [name for name in events if f"`{name}`" not in AUDIT_PAGE] == []

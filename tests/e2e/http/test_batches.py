@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from questledger.domain.players.commands import Grant, Register
-from questledger.domain.ports.ledger import Request
+from questledger.domain.ports.ledger import CommandEnvelope
 from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.http import batches
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.anyio
 
 
 def grants(numbers):
-    return [Request(Grant("p1", {"iron": 1}, idempotency_key=f"k{n}"), "admin") for n in numbers]
+    return [CommandEnvelope(Grant("p1", {"iron": 1}, idempotency_key=f"k{n}"), "admin") for n in numbers]
 
 
 @pytest.fixture

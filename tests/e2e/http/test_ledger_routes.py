@@ -6,7 +6,7 @@ import pytest
 from litestar.testing import TestClient
 
 from questledger.adapters.packs import parse_pack
-from questledger.domain.services.write import batcher as gather
+from questledger.domain.services.write import batcher
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
 from tests.support.servers import ADMIN_KEY, AUTH
@@ -182,8 +182,8 @@ def test_refusals_are_problem_details(shared_client, method, path, headers, stat
 
 
 def test_overload_gets_429_and_retry_after(client, monkeypatch):
-    monkeypatch.setattr(gather, "MAX_WAITING", 1)
-    monkeypatch.setattr(client.app.state.ledger._gather, "_waiting", 1)
+    monkeypatch.setattr(batcher, "MAX_WAITING", 1)
+    monkeypatch.setattr(client.app.state.ledger._batcher, "_waiting", 1)
 
     reply = client.put("/v1/players/p2")
 

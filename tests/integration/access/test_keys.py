@@ -10,12 +10,12 @@ import pytest
 
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.domain.ports.access import ApiKey, Role, digest_of
-from questledger.domain.ports.ledger import Realm
+from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.refusals import STORE_UNAVAILABLE
 from questledger.domain.services.access import keys as keys_module
-from questledger.domain.services.access.key_cache import TRUSTED_S, Keyring
+from questledger.domain.services.access.key_cache import TRUSTED_S, ApiKeyCache
 from questledger.domain.services.access.keys import Keys
-from questledger.domain.services.access.policy import PLAYER, Bearer, may
+from questledger.domain.services.access.policy import PLAYER, Principal, may
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
@@ -50,9 +50,9 @@ async def world():
     world = SimpleNamespace(store=WatchedStore(), skipped_s=0, now=NOON)
     await world.store.add(ApiKey("eu", Role.GAME_SERVER, NOON, "test"), digest_of(b"secret"))
     stopwatch = asyncio.get_running_loop().time
-    world.keyring = Keyring(world.store, lambda: stopwatch() + world.skipped_s, "first")
-    world.tokens = PlayerTokens(Realm(b"realm", False), world.keyring, lambda: world.now)
-    await world.keyring.catch_up()
+    world.key_cache = ApiKeyCache(world.store, lambda: stopwatch() + world.skipped_s, "first")
+    world.tokens = PlayerTokens(DatabaseIdentity(b"realm", False), world.key_cache, lambda: world.now)
+    await world.key_cache.catch_up()
     return world
 
 
@@ -104,18 +104,18 @@ async def test_the_database_holds_only_a_digest_and_keeps_every_name(database_ur
 
 
 async def test_a_known_key_costs_no_read(world):
-    assert await world.keyring.identify(b"secret") == Bearer("eu", "game_server")
-    assert (await world.keyring.named("eu")).role is Role.GAME_SERVER
+    assert await world.key_cache.identify(b"secret") == Principal("eu", "game_server")
+    assert (await world.key_cache.named("eu")).role is Role.GAME_SERVER
     assert world.store.reads == 1
 
 
 async def test_a_key_made_elsewhere_works_on_its_first_use(world):
     await world.store.add(ApiKey("us", Role.SUPPORT, NOON, "test"), digest_of(b"new"))
-    assert await world.keyring.identify(b"new") == Bearer("us", "support")
+    assert await world.key_cache.identify(b"new") == Principal("us", "support")
 
 
 async def test_a_flood_of_bad_keys_and_tokens_shares_one_read(world):
-    keys = [world.keyring.identify(b"bad-%d" % number) for number in range(500)]
+    keys = [world.key_cache.identify(b"bad-%d" % number) for number in range(500)]
     tokens = [world.tokens.identify(b"qlp_" + urlsafe_b64encode(b"%d 1 a" % n) + b"." + b"0" * 48) for n in range(500)]
     assert not any(await asyncio.gather(*keys, *tokens))
     assert world.store.reads <= 3
@@ -125,8 +125,8 @@ async def test_bad_keys_one_after_another_are_slowed_to_ten_reads_a_second(world
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0.25):
             for _ in range(100):
-                await world.keyring.identify(b"bad")
-    world.keyring.close()
+                await world.key_cache.identify(b"bad")
+    world.key_cache.close()
     assert world.store.reads <= 4
 
 
@@ -134,12 +134,12 @@ async def test_a_process_cut_off_from_the_store_stops_trusting_its_copy(world):
     await world.store.revoke("eu", NOON, "test")
     world.store.down, world.skipped_s = True, TRUSTED_S
 
-    assert await code_of(world.keyring.identify(b"secret")) == "store_unavailable"
-    assert await code_of(world.keyring.named("eu")) == "store_unavailable"
-    assert (await world.keyring.identify(b"first")).actor == "admin"
+    assert await code_of(world.key_cache.identify(b"secret")) == "store_unavailable"
+    assert await code_of(world.key_cache.named("eu")) == "store_unavailable"
+    assert (await world.key_cache.identify(b"first")).actor == "admin"
     world.store.down = False
-    assert await world.keyring.identify(b"secret") is None
-    assert await world.keyring.named("eu") is None
+    assert await world.key_cache.identify(b"secret") is None
+    assert await world.key_cache.named("eu") is None
 
 
 @pytest.mark.parametrize("player_id", ["p1", "two words", "\U0001f600" * 128])
@@ -156,7 +156,7 @@ async def test_a_token_that_was_altered_or_minted_elsewhere_is_not_known(world):
     token = (await world.tokens.mint("eu", "p1")).token.encode()
     claims, signature = token.split(b".")
     for_another = (await world.tokens.mint("eu", "p2")).token.encode().split(b".")[0]
-    elsewhere = PlayerTokens(Realm(b"another", False), world.keyring, lambda: NOON)
+    elsewhere = PlayerTokens(DatabaseIdentity(b"another", False), world.key_cache, lambda: NOON)
 
     for bad in (for_another + b"." + signature, claims, claims + b"." + b"0" * 48, b"qlp_a." + signature, b"qlp_\xff"):
         assert await world.tokens.identify(bad) is None
@@ -165,7 +165,9 @@ async def test_a_token_that_was_altered_or_minted_elsewhere_is_not_known(world):
 
 async def test_tokens_of_the_first_admin_key_end_when_it_is_changed(world):
     token = (await world.tokens.mint("admin", "p1")).token.encode()
-    restarted = PlayerTokens(Realm(b"realm", False), Keyring(world.store, lambda: 0, "second"), lambda: NOON)
+    restarted = PlayerTokens(
+        DatabaseIdentity(b"realm", False), ApiKeyCache(world.store, lambda: 0, "second"), lambda: NOON
+    )
 
     assert await world.tokens.identify(token)
     assert await restarted.identify(token) is None

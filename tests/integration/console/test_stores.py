@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from questledger.domain.content.values import MAX_QUANTITY
 from questledger.domain.players.commands import Abandon, Complete, Grant, Import, Issue, Register, Spend
 from questledger.domain.players.ids import contract_id
-from questledger.domain.ports.access import PassStore
+from questledger.domain.ports.access import SessionStore
 from questledger.domain.ports.forecasts import KEPT_RUNS, Run, RunStore
 from questledger.domain.ports.ledger import PlayerStore
-from questledger.domain.services.queries.search import Directory
+from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.services.queries.stats import Overview, Rollup
 from questledger.domain.services.support.erasure import Erasure
 
@@ -54,7 +54,7 @@ async def test_contracts_are_counted_by_how_they_ended_with_what_they_paid(stack
 
 
 async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
-    directory = await stack.get(Directory)
+    directory = await stack.get(PlayerSearch)
     await stack.run_all(map(Register, ["anta", "Ant", "ant", "an%", "anté", "bee", "antex"]))
     assert await directory.search(" AN", "", 2) == ["an%", "Ant"]
     await (await stack.get(Erasure)).erase("antex", "test", "asked", None)
@@ -75,7 +75,7 @@ async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
 
 
 async def test_a_pass_lasts_until_it_expires_or_is_taken(stack):
-    passes = await stack.get(PassStore)
+    passes = await stack.get(SessionStore)
     await passes.add(b"one", NOON, NOON + HOUR)
     assert [await passes.holds(b"one", at) for at in (NOON, NOON + HOUR)] == [True, False]
     assert [await passes.take(b"one", NOON) for _ in range(2)] == [True, False]

@@ -10,9 +10,9 @@ import pytest
 from standardwebhooks import Webhook as Verifier
 
 from questledger.adapters.webhooks.sender import HttpSender
-from questledger.domain.ports.delivery import Turn, WebhookStore
+from questledger.domain.ports.delivery import AckAndFetch, WebhookStore
 from questledger.domain.refusals import Refused
-from questledger.domain.services.delivery import dispatcher as courier
+from questledger.domain.services.delivery import dispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.webhooks import MAX_WEBHOOKS, NewWebhook, Replay, Webhooks
 from questledger.entrypoints.worker import working
@@ -24,8 +24,8 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
-    monkeypatch.setattr(courier, "_CLAIM_EVERY_S", 0.02)
-    monkeypatch.setattr(courier, "_LONGEST_REST_S", 0.03)
+    monkeypatch.setattr(dispatcher, "_CLAIM_EVERY_S", 0.02)
+    monkeypatch.setattr(dispatcher, "_LONGEST_REST_S", 0.03)
 
 
 @asynccontextmanager
@@ -118,7 +118,7 @@ async def test_a_failing_player_a_hanging_player_and_a_hanging_receiver_hold_up_
 
         assert (receiver.count(), len(receiver.requests), view.lag_seconds > 0) == (140, 142, True)
         assert await shows(stack, stuck, lag_entries=1341)
-        await until(lambda: len(slow.requests) == courier.REQUESTS_AT_ONCE)
+        await until(lambda: len(slow.requests) == dispatcher.REQUESTS_AT_ONCE)
         for each in (stuck, webhook):
             await stack.webhooks.delete(each.id, "test")
         receiver.released.set()
@@ -188,7 +188,7 @@ async def test_a_lapsed_lease_passes_on_and_shuts_out_its_first_holder(either_ur
     async with open_stack(either_url, PACK, allow_private_webhooks=True) as stack:
         store, webhooks = await stack.get(WebhookStore), await stack.get(Webhooks)
         created = await webhooks.create(NewWebhook(receiver.url), "test")
-        turn = Turn(datetime.now(UTC), 60)
+        turn = AckAndFetch(datetime.now(UTC), 60)
 
         claims = [await store.claim(holder, lease_s) for holder, lease_s in (("a", 0), ("b", 60), ("c", 60))]
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from questledger.adapters.forecasts.runner import Allowance, Forecaster
+from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack, read_pack
 from questledger.domain.players.commands import kind_of
 from questledger.domain.players.ids import contract_id
@@ -36,8 +36,8 @@ def workers():
 @pytest.mark.anyio
 async def test_the_seed_alone_decides_the_result():
     study, told = study_of(SAMPLE, worlds=130, days=10, seed=5), []
-    one = await Forecaster(Allowance(cores=1)).run(study)
-    three = await Forecaster(Allowance(cores=3)).run(study, lambda *progress: told.append(progress))
+    one = await Forecaster(ResourceLimits(cores=1)).run(study)
+    three = await Forecaster(ResourceLimits(cores=3)).run(study, lambda *progress: told.append(progress))
     other = await Forecaster().run(study_of(SAMPLE, worlds=20, days=10, seed=6))
     assert report_of(one) == report_of(three)
     assert all(np.array_equal(one.daily(*each), three.daily(*each)) for each in one.measures.values())
@@ -48,13 +48,13 @@ async def test_the_seed_alone_decides_the_result():
 
 @pytest.mark.anyio
 async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on():
-    running = asyncio.create_task(Forecaster(Allowance(cores=1, seconds=1)).run(study_of(parse_pack(ENDLESS))))
+    running = asyncio.create_task(Forecaster(ResourceLimits(cores=1, seconds=1)).run(study_of(parse_pack(ENDLESS))))
     await asyncio.sleep(0.5)
     assert len(workers()) == 1
     with pytest.raises(Refused, match="takes more than 1 s"):
         await running
     with pytest.raises(Refused, match="MiB of results"):
-        await Forecaster(Allowance(result_bytes=10)).run(study_of(SAMPLE, worlds=2, days=2))
+        await Forecaster(ResourceLimits(result_bytes=10)).run(study_of(SAMPLE, worlds=2, days=2))
     assert workers() == []
 
 

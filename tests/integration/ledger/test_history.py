@@ -6,7 +6,7 @@ import pytest
 from questledger.domain.players.commands import ChangeReputation, Event, Issue, Register, Report
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.services.queries import history
-from questledger.domain.services.queries.journal_filter import Selection
+from questledger.domain.services.queries.journal_filter import JournalFilter
 from questledger.domain.views.paging import Paging
 from tests.support.local_game import refused
 
@@ -60,7 +60,7 @@ async def test_a_filtered_journal_gives_each_match_once_in_either_order_and_in_b
         ({"since": start + timedelta(days=1), "until": start + timedelta(days=2)}, range(3, 24)),
     ):
         for newest_first in (False, True):
-            only = Selection(**filters, newest_first=newest_first)
+            only = JournalFilter(**filters, newest_first=newest_first)
             pages = [await stack.history.journal("p1", None, 2, only)]
             while cursor := pages[-1].next_cursor:
                 pages.append(await stack.history.journal("p1", cursor, 2, only))
@@ -89,8 +89,8 @@ async def test_large_entries_shorten_a_page_and_none_is_skipped(stack, newest_fi
     reports = [Report("p1", [Event(f"{n}-{each}".ljust(255, "x"), "none") for each in range(1000)]) for n in range(6)]
     await stack.run_all([Register("p1"), *reports])
 
-    first = await stack.history.journal("p1", only=Selection(newest_first=newest_first))
-    second = await stack.history.journal("p1", first.next_cursor, only=Selection(newest_first=newest_first))
+    first = await stack.history.journal("p1", only=JournalFilter(newest_first=newest_first))
+    second = await stack.history.journal("p1", first.next_cursor, only=JournalFilter(newest_first=newest_first))
 
     assert [entry.seq for entry in first.items + second.items] == sorted(range(1, 8), reverse=newest_first)
     assert (0 < len(second.items) < 7, second.next_cursor) == (True, None)

@@ -8,22 +8,29 @@ from msgspec.structs import replace
 
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.content.terms import Goal, Grants, Terms
-from questledger.domain.players.changes import Advanced, Closed, Opened, Reported, Shifted, Source
+from questledger.domain.content.terms import Grants, PinnedObjective, Terms
+from questledger.domain.players.changes import (
+    ContractEnded,
+    ContractIssued,
+    EventRecorded,
+    ProgressUpdated,
+    Source,
+    StandingChanged,
+)
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, apply, first_link, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.commit import Commit, DeltaRow, OutcomeRow, Sealed
+from questledger.domain.ports.commit import Commit, DeltaRow, HashedEntry, OutcomeRow
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     STALE,
     ContractInstanceStore,
     ContractOutcomeStore,
     FactionStandingStore,
-    Head,
     JournalStore,
     PlayerStore,
     ReputationDeltaStore,
+    VersionedPlayer,
     Writer,
 )
 from questledger.domain.services.audit.sweeps import Sweeps
@@ -36,16 +43,16 @@ PAY = Grants({"iron": 3}, {"combat": 50}, {"guild": 5})
 
 
 def contract(number=1, **fields):
-    terms = Terms(PAY, (Goal("kills", 3),))
+    terms = Terms(PAY, (PinnedObjective("kills", 3),))
     return replace(Contract(number, "escort", "main", 0, 1, NOW, terms, progress=(0,), seed_bucket="b"), **fields)
 
 
 def completion(number=1):
-    return Closed(contract(number, status=Status.COMPLETED, ended_at=NOW), PAY)
+    return ContractEnded(contract(number, status=Status.COMPLETED, ended_at=NOW), PAY)
 
 
 def shift(amount, resulting, faction_id="guild"):
-    return Shifted(Source("quest_completion", 0, "q1"), faction_id, amount, amount, resulting)
+    return StandingChanged(Source("quest_completion", 0, "q1"), faction_id, amount, amount, resulting)
 
 
 class Scribe:
@@ -58,7 +65,7 @@ class Scribe:
         entry = Entry(self.player.seq + 1, "test", NOW, "test", 1, list(changes), idempotency_key=key)
         body, commit = JOURNAL.encode(entry), Commit(self.player, self.head, self.head)
         after = apply(self.player, [entry if applies else replace(entry, changes=[])])
-        commit.add(Sealed(entry, body, next_link(self.head, body)), after)
+        commit.add(HashedEntry(entry, body, next_link(self.head, body)), after)
         return commit
 
     async def send(self, commit, pack_version=1):
@@ -87,9 +94,9 @@ async def test_a_contract_is_stored_with_every_field_through_its_life(stack, scr
     contracts = await stack.get(ContractInstanceStore)
     assert await contracts.get(1, 1) is None
 
-    await scribe.write(Opened(contract()))
+    await scribe.write(ContractIssued(contract()))
     assert await contracts.get(1, 1) == contract()
-    await scribe.write(Advanced(1, (2,)))
+    await scribe.write(ProgressUpdated(1, (2,)))
     assert await contracts.page(1, [Status.ACTIVE], 0, 10) == [contract(progress=(2,))]
     assert await contracts.endings([(1, 1)]) == []
     await scribe.write(completion())
@@ -100,16 +107,18 @@ async def test_a_contract_is_stored_with_every_field_through_its_life(stack, scr
 
 
 async def test_a_slot_holds_one_active_contract(scribe):
-    await scribe.write(Opened(contract(1)))
+    await scribe.write(ContractIssued(contract(1)))
 
-    assert await scribe.write(Opened(contract(2))) == "active_contract_exists"
-    assert await scribe.write(Opened(contract(2, slot=1))) is None
-    assert await scribe.write(completion(1), Opened(contract(3))) is None
+    assert await scribe.write(ContractIssued(contract(2))) == "active_contract_exists"
+    assert await scribe.write(ContractIssued(contract(2, slot=1))) is None
+    assert await scribe.write(completion(1), ContractIssued(contract(3))) is None
 
 
-@pytest.mark.parametrize("change", [Opened(contract()), Closed(contract(status=Status.FAILED)), completion()])
+@pytest.mark.parametrize(
+    "change", [ContractIssued(contract()), ContractEnded(contract(status=Status.FAILED)), completion()]
+)
 async def test_a_finished_contract_never_changes(stack, scribe, change):
-    await scribe.write(Opened(contract()), Closed(contract(status=Status.ABANDONED)))
+    await scribe.write(ContractIssued(contract()), ContractEnded(contract(status=Status.ABANDONED)))
 
     assert await scribe.write(change, applies=False) == "instance_not_active"
     assert (await (await stack.get(ContractInstanceStore)).get(1, 1)).status is Status.ABANDONED
@@ -117,7 +126,7 @@ async def test_a_finished_contract_never_changes(stack, scribe, change):
 
 async def test_a_contract_has_one_outcome(stack, scribe):
     outcomes = await stack.get(ContractOutcomeStore)
-    await scribe.write(Opened(contract()), completion())
+    await scribe.write(ContractIssued(contract()), completion())
     second = scribe.draft()
     second.outcomes.append(OutcomeRow(1, 3, Grants({"iron": 999}), NOW))
 
@@ -145,7 +154,9 @@ async def test_deltas_append_in_order_and_standings_follow(stack, scribe):
     assert await standings.get_all(1) == {"guild": 20, "rivals": -4}
 
 
-@pytest.mark.parametrize("change", [Opened(contract(template_id="")), Opened(contract(0)), shift(1, 1, faction_id="")])
+@pytest.mark.parametrize(
+    "change", [ContractIssued(contract(template_id="")), ContractIssued(contract(0)), shift(1, 1, faction_id="")]
+)
 async def test_an_empty_id_is_refused(scribe, change):
     assert await scribe.write(change) == "invalid_ids"
     assert await Scribe(scribe.writer, "", 2).write() == "invalid_ids"
@@ -159,17 +170,17 @@ async def test_nothing_is_written_for_a_player_who_never_registered(stack, scrib
 
 
 async def test_keys_and_event_ids_are_claimed_once_and_apart(stack, scribe):
-    await scribe.write(Reported("same", "kill", 1), key="same")
+    await scribe.write(EventRecorded("same", "kill", 1), key="same")
 
     loaded = await (await stack.get(PlayerStore)).load([1], [(1, "same"), (1, "new")], [(1, "same"), (2, "same")])
 
     assert (list(loaded.pasts), loaded.pasts[1].keyed["same"].seq, loaded.pasts[1].event_ids) == ([1], 2, {"same"})
-    assert await scribe.write(key="same") == await scribe.write(Reported("same", "kill", 1)) == "duplicate_row"
+    assert await scribe.write(key="same") == await scribe.write(EventRecorded("same", "kill", 1)) == "duplicate_row"
 
 
 async def test_a_refused_commit_writes_nothing_and_its_neighbours_succeed(stack, scribe):
     others = [Scribe(scribe.writer, f"p{key}", key) for key in (2, 3, 4)]
-    bad = scribe.draft(shift(5, 5), Opened(contract(1)), Opened(contract(2)))
+    bad = scribe.draft(shift(5, 5), ContractIssued(contract(1)), ContractIssued(contract(2)))
 
     failures = await scribe.writer.commit([bad, *(other.draft(shift(1, 1)) for other in others)], 1)
 
@@ -186,7 +197,7 @@ async def test_of_racing_commits_on_one_head_exactly_one_wins(stack, scribe):
 
     (winner,) = [commit for commit, failed in zip(rivals, failures, strict=True) if not failed]
     assert [failed[1] for failed in failures if failed] == [STALE] * 7
-    assert await head_of(stack) == Head(winner.player, winner.head)
+    assert await head_of(stack) == VersionedPlayer(winner.player, winner.head)
 
 
 async def test_overlapping_commits_lock_players_in_one_order(scribe):
@@ -208,7 +219,7 @@ async def test_a_commit_decided_on_an_older_pack_is_stale(stack, scribe):
 
 async def test_overdue_players_are_those_past_deadline_and_grace(stack, scribe):
     contracts, minute = await stack.get(ContractInstanceStore), timedelta(minutes=1)
-    await scribe.write(Opened(contract(expires_at=NOW, terms=Terms(PAY, grace=minute), progress=())))
+    await scribe.write(ContractIssued(contract(expires_at=NOW, terms=Terms(PAY, grace=minute), progress=())))
 
     assert (await contracts.overdue_players(NOW, 10), await contracts.overdue_players(NOW + minute, 10)) == ([], ["p1"])
 
@@ -241,15 +252,15 @@ async def test_a_job_is_claimed_by_one_worker_at_a_time(stack):
 
 
 async def test_a_large_state_reads_the_same_in_every_process(stack, scribe, either_url):
-    await scribe.write(*(Opened(contract(number, slot=number)) for number in range(1, 60)))
+    await scribe.write(*(ContractIssued(contract(number, slot=number)) for number in range(1, 60)))
     async with open_stack(either_url) as elsewhere:
         readers = [stack, elsewhere] if either_url else [stack]
         for step in range(1, 25):
             scribe.writer = await readers[step % 7 % len(readers)].get(Writer)
-            await scribe.write(Advanced(step, (1,)), shift(1, step))
+            await scribe.write(ProgressUpdated(step, (1,)), shift(1, step))
 
             for reader in readers[: 1 + step % 2]:
-                assert await head_of(reader) == Head(scribe.player, scribe.head)
+                assert await head_of(reader) == VersionedPlayer(scribe.player, scribe.head)
     assert await stack.mismatches() == []
 
 
@@ -257,11 +268,11 @@ async def test_the_memory_stores_can_be_cleared_between_tests():
     async with open_stack() as stack:
         scribe = Scribe(await stack.get(Writer))
         contracts, outcomes = await stack.get(ContractInstanceStore), await stack.get(ContractOutcomeStore)
-        await scribe.write(Opened(contract(1)), completion(1), Opened(contract(2)))
+        await scribe.write(ContractIssued(contract(1)), completion(1), ContractIssued(contract(2)))
 
         for _ in range(2):
             contracts.clear(1, 2)
             outcomes.clear(1, 1)
 
         assert (await contracts.get(1, 2), await outcomes.get(1, 1)) == (None, None)
-        assert await scribe.write(Opened(contract(3))) is None
+        assert await scribe.write(ContractIssued(contract(3))) is None

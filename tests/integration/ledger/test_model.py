@@ -68,7 +68,7 @@ def some_command(dice, pack, player, ended):
 async def test_both_stores_give_identical_receipts_and_balanced_books(seed, database, database_url):
     dice, text, now, ended = random.Random(seed), SAMPLE_PACK.read_text(), datetime(2030, 3, 25, tzinfo=UTC), ["none"]
     async with open_stack(pack=text, test_clock=True) as memory:
-        await database.fetch("INSERT INTO realm (secret, test_clock) VALUES (%s, true)", (memory.realm.secret,))
+        await database.fetch("INSERT INTO realm (secret, test_clock) VALUES (%s, true)", (memory.identity.secret,))
         async with open_stack(database_url, pack=text) as postgres:
             pack, sides, seen = await memory.packs.get(), (memory, postgres), Counter()
             commands = [c.Import("p1", {"credits": 40}, completions=["intro"]), *map(c.Register, PLAYERS)]
@@ -84,7 +84,7 @@ async def test_both_stores_give_identical_receipts_and_balanced_books(seed, data
 
                 assert msgspec.json.encode(ours) == msgspec.json.encode(theirs)
                 seen.update(each.code if isinstance(each, Refusal) else type(each).__name__ for each in ours)
-                players = [await memory.present.player(dice.choice(PLAYERS)) for _ in range(dice.randint(1, 5))]
+                players = [await memory.queries.player(dice.choice(PLAYERS)) for _ in range(dice.randint(1, 5))]
                 commands = [some_command(dice, pack, player, ended) for player in players]
                 commands += commands[: dice.randrange(2)]
 
@@ -110,7 +110,7 @@ async def check_books(sides, player_id):
             await read(player_id, limit=1000)
             for read in (side.history.journal, side.history.contracts, side.history.deltas, side.history.story)
         ]
-        stories.append((await side.present.player(player_id), *(page.items for page in pages)))
+        stories.append((await side.queries.player(player_id), *(page.items for page in pages)))
         assert await side.mismatches() == []
     assert stories[0] == stories[1]
     player, journal, _, _, chapters = stories[0]

@@ -11,7 +11,7 @@ from questledger.domain.players.commands import Complete, Event, Grant, Issue, R
 from questledger.domain.players.ids import contract_id
 from questledger.domain.ports.ledger import PlayerStore, Writer
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refusal, Refused
-from questledger.domain.services.write import batcher as gather
+from questledger.domain.services.write import batcher
 from questledger.domain.services.write.expiry import Expiry
 from tests.support.wired_ledger import PACK, open_stack
 
@@ -42,10 +42,10 @@ async def test_reads_events_and_a_manual_completion_race_to_one_payout(pair):
 
         await asyncio.gather(
             *(side.run(command) for side in pair for command in (report, Complete("p1", id_))),
-            *(side.present.player("p1") for side in pair),
+            *(side.queries.player("p1") for side in pair),
         )
 
-    assert (await two.present.player("p1")).items == {"iron": 100}
+    assert (await two.queries.player("p1")).items == {"iron": 100}
 
 
 async def test_parallel_grants_and_spends_never_dip_below_zero(pair):
@@ -65,7 +65,7 @@ async def test_parallel_grants_and_spends_never_dip_below_zero(pair):
     for entry in entries:
         assert (balance := balance + entry.items.get("iron", 0)) >= 0
     assert {code for each in results for code in codes(each)} == {"ok", "insufficient_items"}
-    assert ((await pair[1].present.player("p1")).items["iron"], len(entries)) == (balance, accepted + 1)
+    assert ((await pair[1].queries.player("p1")).items["iron"], len(entries)) == (balance, accepted + 1)
 
 
 async def test_one_players_commands_fold_into_one_commit_in_order(stack, monkeypatch):
@@ -119,11 +119,11 @@ async def test_a_caller_that_gives_up_cancels_no_commit(stack):
 
     gone.cancel()
 
-    assert (await patient).seq == (await stack.present.player("p1")).seq == 1
+    assert (await patient).seq == (await stack.queries.player("p1")).seq == 1
 
 
 async def test_a_full_queue_refuses_at_once_and_applies_nothing(stack, monkeypatch):
-    monkeypatch.setattr(gather, "MAX_WAITING", 3)
+    monkeypatch.setattr(batcher, "MAX_WAITING", 3)
     accepted = [stack.run(Register(f"p{n}")) for n in range(2)]
 
     with pytest.raises(Refused, match="Too much work"):
@@ -135,7 +135,7 @@ async def test_a_full_queue_refuses_at_once_and_applies_nothing(stack, monkeypat
 
 async def test_after_a_publish_no_process_issues_on_the_old_pack(pair):
     one, two = pair
-    await two.present.player("p1")
+    await two.queries.player("p1")
 
     await one.packs.publish(parse_pack(PACK.replace("iron: 3", "iron: 77")), "test")
 

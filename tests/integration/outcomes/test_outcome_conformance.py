@@ -1,4 +1,4 @@
-"""One suite over every shelf, through the ports."""
+"""One suite over every store, through the ports."""
 
 import asyncio
 import signal
@@ -12,13 +12,13 @@ import psycopg
 import pytest
 from msgspec.structs import replace
 
-from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
 from questledger.adapters.outcome_store import writer as writer_module
 from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
-from questledger.adapters.postgres.outcome_chunks import PostgresShelf
+from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
@@ -30,17 +30,17 @@ TABLES = ("outcome_chunks", "outcome_contexts", "outcome_catalogs")
 
 
 class Store:
-    """A shelf behind its ports, with a count of round trips and a way to the engine."""
+    """A chunk_store behind its ports, with a count of round trips and a way to the engine."""
 
-    def __init__(self, shelf, url=None):
-        self.shelf, self.url, self.calls = shelf, url, []
+    def __init__(self, chunk_store, url=None):
+        self.chunk_store, self.url, self.calls = chunk_store, url, []
         self.reader = PackedContexts(self, lease_s=0)
         self.simulations = PackedSimulations(self)
         self.writer = PackedWriter(self, lease_s=0)
 
     def __getattr__(self, name):
         self.calls.append(name)
-        return getattr(self.shelf, name)
+        return getattr(self.chunk_store, name)
 
     async def publish(self, season_id="nfl", **tables):
         return await self.writer.publish(WorldSet(season_id, tables))
@@ -51,7 +51,7 @@ class Store:
 
     def sql(self, statement):
         if self.url.startswith("chdb:"):
-            return self.shelf._connected().command(statement)
+            return self.chunk_store._connected().command(statement)
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(statement)
             return cursor.description and cursor.fetchone()[0]
@@ -59,17 +59,17 @@ class Store:
     def chunk_count(self):
         if self.url:
             return self.sql("SELECT count(*) FROM outcome_chunks")
-        return sum(len(chunks) for columns in self.shelf._chunks.values() for chunks in columns.values())
+        return sum(len(chunks) for columns in self.chunk_store._chunks.values() for chunks in columns.values())
 
 
 @pytest.fixture(scope="module")
 def clickhouse(tmp_path_factory):
-    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseChunkStore
 
     url = f"chdb://{tmp_path_factory.mktemp('clickhouse')}"
-    shelf = ClickHouseShelf(url)
-    yield shelf, url
-    shelf.close()
+    chunk_store = ClickHouseChunkStore(url)
+    yield chunk_store, url
+    chunk_store.close()
 
 
 @pytest.fixture(scope="module")
@@ -81,12 +81,12 @@ def shared_database_url(postgres, migrated_template):
 @pytest.fixture(params=["memory", "postgres", "clickhouse"])
 async def store(request):
     if request.param == "memory":
-        yield Store(MemoryShelf())
+        yield Store(MemoryChunkStore())
     elif request.param == "postgres":
         url = request.getfixturevalue("shared_database_url")
         database = Database(url)
         await database.open()
-        store = Store(PostgresShelf(database), url)
+        store = Store(PostgresChunkStore(database), url)
         store.sql(";".join(f"DELETE FROM {table}" for table in TABLES))
         yield store
         await database.close()
@@ -205,19 +205,19 @@ async def test_racing_imports_each_get_a_version_and_are_never_seen_in_part(stor
 
 async def test_a_commit_that_lost_its_race_publishes_nothing(store):
     taken = []
-    store.commit = lambda *arguments: taken.append(arguments) or store.shelf.commit(*arguments)
+    store.commit = lambda *arguments: taken.append(arguments) or store.chunk_store.commit(*arguments)
     await store.publish(nfl={"a": [1]})
     ((publication, (record,)),) = taken
 
-    assert not await store.shelf.commit(publication, [record._replace(context_id="late", context_version=2)])
-    assert await store.shelf.commit_templates(1, b"[]")
-    assert not await store.shelf.commit_templates(1, b"[ ]")
+    assert not await store.chunk_store.commit(publication, [record._replace(context_id="late", context_version=2)])
+    assert await store.chunk_store.commit_templates(1, b"[]")
+    assert not await store.chunk_store.commit_templates(1, b"[ ]")
     assert len(await store.writer.list_versions()) == 1
 
 
 KILLED_IMPORT = """
 import asyncio, os, sys
-from questledger.adapters.packed import writer
+from questledger.adapters.outcome_store import writer
 from questledger.domain.outcomes.publication import WorldSet
 
 def pieces():
@@ -226,14 +226,14 @@ def pieces():
 
 async def main(url):
     if url.startswith("chdb:"):
-        from questledger.adapters.clickhouse.outcome_shelf import ClickHouseShelf
-        shelf = ClickHouseShelf(url)
+        from questledger.adapters.clickhouse.outcome_chunks import ClickHouseChunkStore
+        chunk_store = ClickHouseChunkStore(url)
     else:
-        from questledger.adapters.postgres.outcome_shelf import Database, PostgresShelf
+        from questledger.adapters.postgres.outcome_chunks import Database, PostgresChunkStore
         await (database := Database(url)).open()
-        shelf = PostgresShelf(database)
+        chunk_store = PostgresChunkStore(database)
     writer._BATCH_CHUNKS = 1
-    await writer.PackedWriter(shelf).publish(WorldSet("nfl", {"nfl": {"wins": [5, 6]}, "g1": pieces()}))
+    await writer.PackedWriter(chunk_store).publish(WorldSet("nfl", {"nfl": {"wins": [5, 6]}, "g1": pieces()}))
 
 asyncio.run(main(sys.argv[1]))
 """
@@ -244,7 +244,7 @@ async def test_a_killed_import_is_never_seen_and_is_swept_once_abandoned(store, 
         pytest.skip("memory dies with its process")
     await store.publish(nfl={"wins": [1, 2]})
     if store.url.startswith("chdb:"):
-        store.shelf.close()
+        store.chunk_store.close()
 
     assert subprocess.run([sys.executable, "-c", KILLED_IMPORT, store.url]).returncode == -signal.SIGKILL
 
@@ -320,12 +320,12 @@ async def test_cached_columns_are_not_read_again_and_a_lease_skips_the_look_up_t
 
 
 async def test_a_clickhouse_that_is_down_is_an_outage():
-    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseShelf
+    from questledger.adapters.clickhouse.outcome_chunks import ClickHouseChunkStore
 
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(Refused) as raised:
-            await ClickHouseShelf(f"clickhouse://user:secret@127.0.0.1:{silent.getsockname()[1]}/db").templates()
+            await ClickHouseChunkStore(f"clickhouse://user:secret@127.0.0.1:{silent.getsockname()[1]}/db").templates()
 
     assert raised.value.refusal.code == "store_unavailable"
     assert "secret" not in str(raised.value)

@@ -20,7 +20,7 @@ from tests.support.servers import eventually
 
 HOLDER = """
 import signal, sys, pathlib
-from questledger.adapters.postgres.embedded import embedded_postgres
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 for number in (signal.SIGINT, signal.SIGTERM):
     signal.signal(number, lambda *_: print("draining", flush=True))
 with embedded_postgres(pathlib.Path(sys.argv[1])) as conninfo:
@@ -119,11 +119,11 @@ def test_the_server_stops_when_its_last_holder_is_killed(hold, data):
 def test_a_holder_killed_while_stopping_the_server_blocks_no_one(hold, data):
     holder = hold(data)
     conninfo = ready(holder)
-    (warden,) = set(children(holder.pid)) - {server_pid(data)}
+    (watchdog,) = set(children(holder.pid)) - {server_pid(data)}
     with psycopg.connect(conninfo) as connection:
         # A frozen backend keeps the shutdown going, and a frozen warden lets the newcomer in first.
         backend = connection.info.backend_pid
-        for pid in (backend, warden):
+        for pid in (backend, watchdog):
             os.kill(pid, signal.SIGSTOP)
         holder.stdin.close()
         eventually(lambda: "stopping" in pid_file(data).read_text())
@@ -134,7 +134,7 @@ def test_a_holder_killed_while_stopping_the_server_blocks_no_one(hold, data):
         with embedded_postgres(data) as conninfo:
             assert answers(conninfo)
     finally:
-        os.kill(warden, signal.SIGKILL)
+        os.kill(watchdog, signal.SIGKILL)
 
 
 def test_commits_survive_killing_everything_even_if_the_old_process_id_is_reused(hold, data):

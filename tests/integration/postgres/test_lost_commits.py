@@ -30,7 +30,7 @@ async def test_a_connection_lost_around_commit_applies_each_command_once(databas
                 (3, False),
                 (4, False),
             ]
-            assert (await stack.present.player("p1")).items["iron"] == 13
+            assert (await stack.queries.player("p1")).items["iron"] == 13
 
 
 async def test_a_result_that_cannot_be_learned_is_said_to_be_unknown(database_url, monkeypatch):
@@ -49,5 +49,5 @@ async def test_a_result_that_cannot_be_learned_is_said_to_be_unknown(database_ur
     async with open_stack(database_url) as stack:
         await stack.run(grant)
 
-        assert (unknown.fault, unknown.code) == ("unavailable", "commit_unknown")
-        assert (await stack.present.player("p1")).items == {"iron": 10}
+        assert (unknown.kind, unknown.code) == ("unavailable", "commit_unknown")
+        assert (await stack.queries.player("p1")).items == {"iron": 10}

@@ -9,10 +9,10 @@ import pytest
 
 from questledger.adapters.packs import parse_pack
 from questledger.domain.players import commands as c
-from questledger.domain.ports.audit import ErasureSighting, Sighting
+from questledger.domain.ports.audit import LoggedErasure, LoggedHash
 from questledger.domain.ports.jobs import IDLE_S
 from questledger.domain.ports.ledger import PlayerStore, Writer
-from questledger.domain.services.audit.log_verifier import Witness
+from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 from questledger.domain.services.packs.pauses import Pauses
 from questledger.domain.services.support import repairs
 from questledger.domain.services.support.erasure import Erasure
@@ -71,7 +71,7 @@ async def test_two_processes_share_a_pause_and_reverse_a_contract_once(database_
 
         assert (await other.run(c.Issue("p1", "escort"))).code == "template_paused"
         assert sum(not receipt.replayed for receipt in receipts) == 1
-        assert (await one.present.player("p1")).items == {"iron": 3, "herb": 1}
+        assert (await one.queries.player("p1")).items == {"iron": 3, "herb": 1}
 
 
 async def test_the_expiry_job_settles_a_frozen_player_and_then_rests(stack):
@@ -109,7 +109,7 @@ async def test_a_repair_does_what_its_dry_run_showed_and_can_be_resumed(stack, m
     assert begun.moved == dry.moved
     (active,) = (await stack.history.contracts("p0", "active")).items
     assert (await stack.history.contracts("p0")).items[-1] == active and active.reward.items["iron"] == 1
-    assert (await stack.present.player("later")).items == {"iron": 1, "herb": 1}
+    assert (await stack.queries.player("later")).items == {"iron": 1, "herb": 1}
     assert await stack.mismatches() == []
 
 
@@ -122,7 +122,7 @@ async def test_a_repair_reverses_the_latest_first_so_that_a_lost_rank_is_noticed
 
         totals = await repair_all(stack, Repair("escort", [1], "void", reverse=True, reason="exploit"))
 
-        assert (totals.voided, (await stack.present.player("p1")).items) == (1, {"iron": 0, "herb": 0})
+        assert (totals.voided, (await stack.queries.player("p1")).items) == (1, {"iron": 0, "herb": 0})
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ async def test_erasure_refuses_commands_in_flight_and_late_and_leaves_clean_book
     for attempt in (stack.history.journal("p1"), erasure.erase("nobody", "test")):
         with refused("player_not_found"):
             await attempt
-    assert (await stack.present.player("p2")).items["iron"] == 3
+    assert (await stack.queries.player("p2")).items["iron"] == 3
     assert await stack.mismatches() == []
 
 
@@ -187,12 +187,13 @@ async def test_the_log_is_a_witness_to_changed_missing_and_secretly_erased_entri
     await stack.run_all([c.Register(name) for name in ("fine", "changed", "cut", "erased", "hushed")])
     hashes = {name: bytes.fromhex((await stack.history.journal(name)).items[0].hash) for name in ("fine", "erased")}
     erased, _ = [await (await stack.get(Erasure)).erase(name, "test") for name in ("erased", "hushed")]
-    seen = [ErasureSighting(erased.player_key), *(Sighting(name, 1, hash_) for name, hash_ in hashes.items())]
+    seen = [LoggedErasure(erased.player_key), *(LoggedHash(name, 1, hash_) for name, hash_ in hashes.items())]
     seen += [
-        Sighting(name, seq, b"?") for name, seq in (("changed", 1), ("cut", 2), ("cut", 3), ("gone", 1), ("hushed", 1))
+        LoggedHash(name, seq, b"?")
+        for name, seq in (("changed", 1), ("cut", 2), ("cut", 3), ("gone", 1), ("hushed", 1))
     ]
 
-    found = [each async for _, mismatches in (await stack.get(Witness)).check(seen) for each in mismatches]
+    found = [each async for _, mismatches in (await stack.get(AuditLogVerifier)).check(seen) for each in mismatches]
 
     causes = {"changed": "not the one", "cut": "cut short at entry 1", "gone": "is gone", "hushed": "the erasure"}
     assert [each.player_id for each in found] == list(causes)

@@ -3,7 +3,7 @@ import pytest
 from questledger.adapters.packs import PACK_FORMAT, Format
 from questledger.domain.content.pack import Gate, Pack, Template
 from questledger.domain.content.validation.check import check_pack
-from questledger.domain.content.validation.findings import spell
+from questledger.domain.content.validation.findings import format_path
 
 UNCHECKED = Format(Pack, PACK_FORMAT.refusal)
 GOODS = "items: {gold: {max_reward: 100}, hat: {external: true}}\nskills: {aim: }\n"
@@ -12,7 +12,7 @@ GUILD = "factions: {guild: {ranks: {low: {from: -100}, high: {from: 50}}}}\n"
 
 def found(text, *, errors=True):
     findings = check_pack(UNCHECKED.parse(GOODS + text, "pack").value)
-    return [f"{spell(each.path)}: {each.cause}" for each in findings if each.is_error == errors]
+    return [f"{format_path(each.path)}: {each.cause}" for each in findings if each.is_error == errors]
 
 
 def template(fields, others=""):

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from questledger.domain.ports.delivery import Place, Sighting
+from questledger.domain.ports.delivery import FeedHeadSnapshot, FeedPosition
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
-from questledger.domain.services.delivery import watermark as horizon_module
-from questledger.domain.services.delivery.watermark import Horizon
+from questledger.domain.services.delivery import watermark
+from questledger.domain.services.delivery.watermark import FeedWatermark
 
 pytestmark = pytest.mark.anyio
 
@@ -14,7 +14,7 @@ class Store:
     looks = 0
 
     def show(self, head, *in_flight):
-        self.seen = Sighting(Place(head, 0), frozenset(in_flight))
+        self.seen = FeedHeadSnapshot(FeedPosition(head, 0), frozenset(in_flight))
 
     async def sight(self, settled):
         self.looks += 1
@@ -25,16 +25,16 @@ class Store:
 
 @pytest.fixture
 def store(monkeypatch):
-    monkeypatch.setattr(horizon_module, "LOOK_EVERY_S", 0.001)
+    monkeypatch.setattr(watermark, "LOOK_EVERY_S", 0.001)
     return Store()
 
 
 async def test_it_moves_on_though_some_commit_is_always_in_flight_and_rests_when_unwanted(store):
-    horizon, reached = Horizon(store), []
+    watermark, reached = FeedWatermark(store), []
     for sighting in [(5, "a"), (7, "a", "b"), (9, "b"), (12, "c"), (12,), (3, "restored")]:
         store.show(*sighting)
-        await horizon.catch_up(0.02)
-        reached.append(horizon.place.position)
+        await watermark.catch_up(0.02)
+        reached.append(watermark.place.position)
         await asyncio.sleep(0.005)
     looks = store.looks
     await asyncio.sleep(0.01)
@@ -43,10 +43,10 @@ async def test_it_moves_on_though_some_commit_is_always_in_flight_and_rests_when
 
 
 async def test_an_outage_reaches_whoever_waits_and_passes(store):
-    horizon, store.seen = Horizon(store), None
+    watermark, store.seen = FeedWatermark(store), None
     with pytest.raises(Refused, match="down"):
-        await horizon.pass_by(0, 30, asyncio.Future())
+        await watermark.pass_by(0, 30, asyncio.Future())
 
     store.show(4)
 
-    assert (await horizon.now()).position == 4
+    assert (await watermark.now()).position == 4

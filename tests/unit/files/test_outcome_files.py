@@ -8,7 +8,7 @@ import pytest
 from questledger.adapters.files import outcome_export, outcome_files
 from questledger.adapters.files.outcome_export import export_context
 from questledger.adapters.files.outcome_files import OutcomeFile
-from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
 from questledger.adapters.outcome_store.reader import PackedContexts
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.domain.outcomes.publication import WorldSet
@@ -18,9 +18,9 @@ pytestmark = pytest.mark.anyio
 
 
 async def stored(table):
-    shelf = MemoryShelf()
-    await PackedWriter(shelf, lease_s=0).publish(WorldSet("s", {"s": table}))
-    store = PackedContexts(shelf)
+    chunk_store = MemoryChunkStore()
+    await PackedWriter(chunk_store, lease_s=0).publish(WorldSet("s", {"s": table}))
+    store = PackedContexts(chunk_store)
     return store, await store.get_by_scope_id("s")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from questledger.adapters.memory.outcome_chunks import MemoryShelf
+from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.domain.outcomes.answers import Query
@@ -13,13 +13,13 @@ class Worlds:
     """A repository over memory, with short ways to fill it and ask it."""
 
     def __init__(self):
-        self.shelf = MemoryShelf()
-        self.store = PackedContexts(self.shelf, lease_s=0, cache_bytes=0)
-        self.writer = PackedWriter(self.shelf, lease_s=0)
+        self.chunk_store = MemoryChunkStore()
+        self.store = PackedContexts(self.chunk_store, lease_s=0, cache_bytes=0)
+        self.writer = PackedWriter(self.chunk_store, lease_s=0)
         self.repository = self.new_repository()
 
     def new_repository(self, **options):
-        return ContextRepository(self.store, self.store, PackedSimulations(self.shelf), **options)
+        return ContextRepository(self.store, self.store, PackedSimulations(self.chunk_store), **options)
 
     async def publish(self, season, simulation=None, **games):
         await self.writer.publish(WorldSet("s", {"s": season, **games}, simulation))

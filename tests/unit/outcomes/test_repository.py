@@ -14,9 +14,9 @@ GAME = {"home_win": [1, 1, 0, 0], "margin": [3, 7, -1, -4]}
 RNG = np.random.default_rng(3)
 
 
-def spy(shelf, method):
-    calls, original = [], getattr(shelf, method)
-    setattr(shelf, method, lambda *arguments: calls.append(arguments) or original(*arguments))
+def spy(chunk_store, method):
+    calls, original = [], getattr(chunk_store, method)
+    setattr(chunk_store, method, lambda *arguments: calls.append(arguments) or original(*arguments))
     return calls
 
 
@@ -47,7 +47,7 @@ async def test_one_world_has_no_standard_error(worlds):
 
 async def test_a_question_across_scopes_looks_up_latest_once_and_reads_only_its_leaves(worlds):
     await worlds.publish(SEASON, g1=GAME)
-    lookups, reads = spy(worlds.shelf, "read"), spy(worlds.shelf, "chunks")
+    lookups, reads = spy(worlds.chunk_store, "read"), spy(worlds.chunk_store, "chunks")
 
     answer = await worlds.ask("wins_KC >= 13", 'outcome("home_win", scope="g1")')
 
@@ -59,13 +59,13 @@ async def test_a_question_across_scopes_looks_up_latest_once_and_reads_only_its_
 
 async def test_an_import_in_the_middle_of_a_query_does_not_change_its_answer(worlds):
     await worlds.publish({"a": [1]}, g1={"a": [1]})
-    chunks = worlds.shelf.chunks
+    chunks = worlds.chunk_store.chunks
 
     async def import_then_read(columns):
         await worlds.publish({"a": [5]}, g1={"a": [5]})
         return await chunks(columns)
 
-    worlds.shelf.chunks = import_then_read
+    worlds.chunk_store.chunks = import_then_read
 
     assert (await worlds.ask("a + outcome('a', scope='g1')")).mean == 2
 
@@ -127,7 +127,7 @@ async def test_only_long_work_is_offloaded(worlds):
 async def test_a_query_past_the_limits_is_refused_before_it_reads(worlds, monkeypatch):
     monkeypatch.setattr(repository, "MAX_VALUES_READ", 7)
     await worlds.publish(SEASON)
-    reads = spy(worlds.shelf, "chunks")
+    reads = spy(worlds.chunk_store, "chunks")
 
     with pytest.raises(Refused, match="reads 2 outcomes"):
         await worlds.ask("wins_KC - wins_HOU")

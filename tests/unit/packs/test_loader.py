@@ -22,7 +22,7 @@ from questledger.adapters.packs import (
 from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS
 from questledger.domain.content.pack import Item, Pack
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.refusals import Code, Fault, Refused
+from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from tests.benchmarks.large_pack import benchmark_pack
 
 SAMPLE = SAMPLE_PACK.read_text(encoding="utf-8")
@@ -128,7 +128,7 @@ templates:
         parse_pack(text, "game.yaml")
     refusal = caught.value.refusal
 
-    assert (refusal.code, refusal.fault) == ("invalid_pack", Fault.INVALID)
+    assert (refusal.code, refusal.kind) == ("invalid_pack", RefusalKind.INVALID)
     assert refusal.detail.splitlines() == [
         "game.yaml:2: items.credits.nam: unknown field 'nam'; did you mean 'name'?",
         "game.yaml:5: templates.intro.weight: expected a whole number, not 'heavy'",
@@ -271,7 +271,7 @@ class Profile(msgspec.Struct, frozen=True):
 
 
 def test_any_struct_can_be_a_format():
-    profiles = Format(Profile, Code("invalid_profile", Fault.INVALID))
+    profiles = Format(Profile, RefusalCode("invalid_profile", RefusalKind.INVALID))
 
     assert profiles.parse("habits: {A: {chance: 1, moods: [calm]}}", "p").value.habits == {"A": Habit(1, [Mood.CALM])}
     assert faults("habits: {A: {chance: 1.5}}", lambda text: profiles.parse(text, "p")) == [

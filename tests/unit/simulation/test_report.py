@@ -3,7 +3,7 @@ import pytest
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack
 from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.refusals import Refused
-from questledger.domain.simulation import offer_cache as lookout
+from questledger.domain.simulation import offer_cache
 from questledger.domain.simulation.report import report_of
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.verdicts import verdicts_on
@@ -106,8 +106,8 @@ def test_players_choose_as_their_profile_says(play, choice, most_played):
 
 def test_what_a_bot_remembers_of_boards_changes_no_result(play, monkeypatch):
     quick = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
-    monkeypatch.setattr(lookout.Lookout, "_put_aside", lambda *_: None)
-    monkeypatch.setattr(lookout.Lookout, "_places", lambda _, *asked: current_draw(*asked).places)
+    monkeypatch.setattr(offer_cache.OfferCache, "_put_aside", lambda *_: None)
+    monkeypatch.setattr(offer_cache.OfferCache, "_places", lambda _, *asked: current_draw(*asked).places)
     plain = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     assert report_of(quick) == report_of(plain)
 
