@@ -2,7 +2,7 @@
 
 import msgspec
 
-from questledger.adapters.packed.codec import unpack
+from questledger.adapters.outcome_store.codec import unpack
 from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
 from questledger.domain.content.pack import Pack
 from questledger.domain.players.player import Player
