@@ -34,26 +34,30 @@ from questledger.entrypoints.http.routes import (
     service,
     support,
 )
+from questledger.entrypoints.http.state import Application, Services
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.startup import activate_pack
 from questledger.entrypoints.worker import working
 
 
-def create_app(settings: Settings) -> Litestar:
+def create_app(settings: Settings) -> Application:
     """The API on the stores that the settings name. The database must be migrated."""
     assert settings.admin_key
 
     @asynccontextmanager
-    async def lifespan(app: Litestar) -> AsyncIterator[None]:
+    async def lifespan(_: Litestar) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            container = app.state.container = make_container(settings)
+            container = make_container(settings)
             stack.push_async_callback(container.close)
-            app.state.log = await container.get(AuditLog)
-            app.state.metrics = await container.get(Metrics)
-            app.state.ledger = await container.get(Ledger)
-            app.state.queries = await container.get(PlayerQueries)
             key_cache = await container.get(ApiKeyCache)
-            app.state.authenticator = Authenticator(key_cache, await container.get(PlayerTokens))
+            app.services = Services(
+                container=container,
+                authenticator=Authenticator(key_cache, await container.get(PlayerTokens)),
+                ledger=await container.get(Ledger),
+                queries=await container.get(PlayerQueries),
+                log=await container.get(AuditLog),
+                metrics=await container.get(Metrics),
+            )
             stack.callback(asyncio.create_task(key_cache.follow()).cancel)
             refusals = await container.get(RefusalCounts)
             stack.push_async_callback(refusals.flush)
@@ -64,7 +68,7 @@ def create_app(settings: Settings) -> Litestar:
                 await stack.enter_async_context(working(container))
             yield
 
-    app = Litestar(
+    app = Application(
         [
             *_guarded("commands", commands.ROUTES),
             *_guarded("players", players.ROUTES),
@@ -87,12 +91,11 @@ def create_app(settings: Settings) -> Litestar:
         plugins=[reference.SkipStructSchemas()],
         logging_config=None,
     )
-    app.state.app = app
     return app
 
 
 def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRouteHandler]:
-    """Routes under the policy, by their handler's name. Those that are not `direct` may take `FromDishka` services."""
+    """Routes under the policy, by their handler's name. Those off the fast path may take `FromDishka` services."""
     for route in map(deepcopy, routes):
         route.tags, route.security = [tag], reference.BEARER
         route.opt["action"] = route.handler_name

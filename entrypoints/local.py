@@ -29,7 +29,7 @@ from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.ledger import pending_command
 from questledger.domain.services.write.processor import CommandProcessor
 from questledger.entrypoints.container.ledger import LedgerProvider
-from questledger.entrypoints.container.memory import memory_provider
+from questledger.entrypoints.container.memory import ledger_stores
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -55,7 +55,7 @@ class LocalLedger:
         local.provide(lambda: DatabaseIdentity(secret, test_clock=False), provides=DatabaseIdentity, override=True)
         local.provide(lambda: lambda: self.now.astimezone(UTC), provides=Clock)
         local.provide(lambda: StructlogAuditLog(self._log_lines.extend), provides=AuditLog)
-        self.container = make_container(LedgerProvider(), memory_provider(), local)
+        self.container = make_container(LedgerProvider(), ledger_stores(), local)
         self._run_round = self._blocking(self.container.get(CommandProcessor).run)
         queries, history = self.container.get(PlayerQueries), self.container.get(HistoryQueries)
         self.player = self._blocking(queries.player)

@@ -5,10 +5,10 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache
 from dishka.integrations.litestar import inject
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Litestar, Response, Router, get
-from litestar.datastructures import State
 from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 
@@ -16,9 +16,17 @@ from questledger.adapters.forecasts import charts, tables
 from questledger.entrypoints.console import formatting
 from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.pages import actions, content, forecasts, login, operations, overview, players
-from questledger.entrypoints.console.request import ANYONE, ConsoleRequest, SignedOut, admit, query_of
+from questledger.entrypoints.console.request import (
+    ANYONE,
+    ConsoleApplication,
+    ConsoleRequest,
+    SignedOut,
+    admit,
+    query_of,
+)
 from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
+from questledger.entrypoints.http.state import Services
 
 ROUTES = [
     route for area in (login, overview, players, actions, content, forecasts, operations) for route in area.ROUTES
@@ -45,20 +53,20 @@ async def read_asset(name: FromPath[str]) -> Response[bytes]:
     return Response(body, media_type=media_type, headers={"cache-control": "public, max-age=31536000, immutable"})
 
 
-def create_console(shared: State) -> Litestar:
+def create_console(services: Services) -> Litestar:
     """The console, on the services of a running API."""
     routes = [route(inject(route.fn)) for route in map(deepcopy, ROUTES)]
-    borrowed = {name: shared[name] for name in ("container", "log", "metrics", "authenticator")}
-    return Litestar(
+    console = ConsoleApplication(
         [Router(ROOT, route_handlers=[*routes, deepcopy(read_asset)])],
         guards=[admit],
-        state=State({**borrowed, "templates": _templates()}),
         request_class=ConsoleRequest,
         request_max_body_size=MAX_BODY_BYTES,
         exception_handlers={Exception: _error_page, SignedOut: _to_sign_in},
         openapi_config=None,
         logging_config=None,
     )
+    console.services, console.templates, console.pack_cache = services, _templates(), LRUCache(4)
+    return console
 
 
 def _templates() -> Environment:

@@ -1,11 +1,12 @@
-"""The way into the console. The rest of it is loaded by the first visit, so other workers never hold it."""
+"""Mounts the console. A worker imports the rest of it only on its first console request."""
 
 import asyncio
 
 from litestar import Litestar, asgi
-from litestar.datastructures import State
 from litestar.handlers import ASGIRouteHandler
 from litestar.types import Message, Receive, Scope, Send
+
+from questledger.entrypoints.http.state import Services, services_of
 
 ROOT = "/console"
 
@@ -28,9 +29,9 @@ def console_mount() -> ASGIRouteHandler:
 
     @asgi(ROOT, is_mount=True, copy_scope=True)
     async def console(scope: Scope, receive: Receive, send: Send) -> None:
-        state = scope["app"].state
+        services = services_of(scope)
         if not loading:
-            loading.append(asyncio.ensure_future(asyncio.to_thread(_load, state)))
+            loading.append(asyncio.ensure_future(asyncio.to_thread(_load, services)))
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -38,13 +39,13 @@ def console_mount() -> ASGIRouteHandler:
             await send(message)
 
         scope["path"] = ROOT + scope["path"]
-        scope["state"] = {"dishka_container": state.container}
+        scope["state"] = {"dishka_container": services.container}
         await (await asyncio.shield(loading[0]))(scope, receive, send_guarded)
 
     return console
 
 
-def _load(state: State) -> Litestar:
+def _load(services: Services) -> Litestar:
     from questledger.entrypoints.console.app import create_console
 
-    return create_console(state)
+    return create_console(services)

@@ -1,12 +1,14 @@
 """One request to the console: who made it, whether it may be served, and the page that answers it."""
 
 import hmac
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from hashlib import blake2b
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from urllib.parse import urlencode
 
 import msgspec
+from cachetools import LRUCache
+from jinja2 import Environment
 from litestar import Request, Response
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
@@ -20,6 +22,7 @@ from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.http.authentication import Caller, request_id_of
 from questledger.entrypoints.http.bodies import explain
 from questledger.entrypoints.http.problems import handle_exception
+from questledger.entrypoints.http.state import Application
 
 CROSS_SITE_REQUEST = RefusalCode("cross_site_request", RefusalKind.FORBIDDEN)
 
@@ -34,8 +37,21 @@ class SignedOut(Exception):
     """The request has no session in force."""
 
 
+class ConsoleApplication(Application):
+    """The console's application, which shares the services of the API."""
+
+    templates: Environment
+    # Graphs and diffs by pack version. A version never changes.
+    pack_cache: LRUCache[Hashable, Any]
+
+
 class ConsoleRequest(Request[Caller, Any, Any]):
     """A request that can answer itself with a page."""
+
+    @property
+    def app(self) -> ConsoleApplication:
+        """The console's application."""
+        return cast(ConsoleApplication, self.scope["app"])
 
     @property
     def caller(self) -> Caller | None:
@@ -55,7 +71,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
 
     async def cookie_name(self) -> str:
         """Cookies ignore the port, so each database has a name of its own."""
-        identity: DatabaseIdentity = await self.app.state.container.get(DatabaseIdentity)
+        identity: DatabaseIdentity = await self.app.services.container.get(DatabaseIdentity)
         return f"questledger_{blake2b(key=identity.secret, digest_size=4, person=b'cookie').hexdigest()}"
 
     def may(self, *actions: str) -> bool:
@@ -74,7 +90,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
 
     def page(self, name: str, status: int = 200, /, **context: Any) -> Response[str]:
         """A template as the reply. htmx would report any other status than 200 as a fault of the page."""
-        text = self.app.state.templates.get_template(f"{name}.html").render(context, visit=self)
+        text = self.app.templates.get_template(f"{name}.html").render(context, visit=self)
         return Response(text, status_code=200 if self.by_htmx else status, media_type="text/html")
 
     def go(self, url: str) -> Response[str]:
@@ -97,7 +113,7 @@ async def admit(visit: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHan
     assert isinstance(visit, ConsoleRequest)
     needs, posted = handler.opt["needs"], visit.method == "POST"
     if needs != ANYONE:
-        sessions: Sessions = await visit.app.state.container.get(Sessions)
+        sessions: Sessions = await visit.app.services.container.get(Sessions)
         token = visit.cookies.get(await visit.cookie_name(), "")
         if not (principal := await sessions.identify(token)):
             raise SignedOut

@@ -2,11 +2,10 @@
 
 from dishka import AsyncContainer, Provider, make_async_container
 
-from questledger.entrypoints.container.access import access_providers
-from questledger.entrypoints.container.delivery import delivery_providers
+from questledger.entrypoints.container import memory, postgres
+from questledger.entrypoints.container.access import AccessProvider
+from questledger.entrypoints.container.delivery import DeliveryProvider
 from questledger.entrypoints.container.ledger import LedgerProvider
-from questledger.entrypoints.container.memory import memory_provider
-from questledger.entrypoints.container.postgres import PostgresProvider
 from questledger.entrypoints.container.process import ProcessProvider
 from questledger.entrypoints.container.support import SupportProvider
 from questledger.entrypoints.settings import Settings
@@ -15,23 +14,24 @@ from questledger.entrypoints.settings import Settings
 def make_container(settings: Settings, *, ledger_only: bool = False) -> AsyncContainer:
     """Wire the stores that the settings ask for. Nothing connects until it is first needed.
 
-    `ledger_only` leaves out outcome contexts, forecasts and the console, which take long to import.
+    `ledger_only` leaves out outcome contexts, forecasts and the console, which are slow to import.
     """
+    backend = postgres if settings.database_url else memory
     return make_async_container(
+        backend.ledger_stores(),
         LedgerProvider(),
         ProcessProvider(),
         SupportProvider(),
-        PostgresProvider() if settings.database_url else memory_provider(),
-        *delivery_providers(settings),
-        *access_providers(settings),
-        *([] if ledger_only else _analysis_providers(settings)),
+        DeliveryProvider(),
+        AccessProvider(),
+        *([] if ledger_only else [backend.analysis_stores(), *_analysis_services(settings)]),
         context={Settings: settings},
     )
 
 
-def _analysis_providers(settings: Settings) -> list[Provider]:
-    from questledger.entrypoints.container.console import console_providers
-    from questledger.entrypoints.container.outcomes import outcome_providers
+def _analysis_services(settings: Settings) -> list[Provider]:
+    from questledger.entrypoints.container.console import ConsoleProvider
+    from questledger.entrypoints.container.outcomes import outcome_provider
     from questledger.entrypoints.container.simulation import SimulationProvider
 
-    return [*outcome_providers(settings), SimulationProvider(), *console_providers(settings)]
+    return [outcome_provider(settings), SimulationProvider(), ConsoleProvider()]

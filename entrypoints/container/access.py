@@ -1,4 +1,4 @@
-"""The stores and services of keys and metrics."""
+"""The services of keys and metrics."""
 
 import secrets
 import time
@@ -6,10 +6,8 @@ from collections.abc import Iterator
 
 from dishka import AnyOf, Provider, Scope, decorate, provide, provide_all
 
-from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredFeed, MeteredWriter, Metrics
 from questledger.adapters.observability.refusal_counts import CountingMetrics
-from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.domain.ports.access import KeyStore, SecretSource
 from questledger.domain.ports.ledger import AuditLog, Writer
 from questledger.domain.services.access.key_cache import ApiKeyCache
@@ -24,7 +22,9 @@ def new_secret() -> str:
     return f"ql_{secrets.token_urlsafe(32)}"
 
 
-class _AccessProvider(Provider):
+class AccessProvider(Provider):
+    """Keys, player tokens, and the decorators that record metrics."""
+
     scope = Scope.APP
     services = provide_all(Keys, PlayerTokens)
     metered_writer = decorate(MeteredWriter, provides=Writer)
@@ -44,10 +44,3 @@ class _AccessProvider(Provider):
     @provide
     def metrics(self, settings: Settings) -> AnyOf[Metrics, CountingMetrics]:
         return CountingMetrics(settings.metrics_folder)
-
-
-def access_providers(settings: Settings) -> list[Provider]:
-    """The providers for the stores that the settings choose."""
-    provider = _AccessProvider()
-    provider.provide(PostgresKeyStore if settings.database_url else MemoryKeyStore, provides=KeyStore)
-    return [provider]

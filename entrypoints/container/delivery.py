@@ -1,14 +1,10 @@
-"""The stores and services of the feed and webhooks."""
+"""The services of the feed and webhooks."""
 
 import secrets
 from collections.abc import AsyncIterator
 
 from dishka import Provider, Scope, provide, provide_all
 
-from questledger.adapters.memory.feed import MemoryFeedStore
-from questledger.adapters.memory.webhooks import MemoryWebhookStore
-from questledger.adapters.postgres.feed import PostgresFeedStore
-from questledger.adapters.postgres.webhooks import PostgresWebhookStore
 from questledger.adapters.webhooks.sender import HttpSender
 from questledger.domain.ports.delivery import FeedStore, Sender, WebhookStore
 from questledger.domain.ports.ledger import AuditLog
@@ -42,7 +38,7 @@ class DeliveryProvider(Provider):
         await sender.close()
 
     @provide
-    async def dispatch(
+    async def dispatcher(
         self,
         store: WebhookStore,
         watermark: FeedWatermark,
@@ -51,13 +47,5 @@ class DeliveryProvider(Provider):
         entropy: Entropy,
         log: AuditLog,
     ) -> AsyncIterator[WebhookDispatcher]:
-        yield (dispatch := WebhookDispatcher(store, watermark, sender, clock, entropy, log))
-        await dispatch.close()
-
-
-def delivery_providers(settings: Settings) -> list[Provider]:
-    """The providers for the stores that the settings choose."""
-    stores = Provider(Scope.APP)
-    stores.provide(PostgresFeedStore if settings.database_url else MemoryFeedStore, provides=FeedStore)
-    stores.provide(PostgresWebhookStore if settings.database_url else MemoryWebhookStore, provides=WebhookStore)
-    return [stores, DeliveryProvider()]
+        yield (dispatcher := WebhookDispatcher(store, watermark, sender, clock, entropy, log))
+        await dispatcher.close()

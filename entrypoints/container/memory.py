@@ -1,17 +1,22 @@
-"""The stores in memory."""
+"""Every store, in memory. postgres.py has the same two functions."""
 
 import secrets
 
 from dishka import AnyOf, Provider, Scope
 
 from questledger.adapters.memory import stores
+from questledger.adapters.memory.feed import MemoryFeedStore
 from questledger.adapters.memory.jobs import MemoryJobStore
+from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.memory.packs import MemoryPackStore
 from questledger.adapters.memory.reconciliation import MemoryReconciliationStore
 from questledger.adapters.memory.support import MemorySupportStore
 from questledger.adapters.memory.tables import Tables
+from questledger.adapters.memory.webhooks import MemoryWebhookStore
 from questledger.adapters.memory.writer import MemoryWriter
+from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
+from questledger.domain.ports.delivery import FeedStore, WebhookStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
@@ -24,15 +29,15 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
-from questledger.domain.ports.support import Eraser, RepairStore
+from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
 from questledger.entrypoints.settings import Settings
 
 
-def memory_provider() -> Provider:
-    """Every store, in memory."""
+def ledger_stores() -> Provider:
+    """The stores that every command needs."""
     provider = Provider(Scope.APP)
     provider.provide(Tables)
-    provider.provide(_new_realm)
+    provider.provide(_identity)
     provider.provide(MemoryWriter, provides=Writer)
     provider.provide(stores.MemoryPlayerStore, provides=PlayerStore)
     provider.provide(stores.MemoryContractInstanceStore, provides=ContractInstanceStore)
@@ -44,8 +49,28 @@ def memory_provider() -> Provider:
     provider.provide(MemoryReconciliationStore, provides=ReconciliationStore)
     provider.provide(MemoryJobStore, provides=JobStore)
     provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
+    provider.provide(MemoryFeedStore, provides=FeedStore)
+    provider.provide(MemoryWebhookStore, provides=WebhookStore)
+    provider.provide(MemoryKeyStore, provides=KeyStore)
     return provider
 
 
-def _new_realm(settings: Settings) -> DatabaseIdentity:
+def analysis_stores() -> Provider:
+    """The stores of outcome contexts, forecasts and the console. They are slow to import, so that happens here."""
+    from questledger.adapters.memory import console
+    from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
+    from questledger.adapters.outcome_store.chunks import ChunkStore
+    from questledger.domain.ports.forecasts import RunStore
+    from questledger.domain.ports.stats import StatsStore
+
+    provider = Provider(Scope.APP)
+    provider.provide(MemoryChunkStore, provides=ChunkStore)
+    provider.provide(console.MemoryStatsStore, provides=StatsStore)
+    provider.provide(console.MemorySessionStore, provides=SessionStore)
+    provider.provide(console.MemoryPlayerIndex, provides=PlayerIndex)
+    provider.provide(console.MemoryRunStore, provides=RunStore)
+    return provider
+
+
+def _identity(settings: Settings) -> DatabaseIdentity:
     return DatabaseIdentity(secrets.token_bytes(32), bool(settings.test_clock))

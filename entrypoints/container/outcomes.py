@@ -1,16 +1,14 @@
-"""The stores and services of outcome contexts."""
+"""The services of outcome contexts."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
 
 from dishka import AnyOf, Provider, Scope
 
-from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
 from questledger.adapters.outcome_store.bounded_repository import BoundedContextRepository
 from questledger.adapters.outcome_store.chunks import ChunkStore
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
-from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
 from questledger.domain.ports.outcomes import (
     OutcomeContextStore,
     OutcomeMaintenance,
@@ -25,20 +23,20 @@ from questledger.entrypoints.settings import Settings
 EXTRA_NOT_INSTALLED = RefusalCode("extra_not_installed", RefusalKind.MISSING)
 
 
-def outcome_providers(settings: Settings) -> list[Provider]:
-    """The providers for the store that the settings choose."""
+def outcome_provider(settings: Settings) -> Provider:
+    """The services of outcome contexts. With an `outcomes_url`, ClickHouse is their store."""
     provider = Provider(Scope.APP)
-    store = _clickhouse if settings.outcomes_url else PostgresChunkStore if settings.database_url else MemoryChunkStore
-    provider.provide(store, provides=ChunkStore)
+    if settings.outcomes_url:
+        provider.provide(_clickhouse, override=True)
     provider.provide(_contexts, provides=AnyOf[OutcomeContextStore, OutcomeTemplateCatalog])
     provider.provide(PackedSimulations, provides=SimulationCatalogStore)
     provider.provide(_writer, provides=AnyOf[OutcomeWriter, OutcomeMaintenance])
     provider.provide(_repository)
-    return [provider]
+    return provider
 
 
 def require_extra(extra: str, module: str) -> None:
-    """Refuse, with the command that mends it, if an optional extra is not installed."""
+    """Refuse, with the command that installs it, if an optional extra is not installed."""
     if find_spec(module) is None:
         raise EXTRA_NOT_INSTALLED(f"This needs the {extra} extra: pip install 'questledger[{extra}]'.")
 

@@ -1,20 +1,25 @@
-"""The stores on PostgreSQL."""
+"""Every store, on one PostgreSQL pool. memory.py has the same two functions."""
 
 import asyncio
 from collections.abc import AsyncIterator
 
-from dishka import AnyOf, Provider, Scope, provide
+from dishka import AnyOf, Provider, Scope
 
 from questledger.adapters.postgres import stores
 from questledger.adapters.postgres.database import Database
+from questledger.adapters.postgres.feed import PostgresFeedStore
 from questledger.adapters.postgres.identity import open_identity
 from questledger.adapters.postgres.jobs import PostgresJobStore
+from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.adapters.postgres.packs import PostgresPackStore
 from questledger.adapters.postgres.players import PlayerStateCache, PostgresPlayerStore
 from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
 from questledger.adapters.postgres.support import PostgresSupportStore
+from questledger.adapters.postgres.webhooks import PostgresWebhookStore
 from questledger.adapters.postgres.writer import PostgresWriter
+from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
+from questledger.domain.ports.delivery import FeedStore, WebhookStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
@@ -27,44 +32,66 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
-from questledger.domain.ports.support import Eraser, RepairStore
+from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.entrypoints.settings import Settings
 
 _RETRY_S = 0.1
 
 
-class PostgresProvider(Provider):
-    """Every store, on one pool."""
+def ledger_stores() -> Provider:
+    """The stores that every command needs."""
+    provider = Provider(Scope.APP)
+    provider.provide(_database)
+    provider.provide(_identity)
+    provider.provide(PlayerStateCache)
+    provider.provide(PostgresWriter, provides=Writer)
+    provider.provide(PostgresPlayerStore, provides=PlayerStore)
+    provider.provide(stores.PostgresContractInstanceStore, provides=ContractInstanceStore)
+    provider.provide(stores.PostgresContractOutcomeStore, provides=ContractOutcomeStore)
+    provider.provide(stores.PostgresFactionStandingStore, provides=FactionStandingStore)
+    provider.provide(stores.PostgresReputationDeltaStore, provides=ReputationDeltaStore)
+    provider.provide(stores.PostgresJournalStore, provides=JournalStore)
+    provider.provide(PostgresPackStore, provides=PackStore)
+    provider.provide(PostgresReconciliationStore, provides=ReconciliationStore)
+    provider.provide(PostgresJobStore, provides=JobStore)
+    provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
+    provider.provide(PostgresFeedStore, provides=FeedStore)
+    provider.provide(PostgresWebhookStore, provides=WebhookStore)
+    provider.provide(PostgresKeyStore, provides=KeyStore)
+    return provider
 
-    scope = Scope.APP
-    state_cache = provide(PlayerStateCache)
-    writer = provide(PostgresWriter, provides=Writer)
-    players = provide(PostgresPlayerStore, provides=PlayerStore)
-    contracts = provide(stores.PostgresContractInstanceStore, provides=ContractInstanceStore)
-    outcomes = provide(stores.PostgresContractOutcomeStore, provides=ContractOutcomeStore)
-    standings = provide(stores.PostgresFactionStandingStore, provides=FactionStandingStore)
-    deltas = provide(stores.PostgresReputationDeltaStore, provides=ReputationDeltaStore)
-    journal = provide(stores.PostgresJournalStore, provides=JournalStore)
-    packs = provide(PostgresPackStore, provides=PackStore)
-    books = provide(PostgresReconciliationStore, provides=ReconciliationStore)
-    jobs = provide(PostgresJobStore, provides=JobStore)
-    support = provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
 
-    @provide
-    async def database(self, settings: Settings) -> AsyncIterator[Database]:
-        assert settings.database_url
-        database = Database(settings.database_url)
-        await database.open()
-        yield database
-        await database.close()
+def analysis_stores() -> Provider:
+    """The stores of outcome contexts, forecasts and the console. They are slow to import, so that happens here."""
+    from questledger.adapters.outcome_store.chunks import ChunkStore
+    from questledger.adapters.postgres import console
+    from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
+    from questledger.domain.ports.forecasts import RunStore
+    from questledger.domain.ports.stats import StatsStore
 
-    @provide
-    async def identity(self, settings: Settings, database: Database) -> DatabaseIdentity:
-        while True:
-            try:
-                return await open_identity(database, settings.test_clock)
-            except Refused as refused:
-                if not settings.awaits_database or refused.refusal.code != STORE_UNAVAILABLE.name:
-                    raise
-            await asyncio.sleep(_RETRY_S)
+    provider = Provider(Scope.APP)
+    provider.provide(PostgresChunkStore, provides=ChunkStore)
+    provider.provide(console.PostgresStatsStore, provides=StatsStore)
+    provider.provide(console.PostgresSessionStore, provides=SessionStore)
+    provider.provide(console.PostgresPlayerIndex, provides=PlayerIndex)
+    provider.provide(console.PostgresRunStore, provides=RunStore)
+    return provider
+
+
+async def _database(settings: Settings) -> AsyncIterator[Database]:
+    assert settings.database_url
+    database = Database(settings.database_url)
+    await database.open()
+    yield database
+    await database.close()
+
+
+async def _identity(settings: Settings, database: Database) -> DatabaseIdentity:
+    while True:
+        try:
+            return await open_identity(database, settings.test_clock)
+        except Refused as refused:
+            if not settings.awaits_database or refused.refusal.code != STORE_UNAVAILABLE.name:
+                raise
+        await asyncio.sleep(_RETRY_S)

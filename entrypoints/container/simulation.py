@@ -7,7 +7,7 @@ from questledger.adapters.forecasts.runner import Forecaster, server_limits
 
 
 class SimulationProvider(Provider):
-    """A forecaster that leaves room for the ledger, and the gate on publishing."""
+    """A forecaster limited to a share of the machine, and the publisher that checks expectations."""
 
     scope = Scope.APP
     publisher = provide(Publisher)

@@ -13,6 +13,7 @@ from questledger.domain.refusals import INVALID_IDS
 from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.policy import Principal
 from questledger.domain.services.access.tokens import PREFIX, UNAUTHENTICATED, PlayerTokens
+from questledger.entrypoints.http.state import services_of
 
 _is_request_id = re.compile(rb"[\x21-\x7e]{1,128}").fullmatch
 _numbers = count(1)
@@ -68,7 +69,7 @@ def request_id_of(scope: Scope) -> str:
         return str(caller.request_id)
     state: dict[str, Any] = scope["state"]
     if "request_id" not in state:
-        state["request_id"] = scope["app"].state.authenticator.request_id(dict(scope["headers"]))
+        state["request_id"] = services_of(scope).authenticator.request_id(dict(scope["headers"]))
     return str(state["request_id"])
 
 
@@ -76,9 +77,9 @@ def auth_middleware(app: ASGIApp) -> ASGIApp:
     """Middleware for ordinary handlers: admits the caller, and lets `FromDishka` reach the process's container."""
 
     async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
-        state = scope["app"].state
-        caller = await state.authenticator.authenticate(scope)
-        scope["state"]["dishka_container"] = state.container
+        services = services_of(scope)
+        caller = await services.authenticator.authenticate(scope)
+        scope["state"]["dishka_container"] = services.container
 
         async def send_with_id(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -13,6 +13,7 @@ from msgspec import Struct
 from questledger.domain.refusals import Refusal
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, decoder_for, read_body
 from questledger.entrypoints.http.problems import response_for
+from questledger.entrypoints.http.state import services_of
 
 _encode = msgspec.json.Encoder().encode
 _JSON = (b"content-type", b"application/json")
@@ -32,7 +33,7 @@ def fast_path(body: type | None = None, limit: int = MAX_BODY_BYTES) -> FastPath
     decode = body and decoder_for(body)
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        caller = await scope["app"].state.authenticator.authenticate(scope)
+        caller = await services_of(scope).authenticator.authenticate(scope)
         handle: Any = scope["route_handler"].fn
         if decode:
             reply = await handle(scope, decode(await read_body(receive, caller.headers, limit)))

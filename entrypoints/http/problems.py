@@ -9,9 +9,9 @@ from litestar.exceptions import HTTPException, ValidationException
 from litestar.types import Scope
 from msgspec import Struct
 
-from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, RefusalCode, RefusalKind, Refused
 from questledger.entrypoints.http.authentication import request_id_of
+from questledger.entrypoints.http.state import services_of
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -66,7 +66,7 @@ def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> R
 def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Response[bytes]:
     """Answer and log whatever a request raised. Commands that reach the ledger are logged there instead."""
     scope = request.scope
-    log: AuditLog = request.app.state.log
+    services = services_of(scope)
     status, headers = None, None
     if isinstance(error, Refused):
         refusal = error.refusal
@@ -74,10 +74,10 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
         status, headers = error.status_code, error.headers
         refusal = _ROUTING.get(status, INVALID_REQUEST)(_cause(request, error)).refusal
     else:
-        log.exception(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
+        services.log.exception(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
         refusal = INTERNAL_ERROR("The server failed on this request. Its log has the cause.").refusal
     if refusal.kind in (RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN) or request.method != "GET":
-        log.event(
+        services.log.event(
             "request_refused",
             code=refusal.code,
             detail=refusal.detail[:_MAX_DETAIL_IN_LOG],
@@ -88,7 +88,7 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
         )
     else:
         # A refused read is not worth a line of the log, where the others are counted.
-        request.app.state.metrics.refusals("request", refusal.code).inc()
+        services.metrics.refusals("request", refusal.code).inc()
     response = response_for(scope, refusal, status)
     response.headers.update(headers or {})
     return response

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from http import HTTPStatus
 from importlib.metadata import version
 from importlib.resources import files
@@ -9,8 +10,7 @@ from typing import Any
 
 import msgspec
 from jinja2 import Environment
-from litestar import Litestar, Response, Router, get
-from litestar.datastructures import State
+from litestar import Litestar, Request, Response, Router, get
 from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
@@ -146,23 +146,20 @@ def _require_reason(fields: dict[str, Any]) -> None:
     fields["required"].append("reason")
 
 
-def _document(state: State) -> dict[str, Any]:
-    if "openapi" not in state:
-        state.openapi = openapi_document(state.app)
-    return dict(state.openapi)
+_document = lru_cache(1)(openapi_document)
 
 
 @get("/openapi.json", include_in_schema=False)
-async def read_openapi(state: State) -> dict[str, Any]:
+async def read_openapi(request: Request[Any, Any, Any]) -> dict[str, Any]:
     """The OpenAPI document."""
-    return _document(state)
+    return _document(request.app)
 
 
 @get("/docs", include_in_schema=False)
-async def read_reference(state: State) -> Response[str]:
+async def read_reference(request: Request[Any, Any, Any]) -> Response[str]:
     """The reference page."""
     template = (files("questledger.entrypoints.http") / "reference.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True).from_string(template).render(api=_document(state))
+    page = Environment(autoescape=True).from_string(template).render(api=_document(request.app))
     policy = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'"}
     return Response(page, media_type="text/html", headers=policy)
 

@@ -1,10 +1,9 @@
 """The pages about the pack: templates, prerequisites, odds and versions."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from cachetools import LRUCache
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery
@@ -117,7 +116,7 @@ async def show_diff(
 ) -> Response[str]:
     """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
     rules, _ = await queries.rules_and_time()
-    if (edits := (kept := _kept(request)).get((old, new))) is None:
+    if (edits := (kept := request.app.pack_cache).get((old, new))) is None:
         edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
     leaf = leaf_of(edits, page)
     differences = [difference for edit in leaf.rows for difference in _differences(edit)]
@@ -154,14 +153,8 @@ def _matching(section: Mapping[ContentId, Any], text: str) -> list[ContentId]:
     return [id_ for id_, each in section.items() if text in id_ or text in (each.name or "").lower()]
 
 
-def _kept(visit: ConsoleRequest) -> LRUCache[Hashable, Any]:
-    """What was worked out from versions, which never change."""
-    kept: LRUCache[Hashable, Any] = visit.app.state.setdefault("content", LRUCache(4))
-    return kept
-
-
 def _graph(visit: ConsoleRequest, rules: Rulebook) -> Graph:
-    if (graph := (kept := _kept(visit)).get(rules.version)) is None:
+    if (graph := (kept := visit.app.pack_cache).get(rules.version)) is None:
         graph = kept[rules.version] = Graph(rules.pack)
     assert isinstance(graph, Graph)
     return graph

@@ -14,13 +14,13 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 from questledger.domain.players.commands import Command, Input, Key, kind_of, name_of
 from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
 from questledger.domain.refusals import INVALID_REQUEST, Refused
-from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.views.receipts import RECEIPTS
 from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
 from questledger.entrypoints.http.bodies import decoder_for, explain
 from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
+from questledger.entrypoints.http.state import services_of
 
 MAX_BATCH = 1000
 MAX_BATCH_BYTES = 4 * 2**20
@@ -61,7 +61,7 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         key = caller.headers.get(b"idempotency-key")
         given = msgspec.structs.asdict(data)
         command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
-        return await scope["app"].state.ledger.submit(CommandEnvelope(command, caller.actor, caller.request_id))
+        return await services_of(scope).ledger.submit(CommandEnvelope(command, caller.actor, caller.request_id))
 
     handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
     handle.__name__, handle.__doc__ = name_of(kind), kind.__doc__
@@ -73,7 +73,7 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
 async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     """Run up to 1,000 commands in order, each on its own. Even a malformed one fails alone, within a 200 reply."""
     caller: Caller = scope["user"]
-    ledger: Ledger = scope["app"].state.ledger
+    services = services_of(scope)
     decode = decoder_for(AnyCommand)
     requests, unrun, malformed, forbidden = [], [], {}, {}
     for position, raw in enumerate(data.commands):
@@ -88,14 +88,12 @@ async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
         else:
             requests.append(request)
     if unrun:
-        scope["app"].state.log.commands(unrun)
+        services.log.commands(unrun)
     if malformed:
         first = next(iter(malformed.values()))
         fields = {"method": "POST", "path": scope["path"], "actor": caller.actor, "request_id": caller.request_id}
-        scope["app"].state.log.event(
-            "request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed)
-        )
-    results = await run_batch(ledger, requests)
+        services.log.event("request_refused", code=first.code, detail=first.detail, **fields, positions=list(malformed))
+    results = await run_batch(services.ledger, requests)
     for position, refusal in sorted((malformed | forbidden).items()):
         results.insert(position, encoded_result(refusal))
     return BatchResults(cast(list[BatchResult], results))

@@ -23,6 +23,7 @@ from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, 
 from questledger.domain.views.story import Chapter
 from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
+from questledger.entrypoints.http.state import services_of
 
 _TIME = {"format": "date-time"}
 
@@ -34,15 +35,13 @@ FactList = Annotated[list[str] | None, QueryParameter(max_items=64, description=
 @get(PLAYER, middleware=[fast_path()])
 async def read_player(scope: Scope) -> PlayerView:
     """Read a player's balances, standings and active contracts."""
-    queries: PlayerQueries = scope["app"].state.queries
-    return await queries.player(**scope["path_params"])
+    return await services_of(scope).queries.player(**scope["path_params"])
 
 
 @get(STANDING, middleware=[fast_path()])
 async def read_standing(scope: Scope) -> Standing:
     """Read a player's standing and rank with one faction."""
-    queries: PlayerQueries = scope["app"].state.queries
-    return await queries.standing(**scope["path_params"])
+    return await services_of(scope).queries.standing(**scope["path_params"])
 
 
 @get(BOARD)

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, get, post
-from litestar.datastructures import State
 from litestar.params import JSONBody
+from litestar.types import Scope
 from msgspec import Meta, Struct
 
 from questledger.domain.players.commands import Input
 from questledger.domain.ports.ledger import AuditLog, PlayerStore
 from questledger.domain.refusals import INVALID_REQUEST
+from questledger.entrypoints.http.state import services_of
 
 _TEST_YEARS = range(1971, 3000)
 
@@ -41,9 +42,9 @@ async def check_health() -> Health:
 
 
 @get("/readyz", tags=["service"])
-async def check_readiness(state: State) -> Readiness:
+async def check_readiness(scope: Scope) -> Readiness:
     """Answer if the database does, and 503 if not."""
-    rules, _ = await state.queries.rules_and_time()
+    rules, _ = await services_of(scope).queries.rules_and_time()
     return Readiness("ready", rules.version)
 
 

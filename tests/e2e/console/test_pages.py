@@ -105,7 +105,7 @@ async def process(log, database_url=None):
     app = create_app(Settings(admin_key=KEY, audit_log=str(log), database_url=database_url))
     transport, headers = httpx.ASGITransport(app), {"authorization": f"Bearer {KEY}"}
     async with app.lifespan(), httpx.AsyncClient(transport=transport, base_url="http://x/v1", headers=headers) as api:
-        yield SimpleNamespace(app=app, api=api, get=app.state.container.get, log=log)
+        yield SimpleNamespace(app=app, api=api, get=app.services.container.get, log=log)
 
 
 @pytest.fixture(scope="module")
