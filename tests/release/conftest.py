@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import new_database
 from tests.release.records import FILES, recorded
-from tests.servers import Server
+from tests.support.servers import Server
 
 
 def load(url, receivers=None):

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 from msgspec import Struct
 
-from tests.servers import ADMIN_KEY
+from tests.support.servers import ADMIN_KEY
 
 FILES = Path(__file__).with_name("v0_1_0")
 

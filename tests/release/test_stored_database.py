@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 from standardwebhooks import Webhook
 
-from tests.delivery import Receiver
 from tests.release.conftest import load, serve
 from tests.release.records import (
     FILES,
@@ -17,7 +16,8 @@ from tests.release.records import (
     recorded,
     send,
 )
-from tests.servers import eventually, questledger
+from tests.support.delivery import Receiver
+from tests.support.servers import eventually, questledger
 
 RECORD = recorded("record.json.gz")
 END = RECORD["feed_cursors"]["end"]["params"]

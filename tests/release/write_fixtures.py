@@ -26,10 +26,10 @@ from questledger.adapters.postgres.binaries import postgres_program
 from questledger.adapters.postgres.embedded import embedded_postgres
 from questledger.domain.access.tokens import PlayerTokens
 from questledger.domain.ledger.selection import KINDS
-from tests.delivery import Receiver
 from tests.release.decoders import DECODERS
 from tests.release.records import FILES, hashes_by_player, plain, read_feed, read_pages, read_tallies, send, without
-from tests.servers import Server, eventually, questledger
+from tests.support.delivery import Receiver
+from tests.support.servers import Server, eventually, questledger
 
 RELEASE = "65ae628"
 CROWD = [f"p{number:02}" for number in range(40)]
