@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from threading import RLock
 from typing import Any, ParamSpec, TypeVar
@@ -12,6 +13,7 @@ from dishka import Provider, Scope, make_container
 from questledger.adapters.files.players import export_json
 from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
+from questledger.adapters.text.timeline import read_story
 from questledger.domain.players.commands import Command
 from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.packs import Published
@@ -67,7 +69,7 @@ class LocalLedger:
         self.outcome_by_key = self._blocking(history.outcome_by_key)
         self.deltas = self._blocking(history.deltas)
         self.journal = self._blocking(history.journal)
-        self.story = self._blocking(history.story)
+        self.story = self._blocking(partial(read_story, history))
         self.pauses = self._blocking(self.container.get(Pauses).all)
         self.publish(pack)
 

@@ -5,15 +5,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from questledger.domain.content.conditions import Gate
 from questledger.domain.content.profile import MAX_DAYS, Profile, Share
 from questledger.domain.content.values import (
     MAX_QUANTITY,
     Amount,
-    Bounds,
     Content,
     ContentId,
     Filter,
-    Integer,
     Positive,
     Range,
     Standing,
@@ -127,28 +126,6 @@ class Faction(Described, frozen=True):
     caps: dict[ContentId, Cap] = {}
     diminishing: tuple[Band, ...] = ()
     max_reward: Positive | None = None
-
-
-class RankBounds(Content, frozen=True):
-    """Holds from the rank `min` to the rank `max`."""
-
-    min: ContentId | None = None
-    max: ContentId | None = None
-
-
-class Gate(Content, frozen=True):
-    """Conditions that must all hold. A plain number or rank means at least that."""
-
-    completed: tuple[ContentId, ...] | dict[ContentId, Integer | Bounds] = ()
-    standing: dict[ContentId, Integer | Bounds] = {}
-    rank: dict[ContentId, ContentId | RankBounds] = {}
-    skill_xp: dict[ContentId, Integer | Bounds] = {}
-    items: dict[ContentId, Integer | Bounds] = {}
-    facts: dict[ContentId, Filter] = {}
-    all: tuple["Gate", ...] = ()
-    any: tuple["Gate", ...] = ()
-    not_: "Gate | None" = field(name="not", default=None)
-    meta: Any = None
 
 
 class Trigger(Content, frozen=True):

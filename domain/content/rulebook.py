@@ -10,6 +10,11 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import (
+    ASSET_KINDS,
+    REPUTATION,
+    AssetKind,
+)
 from questledger.domain.content.pack import Board, Faction, Pack, Template, Window, boards_of, default_board
 from questledger.domain.content.schedule import Schedule
 from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
@@ -18,9 +23,7 @@ from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, R
 
 UNKNOWN_TEMPLATE = RefusalCode("unknown_template", RefusalKind.MISSING)
 UNKNOWN_BOARD = RefusalCode("unknown_board", RefusalKind.MISSING)
-UNKNOWN_FACTION = RefusalCode("unknown_faction", RefusalKind.MISSING)
-UNKNOWN_ITEM = RefusalCode("unknown_item", RefusalKind.MISSING)
-UNKNOWN_SKILL = RefusalCode("unknown_skill", RefusalKind.MISSING)
+UNKNOWN_ASSET = {kind: RefusalCode(f"unknown_{kind.noun}", RefusalKind.MISSING) for kind in ASSET_KINDS}
 
 # Stands in for a faction that a contract's terms name and the pack no longer does.
 _RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
@@ -38,14 +41,14 @@ class CompiledTemplate(Struct, frozen=True):
 
 
 class Pool:
-    """Listings to draw from by weight."""
+    """Templates to draw from by weight."""
 
     def __init__(self, listings: Iterable[CompiledTemplate]) -> None:
         self.listings = [listing for listing in listings if listing.template.weight]
         self._ends = list(accumulate(listing.template.weight for listing in self.listings))
 
     def pick(self, roll: int) -> CompiledTemplate:
-        """The listing that a large uniform number lands on."""
+        """The template that a large uniform number selects."""
         return self.listings[bisect_right(self._ends, roll % self._ends[-1])]
 
 
@@ -99,23 +102,15 @@ class Rulebook:
             raise _unknown(UNKNOWN_BOARD, "board", board_id)
         return board
 
+    def asset_id(self, kind: AssetKind, named: str) -> ContentId:
+        """The id of the item, skill or faction that a caller names."""
+        if (id_ := content_id(named)) not in getattr(self.pack, kind.section):
+            raise _unknown(UNKNOWN_ASSET[kind], kind.noun, named)
+        return id_
+
     def faction_id(self, named: str) -> ContentId:
         """The id of the faction that a caller names."""
-        if (id_ := content_id(named)) not in self.pack.factions:
-            raise _unknown(UNKNOWN_FACTION, "faction", named)
-        return id_
-
-    def item_id(self, named: str) -> ContentId:
-        """The id of the item that a caller names."""
-        if (id_ := content_id(named)) not in self.pack.items:
-            raise _unknown(UNKNOWN_ITEM, "item", named)
-        return id_
-
-    def skill_id(self, named: str) -> ContentId:
-        """The id of the skill that a caller names."""
-        if (id_ := content_id(named)) not in self.pack.skills:
-            raise _unknown(UNKNOWN_SKILL, "skill", named)
-        return id_
+        return self.asset_id(REPUTATION, named)
 
     def faction(self, faction_id: ContentId) -> Faction:
         """A faction's rules. One that was removed has no ranks, and no bounds of its own."""

@@ -1,13 +1,24 @@
 """The terms of a contract: a template with its ranges rolled, complete without the pack that it came from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from questledger.domain.content.assets import (
+    ASSET_KINDS,
+    Amounts,
+    AssetKind,
+    added,
+    assets_in,
+    negated,
+    nonzero,
+    percent_of,
+)
+from questledger.domain.content.conditions import Gate
 from questledger.domain.content.pack import (
     Board,
-    Gate,
     Objective,
     Pack,
     Payout,
@@ -16,7 +27,7 @@ from questledger.domain.content.pack import (
     Trigger,
     Triggers,
 )
-from questledger.domain.content.values import Amount, ContentId, Range
+from questledger.domain.content.values import ContentId, Range
 
 # Picks a number in a range. The text names what is being rolled, so that two rolls differ.
 Roller = Callable[[str, Range], int]
@@ -27,15 +38,51 @@ class PositionalStruct(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Grants(PositionalStruct, frozen=True, gc=False):
-    """Signed amounts of items, experience and reputation."""
+    """Signed amounts of assets, with one field for each of `ASSET_KINDS`, in that order."""
 
     items: dict[ContentId, int] = {}
     skill_xp: dict[ContentId, int] = {}
     reputation: dict[ContentId, int] = {}
 
+    @classmethod
+    def by_kind(cls, amounts_of: Callable[[AssetKind], Amounts]) -> "Grants":
+        """Grants with what the function gives for each kind."""
+        return cls(*map(amounts_of, ASSET_KINDS))
+
+    @classmethod
+    def of(cls, holder: object, kinds: Iterable[AssetKind] = ASSET_KINDS) -> "Grants":
+        """The amounts in a penalty, a command or a change."""
+        return cls(**{kind.field: kind.of(holder) for kind in kinds})
+
+    def __add__(self, other: "Grants") -> "Grants":
+        return Grants(*map(added, astuple(self), astuple(other)))
+
+    def __neg__(self) -> "Grants":
+        return Grants(*map(negated, astuple(self)))
+
+    def __sub__(self, other: "Grants") -> "Grants":
+        return self + -other
+
+    def scaled(self, percent: int) -> "Grants":
+        """Each amount times a multiplier, truncated toward zero. What becomes zero is left out."""
+        return Grants(
+            *[
+                {id_: share for id_, amount in amounts.items() if (share := percent_of(amount, percent))}
+                for amounts in astuple(self)
+            ]
+        )
+
+    def nonzero(self) -> "Grants":
+        """The amounts other than zero."""
+        return Grants(*map(nonzero, astuple(self)))
+
+    def is_empty(self) -> bool:
+        """Whether it lists no asset."""
+        return not any(astuple(self))
+
 
 class PinnedObjective(PositionalStruct, frozen=True, gc=False):
-    """An objective with its target fixed. `after` holds the positions of the goals that come first."""
+    """An objective with its target fixed. `after` holds the positions of the objectives that come first."""
 
     id: ContentId
     target: int
@@ -67,25 +114,19 @@ class Terms(PositionalStruct, frozen=True, gc=False):
 
 def roll_payout(payout: Payout, roll: Roller) -> Grants:
     """Fix every range of a payout. What rolls zero is left out."""
-    return Grants(
-        _roll_amounts(payout.items, "item", roll),
-        _roll_amounts(payout.skill_xp, "skill", roll),
-        _roll_amounts(payout.reputation, "faction", roll),
-    )
-
-
-def _roll_amounts(amounts: Mapping[ContentId, Amount], kind: str, roll: Roller) -> dict[ContentId, int]:
-    return {
-        id_: number
-        for id_, amount in amounts.items()
-        if (number := amount if isinstance(amount, int) else roll(f"{kind}\0{id_}", amount))
-    }
+    rolled = []
+    for kind in ASSET_KINDS:
+        amounts = {}
+        for id_, amount in getattr(payout, kind.field).items():
+            if number := amount if isinstance(amount, int) else roll(f"{kind.noun}\0{id_}", amount):
+                amounts[id_] = number
+        rolled.append(amounts)
+    return Grants(*rolled)
 
 
 def has_ranges(template: Template) -> bool:
     """Whether two offers of this template can differ."""
-    reward = template.reward
-    amounts = (*reward.items.values(), *reward.skill_xp.values(), *reward.reputation.values())
+    amounts = [amount for _, _, amount in assets_in(template.reward)]
     return any(isinstance(amount, Range) for amount in (*amounts, *(o.count for o in template.objectives.values())))
 
 
@@ -102,7 +143,7 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         ),
         auto_complete=template.auto_complete,
         tables=tables,
-        penalty=Grants(penalty.items, penalty.skill_xp, penalty.reputation) if penalty else None,
+        penalty=Grants.of(penalty) if penalty else None,
         time_limit=template.time_limit,
         grace=board.grace or None,
         cooldown=template.cooldown or None,

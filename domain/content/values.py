@@ -15,6 +15,8 @@ ContentId = NewType("ContentId", str)
 Integer = Annotated[int, Meta(ge=-MAX_QUANTITY, le=MAX_QUANTITY)]
 Positive = Annotated[int, Meta(ge=1, le=MAX_QUANTITY)]
 Standing = Annotated[int, Meta(ge=-MAX_STANDING, le=MAX_STANDING)]
+# Field names, ids and list positions, from the top of a pack down to one value.
+FieldPath = tuple[str | int, ...]
 
 
 def content_id(text: str) -> ContentId:

@@ -1,9 +1,14 @@
-"""The changes that a journal entry is made of. Each says how it moves a player, and nothing else does."""
+"""The changes that a journal entry is made of. Applying one is the only way that a player's state changes."""
 
 from datetime import datetime
 
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import (
+    BALANCE_KINDS,
+    Amounts,
+    added,
+)
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
@@ -18,7 +23,7 @@ SET_SOURCE = "set"
 
 
 class Source(PositionalStruct, frozen=True, gc=False):
-    """Why a number moved. `contract` is the number of the contract that set it off, if one did."""
+    """Why a number moved. `contract` is the number of the contract that caused it, if one did."""
 
     kind: str
     contract: int = 0
@@ -92,6 +97,15 @@ class BalancesChanged(PositionalStruct, frozen=True, gc=False, tag=4):
     items: dict[ContentId, int] = {}
     skill_xp: dict[ContentId, int] = {}
     external_items: dict[ContentId, int] = {}
+
+    @classmethod
+    def of(cls, source: Source, grants: Grants, external_items: Amounts) -> "BalancesChanged":
+        """The change that moves the balances in these grants."""
+        return cls(source, external_items=external_items, **{kind.field: kind.of(grants) for kind in BALANCE_KINDS})
+
+    def is_empty(self) -> bool:
+        """Whether it moves nothing."""
+        return not (self.external_items or any(kind.of(self) for kind in BALANCE_KINDS))
 
     def apply(self, player: Player) -> None:
         if self.items:
@@ -220,7 +234,7 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
 
 
 class FreezeChanged(PositionalStruct, frozen=True, gc=False, tag=13):
-    """The player's play was stopped, or let go on."""
+    """The player was frozen or unfrozen."""
 
     frozen: bool
 
@@ -244,14 +258,6 @@ Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
 )  # fmt: skip
-
-
-def added(held: dict[ContentId, int], amounts: dict[ContentId, int]) -> dict[ContentId, int]:
-    """The sum of two sets of amounts, as a new one."""
-    total = held.copy()
-    for id_, amount in amounts.items():
-        total[id_] = total.get(id_, 0) + amount
-    return total
 
 
 def _next_due(player: Player) -> datetime | None:

@@ -1,19 +1,16 @@
 """The one function that turns a command into changes."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players import commands
-from questledger.domain.players.commands import Command, Import, Register, kind_of
+from questledger.domain.players.commands import Command, Import, Register, Settle, kind_of
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules import (
+from questledger.domain.players.rules import (  # noqa: F401 (importing a module registers its rules)
     adjustments,
     completion,
     corrections,
@@ -22,6 +19,7 @@ from questledger.domain.players.rules import (
     objectives,
     reversal,
 )
+from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
 PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
@@ -32,34 +30,9 @@ REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 SYSTEM = "system"
 
 
-def _nothing(draft: PendingEntry, command: Command) -> None:
+@decides(Register, Settle)
+def _nothing(pending: PendingEntry, command: Command) -> None:
     """The rule of a command that only needs the player registered and settled."""
-
-
-RULES: dict[type[Command], Callable[[PendingEntry, Any], None]] = {
-    commands.Register: _nothing,
-    commands.Settle: _nothing,
-    commands.Issue: issuing.issue,
-    commands.Reroll: issuing.reroll,
-    commands.Complete: completion.complete,
-    commands.Abandon: completion.abandon,
-    commands.Fail: completion.fail,
-    commands.Report: objectives.report,
-    commands.HandIn: objectives.hand_in,
-    commands.Grant: adjustments.grant,
-    commands.Spend: adjustments.spend,
-    commands.ChangeReputation: adjustments.change_reputation,
-    commands.SetStanding: adjustments.set_standing,
-    commands.Reverse: reversal.reverse,
-    commands.Void: corrections.void,
-    commands.Reterm: corrections.reterm,
-    commands.SetProgress: corrections.set_progress,
-    commands.ForceComplete: corrections.force_complete,
-    commands.Correct: corrections.correct,
-    commands.Freeze: corrections.freeze,
-    commands.Unfreeze: corrections.freeze,
-    commands.Import: importing.import_player,
-}
 
 
 class Decision(Struct, frozen=True, gc=False):
@@ -87,58 +60,60 @@ def decide(
 ) -> Decision | Refusal:
     """Decide one command. Pure: the same arguments give the same answer, and none of them is changed."""
     try:
-        if earlier := _admit(player, command, past, fingerprint):
+        if earlier := _check_and_find_retry(player, command, past, fingerprint):
             return Decision(player, (), earlier, True)
         settled, entries = settle(player, rules, now, secret)
         if entries:
             expired = {closed.contract.number: entries[0] for closed in endings_in(entries[0])}
             past = IdempotencyHistory(past.keyed, past.event_ids, past.endings | expired)
-        draft = PendingEntry(settled, rules, now, secret, past)
+        pending = PendingEntry(settled, rules, now, secret, past)
         if player.frozen and not command.corrects:
-            _replay_only(draft, command)
+            _replay_only(pending, command)
         else:
-            RULES[type(command)](draft, command)
+            RULES[type(command)](pending, command)
     except completion.AlreadyDone as done:
         return Decision(settled, entries, done.entry, True)
     except Refused as refused:
         return refused.refusal
-    if player.seq and not draft.changes:
+    if player.seq and not pending.changes:
         return Decision(settled, entries, None, True)
     entry = Entry(
-        draft.player.seq,
+        pending.player.seq,
         kind_of(command),
         now,
         actor,
         rules.version,
-        draft.changes,
+        pending.changes,
         command.correlation_id,
         command.reason,
         command.idempotency_key,
         fingerprint,
     )
-    return Decision(draft.player, (*entries, entry), entry, False)
+    return Decision(pending.player, (*entries, entry), entry, False)
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:
     """The player once overdue contracts have expired, and the entry that says so. Reads use it without committing."""
     if player.due_at is None or now < player.due_at:
         return player, ()
-    draft = PendingEntry(player, rules, now, secret, IdempotencyHistory())
-    draft.cannot_refuse = True
-    completion.expire(draft)
-    return draft.player, (Entry(draft.player.seq, "expire", now, SYSTEM, rules.version, draft.changes),)
+    pending = PendingEntry(player, rules, now, secret, IdempotencyHistory())
+    pending.cannot_refuse = True
+    completion.expire(pending)
+    return pending.player, (Entry(pending.player.seq, "expire", now, SYSTEM, rules.version, pending.changes),)
 
 
-def _replay_only(draft: PendingEntry, command: Command) -> None:
-    """Let play reach a frozen player only if it changes nothing, as a retry does."""
+def _replay_only(pending: PendingEntry, command: Command) -> None:
+    """Accept a frozen player's command only if it changes nothing, as a retry does."""
     with suppress(Refused):
-        RULES[type(command)](draft, command)
-        if not draft.changes:
+        RULES[type(command)](pending, command)
+        if not pending.changes:
             return
-    raise PLAYER_NOT_WRITABLE(f"The player {draft.player.player_id!r} is frozen.", frozen=True)
+    raise PLAYER_NOT_WRITABLE(f"The player {pending.player.player_id!r} is frozen.", frozen=True)
 
 
-def _admit(player: Player, command: Command, past: IdempotencyHistory, fingerprint: bytes | None) -> Entry | None:
+def _check_and_find_retry(
+    player: Player, command: Command, past: IdempotencyHistory, fingerprint: bytes | None
+) -> Entry | None:
     """Refuse what may not be written, and find the entry of a command that is a retry."""
     key = command.idempotency_key
     if key is None and command.needs_key:

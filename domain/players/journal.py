@@ -84,7 +84,7 @@ def endings_in(entry: Entry) -> list[ContractEnded]:
 
 
 def contracts_in(entry: Entry) -> set[int]:
-    """The numbers of the contracts that this entry changed, or that heard one of its events."""
+    """The numbers of the contracts that this entry changed, or that one of its events reached."""
     numbers = set()
     for change in entry.changes:
         if isinstance(change, ContractIssued | ContractEnded | ContractAmended | ContractReversed):

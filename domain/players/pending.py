@@ -1,4 +1,4 @@
-"""The context that rules read, and the draft that they write to."""
+"""The context that rules read, and the pending entry that they write to."""
 
 from collections import deque
 from datetime import datetime
@@ -41,7 +41,7 @@ class PendingEntry(RuleContext):
         self.changes.append(change)
 
     def fork(self) -> "PendingEntry":
-        """A draft to try something in. Drop it, or `adopt` it."""
+        """A copy to try something in. Drop it, or `adopt` it."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past)
         fork.player.seq = self.player.seq
         return fork

@@ -8,8 +8,23 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import (
+    ITEM,
+    REPUTATION,
+    Amounts,
+    Asset,
+    assets_in,
+)
+from questledger.domain.content.conditions import (
+    Bearing,
+    Condition,
+    FactGiven,
+    Holding,
+    RankHeld,
+    walk,
+)
 from questledger.domain.content.measures import DEFAULT_KINDS
-from questledger.domain.content.pack import Gate, Objective, Pack, Payout
+from questledger.domain.content.pack import Objective, Pack, Payout
 from questledger.domain.content.profile import (
     MAX_PER_HOUR,
     Bundle,
@@ -59,8 +74,8 @@ def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:
     )
     if given.players:
         return profile
-    needed = _needs(packs[0])["items"]
-    currency = [id_ for id_ in currencies(packs[0]) if id_ not in needed][:1]
+    needed = _needs(packs[0])
+    currency = [id_ for id_ in currencies(packs[0]) if (ITEM, id_) not in needed][:1]
     return replace(
         profile,
         players=dict(zip(map(ContentId, DEFAULT_KINDS), _KINDS, strict=True)),
@@ -86,13 +101,11 @@ def _payouts(pack: Pack) -> Iterator[Payout]:
     yield from (rank.reward for faction in pack.factions.values() for rank in faction.ranks.values() if rank.reward)
 
 
-def _gates(pack: Pack) -> Iterator[tuple[Gate, bool]]:
-    """Every gate, and whether it stands under a `not`."""
-    stack = [(gate, False) for each in pack.templates.values() for gate in (each.requires, each.requires_to_complete)]
-    for gate, negated in stack:
-        if gate:
-            yield gate, negated
-            stack += [*((part, negated) for part in (*gate.all, *gate.any)), (gate.not_, not negated)]
+def _conditions(pack: Pack) -> Iterator[tuple[Condition, bool]]:
+    """Every condition of every gate, the least nested first, and whether it is negated."""
+    gates = [gate for each in pack.templates.values() for gate in (each.requires, each.requires_to_complete) if gate]
+    found = sorted((each for gate in gates for each in walk(gate.condition)), key=lambda each: each[2])
+    return ((condition, bearing is Bearing.BARS) for condition, bearing, _ in found)
 
 
 def _rates(pack: Pack) -> dict[ContentId, EventRate]:
@@ -119,12 +132,13 @@ def _rates(pack: Pack) -> dict[ContentId, EventRate]:
 
 def _facts(pack: Pack) -> dict[ContentId, Fact]:
     filters = defaultdict[ContentId, list[Filter]](list)
-    for gate, negated in _gates(pack):
-        for name, wanted in gate.facts.items():
+    for condition, is_negated in _conditions(pack):
+        if isinstance(condition, FactGiven):
+            name, wanted = condition.id, condition.needed
             filters[name] += wanted if isinstance(wanted, tuple) else [wanted]
             if isinstance(wanted, bool):
                 filters[name].append(not wanted)
-            elif negated and not isinstance(wanted, Bounds):
+            elif is_negated and not isinstance(wanted, Bounds):
                 filters[name].append("other")
     return {name: _fact(wanted) for name, wanted in filters.items() if wanted}
 
@@ -140,40 +154,37 @@ def _fact(filters: list[Filter]) -> Fact:
     return Growth(start=start, per_hour=(top - start) / HOURS_TO_GROW, max=top) if top > start else start
 
 
-def _needs(pack: Pack) -> dict[str, dict[ContentId, int]]:
-    """The most of each item, skill and standing that any template asks for."""
-    needs: dict[str, dict[ContentId, int]] = {"items": {}, "skill_xp": {}, "reputation": {}}
+def _needs(pack: Pack) -> dict[Asset, int]:
+    """The most of each asset that any template asks for."""
+    needs: dict[Asset, int] = {}
 
-    def need(field: str, id_: ContentId, amount: int | Bounds | Range) -> None:
-        least = amount if isinstance(amount, int) else amount.max if isinstance(amount, Range) else amount.min
-        if least and least > needs[field].get(id_, 0):
-            needs[field][id_] = least
+    def need(asset: Asset, amount: int | None) -> None:
+        if amount and amount > needs.get(asset, 0):
+            needs[asset] = amount
 
     for template in pack.templates.values():
         for objective in template.objectives.values():
             if objective.hand_in:
-                need("items", objective.hand_in, objective.count)
-    for gate in (gate for gate, negated in _gates(pack) if not negated):
-        for field, amounts in (("items", gate.items), ("skill_xp", gate.skill_xp), ("reputation", gate.standing)):
-            for id_, amount in amounts.items():
-                need(field, id_, amount)
-        for id_, rank in gate.rank.items():
-            if rank_id := rank if isinstance(rank, str) else rank.min:
-                need("reputation", id_, pack.factions[id_].ranks[rank_id].from_)
+                count = objective.count
+                need((ITEM, objective.hand_in), count if isinstance(count, int) else count.max)
+    for condition in (condition for condition, is_negated in _conditions(pack) if not is_negated):
+        if isinstance(condition, Holding):
+            need((condition.asset_kind, condition.id), condition.needed.min)
+        elif isinstance(condition, RankHeld) and condition.needed.min:
+            need((REPUTATION, condition.id), pack.factions[condition.id].ranks[condition.needed.min].from_)
     return needs
 
 
 def _income(packs: Sequence[Pack]) -> Bundle | None:
     """What a pack asks for and never pays must come from the game."""
-    income: dict[str, dict[ContentId, int]] = {"items": {}, "skill_xp": {}, "reputation": {}}
+    income = defaultdict[str, Amounts](dict)
     for pack in packs:
-        spilled = {id_ for faction in pack.factions.values() for id_ in faction.spillover}
-        for field, needs in _needs(pack).items():
-            paid = {id_ for payout in _payouts(pack) for id_ in getattr(payout, field)}
-            for id_, amount in needs.items():
-                if id_ not in paid and not (field == "reputation" and id_ in spilled) and len(income[field]) < 256:
-                    income[field].setdefault(id_, -(-amount // SESSIONS_TO_SUPPLY))
-    return Bundle(**income) if any(income.values()) else None
+        paid = {(kind, id_) for payout in _payouts(pack) for kind, id_, _ in assets_in(payout)}
+        paid |= {(REPUTATION, id_) for faction in pack.factions.values() for id_ in faction.spillover}
+        for (kind, id_), amount in _needs(pack).items():
+            if (kind, id_) not in paid and len(income[kind.field]) < 256:
+                income[kind.field].setdefault(id_, -(-amount // SESSIONS_TO_SUPPLY))
+    return Bundle(**income) if income else None
 
 
 def _start(pack: Pack, zone: ZoneInfo) -> datetime:

@@ -99,7 +99,7 @@ class Bot:
                 owed[goal.hand_in] = owed.get(goal.hand_in, 0) + goal.target - done
                 if owed[goal.hand_in] > actor.player.items.get(goal.hand_in, 0):
                     return f"items {goal.hand_in}"
-        if terms.requires_to_complete and (lack := next(unmet(actor, terms.requires_to_complete, actor.facts), None)):
+        if (gate := terms.requires_to_complete) and (lack := next(unmet(actor, gate.condition, actor.facts), None)):
             return f"{lack.kind} {lack.id or ''}".strip()
         return None
 

@@ -49,7 +49,9 @@ def is_endless(context: RuleContext, listing: CompiledTemplate, facts: Facts) ->
         standings=player.standings | sated("reputation", MAX_STANDING),
     )
     later, gate = RuleContext(veteran, context.rules, context.now, context.secret), template.requires_to_complete
-    return not any(unmet_requirements(later, listing, facts)) and not (gate and any(unmet(later, gate, facts)))
+    return not any(unmet_requirements(later, listing, facts)) and not (
+        gate and any(unmet(later, gate.condition, facts))
+    )
 
 
 def loops_among(rules: Rulebook, endless: Iterable[ContentId]) -> list[Loop]:

@@ -4,8 +4,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
-from questledger.domain.content.pack import Gate, Objective, Template, Trigger
+from questledger.domain.content.conditions import (
+    Gate,
+)
+from questledger.domain.content.pack import Objective, Template, Trigger
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Filter, Range
@@ -120,7 +124,7 @@ class Outcome(View, frozen=True, gc=False):
 
 def grants_view(grants: Grants) -> GrantsView:
     """Grants under their field names."""
-    return GrantsView(grants.items, grants.skill_xp, grants.reputation)
+    return GrantsView(*astuple(grants))
 
 
 def offer_view(rules: Rulebook, template_id: ContentId, terms: Terms) -> Offer:

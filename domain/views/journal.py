@@ -1,22 +1,28 @@
 """Journal entries and their parts as callers see them."""
 
 from datetime import datetime
+from typing import assert_never
 
+from questledger.domain.content.assets import (
+    added,
+)
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
     BalancesChanged,
+    CapConsumed,
     ContractAmended,
     ContractEnded,
     ContractIssued,
     ContractReversed,
     EventRecorded,
+    FreezeChanged,
     HistoryImported,
     OffersDrawn,
+    ProgressUpdated,
     RankPaid,
     Source,
     StandingChanged,
     TableRolled,
-    added,
 )
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import change_id, contract_id, public_key
@@ -229,6 +235,10 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
             case HistoryImported():
                 view.imported_completions.update(change.completions)
                 view.imported_paid_ranks.update(change.paid_ranks)
+            case ProgressUpdated() | CapConsumed() | FreezeChanged():
+                pass
+            case _:
+                assert_never(change)
     return view
 
 
@@ -245,16 +255,16 @@ def contract_step(key: int, contract: Contract) -> ContractStep:
     return ContractStep(contract_id(key, contract.number), contract.template_id, contract.status)
 
 
-def delta_view(player: Player, seq: int, position: int, shifted: StandingChanged, recorded_at: datetime) -> Delta:
+def delta_view(player: Player, seq: int, position: int, change: StandingChanged, recorded_at: datetime) -> Delta:
     """A change of standing."""
-    source, instance_id = shifted.source, _instance_id(player, shifted.source)
+    source, instance_id = change.source, _instance_id(player, change.source)
     return Delta(
         change_id(player.key, seq, position),
         player.player_id,
-        shifted.faction_id,
-        shifted.requested,
-        shifted.applied,
-        shifted.resulting,
+        change.faction_id,
+        change.requested,
+        change.applied,
+        change.resulting,
         source.kind,
         source.id or instance_id,
         recorded_at,
@@ -263,12 +273,12 @@ def delta_view(player: Player, seq: int, position: int, shifted: StandingChanged
     )
 
 
-def transfer_view(player: Player, seq: int, position: int, moved: BalancesChanged) -> Transfer:
+def transfer_view(player: Player, seq: int, position: int, change: BalancesChanged) -> Transfer:
     """A change of balances."""
-    source, instance_id = moved.source, _instance_id(player, moved.source)
+    source, instance_id = change.source, _instance_id(player, change.source)
     id_ = change_id(player.key, seq, position)
     return Transfer(
-        id_, source.kind, source.id or instance_id, moved.items, moved.skill_xp, moved.external_items, instance_id
+        id_, source.kind, source.id or instance_id, change.items, change.skill_xp, change.external_items, instance_id
     )
 
 

@@ -1,8 +1,5 @@
 """Receipts. Each is read off a journal entry, so a replay gives what the first call gave."""
 
-from collections.abc import Callable
-from typing import Any
-
 from msgspec.structs import astuple, replace
 
 from questledger.domain.content.values import ContentId
@@ -148,15 +145,17 @@ def movements(context: RuleContext, decision: Decision, only_contract: int = 0) 
     return decision.replayed, entry.seq, transfers, deltas, ranks, deliveries
 
 
-def _registered(context: RuleContext, command: commands.Command, decision: Decision) -> PlayerView:
+def registered(context: RuleContext, command: commands.Command, decision: Decision) -> PlayerView:
+    """The receipt of a registration."""
     return player_view(context)
 
 
-def _issued(context: RuleContext, command: commands.Issue, decision: Decision) -> Issued:
+def issued(context: RuleContext, command: commands.Issue, decision: Decision) -> Issued:
+    """The receipt of an issue."""
     entry = _receipt_entry(decision)
-    opened = entry.changes[-1]
-    assert isinstance(opened, ContractIssued)
-    return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, opened.contract))
+    change = entry.changes[-1]
+    assert isinstance(change, ContractIssued)
+    return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, change.contract))
 
 
 def _ending(
@@ -165,24 +164,25 @@ def _ending(
     entry, number = _receipt_entry(decision), number_of(context.player, command.contract_instance_id)
     # When events or another contract ended it, their entry holds more than this caller asked about.
     fields = movements(context, decision, 0 if entry.kind == commands.kind_of(command) else number)
-    closed = ending_of(entry, number)
-    return closed, fields, instance_view(context.rules, context.player, closed.contract)
+    ending = ending_of(entry, number)
+    return ending, fields, instance_view(context.rules, context.player, ending.contract)
 
 
-def _ended(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Ended:
+def ended(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Ended:
+    """The receipt of a command that ends a contract unpaid."""
     _, fields, instance = _ending(context, command, decision)
     return Ended(*fields, instance)
 
 
 def completed(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Completed:
     """The receipt of a completion."""
-    closed, fields, instance = _ending(context, command, decision)
+    ending, fields, instance = _ending(context, command, decision)
     entry = _receipt_entry(decision)
-    assert closed.granted is not None
-    outcome = outcome_view(context.player, closed.contract.number, closed.granted, entry.recorded_at)
+    assert ending.granted is not None
+    outcome = outcome_view(context.player, ending.contract.number, ending.granted, entry.recorded_at)
     failed = (
         _endings(context, entry)[1]
-        if entry.kind == commands.kind_of(command) and entry.changes[-1] is not closed
+        if entry.kind == commands.kind_of(command) and entry.changes[-1] is not ending
         else []
     )
     return Completed(*fields, instance, outcome, failed)
@@ -193,19 +193,21 @@ def progressed(context: RuleContext, command: commands.Command, decision: Decisi
     return Progressed(*movements(context, decision), *_endings(context, decision.receipt_entry))
 
 
-def _reported(context: RuleContext, command: commands.Report, decision: Decision) -> EventsReceipt:
+def reported(context: RuleContext, command: commands.Report, decision: Decision) -> EventsReceipt:
+    """The receipt of a report of events."""
     changes = decision.receipt_entry.changes if decision.receipt_entry else ()
     fresh = {change.event_id: change for change in changes if isinstance(change, EventRecorded)}
     results = [
-        event_result(context.player, reported)
-        if (reported := fresh.pop(event_id := event.id.strip(), None))
+        event_result(context.player, recorded)
+        if (recorded := fresh.pop(event_id := event.id.strip(), None))
         else EventResult(event_id, False, "duplicate", [])
         for event in command.events
     ]
     return EventsReceipt(*movements(context, decision), *_endings(context, decision.receipt_entry), results)
 
 
-def _rerolled(context: RuleContext, command: commands.Reroll, decision: Decision) -> Rerolled:
+def rerolled(context: RuleContext, command: commands.Reroll, decision: Decision) -> Rerolled:
+    """The receipt of a reroll."""
     entry = _receipt_entry(decision)
     drawn = entry.changes[-1]
     assert isinstance(drawn, OffersDrawn)
@@ -215,23 +217,26 @@ def _rerolled(context: RuleContext, command: commands.Reroll, decision: Decision
     return Rerolled(*astuple(board), replayed=decision.replayed)
 
 
-def _reversed(context: RuleContext, command: commands.Reverse, decision: Decision) -> Reversal:
+def reversed_(context: RuleContext, command: commands.Reverse, decision: Decision) -> Reversal:
+    """The receipt of a reversal."""
     entry = _receipt_entry(decision)
     change = entry.changes[-1]
     assert isinstance(change, ContractReversed)
     instance = replace(instance_view(context.rules, context.player, change.contract), reversed_at=entry.recorded_at)
-    brief = undone(context.player.key, change)
-    return Reversal(*movements(context, decision), instance, brief.shortfall, brief.ranks_unpaid)
+    summary = undone(context.player.key, change)
+    return Reversal(*movements(context, decision), instance, summary.shortfall, summary.ranks_unpaid)
 
 
-def _adjusted(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Adjusted:
+def adjusted(context: RuleContext, command: commands.ContractCommand, decision: Decision) -> Adjusted:
+    """The receipt of a change that support makes to an active contract."""
     entry, number = decision.receipt_entry, number_of(context.player, command.contract_instance_id)
     contract = contract_in(entry, number) if entry else context.player.contracts[number]
     instance = instance_view(context.rules, context.player, contract)
     return Adjusted(*movements(context, decision), *_endings(context, entry), instance)
 
 
-def _freezing(context: RuleContext, command: commands.Command, decision: Decision) -> Freezing:
+def freeze_changed(context: RuleContext, command: commands.Command, decision: Decision) -> Freezing:
+    """The receipt of a freeze or an unfreeze."""
     seq = decision.receipt_entry.seq if decision.receipt_entry else context.player.seq
     return Freezing(decision.replayed, seq, isinstance(command, commands.Freeze))
 
@@ -240,12 +245,12 @@ def _endings(context: RuleContext, entry: Entry | None) -> tuple[list[Payout], l
     if entry is None:
         return [], []
     payouts, failed = [], []
-    for closed in endings_in(entry):
-        instance = instance_view(context.rules, context.player, closed.contract)
-        if closed.granted is None:
+    for ending in endings_in(entry):
+        instance = instance_view(context.rules, context.player, ending.contract)
+        if ending.granted is None:
             failed.append(instance)
         else:
-            outcome = outcome_view(context.player, closed.contract.number, closed.granted, entry.recorded_at)
+            outcome = outcome_view(context.player, ending.contract.number, ending.granted, entry.recorded_at)
             payouts.append(Payout(instance, outcome))
     return payouts, failed
 
@@ -253,30 +258,3 @@ def _endings(context: RuleContext, entry: Entry | None) -> tuple[list[Payout], l
 def _receipt_entry(decision: Decision) -> Entry:
     assert decision.receipt_entry is not None
     return decision.receipt_entry
-
-
-# Each function's return type is also the documented reply of the command's route.
-RECEIPTS: dict[type[commands.Command], Callable[[RuleContext, Any, Decision], View]] = {
-    commands.Register: _registered,
-    commands.Settle: moved,
-    commands.Issue: _issued,
-    commands.Reroll: _rerolled,
-    commands.Complete: completed,
-    commands.Abandon: _ended,
-    commands.Fail: _ended,
-    commands.Report: _reported,
-    commands.HandIn: progressed,
-    commands.Grant: moved,
-    commands.Spend: moved,
-    commands.ChangeReputation: moved,
-    commands.SetStanding: moved,
-    commands.Reverse: _reversed,
-    commands.Void: _ended,
-    commands.Reterm: _adjusted,
-    commands.SetProgress: _adjusted,
-    commands.ForceComplete: completed,
-    commands.Correct: moved,
-    commands.Freeze: _freezing,
-    commands.Unfreeze: _freezing,
-    commands.Import: moved,
-}

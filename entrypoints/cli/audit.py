@@ -65,6 +65,7 @@ def _moment(context: click.Context, parameter: click.Parameter, text: str | None
 @on_target
 def show(target: Target, player_id: str, limit: int | None, as_json: bool, **filters: Any) -> None:
     """Print a player's history in words, with the cause of each number."""
+    from questledger.adapters.text.timeline import read_story
     from questledger.domain.services.queries.history import HistoryQueries
     from questledger.domain.services.queries.journal_filter import JournalFilter
     from questledger.domain.views.paging import MAX_LIMIT
@@ -73,7 +74,7 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
         history, cursor, shown = await container.get(HistoryQueries), None, 0
         while True:
             room = min(MAX_LIMIT, limit - shown if limit else MAX_LIMIT)
-            page = await history.story(player_id, cursor, room, JournalFilter(**filters))
+            page = await read_story(history, player_id, cursor, room, JournalFilter(**filters))
             if as_json:
                 click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
             elif page.items:

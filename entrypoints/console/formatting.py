@@ -1,16 +1,21 @@
 """Values in plain words, and the addresses of pages."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, assert_never
 from urllib.parse import quote
 
 import msgspec
 
-from questledger.domain.content.pack import Gate, Pack, RankBounds
-from questledger.domain.content.values import Bounds, ContentId, Range
+from questledger.adapters.text.phrases import name as name
+from questledger.adapters.text.phrases import suffix
+from questledger.adapters.text.phrases import with_ids as with_ids
+from questledger.adapters.text.phrases import with_names as with_names
+from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, assets_in
+from questledger.domain.content.conditions import AT_LEAST_ONCE, AllOf, AnyOf, Comparison, Gate, Not, RankBounds
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.values import Bounds, Range
 from questledger.domain.outcomes.answers import Answer
 from questledger.domain.players.rules.gates import Unmet
 from questledger.domain.simulation.estimates import figure
@@ -18,13 +23,8 @@ from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.request import query_of
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-# The part of a pack that names what each unit counts.
-_SECTIONS = {"item": "items", "external_item": "items", "skill_xp": "skills", "reputation": "factions"}
-# Where the story's sentences name a template, a rank or a faction by its id.
-_NAMED = re.compile(
-    r"(?<!\S)(?P<template>\S+)(?= #\d)|(?<=the rank )(?P<of>[^\s:]+):(?P<rank>[^\s,]+)|(?<=spillover from )[^\s,]+"
-)
-_SUFFIXES = {"skill_xp": " experience", "reputation": " standing"}
+_KIND_OF_UNIT = {kind.unit: kind for kind in ASSET_KINDS} | {"external_item": ITEM}
+_KIND_OF_GATE_FIELD = {kind.field: kind for kind in ASSET_KINDS} | {"standing": REPUTATION}
 
 
 def url(path: str = "", /, **query: object) -> str:
@@ -89,32 +89,15 @@ def as_json(value: object, indent: int = 0) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
 
 
-def name(section: Mapping[ContentId, Any], id_: str) -> str:
-    """What a pack calls something, or else its id."""
-    found = section.get(ContentId(id_))
-    return str(found.name) if found and found.name else id_
-
-
 def subject(pack: Pack, unit: str, id_: str) -> str:
     """What a number counts."""
-    return name(getattr(pack, _SECTIONS[unit]), id_) + _SUFFIXES.get(unit, "")
-
-
-def with_names(pack: Pack, sentence: str) -> str:
-    """A sentence of a player's story, with the pack's names in place of ids."""
-
-    def named(found: re.Match[str]) -> str:
-        if faction := pack.factions.get(ContentId(found["of"])):
-            return f"{name(faction.ranks, found['rank'])} with {faction.name or found['of']}"
-        return name(pack.templates if found["template"] else pack.factions, found[0])
-
-    return _NAMED.sub(named, sentence)
+    kind = _KIND_OF_UNIT[unit]
+    return name(kind.defined_in(pack), id_) + suffix(kind)
 
 
 def amounts(pack: Pack, payout: Any) -> list[str]:
     """Each part of a reward or a penalty."""
-    units = (("item", payout.items), ("skill_xp", payout.skill_xp), ("reputation", payout.reputation))
-    parts = [f"{number(amount)} {subject(pack, unit, id_)}" for unit, own in units for id_, amount in own.items()]
+    parts = [f"{number(amount)} {subject(pack, kind.unit, id_)}" for kind, id_, amount in assets_in(payout)]
     rolls = Counter[str](getattr(payout, "tables", ()))
     return parts + [f"{counted(count, 'roll')} on {name(pack.reward_tables, id_)}" for id_, count in rolls.items()]
 
@@ -133,19 +116,22 @@ def wanted(value: Any) -> str:
 
 def conditions(pack: Pack, gate: Gate) -> Iterator[str]:
     """Each thing that a gate asks for."""
-    completed = dict.fromkeys(gate.completed, 1) if isinstance(gate.completed, tuple) else gate.completed
-    asked: dict[str, Mapping[ContentId, Any]] = {"completed": completed, "rank": gate.rank, "standing": gate.standing}
-    for kind, own in (asked | {"skill_xp": gate.skill_xp, "items": gate.items}).items():
-        for id_, need in own.items():
-            bounds = RankBounds(min=ContentId(need)) if isinstance(need, str) else need
-            yield _condition(pack, kind, id_, Bounds(min=need) if isinstance(need, int) else bounds)
-    yield from (_condition(pack, "facts", id_, need) for id_, need in gate.facts.items())
-    for part in gate.all:
-        yield from conditions(pack, part)
-    if gate.any:
-        yield "either " + ", or ".join(" and ".join(conditions(pack, part)) for part in gate.any)
-    if gate.not_:
-        yield f"not ({' and '.join(conditions(pack, gate.not_))})"
+    return _parts(pack, gate.condition)
+
+
+def _parts(pack: Pack, gate: AllOf) -> Iterator[str]:
+    for part in gate.parts:
+        match part:
+            case Comparison():
+                yield _condition(pack, part.kind, part.id, part.needed)
+            case AllOf():
+                yield from _parts(pack, part)
+            case AnyOf():
+                yield "either " + ", or ".join(" and ".join(_parts(pack, option)) for option in part.options)
+            case Not():
+                yield f"not ({' and '.join(_parts(pack, part.inner))})"
+            case _:
+                assert_never(part)
 
 
 def why_locked(pack: Pack, unmet: Unmet) -> str:
@@ -191,14 +177,13 @@ def _lack(pack: Pack, unmet: Unmet) -> str:
 def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
     match kind:
         case "completed":
-            times = "" if need == Bounds(min=1) else f" {wanted(need)} times"
+            times = "" if need == AT_LEAST_ONCE else f" {wanted(need)} times"
             return f"{name(pack.templates, id_)} completed{times}"
         case "rank":
             return f"a rank of {wanted(need)} with {name(pack.factions, id_)}"
-        case "facts":
-            return f"{id_} {wanted(need)}"
-    unit = {"standing": "reputation", "items": "item"}.get(kind, kind)
-    return f"{wanted(need)} {subject(pack, unit, id_)}"
+    if asset_kind := _KIND_OF_GATE_FIELD.get(kind):
+        return f"{wanted(need)} {subject(pack, asset_kind.unit, id_)}"
+    return f"{id_} {wanted(need)}"
 
 
 def bins(answer: Answer) -> list[tuple[str, int]]:

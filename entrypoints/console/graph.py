@@ -6,8 +6,13 @@ from itertools import islice
 
 from msgspec import Struct
 
-from questledger.domain.content.pack import Gate, Pack
-from questledger.domain.content.values import Bounds, ContentId
+from questledger.domain.content.conditions import (
+    Completions,
+    Gate,
+    walk,
+)
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.values import ContentId
 
 MAX_NODES = 60
 NODE_WIDTH, NODE_HEIGHT = 176, 48
@@ -40,7 +45,7 @@ class Graph:
         links: dict[Link, None] = {}
         for id_, template in pack.templates.items():
             for gate in filter(None, (template.requires, template.requires_to_complete)):
-                links |= {Link(before, id_, kind): None for before, kind in _named(gate, "needed") if before != id_}
+                links |= {Link(before, id_, kind): None for before, kind in _prerequisites(gate) if before != id_}
             links |= {Link(min(id_, rival), max(id_, rival), "rivals"): None for rival in template.excludes}
         for link in links:
             self.links[link.before].append(link)
@@ -87,27 +92,17 @@ class Graph:
                     queue.append(other)
 
 
-def _named(gate: Gate, kind: str) -> Iterator[tuple[ContentId, str]]:
-    for id_ in gate.completed:
-        need = gate.completed[id_] if isinstance(gate.completed, dict) else 1
-        capped = isinstance(need, Bounds) and not need.min
-        yield id_, _opposite(kind) if capped else kind
-    for part in gate.all:
-        yield from _named(part, kind)
-    for part in gate.any:
-        yield from _named(part, "optional" if kind == "needed" and len(gate.any) > 1 else kind)
-    if gate.not_:
-        yield from _named(gate.not_, _opposite(kind))
-
-
-def _opposite(kind: str) -> str:
-    return "optional" if kind == "bars" else "bars"
+def _prerequisites(gate: Gate) -> Iterator[tuple[ContentId, str]]:
+    for condition, bearing, _ in walk(gate.condition):
+        if isinstance(condition, Completions):
+            # With no minimum, only completing the template too often matters.
+            yield condition.id, (bearing if condition.needed.min else bearing.negated()).value
 
 
 def _columns(earlier: dict[ContentId, list[ContentId]]) -> Iterator[list[ContentId]]:
     waiting = dict.fromkeys(earlier)
     while waiting:
-        # Alternatives and bars can form a circle, which has to be cut somewhere.
+        # Alternatives and bars can form a cycle, which has to be cut somewhere.
         column = [id_ for id_ in waiting if waiting.keys().isdisjoint(earlier[id_])] or [next(iter(waiting))]
         for id_ in column:
             del waiting[id_]

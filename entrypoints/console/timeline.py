@@ -1,15 +1,15 @@
-"""A player's story, narrowed to one number or one contract."""
+"""A player's timeline, narrowed to one number or one contract."""
 
 from datetime import UTC, date, datetime, time, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from questledger.adapters.text.timeline import TimelineLine, WordedEntry, worded
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.journal_filter import JournalFilter
 from questledger.domain.views.paging import Page
-from questledger.domain.views.story import Chapter, Line
 
 ANY_NUMBER = "any"
 
@@ -28,7 +28,7 @@ class TimelineFilter(Struct, frozen=True, kw_only=True):
     since: str = ""
     until: str = ""
 
-    def selection(self) -> JournalFilter:
+    def journal_filter(self) -> JournalFilter:
         """The part that the journal's own filters cover."""
         return JournalFilter(
             since=_midnight(self.since, 0),
@@ -39,26 +39,27 @@ class TimelineFilter(Struct, frozen=True, kw_only=True):
             newest_first=True,
         )
 
-    def keeps(self, line: Line) -> bool:
-        """Whether a line passes the rest."""
-        named = f"{line.unit}:{line.subject_id}".removeprefix("external_")
-        if self.number and (line.amount is None or self.number not in (ANY_NUMBER, named)):
+    def keeps(self, line: TimelineLine) -> bool:
+        """Whether a line passes the filters that the journal does not cover."""
+        if self.number and not (line.asset and self.number in (ANY_NUMBER, f"{line.asset.kind.unit}:{line.asset.id}")):
             return False
         return self.contract in ("", line.contract_instance_id)
 
 
 async def filter_timeline(
-    history: HistoryQueries, player_id: str, sieve: TimelineFilter, cursor: str | None, wanted: int = 30
-) -> Page[Chapter]:
+    history: HistoryQueries, player_id: str, filters: TimelineFilter, cursor: str | None, wanted: int = 30
+) -> Page[WordedEntry]:
     """The next entries, newest first. The page may be short or empty, and still have a next one."""
-    only = sieve.selection()
-    if not (sieve.number or sieve.contract):
-        return await history.story(player_id, cursor, wanted, only)
-    found: list[Chapter] = []
+    only = filters.journal_filter()
+    if not (filters.number or filters.contract):
+        page = await history.timeline(player_id, cursor, wanted, only)
+        return Page(list(map(worded, page.items)), page.next_cursor)
+    found: list[WordedEntry] = []
     # A filtered read already scans far.
     for size in _READS if only == JournalFilter(newest_first=True) else _READS[2:3]:
-        page = await history.story(player_id, cursor, size, only)
-        found += [replace(each, lines=lines) for each in page.items if (lines := list(filter(sieve.keeps, each.lines)))]
+        page = await history.timeline(player_id, cursor, size, only)
+        entries = map(worded, page.items)
+        found += [replace(each, lines=lines) for each in entries if (lines := list(filter(filters.keeps, each.lines)))]
         if not (cursor := page.next_cursor) or len(found) >= wanted:
             break
     return Page(found, cursor)

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import (
+    Asset,
+)
 from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
-
-# Field names, ids and list positions, from the top of a pack down to one value.
-FieldPath = tuple[str | int, ...]
+from questledger.domain.content.values import FieldPath as FieldPath
 
 _NEIGHBOURS = 8
 _MAX_SUGGESTIONS = 200
@@ -42,28 +43,28 @@ def format_path(path: FieldPath) -> str:
 
 
 class Suggester:
-    """The names that are allowed somewhere, to suggest one in place of a slip."""
+    """The names that are allowed somewhere, to suggest one in place of a typo."""
 
     def __init__(self, names: Collection[str]) -> None:
         self.names = names
         self._nearest: dict[str, str | None] = {}
 
-    def nearest(self, slip: str) -> str | None:
-        """The name that was probably meant. Past a few hundred different slips, it stops looking."""
-        if slip not in self._nearest and len(self._nearest) < _MAX_SUGGESTIONS:
-            word = slip[:MAX_ID_CHARS].lower()
+    def nearest(self, typo: str) -> str | None:
+        """The name that was probably meant. Past a few hundred different typos, it stops looking."""
+        if typo not in self._nearest and len(self._nearest) < _MAX_SUGGESTIONS:
+            word = typo[:MAX_ID_CHARS].lower()
             candidates = self._candidates(word)
             matches = get_close_matches(word, candidates, n=1)
-            self._nearest[slip] = candidates[matches[0]] if matches else None
-        return self._nearest.get(slip)
+            self._nearest[typo] = candidates[matches[0]] if matches else None
+        return self._nearest.get(typo)
 
-    def hint(self, slip: str) -> str:
+    def hint(self, typo: str) -> str:
         """The end of a sentence that suggests a name, or nothing."""
-        nearest = self.nearest(slip)
+        nearest = self.nearest(typo)
         return f"; did you mean '{nearest}'?" if nearest else ""
 
     def _candidates(self, word: str) -> dict[str, str]:
-        # A slip leaves the start or the end of a name alone, so among many names only its neighbours are compared.
+        # A typo leaves the start or the end of a name alone, so among many names only its neighbours are compared.
         if len(self.names) <= 8 * _NEIGHBOURS:
             return self._spellings
         forward, backward = self._orders
@@ -91,16 +92,16 @@ class Validator:
         self.pack = pack
         self.boards = boards_of(pack)
         self.findings: list[Finding] = []
-        # The first place that asks a player for each item or skill, by section and id.
-        self.wanted: dict[tuple[str, str], FieldPath] = {}
-        self._vocabularies: dict[FieldPath, Suggester] = {}
+        # The first place that asks a player for each item or skill.
+        self.wanted: dict[Asset, FieldPath] = {}
+        self._suggesters: dict[FieldPath, Suggester] = {}
 
     def error(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
-        """Note something that is certainly broken."""
+        """Report something that is certainly broken."""
         self.findings.append(Finding(path, cause, True, basis))
 
     def warn(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
-        """Note something that is probably not meant."""
+        """Report something that is probably not meant."""
         self.findings.append(Finding(path, cause, False, basis))
 
     def refer(self, path: FieldPath, section: str, name: str) -> bool:
@@ -112,9 +113,9 @@ class Validator:
         """Whether a name is among those defined at `home`. If not, that is an error."""
         if name in names:
             return True
-        vocabulary = self._vocabularies.setdefault(home, Suggester(names))
+        suggester = self._suggesters.setdefault(home, Suggester(names))
         noun = str(home[-1]).removesuffix("s").replace("_", " ")
-        self.error(path, f"unknown {noun} '{name}'{vocabulary.hint(name)}", (*home, name))
+        self.error(path, f"unknown {noun} '{name}'{suggester.hint(name)}", (*home, name))
         return False
 
     def ordered(self, path: FieldPath, span: Range | Bounds) -> bool:

@@ -1,10 +1,11 @@
 """Checks of expectations and profiles."""
 
+from questledger.domain.content.assets import assets_in
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
 from questledger.domain.content.pack import Expectation, Milestones
 from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
-from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
-from questledger.domain.content.values import MAX_STANDING, Range
+from questledger.domain.content.validation.findings import Suggester, Validator, safe_text
+from questledger.domain.content.values import MAX_STANDING, FieldPath, Range
 from questledger.domain.refusals import Refused
 
 MAX_EXPECTATIONS = 100
@@ -69,9 +70,8 @@ def _check_amount(validator: Validator, at: FieldPath, amount: int | Range, leas
 
 def _check_bundle(validator: Validator, at: FieldPath, bundle: Bundle | None) -> None:
     if bundle:
-        for field, section in (("items", "items"), ("skill_xp", "skills"), ("reputation", "factions")):
-            for id_ in getattr(bundle, field):
-                validator.refer((*at, field, id_), section, id_)
+        for kind, id_, _ in assets_in(bundle):
+            validator.refer((*at, kind.field, id_), kind.section, id_)
         for id_, amount in bundle.reputation.items():
             if not 0 < abs(amount) <= MAX_STANDING:
                 validator.error((*at, "reputation", id_), f"must lie within ±{MAX_STANDING:,}, and not be 0")

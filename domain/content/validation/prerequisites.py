@@ -7,10 +7,20 @@ so whatever is left over is certainly stuck.
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from questledger.domain.content.pack import Gate
-from questledger.domain.content.validation.findings import FieldPath, Validator
-from questledger.domain.content.validation.templates import MAX_GATE_DEPTH, gates_of
-from questledger.domain.content.values import Bounds, ContentId
+from questledger.domain.content.assets import (
+    REPUTATION,
+)
+from questledger.domain.content.conditions import (
+    AllOf,
+    AnyOf,
+    Completions,
+    Gate,
+    Holding,
+    Not,
+)
+from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.validation.templates import gates_of
+from questledger.domain.content.values import ContentId, FieldPath
 
 # Each template that takes part in an exclusion gets one bit, so this bounds the memory that a step takes.
 _MAX_BRANCHES = 4096
@@ -41,21 +51,21 @@ class _Step:
 
 def check_prerequisites(validator: Validator) -> None:
     """Find prerequisite cycles and unreachable templates."""
-    story = _Story(validator)
-    story.play()
-    blames = {key: _blame(step) for key, step in story.completions.items() if not step.reached}
+    graph = _DependencyGraph(validator)
+    graph.mark_reachable()
+    causes = {key: _root_cause(step) for key, step in graph.completions.items() if not step.reached}
     in_cycles = set()
-    for cycle in _cycles({key: blocker for key, (_, blocker, _) in blames.items()}):
+    for cycle in _cycles({key: blocker for key, (_, blocker, _) in causes.items()}):
         in_cycles.update(cycle)
         names = cycle if len(cycle) <= _MAX_NAMES_SHOWN else [*cycle[:_MAX_NAMES_SHOWN], f"... ({len(cycle)} in all)"]
         chain = " -> ".join([*names, cycle[0]])
-        validator.error(blames[cycle[0]][0], f"prerequisite cycle: {chain}", *(blames[key][0][:3] for key in cycle))
-    for template_id, (at, _, cause) in blames.items():
+        validator.error(causes[cycle[0]][0], f"prerequisite cycle: {chain}", *(causes[key][0][:3] for key in cycle))
+    for template_id, (at, _, cause) in causes.items():
         if template_id not in in_cycles:
-            validator.error(at, f"'{template_id}' is unreachable: {cause}", at[:3], *story.basis.get(at, ()))
+            validator.error(at, f"'{template_id}' is unreachable: {cause}", at[:3], *graph.basis.get(at, ()))
 
 
-class _Story:
+class _DependencyGraph:
     """Every step of a pack, linked to those that it needs."""
 
     def __init__(self, validator: Validator) -> None:
@@ -68,13 +78,13 @@ class _Story:
         for template_id, template in pack.templates.items():
             step = self.completions[template_id]
             for name, gate in gates_of(template):
-                self._link(step, (*step.at, name), gate, 1)
+                self._link(step, (*step.at, name), gate.condition)
 
-    def play(self) -> None:
+    def mark_reachable(self) -> None:
         ready = [step for step in self._steps if not step.waiting]
         for step in ready:
             if step.obstacle is None and step.taken & step.closed:
-                step.obstacle = step.at, self._clash(step)
+                step.obstacle = step.at, self._exclusion_cause(step)
             if step.obstacle is not None:
                 continue
             step.reached = True
@@ -98,58 +108,50 @@ class _Story:
             self.completions[template_id].closed = self._rivals[template_id]
         return list(bits)
 
-    def _clash(self, step: _Step) -> str:
+    def _exclusion_cause(self, step: _Step) -> str:
         one = self._branches[(step.taken & step.closed).bit_length() - 1]
         other = self._branches[(step.taken & self._rivals[one]).bit_length() - 1]
         return f"it takes both '{other}' and '{one}', which exclude each other"
 
-    def _link(self, step: _Step, at: FieldPath, gate: Gate, depth: int) -> None:
-        if depth > MAX_GATE_DEPTH:
-            return
-        self._link_completions(step, (*at, "completed"), gate)
-        self._weigh_bounds(step, at, gate)
-        for position, inner in enumerate(gate.all):
-            self._link(step, (*at, "all", position), inner, depth + 1)
-        if gate.any:
-            choice = _Step((*at, "any"), is_choice=True)
-            step.need(choice, choice.at)
-            for position, inner in enumerate(gate.any):
-                option = _Step((*at, "any", position))
-                self._steps.append(option)
-                choice.need(option, option.at)
-                self._link(option, option.at, inner, depth + 1)
+    def _link(self, step: _Step, gate_at: FieldPath, gate: AllOf) -> None:
+        for part in gate.parts:
+            at = (*gate_at, *part.at)
+            match part:
+                case Completions():
+                    self._link_completions(step, at, part)
+                case Holding() if part.asset_kind is REPUTATION:
+                    self._check_standing(step, at, part)
+                case AllOf():
+                    self._link(step, gate_at, part)
+                case AnyOf():
+                    choice = _Step(at, is_choice=True)
+                    step.need(choice, at)
+                    for inner in part.options:
+                        option = _Step((*gate_at, *inner.at))
+                        self._steps.append(option)
+                        choice.need(option, option.at)
+                        self._link(option, gate_at, inner)
+                case Not() if part.gate == Gate():
+                    step.obstacle = at, "an empty gate always holds, so `not` never does"
 
-    def _link_completions(self, step: _Step, at: FieldPath, gate: Gate) -> None:
-        needs: list[tuple[str | int, ContentId, int]]
-        if isinstance(gate.completed, tuple):
-            needs = [(position, key, 1) for position, key in enumerate(gate.completed)]
-        else:
-            needs = [(key, key, _ends(need)[0] or 0) for key, need in gate.completed.items()]
-        for part, template_id, times in needs:
-            if times > 0 and template_id in self.completions:
-                allowed = self._pack.templates[template_id].max_completions
-                if allowed is not None and times > allowed:
-                    cause = f"it needs {times} completions of '{template_id}', whose max_completions is {allowed}"
-                    step.obstacle = (*at, part), cause
-                step.need(self.completions[template_id], (*at, part))
+    def _link_completions(self, step: _Step, at: FieldPath, condition: Completions) -> None:
+        template_id, times = condition.id, condition.needed.min or 0
+        if times > 0 and template_id in self.completions:
+            allowed = self._pack.templates[template_id].max_completions
+            if allowed is not None and times > allowed:
+                cause = f"it needs {times} completions of '{template_id}', whose max_completions is {allowed}"
+                step.obstacle = at, cause
+            step.need(self.completions[template_id], at)
 
-    def _weigh_bounds(self, step: _Step, at: FieldPath, gate: Gate) -> None:
-        for faction_id, need in gate.standing.items():
-            least, most = _ends(need)
-            faction = self._pack.factions.get(faction_id)
-            if faction and ((least is not None and least > faction.max) or (most is not None and most < faction.min)):
-                here = (*at, "standing", faction_id)
-                step.obstacle = here, f"standing with '{faction_id}' stays from {faction.min} to {faction.max}"
-                self.basis[here] = ("factions", faction_id, "min"), ("factions", faction_id, "max")
-        if gate.not_ == Gate():
-            step.obstacle = (*at, "not"), "an empty gate always holds, so `not` never does"
+    def _check_standing(self, step: _Step, at: FieldPath, condition: Holding) -> None:
+        faction_id, least, most = condition.id, condition.needed.min, condition.needed.max
+        faction = self._pack.factions.get(faction_id)
+        if faction and ((least is not None and least > faction.max) or (most is not None and most < faction.min)):
+            step.obstacle = at, f"standing with '{faction_id}' stays from {faction.min} to {faction.max}"
+            self.basis[at] = ("factions", faction_id, "min"), ("factions", faction_id, "max")
 
 
-def _ends(need: int | Bounds) -> tuple[int | None, int | None]:
-    return (need.min, need.max) if isinstance(need, Bounds) else (need, None)
-
-
-def _blame(step: _Step) -> tuple[FieldPath, ContentId | None, str]:
+def _root_cause(step: _Step) -> tuple[FieldPath, ContentId | None, str]:
     """Where a template is stuck, the template that it waits for if any, and why."""
     while step.obstacle is None:
         step, at = next((needed, at) for needed, at in step.needs if not needed.reached)

@@ -4,26 +4,26 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from questledger.domain.content.assets import (
+    ASSET_KINDS,
+    ITEM,
+    REPUTATION,
+    Asset,
+    assets_in,
+)
 from questledger.domain.content.pack import Pack, Payout, Penalty, Reward, RewardTable, Template
-from questledger.domain.content.validation.findings import FieldPath, Validator
-from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, Range
+from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range
 
 MAX_MULTIPLIER_PERCENT = 10_000
 MAX_TABLES = 100
 _MAX_EXCESSES_SHOWN = 10
 
-# The fields of a payout, and the section of the pack that defines the ids in each.
-SECTIONS = {"items": "items", "skill_xp": "skills", "reputation": "factions"}
 
-# A field of a payout and an id in it.
-Good = tuple[str, ContentId]
-
-
-def amounts(payout: Payout | Penalty) -> Iterator[tuple[Good, int, int]]:
+def amounts(payout: Payout | Penalty) -> Iterator[tuple[Asset, int, int]]:
     """Everything in a payout, with its least and its greatest amount."""
-    for kind in SECTIONS:
-        for key, amount in getattr(payout, kind).items():
-            yield ((kind, key), amount.min, amount.max) if isinstance(amount, Range) else ((kind, key), amount, amount)
+    for kind, key, amount in assets_in(payout):
+        yield ((kind, key), amount.min, amount.max) if isinstance(amount, Range) else ((kind, key), amount, amount)
 
 
 def top_percent(pack: Pack, template: Template) -> int:
@@ -56,57 +56,57 @@ class _Limits:
 
     def __init__(self, validator: Validator) -> None:
         self._validator = validator
-        self._declared: dict[Good, int] = {
+        self._declared: dict[Asset, int] = {
             (kind, key): defined.max_reward
-            for kind, section in SECTIONS.items()
-            for key, defined in getattr(validator.pack, section).items()
+            for kind in ASSET_KINDS
+            for key, defined in kind.defined_in(validator.pack).items()
             if defined.max_reward is not None
         }
         self._best = {table_id: _best(table) for table_id, table in validator.pack.reward_tables.items()}
         self._tightest = {
-            table_id: sorted(best, key=lambda good: self._limit(good) / best[good])
+            table_id: sorted(best, key=lambda asset: self._limit(asset) / best[asset])
             for table_id, best in self._best.items()
         }
 
     def check(self, at: FieldPath, reward: Reward, percent: int) -> None:
         tables = [table_id for table_id in reward.tables if table_id in self._best]
-        own = {good: most * percent // 100 for good, _, most in amounts(reward) if most > 0}
-        for good in own | dict.fromkeys(islice(self._excess(tables), _MAX_EXCESSES_SHOWN)):
-            rolled = self._rolled(tables, good)
-            most = own.get(good, 0) + rolled
-            if most > self._limit(good):
-                how = f" at {percent}%" if percent > 100 and good in own else ""
+        own = {asset: most * percent // 100 for asset, _, most in amounts(reward) if most > 0}
+        for asset in own | dict.fromkeys(islice(self._excess(tables), _MAX_EXCESSES_SHOWN)):
+            rolled = self._rolled(tables, asset)
+            most = own.get(asset, 0) + rolled
+            if most > self._limit(asset):
+                how = f" at {percent}%" if percent > 100 and asset in own else ""
                 how += " with its tables" if rolled else ""
-                limit = "its max_reward" if self._limit(good) == self._declared.get(good) else "the limit"
-                cause = f"can pay {most} '{good[1]}'{how}, over {limit} of {self._limit(good)}"
-                self._validator.error((*at, *good) if good in own else (*at, "tables"), cause)
+                limit = "its max_reward" if self._limit(asset) == self._declared.get(asset) else "the limit"
+                cause = f"can pay {most} '{asset[1]}'{how}, over {limit} of {self._limit(asset)}"
+                self._validator.error((*at, asset[0].field, asset[1]) if asset in own else (*at, "tables"), cause)
 
-    def _limit(self, good: Good) -> int:
-        return min(self._declared.get(good, MAX_QUANTITY), MAX_STANDING if good[0] == "reputation" else MAX_QUANTITY)
+    def _limit(self, asset: Asset) -> int:
+        return min(self._declared.get(asset, MAX_QUANTITY), MAX_STANDING if asset[0] is REPUTATION else MAX_QUANTITY)
 
-    def _rolled(self, tables: list[ContentId], good: Good) -> int:
-        return sum(self._best[table_id].get(good, 0) for table_id in tables)
+    def _rolled(self, tables: list[ContentId], asset: Asset) -> int:
+        return sum(self._best[table_id].get(asset, 0) for table_id in tables)
 
-    def _excess(self, tables: list[ContentId]) -> Iterator[Good]:
+    def _excess(self, tables: list[ContentId]) -> Iterator[Asset]:
         # N rolls pass a limit only if one gives over an Nth of it, so most of a large table is never looked at.
         for table_id in dict.fromkeys(tables):
-            for good in self._tightest[table_id]:
-                if self._best[table_id][good] * len(tables) <= self._limit(good):
+            for asset in self._tightest[table_id]:
+                if self._best[table_id][asset] * len(tables) <= self._limit(asset):
                     break
-                if self._rolled(tables, good) > self._limit(good):
-                    yield good
+                if self._rolled(tables, asset) > self._limit(asset):
+                    yield asset
 
 
-def _best(table: RewardTable) -> Counter[Good]:
-    """The most of each good from one roll, which pays one entry, or else every pity entry that is due."""
-    picked: Counter[Good] = Counter()
-    pitied: Counter[Good] = Counter()
+def _best(table: RewardTable) -> Counter[Asset]:
+    """The most of each asset from one roll, which pays one entry, or else every pity entry that is due."""
+    picked: Counter[Asset] = Counter()
+    pitied: Counter[Asset] = Counter()
     for entry in table.entries:
-        for good, _, most in amounts(entry):
+        for asset, _, most in amounts(entry):
             if entry.weight:
-                picked[good] = max(picked[good], most)
+                picked[asset] = max(picked[asset], most)
             if entry.pity:
-                pitied[good] += max(0, most)
+                pitied[asset] += max(0, most)
     return picked | pitied
 
 
@@ -121,11 +121,10 @@ def _check_reward(validator: Validator, at: FieldPath, reward: Reward, limits: _
 
 
 def _check_payout(validator: Validator, at: FieldPath, payout: Payout) -> None:
-    for kind, section in SECTIONS.items():
-        for key, amount in getattr(payout, kind).items():
-            here = (*at, kind, key)
-            validator.refer(here, section, key)
-            _check_amount(validator, here, amount, signed=kind == "reputation")
+    for kind, key, amount in assets_in(payout):
+        here = (*at, kind.field, key)
+        validator.refer(here, kind.section, key)
+        _check_amount(validator, here, amount, signed=kind is REPUTATION)
 
 
 def _check_amount(validator: Validator, at: FieldPath, amount: Amount, *, signed: bool) -> None:
@@ -143,12 +142,12 @@ def _check_amount(validator: Validator, at: FieldPath, amount: Amount, *, signed
 
 def _check_penalty(validator: Validator, at: FieldPath, penalty: Penalty) -> None:
     for (kind, key), amount, _ in amounts(penalty):
-        here = (*at, kind, key)
-        if kind == "items":
+        here = (*at, kind.field, key)
+        if kind is ITEM:
             validator.held(here, key, "taken by a penalty")
         else:
-            validator.refer(here, SECTIONS[kind], key)
-        if kind == "reputation":
+            validator.refer(here, kind.section, key)
+        if kind is REPUTATION:
             _check_amount(validator, here, amount, signed=True)
             if amount > 0:
                 validator.warn(here, "is a gain, which players can repeat by abandoning; a loss is negative")

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
+from questledger.domain.content.assets import (
+    REPUTATION,
+)
 from questledger.domain.content.pack import Faction, Pack, Payout, Penalty
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
 from questledger.domain.content.validation.findings import Validator
@@ -13,7 +16,7 @@ from questledger.domain.content.values import ContentId
 _UP, _DOWN = 1, -1
 
 
-class _Pull:
+class _Reach:
     """An upper bound on how far the pack can move one standing in one direction."""
 
     def __init__(self) -> None:
@@ -30,29 +33,29 @@ def check_sources(validator: Validator) -> None:
     pack = validator.pack
     given = set()
     rolls: defaultdict[ContentId, float] = defaultdict(float)
-    pulls: defaultdict[tuple[ContentId, int], _Pull] = defaultdict(_Pull)
+    reaches: defaultdict[tuple[ContentId, int], _Reach] = defaultdict(_Reach)
     requested: defaultdict[tuple[ContentId, int], float] = defaultdict(float)
     for payout, times, template_id in _payouts(pack, rolls):
         for (kind, key), least, most in amounts(payout):
-            if kind != "reputation":
+            if kind is not REPUTATION:
                 if most > 0:
                     given.add((kind, key))
             elif key in pack.factions:
                 if most > 0:
-                    pulls[key, _UP].add(most * times, _ceiling(pack.factions[key], template_id))
+                    reaches[key, _UP].add(most * times, _ceiling(pack.factions[key], template_id))
                     requested[key, _UP] += most * times
                 if least < 0:
-                    pulls[key, _DOWN].add(-least * times)
+                    reaches[key, _DOWN].add(-least * times)
                     requested[key, _DOWN] -= least * times
     for (faction_id, direction), total in requested.items():
         for other_id, spill in pack.factions[faction_id].spillover.items():
             if spill.percent:
                 push = direction if spill.percent > 0 else -direction
                 stop = inf if spill.limit is None else spill.limit * push
-                pulls[other_id, push].add(total * abs(spill.percent) / 100, stop)
+                reaches[other_id, push].add(total * abs(spill.percent) / 100, stop)
 
     for faction_id, faction in pack.factions.items():
-        _check_ranks(validator, faction_id, faction, pulls[faction_id, _UP], pulls[faction_id, _DOWN])
+        _check_ranks(validator, faction_id, faction, reaches[faction_id, _UP], reaches[faction_id, _DOWN])
     for (kind, name), at in validator.wanted.items():
         if (kind, name) not in given:
             validator.warn(at, f"no reward in the pack gives '{name}', so the game must grant it")
@@ -90,7 +93,7 @@ def _ceiling(faction: Faction, template_id: ContentId | None) -> float:
     return inf if cap is None or cap.up_to is None else cap.up_to
 
 
-def _check_ranks(validator: Validator, faction_id: ContentId, faction: Faction, up: _Pull, down: _Pull) -> None:
+def _check_ranks(validator: Validator, faction_id: ContentId, faction: Faction, up: _Reach, down: _Reach) -> None:
     start = starting_standing(faction)
     highest = max(start, min(start + up.total, up.furthest))
     lowest = min(start, max(start - down.total, -down.furthest))

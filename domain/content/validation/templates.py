@@ -2,12 +2,24 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from questledger.domain.content.pack import Gate, Objective, RankBounds, Template, Trigger, Triggers, default_board
-from questledger.domain.content.validation.findings import FieldPath, Validator
-from questledger.domain.content.values import Bounds, ContentId, Filter, Range
+from questledger.domain.content.assets import (
+    BALANCE_KINDS,
+    ITEM,
+)
+from questledger.domain.content.conditions import (
+    MAX_GATE_DEPTH,
+    AllOf,
+    Comparison,
+    Gate,
+    Holding,
+    RankBounds,
+    walk,
+)
+from questledger.domain.content.pack import Objective, Template, Trigger, Triggers, default_board
+from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Range
 
 MAX_OBJECTIVES = 64
-MAX_GATE_DEPTH = 16
 
 
 def check_boards(validator: Validator) -> None:
@@ -34,7 +46,7 @@ def check_templates(validator: Validator) -> None:
                 validator.error((*at, "excludes", position), "a template cannot exclude itself; use max_completions")
             validator.refer((*at, "excludes", position), "templates", other_id)
         for name, gate in gates_of(template):
-            _check_gate(validator, (*at, name), gate, 1)
+            _check_gate(validator, (*at, name), gate)
         _check_triggers(validator, (*at, "fail_on"), template.fail_on)
         _check_objectives(validator, (*at, "objectives"), template.objectives)
         if template.auto_complete and not template.objectives:
@@ -60,40 +72,38 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
         validator.warn((*at, "weight"), cause)
 
 
-def _check_gate(validator: Validator, at: FieldPath, gate: Gate, depth: int) -> None:
-    if depth > MAX_GATE_DEPTH:
-        validator.error(at, f"gates nest at most {MAX_GATE_DEPTH} deep")
-        return
-    if isinstance(gate.completed, tuple):
-        for position, template_id in enumerate(gate.completed):
-            validator.refer((*at, "completed", position), "templates", template_id)
-    for name, section in (("completed", "templates"), ("standing", "factions"), ("skill_xp", "skills"), ("items", "")):
-        needs = getattr(gate, name)
-        for key, need in needs.items() if isinstance(needs, dict) else ():
-            here = (*at, name, key)
-            known = validator.refer(here, section, key) if section else validator.held(here, key, "required")
-            if isinstance(need, Bounds):
-                validator.ordered(here, need)
-            if known and name in ("items", "skill_xp") and ((need.min or 0) if isinstance(need, Bounds) else need) > 0:
-                validator.wanted.setdefault((name, key), here)
-    for faction_id, ranks in gate.rank.items():
-        _check_rank(validator, (*at, "rank", faction_id), faction_id, ranks)
-    for fact, wanted in gate.facts.items():
-        _check_filter(validator, (*at, "facts", fact), wanted)
-    for name, inner_gates in (("all", gate.all), ("any", gate.any)):
-        for position, inner in enumerate(inner_gates):
-            _check_gate(validator, (*at, name, position), inner, depth + 1)
-    if gate.not_ is not None:
-        _check_gate(validator, (*at, "not"), gate.not_, depth + 1)
+def _check_gate(validator: Validator, at: FieldPath, gate: Gate) -> None:
+    for condition, _, depth in walk(gate.condition):
+        if isinstance(condition, Comparison):
+            _check_comparison(validator, (*at, *condition.at), condition)
+        elif isinstance(condition, AllOf) and depth == MAX_GATE_DEPTH:
+            validator.error((*at, *condition.at), f"gates nest at most {MAX_GATE_DEPTH} deep")
 
 
-def _check_rank(validator: Validator, at: FieldPath, faction_id: ContentId, wanted: ContentId | RankBounds) -> None:
-    if not validator.refer(at, "factions", faction_id):
-        return
+def _check_comparison(validator: Validator, at: FieldPath, condition: Comparison) -> None:
+    if condition.section == ITEM.section:
+        known = validator.held(at, condition.id, "required")
+    else:
+        known = condition.section is None or validator.refer(at, condition.section, condition.id)
+    if not isinstance(condition.needed, RankBounds):
+        _check_filter(validator, at, condition.needed)
+    elif known:
+        _check_ranks(validator, at, condition.id, condition.needed)
+    if (
+        known
+        and isinstance(condition, Holding)
+        and condition.asset_kind in BALANCE_KINDS
+        and (condition.needed.min or 0) > 0
+    ):
+        validator.wanted.setdefault((condition.asset_kind, condition.id), at)
+
+
+def _check_ranks(validator: Validator, at: FieldPath, faction_id: ContentId, wanted: RankBounds) -> None:
     ranks = validator.pack.factions[faction_id].ranks
-    ends = (wanted.min, wanted.max) if isinstance(wanted, RankBounds) else (wanted,)
     home = ("factions", faction_id, "ranks")
-    known = [end for end in ends if end is not None and validator.refer_within(at, home, ranks, end)]
+    known = [
+        end for end in (wanted.min, wanted.max) if end is not None and validator.refer_within(at, home, ranks, end)
+    ]
     if len(known) == 2 and ranks[known[0]].from_ > ranks[known[1]].from_:
         validator.error(at, f"min ('{known[0]}') is a higher rank than max ('{known[1]}')")
 
@@ -136,7 +146,7 @@ def _check_objective(validator: Validator, at: FieldPath, objective: Objective) 
     if (objective.event is None) == (objective.hand_in is None):
         validator.error(at, "needs exactly one of `event` and `hand_in`")
     if objective.hand_in is not None and validator.held((*at, "hand_in"), objective.hand_in, "handed in"):
-        validator.wanted.setdefault(("items", objective.hand_in), (*at, "hand_in"))
+        validator.wanted.setdefault((ITEM, objective.hand_in), (*at, "hand_in"))
         if objective.where or objective.mode != "sum":
             validator.warn(at, "`where` and `mode` apply to events, not to a hand-in")
     count = objective.count

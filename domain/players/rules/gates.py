@@ -1,12 +1,25 @@
-"""What stands between a player and a contract."""
+"""Whether a player meets a template's requirements, and which are unmet."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec import Struct
 
-from questledger.domain.content.pack import Faction, Gate, RankBounds, Window
+from questledger.domain.content.assets import (
+    REPUTATION,
+)
+from questledger.domain.content.conditions import (
+    AllOf,
+    AnyOf,
+    Completions,
+    FactGiven,
+    Holding,
+    Not,
+    RankBounds,
+    RankHeld,
+)
+from questledger.domain.content.pack import Faction, Window
 from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
@@ -18,7 +31,6 @@ TEMPLATE_PAUSED = RefusalCode("template_paused", RefusalKind.CONFLICT)
 
 Facts = Mapping[ContentId, Value]
 
-_ONCE = Bounds(min=1)
 _NEVER = Bounds(max=0)
 
 
@@ -38,7 +50,7 @@ def normalize_facts(facts: Mapping[str, Value]) -> Facts:
 
 def in_window(listing: CompiledTemplate, now: datetime) -> bool:
     """Whether a template and its board are available at this moment."""
-    return all(_open(window, now) for window in listing.windows)
+    return all(_is_open(window, now) for window in listing.windows)
 
 
 def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: Facts) -> Iterator[Unmet]:
@@ -47,7 +59,7 @@ def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: F
     if id_ in context.rules.paused:
         yield Unmet("paused", id_, True, False)
     for window in listing.windows:
-        if not _open(window, now):
+        if not _is_open(window, now):
             yield Unmet("available", id_, now, window)
     for rival in listing.terms.excludes:
         if count := player.completions.get(rival):
@@ -61,36 +73,40 @@ def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: F
     if (ready_at := player.cooldowns.get(id_)) and now < ready_at:
         yield Unmet("cooldown", id_, now, ready_at)
     if template.requires:
-        yield from unmet(context, template.requires, facts)
+        yield from unmet(context, template.requires.condition, facts)
 
 
-def unmet(context: RuleContext, gate: Gate, facts: Facts) -> Iterator[Unmet]:
-    """The conditions of a gate that do not hold."""
+def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
+    """The conditions of a compiled gate that do not hold."""
     player = context.player
-    if isinstance(gate.completed, tuple):
-        for id_ in gate.completed:
-            if id_ not in player.completions:
-                yield Unmet("completed", id_, 0, _ONCE)
-    else:
-        yield from _unmet_amounts("completed", gate.completed, player.completions)
-    if gate.standing:
-        standings = {id_: standing_of(player, id_, context.rules.faction(id_)) for id_ in gate.standing}
-        yield from _unmet_amounts("standing", gate.standing, standings)
-    if gate.rank:
-        yield from _unmet_ranks(context, gate.rank)
-    if gate.skill_xp:
-        yield from _unmet_amounts("skill_xp", gate.skill_xp, player.skill_xp)
-    if gate.items:
-        yield from _unmet_amounts("items", gate.items, player.items)
-    for name, wanted in gate.facts.items():
-        if not passes(facts.get(name), wanted):
-            yield Unmet("facts", name, facts.get(name), wanted)
-    for part in gate.all:
-        yield from unmet(context, part, facts)
-    if gate.any and all(lacking := [list(unmet(context, part, facts)) for part in gate.any]):
-        yield Unmet("any", None, None, lacking)
-    if gate.not_ and not any(unmet(context, gate.not_, facts)):
-        yield Unmet("not", None, None, gate.not_)
+    for part in gate.parts:
+        if isinstance(part, Completions):
+            if not part.needed.hold(count := player.completions.get(part.id, 0)):
+                yield Unmet(part.kind, part.id, count, part.needed)
+        elif isinstance(part, Holding):
+            if part.asset_kind is REPUTATION:
+                amount = standing_of(player, part.id, context.rules.faction(part.id))
+            else:
+                amount = part.asset_kind.held_by(player).get(part.id, 0)
+            if not part.needed.hold(amount):
+                yield Unmet(part.kind, part.id, amount, part.needed)
+        elif isinstance(part, RankHeld):
+            faction = context.rules.faction(part.id)
+            if not _within_ranks(faction, rank := rank_at(faction, standing_of(player, part.id, faction)), part.needed):
+                yield Unmet(part.kind, part.id, rank, part.needed)
+        elif isinstance(part, FactGiven):
+            if not passes(value := facts.get(part.id), part.needed):
+                yield Unmet(part.kind, part.id, value, part.needed)
+        elif isinstance(part, AllOf):
+            yield from unmet(context, part, facts)
+        elif isinstance(part, AnyOf):
+            if all(lacking := [list(unmet(context, option, facts)) for option in part.options]):
+                yield Unmet("any", None, None, lacking)
+        elif isinstance(part, Not):
+            if not any(unmet(context, part.inner, facts)):
+                yield Unmet("not", None, None, part.gate)
+        else:
+            assert_never(part)
 
 
 def check_not_paused(context: RuleContext, template_id: ContentId) -> None:
@@ -105,26 +121,14 @@ def refusal(action: str, lacking: list[Unmet]) -> Refused:
     return REQUIREMENTS_UNMET(f"The player cannot {action} now. Unmet: {names}.", unmet=lacking)
 
 
-def _open(window: Window, now: datetime) -> bool:
+def _is_open(window: Window, now: datetime) -> bool:
     return (window.from_ is None or window.from_ <= now) and (window.until is None or now < window.until)
 
 
-def _unmet_amounts(
-    kind: str, wanted: Mapping[ContentId, int | Bounds], held: Mapping[ContentId, int]
-) -> Iterator[Unmet]:
-    for id_, needed in wanted.items():
-        current = held.get(id_, 0)
-        if not (current >= needed if isinstance(needed, int) else needed.hold(current)):
-            yield Unmet(kind, id_, current, Bounds(min=needed) if isinstance(needed, int) else needed)
-
-
-def _unmet_ranks(context: RuleContext, wanted: Mapping[ContentId, ContentId | RankBounds]) -> Iterator[Unmet]:
-    for id_, needed in wanted.items():
-        bounds = needed if isinstance(needed, RankBounds) else RankBounds(min=needed)
-        faction = context.rules.faction(id_)
-        held = rank_at(faction, standing_of(context.player, id_, faction))
-        if _below(faction, held, bounds.min) or (bounds.max in faction.ranks and _below(faction, bounds.max, held)):
-            yield Unmet("rank", id_, held, bounds)
+def _within_ranks(faction: Faction, held: ContentId | None, bounds: RankBounds) -> bool:
+    return not (
+        _below(faction, held, bounds.min) or (bounds.max in faction.ranks and _below(faction, bounds.max, held))
+    )
 
 
 def _below(faction: Faction, rank_id: ContentId | None, other_id: ContentId | None) -> bool:

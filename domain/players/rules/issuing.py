@@ -11,6 +11,7 @@ from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Draw
 from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw, fill_draw, open_to, pick, terms_for, under_way
+from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
 
 ACTIVE_CONTRACT_EXISTS = RefusalCode("active_contract_exists", RefusalKind.CONFLICT)
@@ -21,9 +22,10 @@ NOTHING_TO_REROLL = RefusalCode("nothing_to_reroll", RefusalKind.CONFLICT)
 INVALID_MULTIPLIER = RefusalCode("invalid_multiplier", RefusalKind.INVALID)
 
 
-def issue(draft: PendingEntry, command: Issue) -> None:
+@decides(Issue)
+def issue(pending: PendingEntry, command: Issue) -> None:
     """Open a contract in a free slot, on the terms that the board shows."""
-    rules, facts = draft.rules, normalize_facts(command.facts)
+    rules, facts = pending.rules, normalize_facts(command.facts)
     seed_bucket = command.seed_bucket and command.seed_bucket.strip()
     if seed_bucket == "":
         raise INVALID_IDS("The seed bucket is empty.")
@@ -32,15 +34,15 @@ def issue(draft: PendingEntry, command: Issue) -> None:
         board = rules.board(command.board_id)
     else:
         board = rules.boards[listing.board_id if listing else rules.default_board]
-    slot = free_slot(draft, board)
-    draw = current_draw(draft, board, facts) if board.board.offers else None
+    slot = free_slot(pending, board)
+    draw = current_draw(pending, board, facts) if board.board.offers else None
     if listing is None:
-        listing = _generate(draft, board, draw, facts, seed_bucket)
+        listing = _generate(pending, board, draw, facts, seed_bucket)
     else:
-        _check_offered(draft, board, draw, facts, listing)
-    if draw and not board.board.shared and draw != draft.player.draws.get(board.id):
-        draft.record(OffersDrawn(board.id, draw))
-    draft.record(ContractIssued(new_contract(draft, listing, slot, seed_bucket, command.multiplier_percent)))
+        _check_offered(pending, board, draw, facts, listing)
+    if draw and not board.board.shared and draw != pending.player.draws.get(board.id):
+        pending.record(OffersDrawn(board.id, draw))
+    pending.record(ContractIssued(new_contract(pending, listing, slot, seed_bucket, command.multiplier_percent)))
 
 
 def new_contract(
@@ -74,23 +76,24 @@ def new_contract(
     )
 
 
-def reroll(draft: PendingEntry, command: Reroll) -> None:
+@decides(Reroll)
+def reroll(pending: PendingEntry, command: Reroll) -> None:
     """Swap untaken offers for others. An offer stays where the board has nothing else for the player."""
-    board, facts = draft.rules.board(command.board_id), normalize_facts(command.facts)
-    draw = current_draw(draft, board, facts)
+    board, facts = pending.rules.board(command.board_id), normalize_facts(command.facts)
+    draw = current_draw(pending, board, facts)
     if draw.rerolls >= board.board.rerolls:
         raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
-    running, period = under_way(draft), board.schedule.period_at(draft.now)
-    untaken = [id_ for id_ in draw.places if id_ not in running and not draft.player.completed_in(id_, period)]
+    running, period = under_way(pending), board.schedule.period_at(pending.now)
+    untaken = [id_ for id_ in draw.places if id_ not in running and not pending.player.completed_in(id_, period)]
     if command.template_id is not None:
-        if (named := draft.rules.listing(command.template_id).id) not in untaken:
+        if (named := pending.rules.listing(command.template_id).id) not in untaken:
             raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")
         untaken = [named]
     kept = tuple(id_ for id_ in draw.places if id_ not in untaken)
-    fresh = fill_draw(draft, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
+    fresh = fill_draw(pending, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
     if fresh.places == kept:
         raise NOTHING_TO_REROLL(f"The board {board.id!r} has no other offer for this player.")
-    draft.record(OffersDrawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
+    pending.record(OffersDrawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
 
 
 def checked_multiplier(terms: Terms, percent: int) -> int:
@@ -103,39 +106,39 @@ def checked_multiplier(terms: Terms, percent: int) -> int:
     return percent
 
 
-def free_slot(draft: PendingEntry, board: BoardRules) -> int:
+def free_slot(pending: PendingEntry, board: BoardRules) -> int:
     """The board's lowest slot that no contract holds."""
-    if not draft.player.contracts:
+    if not pending.player.contracts:
         return 0
-    on_board = [contract for contract in draft.player.contracts.values() if contract.board_id == board.id]
+    on_board = [contract for contract in pending.player.contracts.values() if contract.board_id == board.id]
     limit = board.board.max_active
-    if len(on_board) >= limit and sum(not contract.lapsed(draft.now) for contract in on_board) >= limit:
-        raise ACTIVE_CONTRACT_EXISTS(f"The board {board.id!r} allows {limit} active at once, and the player is there.")
+    if len(on_board) >= limit and sum(not contract.lapsed(pending.now) for contract in on_board) >= limit:
+        raise ACTIVE_CONTRACT_EXISTS(f"The board {board.id!r} is full: it allows {limit} active at once.")
     if not on_board:
         return 0
     return min(set(range(len(on_board) + 1)).difference([contract.slot for contract in on_board]))
 
 
 def _check_offered(
-    draft: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, listing: CompiledTemplate
+    pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, listing: CompiledTemplate
 ) -> None:
     if listing.board_id != board.id:
         raise NOT_ON_OFFER(f"{listing.id!r} belongs to the board {listing.board_id!r}, not {board.id!r}.")
-    if draft.player.contracts and listing.id in under_way(draft):
+    if pending.player.contracts and listing.id in under_way(pending):
         raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {listing.id!r} contract.")
-    if lacking := list(unmet_requirements(draft, listing, facts)):
-        check_not_paused(draft, listing.id)
+    if lacking := list(unmet_requirements(pending, listing, facts)):
+        check_not_paused(pending, listing.id)
         raise refusal(f"take {listing.id!r}", lacking)
     if draw and listing.id not in draw.places and not listing.template.hidden:
         raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {listing.id!r} to this player in this period.")
 
 
 def _generate(
-    draft: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, seed_bucket: str | None
+    pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, seed_bucket: str | None
 ) -> CompiledTemplate:
-    pool = Pool(draft.rules.listings[id_] for id_ in draw.places) if draw else board.pool
-    bucket = seed_bucket or board.schedule.period_at(draft.now).label
-    purpose = f"issue\0{board.id}\0{draft.player.player_id}\0{bucket}\0{draft.player.issued}"
-    if not (picked := pick(draft, pool, 1, purpose, open_to(draft, facts))):
+    pool = Pool(pending.rules.listings[id_] for id_ in draw.places) if draw else board.pool
+    bucket = seed_bucket or board.schedule.period_at(pending.now).label
+    purpose = f"issue\0{board.id}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
+    if not (picked := pick(pending, pool, 1, purpose, open_to(pending, facts))):
         raise NOTHING_ON_OFFER(f"The board {board.id!r} has nothing that this player can take now.")
     return picked[0]

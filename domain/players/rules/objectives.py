@@ -12,6 +12,7 @@ from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, forfeit, hand_over
 from questledger.domain.players.rules.gates import Facts, normalize_facts
+from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
 
 UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
@@ -26,30 +27,32 @@ MAX_CLOCK_SKEW = timedelta(minutes=5)
 MAX_EFFECTS = 25_000
 
 
-def report(draft: PendingEntry, command: Report) -> None:
+@decides(Report)
+def report(pending: PendingEntry, command: Report) -> None:
     """Apply each event that was never seen to the contracts that listen for its type."""
     facts = normalize_facts(command.facts)
     seen: set[str] = set()
-    listeners = _listeners(draft.player.contracts.values())
+    listeners = _listeners(pending.player.contracts.values())
     if len(command.events) > 1:
-        _check_effects(draft, command, listeners)
+        _check_effects(pending, command, listeners)
     for event in command.events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if not event_id or not type_:
             raise INVALID_IDS("An event's id or type is empty.")
-        if event_id in seen or event_id in draft.past.event_ids:
+        if event_id in seen or event_id in pending.past.event_ids:
             continue
         seen.add(event_id)
         effects: list[Effect] = []
         for number in listeners.get(type_, ()):
-            if contract := draft.player.contracts.get(number):
-                _apply_event(draft, contract, event, type_, facts, effects)
-        draft.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
+            if contract := pending.player.contracts.get(number):
+                _apply_event(pending, contract, event, type_, facts, effects)
+        pending.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
 
 
-def hand_in(draft: PendingEntry, command: HandIn) -> None:
+@decides(HandIn)
+def hand_in(pending: PendingEntry, command: HandIn) -> None:
     """Spend items on one objective, never more than it needs."""
-    contract = active_contract(draft, command)
+    contract = active_contract(pending, command)
     goals, wanted = contract.terms.goals, content_id(command.objective_id)
     position = next((at for at, goal in enumerate(goals) if goal.id == wanted and goal.hand_in), None)
     if position is None:
@@ -59,8 +62,8 @@ def hand_in(draft: PendingEntry, command: HandIn) -> None:
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
     if _is_blocked(contract, goal):
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
-    contract = hand_over(draft, contract, goal, min(needed, command.amount or needed))
-    auto_complete(draft, contract, normalize_facts(command.facts))
+    contract = hand_over(pending, contract, goal, min(needed, command.amount or needed))
+    auto_complete(pending, contract, normalize_facts(command.facts))
 
 
 def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
@@ -74,18 +77,18 @@ def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]
             if goal.reset_on or goal.fail_on:
                 triggers += goal.reset_on + goal.fail_on
         for trigger in triggers:
-            if heard := listeners.get(trigger.event):
-                heard[number] = heard.get(number, 0) + 1
+            if counts := listeners.get(trigger.event):
+                counts[number] = counts.get(number, 0) + 1
             else:
                 listeners[trigger.event] = {number: 1}
     return listeners
 
 
-def _check_effects(draft: PendingEntry, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
-    triggers = {type_: sum(heard.values()) for type_, heard in listeners.items()}
+def _check_effects(pending: PendingEntry, command: Report, listeners: dict[ContentId, dict[int, int]]) -> None:
+    triggers = {type_: sum(counts.values()) for type_, counts in listeners.items()}
     if max(triggers.values(), default=0) * len(command.events) <= MAX_EFFECTS:
         return
-    fresh = (event for event in command.events if event.id.strip() not in draft.past.event_ids)
+    fresh = (event for event in command.events if event.id.strip() not in pending.past.event_ids)
     if (effects := sum(triggers.get(content_id(event.type), 0) for event in fresh)) > MAX_EFFECTS:
         raise TOO_MANY_EFFECTS(
             f"These events reach objectives {effects:,} times, and the limit for one report is {MAX_EFFECTS:,}. "
@@ -94,41 +97,41 @@ def _check_effects(draft: PendingEntry, command: Report, listeners: dict[Content
 
 
 def _apply_event(
-    draft: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
+    pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
 ) -> None:
     number, terms = contract.number, contract.terms
-    if (event.occurred_at or contract.expires_at) and (untimely := _time_rejection(draft, contract, event)):
-        effects.append(Effect(number, None, untimely))
+    if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
+        effects.append(Effect(number, None, rejection))
         return
     if terms.fail_on and _matches(terms.fail_on, event, type_):
         effects.append(Effect(number, None, "failed"))
-        forfeit(draft, contract, Status.FAILED, draft.now)
+        forfeit(pending, contract, Status.FAILED, pending.now)
         return
     progress = list(contract.progress)
-    heard = []
+    own_effects = []
     for position, goal in enumerate(terms.goals):
         result, progress[position] = _evaluate_objective(contract, goal, progress[position], event, type_)
         if result == "failed":
             effects.append(Effect(number, goal.id, result, progress[position], goal.target))
-            forfeit(draft, contract, Status.FAILED, draft.now)
+            forfeit(pending, contract, Status.FAILED, pending.now)
             return
         if result:
-            heard.append(Effect(number, goal.id, result, progress[position], goal.target))
-    effects += heard or [Effect(number, None, "filtered_out")]
+            own_effects.append(Effect(number, goal.id, result, progress[position], goal.target))
+    effects += own_effects or [Effect(number, None, "filtered_out")]
     if (moved := tuple(progress)) != contract.progress:
-        draft.record(ProgressUpdated(number, moved))
-    if terms.auto_complete and (obstacle := auto_complete(draft, draft.player.contracts[number], facts)):
-        effects.append(Effect(number, None, obstacle))
+        pending.record(ProgressUpdated(number, moved))
+    if terms.auto_complete and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts)):
+        effects.append(Effect(number, None, refusal_code))
 
 
-def _time_rejection(draft: PendingEntry, contract: Contract, event: Event) -> str | None:
+def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> str | None:
     if event.occurred_at is None:
-        return "after_expiry" if contract.lapsed(draft.now) else None
+        return "after_expiry" if contract.lapsed(pending.now) else None
     if event.occurred_at < contract.issued_at:
         return "before_issue"
     if contract.lapsed(event.occurred_at):
         return "after_expiry"
-    return "in_the_future" if event.occurred_at > draft.now + MAX_CLOCK_SKEW else None
+    return "in_the_future" if event.occurred_at > pending.now + MAX_CLOCK_SKEW else None
 
 
 def _evaluate_objective(

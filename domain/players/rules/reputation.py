@@ -2,6 +2,9 @@
 
 from collections import deque
 
+from questledger.domain.content.assets import (
+    percent_of,
+)
 from questledger.domain.content.pack import Faction
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, Source, StandingChanged
@@ -38,35 +41,29 @@ def check_delta(amount: int) -> int:
     return amount
 
 
-def percent_of(amount: int, percent: int) -> int:
-    """A share of an amount, truncated toward zero."""
-    product = amount * percent
-    return product // 100 if product >= 0 else -(-product // 100)
-
-
-def adjust(draft: PendingEntry, faction_id: ContentId, amount: int, source: Source, template_id: str = "") -> int:
+def adjust(pending: PendingEntry, faction_id: ContentId, amount: int, source: Source, template_id: str = "") -> int:
     """Move a standing and let the request spill over one hop. Returns what was applied to this faction."""
-    faction = draft.rules.faction(faction_id)
-    applied = _apply_delta(draft, faction_id, faction, amount, source, template_id, None)
+    faction = pending.rules.faction(faction_id)
+    applied = _apply_delta(pending, faction_id, faction, amount, source, template_id, None)
     for other_id, spillover in faction.spillover.items():
-        # A penalty pleases a rival only as far as it cost the player, or abandoning would pay without end.
-        is_favour = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
-        if share := percent_of(applied if is_favour else amount, spillover.percent):
+        # Spill over only what a penalty really took, or abandoning would farm a rival's reputation.
+        is_gain_from_penalty = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
+        if share := percent_of(applied if is_gain_from_penalty else amount, spillover.percent):
             spilled = Source("spillover", source.contract, faction_id)
-            _apply_delta(draft, other_id, draft.rules.faction(other_id), share, spilled, "", spillover.limit)
+            _apply_delta(pending, other_id, pending.rules.faction(other_id), share, spilled, "", spillover.limit)
     return applied
 
 
-def shift_to(draft: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
+def shift_to(pending: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
     """Put one standing as near to `wanted` as its bounds allow, with no cap, spillover or rank reward."""
-    faction = draft.rules.faction(faction_id)
-    before = _reclamp(draft, faction_id, faction)
+    faction = pending.rules.faction(faction_id)
+    before = _reclamp(pending, faction_id, faction)
     after = _clamp(faction, wanted)
-    draft.record(StandingChanged(source, faction_id, wanted - before, after - before, after))
+    pending.record(StandingChanged(source, faction_id, wanted - before, after - before, after))
 
 
 def _apply_delta(
-    draft: PendingEntry,
+    pending: PendingEntry,
     id_: ContentId,
     faction: Faction,
     amount: int,
@@ -74,15 +71,15 @@ def _apply_delta(
     template_id: str,
     limit: int | None,
 ) -> int:
-    before = _reclamp(draft, id_, faction)
+    before = _reclamp(pending, id_, faction)
     after = _clamp(faction, _diminished(faction, before, amount) if faction.diminishing else before + amount)
     if limit is not None:
         after = min(after, max(before, limit)) if amount > 0 else max(after, min(before, limit))
     if faction.caps and after > before:
-        after = _capped(draft, id_, faction, before, after, (source.kind, source.id or "", template_id))
-    draft.record(StandingChanged(source, id_, amount, after - before, after))
+        after = _capped(pending, id_, faction, before, after, (source.kind, source.id or "", template_id))
+    pending.record(StandingChanged(source, id_, amount, after - before, after))
     if faction.ranks:
-        _earn_ranks(draft, id_, faction, before, after, amount > 0, source)
+        _earn_ranks(pending, id_, faction, before, after, amount > 0, source)
     return after - before
 
 
@@ -90,12 +87,14 @@ def _clamp(faction: Faction, standing: int) -> int:
     return faction.max if standing > faction.max else faction.min if standing < faction.min else standing
 
 
-def _reclamp(draft: PendingEntry, id_: ContentId, faction: Faction) -> int:
+def _reclamp(pending: PendingEntry, id_: ContentId, faction: Faction) -> int:
     """Log the step from a stored standing into bounds that have moved, so that deltas still sum to it."""
-    stored = draft.player.standings.get(id_, 0)
+    stored = pending.player.standings.get(id_, 0)
     standing = _clamp(faction, stored)
     if standing != stored:
-        draft.record(StandingChanged(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing))
+        pending.record(
+            StandingChanged(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing)
+        )
     return standing
 
 
@@ -115,9 +114,9 @@ def _diminished(faction: Faction, standing: int, amount: int) -> int:
 
 
 def _capped(
-    draft: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]
+    pending: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]
 ) -> int:
-    day = draft.now.astimezone(draft.rules.zone).date().isoformat()
+    day = pending.now.astimezone(pending.rules.zone).date().isoformat()
     used: dict[str, int] = {}
     for name in dict.fromkeys(map(content_id, names)):
         if (cap := faction.caps.get(name)) is None:
@@ -125,23 +124,23 @@ def _capped(
         if cap.up_to is not None:
             after = min(after, max(before, cap.up_to))
         if cap.per_day is not None:
-            tally = draft.player.capped_gains.get(key := f"{id_}\t{name}")
-            used[key] = tally.count if tally and tally.day == day else 0
+            counted = pending.player.capped_gains.get(key := f"{id_}\t{name}")
+            used[key] = counted.count if counted and counted.day == day else 0
             after = min(after, before + max(0, cap.per_day - used[key]))
     if after > before:
         for key, count in used.items():
-            draft.record(CapConsumed(key, DailyCount(day, count + after - before)))
+            pending.record(CapConsumed(key, DailyCount(day, count + after - before)))
     return after
 
 
 def _earn_ranks(
-    draft: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
+    pending: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, rising: bool, source: Source
 ) -> None:
-    """Queue the unpaid ranks that a push away from the start has reached.
+    """Queue the unpaid ranks that a move away from the starting standing has reached.
 
     That includes one reached some other way, as when a publish lowered it, but not one that was set outright.
     """
-    start, paid = _clamp(faction, 0), draft.player.paid_ranks.get(id_, ())
+    start, paid = _clamp(faction, 0), pending.player.paid_ranks.get(id_, ())
     if after == start or rising != (after > start):
         return
     for rank_id, rank in faction.ranks.items():
@@ -149,11 +148,11 @@ def _earn_ranks(
             break
     else:
         return  # The usual case, found without sorting the ranks.
-    for entered in _ranks_entered(faction, before if id_ in draft.player.set_outright else start, after):
+    for entered in _ranks_entered(faction, before if id_ in pending.player.set_outright else start, after):
         if entered not in paid and faction.ranks[entered].reward:
-            if draft.earned_ranks is None:
-                draft.earned_ranks = deque()
-            draft.earned_ranks.append((id_, entered, source))
+            if pending.earned_ranks is None:
+                pending.earned_ranks = deque()
+            pending.earned_ranks.append((id_, entered, source))
 
 
 def _ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:

@@ -2,24 +2,28 @@
 
 from collections.abc import Collection, Iterable
 
+from questledger.domain.content.assets import (
+    ASSET_KINDS,
+    negated,
+)
 from questledger.domain.content.pack import RewardTable
 from questledger.domain.content.terms import Grants, roll_payout
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, TableRolled, added
+from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, TableRolled
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import PityState
-from questledger.domain.players.rules.reputation import adjust, percent_of
+from questledger.domain.players.rules.reputation import adjust
 from questledger.domain.players.rules.rng import roll, roller
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 BALANCE_OVERFLOW = RefusalCode("balance_overflow", RefusalKind.CONFLICT)
 INSUFFICIENT_ITEMS = RefusalCode("insufficient_items", RefusalKind.CONFLICT)
 
-_NO_LUCK = PityState()
+_NO_ROLLS = PityState()
 
 
 def pay(
-    draft: PendingEntry,
+    pending: PendingEntry,
     grants: Grants,
     source: Source,
     template_id: str = "",
@@ -29,17 +33,17 @@ def pay(
 
     `once_external` names items that were external on a contract's terms, in case the pack has dropped them.
     """
-    applied = _apply(draft, grants, source, template_id, once_external)
+    applied = _apply(pending, grants, source, template_id, once_external)
     # A queue, not recursion: each rank pays once, so rewards that raise each other's faction run out.
-    while draft.earned_ranks:
-        _pay_rank(draft, *draft.earned_ranks.popleft())
+    while pending.earned_ranks:
+        _pay_rank(pending, *pending.earned_ranks.popleft())
     return applied
 
 
-def take(draft: PendingEntry, items: dict[ContentId, int], source: Source) -> None:
+def take(pending: PendingEntry, items: dict[ContentId, int], source: Source) -> None:
     """Spend items, all of them or none."""
-    check_held(draft.player.items, items)
-    draft.record(BalancesChanged(source, {id_: -amount for id_, amount in items.items()}))
+    check_held(pending.player.items, items)
+    pending.record(BalancesChanged(source, negated(items)))
 
 
 def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
@@ -51,31 +55,17 @@ def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
         )
 
 
-def scaled(grants: Grants, percent: int) -> Grants:
-    """Grants times a multiplier, each truncated toward zero."""
-
-    def scale(amounts: dict[ContentId, int]) -> dict[ContentId, int]:
-        return {id_: share for id_, amount in amounts.items() if (share := percent_of(amount, percent))}
-
-    return Grants(scale(grants.items), scale(grants.skill_xp), scale(grants.reputation))
-
-
 def with_loot(
-    draft: PendingEntry, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source
+    pending: PendingEntry, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source
 ) -> Grants:
     """Grants plus one roll on each table."""
     for table_id, table in tables:
-        luck = draft.player.luck.get(table_id, _NO_LUCK)
-        purpose = f"table\0{draft.player.player_id}\0{table_id}\0{luck.rolls}"
-        rolled = _roll_table(table_id, table, luck, roll(draft.secret, purpose), source)
-        draft.record(rolled)
+        luck = pending.player.luck.get(table_id, _NO_ROLLS)
+        purpose = f"table\0{pending.player.player_id}\0{table_id}\0{luck.rolls}"
+        rolled = _roll_table(table_id, table, luck, roll(pending.secret, purpose), source)
+        pending.record(rolled)
         for position in rolled.entries:
-            loot = roll_payout(table.entries[position], roller(draft.secret, f"{purpose}\0{position}"))
-            grants = Grants(
-                added(grants.items, loot.items),
-                added(grants.skill_xp, loot.skill_xp),
-                added(grants.reputation, loot.reputation),
-            )
+            grants += roll_payout(table.entries[position], roller(pending.secret, f"{purpose}\0{position}"))
     return grants
 
 
@@ -92,7 +82,7 @@ def _pity_entries(table: RewardTable) -> dict[str, int]:
     named: dict[str, int] = {}
     for position, entry in enumerate(table.entries):
         if entry.pity:
-            name = "\t".join(sorted((*entry.items, *entry.skill_xp, *entry.reputation)))
+            name = "\t".join(sorted([id_ for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)]))
             while name in named:
                 name += "\t"
             named[name] = position
@@ -108,9 +98,10 @@ def _pick(table: RewardTable, number: int) -> int:
 
 
 def _apply(
-    draft: PendingEntry, grants: Grants, source: Source, template_id: str, once_external: Collection[str]
+    pending: PendingEntry, grants: Grants, source: Source, template_id: str, once_external: Collection[str]
 ) -> Grants:
-    rules, player = draft.rules, draft.player
+    # Every payout runs this, so it names each kind of asset and does not loop over them.
+    rules, player = pending.rules, pending.player
     items, external = grants.items, {}
     if once_external or not rules.external_items.isdisjoint(items):
         external = {
@@ -119,19 +110,19 @@ def _apply(
             if id_ in rules.external_items or (id_ in once_external and id_ not in rules.pack.items)
         }
         items = {id_: amount for id_, amount in items.items() if id_ not in external}
-    items = clamp_to_balance(draft, player.items, items)
-    skill_xp = clamp_to_balance(draft, player.skill_xp, grants.skill_xp)
+    items = clamp_to_balance(pending, player.items, items)
+    skill_xp = clamp_to_balance(pending, player.skill_xp, grants.skill_xp)
     if items or skill_xp or external:
-        draft.record(BalancesChanged(source, items, skill_xp, external))
+        pending.record(BalancesChanged(source, items, skill_xp, external))
     reputation = {}
     for faction_id, amount in grants.reputation.items():
         if amount:
-            reputation[faction_id] = adjust(draft, faction_id, amount, source, template_id)
+            reputation[faction_id] = adjust(pending, faction_id, amount, source, template_id)
     return Grants({**items, **external} if external else items, skill_xp, reputation)
 
 
 def clamp_to_balance(
-    draft: PendingEntry, held: dict[ContentId, int], amounts: dict[ContentId, int]
+    pending: PendingEntry, held: dict[ContentId, int], amounts: dict[ContentId, int]
 ) -> dict[ContentId, int]:
     """The amounts as they can apply: a loss stops at zero, and a gain must not overflow."""
     fitting = {}
@@ -140,7 +131,7 @@ def clamp_to_balance(
         if amount < -balance:
             amount = -balance
         elif balance + amount > MAX_QUANTITY:
-            if not draft.cannot_refuse:
+            if not pending.cannot_refuse:
                 raise BALANCE_OVERFLOW(f"Adding {amount} to {balance} {id_} would pass the limit of {MAX_QUANTITY}.")
             amount = MAX_QUANTITY - balance
         if amount:
@@ -148,12 +139,12 @@ def clamp_to_balance(
     return fitting
 
 
-def _pay_rank(draft: PendingEntry, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:
-    reward = draft.rules.faction(faction_id).ranks[rank_id].reward
-    if reward is None or rank_id in draft.player.paid_ranks.get(faction_id, ()):
+def _pay_rank(pending: PendingEntry, faction_id: ContentId, rank_id: ContentId, cause: Source) -> None:
+    reward = pending.rules.faction(faction_id).ranks[rank_id].reward
+    if reward is None or rank_id in pending.player.paid_ranks.get(faction_id, ()):
         return
     source = Source("rank_reward", cause.contract, f"{faction_id}:{rank_id}")
-    grants = roll_payout(reward, roller(draft.secret, f"rank\0{draft.player.player_id}\0{faction_id}\0{rank_id}"))
-    tables = draft.rules.pack.reward_tables
-    grants = with_loot(draft, grants, ((id_, tables[id_]) for id_ in reward.tables), source)
-    draft.record(RankPaid(source, faction_id, rank_id, _apply(draft, grants, source, "", ())))
+    grants = roll_payout(reward, roller(pending.secret, f"rank\0{pending.player.player_id}\0{faction_id}\0{rank_id}"))
+    tables = pending.rules.pack.reward_tables
+    grants = with_loot(pending, grants, ((id_, tables[id_]) for id_ in reward.tables), source)
+    pending.record(RankPaid(source, faction_id, rank_id, _apply(pending, grants, source, "", ())))

@@ -1,14 +1,18 @@
 """Which role may take which action. An action is a command's type or a route's operation id."""
 
+from collections.abc import Set
+
 from msgspec import Struct
 
+from questledger.domain.players.commands import name_of
 from questledger.domain.ports.access import Role
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
+from questledger.domain.services.command_table import COMMANDS
 
 FORBIDDEN = RefusalCode("forbidden", RefusalKind.FORBIDDEN)
 
 
-# Not a role that a key can have: the bearer of a token for one player.
+# Not a role that a key can have: the holder of a token for one player.
 PLAYER = "player"
 
 _GAME, _SUPPORT, _DESIGNER, _READER = Role.GAME_SERVER, Role.SUPPORT, Role.DESIGNER, Role.READ_ONLY
@@ -18,19 +22,9 @@ _OUTCOME_READERS = {_GAME, _DESIGNER, _READER}
 _ADMIN_ONLY: set[Role] = set()
 
 # Who may take each action besides an admin. An action that is missing here is for admins alone.
-POLICY: dict[str, set[Role] | set[str]] = {
+POLICY: dict[str, Set[str]] = {
+    **{name_of(kind): spec.roles for kind, spec in COMMANDS.items() if spec.route},
     # Play
-    "register": {_GAME},
-    "issue": {_GAME, _SUPPORT},
-    "complete": {_GAME},
-    "abandon": {_GAME, _SUPPORT},
-    "fail": {_GAME, _SUPPORT},
-    "hand_in": {_GAME},
-    "events": {_GAME},
-    "reroll": {_GAME},
-    "reputation": {_GAME, _SUPPORT},
-    "grant": {_GAME, _SUPPORT},
-    "spend": {_GAME, _SUPPORT},
     "batch": {_GAME, _SUPPORT},
     "mint_token": {_GAME},
     # Reading a player
@@ -44,16 +38,6 @@ POLICY: dict[str, set[Role] | set[str]] = {
     "list_journal": _PLAYER_READERS,
     "list_story": _PLAYER_READERS,
     # Support
-    "set_standing": {_SUPPORT},
-    "reverse": {_SUPPORT},
-    "void": {_SUPPORT},
-    "reterm": {_SUPPORT},
-    "set_progress": {_SUPPORT},
-    "force_complete": {_SUPPORT},
-    "correct": {_SUPPORT},
-    "freeze": {_SUPPORT},
-    "unfreeze": {_SUPPORT},
-    "import": {_GAME},
     "preview_command": {_SUPPORT},
     "export_player": {_SUPPORT},
     "list_pauses": _PACK_READERS,
@@ -116,7 +100,7 @@ class Principal(Struct, frozen=True, gc=False):
     player_id: str | None = None
 
     def authorize(self, action: str, player_id: str = "") -> Refused | None:
-        """Why this bearer may not take an action on a player, if they may not."""
+        """The refusal of an action on a player, or None if it is allowed."""
         if self.player_id is not None:
             if may(self.role, action) and player_id.strip() == self.player_id:
                 return None

@@ -23,7 +23,7 @@ from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome, instance_view, outcome_view
 from questledger.domain.views.journal import Delta, JournalEntry, delta_view, entry_view
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
-from questledger.domain.views.story import Chapter, chapter_of
+from questledger.domain.views.story import TimelineEntry
 
 # The most entries that one page of a filtered journal reads.
 MAX_SCANNED = 2000
@@ -121,13 +121,13 @@ class HistoryQueries:
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
         return Page([entry_view(player, row.entry, row.hash) for row in rows], next_cursor)
 
-    async def story(
+    async def timeline(
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
-    ) -> Page[Chapter]:
-        """The same entries as `journal`, in words."""
+    ) -> Page[TimelineEntry]:
+        """The same entries as `journal`, with what it takes to put them into words."""
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
         templates = await self._templates(player, rows)
-        return Page([chapter_of(player.key, row.entry, templates) for row in rows], next_cursor)
+        return Page([TimelineEntry(player.key, row.entry, templates) for row in rows], next_cursor)
 
     async def _select(
         self, player_id: str, cursor: str | None, limit: int, only: JournalFilter
@@ -136,15 +136,15 @@ class HistoryQueries:
         player, only = context.player, only.checked()
         last = player.seq - len(pending)
         paging = Paging(("journal", player.key, only), cursor, limit, start=(last + 1 if only.newest_first else 0,))
-        place = paging.after[0]
+        position = paging.after[0]
         # A player's seqs have no gaps, so either order is a range of them.
-        unread = range(min(place, last + 1) - 1, 0, -1) if only.newest_first else range(place + 1, last + 1)
+        unread = range(min(position, last + 1) - 1, 0, -1) if only.newest_first else range(position + 1, last + 1)
         found: list[HashedEntry] = []
         read, size = 0, limit
         while len(found) < limit and (seqs := unread[read : min(read + size, MAX_SCANNED)]):
             after = min(seqs[0], seqs[-1]) - 1
             rows = await self._journal.page(player.key, after, len(seqs), backwards=only.newest_first)
-            found += await self._admitted(player, rows, only)
+            found += await self._matching(player, rows, only)
             if len(rows) < len(seqs):
                 # The store stopped for size, or found nothing because the player was erased meanwhile.
                 read += len(rows) or len(seqs)
@@ -154,7 +154,7 @@ class HistoryQueries:
             return player, found[:limit], paging.cursor_after((found[limit - 1].entry.seq,))
         return player, found, paging.cursor_after((unread[read - 1],)) if read < len(unread) else None
 
-    async def _admitted(self, player: Player, rows: list[HashedEntry], only: JournalFilter) -> list[HashedEntry]:
+    async def _matching(self, player: Player, rows: list[HashedEntry], only: JournalFilter) -> list[HashedEntry]:
         rows = [row for row in rows if only.matches(row.entry)]
         if only.template_id is None:
             return rows
@@ -175,4 +175,4 @@ class HistoryQueries:
 
 
 def _expired(pending: tuple[Entry, ...]) -> dict[int, Contract]:
-    return {closed.contract.number: closed.contract for entry in pending for closed in endings_in(entry)}
+    return {ending.contract.number: ending.contract for entry in pending for ending in endings_in(entry)}

@@ -28,9 +28,9 @@ from questledger.domain.ports.ledger import (
 )
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INTERNAL_ERROR, Refusal, Refused
+from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.views.contracts import View
-from questledger.domain.views.receipts import RECEIPTS
 
 Result = View | Refusal
 
@@ -178,7 +178,9 @@ class CommandProcessor:
         if isinstance(decision, Refusal):
             return decision, [AuditEvent(request, decision)]
         # Whatever can fail comes before the commit takes anything in, so that a bad command fails alone.
-        receipt = RECEIPTS[type(command)](RuleContext(decision.player, rules, now, self._secret), command, decision)
+        receipt = COMMANDS[type(command)].receipt(
+            RuleContext(decision.player, rules, now, self._secret), command, decision
+        )
         bodies = list(map(self._codec.encode, decision.entries))
         audited = []
         for entry, body in zip(decision.entries, bodies, strict=True):

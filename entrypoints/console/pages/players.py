@@ -9,6 +9,7 @@ from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 from msgspec.structs import replace
 
+from questledger.adapters.text.timeline import WordedEntry, headline_of, worded
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import contract_id
@@ -25,7 +26,7 @@ from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.views.journal import entry_view
 from questledger.domain.views.players import player_view
-from questledger.domain.views.story import Chapter, chapter_of
+from questledger.domain.views.story import TimelineEntry
 from questledger.entrypoints.console.formatting import player_url
 from questledger.entrypoints.console.request import ConsoleRequest, checked, leaf_of
 from questledger.entrypoints.console.timeline import ANY_NUMBER, TimelineFilter, filter_timeline
@@ -61,7 +62,7 @@ async def find_players(
     recent = [] if q else await directory.recent(_LISTED)
     more = found[_LISTED - 1] if len(found) > _LISTED else None
     _, now = await queries.rules_and_time()
-    return request.page("players", q=q, found=found[:_LISTED], more=more, recent=recent, now=now, told=_headline)
+    return request.page("players", q=q, found=found[:_LISTED], more=more, recent=recent, now=now, told=headline_of)
 
 
 @get(PLAYER, needs="read_player")
@@ -145,7 +146,7 @@ async def show_entry(
     rows: list[HashedEntry] = await journal.page(player.key, seq - 1, 1) if 1 <= seq <= last else []
     if not rows:
         raise ENTRY_NOT_FOUND(f"The journal of this player has the entries 1 to {last:,}.")
-    entry, chapter = entry_view(player, rows[0].entry, rows[0].hash), await _told(contracts, scene, rows[0].entry)
+    entry, chapter = entry_view(player, rows[0].entry, rows[0].hash), await _worded(contracts, scene, rows[0].entry)
     return request.page("entry", entry=entry, chapter=chapter, last=last, done=done, **about(scene))
 
 
@@ -181,20 +182,16 @@ async def show_contract(
     contract = await history.contract(player_id, instance_id)
     place = (scene.player.key, number_of(scene.player, instance_id))
     endings = [] if contract.status is Status.ACTIVE else await contracts.endings([place])
-    chapters = [await _told(contracts, scene, entry) for _, entry in endings]
+    chapters = [await _worded(contracts, scene, entry) for _, entry in endings]
     own = TimelineFilter(contract=contract.contract_instance_id)
     chapters = [replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters]
     return request.page("contract", contract=contract, chapters=chapters, **about(scene))
 
 
-async def _told(contracts: ContractInstanceStore, scene: RuleContext, entry: Entry) -> Chapter:
+async def _worded(contracts: ContractInstanceStore, scene: RuleContext, entry: Entry) -> WordedEntry:
     numbers = contracts_in(entry)
     templates: dict[int, ContentId] = await contracts.templates(scene.player.key, numbers) if numbers else {}
-    return chapter_of(scene.player.key, entry, templates)
-
-
-def _headline(entry: Entry) -> str:
-    return chapter_of(0, entry, {}).headline
+    return worded(TimelineEntry(scene.player.key, entry, templates))
 
 
 ROUTES = [find_players, show_player, show_board, show_timeline, show_entry, list_contracts, show_contract]

@@ -14,7 +14,7 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 from questledger.domain.players.commands import Command, Input, Key, kind_of, name_of
 from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
 from questledger.domain.refusals import INVALID_REQUEST, Refused
-from questledger.domain.views.receipts import RECEIPTS
+from questledger.domain.services.command_table import COMMANDS
 from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
 from questledger.entrypoints.http.bodies import decoder_for, explain
@@ -63,7 +63,10 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
         return await services_of(scope).ledger.submit(CommandEnvelope(command, caller.actor, caller.request_id))
 
-    handle.__annotations__ |= {"data": Annotated[body, Body()], "return": get_type_hints(RECEIPTS[kind])["return"]}
+    handle.__annotations__ |= {
+        "data": Annotated[body, Body()],
+        "return": get_type_hints(COMMANDS[kind].receipt)["return"],
+    }
     handle.__name__, handle.__doc__ = name_of(kind), kind.__doc__
     opt = {"command": kind}
     return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[fast_path(body)], opt=opt)(handle)

@@ -10,6 +10,7 @@ from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import Scope
 
+from questledger.adapters.text.timeline import read_story
 from questledger.domain.content.values import Value
 from questledger.domain.players.contract import Status
 from questledger.domain.refusals import INVALID_REQUEST
@@ -150,7 +151,7 @@ async def list_story(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Page[Chapter]:
     """List a player's journal in words, with each number linked to its cause."""
-    return await history.story(player_id, cursor, limit, only)
+    return await read_story(history, player_id, cursor, limit, only)
 
 
 def parse_facts(written: list[str]) -> dict[str, Value]:

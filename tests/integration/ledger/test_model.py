@@ -108,7 +108,7 @@ async def check_books(sides, player_id):
         await side.run(c.Settle(player_id))
         pages = [
             await read(player_id, limit=1000)
-            for read in (side.history.journal, side.history.contracts, side.history.deltas, side.history.story)
+            for read in (side.history.journal, side.history.contracts, side.history.deltas, side.history.timeline)
         ]
         stories.append((await side.queries.player(player_id), *(page.items for page in pages)))
         assert await side.mismatches() == []

@@ -1,6 +1,7 @@
 """The prerequisite graph."""
 
-from questledger.domain.content.pack import Gate, Pack, Template
+from questledger.domain.content.conditions import Gate
+from questledger.domain.content.pack import Pack, Template
 from questledger.entrypoints.console.graph import MAX_NODES, Graph
 
 

@@ -1,7 +1,10 @@
 import pytest
 
 from questledger.adapters.packs import PACK_FORMAT, Format
-from questledger.domain.content.pack import Gate, Pack, Template
+from questledger.domain.content.conditions import (
+    Gate,
+)
+from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.validation.check import check_pack
 from questledger.domain.content.validation.findings import format_path
 
