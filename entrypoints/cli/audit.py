@@ -37,7 +37,7 @@ def verify(target: Target, logs: tuple[Path, ...], more: tuple[Path, ...]) -> No
     """Check every player's balances, standings and hash chain against their journal. A mismatch gives exit status 1."""
 
     async def work(container: "AsyncContainer") -> int:
-        mismatches = await _check_books(container)
+        mismatches = await _check_books(container, target.place)
         return mismatches + (await _check_logs(container, logs + more) if logs + more else 0)
 
     if target.run(work):
@@ -95,13 +95,17 @@ def _told(chapters: "list[Chapter]") -> Iterator[str]:
         yield from (f"{'':9}{line.text}" for line in chapter.lines)
 
 
-async def _check_books(container: "AsyncContainer") -> int:
+async def _check_books(container: "AsyncContainer", place: str) -> int:
     from questledger.domain.services.audit.reconciliation import Reconciler
 
     players = entries = mismatches = 0
     async for checked in (await container.get(Reconciler)).check_all():
         players, entries = players + checked.players, entries + checked.entries
         mismatches += _name(checked.mismatches)
+    if not (players or mismatches):
+        raise click.ClickException(
+            f"The ledger in {place} has no players, so nothing was checked. Is it the right one?"
+        )
     click.echo(f"Checked {entries:,} entries of {players:,} players: {mismatches or 'no'} mismatches.")
     return mismatches
 

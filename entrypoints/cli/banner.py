@@ -1,4 +1,4 @@
-"""What a new server needs and says: its admin key, and requests to paste."""
+"""A server's first admin key, and its startup banner."""
 
 import os
 import shlex
@@ -54,7 +54,7 @@ def admin_key(data: Path) -> tuple[str, str]:
 
 
 def welcome(url: str, key_source: str, in_force: "InForce") -> str:
-    """The greeting. It says where the key is, and never shows it."""
+    """The startup banner. It says where the key is, and never shows it."""
     pack = "the sample pack" if in_force.is_sample else "pack"
     lines = [f"Questledger is starting at {url} on {pack}, version {in_force.version}. API reference: {url}/docs"]
     lines.append(f"Console: {url}/console")

@@ -47,7 +47,7 @@ def list_keys(target: Target, as_json: bool) -> None:
 @click.argument("name")
 @on_target
 def revoke(target: Target, name: str) -> None:
-    """End a key and the player tokens that it minted, on every server within seconds."""
+    """Revoke a key and the player tokens that it issued, on every server within seconds."""
     from questledger.domain.services.access.keys import Keys
 
     key = target.ask(Keys, lambda keys: keys.revoke(name, operator()))

@@ -41,6 +41,7 @@ for command in (
     serve.migrate,
     backups.backup,
     backups.restore,
+    backups.upgrade_postgres,
     keys.keys,
     pack_files.init,
     packs.pack,

@@ -75,7 +75,7 @@ def publish(target: Target, path: Path, reason: str | None, force: bool) -> None
         return published
 
     try:
-        _report(target.run(work, create=True))
+        _report(target.run(work))
     except Refused as refused:
         if refused.refusal.code != EXPECTATIONS_FAILED.name:
             raise

@@ -89,7 +89,8 @@ def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> No
             click.echo("The worker is running.", err=True)
             await stopped.wait()
 
-    with target.opened(create=True, test_clock=test_clock) as settings:
+    # A deployment may start its workers before its servers. A data folder must exist, or its path is a mistake.
+    with target.opened(create=bool(target.database_url), test_clock=test_clock) as settings:
         run_on(replace(settings, allow_private_webhooks=allow_private_webhooks), work)
 
 

@@ -37,28 +37,71 @@ class Target(Struct, frozen=True):
         """Settings with no database."""
         return Settings(outcomes_url=self.outcomes_url, audit_log=self.audit_log or STDOUT, test_clock=test_clock)
 
+    @property
+    def place(self) -> str:
+        """The folder or database, for messages. It never includes a password."""
+        if not self.database_url:
+            return str(self.data.absolute())
+        from psycopg.conninfo import conninfo_to_dict
+
+        given = conninfo_to_dict(self.database_url)
+        return f"database {given.get('dbname', given.get('user', ''))} on {given.get('host', 'the default host')}"
+
+    def require_data(self) -> None:
+        """Refuse a data folder that has no database, so that a wrong path is an error and not a new ledger."""
+        if not (self.database_url or (self.data / "postgres").is_dir()):
+            raise self._no_ledger()
+
     @contextmanager
     def reached(self, *, create: bool = False) -> Iterator[str]:
-        """The URL of a running database. Without `create`, a mistyped folder is an error, not a new one."""
+        """The URL of a running database, which may have no tables. Only `create` makes a new data folder."""
         from questledger.adapters.postgres.embedded.session import embedded_postgres
 
-        if not (create or self.database_url or (self.data / "postgres").is_dir()):
-            raise click.ClickException(f"There is no data in {self.data}. Give --data or --database-url.")
+        if not create:
+            self.require_data()
         with nullcontext(self.database_url) if self.database_url else embedded_postgres(self.data) as url:
             yield url
 
     @contextmanager
-    def opened(self, *, create: bool = False, test_clock: bool | None = None) -> Iterator[Settings]:
-        """Settings for a running, migrated database."""
+    def opened(
+        self, *, create: bool = False, outcomes: bool = False, test_clock: bool | None = None
+    ) -> Iterator[Settings]:
+        """Settings for a running, migrated database. Only `create` makes one, for a ledger or for `outcomes` alone."""
         from questledger.adapters.postgres.migrator import migrate
+        from questledger.adapters.postgres.schemas import connected, ledger_schema
 
         with self.reached(create=create) as url:
+            with connected(url) as connection:
+                is_new = ledger_schema(connection) is None
+            if is_new and not create:
+                raise self._no_ledger()
+            if not self.database_url:
+                self._track_purpose(is_new, create, outcomes)
+            if is_new and outcomes:
+                click.echo(f"There was no data in {self.place}, so a new database is made there.", err=True)
             migrate(url)
             yield replace(self.in_memory(test_clock), database_url=url)
 
+    def _track_purpose(self, is_new: bool, create: bool, outcomes: bool) -> None:
+        # A folder that an import of outcomes made by accident must not pass for the ledger's in later commands.
+        marker = self.data / "postgres" / "outcomes-only"
+        if outcomes:
+            if is_new:
+                marker.touch()
+        elif create:
+            marker.unlink(missing_ok=True)
+        elif marker.exists():
+            raise self._no_ledger("There are only outcome contexts, and no ledger,")
+
+    def _no_ledger(self, finding: str = "There is no data") -> click.ClickException:
+        return click.ClickException(
+            f"{finding} in {self.place}. Give the ledger's --data or --database-url, "
+            "or start a new ledger there with `questledger serve` or `questledger migrate`."
+        )
+
     def run(self, work: Work[Answer], *, create: bool = False, outcomes: bool = False) -> Answer:
         """Do one piece of work on the ledger, or on `outcomes` too. Its audit events stay off standard output."""
-        with self.opened(create=create) as settings:
+        with self.opened(create=create, outcomes=outcomes) as settings:
             return run_on(replace(settings, audit_log=self.audit_log or STDERR), work, ledger_only=not outcomes)
 
     def ask(
@@ -123,7 +166,7 @@ def on_target(command: Callback) -> Callback:
         data: Path | None, database_url: str | None, outcomes_url: str | None, audit_log: str | None, **rest: Any
     ) -> None:
         if data and database_url:
-            # What is typed beats what the environment holds.
+            # The command line overrides the environment.
             typed = [name for name in ("data", "database_url") if was_typed(name)]
             if len(typed) == 2:
                 raise click.UsageError("Give --data or --database-url, not both.")

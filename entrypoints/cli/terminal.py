@@ -1,4 +1,4 @@
-"""What every command prints with: JSON or lines, columns, warnings and a progress bar."""
+"""Terminal output: JSON or lines, columns, warnings and a progress bar."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ def show(value: _T, as_json: bool, view: Callable[[_T], Iterable[str]]) -> None:
 
 @contextmanager
 def progress(label: str, weights: Sequence[int]) -> Iterator[list[Callable[[float], None]]]:
-    """One bar on standard error, and for each weighted part of the work a function to tell its share done."""
+    """One bar on standard error, and for each weighted part of the work a function to report its progress."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -48,7 +48,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def columns(rows: list[list[str]], right: Sequence[int] = ()) -> Iterator[str]:
-    """Rows as lines whose cells line up. `right` holds the places of the columns that align right."""
+    """Rows as lines whose cells line up. `right` holds the indexes of the columns that align right."""
     from rich.cells import cell_len
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]

@@ -73,6 +73,7 @@ def timed(url, expected, *arguments):
 def measure_import(folder, url, players):
     pack, file, log = folder / "pack.json", folder / "players.ndjson", folder / "import.log"
     pack.write_bytes(msgspec.json.encode(PACK))
+    questledger("migrate", "--database-url", url).check_returncode()
     questledger("pack", "publish", pack, "--database-url", url).check_returncode()
     write_players(file, players // 10)
     _, tenth_mb = timed(url, f"Would import {players // 10:,}", "players", "import", file, "--dry-run")

@@ -50,7 +50,7 @@ class Postgres:
     def __exit__(self, *_):
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
-        self._launcher.tidy()
+        self._launcher.remove_copy()
 
     def start(self):
         (self.files / "postmaster.pid").unlink(missing_ok=True)

@@ -29,6 +29,12 @@ def opened(path: Path, flags: int = os.O_RDONLY) -> Iterator[int]:
         os.close(descriptor)
 
 
+def sync(path: Path) -> None:
+    """Make a file's contents, or a folder's entries, durable."""
+    with opened(path) as descriptor:
+        os.fsync(descriptor)
+
+
 @contextmanager
 def in_use(folder: Path) -> Iterator[int]:
     """Lock a temporary folder, which keeps systemd-tmpfiles from ageing it out under a long-running server."""
@@ -72,7 +78,7 @@ class Launcher:
                     **identity,
                 )
 
-    def tidy(self) -> None:
+    def remove_copy(self) -> None:
         """Remove the copy of the programs, if one was needed. None of them may be running."""
         if self._copy.is_symlink():
             copy = self._copy.readlink()
@@ -90,7 +96,7 @@ class Launcher:
                 "run as an ordinary user, or install PostgreSQL system-wide"
             )
         # The extra sits in a private folder such as /root, whose mode is not ours to change.
-        self.tidy()
+        self.remove_copy()
         copy = Path(tempfile.mkdtemp(prefix="questledger-programs-", dir="/var/tmp"))
         self._copy.symlink_to(copy)
         root = os.path.commonpath(installation.bundle)

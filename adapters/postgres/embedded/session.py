@@ -9,11 +9,11 @@ from pathlib import Path
 from psycopg.conninfo import make_conninfo
 
 from questledger.adapters.postgres.embedded.binaries import postgres_program
-from questledger.adapters.postgres.embedded.cluster import USER
+from questledger.adapters.postgres.embedded.cluster import USER, Cluster
 from questledger.adapters.postgres.embedded.launcher import EMBEDDED_POSTGRES_FAILED, in_use
-from questledger.adapters.postgres.embedded.watchdog import acquire
+from questledger.adapters.postgres.embedded.watchdog import supervised
 
-__all__ = ["embedded_postgres", "postgres_program"]
+__all__ = ["embedded_postgres", "exclusive_cluster", "postgres_program"]
 
 # A socket's path has at most 103 bytes on macOS, and its own name takes 14.
 _SOCKET_FOLDER_LIMIT_BYTES = 89
@@ -23,15 +23,35 @@ _SOCKET_FOLDER_LIMIT_BYTES = 89
 def embedded_postgres(data: Path) -> Iterator[str]:
     """Yield a connection string for the cluster in `data`: the first in starts it and the last out stops it."""
     with ExitStack() as stack:
-        try:
-            home = _prepare(data.resolve())
-            host = stack.enter_context(_socket_folder(home / "cluster"))
-            # Spelled out in full, so that PG* variables meant for another server cannot redirect it.
-            conninfo = make_conninfo(host=str(host), hostaddr="", port=5432, user=USER, dbname="postgres")
-            stack.enter_context(acquire(home, conninfo))
-        except OSError as error:
-            raise EMBEDDED_POSTGRES_FAILED(f"cannot use {data} as a data folder: {error}") from error
-        yield conninfo
+        with _naming(data):
+            cluster, hold = _open(data, stack)
+            cluster.enter(hold)
+        yield cluster.conninfo
+
+
+@contextmanager
+def exclusive_cluster(data: Path) -> Iterator[Cluster]:
+    """The cluster in `data`, not yet started. Refuses if another process holds it, and makes newcomers wait."""
+    with _naming(data), ExitStack() as stack:
+        cluster, hold = _open(data, stack)
+        with cluster.exclusively(hold):
+            yield cluster
+
+
+def _open(data: Path, stack: ExitStack) -> tuple[Cluster, int]:
+    home = _prepare(data.resolve())
+    host = stack.enter_context(_socket_folder(home / "cluster"))
+    # Spelled out in full, so that PG* variables meant for another server cannot redirect it.
+    conninfo = make_conninfo(host=str(host), hostaddr="", port=5432, user=USER, dbname="postgres")
+    return stack.enter_context(supervised(home, conninfo))
+
+
+@contextmanager
+def _naming(data: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EMBEDDED_POSTGRES_FAILED(f"cannot use {data} as a data folder: {error}") from error
 
 
 def _prepare(data: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The small process that looks after the cluster for one holder.
+"""The watchdog: a small process that restarts the cluster for one holder, and stops it if that holder is killed.
 
 A thread would die with its holder and leave PostgreSQL running, and would make the holder unsafe to fork.
 """
@@ -14,21 +14,20 @@ from pathlib import Path
 from questledger.adapters.postgres.embedded.cluster import Cluster
 from questledger.domain.refusals import Refused
 
-_ROUND_S = 0.1
+_POLL_S = 0.1
 _RETRY_S = 1.0
 
 
 @contextmanager
-def acquire(home: Path, conninfo: str) -> Iterator[None]:
-    """Hold the cluster: its server is restarted if it dies, and the hold is given up if this process does."""
+def supervised(home: Path, conninfo: str) -> Iterator[tuple[Cluster, int]]:
+    """A cluster and the descriptor to hold it with. The hold is given up on exit, even if this process is killed."""
     cluster = Cluster(home, conninfo)
     with cluster.lock_file("holders") as hold, _spawn(home, conninfo, hold) as watchdog:
         try:
             try:
-                cluster.enter(hold)
-                yield
+                yield cluster, hold
             finally:
-                # The warden stays to the end, to finish the job should this process be killed while leaving.
+                # The watchdog stays to the end, to finish the job should this process be killed while leaving.
                 cluster.leave(hold, last=watchdog.kill)
         finally:
             watchdog.kill()
@@ -47,14 +46,14 @@ def _spawn(home: Path, conninfo: str, hold: int) -> subprocess.Popen[bytes]:
 
 def _watch(cluster: Cluster, hold: int, holder: int) -> None:
     # The holder makes the first start itself, and reports its failure.
-    time.sleep(_ROUND_S)
+    time.sleep(_POLL_S)
     while os.getppid() == holder:
         try:
             cluster.restart_if_down(hold)
         except (Refused, OSError):
             # The cause, such as a full disk, is in the server's log and may pass.
             time.sleep(_RETRY_S)
-        time.sleep(_ROUND_S)
+        time.sleep(_POLL_S)
     with suppress(Refused, OSError):
         cluster.leave(hold)
 
