@@ -10,6 +10,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.terms import Grants
 from questledger.domain.players.commands import Command
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.player import Player
 
 Stored = TypeVar("Stored")
 
@@ -52,6 +53,14 @@ class JournalCodec(Serializer[Entry]):
         return sha256(_canonical(replace(command, player_id="", correlation_id=None))).digest()[:16]
 
 
+class StateCodec(Serializer[Player]):
+    """Stores a player's state. One that was last written by release 0.1.0 is JSON."""
+
+    def decode(self, body: bytes) -> Player:
+        return msgspec.json.decode(body, type=Player) if body[:1] == b"{" else super().decode(body)
+
+
+STATES = StateCodec(Player)
 GRANT_SNAPSHOTS = Serializer(Grants)
 JOURNAL = JournalCodec()
 

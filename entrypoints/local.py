@@ -28,7 +28,7 @@ from questledger.domain.services.queries.reader import Reader
 from questledger.domain.services.support.erasure import Erased, Erasure
 from questledger.domain.services.support.exports import Exports
 from questledger.domain.services.support.preview import Preview
-from questledger.domain.services.write.ledger import pending_command
+from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.processor import CommandProcessor
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import ledger_stores
@@ -58,7 +58,7 @@ class LocalLedger:
         local.provide(lambda: lambda: self.now.astimezone(UTC), provides=Clock)
         local.provide(lambda: StructlogAuditLog(self._log_lines.extend), provides=AuditLog)
         self.container = make_container(LedgerProvider(), ledger_stores(), local)
-        self._run_round = self._blocking(self.container.get(CommandProcessor).run)
+        self._run_all = self._blocking(self.container.get(CommandProcessor).run_to_end)
         queries, history = self.container.get(PlayerQueries), self.container.get(HistoryQueries)
         self.player = self._blocking(queries.player)
         self.standing = self._blocking(queries.standing)
@@ -75,7 +75,7 @@ class LocalLedger:
 
     def run(self, command: Command, actor: str = "local") -> Any:
         """Run one command, and return its receipt."""
-        (result,) = self._run_round([pending_command(CommandEnvelope(_checked(command), actor), self._secret)])
+        (result,) = self._run_all([pending_command(CommandEnvelope(_checked(command), actor), self._secret)])
         if isinstance(result, Refusal):
             raise Refused(result)
         return result

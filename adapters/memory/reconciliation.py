@@ -7,11 +7,12 @@ from heapq import nsmallest
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Status
 from questledger.domain.ports.audit import JournalRow, LedgerSnapshot, StoredPlayer
 
 
 class MemoryReconciliationStore:
-    """The `BookStore`, and its own `Books`: nothing here suspends, so nothing changes while it is read."""
+    """The `ReconciliationStore`, and its own snapshot: nothing here suspends, so nothing changes meanwhile."""
 
     def __init__(self, tables: Tables) -> None:
         self._players = tables.players
@@ -19,17 +20,17 @@ class MemoryReconciliationStore:
     def open(self) -> AbstractAsyncContextManager[LedgerSnapshot]:
         return nullcontext(self)
 
-    async def accounts(self, after: int, limit: int) -> list[StoredPlayer]:
-        return [_account(self._players[key]) for key in nsmallest(limit, (key for key in self._players if key > after))]
+    async def players(self, after: int, limit: int) -> list[StoredPlayer]:
+        return [_stored(self._players[key]) for key in nsmallest(limit, (key for key in self._players if key > after))]
 
-    async def links(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
+    async def entries(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
         for key in sorted(key for key in self._players if after < key and (through is None or key <= through)):
             yield [(key, hashed.entry.seq, hashed.body, hashed.hash) for hashed in self._players[key].journal]
 
 
-def _account(rows: PlayerRows) -> StoredPlayer:
+def _stored(rows: PlayerRows) -> StoredPlayer:
     player, sums = rows.head.player, Counter[ContentId]()
     for delta in rows.deltas:
-        sums[delta.shifted.faction_id] += delta.shifted.applied
-    stored = (dict(rows.standings), dict(sums), len(rows.outcomes))
-    return StoredPlayer(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, *stored)
+        sums[delta.change.faction_id] += delta.change.applied
+    outcomes = sum(row.contract.status is Status.COMPLETED for row in rows.contracts.values())
+    return StoredPlayer(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, sums, outcomes)

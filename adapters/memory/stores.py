@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
 from datetime import datetime
+from heapq import nsmallest
 from itertools import accumulate, islice
 
 from msgspec.structs import replace
@@ -11,8 +12,9 @@ from questledger.adapters.memory.tables import Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, IdempotencyHistory
-from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow
-from questledger.domain.ports.ledger import PAGE_BYTES, LoadResult
+from questledger.domain.players.player import Player
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, outcome_in
+from questledger.domain.ports.ledger import PAGE_BYTES, LoadResult, Lookup, VersionedPlayer
 
 
 class _Store:
@@ -20,28 +22,40 @@ class _Store:
         self._tables = tables
         self._players = tables.players
 
+    def _ending(self, player: int, number: int) -> Entry | None:
+        rows = self._players.get(player)
+        if rows and (row := rows.contracts.get(number)) and row.seq and row.contract.status is not Status.ACTIVE:
+            return rows.journal[row.seq - 1].entry
+        return None
+
 
 class MemoryPlayerStore(_Store):
     """The `PlayerStore`."""
 
-    async def load(
-        self,
-        players: Collection[int],
-        keys: Collection[tuple[int, str]] = (),
-        event_ids: Collection[tuple[int, str]] = (),
-    ) -> LoadResult:
-        heads = {key: rows.head for key in players if (rows := self._players.get(key))}
+    def partition_of(self, key: int) -> int:
+        return 0
+
+    def last_seen(self, key: int) -> VersionedPlayer | None:
+        return rows.head if (rows := self._players.get(key)) else None
+
+    async def load(self, lookup: Lookup) -> LoadResult:
+        heads = {key: rows.head for key in lookup.players if (rows := self._players.get(key))}
         pasts: dict[int, IdempotencyHistory] = {}
-        for player, key in keys:
+        for player, key in lookup.keys:
             if (rows := self._players.get(player)) and (seq := rows.keys.get(key)):
                 pasts.setdefault(player, IdempotencyHistory()).keyed[key] = rows.journal[seq - 1].entry
-        for player, event_id in event_ids:
+        for player, event_id in lookup.event_ids:
             if (rows := self._players.get(player)) and event_id in rows.event_ids:
                 pasts.setdefault(player, IdempotencyHistory()).event_ids.add(event_id)
         return LoadResult(len(self._tables.packs), self._tables.revision, self._tables.test_now, heads, pasts)
 
+    async def page(self, after: int, limit: int) -> list[Player]:
+        keys = (key for key, rows in self._players.items() if key > after and rows.head.player.player_id)
+        return [self._players[key].head.player for key in nsmallest(limit, keys)]
+
     async def set_test_now(self, now: datetime) -> None:
         self._tables.test_now = now
+        self._tables.revision += 1
 
 
 class MemoryContractInstanceStore(_Store):
@@ -54,23 +68,18 @@ class MemoryContractInstanceStore(_Store):
     async def page(self, player: int, statuses: Collection[Status], after: int, limit: int) -> list[Contract]:
         if (rows := self._players.get(player)) is None:
             return []
-        later = (rows.contracts.get(number) for number in range(after + 1, rows.head.player.issued + 1))
-        return list(islice((row.contract for row in later if row and row.contract.status in statuses), limit))
+        later = (row.contract for number, row in rows.contracts.items() if number > after)
+        return list(islice((contract for contract in later if contract.status in statuses), limit))
 
-    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
-        return [
-            (player, rows.journal[row.seq - 1].entry)
-            for player, number in contracts
-            if (rows := self._players.get(player)) and (row := rows.contracts.get(number))
-            if row.contract.status is not Status.ACTIVE
-        ]
+    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry | None]]:
+        return [(player, entry) for player, number in contracts if (entry := self._ending(player, number))]
 
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
         held = rows.contracts if (rows := self._players.get(player)) else {}
         return {number: held[number].contract.template_id for number in numbers if number in held}
 
-    async def overdue_players(self, now: datetime, limit: int) -> list[str]:
-        players = (rows.head.player for rows in self._players.values())
+    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
+        players = (rows.head.player for key, rows in self._players.items() if key not in skipped)
         return list(islice((each.player_id for each in players if each.due_at and each.due_at <= now), limit))
 
     def clear(self, player: int, number: int) -> None:
@@ -85,20 +94,19 @@ class MemoryContractOutcomeStore(_Store):
     """The `ContractOutcomeStore`."""
 
     async def get(self, player: int, number: int) -> OutcomeRow | None:
-        rows = self._players.get(player)
-        return rows.outcomes.get(number) if rows else None
+        return outcome_in(entry, number) if (entry := self._ending(player, number)) else None
 
     def clear(self, player: int, number: int) -> None:
-        """A test fixture: drop a contract's outcome, if it is there."""
-        if rows := self._players.get(player):
-            rows.outcomes.pop(number, None)
+        """A test fixture: drop a contract's outcome, if it is there, and with it the finished contract."""
+        if self._ending(player, number):
+            del self._players[player].contracts[number]
 
 
 class MemoryFactionStandingStore(_Store):
     """The `FactionStandingStore`."""
 
     async def get_all(self, player: int) -> dict[ContentId, int]:
-        return dict(rows.standings) if (rows := self._players.get(player)) else {}
+        return dict(rows.head.player.standings) if (rows := self._players.get(player)) else {}
 
 
 class MemoryReputationDeltaStore(_Store):
@@ -108,9 +116,9 @@ class MemoryReputationDeltaStore(_Store):
         self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
     ) -> list[DeltaRow]:
         deltas = rows.deltas if (rows := self._players.get(player)) else []
-        start = bisect_right(deltas, after, key=lambda delta: (delta.seq, delta.position))
+        start = bisect_right(deltas, after, key=lambda delta: (delta.entry.seq, delta.position))
         later = (deltas[at] for at in range(start, len(deltas)))
-        return list(islice((delta for delta in later if faction_id in (None, delta.shifted.faction_id)), limit))
+        return list(islice((delta for delta in later if faction_id in (None, delta.change.faction_id)), limit))
 
 
 class MemoryJournalStore(_Store):

@@ -1,28 +1,31 @@
 """Erasure, and the reads of repairs and of checks against the log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
 from questledger.domain.ports.ledger import VersionedPlayer
-from questledger.domain.ports.support import Match
+from questledger.domain.ports.support import LastEntry, Match
 
 
 class MemorySupportStore:
-    """The `Eraser`, the `RepairStore` and the `WitnessStore`."""
+    """The `Eraser`, the `RepairStore` and the `HashLookup`."""
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
         self._players = tables.players
 
-    async def erase(self, key: int, tombstone_after: Callable[[int], Commit]) -> bool:
-        if not (player := self._players[key].head.player).player_id:
+    async def last_entry(self, key: int) -> LastEntry | None:
+        rows = self._players.get(key)
+        return LastEntry(rows.head.player.player_id, rows.head.player.seq, rows.head.hash) if rows else None
+
+    async def erase(self, tombstone: Commit) -> bool:
+        if self._players[key := tombstone.player.key].head.hash != tombstone.previous_head:
             return False
-        commit = tombstone_after(player.seq)
-        rows = self._players[key] = PlayerRows(VersionedPlayer(commit.player, commit.head))
-        self._tables.append(rows, commit.entries)
+        rows = self._players[key] = PlayerRows(VersionedPlayer(tombstone.player, tombstone.head))
+        self._tables.append(rows, tombstone.entries)
         return True
 
     async def window_end(self, start: int, contracts: int) -> int | None:
@@ -33,7 +36,7 @@ class MemorySupportStore:
 
     async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
         found = [
-            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status))
+            (key, -(row.seq or 0), -number, Match(key, rows.head.player.player_id, number, row.contract.status))
             for key, rows in self._players.items()
             if start <= key <= end
             for number, row in rows.contracts.items()

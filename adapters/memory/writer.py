@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+from questledger.adapters.memory.stores import MemoryPlayerStore
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import first_link
 from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS
-from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import DUPLICATE_ROW, STALE, VersionedPlayer
-from questledger.domain.refusals import INVALID_IDS, Refusal, Refused
+from questledger.domain.ports.commit import Commit, ContractRow
+from questledger.domain.ports.ledger import DUPLICATE_ROW, STALE, CommitResult, Lookup, VersionedPlayer
+from questledger.domain.refusals import INVALID_IDS, Refused
 
 
 class MemoryWriter:
@@ -19,14 +20,14 @@ class MemoryWriter:
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
 
-    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
+    async def commit(self, commits: Sequence[Commit], revision: int, lookup: Lookup) -> CommitResult:
         failures = {}
         for commit in commits:
             player = commit.player
             rows = self._tables.players.get(player.key) or PlayerRows(
                 VersionedPlayer(player, first_link(player.player_id))
             )
-            if rows.head.hash != commit.previous_head or revision != self._tables.revision:
+            if revision != self._tables.revision or _is_stale(rows, commit):
                 failures[player.key] = STALE
                 continue
             try:
@@ -38,22 +39,40 @@ class MemoryWriter:
             _write(rows, commit)
             self._tables.append(rows, commit.entries)
             self._tables.players[player.key] = rows
-        return failures
+        if (
+            not (stale := [commit for commit in commits if failures.get(commit.player.key) is STALE])
+            and not lookup.players
+        ):
+            return CommitResult(failures)
+        wanted = Lookup(
+            lookup.players | {commit.player.key for commit in stale},
+            lookup.keys + [(commit.player.key, key) for commit in commits for key in commit.keys],
+            lookup.event_ids + [(commit.player.key, id_) for commit in commits for id_ in commit.event_ids],
+        )
+        return CommitResult(failures, await MemoryPlayerStore(self._tables).load(wanted))
+
+    async def probe(self) -> None:
+        """Memory is always ready."""
+
+
+def _is_stale(rows: PlayerRows, commit: Commit) -> bool:
+    return (
+        rows.head.hash != commit.previous_head
+        or not rows.keys.keys().isdisjoint(commit.keys)
+        or not rows.event_ids.keys().isdisjoint(commit.event_ids)
+    )
 
 
 def _check_rows(rows: PlayerRows, commit: Commit) -> None:
-    ids = [commit.player.player_id, *commit.standings, *(delta.shifted.faction_id for delta in commit.deltas)]
+    ids = [commit.player.player_id, *(delta.change.faction_id for delta in commit.deltas)]
     ids += [row.contract.template_id for row in commit.contracts.values()]
-    paid = [outcome.number for outcome in commit.outcomes]
-    if not all(ids) or min([*paid, *commit.contracts], default=1) < 1:
+    if not all(ids) or min(commit.contracts, default=1) < 1:
         raise INVALID_IDS("A row has an empty id.")
-    places = [(delta.seq, delta.position) for delta in (*rows.deltas[-1:], *commit.deltas)]
+    places = [(delta.entry.seq, delta.position) for delta in (*rows.deltas[-1:], *commit.deltas)]
     if (
         commit.entries[0].entry.seq <= len(rows.journal)
-        or len({number for number in paid if number not in rows.outcomes}) < len(paid)
         or places != sorted(set(places))
-        or any(key in rows.keys for key in commit.keys)
-        or any(event_id in rows.event_ids for event_id in commit.event_ids)
+        or any(row.is_new and number in rows.contracts for number, row in commit.contracts.items())
     ):
         raise DUPLICATE_ROW("A row with this id is already stored.")
 
@@ -77,7 +96,6 @@ def _write(rows: PlayerRows, commit: Commit) -> None:
     rows.head = VersionedPlayer(commit.player, commit.head)
     rows.keys |= commit.keys
     rows.event_ids |= commit.event_ids
-    rows.contracts |= commit.contracts
-    rows.outcomes |= {outcome.number: outcome for outcome in commit.outcomes}
-    rows.standings |= commit.standings
+    for number, row in commit.contracts.items():
+        rows.contracts[number] = row if row.seq else ContractRow(rows.contracts[number].seq, row.contract)
     rows.deltas += commit.deltas

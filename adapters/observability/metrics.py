@@ -14,9 +14,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from questledger.domain.players.commands import kind_of
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.ledger import STALE, AuditEvent, AuditLog, Writer
+from questledger.domain.ports.ledger import STALE, AuditEvent, AuditLog, CommitResult, Lookup, Writer
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import Refusal
 from questledger.domain.services.delivery.feed import Feed, FeedPage
 
 _SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096)
@@ -58,16 +57,19 @@ class MeteredWriter:
         self._writer = writer
         self._metrics = metrics
 
-    async def commit(self, commits: Sequence[Commit], pack_version: int) -> dict[int, Refusal]:
+    async def commit(self, commits: Sequence[Commit], revision: int, lookup: Lookup) -> CommitResult:
         began = perf_counter()
-        failures = await self._writer.commit(commits, pack_version)
+        result = await self._writer.commit(commits, revision, lookup)
         self._metrics.commit_seconds.observe(perf_counter() - began)
-        if failures:
+        if failures := result.failures:
             self._metrics.conflicts.inc(sum(failure is STALE for failure in failures.values()))
             commits = [commit for commit in commits if commit.player.key not in failures]
         if commits:
             self._metrics.commit_entries.observe(sum([len(commit.entries) for commit in commits]))
-        return failures
+        return result
+
+    async def probe(self) -> None:
+        await self._writer.probe()
 
 
 class MeteredAuditLog:

@@ -1,6 +1,7 @@
 """The connection pool, which turns every loss of the database into one prompt refusal."""
 
 import asyncio
+import math
 import re
 import select
 import socket
@@ -27,8 +28,10 @@ _RECONNECT_S = 0.2
 _SLOW_S = 0.5
 _TICK_S = 0.25
 _PROBE_S = 1.25
-# Connection lost, resources spent, operator intervention, I/O failure, read-only server.
-_OUTAGE_STATES = ("08", "53", "57", "58", "25006")
+STATEMENT_S = 60.0
+# Connection lost, resources spent, operator intervention, I/O failure, read-only server, idle transaction ended,
+# lock timeout, and a function that a newer release has dropped.
+_OUTAGE_STATES = ("08", "53", "57", "58", "25006", "25P03", "55P03", "42883")
 
 
 def load_statements(name: str) -> dict[str, str]:
@@ -59,6 +62,7 @@ class Database:
         self._connect_error: psycopg.Error | None = None
         self._connect_s = 0.0
         self._lent_at: dict[AsyncConnection, float] = {}
+        self._deadlines: dict[AsyncConnection, float] = {}
         self._severed: set[AsyncConnection] = set()
         self._dials: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
@@ -88,9 +92,12 @@ class Database:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
         return await self.fetch(sql, params, prepare=False)
 
-    async def fetch(self, sql: str, params: Params = None, *, prepare: bool = True) -> list[tuple[Any, ...]]:
+    async def fetch(
+        self, sql: str, params: Params = None, *, prepare: bool = True, deadline_s: float = STATEMENT_S
+    ) -> list[tuple[Any, ...]]:
         """Run one statement, at most once, and return its rows: none if it is not a query."""
         connection = await self._borrow()
+        self._deadlines[connection] = self._lent_at[connection] + deadline_s
         try:
             cursor = connection.cursor(binary=True)
             await cursor.execute(sql, params, prepare=prepare)
@@ -115,7 +122,7 @@ class Database:
 
     async def _borrow(self) -> AsyncConnection:
         try:
-            # A server speaks to an idle connection only to say goodbye.
+            # An idle connection has input only if the server has closed it.
             while _has_input(connection := await self._pool.getconn()):
                 await connection.close()
                 await self._pool.putconn(connection)
@@ -132,6 +139,7 @@ class Database:
 
     async def _give_back(self, connection: AsyncConnection) -> None:
         del self._lent_at[connection]
+        self._deadlines.pop(connection, None)
         self._severed.discard(connection)
         await self._pool.putconn(connection)
 
@@ -166,21 +174,22 @@ class Database:
         return dial
 
     async def _watch(self) -> None:
-        # TCP timeouts miss a frozen server, and a pooler that has lost its own. A statement may rightly take
-        # minutes, so it is given up only when a new connection gets no answer either.
+        # TCP timeouts miss a frozen server, and a pooler that has lost its own. A slow statement is given up before
+        # its deadline only when a new connection gets no answer either.
         while True:
             await asyncio.sleep(_TICK_S)
             now = monotonic()
             slow = {each: at for each, at in self._lent_at.items() if now - at > _SLOW_S and _is_waiting(each)}
             if not slow:
                 continue
-            if await self._answers():
-                await asyncio.sleep(_SLOW_S)
-                continue
+            is_up = await self._answers()
             for connection, lent_at in slow.items():
-                if self._lent_at.get(connection) == lent_at and _is_waiting(connection):
+                is_late = not is_up or self._deadlines.get(connection, math.inf) < monotonic()
+                if is_late and self._lent_at.get(connection) == lent_at and _is_waiting(connection):
                     self._severed.add(connection)
                     _sever(connection)
+            if is_up:
+                await asyncio.sleep(_SLOW_S)
 
     async def _answers(self) -> bool:
         probe = asyncio.create_task(self._probe())
@@ -196,15 +205,15 @@ class Database:
         try:
             await (await self._start_dial()).close()
         except psycopg.Error as error:
-            # A server that turns a newcomer away, having no connection to spare, is alive. A pooler lets it in and
-            # then fails its statement.
+            # A server that refuses a connection because it has none to spare is alive. A pooler accepts the
+            # connection and then fails its statement.
             return error.sqlstate is None
         return True
 
 
 async def _dial(conninfo: str) -> AsyncConnection:
     connection = await AsyncConnection.connect(conninfo, autocommit=True)
-    query = asyncio.create_task(connection.execute(_SQL["backend_pid"]))
+    query = asyncio.create_task(connection.execute(_SQL["start_session"]))
     try:
         # Cancelling a statement waits on the server, which may be the very thing that hangs.
         cursor = await asyncio.shield(query)
@@ -214,7 +223,7 @@ async def _dial(conninfo: str) -> AsyncConnection:
         await connection.close()
         raise
     # A pooler announces a process id of its own making, and may lose or mix up prepared statements.
-    if await cursor.fetchone() != (connection.info.backend_pid,):
+    if (await cursor.fetchall())[0][0] != connection.info.backend_pid:
         connection.prepare_threshold = None
     return connection
 

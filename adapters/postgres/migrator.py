@@ -1,9 +1,13 @@
 """Brings a database's schema up to the code's."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from time import monotonic
+from typing import TypeVar
 
 import psycopg
 from msgspec import Struct
@@ -18,6 +22,8 @@ DATABASE_NEWER = RefusalCode("database_newer", RefusalKind.CONFLICT)
 MIGRATION_EDITED = RefusalCode("migration_edited", RefusalKind.CONFLICT)
 MIGRATION_FAILED = RefusalCode("migration_failed", RefusalKind.INVALID)
 
+Done = TypeVar("Done")
+
 _SQL = load_statements("migrator")
 
 
@@ -27,19 +33,32 @@ class _Migration(Struct, frozen=True):
     checksum: str
 
 
-def migrate(conninfo: str, folder: Traversable | None = None) -> list[str]:
-    """Apply the migrations that the database lacks, each in its own transaction, and return their names."""
+def migrate(
+    conninfo: str, folder: Traversable | None = None, progress: Callable[[str], object] | None = None
+) -> list[str]:
+    """Apply the migrations that the database lacks, each in its own transaction, and return their names.
+
+    `progress` is told of each step of an upgrade, but not of the creation of a new database.
+    """
     migrations = _read(folder or files("questledger.migrations"))
     try:
         connection = psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None)
     except psycopg.Error as error:
         # Not chained: the driver's error holds the connection, and so the password.
         raise STORE_UNAVAILABLE(f"cannot reach the database: {cause_of(error)}", sent=False) from None
-    applied = []
+    applied: list[str] = []
     with connection:
         _check_server(connection.info)
-        while name := _apply_next(connection, migrations):
+        # Nearly every call finds nothing to do, and must not wait for the lock to learn that.
+        total = len(_attempt("reading the applied migrations", lambda: _pending(connection, migrations)))
+        report = progress if progress and total < len(migrations) else lambda _: None
+        while len(applied) < total:
+            began = monotonic()
+            step = partial(_apply_next, connection, migrations, report, f"{len(applied) + 1} of {total}")
+            if not (name := _attempt("locking the migrations", step)):
+                break
             applied.append(name)
+            report(f"Applied {name} in {monotonic() - began:.1f} s.")
     return applied
 
 
@@ -65,29 +84,38 @@ def _check_server(server: psycopg.ConnectionInfo) -> None:
         )
 
 
-def _apply_next(connection: psycopg.Connection, migrations: list[_Migration]) -> str | None:
-    step = "reading the applied migrations"
-    try:
-        with connection.transaction():
-            connection.execute(_SQL["lock"])
-            tracked = connection.execute(_SQL["tracked"]).fetchone() == (True,)
-            pending = _pending(migrations, dict(connection.execute(_SQL["applied"])) if tracked else {})
-            if not pending:
-                return None
-            migration = pending[0]
-            step = f"migration {migration.name}"
-            if not tracked:
+def _apply_next(
+    connection: psycopg.Connection, migrations: list[_Migration], report: Callable[[str], object], place: str
+) -> str | None:
+    with connection.transaction():
+        connection.execute(_SQL["lock"])
+        if not (pending := _pending(connection, migrations)):
+            return None
+        migration = pending[0]
+        report(f"Applying {migration.name} ({place}). It is safe to interrupt, and goes on from here next time.")
+
+        def apply() -> None:
+            if len(pending) == len(migrations):
                 connection.execute(_SQL["track"])
             connection.execute(_SQL["record"], (migration.name, migration.checksum))
             connection.execute(migration.sql)
+
+        _attempt(f"migration {migration.name}", apply)
+    return migration.name
+
+
+def _attempt(step: str, work: Callable[[], Done]) -> Done:
+    try:
+        return work()
     except psycopg.Error as error:
         if is_outage(error):
             raise STORE_UNAVAILABLE(f"{step} was interrupted: {cause_of(error)}", sent=True) from error
         raise MIGRATION_FAILED(f"{step} failed and was rolled back: {cause_of(error)}") from error
-    return migration.name
 
 
-def _pending(migrations: list[_Migration], checksums: dict[str, str]) -> list[_Migration]:
+def _pending(connection: psycopg.Connection, migrations: list[_Migration]) -> list[_Migration]:
+    is_tracked = connection.execute(_SQL["tracked"]).fetchone() == (True,)
+    checksums: dict[str, str] = dict(connection.execute(_SQL["applied"])) if is_tracked else {}
     if unknown := sorted(checksums.keys() - {migration.name for migration in migrations}):
         raise DATABASE_NEWER(
             f"the database is newer than this code: it has migration {', '.join(unknown)}; upgrade Questledger"

@@ -30,23 +30,22 @@ class PostgresPackStore:
 
     async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
         content, digest = pack_document(pack)
-        async with self._database.connection() as connection, connection.transaction():
-            await connection.execute(_SQL["hold_commits"])
-            versions = list(map(_version, await (await connection.execute(_SQL["versions"])).fetchall()))
-            if not is_new(digest, versions, only_unseen=only_unseen):
-                return Published(versions[-1], changed=False)
-            cursor = await connection.execute(_SQL["publish"], (digest, actor, reason, document(msgspec.Raw(content))))
-            return Published(_version((await cursor.fetchall())[0]), changed=True)
+        while is_new(digest, versions := await self.versions(), only_unseen=only_unseen):
+            version = len(versions) + 1
+            params = (version, digest, actor, reason, document(msgspec.Raw(content)))
+            ((published_at,),) = await self._database.fetch(_SQL["publish"], params)
+            if published_at:
+                return Published(_version((version, digest, published_at, actor, reason)), changed=True)
+        return Published(versions[-1], changed=False)
 
     async def pauses(self) -> list[Pause]:
         rows = await self._database.fetch_unprepared(_SQL["pauses"])
         return [Pause(template_id, paused_at.astimezone(UTC), *rest) for template_id, paused_at, *rest in rows]
 
     async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
-        change = (_SQL["pause"], msgspec.structs.astuple(pause)) if pause else (_SQL["resume"], (template_id,))
-        async with self._database.connection() as connection, connection.transaction():
-            await connection.execute(_SQL["hold_commits"])
-            return (await connection.execute(*change)).rowcount > 0
+        params = msgspec.structs.astuple(pause) if pause else (template_id, None, None, None)
+        ((changed,),) = await self._database.fetch(_SQL["pause"], params)
+        return bool(changed)
 
 
 def _version(row: tuple[Any, ...]) -> PackVersion:

@@ -1,128 +1,157 @@
 """Loads players: their stored state, plus any entries after it."""
 
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import reduce
+from typing import Any
 
-import msgspec
-from cachetools import LRUCache
-from msgspec import Raw, Struct
-
+from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.json_params import document
-from questledger.adapters.serializers import JOURNAL
-from questledger.domain.players.journal import IdempotencyHistory, apply, next_link
+from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.rows import claim_columns
+from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateCache
+from questledger.adapters.serializers import JOURNAL, STATES
+from questledger.domain.players.journal import IdempotencyHistory, apply, first_link, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import LoadResult, VersionedPlayer
+from questledger.domain.ports.ledger import LoadResult, Lookup, VersionedPlayer
 
-# A state is rewritten once it has no more than this many bytes for each entry since the last time.
-STATE_BYTES_PER_ENTRY = 1024
-# Counted as stored JSON, which is about a sixth of the memory that it takes.
-CACHED_STATE_BYTES = 4 * 2**20
+# The kinds of row that `load_players` and `commit_players` return.
+RULES, PLAYER, USED_KEY, USED_EVENT_ID, UNWRITTEN = range(5)
 
 _SQL = load_statements("ledger")
-_CLAIM = 2
-_decode_state = msgspec.json.Decoder(Player).decode
-_decode_moment = msgspec.json.Decoder(tuple[int, datetime | None]).decode
-_encode_state = msgspec.json.Encoder().encode
+# What decoding or applying damaged bytes can raise.
+_DAMAGE = (ValueError, LookupError, TypeError)
 
-
-class _Wanted(Struct, gc=False):
-    key: int
-    known: int
-
-
-class _WantedClaim(Struct, gc=False):
-    player: int
-    is_event: bool
-    name: str
-
-
-class _Large(Struct, frozen=True, gc=False):
-    head: VersionedPlayer
-    state_seq: int
-    size: int
-
-
-class PlayerStateCache:
-    """Players whose state is too large to read and write for every command, as this process last saw them."""
-
-    def __init__(self) -> None:
-        self._cache = LRUCache[int, _Large](CACHED_STATE_BYTES, lambda large: min(large.size, CACHED_STATE_BYTES))
-
-    def among(self, keys: Collection[int]) -> dict[int, _Large]:
-        """Those of these players that are held."""
-        return {key: self._cache[key] for key in keys if key in self._cache} if self._cache else {}
-
-    def hold(self, head: VersionedPlayer, state_seq: int, size: int) -> None:
-        """Note a committed state, and how large it was when last stored."""
-        if size > STATE_BYTES_PER_ENTRY:
-            self._cache[head.player.key] = _Large(head, state_seq, size)
-        elif self._cache:
-            self.drop(head.player.key)
-
-    def drop(self, key: int) -> None:
-        """Forget a player."""
-        self._cache.pop(key, None)
-
-    @staticmethod
-    def to_store(player: Player, large: _Large | None) -> Raw | None:
-        """The state as JSON, or None while rewriting it would cost too much for the entries since it was stored."""
-        if large and large.size > STATE_BYTES_PER_ENTRY * (player.seq - large.state_seq):
-            return None
-        return Raw(_encode_state(player))
+Rows = Sequence[tuple[Any, ...]]
 
 
 class PostgresPlayerStore:
-    """The `PlayerStore`. Every load asks the database, so what is cached is never served stale."""
+    """The `PlayerStore`."""
 
-    def __init__(self, database: Database, state_cache: PlayerStateCache) -> None:
+    def __init__(self, database: Database, partitions: Partitions, cache: PlayerStateCache) -> None:
         self._database = database
-        self._large = state_cache
+        self._partitions = partitions
+        self._cache = cache
+        self.partition_of = partitions.of
 
-    async def load(
-        self,
-        players: Collection[int],
-        keys: Collection[tuple[int, str]] = (),
-        event_ids: Collection[tuple[int, str]] = (),
-    ) -> LoadResult:
-        held = self._large.among(players)
-        wanted = [_Wanted(key, held[key].head.player.seq if key in held else 0) for key in players]
-        claims = [_WantedClaim(player, False, name) for player, name in keys]
-        claims += [_WantedClaim(player, True, name) for player, name in event_ids]
-        identity, *rows = await self._database.fetch(_SQL["load"], (document(wanted), document(claims)))
-        revision, test_now = _decode_moment(identity[3])
-        loaded = LoadResult(identity[1], revision, test_now and test_now.astimezone(UTC), {}, {})
-        for part, key, hash_, content, bodies in rows:
-            if part == _CLAIM:
-                past = loaded.pasts.setdefault(key, IdempotencyHistory())
-                if bodies:
-                    past.keyed[content] = JOURNAL.decode(bodies[0])
-                else:
-                    past.event_ids.add(content)
-            elif head := self._head(hash_, content, bodies or (), held.get(key)):
-                loaded.heads[key] = head
-            else:
-                self._large.drop(key)
-                return await self.load(players, keys, event_ids)
-        return loaded
+    def last_seen(self, key: int) -> VersionedPlayer | None:
+        return cached.head if (cached := self._cache.get(key)) else None
+
+    async def load(self, lookup: Lookup) -> LoadResult:
+        if len(partitions := self._partitions.among(lookup.players)) > 1:
+            first, *rest = await asyncio.gather(*(self.load(self.within(each, lookup)) for each in partitions))
+            for loaded in rest:
+                first.heads.update(loaded.heads)
+                first.pasts.update(loaded.pasts)
+                first.unreadable.update(loaded.unreadable)
+            return first
+        cached = self._cache.among(lookup.players)
+        partition = partitions.pop() if partitions else self._partitions.ids[0]
+        rows = await self._database.fetch(
+            _SQL["load"], (partition, *self.wanted(lookup, cached), *claim_columns(lookup))
+        )
+        return await self.decode(rows, cached) or await self.load(lookup)
+
+    async def page(self, after: int, limit: int) -> list[Player]:
+        players = []
+        for key, head, state, bodies in await self._database.fetch_unprepared(_SQL["players"], (after, limit)):
+            try:
+                players.append(apply(STATES.decode(state), map(JOURNAL.decode, bodies or ())))
+            except _DAMAGE:
+                rebuilt = await self._rebuild(key, head)
+                players.append(rebuilt.head.player if rebuilt else Player("", key))
+        return players
 
     async def set_test_now(self, now: datetime) -> None:
         await self._database.fetch(_SQL["set_test_now"], (now,))
 
-    def _head(
-        self, hash_: bytes, state: str | None, bodies: Sequence[bytes], held: _Large | None
-    ) -> VersionedPlayer | None:
-        """The player at the stored head, or None if what this process holds is not on the way there."""
-        if state is None and held:
-            if reduce(next_link, bodies, held.head.hash) != hash_:
-                return None
-            player, state_seq, size = held.head.player, held.state_seq, held.size
-        else:
-            assert state is not None, "a player's row has no state"
-            player, size = _decode_state(state), len(state)
-            state_seq = player.seq
-        head = VersionedPlayer(apply(player, map(JOURNAL.decode, bodies)) if bodies else player, hash_)
-        if held or size > STATE_BYTES_PER_ENTRY:
-            self._large.hold(head, state_seq, size)
-        return head
+    def within(self, partition: int, lookup: Lookup) -> Lookup:
+        """The part of a lookup that concerns one partition."""
+        of = self._partitions.of
+        return Lookup(
+            {key for key in lookup.players if of(key) == partition},
+            [each for each in lookup.keys if of(each[0]) == partition],
+            [each for each in lookup.event_ids if of(each[0]) == partition],
+        )
+
+    @staticmethod
+    def wanted(lookup: Lookup, cached: Mapping[int, CachedPlayer]) -> tuple[str | None, str | None]:
+        """The keys to read, and the seq up to which this process has each."""
+        if not (keys := list(lookup.players)):
+            return None, None
+        return literal(keys), literal([cached[key].head.player.seq if key in cached else 0 for key in keys])
+
+    async def decode(self, rows: Rows, cached: Mapping[int, CachedPlayer]) -> LoadResult | None:
+        """What the database sent on top of `cached`. None if what this process knew was wrong, and is now dropped."""
+        if not rows or rows[0][0] != RULES:
+            await self._partitions.refresh()
+            return None
+        _, revision, pack_version, *_, test_now = rows[0]
+        loaded, is_whole = LoadResult(pack_version, revision, test_now and test_now.astimezone(UTC)), True
+        for kind, key, state_seq, head, content, bodies, _ in rows[1:]:
+            if kind != PLAYER:
+                _add_claim(loaded, key, content.decode(), bodies)
+                continue
+            try:
+                found = _caught_up(cached.get(key), state_seq, head, content, bodies)
+            except _DAMAGE:
+                if not (found := await self._rebuild(key, head)):
+                    self._cache.drop(key)
+                    loaded.unreadable.add(key)
+                    continue
+            if found is None:
+                self._cache.drop(key)
+                is_whole = False
+                continue
+            loaded.heads[key] = found.head
+            # A commit of this process may have cached a later state meanwhile.
+            if (latest := self._cache.get(key)) is cached.get(key) or not latest or latest.head.hash == head:
+                self._cache.put(key, found)
+        return loaded if is_whole else None
+
+    async def _rebuild(self, key: int, head: bytes) -> CachedPlayer | None:
+        """A player whose stored state is damaged, from their journal, if that is whole. The next commit stores them."""
+        rows = await self._database.fetch_unprepared(
+            _SQL["whole_journal"], {"part": self.partition_of(key), "key": key}
+        )
+        for player_id, bodies in rows:
+            player, link = Player(player_id, key), first_link(player_id)
+            try:
+                for body in bodies:
+                    player, link = apply(player, [JOURNAL.decode(body)]), next_link(link, body)
+                    if link == head:
+                        return CachedPlayer(VersionedPlayer(player, head), 0, 0)
+            except _DAMAGE:
+                break
+        return None
+
+
+def _caught_up(
+    cached: CachedPlayer | None, state_seq: int, head: bytes, state: bytes | None, bodies: Sequence[bytes] | None
+) -> CachedPlayer | None:
+    """The player at the stored head, or None if the cached one is from another history, as after a failover."""
+    if state is None and cached:
+        if not bodies:
+            return cached if cached.head.hash == head else None
+        if reduce(next_link, bodies, cached.head.hash) != head:
+            return None
+        player, state_bytes = cached.head.player, cached.state_bytes
+    else:
+        state = state or b""
+        player, state_bytes = STATES.decode(state), len(state)
+        if player.seq != state_seq:
+            raise ValueError("the state is not the one that its row names")
+    player = apply(player, map(JOURNAL.decode, bodies)) if bodies else player
+    return CachedPlayer(VersionedPlayer(player, head), state_seq, state_bytes)
+
+
+def _add_claim(loaded: LoadResult, key: int, name: str, bodies: Sequence[bytes] | None) -> None:
+    past = loaded.pasts.setdefault(key, IdempotencyHistory())
+    if bodies is None:
+        past.event_ids.add(name)
+        return
+    try:
+        past.keyed[name] = JOURNAL.decode(bodies[0])
+    except _DAMAGE:
+        loaded.unreadable.add(key)

@@ -1,114 +1,87 @@
-"""The rows of a commit, named as `commit_players` reads them."""
+"""The rows of a commit, as the columns that `commit_players` takes."""
 
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from msgspec import Raw, Struct
+import msgspec
 
-from questledger.adapters.serializers import GRANT_SNAPSHOTS
+from questledger.adapters.postgres.arrays import blobs, literal, texts
 from questledger.domain.players.contract import Status
 from questledger.domain.ports.commit import Commit
+from questledger.domain.ports.ledger import Lookup
+
+Column = str | bytes | None
+_Row = tuple[Any, ...]
+_Encoders = tuple[Callable[[Any], Column], ...]
+
+_PLAYER: _Encoders = (literal, literal, lambda ids: texts(ids) if any(each is not None for each in ids) else None)
+_PLAYER += (literal, blobs, blobs, blobs)
+_ENTRY: _Encoders = (literal, literal, blobs, blobs)
+_CHANGED: _Encoders = (literal, literal, literal, literal, literal, literal, blobs)
+_ISSUED: _Encoders = (*_CHANGED, literal, texts, texts)
+_DELTA: _Encoders = (literal, literal, literal, literal, texts)
+_CLAIM: _Encoders = (literal, literal, texts, literal)
+
+_to_json = msgspec.json.Encoder().encode
 
 
-class _Row(Struct, omit_defaults=True, gc=False):
-    pass
-
-
-class _Player(_Row, gc=False):
-    key: int
-    seq: int
-    player_id: str
-    head: bytes
-    previous_head: bytes
-    state: Raw | None = None
-    state_seq: int | None = None
-
-
-class _Entry(_Row, gc=False):
-    player: int
-    seq: int
-    hash: bytes
-    body: bytes
-
-
-class _Contract(_Row, gc=False):
-    player: int
-    number: int
-    seq: int
-    status: Status
-    pack_version: int
-    slot: int
-    board_id: str
-    template_id: str
-    due_at: datetime | None = None
-    progress: tuple[int, ...] = ()
-
-
-class _Outcome(_Row, gc=False):
-    player: int
-    number: int
-    seq: int
-    granted: bytes
-    recorded_at: datetime
-
-
-class _Standing(_Row, gc=False):
-    player: int
-    faction_id: str
-    standing: int
-
-
-class _Delta(_Row, gc=False):
-    player: int
-    seq: int
-    position: int
-    recorded_at: datetime
-    faction_id: str
-    requested: int
-    applied: int
-    resulting: int
-    source_kind: str
-    contract: int
-    source_id: str | None = None
-
-
-class _Claim(_Row, gc=False):
-    player: int
-    seq: int
-    is_event: bool
-    name: str
-
-
-def rows_of(commits: Sequence[Commit], states: Sequence[Raw | None]) -> list[list[_Row]]:
-    """One list for each table, in the order of the function's arguments."""
-    tables: list[list[_Row]] = [[] for _ in range(7)]
-    players, entries, contracts, outcomes, standings, deltas, claims = tables
-    for commit, state in zip(commits, states, strict=True):
-        key, seq = commit.player.key, commit.player.seq
-        state_seq = None if state is None else seq
-        players.append(_Player(key, seq, commit.player.player_id, commit.head, commit.previous_head, state, state_seq))
+def commit_columns(
+    commits: Sequence[Commit], known: Sequence[int], states: Sequence[bytes | None], lookup: Lookup
+) -> list[Column]:
+    """Every table's columns, in the order of the function's arguments."""
+    players, entries, changed, issued, deltas = [], [], [], [], []
+    claims = _claim_rows(lookup)
+    for commit, known_seq, state in zip(commits, known, states, strict=True):
+        player = commit.player
+        key, new_id = player.key, player.player_id if commit.entries[0].entry.seq == 1 else None
+        players.append((key, known_seq, new_id, player.seq, commit.previous_head, commit.head, state))
         for hashed in commit.entries:
-            entries.append(_Entry(key, hashed.entry.seq, hashed.hash, hashed.body))
-        # A slot's older contract must close before the next one opens in it.
-        for number in sorted(commit.contracts):
-            row = commit.contracts[number]
+            entries.append((key, hashed.entry.seq, hashed.hash, hashed.body))
+        for number, row in commit.contracts.items():
             each = row.contract
-            live = (each.due_at(), each.progress) if each.status is Status.ACTIVE else ()
-            place = (each.pack_version, each.slot, each.board_id, each.template_id)
-            contracts.append(_Contract(key, number, row.seq, each.status, *place, *live))
-        for paid in commit.outcomes:
-            outcomes.append(
-                _Outcome(key, paid.number, paid.seq, GRANT_SNAPSHOTS.encode(paid.granted), paid.recorded_at)
+            is_active = each.status is Status.ACTIVE
+            progress = _to_json(each.progress) if is_active and each.progress else None
+            columns = (
+                key,
+                number,
+                row.seq,
+                each.status,
+                each.pack_version,
+                each.due_at() if is_active else None,
+                progress,
             )
-        for faction_id, standing in commit.standings.items():
-            standings.append(_Standing(key, faction_id, standing))
+            if row.is_new:
+                issued.append((*columns, each.slot, each.board_id, each.template_id))
+            else:
+                changed.append(columns)
         for delta in commit.deltas:
-            shift, source = delta.shifted, delta.shifted.source
-            amounts = (shift.faction_id, shift.requested, shift.applied, shift.resulting)
-            cause = (source.kind, source.contract, source.id)
-            deltas.append(_Delta(key, delta.seq, delta.position, delta.recorded_at, *amounts, *cause))
-        for name, at in commit.keys.items():
-            claims.append(_Claim(key, at, False, name))
-        for name, at in commit.event_ids.items():
-            claims.append(_Claim(key, at, True, name))
-    return tables
+            deltas.append((key, delta.entry.seq, delta.position, delta.change.applied, delta.change.faction_id))
+        for name, seq in commit.keys.items():
+            claims.append((key, False, name, seq))
+        for name, seq in commit.event_ids.items():
+            claims.append((key, True, name, seq))
+    return [
+        *_columns(players, _PLAYER),
+        *_columns(entries, _ENTRY),
+        *_columns(changed, _CHANGED),
+        *_columns(issued, _ISSUED),
+        *_columns(deltas, _DELTA),
+        *_columns(claims, _CLAIM),
+    ]
+
+
+def claim_columns(lookup: Lookup) -> list[Column]:
+    """The keys and event ids to look up, as `load_players` takes them."""
+    return _columns(_claim_rows(lookup), _CLAIM)[:-1]
+
+
+def _claim_rows(lookup: Lookup) -> list[_Row]:
+    rows: list[_Row] = [(player, False, name, None) for player, name in lookup.keys]
+    return rows + [(player, True, name, None) for player, name in lookup.event_ids]
+
+
+def _columns(rows: Sequence[_Row], encoders: _Encoders) -> list[Column]:
+    """Null arrays for no rows, so that SQL can skip the statement."""
+    if not rows:
+        return [None] * len(encoders)
+    return [encode(column) for encode, column in zip(encoders, zip(*rows, strict=True), strict=True)]

@@ -1,25 +1,36 @@
 """The stores that serve history."""
 
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import datetime
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
+from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.serializers import GRANT_SNAPSHOTS, JOURNAL
+from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.players import PostgresPlayerStore
+from questledger.adapters.serializers import JOURNAL
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Source, StandingChanged
+from questledger.domain.players.changes import StandingChanged
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
-from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow
-from questledger.domain.ports.ledger import PAGE_BYTES
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, outcome_in
+from questledger.domain.ports.ledger import PAGE_BYTES, PLAYER_UNREADABLE, Lookup
+from questledger.domain.refusals import Refused
 
 _SQL = load_statements("ledger")
+_decode_progress = msgspec.json.Decoder(tuple[int, ...]).decode
 
 
 class _Store:
-    def __init__(self, database: Database) -> None:
-        self._query = database.fetch_unprepared
+    def __init__(self, database: Database, partitions: Partitions) -> None:
+        self._fetch = database.fetch_unprepared
+        self._partitions = partitions
+
+    async def _rows(self, name: str, player: int, **params: object) -> list[tuple[Any, ...]]:
+        return await self._fetch(_SQL[name], {"part": self._partitions.of(player), "player": player, **params})
 
 
 class PostgresContractInstanceStore(_Store):
@@ -30,38 +41,61 @@ class PostgresContractInstanceStore(_Store):
         return found[0] if found and found[0].number == number else None
 
     async def page(self, player: int, statuses: Collection[Status], after: int, limit: int) -> list[Contract]:
-        params = {"player": player, "statuses": [each.value for each in statuses], "after": after, "limit": limit}
+        rows = await self._rows("contracts", player, statuses=literal(list(statuses)), after=after, limit=limit)
         contracts = []
-        for number, progress, body in await self._query(_SQL["contracts"], params):
+        for number, progress, body in rows:
             contract = contract_in(JOURNAL.decode(body), number)
-            contracts.append(replace(contract, progress=tuple(progress)) if progress else contract)
+            contracts.append(replace(contract, progress=_decode_progress(progress)) if progress else contract)
         return contracts
 
-    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
-        params = ([player for player, _ in contracts], [number for _, number in contracts])
-        return [(player, JOURNAL.decode(body)) for player, body in await self._query(_SQL["endings"], params)]
+    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry | None]]:
+        found = list[tuple[int, Entry | None]]()
+        for partition in self._partitions.among(player for player, _ in contracts):
+            players, numbers = zip(
+                *(each for each in contracts if self._partitions.of(each[0]) == partition), strict=True
+            )
+            params = {"part": partition, "players": literal(players), "numbers": literal(numbers)}
+            for player, body in await self._fetch(_SQL["endings"], params):
+                try:
+                    found.append((player, JOURNAL.decode(body or b"")))
+                except ValueError:
+                    found.append((player, None))
+        return found
 
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
-        return dict(await self._query(_SQL["templates"], (player, list(numbers))))
+        return dict(await self._rows("templates", player, numbers=literal(list(numbers))))
 
-    async def overdue_players(self, now: datetime, limit: int) -> list[str]:
-        return [player_id for (player_id,) in await self._query(_SQL["overdue_players"], (now, limit))]
+    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
+        params = {"now": now, "limit": limit, "skipped": literal(list(skipped))}
+        rows = []
+        for partition in self._partitions.ids:
+            rows += await self._fetch(_SQL["overdue_players"], params | {"part": partition})
+        return [player_id for (player_id,) in rows]
 
 
-class PostgresContractOutcomeStore(_Store):
-    """The `ContractOutcomeStore`."""
+class PostgresContractOutcomeStore:
+    """The `ContractOutcomeStore`. An outcome is part of the entry that ended its contract."""
+
+    def __init__(self, contracts: PostgresContractInstanceStore) -> None:
+        self._contracts = contracts
 
     async def get(self, player: int, number: int) -> OutcomeRow | None:
-        for _, seq, granted, recorded_at in await self._query(_SQL["outcome"], (player, number)):
-            return OutcomeRow(number, seq, GRANT_SNAPSHOTS.decode(granted), recorded_at.astimezone(UTC))
+        for _, entry in await self._contracts.endings([(player, number)]):
+            if entry is None:
+                raise Refused(PLAYER_UNREADABLE)
+            return outcome_in(entry, number)
         return None
 
 
-class PostgresFactionStandingStore(_Store):
-    """The `FactionStandingStore`."""
+class PostgresFactionStandingStore:
+    """The `FactionStandingStore`. Standings are part of the player's state."""
+
+    def __init__(self, players: PostgresPlayerStore) -> None:
+        self._players = players
 
     async def get_all(self, player: int) -> dict[ContentId, int]:
-        return dict(await self._query(_SQL["standings"], (player,)))
+        head = (await self._players.load(Lookup({player}))).heads.get(player)
+        return dict(head.player.standings) if head else {}
 
 
 class PostgresReputationDeltaStore(_Store):
@@ -70,14 +104,13 @@ class PostgresReputationDeltaStore(_Store):
     async def page(
         self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
     ) -> list[DeltaRow]:
-        params = {"player": player, "faction_id": faction_id, "seq": after[0], "position": after[1], "limit": limit}
+        rows = await self._rows("deltas", player, faction_id=faction_id, seq=after[0], position=after[1], limit=limit)
         return [
-            DeltaRow(
-                seq, position, StandingChanged(Source(kind, contract, source_id), *shift), recorded_at.astimezone(UTC)
-            )
-            for seq, position, kind, contract, source_id, *shift, recorded_at in await self._query(
-                _SQL["deltas"], params
-            )
+            DeltaRow(entry, position, change)
+            for positions, body in rows
+            for entry in [JOURNAL.decode(body)]
+            for position in positions
+            if isinstance(change := entry.changes[position], StandingChanged)
         ]
 
 
@@ -85,6 +118,7 @@ class PostgresJournalStore(_Store):
     """The `JournalStore`."""
 
     async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[HashedEntry]:
-        params = {"player": player, "after": after, "limit": limit, "step": -1 if backwards else 1, "bytes": PAGE_BYTES}
-        rows = await self._query(_SQL["journal"], params)
+        rows = await self._rows(
+            "journal", player, after=after, limit=limit, step=-1 if backwards else 1, bytes=PAGE_BYTES
+        )
         return [HashedEntry(JOURNAL.decode(body), body, hash_) for body, hash_ in rows]

@@ -1,36 +1,40 @@
 """Erasure, and the reads of repairs and of checks against the log."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.postgres.players import PlayerStateCache
+from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.state_cache import PlayerStateCache
+from questledger.adapters.serializers import STATES
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.support import Match
+from questledger.domain.ports.support import LastEntry, Match
 
 _SQL = load_statements("support")
 
 
 class PostgresSupportStore:
-    """The `Eraser`, the `RepairStore` and the `WitnessStore`."""
+    """The `Eraser`, the `RepairStore` and the `HashLookup`."""
 
-    def __init__(self, database: Database, state_cache: PlayerStateCache) -> None:
+    def __init__(self, database: Database, partitions: Partitions, cache: PlayerStateCache) -> None:
         self._database = database
-        self._large = state_cache
+        self._partitions = partitions
+        self._cache = cache
 
-    async def erase(self, key: int, tombstone_after: Callable[[int], Commit]) -> bool:
-        async with self._database.connection() as connection, connection.transaction():
-            # The same order as a commit's: the shared lock, then the player's row.
-            await connection.execute(_SQL["share_commit_lock"])
-            if row := await (await connection.execute(_SQL["hold_player"], (key,), prepare=False)).fetchone():
-                commit = tombstone_after(row[0])
-                notice = (commit.player.seq, commit.previous_head, commit.entries[0].body)
-                await connection.execute(_SQL["erase"], (key, *notice, document(commit.player)))
-        self._large.drop(key)
-        return row is not None
+    async def last_entry(self, key: int) -> LastEntry | None:
+        rows = await self._database.fetch_unprepared(_SQL["last_entry"], (self._partitions.of(key), key))
+        return LastEntry(*rows[0]) if rows else None
+
+    async def erase(self, tombstone: Commit) -> bool:
+        player, (notice,) = tombstone.player, tombstone.entries
+        where = (player.key, self._partitions.of(player.key), tombstone.previous_head)
+        params = (*where, player.seq, notice.hash, notice.body, STATES.encode(player))
+        ((erased,),) = await self._database.fetch(_SQL["erase"], params)
+        self._cache.drop(player.key)
+        return bool(erased)
 
     async def window_end(self, start: int, contracts: int) -> int | None:
         rows = await self._database.fetch_unprepared(_SQL["window_end"], (start, contracts - 1))

@@ -1,5 +1,6 @@
 """Ids of players and of what they own. All derive from the player's key, so none needs a look-up or an index."""
 
+import re
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -8,6 +9,7 @@ from questledger.domain.refusals import INVALID_IDS
 
 LAST_KEY = 2**63 - 1
 _MAX_NUMBER_DIGITS = 9
+_QUOTED = re.compile(r'"((?:[^"\\]|\\["\\])*)"')
 
 
 def player_id_of(text: str) -> str:
@@ -23,6 +25,14 @@ def player_id_of(text: str) -> str:
     if "\ufffd" in player_id:
         raise INVALID_IDS(f"The player id {player_id!r} was not sent as UTF-8.")
     return player_id
+
+
+def canonical_key(idempotency_key: str) -> str:
+    """Spell an idempotency key as it is stored: trimmed, and unquoted if it is a structured-field string (RFC 8941)."""
+    key = idempotency_key.strip()
+    while key[:1] == '"' and (quoted := _QUOTED.fullmatch(key)):
+        key = re.sub(r"\\(.)", r"\1", quoted[1]).strip()
+    return key
 
 
 def player_key(secret: bytes, player_id: str) -> int:

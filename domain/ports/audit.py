@@ -25,7 +25,6 @@ class StoredPlayer(Struct, frozen=True):
     head: bytes
     state_seq: int
     state: Player | None
-    standings: dict[ContentId, int]
     delta_sums: dict[ContentId, int]
     outcomes: int
 
@@ -33,22 +32,22 @@ class StoredPlayer(Struct, frozen=True):
 class LedgerSnapshot(Protocol):
     """The stores at one instant."""
 
-    async def accounts(self, after: int, limit: int) -> list[StoredPlayer]:
-        """Accounts in key order."""
+    async def players(self, after: int, limit: int) -> list[StoredPlayer]:
+        """Players in key order."""
 
-    def links(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
+    def entries(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:
         """The entries of a range of keys, in key and seq order, a few hundred at a time."""
 
 
 class ReconciliationStore(Protocol):
-    """Opens the books without holding up any writer."""
+    """Opens snapshots without holding up any writer."""
 
     def open(self) -> AbstractAsyncContextManager[LedgerSnapshot]:
         """A consistent view, for as long as the context lasts."""
 
 
 class LoggedHash(Struct, frozen=True, gc=False):
-    """The log saw an entry committed."""
+    """The hash that the log recorded for an entry."""
 
     player_id: str
     seq: int
@@ -56,13 +55,13 @@ class LoggedHash(Struct, frozen=True, gc=False):
 
 
 class LoggedErasure(Struct, frozen=True, gc=False):
-    """The log saw a player erased."""
+    """An erasure that the log recorded."""
 
     player_key: str
 
 
 class Discrepancy(Struct, frozen=True, gc=False):
-    """A sighting that the journal lacks, by its position among those asked about. `last_seq` is None for nobody."""
+    """A logged hash that the journal lacks, by its position among those asked about. `last_seq` is None for nobody."""
 
     position: int
     last_seq: int | None

@@ -1,11 +1,11 @@
-"""What is written for one player in one commit: journal entries, and the rows that they imply."""
+"""What is written for one player in one commit: journal entries, and the rows that index them."""
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
     ContractAmended,
     ContractEnded,
@@ -16,12 +16,12 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.journal import Entry, reversal_key
+from questledger.domain.players.journal import Entry, IdempotencyHistory, ending_of, reversal_key
 from questledger.domain.players.player import Player
 
 
 class HashedEntry(Struct, frozen=True, gc=False):
-    """An entry with its stored bytes and their place in the player's hash chain."""
+    """An entry with its stored bytes and its hash in the player's chain."""
 
     entry: Entry
     body: bytes
@@ -29,14 +29,15 @@ class HashedEntry(Struct, frozen=True, gc=False):
 
 
 class ContractRow(Struct, frozen=True, gc=False):
-    """A contract, and the entry that opened, amended or ended it."""
+    """A contract, and the entry that issued, amended or ended it. `seq` is None if only its progress has moved."""
 
-    seq: int
+    seq: int | None
     contract: Contract
+    is_new: bool = False
 
 
 class OutcomeRow(Struct, frozen=True, gc=False):
-    """The grant snapshot of a completed contract. A contract has at most one."""
+    """What a completed contract granted. A contract has at most one."""
 
     number: int
     seq: int
@@ -47,49 +48,53 @@ class OutcomeRow(Struct, frozen=True, gc=False):
 class DeltaRow(Struct, frozen=True, gc=False):
     """A change of standing, at its position in its entry."""
 
-    seq: int
+    entry: Entry
     position: int
-    shifted: StandingChanged
-    recorded_at: datetime
+    change: StandingChanged
 
 
 class Commit(Struct, gc=False):
-    """Applies whole, and only while the player's chain still ends in `previous_head`."""
+    """Applies whole, and only while the player's chain still ends in `previous_head` and its claims are unused.
+
+    `past` is the part of the player's history that the next command in this commit is decided on.
+    """
 
     player: Player
     previous_head: bytes
     head: bytes
+    past: IdempotencyHistory = field(default_factory=IdempotencyHistory)
     entries: list[HashedEntry] = []
     contracts: dict[int, ContractRow] = {}
-    outcomes: list[OutcomeRow] = []
-    standings: dict[ContentId, int] = {}
     deltas: list[DeltaRow] = []
     keys: dict[str, int] = {}
     event_ids: dict[str, int] = {}
 
     def add(self, hashed: HashedEntry, player: Player) -> None:
         """Take in the next entry, and the player as the command that made it left them."""
-        entry = hashed.entry
+        entry, past, contracts = hashed.entry, self.past, self.contracts
         seq, self.player, self.head = entry.seq, player, hashed.hash
         self.entries.append(hashed)
+        past.remember(entry)
         if entry.idempotency_key:
             self.keys[entry.idempotency_key] = seq
         for position, change in enumerate(entry.changes):
-            if isinstance(change, EventRecorded):
-                self.event_ids[change.event_id] = seq
+            if isinstance(change, ContractIssued):
+                contracts[change.contract.number] = ContractRow(seq, change.contract, True)
             elif isinstance(change, StandingChanged):
-                self.standings[change.faction_id] = change.resulting
-                self.deltas.append(DeltaRow(seq, position, change, entry.recorded_at))
-            elif isinstance(change, ContractIssued):
-                self.contracts[change.contract.number] = ContractRow(seq, change.contract)
-            elif isinstance(change, ContractEnded):
-                self.contracts[change.contract.number] = ContractRow(seq, change.contract)
-                if change.granted is not None:
-                    self.outcomes.append(OutcomeRow(change.contract.number, seq, change.granted, entry.recorded_at))
+                self.deltas.append(DeltaRow(entry, position, change))
+            elif isinstance(change, (ContractEnded, ContractAmended)):
+                before = contracts.get(number := change.contract.number)
+                contracts[number] = ContractRow(seq, change.contract, before is not None and before.is_new)
+            elif isinstance(change, EventRecorded):
+                self.event_ids[change.event_id] = seq
             elif isinstance(change, ProgressUpdated) and (contract := player.contracts.get(change.number)):
-                opened = self.contracts.get(change.number)
-                self.contracts[change.number] = ContractRow(opened.seq if opened else seq, contract)
-            elif isinstance(change, ContractAmended):
-                self.contracts[change.contract.number] = ContractRow(seq, change.contract)
+                before = contracts.get(change.number)
+                contracts[change.number] = replace(before, contract=contract) if before else ContractRow(None, contract)
             elif isinstance(change, ContractReversed):
                 self.keys[reversal_key(change.contract.number)] = seq
+
+
+def outcome_in(entry: Entry, number: int) -> OutcomeRow | None:
+    """The outcome of a contract that this entry ended, if it was completed."""
+    granted = ending_of(entry, number).granted
+    return None if granted is None else OutcomeRow(number, entry.seq, granted, entry.recorded_at)

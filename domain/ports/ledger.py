@@ -22,6 +22,10 @@ TEST_CLOCK_MISMATCH = RefusalCode("test_clock_mismatch", RefusalKind.CONFLICT)
 # The writer's answer for a player whom another process wrote first, or when the rules changed meanwhile.
 STALE = WRITE_CONFLICT("Other processes kept writing this player first. Nothing was applied; try again.").refusal
 
+PLAYER_UNREADABLE = RefusalCode("player_unreadable", RefusalKind.BUG)(
+    "This player's stored data is damaged. Nothing was applied. `questledger audit verify` names the entry."
+).refusal
+
 PAGE_BYTES = 2**20
 
 
@@ -39,14 +43,30 @@ class VersionedPlayer(Struct, frozen=True, gc=False):
     hash: bytes
 
 
+class Lookup(Struct, gc=False):
+    """Players to read, and the (player, idempotency key) and (player, event id) pairs to look for."""
+
+    players: set[int] = set()
+    keys: list[tuple[int, str]] = []
+    event_ids: list[tuple[int, str]] = []
+
+
 class LoadResult(Struct, frozen=True, gc=False):
-    """One consistent read. Unregistered players are left out, as are pasts with nothing found."""
+    """One read, consistent for each player. Unregistered players are left out, as are pasts with nothing found."""
 
     pack_version: int
     revision: int
     test_now: datetime | None
-    heads: dict[int, VersionedPlayer]
-    pasts: dict[int, IdempotencyHistory]
+    heads: dict[int, VersionedPlayer] = {}
+    pasts: dict[int, IdempotencyHistory] = {}
+    unreadable: set[int] = set()
+
+
+class CommitResult(Struct, frozen=True, gc=False):
+    """Why each player who was not written was not, and the read that followed the commit, if one did."""
+
+    failures: dict[int, Refusal]
+    loaded: LoadResult | None = None
 
 
 class CommandEnvelope(Struct, frozen=True, gc=False):
@@ -58,7 +78,7 @@ class CommandEnvelope(Struct, frozen=True, gc=False):
 
 
 class AuditEvent(Struct, frozen=True, gc=False):
-    """How a command ended. `sealed` is the entry that it wrote; `seq` that of the entry that it wrote or replayed."""
+    """How a command ended. `hashed` is the entry that it wrote; `seq` that of the entry that it wrote or replayed."""
 
     request: CommandEnvelope
     refusal: Refusal | None
@@ -70,13 +90,17 @@ class AuditEvent(Struct, frozen=True, gc=False):
 class PlayerStore(Protocol):
     """Serves the state that commands are decided on."""
 
-    async def load(
-        self,
-        players: Collection[int],
-        keys: Collection[tuple[int, str]] = (),
-        event_ids: Collection[tuple[int, str]] = (),
-    ) -> LoadResult:
+    def partition_of(self, key: int) -> int:
+        """A player's partition. Players of one partition are committed together."""
+
+    def last_seen(self, key: int) -> VersionedPlayer | None:
+        """The player as this process last read or wrote them, if it remembers. They may have changed since."""
+
+    async def load(self, lookup: Lookup) -> LoadResult:
         """Read players, and whichever of these idempotency keys and event ids they have used."""
+
+    async def page(self, after: int, limit: int) -> list[Player]:
+        """Players in key order, from the key after `after`. One whose data is damaged has no id and holds nothing."""
 
     async def set_test_now(self, now: datetime) -> None:
         """Stop the test clock at this moment, for every process."""
@@ -85,8 +109,15 @@ class PlayerStore(Protocol):
 class Writer(Protocol):
     """The only way that anything about a player is written."""
 
-    async def commit(self, commits: Sequence[Commit], revision: int) -> dict[int, Refusal]:
-        """Make each commit durable, whole or not at all. Returns why not, by player, for those that failed."""
+    async def commit(self, commits: Sequence[Commit], revision: int, lookup: Lookup) -> CommitResult:
+        """Make each commit durable, whole or not at all, provided that the rules are still at this revision.
+
+        The result may hold a later read of the stale players and those of `lookup`. It then covers the keys and event
+        ids of both the commits and `lookup`.
+        """
+
+    async def probe(self) -> None:
+        """Raise `Refused` if no commit would go through now."""
 
 
 class ContractInstanceStore(Protocol):
@@ -98,25 +129,25 @@ class ContractInstanceStore(Protocol):
     async def page(self, player: int, statuses: Collection[Status], after: int, limit: int) -> list[Contract]:
         """Contracts in the order of issue, from the number after `after`."""
 
-    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry]]:
-        """For those of these (player, number) pairs that are finished, the player and the entry that ended it."""
+    async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry | None]]:
+        """For each finished (player, number), the player and the entry that ended it, or None if that is damaged."""
 
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
         """The template of each of these contracts."""
 
-    async def overdue_players(self, now: datetime, limit: int) -> list[str]:
-        """Ids of players with an active contract that is past its deadline and grace."""
+    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
+        """Ids of players with an active contract that is past its deadline and grace, other than these keys."""
 
 
 class ContractOutcomeStore(Protocol):
-    """Grant snapshots: append-only, one per contract."""
+    """What completed contracts granted: one outcome for each, which never changes."""
 
     async def get(self, player: int, number: int) -> OutcomeRow | None:
         """The outcome of one contract."""
 
 
 class FactionStandingStore(Protocol):
-    """Standings of registered players, as stored: the domain reads a missing one as 0, and clamps."""
+    """Standings of registered players, as journaled: the domain reads a missing one as 0, and clamps."""
 
     async def get_all(self, player: int) -> dict[ContentId, int]:
         """Every standing of this player that ever moved."""
@@ -152,7 +183,7 @@ class Codec(Protocol):
 
 
 class AuditLog(Protocol):
-    """The outside witness."""
+    """Records each command outside the database, with its entry's hash."""
 
     def commands(self, events: Sequence[AuditEvent]) -> None:
         """Record commands, after their commit."""

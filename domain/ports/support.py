@@ -1,6 +1,5 @@
 """What erasure, repairs and player search need from a store."""
 
-from collections.abc import Callable
 from typing import Protocol
 
 from msgspec import Struct
@@ -10,11 +9,22 @@ from questledger.domain.players.contract import Status
 from questledger.domain.ports.commit import Commit
 
 
-class Eraser(Protocol):
-    """Deletes a player's rows, whatever is in flight for them."""
+class LastEntry(Struct, frozen=True):
+    """Where a player's chain ends. An erased player has an empty id."""
 
-    async def erase(self, key: int, tombstone_after: Callable[[int], Commit]) -> bool:
-        """Replace a player with the commit that follows their last seq. False if they are already erased."""
+    player_id: str
+    seq: int
+    hash: bytes
+
+
+class Eraser(Protocol):
+    """Deletes a player's rows."""
+
+    async def last_entry(self, key: int) -> LastEntry | None:
+        """The end of a player's chain, even if their data is damaged. None if there is no such player."""
+
+    async def erase(self, tombstone: Commit) -> bool:
+        """Replace a player with this commit. False if their chain no longer ends in its `previous_head`."""
 
 
 class Match(Struct, frozen=True, gc=False):

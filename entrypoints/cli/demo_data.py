@@ -20,7 +20,8 @@ from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.stats import Rollup
-from questledger.domain.services.write.ledger import Ledger, pending_command
+from questledger.domain.services.write.batch import pending_command
+from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.services.write.processor import CommandProcessor
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import history
@@ -44,7 +45,7 @@ _COLOURS = (
 )
 _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey", "petrel", "plover", "swift", "tern")
 _LONGEST_DAYS = 14
-_COMMANDS_A_ROUND = 500
+_COMMANDS_AT_ONCE = 500
 _FORECAST = {"worlds": 60, "days": 14}
 
 
@@ -82,7 +83,7 @@ def _call_signs(count: int) -> list[str]:
 
 async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
     identity, clock = await container.get(DatabaseIdentity), await container.get(Clock)
-    rounds = await container.get(CommandProcessor)
+    processor = await container.get(CommandProcessor)
     study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.
@@ -94,8 +95,8 @@ async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
         # The forecast's process waits for its next worlds.
         await asyncio.sleep(0)
     tickets.sort(key=lambda ticket: ticket.at or now)
-    for first in range(0, len(tickets), _COMMANDS_A_ROUND):
-        await rounds.run(tickets[first : first + _COMMANDS_A_ROUND])
+    for first in range(0, len(tickets), _COMMANDS_AT_ONCE):
+        await processor.run_to_end(tickets[first : first + _COMMANDS_AT_ONCE])
 
 
 def _lately(ids: list[str]) -> Iterator[commands.Command]:

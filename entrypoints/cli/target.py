@@ -79,7 +79,7 @@ class Target(Struct, frozen=True):
                 self._track_purpose(is_new, create, outcomes)
             if is_new and outcomes:
                 click.echo(f"There was no data in {self.place}, so a new database is made there.", err=True)
-            migrate(url)
+            migrate(url, progress=lambda line: click.echo(line, err=True))
             yield replace(self.in_memory(test_clock), database_url=url)
 
     def _track_purpose(self, is_new: bool, create: bool, outcomes: bool) -> None:

@@ -1,7 +1,8 @@
 """Every store, on one PostgreSQL pool. memory.py has the same two functions."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 
 from dishka import AnyOf, Provider, Scope
 
@@ -12,8 +13,10 @@ from questledger.adapters.postgres.identity import open_identity
 from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.adapters.postgres.packs import PostgresPackStore
-from questledger.adapters.postgres.players import PlayerStateCache, PostgresPlayerStore
+from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
+from questledger.adapters.postgres.state_cache import PlayerStateCache
 from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.webhooks import PostgresWebhookStore
 from questledger.adapters.postgres.writer import PostgresWriter
@@ -36,6 +39,8 @@ from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.entrypoints.settings import Settings
 
+Answer = TypeVar("Answer")
+
 _RETRY_S = 0.1
 
 
@@ -44,10 +49,14 @@ def ledger_stores() -> Provider:
     provider = Provider(Scope.APP)
     provider.provide(_database)
     provider.provide(_identity)
+    provider.provide(_partitions)
     provider.provide(PlayerStateCache)
     provider.provide(PostgresWriter, provides=Writer)
-    provider.provide(PostgresPlayerStore, provides=PlayerStore)
-    provider.provide(stores.PostgresContractInstanceStore, provides=ContractInstanceStore)
+    provider.provide(PostgresPlayerStore, provides=AnyOf[PlayerStore, PostgresPlayerStore])
+    provider.provide(
+        stores.PostgresContractInstanceStore,
+        provides=AnyOf[ContractInstanceStore, stores.PostgresContractInstanceStore],
+    )
     provider.provide(stores.PostgresContractOutcomeStore, provides=ContractOutcomeStore)
     provider.provide(stores.PostgresFactionStandingStore, provides=FactionStandingStore)
     provider.provide(stores.PostgresReputationDeltaStore, provides=ReputationDeltaStore)
@@ -88,9 +97,19 @@ async def _database(settings: Settings) -> AsyncIterator[Database]:
 
 
 async def _identity(settings: Settings, database: Database) -> DatabaseIdentity:
+    return await _once_reachable(settings, lambda: open_identity(database, settings.test_clock))
+
+
+async def _partitions(settings: Settings, database: Database) -> Partitions:
+    partitions = Partitions(database)
+    await _once_reachable(settings, partitions.refresh)
+    return partitions
+
+
+async def _once_reachable(settings: Settings, read: Callable[[], Awaitable[Answer]]) -> Answer:
     while True:
         try:
-            return await open_identity(database, settings.test_clock)
+            return await read()
         except Refused as refused:
             if not settings.awaits_database or refused.refusal.code != STORE_UNAVAILABLE.name:
                 raise

@@ -11,7 +11,7 @@ from dishka import Provider, Scope, from_context, provide, provide_all
 from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.observability.log_sink import LogSink
 from questledger.adapters.observability.metrics import Metrics
-from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity
+from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity, PlayerStore, Writer
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.sweeps import Reconciliation
 from questledger.domain.services.queries.reader import BatchingReader, Reader
@@ -61,8 +61,13 @@ class ProcessProvider(Provider):
 
     @provide
     async def ledger(
-        self, identity: DatabaseIdentity, processor: CommandProcessor, log: AuditLog
+        self,
+        identity: DatabaseIdentity,
+        processor: CommandProcessor,
+        players: PlayerStore,
+        writer: Writer,
+        log: AuditLog,
     ) -> AsyncIterator[Ledger]:
-        ledger = Ledger(identity, processor, log)
+        ledger = Ledger(identity, processor, players, writer, log)
         yield ledger
         await ledger.drain()

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-# Only a commit's parameters name the previous head.
-COMMIT_MARK = b'"previous_head"'
+# Only a commit has this parameter, its wait for a row, with its length in front.
+COMMIT_MARK = b"\0\0\0\x0410ms"
 LATE_S = 0.2
 # The message that ends a statement in the extended protocol.
 _SYNC = b"S\0\0\0\4"
@@ -28,7 +28,7 @@ class Proxy:
         self.url = make_conninfo(
             database_url, host="127.0.0.1", port=self._listener.getsockname()[1], sslmode="disable"
         )
-        self.on_commit = lambda: None
+        self.on_commit = self.on_request = lambda: None
         self.down = False
         self.turned_away = 0
 
@@ -64,6 +64,7 @@ class Proxy:
             replies = threading.Thread(target=_reply, args=(server, client, losing_reply), daemon=True)
             replies.start()
             while not self.down and (data := client.recv(1 << 20)):
+                self.on_request()
                 cut = self.on_commit() if COMMIT_MARK in data else None
                 if cut == "before":
                     break

@@ -8,7 +8,7 @@ import pytest
 from questledger.adapters.packs import parse_pack
 from questledger.domain.players.ids import player_key
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
-from questledger.domain.refusals import Refused
+from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.audit.reconciliation import Reconciler
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.history import HistoryQueries
@@ -45,6 +45,10 @@ class Stack:
 
     async def mismatches(self):
         return [each async for checked in (await self.get(Reconciler)).check_all() for each in checked.mismatches]
+
+
+def codes(results):
+    return [result.code if isinstance(result, Refusal) else "ok" for result in results]
 
 
 async def code_of(awaitable):

@@ -1,5 +1,5 @@
 -- name: sight
-SELECT * FROM sight_feed(%s)
+SELECT max(position), (array_agg(feed_mark(hash)))[1], NULL::text[] FROM (SELECT * FROM journal WHERE partition = 0 AND position > 0 AND %s::bigint IS NOT NULL ORDER BY position DESC LIMIT 1) head
 
 -- name: read
 -- The first row says whether the reader's place is in this history. One snapshot serves both parts.

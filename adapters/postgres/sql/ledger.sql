@@ -5,54 +5,86 @@ INSERT INTO realm (secret, test_clock) VALUES (%s, %s) ON CONFLICT DO NOTHING
 SELECT secret, test_clock FROM realm
 
 -- name: set_test_now
-UPDATE realm SET test_now = %s
+SELECT set_test_clock(%s)
 
 -- name: load
-SELECT * FROM load_players(%b, %b)
+SELECT * FROM load_players(%s::integer, %s, %s, %s, %s, %s)
 
 -- name: commit
-SELECT commit_players(%s, %s::bigint[], %b, %b, %b, %b, %b, %b, %b)
+SELECT * FROM commit_players(
+    %s::integer, %s::bigint, %s,
+    %s, %s, %s, %s, %s, %s, %s,
+    %s, %s, %s, %s,
+    %s, %s, %s, %s, %s, %s, %s,
+    %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
+    %s, %s, %s, %s, %s,
+    %s, %s, %s, %s,
+    %s, %s
+)
 
 -- name: committed
-SELECT j.player FROM unnest(%s::bigint[], %s::integer[], %s::bytea[]) AS sent (player, seq, hash)
-JOIN journal j USING (player, seq, hash)
+SELECT j.player FROM unnest(%s::bigint[], %s::integer[], %s) AS sent (player, seq, hash)
+JOIN journal j USING (player, seq, hash) WHERE j.partition = %s
 
 -- name: contracts
-SELECT c.number, c.progress, j.body
-FROM contract_instance c, LATERAL (SELECT body FROM journal WHERE (player, seq) = (c.player, c.seq) OFFSET 0) j
-WHERE c.player = %(player)s AND c.number > %(after)s::bigint AND c.status = ANY (%(statuses)s::contract_status[])
+SELECT c.number, c.progress, (SELECT body FROM journal WHERE (partition, player, seq) = (%(part)s, c.player, c.seq))
+FROM contract_instance c
+WHERE c.partition = %(part)s AND c.player = %(player)s AND c.number > %(after)s::bigint
+    AND c.status = ANY (%(statuses)s::contract_status[])
 ORDER BY c.number LIMIT %(limit)s
 
 -- name: endings
-SELECT wanted.player, j.body
-FROM unnest(%s::bigint[], %s::integer[]) AS wanted (player, number), LATERAL (
-    SELECT body FROM contract_instance c JOIN journal USING (player, seq)
-    WHERE (c.player, c.number) = (wanted.player, wanted.number) AND c.status <> 'active' OFFSET 0
-) j
+SELECT c.player, (SELECT body FROM journal WHERE (partition, player, seq) = (%(part)s, c.player, c.seq))
+FROM unnest(%(players)s::bigint[], %(numbers)s::bigint[]) AS wanted (player, number), LATERAL (
+    SELECT player, seq FROM contract_instance
+    WHERE (partition, player, number) = (%(part)s, wanted.player, wanted.number) AND status <> 'active' OFFSET 0
+) c
 
 -- name: templates
-SELECT number, template_id FROM contract_instance WHERE player = %s AND number = ANY (%s::integer[])
+SELECT number, template_id FROM contract_instance
+WHERE partition = %(part)s AND player = %(player)s AND number = ANY (%(numbers)s::bigint[])
 
 -- name: overdue_players
-SELECT DISTINCT (SELECT player_id FROM player WHERE key = overdue.player)
-FROM (SELECT player FROM contract_instance WHERE status = 'active' AND due_at <= %s ORDER BY due_at LIMIT %s) overdue
-
--- name: outcome
-SELECT number, seq, granted, recorded_at FROM contract_outcome WHERE player = %s AND number = %s
-
--- name: standings
-SELECT faction_id, standing FROM faction_standing WHERE player = %s
+SELECT DISTINCT (SELECT player_id FROM player WHERE (partition, key) = (%(part)s, overdue.player))
+FROM (
+    SELECT player FROM contract_instance
+    WHERE partition = %(part)s AND status = 'active' AND due_at <= %(now)s AND player <> ALL (%(skipped)s::bigint[])
+    ORDER BY due_at LIMIT %(limit)s
+) overdue
 
 -- name: deltas
-SELECT seq, position, source_kind, contract, source_id, faction_id, requested, applied, resulting, recorded_at
-FROM reputation_delta
-WHERE player = %(player)s AND (seq, position) > (%(seq)s::bigint, %(position)s::bigint)
-    AND (%(faction_id)s::text IS NULL OR faction_id = %(faction_id)s)
-ORDER BY seq, position LIMIT %(limit)s
+SELECT page.positions, (SELECT body FROM journal WHERE (partition, player, seq) = (%(part)s, %(player)s, page.seq))
+FROM (
+    SELECT seq, array_agg(position ORDER BY position) AS positions FROM (
+        SELECT seq, position FROM reputation_delta
+        WHERE partition = %(part)s AND player = %(player)s AND (seq, position) > (%(seq)s::bigint, %(position)s::bigint)
+            AND (%(faction_id)s::text IS NULL OR faction_id = %(faction_id)s)
+        ORDER BY seq, position LIMIT %(limit)s
+    ) deltas
+    GROUP BY seq
+) page
+ORDER BY page.seq
 
 -- name: journal
 SELECT body, hash FROM (
     SELECT seq, body, hash, sum(octet_length(body)) OVER (ORDER BY seq * %(step)s) - octet_length(body) AS bytes_before
-    FROM journal WHERE player = %(player)s AND seq > %(after)s::bigint AND seq <= %(after)s::bigint + %(limit)s
+    FROM journal
+    WHERE partition = %(part)s AND player = %(player)s AND seq > %(after)s::bigint AND seq <= %(after)s::bigint + %(limit)s
 ) page
 WHERE bytes_before < %(bytes)s ORDER BY seq * %(step)s
+
+-- name: partitions
+SELECT id, first_key FROM partition ORDER BY first_key
+
+-- name: locked
+SELECT * FROM locked_players(%(part)s::integer, %(keys)s)
+
+-- name: players
+SELECT key, head, state, CASE WHEN seq > state_seq THEN array(
+    SELECT body FROM journal j WHERE (j.partition, j.player) = (p.partition, p.key) AND j.seq > p.state_seq ORDER BY j.seq
+) END
+FROM player p WHERE key > %s AND player_id IS NOT NULL ORDER BY key LIMIT %s
+
+-- name: whole_journal
+SELECT player_id, array(SELECT body FROM journal WHERE partition = %(part)s AND player = %(key)s ORDER BY seq)
+FROM player WHERE partition = %(part)s AND key = %(key)s AND player_id IS NOT NULL

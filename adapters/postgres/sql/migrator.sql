@@ -3,6 +3,8 @@
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = 0;
+SET LOCAL idle_in_transaction_session_timeout = '10s';
+SET LOCAL maintenance_work_mem = '256MB';
 SELECT pg_advisory_xact_lock(hashtextextended('questledger migrations', 0));
 
 -- name: tracked
@@ -11,7 +13,7 @@ SELECT EXISTS (
 );
 
 -- name: track
-CREATE TABLE questledger_migrations (
+CREATE TABLE IF NOT EXISTS questledger_migrations (
     name text PRIMARY KEY,
     checksum text NOT NULL,
     applied_at timestamptz NOT NULL DEFAULT now()

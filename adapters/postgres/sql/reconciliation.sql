@@ -1,17 +1,20 @@
 -- name: freeze_view
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY;
 SET LOCAL enable_seqscan = off;
-SET LOCAL jit = off
+SET LOCAL jit = off;
+SET LOCAL lock_timeout = '5s';
+SET LOCAL idle_in_transaction_session_timeout = '60s'
 
--- name: accounts
-SELECT key, coalesce(player_id, ''), seq, head, coalesce(state_seq, 0), state::text,
-    (SELECT json_object_agg(faction_id, standing) FROM faction_standing WHERE player = key)::text,
+-- name: players
+SELECT key, coalesce(player_id, ''), seq, head, coalesce(state_seq, 0), state,
     (
-        SELECT json_object_agg(faction_id, total)
-        FROM (SELECT faction_id, sum(applied) AS total FROM reputation_delta WHERE player = key GROUP BY 1) sums
+        SELECT json_object_agg(faction_id, total) FROM (
+            SELECT faction_id, sum(applied) AS total FROM reputation_delta d
+            WHERE (d.partition, d.player) = (p.partition, p.key) GROUP BY 1
+        ) sums
     )::text,
-    (SELECT count(*) FROM contract_outcome WHERE player = key)
-FROM player WHERE key > %s ORDER BY key LIMIT %s
+    (SELECT count(*) FROM contract_instance c WHERE (c.partition, c.player) = (p.partition, p.key) AND status = 'completed')
+FROM player p WHERE key > %s ORDER BY key LIMIT %s
 
--- name: links
+-- name: entries
 SELECT player, seq, body, hash FROM journal WHERE player > %s AND player <= %s ORDER BY player, seq

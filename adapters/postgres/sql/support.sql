@@ -1,17 +1,11 @@
--- name: share_commit_lock
-SELECT pg_advisory_xact_lock_shared(commit_lock())
-
--- name: hold_player
-SELECT seq FROM player WHERE key = %s AND player_id IS NOT NULL FOR UPDATE
-
 -- name: erase
-SELECT erase_player(%s::bigint, %s::integer, %s, %s, %b)
+SELECT erase_player(%s::bigint, %s::integer, %s, %s::integer, %s, %s, %s)
 
 -- name: window_end
 SELECT player FROM contract_instance WHERE player >= %s::bigint ORDER BY player OFFSET %s LIMIT 1
 
 -- name: matches
-SELECT player, (SELECT player_id FROM player WHERE key = c.player), number, status::text
+SELECT player, (SELECT player_id FROM player WHERE (partition, key) = (c.partition, c.player)), number, status::text
 FROM contract_instance c
 WHERE player BETWEEN %s::bigint AND %s::bigint AND template_id = %s AND pack_version = ANY (%s::integer[])
 ORDER BY player, seq DESC, number DESC
@@ -30,3 +24,6 @@ FROM lacking LEFT JOIN LATERAL (
     FROM player WHERE key = lacking.player OFFSET 0
 ) p ON true
 ORDER BY place
+
+-- name: last_entry
+SELECT coalesce(player_id, ''), seq, head FROM player WHERE partition = %s AND key = %s

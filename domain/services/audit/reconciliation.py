@@ -13,7 +13,7 @@ from questledger.domain.ports.ledger import Codec
 
 
 class Mismatch(Struct, frozen=True):
-    """Where the books disagree."""
+    """A difference between what is stored and what the journal gives."""
 
     player_id: str
     seq: int
@@ -34,21 +34,21 @@ class Reconciler:
 
     START = -1
 
-    def __init__(self, books: ReconciliationStore, codec: Codec) -> None:
-        self._books = books
+    def __init__(self, store: ReconciliationStore, codec: Codec) -> None:
+        self._store = store
         self._codec = codec
 
     async def check(self, after: int, limit: int) -> Checked:
         """Check the next players in key order."""
         mismatches: list[Mismatch] = []
         entries, strays = 0, dict[int, int]()
-        async with self._books.open() as books:
-            accounts = await books.accounts(after, limit)
-            through = accounts[-1].key if len(accounts) == limit else None
-            replays = {account.key: _Replay(account, self._codec) for account in accounts}
-            async for links in books.links(after, through):
-                entries += len(links)
-                for key, seq, body, hash_ in links:
+        async with self._store.open() as snapshot:
+            players = await snapshot.players(after, limit)
+            through = players[-1].key if len(players) == limit else None
+            replays = {stored.key: _Replay(stored, self._codec) for stored in players}
+            async for rows in snapshot.entries(after, through):
+                entries += len(rows)
+                for key, seq, body, hash_ in rows:
                     if replay := replays.get(key):
                         replay.follow(seq, body, hash_)
                     else:
@@ -56,7 +56,7 @@ class Reconciler:
         for replay in replays.values():
             mismatches += replay.finish()
         mismatches += [Mismatch(f"(key {key})", seq, "the entry's player is gone") for key, seq in strays.items()]
-        return Checked(len(accounts), entries, mismatches, through)
+        return Checked(len(players), entries, mismatches, through)
 
     async def check_all(self, players_at_once: int = 1000) -> AsyncIterator[Checked]:
         """Check every player."""
@@ -69,12 +69,12 @@ class Reconciler:
 class _Replay:
     """One player's journal, folded entry by entry. The first break in the chain ends it."""
 
-    def __init__(self, account: StoredPlayer, codec: Codec) -> None:
-        self._account = account
+    def __init__(self, stored: StoredPlayer, codec: Codec) -> None:
+        self._stored = stored
         self._codec = codec
         # All that is left of an erased player is the notice, which starts a chain of its own.
-        self._player = Player(account.player_id, account.key, 0 if account.player_id else account.seq - 1)
-        self._head = first_link(account.player_id)
+        self._player = Player(stored.player_id, stored.key, 0 if stored.player_id else stored.seq - 1)
+        self._head = first_link(stored.player_id)
         self._outcomes = 0
         self._last_shifts: dict[ContentId, int] = {}
         self._found: list[Mismatch] = []
@@ -92,31 +92,30 @@ class _Replay:
             self._player, self._head = apply(self._player, (entry,)), hash_
         except (ValueError, KeyError):
             return self._break(seq, "the entry cannot be read or applied")
-        if not self._account.player_id and entry.kind != ERASE:
+        if not self._stored.player_id and entry.kind != ERASE:
             return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")
         for change in entry.changes:
             if isinstance(change, StandingChanged):
                 self._last_shifts[change.faction_id] = seq
             elif isinstance(change, ContractEnded):
                 self._outcomes += change.granted is not None
-        if seq == self._account.state_seq and self._player != self._account.state:
-            self._found += [self._at(seq, detail) for detail in _state_differences(self._account.state, self._player)]
+        if seq == self._stored.state_seq and self._player != self._stored.state:
+            self._found += [self._at(seq, detail) for detail in _state_differences(self._stored.state, self._player)]
         return None
 
     def finish(self) -> list[Mismatch]:
-        account, player, found = self._account, self._player, self._found
+        stored, player, found = self._stored, self._player, self._found
         if self._broken:
             return found
-        if (player.seq, self._head) != (account.seq, account.head):
-            detail = f"the journal ends at entry {player.seq}, which is not the player's head at entry {account.seq}"
-            return [*found, self._at(min(player.seq + 1, account.seq), detail)]
-        if not 1 <= account.state_seq <= account.seq:
-            found.append(self._at(account.seq, f"the stored state claims to be as of entry {account.state_seq}"))
-        for name, stored in (("standing", account.standings), ("sum of deltas", account.delta_sums)):
-            for id_, detail in _differences(name, stored, player.standings):
-                found.append(self._at(self._last_shifts.get(id_, player.seq), detail))
-        if account.outcomes != self._outcomes:
-            found.append(self._at(player.seq, f"{account.outcomes} outcomes are stored for {self._outcomes} payouts"))
+        if (player.seq, self._head) != (stored.seq, stored.head):
+            detail = f"the journal ends at entry {player.seq}, which is not the player's head at entry {stored.seq}"
+            return [*found, self._at(min(player.seq + 1, stored.seq), detail)]
+        if not 1 <= stored.state_seq <= stored.seq:
+            found.append(self._at(stored.seq, f"the stored state claims to be as of entry {stored.state_seq}"))
+        for id_, detail in _differences("sum of deltas", stored.delta_sums, player.standings):
+            found.append(self._at(self._last_shifts.get(id_, player.seq), detail))
+        if stored.outcomes != self._outcomes:
+            found.append(self._at(player.seq, f"{stored.outcomes} outcomes are stored for {self._outcomes} payouts"))
         return found
 
     def _break(self, seq: int, detail: str) -> None:
@@ -124,7 +123,7 @@ class _Replay:
         self._found.append(self._at(seq, detail))
 
     def _at(self, seq: int, detail: str) -> Mismatch:
-        return Mismatch(self._account.player_id or f"(key {self._account.key})", seq, detail)
+        return Mismatch(self._stored.player_id or f"(key {self._stored.key})", seq, detail)
 
 
 def _state_differences(stored: Player | None, replayed: Player) -> Iterator[str]:

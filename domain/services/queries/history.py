@@ -15,6 +15,7 @@ from questledger.domain.ports.ledger import (
     ContractInstanceStore,
     ContractOutcomeStore,
     JournalStore,
+    Lookup,
     PlayerStore,
     ReputationDeltaStore,
 )
@@ -110,8 +111,8 @@ class HistoryQueries:
         rows = await self._deltas.page(player.key, faction, (paging.after[0], paging.after[1]), limit + 1)
         return paging.page(
             rows,
-            lambda row: (row.seq, row.position),
-            lambda row: delta_view(player, row.seq, row.position, row.shifted, row.recorded_at),
+            lambda row: (row.entry.seq, row.position),
+            lambda row: delta_view(player, row.entry.seq, row.position, row.change, row.entry.recorded_at),
         )
 
     async def journal(
@@ -170,7 +171,9 @@ class HistoryQueries:
         if not player.reversals:
             return {}
         wanted = {reversal_key(number): number for number in numbers}
-        past = (await self._players.load((), [(player.key, key) for key in wanted])).pasts.get(player.key)
+        past = (await self._players.load(Lookup({player.key}, [(player.key, key) for key in wanted]))).pasts.get(
+            player.key
+        )
         return {wanted[key]: entry.recorded_at for key, entry in past.keyed.items()} if past else {}
 
 

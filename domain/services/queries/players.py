@@ -13,7 +13,7 @@ from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.queries.reader import NOBODY, Reader
-from questledger.domain.services.write.processor import time_for
+from questledger.domain.services.write.batch import time_for
 from questledger.domain.views.paging import Paging
 from questledger.domain.views.players import (
     BOARD_PAGE,

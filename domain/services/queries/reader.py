@@ -1,12 +1,14 @@
 """Reads a player together with the rules in force and the time."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Sequence
 from datetime import datetime
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import PlayerStore
+from questledger.domain.ports.ledger import PLAYER_UNREADABLE, LoadResult, Lookup, PlayerStore
 from questledger.domain.ports.system import Clock
+from questledger.domain.refusals import Refused
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.write.batcher import Batcher
 
@@ -24,26 +26,32 @@ class Reader:
         self._packs = packs
         self._players = players
 
-    def read(self, key: int) -> Awaitable[Reading]:
+    async def read(self, key: int) -> Reading:
         """The player as last committed, if registered."""
-        return self._read_one(key)
+        loaded = await self._load(key)
+        if key in loaded.unreadable:
+            raise Refused(PLAYER_UNREADABLE)
+        head = loaded.heads.get(key)
+        return head.player if head else None, await self._packs.rulebook(loaded), loaded.test_now or self._clock()
 
-    async def _read_one(self, key: int) -> Reading:
-        return (await self._read_all([key]))[0]
-
-    async def _read_all(self, keys: Sequence[int]) -> list[Reading]:
-        loaded = await self._players.load(set(keys))
-        rules, now = await self._packs.rulebook(loaded), loaded.test_now or self._clock()
-        return [(head.player if (head := loaded.heads.get(key)) else None, rules, now) for key in keys]
+    def _load(self, key: int) -> Awaitable[LoadResult]:
+        return self._players.load(Lookup({key}))
 
 
 class BatchingReader(Reader):
-    """Reads that arrive together share one round trip."""
+    """Reads of one partition that arrive together share one round trip."""
 
     def __init__(self, clock: Clock, packs: Packs, players: PlayerStore) -> None:
         super().__init__(clock, packs, players)
-        self._batcher = Batcher[int, Reading](self._read_all)
+        self._batchers = defaultdict[int, Batcher[int, LoadResult]](lambda: Batcher(self._load_all))
 
-    def read(self, key: int) -> Awaitable[Reading]:
-        self._batcher.reserve(1)
-        return self._batcher.submit(key)
+    def _load(self, key: int) -> Awaitable[LoadResult]:
+        batcher = self._batchers[self._players.partition_of(key)]
+        batcher.reserve(1)
+        return batcher.submit(key, key)
+
+    async def _load_all(self, keys: Sequence[int]) -> list[LoadResult]:
+        loaded = await self._players.load(Lookup(set(keys)))
+        # Compiled here, once, if they have changed.
+        await self._packs.rulebook(loaded)
+        return [loaded] * len(keys)

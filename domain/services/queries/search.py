@@ -4,7 +4,7 @@ import re
 
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.ports.delivery import FeedEntry, FeedStore, place_of
-from questledger.domain.ports.ledger import PlayerStore
+from questledger.domain.ports.ledger import Lookup, PlayerStore
 from questledger.domain.ports.support import PlayerIndex
 
 _RECENT_ENTRIES = 500
@@ -27,7 +27,7 @@ class PlayerSearch:
             return []
         found = await self._index.starting_with(text, after, limit)
         if not found and not after and (owned := _key_in(text.lower())):
-            heads = (await self._players.load([int(owned[1], 16)])).heads
+            heads = (await self._players.load(Lookup({int(owned[1], 16)}))).heads
             return [head.player.player_id for head in heads.values() if head.player.player_id]
         return found
 

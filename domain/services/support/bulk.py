@@ -8,8 +8,8 @@ from msgspec import Struct, field
 from questledger.domain.ports.ledger import CommandEnvelope
 from questledger.domain.refusals import Refusal, RefusalKind, Refused
 from questledger.domain.services.support.preview import DryRunLedger
+from questledger.domain.services.write.batch import Result
 from questledger.domain.services.write.ledger import Ledger
-from questledger.domain.services.write.processor import Result
 from questledger.domain.views.receipts import Receipt
 
 COMMANDS_AT_ONCE = 500

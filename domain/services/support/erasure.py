@@ -4,9 +4,11 @@ from questledger.domain.players.ids import player_id_of, player_key, public_key
 from questledger.domain.players.journal import ERASE, Entry, apply, first_link, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import Commit, HashedEntry
-from questledger.domain.ports.ledger import AuditLog, Codec, DatabaseIdentity, PlayerStore
+from questledger.domain.ports.ledger import STALE, AuditLog, Codec, DatabaseIdentity
 from questledger.domain.ports.support import Eraser
+from questledger.domain.refusals import Refused
 from questledger.domain.services.queries.players import PLAYER_NOT_FOUND, PlayerQueries
+from questledger.domain.services.write.processor import MAX_ATTEMPTS
 from questledger.domain.views.contracts import View
 
 
@@ -25,14 +27,12 @@ class Erasure:
         self,
         identity: DatabaseIdentity,
         queries: PlayerQueries,
-        players: PlayerStore,
         eraser: Eraser,
         codec: Codec,
         log: AuditLog,
     ) -> None:
         self._secret = identity.secret
         self._queries = queries
-        self._players = players
         self._eraser = eraser
         self._codec = codec
         self._log = log
@@ -42,21 +42,22 @@ class Erasure:
     ) -> Erased:
         """Delete everything about a player, for good. The reason may name them, so only the log keeps it."""
         key = player_key(self._secret, player_id := player_id_of(player_id))
-        head = (await self._players.load([key])).heads.get(key)
-        if head is None or head.player.player_id not in (player_id, ""):
-            raise PLAYER_NOT_FOUND(f"The player {player_id!r} is not registered.")
         rules, now = await self._queries.rules_and_time()
-
-        def tombstone_after(seq: int) -> Commit:
-            notice, link = Entry(seq + 1, ERASE, now, actor, rules.version, []), first_link("")
-            body, commit = self._codec.encode(notice), Commit(Player("", key, seq), link, link)
-            commit.add(HashedEntry(notice, body, next_link(link, body)), apply(commit.player, [notice]))
-            return commit
-
-        changed = await self._eraser.erase(key, tombstone_after)
-        tombstone = (await self._players.load([key])).heads[key].player
-        erased = Erased(public_key(key), tombstone.seq, replayed=not changed)
-        # A repeat is logged too: if the first answer was lost with its process, this is the only witness.
+        for _ in range(MAX_ATTEMPTS):
+            if (last := await self._eraser.last_entry(key)) is None or last.player_id not in (player_id, ""):
+                raise PLAYER_NOT_FOUND(f"The player {player_id!r} is not registered.")
+            if not last.player_id:
+                erased = Erased(public_key(key), last.seq, replayed=True)
+                break
+            notice = Entry(last.seq + 1, ERASE, now, actor, rules.version, [])
+            body, tombstone = self._codec.encode(notice), Commit(Player("", key, last.seq), last.hash, last.hash)
+            tombstone.add(HashedEntry(notice, body, next_link(first_link(""), body)), apply(tombstone.player, [notice]))
+            if await self._eraser.erase(tombstone):
+                erased = Erased(public_key(key), notice.seq, replayed=False)
+                break
+        else:
+            raise Refused(STALE)
+        # A repeat is logged too: if the first answer was lost with its process, this is the only record.
         fields = {"player_key": erased.player_key, "seq": erased.seq, "replayed": erased.replayed}
         self._log.event("player_erased", **fields, actor=actor, reason=reason, request_id=request_id)
         return erased

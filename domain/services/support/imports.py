@@ -42,7 +42,7 @@ class Imports:
         self, rows: Iterable[Row], report: ImportReport, actor: str, reason: str | None = None, *, dry_run: bool = False
     ) -> AsyncIterator[list[tuple[int, str]]]:
         """Import rows and count them in `report`. After each batch, yields the lines that were not taken, and why."""
-        runner = self._preview.rehearsal() if dry_run else self._ledger
+        runner = self._preview.dry_run_ledger() if dry_run else self._ledger
         for batch in _batches(rows):
             good = [(line, row) for line, row in batch if isinstance(row, Import)]
             faults = [(line, row) for line, row in batch if isinstance(row, str)]

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.refusals import Refusal, Refused
-from questledger.domain.services.write.ledger import pending_command
-from questledger.domain.services.write.processor import CommandProcessor, Result
+from questledger.domain.services.write.batch import Result, pending_command
+from questledger.domain.services.write.processor import CommandProcessor
 from questledger.domain.views.contracts import View
 
 
@@ -43,18 +43,18 @@ class Preview:
     """Decides commands on the current state, and leaves no trace."""
 
     def __init__(self, identity: DatabaseIdentity, processor: CommandProcessor) -> None:
-        self._realm = identity
+        self._identity = identity
         self._processor = processor
 
     async def receipt(self, request: CommandEnvelope) -> View:
         """The receipt that a command would get now. It needs no idempotency key. Raises its refusal."""
         if request.command.needs_key and request.command.idempotency_key is None:
-            request = replace(request, command=replace(request.command, idempotency_key="\tpreview"))
-        (result,) = await self.rehearsal().submit_all([request])
+            request = replace(request, command=replace(request.command, idempotency_key="\x01preview"))
+        (result,) = await self.dry_run_ledger().submit_all([request])
         if isinstance(result, Refusal):
             raise Refused(result)
         return result
 
-    def rehearsal(self) -> DryRunLedger:
+    def dry_run_ledger(self) -> DryRunLedger:
         """A stand-in for the ledger, for a dry run."""
-        return DryRunLedger(self._realm, self._processor)
+        return DryRunLedger(self._identity, self._processor)

@@ -19,8 +19,8 @@ from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
 from questledger.domain.services.support.preview import Preview
+from questledger.domain.services.write.batch import Result
 from questledger.domain.services.write.ledger import Ledger
-from questledger.domain.services.write.processor import Result
 from questledger.domain.views.paging import Paging
 from questledger.domain.views.receipts import Adjusted, Receipt, Reversal
 
@@ -98,7 +98,7 @@ class Repairs:
         end = await self._store.window_end(start, CONTRACTS_PER_STEP)
         end = LAST_KEY if end is None else end
         matches = await self._store.matches(start, end, template_id, repair.pack_versions)
-        runner, touched = self._preview.rehearsal() if repair.dry_run else self._ledger, set[str]()
+        runner, touched = self._preview.dry_run_ledger() if repair.dry_run else self._ledger, set[str]()
         for at in range(0, len(matches), COMMANDS_AT_ONCE):
             batch = matches[at : at + COMMANDS_AT_ONCE]
             commands = [command for match in batch if (command := _command(repair, match, totals, reason))]

@@ -1,8 +1,8 @@
-"""Group commit: work that arrives while a round is in flight shares the next one."""
+"""Group commit: jobs that arrive while a batch is in flight share the next one."""
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from questledger.domain.refusals import OVERLOADED
@@ -12,66 +12,86 @@ Answer = TypeVar("Answer")
 
 MAX_BATCH = 2048
 MAX_WAITING = 32_768
+MAX_IN_FLIGHT = 2
 
 
 class Batcher(Generic[Job, Answer]):
-    """Runs rounds back to back, in arrival order. There is no timer, so a lone job waits for nothing.
+    """Runs jobs in batches, in arrival order. There is no timer, so a lone job waits for nothing.
 
-    A round answers None for a job that must go again, which then leads the next round.
+    A batch answers None for a job that must run again, which then leads the next batch. Jobs with the same key are
+    never in two batches at once.
     """
 
-    def __init__(self, run_round: Callable[[list[Job]], Awaitable[Sequence[Answer | None]]]) -> None:
-        self._run_round = run_round
-        self._queue: deque[tuple[Job, int, asyncio.Future[Answer]]] = deque()
+    def __init__(self, run_batch: Callable[[list[Job]], Awaitable[Sequence[Answer | None]]]) -> None:
+        self._run_batch = run_batch
+        self._queue: deque[tuple[Job, Hashable, int, asyncio.Future[Answer]]] = deque()
         self._waiting = 0
-        self._runner: asyncio.Task[None] | None = None
+        self._in_flight = 0
+        self._busy_keys: set[Hashable] = set()
+        self._runners: set[asyncio.Task[None]] = set()
+        self._is_starting = False
 
     def reserve(self, weight: int) -> None:
         """Refuse unless the queue has room for this much more."""
         if self._waiting and self._waiting + weight > MAX_WAITING:
             raise OVERLOADED("Too much work is waiting. Nothing was applied; try again shortly.")
 
-    def submit(self, job: Job, weight: int = 1) -> asyncio.Future[Answer]:
+    def submit(self, job: Job, key: Hashable = None, weight: int = 1) -> asyncio.Future[Answer]:
         """Queue a job that `reserve` had room for. Cancelling its future cancels no work."""
         future: asyncio.Future[Answer] = asyncio.Future()
-        self._queue.append((job, weight, future))
+        self._queue.append((job, key, weight, future))
         self._waiting += weight
-        if self._runner is None:
-            self._runner = asyncio.create_task(self._run())
+        # A second batch overlaps the first one's round trip. It is worth a call only once it is as large.
+        if not self._is_starting and self._waiting >= self._in_flight and len(self._runners) < MAX_IN_FLIGHT:
+            self._is_starting = True
+            self._runners.add(asyncio.create_task(self._run()))
         return future
 
     async def drain(self) -> None:
         """Wait until everything accepted has been answered."""
-        while self._runner:
-            await asyncio.wait([self._runner])
+        while self._runners:
+            await asyncio.wait(self._runners)
 
     async def _run(self) -> None:
+        self._is_starting = False
         try:
-            while self._queue:
-                await self._next_round()
-                # Answers go out, and their callers' next requests come in, before the next round is cut.
-                await asyncio.sleep(0)
+            while self._waiting >= self._in_flight and await self._next_batch():
+                pass
         finally:
-            self._runner = None
+            self._runners.discard(asyncio.current_task())
 
-    async def _next_round(self) -> None:
-        taken, weight = [], 0
-        while self._queue and weight < MAX_BATCH:
-            taken.append(waiter := self._queue.popleft())
-            weight += waiter[1]
+    async def _next_batch(self) -> bool:
+        queue, busy = self._queue, self._busy_keys
+        taken, held_back, weight = [], [], 0
+        while queue and weight < MAX_BATCH:
+            if (waiter := queue.popleft())[1] in busy:
+                held_back.append(waiter)
+            else:
+                taken.append(waiter)
+                weight += waiter[2]
+        queue.extendleft(reversed(held_back))
+        if not taken:
+            return False
+        keys = {waiter[1] for waiter in taken}
+        busy |= keys
         self._waiting -= weight
+        self._in_flight += len(taken)
         try:
-            answers = await self._run_round([job for job, _, _ in taken])
+            answers = await self._run_batch([waiter[0] for waiter in taken])
         except Exception as error:
-            for _, _, future in taken:
+            for *_, future in taken:
                 if not future.done():
                     future.set_exception(error)
-            return
+            return True
+        finally:
+            busy -= keys
+            self._in_flight -= len(taken)
         again = []
-        for waiter, answer in zip(taken, answers, strict=True):
+        for (job, key, _, future), answer in zip(taken, answers, strict=True):
             if answer is None:
-                again.append(waiter)
-                self._waiting += waiter[1]
-            elif not waiter[2].done():
-                waiter[2].set_result(answer)
-        self._queue.extendleft(reversed(again))
+                # With no weight, so that the limit on a batch never separates one key's jobs that ran together.
+                again.append((job, key, 0, future))
+            elif not future.done():
+                future.set_result(answer)
+        queue.extendleft(reversed(again))
+        return True

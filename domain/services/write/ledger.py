@@ -1,61 +1,85 @@
-"""The way in for commands."""
+"""The entry point for commands."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 
 from questledger.domain.players.commands import Report
-from questledger.domain.players.ids import player_id_of, player_key
-from questledger.domain.ports.ledger import AuditEvent, AuditLog, CommandEnvelope, DatabaseIdentity
+from questledger.domain.ports.ledger import (
+    AuditEvent,
+    AuditLog,
+    CommandEnvelope,
+    DatabaseIdentity,
+    PlayerStore,
+    Writer,
+)
 from questledger.domain.refusals import Refused
+from questledger.domain.services.write.batch import PendingCommand, Result, pending_command
 from questledger.domain.services.write.batcher import Batcher
-from questledger.domain.services.write.processor import CommandProcessor, PendingCommand, Result
+from questledger.domain.services.write.processor import CommandProcessor
 
 
 class Ledger:
     """Takes commands from any number of callers. No answer leaves before what it rests on is durable."""
 
-    def __init__(self, identity: DatabaseIdentity, processor: CommandProcessor, log: AuditLog) -> None:
+    def __init__(
+        self,
+        identity: DatabaseIdentity,
+        processor: CommandProcessor,
+        players: PlayerStore,
+        writer: Writer,
+        log: AuditLog,
+    ) -> None:
         self._secret = identity.secret
+        self._partition_of = players.partition_of
+        self._writer = writer
         self._log = log
-        self._batcher = Batcher[PendingCommand, Result](processor.run)
+        # A queue for each partition, so that one which is down holds up no other.
+        self._batchers = defaultdict[int, Batcher[PendingCommand, Result]](lambda: Batcher(processor.run))
+        self._probe: asyncio.Future[None] | None = None
 
     def submit(self, request: CommandEnvelope) -> asyncio.Future[Result]:
         """Queue one command. Await the future for its receipt or refusal."""
-        self._reserve([request], weight := _weight(request))
-        return self._queue(request, weight)
+        try:
+            pending = pending_command(request, self._secret)
+        except Refused as refused:
+            return self._refuse(request, refused)
+        batcher, weight = self._batchers[self._partition_of(pending.key)], _weight(request)
+        batcher.reserve(weight)
+        return batcher.submit(pending, pending.key, weight)
 
     async def submit_all(self, requests: Sequence[CommandEnvelope]) -> list[Result]:
-        """Run commands in order, each on its own. If the queue has no room for all, none is run."""
-        weights = list(map(_weight, requests))
-        self._reserve(requests, sum(weights))
-        futures = list(map(self._queue, requests, weights))
+        """Run commands in order, each on its own. If a queue has no room for all, none is run."""
+        weight = sum(map(_weight, requests))
+        for batcher in self._batchers.values():
+            batcher.reserve(weight)
+        futures = []
+        for request in requests:
+            try:
+                pending = pending_command(request, self._secret)
+            except Refused as refused:
+                futures.append(self._refuse(request, refused))
+            else:
+                batcher = self._batchers[self._partition_of(pending.key)]
+                futures.append(batcher.submit(pending, pending.key, _weight(request)))
         return [await future for future in futures]
+
+    async def check_ready(self) -> None:
+        """Raise `Refused` unless a commit would go through now. Callers at the same time share one check."""
+        if self._probe is None or self._probe.done():
+            self._probe = asyncio.ensure_future(self._writer.probe())
+        await asyncio.shield(self._probe)
 
     async def drain(self) -> None:
         """Wait until every accepted command is answered."""
-        await self._batcher.drain()
+        for batcher in list(self._batchers.values()):
+            await batcher.drain()
 
-    def _reserve(self, requests: Sequence[CommandEnvelope], weight: int) -> None:
-        try:
-            self._batcher.reserve(weight)
-        except Refused as refused:
-            self._log.commands([AuditEvent(request, refused.refusal) for request in requests])
-            raise
-
-    def _queue(self, request: CommandEnvelope, weight: int) -> asyncio.Future[Result]:
-        try:
-            return self._batcher.submit(pending_command(request, self._secret), weight)
-        except Refused as refused:
-            self._log.commands([AuditEvent(request, refused.refusal)])
-            answered: asyncio.Future[Result] = asyncio.Future()
-            answered.set_result(refused.refusal)
-            return answered
-
-
-def pending_command(request: CommandEnvelope, secret: bytes) -> PendingCommand:
-    """Work out whose command this is."""
-    player_id = player_id_of(request.command.player_id)
-    return PendingCommand(request, player_id, player_key(secret, player_id))
+    def _refuse(self, request: CommandEnvelope, refused: Refused) -> asyncio.Future[Result]:
+        self._log.commands([AuditEvent(request, refused.refusal)])
+        answered: asyncio.Future[Result] = asyncio.Future()
+        answered.set_result(refused.refusal)
+        return answered
 
 
 def _weight(request: CommandEnvelope) -> int:

@@ -1,63 +1,41 @@
-"""One round of the write path: load, decide, commit, log."""
+"""The write path for one batch: decide, commit, log, and read what could not be decided."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from msgspec import Struct
-
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players.commands import ContractCommand, Report, Reverse, Settle
-from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM, decide
+from questledger.domain.players.commands import ContractCommand
 from questledger.domain.players.ids import contract_number
-from questledger.domain.players.journal import IdempotencyHistory, first_link, next_link, reversal_key
-from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.journal import IdempotencyHistory
 from questledger.domain.players.player import Player
-from questledger.domain.ports.commit import Commit, HashedEntry
 from questledger.domain.ports.ledger import (
     STALE,
     AuditEvent,
     AuditLog,
     Codec,
-    CommandEnvelope,
+    CommitResult,
     ContractInstanceStore,
     DatabaseIdentity,
     LoadResult,
+    Lookup,
     PlayerStore,
     VersionedPlayer,
     Writer,
 )
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import INTERNAL_ERROR, Refusal, Refused
-from questledger.domain.services.command_table import COMMANDS
+from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.views.contracts import View
-
-Result = View | Refusal
+from questledger.domain.services.write.batch import Batch, PendingCommand, Result, add_claims
 
 MAX_ATTEMPTS = 200
-_CLOCK_SLACK = timedelta(minutes=1)
-_BUG = INTERNAL_ERROR("The server failed on this command, and applied none of it. Its log has the cause.").refusal
 
-
-class PendingCommand(Struct, gc=False):
-    """A request on its way through the rounds. `at` backdates it, to replay a history."""
-
-    request: CommandEnvelope
-    player_id: str
-    key: int
-    attempts: int = 0
-    at: datetime | None = None
-
-
-def time_for(player: Player, now: datetime) -> datetime:
-    """The time as this player sees it. A node whose clock is slightly behind must not reopen a closed period."""
-    if player.changed_at and now < player.changed_at < now + _CLOCK_SLACK:
-        return player.changed_at
-    return now
+# What a process decides on until its first read. No commit is accepted on it.
+_NO_RULES = Rulebook(Pack(), 0).revised(-1, ())
 
 
 class CommandProcessor:
-    """Decides many commands on one read, and makes them durable in one write."""
+    """Decides many commands, and makes them durable in one round trip."""
 
     def __init__(
         self,
@@ -78,120 +56,98 @@ class CommandProcessor:
         self._writer = writer
         self._codec = codec
         self._log = log
+        self._rules = _NO_RULES
+        self._test_now: datetime | None = None
 
-    async def run(self, batch: Sequence[PendingCommand]) -> list[Result | None]:
-        """Answer each ticket, or None for one whose player was written elsewhere first and that must go again."""
+    async def run(self, commands: Sequence[PendingCommand]) -> list[Result | None]:
+        """Answer each command, or None for one that must run again: it needed a read, or met a version conflict."""
+        revision, batch = self._rules.revision, self._new_batch()
+        decided = list(map(batch.decide, commands))
+        failures, loaded, outage = {}, None, None
         try:
-            loaded = await self._load(batch)
-            rules = await self._packs.rulebook(loaded)
+            result = await self._send(batch, revision)
+            failures = result.failures
+            if result.loaded:
+                await self._follow(result.loaded, commands)
+                loaded = result.loaded
         except Refused as refused:
-            self._log.commands([AuditEvent(pending.request, refused.refusal) for pending in batch])
-            return [refused.refusal] * len(batch)
-        now = loaded.test_now or self._clock()
-        commits: dict[int, Commit] = {}
-        decided = [self._decide(pending, loaded, commits, rules, now) for pending in batch]
-        written = [commit for commit in commits.values() if commit.entries]
-        failures = await self._writer.commit(written, rules.revision) if written else {}
+            outage = refused.refusal
         results: list[Result | None] = []
         events: list[AuditEvent] = []
-        for pending, (result, audited) in zip(batch, decided, strict=True):
-            # Even a refusal or a replay may rest on an earlier command of this round, so it shares that one's fate.
-            if (failure := failures.get(pending.key)) is None:
-                results.append(result)
-                events += audited
-            elif failure is STALE and pending.attempts < MAX_ATTEMPTS:
-                pending.attempts += 1
-                results.append(None)
+        for pending, answer in zip(commands, decided, strict=True):
+            # Even a refusal or a replay may rest on an earlier command of this batch, so it fails if that one does.
+            failure = failures.get(pending.key)
+            if answer and failure is None:
+                results.append(answer[0])
+                events += answer[1]
+            elif refusal := _final_refusal(pending, failure, outage):
+                results.append(refusal)
+                events.append(AuditEvent(pending.request, refusal))
             else:
-                results.append(failure)
-                events.append(AuditEvent(pending.request, failure))
+                pending.attempts += 1
+                pending.loaded = loaded
+                results.append(None)
         self._log.commands(events)
         return results
 
+    async def run_to_end(self, commands: Sequence[PendingCommand]) -> list[Result]:
+        """Answer every command, for a caller that has no `Batcher`."""
+        results = await self.run(commands)
+        if again := [pending for pending, result in zip(commands, results, strict=True) if result is None]:
+            later = iter(await self.run_to_end(again))
+            return [next(later) if result is None else result for result in results]
+        return [result for result in results if result is not None]
+
     async def dry_run(
-        self, batch: Sequence[PendingCommand], assumed: Player | None = None
-    ) -> tuple[list[Result], Player]:
-        """Answer tickets as `run` would, but commit and log nothing.
+        self, commands: Sequence[PendingCommand], assumed: Player | None = None
+    ) -> tuple[list[Result], Player | None]:
+        """Answer commands as `run` would, but commit and log nothing.
 
-        Also returns the last ticket's player as they would be left, for the next rehearsal to assume.
+        Also returns the last command's player as they would be left, for the next dry run to assume.
         """
-        loaded = await self._load(batch)
-        if assumed and assumed.seq:
-            loaded.heads[assumed.key] = VersionedPlayer(assumed, b"")
-        rules, now = await self._packs.rulebook(loaded), loaded.test_now or self._clock()
-        commits: dict[int, Commit] = {}
-        results = [self._decide(pending, loaded, commits, rules, now)[0] for pending in batch]
-        return results, commits[batch[-1].key].player
+        while True:
+            lookup = Lookup({pending.key for pending in commands})
+            for pending in commands:
+                add_claims(lookup, pending.key, pending.request.command)
+            loaded = await self._players.load(lookup)
+            if assumed and assumed.seq:
+                loaded.heads[assumed.key] = VersionedPlayer(assumed, b"")
+            await self._follow(loaded, commands)
+            batch = self._new_batch()
+            for pending in commands:
+                pending.loaded = loaded
+            if len(answers := [answer[0] for answer in map(batch.decide, commands) if answer]) == len(commands):
+                return answers, last.player if (last := batch.commits.get(commands[-1].key)) else None
 
-    async def _load(self, batch: Sequence[PendingCommand]) -> LoadResult:
-        keys, event_ids, named = [], [], []
-        for pending in batch:
-            command = pending.request.command
-            if command.idempotency_key:
-                keys.append((pending.key, command.idempotency_key))
-            if isinstance(command, ContractCommand):
-                named.append((pending.key, number := contract_number(pending.key, command.contract_instance_id)))
-                if number and isinstance(command, Reverse):
-                    keys.append((pending.key, reversal_key(number)))
-            elif isinstance(command, Report):
-                event_ids += [(pending.key, event.id.strip()) for event in command.events]
-        loaded = await self._players.load({pending.key for pending in batch}, keys, event_ids)
+    def _new_batch(self) -> Batch:
+        now = self._test_now or self._clock()
+        return Batch(self._rules, now, self._secret, self._players.last_seen, self._codec, self._log)
+
+    async def _send(self, batch: Batch, revision: int) -> CommitResult:
+        if commits := [commit for commit in batch.commits.values() if commit.entries]:
+            return await self._writer.commit(commits, revision, batch.lookup)
+        return CommitResult({}, await self._players.load(batch.lookup) if batch.lookup.players else None)
+
+    async def _follow(self, loaded: LoadResult, commands: Sequence[PendingCommand]) -> None:
+        """Take on the rules that a read found, and add to it how the finished contracts that commands name ended."""
         finished = {
-            (key, number)
-            for key, number in named
-            if number and (head := loaded.heads.get(key)) and number not in head.player.contracts
-            if number <= head.player.issued
+            (pending.key, number)
+            for pending in commands
+            if (head := loaded.heads.get(pending.key))
+            and isinstance(command := pending.request.command, ContractCommand)
+            if (number := contract_number(pending.key, command.contract_instance_id))
+            if number not in head.player.contracts
         }
         for key, entry in await self._contracts.endings(finished) if finished else ():
-            loaded.pasts.setdefault(key, IdempotencyHistory()).remember(entry)
-        return loaded
+            if entry is None:
+                loaded.unreadable.add(key)
+            else:
+                loaded.pasts.setdefault(key, IdempotencyHistory()).remember(entry)
+        self._rules, self._test_now = await self._packs.rulebook(loaded), loaded.test_now
 
-    def _decide(
-        self, pending: PendingCommand, loaded: LoadResult, commits: dict[int, Commit], rules: Rulebook, now: datetime
-    ) -> tuple[Result, list[AuditEvent]]:
-        request, key = pending.request, pending.key
-        if commit := commits.get(key):
-            past = loaded.pasts[key]
-        else:
-            head = loaded.heads.get(key)
-            link = head.hash if head else first_link(pending.player_id)
-            commit = commits[key] = Commit(head.player if head else Player(pending.player_id, key), link, link)
-            past = loaded.pasts.setdefault(key, IdempotencyHistory())
-        try:
-            if commit.player.player_id != pending.player_id:
-                cause = "cannot be used" if commit.player.player_id else "was erased, and cannot be used again"
-                raise PLAYER_NOT_WRITABLE(f"The player id {pending.player_id!r} {cause}.")
-            return self._fold(request, commit, past, rules, time_for(commit.player, pending.at or now))
-        except Refused as refused:
-            refusal = refused.refusal
-        except Exception as error:
-            self._log.exception(error, player_id=pending.player_id, request_id=request.request_id)
-            refusal = _BUG
-        return refusal, [AuditEvent(request, refusal)]
 
-    def _fold(
-        self, request: CommandEnvelope, commit: Commit, past: IdempotencyHistory, rules: Rulebook, now: datetime
-    ) -> tuple[Result, list[AuditEvent]]:
-        command = request.command
-        fingerprint = self._codec.fingerprint(command) if command.idempotency_key else None
-        decision = decide(commit.player, rules, command, now, self._secret, past, request.actor, fingerprint)
-        if isinstance(decision, Refusal):
-            return decision, [AuditEvent(request, decision)]
-        # Whatever can fail comes before the commit takes anything in, so that a bad command fails alone.
-        receipt = COMMANDS[type(command)].receipt(
-            RuleContext(decision.player, rules, now, self._secret), command, decision
-        )
-        bodies = list(map(self._codec.encode, decision.entries))
-        audited = []
-        for entry, body in zip(decision.entries, bodies, strict=True):
-            hashed = HashedEntry(entry, body, next_link(commit.head, body))
-            commit.add(hashed, decision.player)
-            past.remember(entry)
-            is_asked = entry is decision.receipt_entry and not decision.replayed
-            cause = request if is_asked else CommandEnvelope(Settle(command.player_id), SYSTEM, request.request_id)
-            audited.append(AuditEvent(cause, None, hashed, entry.seq, commit.player.key))
-        if decision.replayed and not isinstance(command, Settle):
-            audited.append(
-                AuditEvent(request, None, None, decision.receipt_entry.seq if decision.receipt_entry else None)
-            )
-        return receipt, audited
+def _final_refusal(pending: PendingCommand, failure: Refusal | None, outage: Refusal | None) -> Refusal | None:
+    """Why a command that has no answer may not run again."""
+    if failure is not None and failure is not STALE:
+        return failure
+    return outage or (STALE if pending.attempts >= MAX_ATTEMPTS else None)

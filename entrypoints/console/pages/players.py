@@ -182,7 +182,7 @@ async def show_contract(
     contract = await history.contract(player_id, instance_id)
     place = (scene.player.key, number_of(scene.player, instance_id))
     endings = [] if contract.status is Status.ACTIVE else await contracts.endings([place])
-    chapters = [await _worded(contracts, scene, entry) for _, entry in endings]
+    chapters = [await _worded(contracts, scene, entry) for _, entry in endings if entry]
     own = TimelineFilter(contract=contract.contract_instance_id)
     chapters = [replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters]
     return request.page("contract", contract=contract, chapters=chapters, **about(scene))

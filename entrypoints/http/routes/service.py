@@ -43,7 +43,8 @@ async def check_health() -> Health:
 
 @get("/readyz", tags=["service"])
 async def check_readiness(scope: Scope) -> Readiness:
-    """Answer if the database does, and 503 if not."""
+    """Answer if commands can be committed and read, and 503 if not."""
+    await services_of(scope).ledger.check_ready()
     rules, _ = await services_of(scope).queries.rules_and_time()
     return Readiness("ready", rules.version)
 

@@ -2,18 +2,18 @@ import asyncio
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from questledger.adapters.packs import parse_pack
 from questledger.domain.content.values import MAX_QUANTITY
 from questledger.domain.players.commands import Complete, Event, Grant, Issue, Register, Report, Spend
-from questledger.domain.players.ids import contract_id
-from questledger.domain.ports.ledger import PlayerStore, Writer
-from questledger.domain.refusals import STORE_UNAVAILABLE, Refusal, Refused
+from questledger.domain.ports.ledger import CommitResult, PlayerStore, Writer
+from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.domain.services.write import batcher
 from questledger.domain.services.write.expiry import Expiry
-from tests.support.wired_ledger import PACK, open_stack
+from tests.support.wired_ledger import PACK, codes, open_stack
 
 pytestmark = pytest.mark.anyio
 
@@ -24,10 +24,6 @@ async def pair(stack, either_url):
     await stack.run(Register("p1"))
     async with open_stack(either_url) as other:
         yield stack, other if either_url else stack
-
-
-def codes(results):
-    return [result.code if isinstance(result, Refusal) else "ok" for result in results]
 
 
 async def one_by_one(stack, commands):
@@ -72,13 +68,16 @@ async def test_one_players_commands_fold_into_one_commit_in_order(stack, monkeyp
     writer, sizes = await stack.get(Writer), []
     commit = writer.commit
     monkeypatch.setattr(
-        writer, "commit", lambda commits, version: sizes.append(len(commits[0].entries)) or commit(commits, version)
+        writer, "commit", lambda commits, *rest: sizes.append(len(commits[0].entries)) or commit(commits, *rest)
     )
-    cycles = [(Issue("p1", "escort"), Complete("p1", contract_id(stack.key("p1"), n))) for n in range(1, 33)]
+    await stack.run(Register("p1"))
+    pairs = [
+        (Issue("p1", "hunt"), Report("p1", [Event(f"e{n}", "kill", 2)], idempotency_key=str(n))) for n in range(32)
+    ]
 
-    results = await stack.run_all([Register("p1"), *(command for cycle in cycles for command in cycle), cycles[0][1]])
+    results = await stack.run_all([*(command for pair in pairs for command in pair), pairs[0][1]])
 
-    assert (set(codes(results)), sizes, results[-1].replayed) == ({"ok"}, [65], True)
+    assert (set(codes(results)), sizes[-1], results[-1].replayed) == ({"ok"}, 64, True)
     assert await stack.mismatches() == []
 
 
@@ -102,8 +101,8 @@ async def test_one_bad_command_fails_alone(stack):
 async def test_no_answer_rests_on_a_commit_that_failed(stack, monkeypatch):
     await stack.run(Register("p1"))
 
-    async def lose(commits, version):
-        return {commit.player.key: STORE_UNAVAILABLE("gone").refusal for commit in commits}
+    async def lose(commits, *_):
+        return CommitResult({commit.player.key: STORE_UNAVAILABLE("gone").refusal for commit in commits})
 
     with monkeypatch.context() as patched:
         patched.setattr(await stack.get(Writer), "commit", lose)
@@ -148,9 +147,9 @@ async def test_a_publish_between_load_and_commit_makes_the_round_decide_again(st
     writer = await stack.get(Writer)
     commit = writer.commit
 
-    async def publish_first(commits, version):
+    async def publish_first(*arguments):
         await stack.packs.publish(parse_pack(PACK.replace("iron: 3", "iron: 77")), "test")
-        return await commit(commits, version)
+        return await commit(*arguments)
 
     monkeypatch.setattr(writer, "commit", publish_first)
 
@@ -198,3 +197,42 @@ async def test_each_command_is_logged_once_with_its_result(either_url, tmp_path)
     }
     assert (replayed["result"], replayed["seq"], "items" in replayed) == ("replayed", 2, False)
     assert (refused["result"], refused["code"]) == ("refused", "unknown_template")
+
+
+async def test_no_refusal_or_replay_rests_on_what_a_process_last_saw(pair):
+    one, two = pair
+    await one.run(Grant("p1", {"herb": 1}, idempotency_key="seen"))
+    grant, report = Grant("p1", {"iron": 5}, idempotency_key="k"), Report("p1", [Event("e", "kill")])
+
+    await two.run_all([grant, report])
+    assert codes([await one.run(Spend("p1", {"iron": 5}, idempotency_key="s"))]) == ["ok"]
+    # This process is now up to date, and has never seen that key or event.
+    assert (await one.run(grant)).replayed
+    assert (await one.run(report)).events[0].reason == "duplicate"
+    mixed = await one.run(Report("p1", [Event("e", "kill"), Event("f", "kill")]))
+    assert [each.reason for each in mixed.events] == ["duplicate", "no_matching_objective"]
+    await two.run(Grant("p1", {"iron": 1}, idempotency_key="later"))
+    assert (await one.run(Register("p1"))).items == {"herb": 1, "iron": 1}
+
+
+async def test_a_players_commands_keep_their_order_when_some_need_a_read(pair):
+    one, two = pair
+    await two.run(Grant("p1", {"iron": 1}, idempotency_key="first"))
+    spend, grant = partial(Spend, "p1", {"iron": 1}), partial(Grant, "p1", {"iron": 1})
+
+    futures = []
+    for n, kind in enumerate([spend, spend, grant, spend, spend, grant] * 5):
+        futures.append(one.run(kind(idempotency_key=str(n))))
+        await asyncio.sleep(0.0002 * (n % 4))
+
+    assert codes(await asyncio.gather(*futures)) == ["ok", "insufficient_items", "ok"] * 10
+
+
+@pytest.mark.parametrize("spelling", ['"abc"', " abc ", ' "abc"', '"\\"abc\\""'])
+async def test_every_spelling_of_a_key_is_one_key(pair, spelling):
+    first, again = (Grant("p1", {"iron": 1}, idempotency_key=key) for key in (spelling, "abc"))
+
+    receipts = [await side.run(command) for side in pair for command in (first, again)]
+
+    assert [each.replayed for each in receipts] == [False, True, True, True]
+    assert codes([await pair[0].run(Grant("p1", {"iron": 1}, idempotency_key='" "'))]) == ["invalid_request"]

@@ -41,7 +41,7 @@ async def outage(call):
 
 
 def test_statements_are_read_by_name():
-    assert load_statements("database") == {"backend_pid": "SELECT pg_backend_pid();"}
+    assert load_statements("ledger")["realm"] == "SELECT secret, test_clock FROM realm"
 
 
 async def test_fetch_prepares_and_returns_rows_or_none_for_a_command(postgres):

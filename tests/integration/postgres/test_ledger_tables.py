@@ -11,6 +11,8 @@ from tests.support.wired_ledger import open_stack
 
 pytestmark = pytest.mark.anyio
 
+MORE_IRON = "UPDATE player SET state = set_byte(state, position('iron' IN state) + 3, 99)"
+
 
 @pytest.fixture
 async def played(database_url):
@@ -27,21 +29,21 @@ def execute(database_url, statement):
         return connection.execute(statement).statusmessage
 
 
-async def test_the_database_refuses_what_would_break_the_books(played, database_url):
-    audit_tables = ["journal", "claim", "contract_outcome", "reputation_delta"]
+async def test_the_database_refuses_what_would_break_the_ledger(played, database_url):
+    audit_tables = ["journal", "claim", "reputation_delta"]
     statements = [
         *(f"UPDATE {table} SET seq = seq" for table in audit_tables),
         *(
             f"{verb} {table}"
             for verb in ("DELETE FROM", "TRUNCATE")
-            for table in [*audit_tables, "contract_instance", "pack"]
+            for table in [*audit_tables, "contract_instance", "pack", "revision"]
         ),
         "UPDATE contract_instance SET status = 'active', slot = 9 WHERE status = 'completed'",
-        "INSERT INTO contract_instance SELECT player, 9, seq, status, 1, slot, board_id, template_id "
-        "FROM contract_instance WHERE status = 'active'",
-        "INSERT INTO contract_outcome SELECT * FROM contract_outcome",
+        "INSERT INTO contract_instance SELECT player, 9, seq, status, 1, slot, board_id, template_id, "
+        "NULL, NULL, partition FROM contract_instance WHERE status = 'active'",
+        "INSERT INTO contract_instance SELECT * FROM contract_instance WHERE status = 'completed'",
         "INSERT INTO reputation_delta SELECT * FROM reputation_delta",
-        "INSERT INTO faction_standing VALUES (42, 5, 'guild')",
+        "INSERT INTO journal SELECT player, position, seq + 10, hash, body, partition FROM journal",
     ]
     for statement in statements:
         with pytest.raises(psycopg.IntegrityError):
@@ -51,11 +53,10 @@ async def test_the_database_refuses_what_would_break_the_books(played, database_
 @pytest.mark.parametrize(
     ("tampering", "seq", "cause"),
     [
-        ("UPDATE player SET state = jsonb_set(state::jsonb, '{items,iron}', '99')", 5, "items of iron is 99"),
+        (MORE_IRON, 5, "items of iron is 99"),
         ("UPDATE player SET state = '[]'", 5, "cannot be read"),
-        ("UPDATE faction_standing SET standing = 50", 3, "standing of guild is 50"),
         ("UPDATE reputation_delta SET applied = 6", 3, "sum of deltas of guild is 6"),
-        ("DELETE FROM contract_outcome", 5, "0 outcomes"),
+        ("DELETE FROM contract_instance WHERE status = 'completed'", 5, "0 outcomes"),
         ("UPDATE journal SET body = body || '\\x00' WHERE seq = 4", 4, "does not match its hash"),
         ("DELETE FROM journal WHERE seq = 2", 2, "missing"),
         ("DELETE FROM journal WHERE seq = 5", 5, "the journal ends at entry 4"),
@@ -73,13 +74,13 @@ async def test_reconciliation_names_the_player_and_entry(played, database_url, t
 
 async def test_audit_verify_and_the_worker_both_report_a_mismatch(played, database_url):
     clean = questledger("audit", "verify", "--database-url", database_url)
-    execute(database_url, "UPDATE faction_standing SET standing = 50")
+    execute(database_url, MORE_IRON)
 
     broken = questledger("audit", "verify", "--database-url", database_url)
     await (await played.get(Reconciliation)).step()
 
     assert (clean.returncode, broken.returncode) == (0, 1)
-    assert "player 'p1', entry 3" in broken.stdout
+    assert "player 'p1', entry 5" in broken.stdout
     sweep = (await (await played.get(JobStore)).read(Reconciliation.NAME, Sweeps)).last
     assert (sweep.entries, sweep.mismatches) == (5, await played.mismatches())
 
@@ -101,8 +102,8 @@ async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(databa
         with psycopg.connect(database_url) as connection:
             inserted, scanned = connection.execute(
                 "SELECT sum(n_tup_ins), sum(seq_tup_read) FROM pg_stat_user_tables "
-                "WHERE relname NOT IN ('realm', 'pack')"
+                "WHERE relname NOT IN ('realm', 'pack', 'partition', 'revision', 'pause')"
             ).fetchone()
-        return inserted >= 1013 * 9 and [scanned]
+        return inserted >= 1013 * 7 and [scanned]
 
     assert eventually(rows_scanned)[0] < 1000
