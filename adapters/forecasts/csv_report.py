@@ -6,6 +6,7 @@ from typing import TextIO
 from msgspec.structs import asdict, astuple
 
 from questledger.adapters.files.spreadsheet import write_rows
+from questledger.domain.content.assets import BALANCE_KINDS, assets_in
 from questledger.domain.simulation.comparison import Comparison
 from questledger.domain.simulation.report import PercentileSeries, Report
 
@@ -35,12 +36,12 @@ def _report(report: Report) -> Iterator[Row]:
     for name in ("worlds", "days", "seed", "commands"):
         yield _row("run", report.pack_name, name, getattr(report, name))
     for economy in report.economies:
-        for name, fan in (("in", economy.earned), ("out", economy.spent), ("balance", economy.balance)):
-            yield from _fan("item", economy.item_id, name, fan)
+        for name, series in (("in", economy.earned), ("out", economy.spent), ("balance", economy.balance)):
+            yield from _series_rows("item", economy.item_id, name, series)
         for section, amounts in (("source", economy.sources), ("sink", economy.sinks)):
             yield from (_row(section, economy.item_id, cause, amount) for cause, amount in amounts.items())
-    for faction_id, fan in report.standings.items():
-        yield from _fan("faction", faction_id, "standing", fan)
+    for faction_id, series in report.standings.items():
+        yield from _series_rows("faction", faction_id, "standing", series)
     for rank in report.ranks:
         subject = f"{rank.faction_id}:{rank.rank_id}"
         yield _row("rank", subject, "reached_percent", **asdict(rank.reached))
@@ -56,8 +57,8 @@ def _report(report: Report) -> Iterator[Row]:
     for day, percent in enumerate(report.ran_out_percent, 1):
         yield _row("players", "(all)", "ran_out_percent", percent, day=day)
     for loop in report.loops:
-        for family, gains in (("item", loop.items), ("skill_xp", loop.skill_xp)):
-            yield from (_row("loop", " + ".join(loop.template_ids), f"{family}_{id_}", gains[id_]) for id_ in gains)
+        for kind, id_, gain in assets_in(loop, BALANCE_KINDS):
+            yield _row("loop", " + ".join(loop.template_ids), f"{kind.unit}_{id_}", gain)
     for verdict in report.verdicts:
         found = asdict(verdict.estimate) if verdict.estimate else {"value": None}
         yield _row("expectation", verdict.id, verdict.result, **found, note=verdict.expected)
@@ -65,8 +66,8 @@ def _report(report: Report) -> Iterator[Row]:
         yield _row("assumed" if each.assumed else "profile", each.subject, each.topic, None, note=each.text)
 
 
-def _fan(section: str, subject: str, measure: str, fan: PercentileSeries) -> Iterator[Row]:
-    for day, (mean, *percentiles) in enumerate(zip(*astuple(fan), strict=True), 1):
+def _series_rows(section: str, subject: str, measure: str, series: PercentileSeries) -> Iterator[Row]:
+    for day, (mean, *percentiles) in enumerate(zip(*astuple(series), strict=True), 1):
         yield _row(section, subject, measure, mean, day=day, **dict(zip(HEADER[5:10], percentiles, strict=True)))
 
 

@@ -26,7 +26,7 @@ def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
     }
     validator = Validator(Pack(**sections))  # type: ignore[arg-type]
     check_profile(validator, (), profile)
-    # A misspelt name would leave the assumed value in place without a word.
+    # A misspelt name would silently leave the assumed value in place.
     used = completed_profile(Profile(), packs)
     for at, habits in [((), profile), *((("players", id_), kind) for id_, kind in profile.players.items())]:
         events = [id_ for id_, rate in habits.events.items() if not rate.ambient]

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from questledger.adapters.text.simulation import assumptions_of
 from questledger.domain.refusals import INTERNAL_ERROR, OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
@@ -67,7 +68,7 @@ class Forecaster:
 
     async def _run(self, study: ForecastConfig, progress: Progress | None) -> Forecast:
         allowance, played = self._allowance, 0
-        forecast = await asyncio.to_thread(Forecast, study)
+        forecast = await asyncio.to_thread(Forecast, study, assumptions_of(study))
         brief = (study, allowance.niceness, allowance.seconds and allowance.seconds + 5)
         opening = await asyncio.to_thread(pickle.dumps, brief)
         cores = min(allowance.cores or usable_cores(), 1 + study.worlds * study.days // _PROCESS_WORLD_DAYS)

@@ -21,7 +21,7 @@ from questledger.domain.simulation.study import ForecastConfig
 SEASONS = ("console_forecast_old", "console_forecast")
 
 _REPORT_EVERY_S = 0.4
-_MAX_UNDER_WAY = 2
+_MAX_RUNNING = 2
 
 
 class ForecastRuns:
@@ -46,8 +46,8 @@ class ForecastRuns:
 
     async def start(self, run_id: str, studies: Mapping[str, ForecastConfig], actor: str) -> None:
         """Begin to play one study, or an old and a new one, each under its label. Repeating an id does nothing."""
-        if len(self._tasks) >= _MAX_UNDER_WAY and run_id not in self._tasks:
-            raise OVERLOADED(f"{_MAX_UNDER_WAY} forecasts are under way. Start this one when one has finished.")
+        if len(self._tasks) >= _MAX_RUNNING and run_id not in self._tasks:
+            raise OVERLOADED(f"{_MAX_RUNNING} forecasts are under way. Start this one when one has finished.")
         now, study = self._clock(), next(iter(studies.values()))
         worlds, days = study.worlds, study.days
         run = Run(id=run_id, packs=list(studies), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
@@ -59,18 +59,18 @@ class ForecastRuns:
             task.add_done_callback(lambda _: self._tasks.pop(run_id))
 
     async def wait(self) -> None:
-        """Return once nothing is under way."""
+        """Return once no forecast is running."""
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
     async def close(self) -> None:
-        """Give up what is under way."""
+        """Cancel the running forecasts."""
         for task in self._tasks.values():
             task.cancel()
         await self.wait()
 
     async def _play(self, run: Run, studies: list[ForecastConfig]) -> None:
         played = [0] * len(studies)
-        work = asyncio.create_task(self._find(studies, played))
+        work = asyncio.create_task(self._run_studies(studies, played))
         contexts, findings, error = list[StoredContext](), None, None
         try:
             while not (await asyncio.wait([work], timeout=_REPORT_EVERY_S))[0]:
@@ -89,7 +89,9 @@ class ForecastRuns:
         with suppress(Refused):
             await self._store.save(replace(run, played=sum(played), contexts=contexts, error=error), findings)
 
-    async def _find(self, studies: list[ForecastConfig], played: list[int]) -> tuple[list[StoredContext], Findings]:
+    async def _run_studies(
+        self, studies: list[ForecastConfig], played: list[int]
+    ) -> tuple[list[StoredContext], Findings]:
         forecasts: list[Forecast] = []
 
         def progress(worlds: int, _: int) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from questledger.adapters.text.simulation import signed_assets
+from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.diff import render_differences
 from questledger.domain.content.validation.findings import escaped, safe_text
 from questledger.domain.simulation.comparison import Comparison, OutcomeDiff
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.report import Economy, PercentileSeries, Report
-from questledger.domain.simulation.wording import signed
 
 MAX_ROWS = 60
 _DAYS_SHOWN = 7
@@ -49,7 +50,7 @@ def items(report: Report) -> Table:
     rows = [
         [
             safe_text(each.name),
-            *(figure(sum(fan.mean) / report.days) for fan in (each.earned, each.spent)),
+            *(figure(sum(series.mean) / report.days) for series in (each.earned, each.spent)),
             _spread(each.balance, report.days),
         ]
         for each in report.economies
@@ -64,7 +65,8 @@ def by_day(economy: Economy) -> Table:
     count = len(economy.balance.p50)
     days = sorted({min(2, count), *(1 + (count - 1) * step // (_DAYS_SHOWN - 1) for step in range(_DAYS_SHOWN))})
     rows = [
-        [str(day), *(_spread(fan, day) for fan in (economy.earned, economy.spent, economy.balance))] for day in days
+        [str(day), *(_spread(series, day) for series in (economy.earned, economy.spent, economy.balance))]
+        for day in days
     ]
     note = "The median player, then the 5th to the 95th percentile."
     return Table(f"{safe_text(economy.name)} by day", note, ["Day", "In", "Out", "Balance"], "rrrr", rows)
@@ -107,7 +109,9 @@ def dead_ends(report: Report) -> Table:
         if each.cause
     ]
     note = "" if rows else "None: every template was offered, and someone finished it."
-    return _table("Never offered or never finished", note, ["Template", "Finding", "Why"], "lll", rows, alarming=True)
+    return _table(
+        "Never offered or never finished", note, ["Template", "Finding", "Why"], "lll", rows, needs_action=True
+    )
 
 
 def templates(report: Report) -> Table:
@@ -139,16 +143,15 @@ def idleness(report: Report) -> Table:
 
 def loops(report: Report) -> Table:
     """The loops that pay without limit."""
-    rows = [
-        [" + ".join(each.template_ids), ", ".join(signed(each.items) + signed(each.skill_xp, " xp"))]
-        for each in report.loops
-    ]
+    rows = [[" + ".join(each.template_ids), signed_assets(each, BALANCE_KINDS)] for each in report.loops]
     note = "No cooldown, limit, gate or cost stops a player from repeating these." if rows else "None found."
-    return _table("Loops that pay without limit", note, ["Templates", "Gain per completion"], "ll", rows, alarming=True)
+    return _table(
+        "Loops that pay without limit", note, ["Templates", "Gain per completion"], "ll", rows, needs_action=True
+    )
 
 
 def assumptions(report: Report) -> Table:
-    """What the forecast rests on."""
+    """What the forecast assumes."""
     rows = [
         [each.topic, safe_text(each.subject), escaped(each.text), "assumed" if each.assumed else "profile"]
         for each in report.assumptions
@@ -182,16 +185,16 @@ def _shift(shift: OutcomeDiff) -> list[str]:
 
 
 def _table(
-    title: str, note: str, header: list[str], align: str, rows: Iterable[Sequence[str]], *, alarming: bool = False
+    title: str, note: str, header: list[str], align: str, rows: Iterable[Sequence[str]], *, needs_action: bool = False
 ) -> Table:
     listed = list(rows)
     if len(listed) > MAX_ROWS:
         note = f"{note} These are the first {MAX_ROWS} of {len(listed):,}: the CSV has them all.".strip()
-    return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if alarming else 0))
+    return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if needs_action else 0))
 
 
-def _spread(fan: PercentileSeries, day: int) -> str:
-    return f"{fan.p50[day - 1]:,.0f} ({fan.p5[day - 1]:,.0f} to {fan.p95[day - 1]:,.0f})"
+def _spread(series: PercentileSeries, day: int) -> str:
+    return f"{series.p50[day - 1]:,.0f} ({series.p5[day - 1]:,.0f} to {series.p95[day - 1]:,.0f})"
 
 
 def _percent(share: float) -> str:

@@ -37,7 +37,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
 
 
 def print_report(report: Report) -> None:
-    """Print a report, with what needs action last, where the eye rests."""
+    """Print a report, with what needs action last."""
     main = [table for economy in report.economies[:1] for table in (tables.by_day(economy), *tables.causes(economy))]
     rest = (tables.ranks, tables.idleness, tables.dead_ends, tables.loops, tables.expectations)
     _print(report, [tables.assumptions(report), tables.items(report), *main, *(table(report) for table in rest)])

@@ -19,11 +19,11 @@ def main() -> None:
         os.nice(niceness)
         # Ends this process even if the one that should have stopped it was killed.
         signal.alarm(limit_s)
-        stage = WorldRunner(study)
+        runner = WorldRunner(study)
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
         while True:
-            answer = pickle.dumps(stage.batch(pickle.load(source)), pickle.HIGHEST_PROTOCOL)
+            answer = pickle.dumps(runner.batch(pickle.load(source)), pickle.HIGHEST_PROTOCOL)
             sink.write(len(answer).to_bytes(8) + answer)
             sink.flush()
 

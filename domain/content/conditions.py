@@ -41,7 +41,7 @@ class Gate(Content, frozen=True, dict=True):
         return _compile(self, (), 1)
 
 
-class Comparison(Struct, frozen=True, gc=False):
+class Requirement(Struct, frozen=True, gc=False):
     """Compares one thing about a player with `needed`.
 
     `at` is its path within the outermost gate, and `kind` the field that it was written under. `section` is the part
@@ -55,26 +55,26 @@ class Comparison(Struct, frozen=True, gc=False):
     needed: Filter | RankBounds
 
 
-class Completions(Comparison, frozen=True, gc=False):
+class Completions(Requirement, frozen=True, gc=False):
     """How often the player has completed a template."""
 
     needed: Bounds
 
 
-class Holding(Comparison, frozen=True, gc=False):
+class Holding(Requirement, frozen=True, gc=False):
     """How much of an asset the player has."""
 
     needed: Bounds
     asset_kind: AssetKind
 
 
-class RankHeld(Comparison, frozen=True, gc=False):
+class RankHeld(Requirement, frozen=True, gc=False):
     """The player's rank with a faction."""
 
     needed: RankBounds
 
 
-class FactGiven(Comparison, frozen=True, gc=False):
+class FactGiven(Requirement, frozen=True, gc=False):
     """A fact that the caller states."""
 
     needed: Filter

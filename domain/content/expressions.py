@@ -42,7 +42,7 @@ _MISTAKES = {"=": "==", "&": "and", "&&": "and", "|": "or", "||": "or", "!": "no
 _MISTAKES |= {word.upper(): word for word in _KEYWORDS}
 
 
-class Node(NamedTuple):
+class ExpressionNode(NamedTuple):
     """An operation on earlier nodes, a `constant` with its value, or an `outcome` with (scope id or None, id)."""
 
     operation: str
@@ -56,7 +56,7 @@ class Expression(Struct, frozen=True):
 
     text: str
     origin: str
-    nodes: list[Node]
+    nodes: list[ExpressionNode]
 
     def refusal(self, code: RefusalCode, cause: str, position: int, **facts: Any) -> Refused:
         """A refusal that points at a place in the text."""
@@ -108,7 +108,7 @@ class _Parser:
         return passed
 
     def _add(self, operation: str, operands: tuple[int, ...], position: int, value: Any = None) -> int:
-        self._nodes.append(Node(operation, operands, value, position))
+        self._nodes.append(ExpressionNode(operation, operands, value, position))
         return len(self._nodes) - 1
 
     def _operation(self, weakest: int, depth: int) -> int:

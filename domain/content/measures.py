@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from typing import NamedTuple
 
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, ITEM, REPUTATION, AssetKind
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import MAX_ID_CHARS
 
@@ -18,15 +19,25 @@ class Family(NamedTuple):
     flow: bool = False
 
 
-_ITEM, _SKILL, _FACTION, _RANK = ("item_id",), ("skill_id",), ("faction_id",), ("faction_id", "rank_id")
+def _slots(kind: AssetKind) -> tuple[str]:
+    return (f"{kind.noun}_id",)
+
+
+def _balance_families(kind: AssetKind) -> dict[str, Family]:
+    return {
+        kind.unit: Family(_slots(kind), f"The {kind.label or 'amount'} held."),
+        f"peak_{kind.unit}": Family(_slots(kind), f"The most {kind.label or 'of it'} held so far."),
+    }
+
+
+_ITEM, _FACTION, _RANK = _slots(ITEM), _slots(REPUTATION), ("faction_id", "rank_id")
 FAMILIES = {
     "item": Family(_ITEM, "The balance held. For an external item, all that was delivered."),
     "earned": Family(_ITEM, "The amount gained.", flow=True),
     "spent": Family(_ITEM, "The amount spent, handed in or lost.", flow=True),
     "peak_item": Family(_ITEM, "The highest balance so far."),
     "best_day": Family(_ITEM, "The most gained in one day so far."),
-    "skill_xp": Family(_SKILL, "The experience held."),
-    "peak_skill_xp": Family(_SKILL, "The most experience held so far."),
+    **{name: each for kind in BALANCE_KINDS if kind is not ITEM for name, each in _balance_families(kind).items()},
     "standing": Family(_FACTION, "The standing held."),
     "peak_standing": Family(_FACTION, "The highest standing so far."),
     "lowest_standing": Family(_FACTION, "The lowest standing so far."),
@@ -51,9 +62,7 @@ def subjects_of(pack: Pack, kinds: Iterable[str]) -> dict[tuple[str, ...], list[
     """The values that each set of slots takes."""
     return {
         (): [()],
-        _ITEM: [(id_,) for id_ in pack.items],
-        _SKILL: [(id_,) for id_ in pack.skills],
-        _FACTION: [(id_,) for id_ in pack.factions],
+        **{_slots(kind): [(id_,) for id_ in kind.defined_in(pack)] for kind in ASSET_KINDS},
         _RANK: [(id_, rank_id) for id_, faction in pack.factions.items() for rank_id in faction.ranks],
         ("template_id",): [(id_,) for id_ in pack.templates],
         ("player_kind",): [(kind,) for kind in kinds],

@@ -1,4 +1,4 @@
-"""What a forecast assumes where no profile speaks, worked out from the pack so that any pack can be played."""
+"""What a forecast assumes where the profile is silent. It is derived from the pack, so any pack can be played."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,23 +6,11 @@ from datetime import UTC, datetime, time, timedelta
 from statistics import median_low
 from zoneinfo import ZoneInfo
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import (
-    ITEM,
-    REPUTATION,
-    Amounts,
-    Asset,
-    assets_in,
-)
-from questledger.domain.content.conditions import (
-    Bearing,
-    Condition,
-    FactGiven,
-    Holding,
-    RankHeld,
-    walk,
-)
+from questledger.domain.content.assets import ITEM, REPUTATION, Amounts, Asset, assets_in
+from questledger.domain.content.conditions import Bearing, Condition, FactGiven, Holding, RankHeld, walk
 from questledger.domain.content.measures import DEFAULT_KINDS
 from questledger.domain.content.pack import Objective, Pack, Payout
 from questledger.domain.content.profile import (
@@ -56,6 +44,15 @@ _KINDS = (
         share=10, sessions_per_day=2.5, session_minutes=Range(min=30, max=60), success_percent=95.0, choose="greedy"
     ),
 )
+
+
+class Assumption(Struct, frozen=True):
+    """One input of a forecast, as its report lists it. It is `assumed` unless a profile stated it."""
+
+    topic: str
+    subject: str
+    text: str
+    assumed: bool
 
 
 def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:

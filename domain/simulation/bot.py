@@ -17,10 +17,10 @@ from questledger.domain.simulation.bot_profile import BotProfile, drawn, fitting
 from questledger.domain.simulation.loops import is_endless
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.offer_cache import OfferCache
-from questledger.domain.simulation.player import SimulatedPlayer, Witness
+from questledger.domain.simulation.player import SimulatedPlayer, StepObserver
 
-# After this long on one contract, the others get a turn.
-STINT = timedelta(minutes=30)
+# After this long on one contract, the bot switches to another.
+MAX_TIME_ON_CONTRACT = timedelta(minutes=30)
 
 
 class SharedBoardIndex:
@@ -51,10 +51,10 @@ class Bot:
         start: datetime,
         secret: bytes,
         recorder: MetricsRecorder,
-        witness: Witness | None,
+        observer: StepObserver | None,
     ) -> None:
         self.actor = SimulatedPlayer(
-            board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, witness
+            board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, observer
         )
         self.offer_cache = OfferCache(board_index.rules, board_index.shown, board_index.same_all_period)
         self._board_index = board_index
@@ -62,17 +62,17 @@ class Bot:
         self._bot_profile = bot_profile
         self._recorder = recorder
         self._attempts = defaultdict[ContentId, int](int)
-        self._doomed: set[int] = set()
+        self._will_fail: set[int] = set()
         self._found: dict[ContentId, CompiledTemplate] = {}
         self._rerolled: dict[ContentId, str] = {}
         self._endings = 0
 
-    def play(self, dice: int) -> timedelta:
-        """Play the session that the actor has begun, and return how long there was nothing to do."""
+    def play(self, seed: int) -> timedelta:
+        """Play the session that has begun, and return how long there was nothing to do."""
         actor, bot_profile, idle = self.actor, self._bot_profile, timedelta(0)
-        if any(bot_profile.income):
-            actor.send(Grant(actor.id, *bot_profile.income, idempotency_key=actor.key()))
-        self._explore(dice)
+        if bot_profile.income:
+            actor.send(Grant(actor.id, **bot_profile.income, idempotency_key=actor.key()))
+        self._explore(seed)
         while actor.now < actor.session_end:
             began, endings = actor.now, self._endings
             actor.catch_up()
@@ -87,47 +87,47 @@ class Bot:
                 actor.wait(self.offer_cache.next_change(began, latest))
                 idle += actor.now - began
         actor.catch_up()
-        self._spend(dice)
+        self._spend(seed)
         return idle
 
-    def hindrance(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
+    def first_unmet(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
         """What the player lacks to finish on these terms, however long they played."""
         actor = self.actor
         owed: dict[ContentId, int] = {}
-        for goal, done in zip_longest(terms.goals, progress, fillvalue=0):
-            if isinstance(goal, PinnedObjective) and goal.hand_in:
-                owed[goal.hand_in] = owed.get(goal.hand_in, 0) + goal.target - done
-                if owed[goal.hand_in] > actor.player.items.get(goal.hand_in, 0):
-                    return f"items {goal.hand_in}"
+        for objective, done in zip_longest(terms.goals, progress, fillvalue=0):
+            if isinstance(objective, PinnedObjective) and objective.hand_in:
+                owed[objective.hand_in] = owed.get(objective.hand_in, 0) + objective.target - done
+                if owed[objective.hand_in] > actor.player.items.get(objective.hand_in, 0):
+                    return f"items {objective.hand_in}"
         if (gate := terms.requires_to_complete) and (lack := next(unmet(actor, gate.condition, actor.facts), None)):
             return f"{lack.kind} {lack.id or ''}".strip()
         return None
 
-    def _explore(self, dice: int) -> None:
-        """Come across a hidden template, perhaps."""
+    def _explore(self, seed: int) -> None:
+        """Roll for finding each hidden template."""
         hidden, chance = self._board_index.hidden, self._bot_profile.kind.hidden_percent / 100
         if hidden and chance:
             actor = self.actor
-            for listing in hidden if len(hidden) <= 32 else [hidden[(dice + step) % len(hidden)] for step in range(32)]:
-                if actor.dice(f"find\0{listing.id}\0{dice}") < chance * 2**128:
+            for listing in hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]:
+                if actor.roll(f"find\0{listing.id}\0{seed}") < chance * 2**128:
                     self._found[listing.id] = listing
 
     def _is_open(self, listing: CompiledTemplate) -> bool:
         return not any(unmet_requirements(self.actor, listing, self.actor.facts))
 
     def _take_contracts(self) -> None:
-        """Take from each board in turn, until the slots are full or the session's time is spoken for."""
-        actor, job, boards = self.actor, self._bot_profile.job, self._board_index.boards
+        """Take from each board in turn, until the slots are full or the session's time is used up."""
+        actor, estimate_of, boards = self.actor, self._bot_profile.estimate_of, self._board_index.boards
         left, backlog = (actor.session_end - actor.now).total_seconds(), 0.0
         held: dict[ContentId, int] = {}
         for contract in actor.player.contracts.values():
             if not contract.lapsed(actor.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
-                work = job(self._listings[contract.template_id])
-                if not (work.has_conditions and self.hindrance(contract.terms, contract.progress)):
-                    backlog += min(work.seconds, left / 2)
+                estimate = estimate_of(self._listings[contract.template_id])
+                if not (estimate.has_conditions and self.first_unmet(contract.terms, contract.progress)):
+                    backlog += min(estimate.seconds, left / 2)
         running = under_way(actor) if actor.player.contracts else set()
-        dice = actor.dice(f"choose\0{actor.player.issued}")
+        seed = actor.roll(f"choose\0{actor.player.issued}")
         for listing in list(self._found.values()):
             free = held.get(listing.board_id, 0) < actor.rules.boards[listing.board_id].board.max_active
             if not self._is_open(listing):
@@ -137,51 +137,51 @@ class Bot:
                 if self._wants(listing) and self._take(listing, listing.id):
                     held[listing.board_id] = held.get(listing.board_id, 0) + 1
         # The default board comes first, and the others take turns at being next.
-        first = 1 + dice % max(1, len(boards) - 1)
-        wishes = []
+        first = 1 + seed % max(1, len(boards) - 1)
+        choices = []
         for board in boards[:1] + boards[first:] + boards[1:first]:
             room = board.board.max_active - held.get(board.id, 0)
-            if room > 0 and (wanted := self._choose(board, running, dice >> 16)):
-                wishes.append(wanted[:room])
-        for wish in chain.from_iterable(zip_longest(*wishes)):
+            if room > 0 and (wanted := self._choose(board, running, seed >> 16)):
+                choices.append(wanted[:room])
+        for choice in chain.from_iterable(zip_longest(*choices)):
             if backlog >= left:
                 break
-            if wish is None:
+            if choice is None:
                 continue
-            seconds, limit = job(wish).seconds, wish.terms.time_limit
+            seconds, limit = estimate_of(choice).seconds, choice.terms.time_limit
             if limit and backlog and backlog + seconds > min(left, limit.total_seconds()):
                 continue
-            if self._take(wish, None if self._bot_profile.kind.choose == "generator" else wish.id):
+            if self._take(choice, None if self._bot_profile.kind.choose == "generator" else choice.id):
                 backlog += seconds
 
-    def _choose(self, board: BoardRules, running: set[ContentId], dice: int) -> list[CompiledTemplate]:
+    def _choose(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board, the favourite first."""
         actor, bot_profile = self.actor, self._bot_profile
         while True:
-            if not (offers := self.offer_cache.offers(actor, board, actor.facts, running, dice)):
+            if not (offers := self.offer_cache.offers(actor, board, actor.facts, running, seed)):
                 return offers
             if (wanted := list(filter(self._wants, offers))) or not (board.board.rerolls and self._reroll(board)):
                 break
         if len(wanted) > 1:
             if bot_profile.kind.choose == "greedy":
-                wanted.sort(key=lambda listing: -bot_profile.job(listing).worth)
+                wanted.sort(key=lambda listing: -bot_profile.estimate_of(listing).worth)
             elif bot_profile.kind.choose == "listed":
                 position = self._board_index.position
                 wanted.sort(key=lambda listing: position[listing.id])
             else:
                 for place in range(min(len(wanted) - 1, board.board.max_active)):
-                    dice, step = divmod(dice, len(wanted) - place)
+                    seed, step = divmod(seed, len(wanted) - place)
                     wanted[place], wanted[place + step] = wanted[place + step], wanted[place]
         return wanted
 
     def _wants(self, listing: CompiledTemplate) -> bool:
         if listing.id in self._bot_profile.avoided:
             return False
-        if not self._bot_profile.job(listing).has_conditions:
+        if not self._bot_profile.estimate_of(listing).has_conditions:
             return True
         # The lowest terms rule most out before any range is rolled.
-        return not self.hindrance(listing.terms) and not (
-            listing.ranged and self.hindrance(terms_for(self.actor, listing))
+        return not self.first_unmet(listing.terms) and not (
+            listing.ranged and self.first_unmet(terms_for(self.actor, listing))
         )
 
     def _reroll(self, board: BoardRules) -> bool:
@@ -201,17 +201,17 @@ class Bot:
         if not actor.send(Issue(actor.id, named, None if named else listing.board_id, None, actor.facts, percent)):
             return False
         contract = actor.player.contracts[actor.player.issued]
-        self._recorder.opened(contract)
+        self._recorder.contract_issued(contract)
         self.offer_cache.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
-        if actor.dice(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
-            self._doomed.add(contract.number)
+        if actor.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
+            self._will_fail.add(contract.number)
         return True
 
     def _work(self, contract: Contract) -> None:
         actor, number = self.actor, contract.number
-        job, public_id = (
-            self._bot_profile.job(self._listings[contract.template_id]),
+        estimate, public_id = (
+            self._bot_profile.estimate_of(self._listings[contract.template_id]),
             contract_id(actor.player.key, number),
         )
         if contract.lapsed(actor.now):
@@ -219,42 +219,44 @@ class Bot:
         if (actor.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
             actor.send(Abandon(actor.id, public_id))
             return
-        if job.has_conditions and self.hindrance(contract.terms, contract.progress):
+        if estimate.has_conditions and self.first_unmet(contract.terms, contract.progress):
             return
-        doomed = number in self._doomed
-        if (doomed or job.is_errand) and not (actor.spend_time(number, job.errand) and self._is_live(number)):
+        will_fail = number in self._will_fail
+        if (will_fail or estimate.is_errand) and not (
+            actor.spend_time(number, estimate.errand) and self._is_live(number)
+        ):
             return
-        if doomed:
+        if will_fail:
             actor.send(Fail(actor.id, public_id))
             return
-        stint_end = actor.now + STINT
-        for position in job.order:
-            goal = contract.terms.goals[position]
-            if not goal.hand_in:
-                if not self._pursue(number, position, goal, stint_end):
+        switch_at = actor.now + MAX_TIME_ON_CONTRACT
+        for position in estimate.order:
+            objective = contract.terms.goals[position]
+            if not objective.hand_in:
+                if not self._pursue(number, position, objective, switch_at):
                     return
-            elif contract.progress[position] < goal.target:
-                command = HandIn(actor.id, public_id, goal.id, None, actor.facts, idempotency_key=actor.key())
+            elif contract.progress[position] < objective.target:
+                command = HandIn(actor.id, public_id, objective.id, None, actor.facts, idempotency_key=actor.key())
                 if not (actor.send(command) and number in actor.player.contracts):
                     return
         actor.send(Complete(actor.id, public_id, actor.facts))
 
-    def _pursue(self, number: int, position: int, goal: PinnedObjective, stint_end: datetime) -> bool:
-        """Make a goal's events happen. Returns whether it is done, with the contract still there to complete."""
-        assert goal.trigger
-        actor, event, where = self.actor, goal.trigger.event, goal.trigger.where
+    def _pursue(self, number: int, position: int, objective: PinnedObjective, switch_at: datetime) -> bool:
+        """Report an objective's events. Returns whether it is done, with the contract still active."""
+        assert objective.trigger
+        actor, event, where = self.actor, objective.trigger.event, objective.trigger.where
         rate, gap = self._bot_profile.rates[event], self._bot_profile.gaps[event]
-        amount = (rate.best or goal.target) if goal.keeps_best else rate.amount
+        amount = (rate.best or objective.target) if objective.keeps_best else rate.amount
         attributes: dict[str, Any] = rate.attributes.copy()
         for name, wanted in where.items():
             attributes[name] = fitting(wanted, number)
         facts = actor.facts if self._board_index.events_need_facts else {}
         while (contract := actor.player.contracts.get(number)) and not contract.lapsed(actor.now):
-            if contract.progress[position] >= goal.target:
+            if contract.progress[position] >= objective.target:
                 return True
-            if actor.now >= stint_end or not actor.spend_time(number, gap):
+            if actor.now >= switch_at or not actor.spend_time(number, gap):
                 break
-            rolled = amount if isinstance(amount, int) else drawn(amount, actor.dice(f"amount\0{actor.now}"))
+            rolled = amount if isinstance(amount, int) else drawn(amount, actor.roll(f"amount\0{actor.now}"))
             actor.report(event, rolled, attributes, facts)
         return False
 
@@ -262,12 +264,12 @@ class Bot:
         contract = self.actor.player.contracts.get(number)
         return contract is not None and not contract.lapsed(self.actor.now)
 
-    def _spend(self, dice: int) -> None:
+    def _spend(self, seed: int) -> None:
         actor = self.actor
         items: dict[str, int] = {}
         for id_, spending in self._bot_profile.spending.items():
             held = actor.player.items.get(id_, 0)
-            rolled = spending.amount if isinstance(spending.amount, int) else actor.dice(f"spend\0{id_}\0{dice}")
+            rolled = spending.amount if isinstance(spending.amount, int) else actor.roll(f"spend\0{id_}\0{seed}")
             if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
                 items[id_] = amount
         if items:
@@ -275,7 +277,7 @@ class Bot:
 
     def _ended(self, contract: Contract) -> None:
         self._endings += 1
-        self._doomed.discard(contract.number)
+        self._will_fail.discard(contract.number)
         if contract.status is Status.COMPLETED:
             id_ = contract.template_id
             self.offer_cache.completed(id_)
@@ -285,7 +287,7 @@ class Bot:
                 self._recorder.totals["endless", id_] += 1
 
     def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
-        """A running clock comes first, then the story, then whatever expires soonest."""
-        is_story = self._listings[contract.template_id].template.max_completions == 1
+        """A time limit comes first, then a once-only template, then whatever expires soonest."""
+        is_once_only = self._listings[contract.template_id].template.max_completions == 1
         deadline = contract.expires_at
-        return not contract.terms.time_limit, not is_story, not deadline, deadline or contract.issued_at
+        return not contract.terms.time_limit, not is_once_only, not deadline, deadline or contract.issued_at

@@ -1,11 +1,13 @@
-"""How one kind of player takes to one pack: what it reckons a contract costs and is worth."""
+"""One kind of player under one pack, and its estimate of what each template costs and pays."""
 
 from collections import defaultdict
 from datetime import timedelta
 from graphlib import TopologicalSorter
+from typing import Any
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import ASSET_KINDS, ITEM, assets_in
 from questledger.domain.content.odds import odds_of
 from questledger.domain.content.pack import Pack, Payout
 from questledger.domain.content.profile import Bundle, PlayerKind, Profile
@@ -13,14 +15,12 @@ from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, middle
 
-_FIELDS = ("items", "skill_xp", "reputation")
-
 # Mean amounts, by field of a payout and id.
 Yield = dict[tuple[str, ContentId], float]
 
 
 class TemplateEstimate(Struct, frozen=True):
-    """A template as a player sizes it up. `order` lists its goals so that none comes before one that it waits for."""
+    """A player's estimate of a template. `order` lists its objectives, each after those that it waits for."""
 
     order: tuple[int, ...]
     errand: timedelta
@@ -43,22 +43,22 @@ class BotProfile:
         self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
         self.spending = {id_: each for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items}
         income = kind.income or profile.income or Bundle()
-        self.income: tuple[dict[str, int], dict[str, int], dict[str, int]] = (
-            {id_: amount for id_, amount in income.items.items() if id_ in pack.items},
-            {id_: amount for id_, amount in income.skill_xp.items() if id_ in pack.skills},
-            {id_: amount for id_, amount in income.reputation.items() if id_ in pack.factions},
-        )
-        # A roll of the dice from here up dooms a contract.
+        self.income: dict[str, Any] = {
+            each.field: known
+            for each in ASSET_KINDS
+            if (known := {id_: amount for id_, amount in each.of(income).items() if id_ in each.defined_in(pack)})
+        }
+        # A contract fails if its roll is at least this.
         self.fails_from = int(kind.success_percent / 100 * 2**128)
         self.avoided = frozenset(kind.avoid)
         self._pack = pack
-        self._jobs: dict[ContentId, TemplateEstimate] = {}
+        self._estimates: dict[ContentId, TemplateEstimate] = {}
 
-    def job(self, listing: CompiledTemplate) -> TemplateEstimate:
-        """What the player makes of a template."""
-        return self._jobs.get(listing.id) or self._jobs.setdefault(listing.id, self._size_up(listing))
+    def estimate_of(self, listing: CompiledTemplate) -> TemplateEstimate:
+        """The player's estimate of a template."""
+        return self._estimates.get(listing.id) or self._estimates.setdefault(listing.id, self._new_estimate(listing))
 
-    def _size_up(self, listing: CompiledTemplate) -> TemplateEstimate:
+    def _new_estimate(self, listing: CompiledTemplate) -> TemplateEstimate:
         terms = listing.terms
         errand = timedelta(minutes=self.kind.errand_minutes)
         if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
@@ -71,11 +71,13 @@ class BotProfile:
                 seconds += events * 3600 / rate.per_hour
         values = self.kind.values
         worth = sum(
-            amount * (getattr(values, field).get(id_, 0) if values else field == "items")
+            amount * (getattr(values, field).get(id_, 0) if values else field == ITEM.field)
             for (field, id_), amount in net_yield(self._pack, listing).items()
         )
-        order = TopologicalSorter({position: goal.after for position, goal in enumerate(terms.goals)}).static_order()
-        has_conditions = bool(terms.requires_to_complete) or any(goal.hand_in for goal in terms.goals)
+        order = TopologicalSorter(
+            {position: objective.after for position, objective in enumerate(terms.goals)}
+        ).static_order()
+        has_conditions = bool(terms.requires_to_complete) or any(objective.hand_in for objective in terms.goals)
         total = seconds or errand.total_seconds()
         return TemplateEstimate(tuple(order), errand, not seconds, has_conditions, total, worth / total)
 
@@ -85,9 +87,8 @@ def net_yield(pack: Pack, listing: CompiledTemplate) -> Yield:
     net = defaultdict[tuple[str, ContentId], float](float)
 
     def add(payout: Payout, chance: float) -> None:
-        for field in _FIELDS:
-            for id_, amount in getattr(payout, field).items():
-                net[field, id_] += chance * middle(amount)
+        for kind, id_, amount in assets_in(payout):
+            net[kind.field, id_] += chance * middle(amount)
 
     add(listing.template.reward, 1)
     for table_id in listing.template.reward.tables:
@@ -96,12 +97,12 @@ def net_yield(pack: Pack, listing: CompiledTemplate) -> Yield:
             add(odds.entry, odds.long_run_chance or max(odds.chance, 1 / pity if pity else 0))
     for objective in listing.template.objectives.values():
         if objective.hand_in:
-            net["items", objective.hand_in] -= middle(objective.count)
+            net[ITEM.field, objective.hand_in] -= middle(objective.count)
     return {key: amount for key, amount in net.items() if amount}
 
 
 def drawn(amount: Amount, number: int) -> int:
-    """The value of an amount that a large uniform number lands on."""
+    """The value of an amount that a large uniform number selects."""
     return amount if isinstance(amount, int) else amount.min + number % (amount.max - amount.min + 1)
 
 

@@ -1,8 +1,9 @@
-"""What moves between two packs, when the same players meet the same luck in both."""
+"""What differs between two packs, played by the same players with the same random numbers."""
 
 import numpy as np
 from msgspec import Struct
 
+from questledger.domain.content.assets import BALANCE_KINDS, ITEM
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.measures import Measure
 from questledger.domain.outcomes.contexts import Column
@@ -10,9 +11,11 @@ from questledger.domain.simulation.estimates import Estimate, mean_of
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.report import Report, report_of
 
-# The rest say the same again, or cannot differ.
+# The other measures are derived from these, or cannot differ.
 _COMPARED = (
-    *("item", "earned", "spent", "skill_xp", "standing", "reached", "days_to"),
+    *("item", "earned", "spent"),
+    *(kind.unit for kind in BALANCE_KINDS if kind is not ITEM),
+    *("standing", "reached", "days_to"),
     *("idle_minutes", "empty_sessions", "contracts_completed", "contracts_lost", "completions"),
 )
 

@@ -12,9 +12,10 @@ from questledger.domain.outcomes.contexts import Column, scope_key, widened
 from questledger.domain.outcomes.publication import Piece, WorldSet
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.metrics import Totals
 from questledger.domain.simulation.study import ForecastConfig
-from questledger.domain.simulation.worlds import Batch
+from questledger.domain.simulation.worlds import WorldBatch
 
 TEMPLATES = tuple(
     OutcomeTemplate("_".join((name, *(f"{{{slot}}}" for slot in family.slots))), family.description)
@@ -25,8 +26,11 @@ TEMPLATES = tuple(
 class Forecast:
     """Every measure of every world on every day. Batches may be added in any order."""
 
-    def __init__(self, study: ForecastConfig, batches: Iterable[Batch] = ()) -> None:
+    def __init__(
+        self, study: ForecastConfig, assumptions: list[Assumption], batches: Iterable[WorldBatch] = ()
+    ) -> None:
         self.study = study
+        self.assumptions = assumptions
         self.measures = measures_of(study.pack, study.profile.players)
         self.totals: Totals = Counter()
         self.size_bytes = 0
@@ -35,8 +39,8 @@ class Forecast:
         for batch in batches:
             self.add(batch)
 
-    def add(self, batch: Batch) -> None:
-        """Take in some played worlds."""
+    def add(self, batch: WorldBatch) -> None:
+        """Add some played worlds."""
         self.totals.update(batch.totals)
         for measure, part in batch.tables.items():
             table = self._tables.get(measure)
@@ -46,7 +50,7 @@ class Forecast:
             table[:, batch.worlds.start : batch.worlds.stop] = part
 
     def daily(self, *measure: str) -> Column:
-        """A measure that bots write down, as an array of days by worlds."""
+        """A measure that bots record, as an array of days by worlds."""
         return self._tables.get(measure, self._zeros)
 
     def on(self, measure: Measure, day: int) -> Column:

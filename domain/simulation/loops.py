@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, REPUTATION, Amounts, AssetKind
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId
 from questledger.domain.players.pending import RuleContext
@@ -33,21 +34,16 @@ def is_endless(context: RuleContext, listing: CompiledTemplate, facts: Facts) ->
         return False
     gains = net_yield(context.rules.pack, listing)
 
-    def sated(field: str, most: int) -> dict[ContentId, int]:
+    def saturated(kind: AssetKind) -> Amounts:
         # A hand-in that runs short is a cost, which `loops_among` weighs.
-        return {
-            id_: -most if field == "reputation" and amount < 0 else most
-            for (name, id_), amount in gains.items()
-            if name == field
+        return kind.held_by(player) | {
+            id_: MAX_QUANTITY if kind is not REPUTATION else -MAX_STANDING if amount < 0 else MAX_STANDING
+            for (field, id_), amount in gains.items()
+            if field == kind.field
         }
 
-    veteran = replace(
-        player,
-        completions=player.completions | {listing.id: MAX_QUANTITY},
-        items=player.items | sated("items", MAX_QUANTITY),
-        skill_xp=player.skill_xp | sated("skill_xp", MAX_QUANTITY),
-        standings=player.standings | sated("reputation", MAX_STANDING),
-    )
+    held = {kind.held_in: saturated(kind) for kind in ASSET_KINDS}
+    veteran = replace(player, completions=player.completions | {listing.id: MAX_QUANTITY}, **held)
     later, gate = RuleContext(veteran, context.rules, context.now, context.secret), template.requires_to_complete
     return not any(unmet_requirements(later, listing, facts)) and not (
         gate and any(unmet(later, gate.condition, facts))
@@ -58,7 +54,9 @@ def loops_among(rules: Rulebook, endless: Iterable[ContentId]) -> list[Loop]:
     """The loops that endless templates form. Standing is bounded, so it never counts as a gain."""
     left = {
         id_: {
-            key: amount for key, amount in net_yield(rules.pack, rules.listings[id_]).items() if key[0] != "reputation"
+            key: amount
+            for key, amount in net_yield(rules.pack, rules.listings[id_]).items()
+            if key[0] != REPUTATION.field
         }
         for id_ in endless
     }
@@ -76,11 +74,11 @@ def loops_among(rules: Rulebook, endless: Iterable[ContentId]) -> list[Loop]:
                 for key, amount in left.pop(id_).items():
                     gain[key] += share * amount
             free.update(key for key, amount in gain.items() if amount > _NOISE)
-            items, skill_xp = (
-                {id_: amount for (name, id_), amount in gain.items() if name == field and abs(amount) > _NOISE}
-                for field in ("items", "skill_xp")
-            )
-            loops.append(Loop(list(mix), items, skill_xp))
+            gains: dict[str, dict[ContentId, float]] = {kind.field: {} for kind in BALANCE_KINDS}
+            for (field, id_), amount in gain.items():
+                if abs(amount) > _NOISE:
+                    gains[field][id_] = amount
+            loops.append(Loop(list(mix), **gains))
     return loops
 
 

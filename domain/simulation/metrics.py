@@ -1,7 +1,8 @@
-"""What is written down as one world is played: a row of numbers a day, and totals, but never its commands."""
+"""What is recorded as one world is played: a row of numbers a day, and totals, but never its commands."""
 
 from collections import Counter, defaultdict
 
+from questledger.domain.content.assets import BALANCE_KINDS, ITEM
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
@@ -12,6 +13,8 @@ from questledger.domain.players.rules.reputation import standing_of
 
 # What is counted over all worlds and days: a topic, then its subjects.
 Totals = Counter[tuple[str, ...]]
+
+_OTHER_BALANCES = [(kind.field, kind.unit, f"peak_{kind.unit}") for kind in BALANCE_KINDS if kind is not ITEM]
 
 
 class MetricsRecorder:
@@ -28,19 +31,19 @@ class MetricsRecorder:
             start = standing_of(Player("", 0), id_, faction)
             self._levels |= {(family, id_): start for family in ("standing", "peak_standing", "lowest_standing")}
 
-    def opened(self, contract: Contract) -> None:
-        """Note a contract, so that what it moves can be put down to its template."""
+    def contract_issued(self, contract: Contract) -> None:
+        """Record a contract, so that what it moves can be attributed to its template."""
         self._templates[contract.number] = contract.template_id
         self.totals["issued", contract.template_id] += 1
 
-    def closed(self, contract: Contract) -> None:
-        """Note how a contract ended, once all that it moved is written."""
+    def contract_ended(self, contract: Contract) -> None:
+        """Record how a contract ended, once all that it moved is recorded."""
         del self._templates[contract.number]
         self.totals[contract.status, contract.template_id] += 1
         self.today[("contracts_completed",) if contract.status is Status.COMPLETED else ("contracts_lost",)] += 1
 
-    def shifted(self, change: StandingChanged) -> None:
-        """Note a change of standing."""
+    def standing_changed(self, change: StandingChanged) -> None:
+        """Record a change of standing."""
         levels, id_ = self._levels, change.faction_id
         standing = levels["standing", id_] = change.resulting
         if standing > levels["peak_standing", id_]:
@@ -59,8 +62,8 @@ class MetricsRecorder:
             rows["completions", id_][day] = amount
         self.today.clear()
 
-    def moved(self, change: BalancesChanged) -> None:
-        """Note a change of balances, and its cause."""
+    def balances_changed(self, change: BalancesChanged) -> None:
+        """Record a change of balances, and its cause."""
         levels, cause = self._levels, change.source.id or self._templates.get(change.source.contract, "")
         items = change.items | change.external_items if change.external_items else change.items
         for id_, amount in items.items():
@@ -73,7 +76,8 @@ class MetricsRecorder:
                 self.totals["in", id_, change.source.kind, cause] += amount
                 if held > levels.get(("peak_item", id_), 0):
                     levels["peak_item", id_] = held
-        for id_, amount in change.skill_xp.items():
-            held = levels["skill_xp", id_] = levels.get(("skill_xp", id_), 0) + amount
-            if held > levels.get(("peak_skill_xp", id_), 0):
-                levels["peak_skill_xp", id_] = held
+        for field, family, peak in _OTHER_BALANCES:
+            for id_, amount in getattr(change, field).items():
+                held = levels[family, id_] = levels.get((family, id_), 0) + amount
+                if held > levels.get((peak, id_), 0):
+                    levels[peak, id_] = held

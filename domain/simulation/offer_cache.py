@@ -1,4 +1,4 @@
-"""Reads boards for a bot. The gates give every answer; a locked template is not asked about until that can change."""
+"""Reads boards for a bot. A locked template is not checked again until its requirement can have changed."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -29,33 +29,33 @@ class OfferCache:
         self.offered: set[ContentId] = set()
         self._rules = rules
         self._same_all_period = same_all_period
-        self._awake = {board_id: listings.copy() for board_id, listings in shown.items()}
+        self._candidates = {board_id: listings.copy() for board_id, listings in shown.items()}
         self._fixed: dict[ContentId, tuple[Draw, Draw | None, datetime | None]] = {}
-        self._alarms: list[tuple[datetime, ContentId]] = []
+        self._recheck_at: list[tuple[datetime, ContentId]] = []
         self._next_reset = FOREVER.start
         self._awaiting = defaultdict[str | None, list[ContentId]](list)
 
     def offers(
-        self, context: RuleContext, board: BoardRules, facts: Facts, running: set[ContentId], dice: int
+        self, context: RuleContext, board: BoardRules, facts: Facts, running: set[ContentId], seed: int
     ) -> list[CompiledTemplate]:
         """What the player could take from a board now."""
-        while self._alarms and self._alarms[0][0] <= context.now:
-            self._wake(heappop(self._alarms)[1])
-        if (awake := self._awake[board.id]).keys() <= running:
+        while self._recheck_at and self._recheck_at[0][0] <= context.now:
+            self._recheck(heappop(self._recheck_at)[1])
+        if (candidates := self._candidates[board.id]).keys() <= running:
             return []
         if board.board.offers:
-            listings = [awake[id_] for id_ in self._places(context, board, facts) if id_ in awake]
+            listings = [candidates[id_] for id_ in self._places(context, board, facts) if id_ in candidates]
         else:
-            listings = list(awake.values())
+            listings = list(candidates.values())
         if is_long := len(listings) > MAX_OFFERS_READ:
-            first = dice % len(listings)
+            first = seed % len(listings)
             listings = listings[first:] + listings[:first]
         offers = []
         for listing in listings:
             if listing.id in running:
                 continue
-            if obstacle := next(unmet_requirements(context, listing, facts), None):
-                self._put_aside(context, board, listing, obstacle, is_long)
+            if unmet := next(unmet_requirements(context, listing, facts), None):
+                self._put_aside(context, board, listing, unmet, is_long)
             else:
                 offers.append(listing)
                 self.offered.add(listing.id)
@@ -64,17 +64,17 @@ class OfferCache:
         return offers
 
     def completed(self, template_id: ContentId) -> None:
-        """Look again at whatever waited for this template."""
+        """Check again whatever waited for this template."""
         for id_ in self._awaiting.pop(template_id, ()):
-            self._wake(id_)
+            self._recheck(id_)
 
     def next_change(self, now: datetime, latest: datetime) -> datetime:
         """When a board may next have something new by time alone, or `latest`."""
         if self._next_reset <= now:
             ends = (board.schedule.period_at(now).end for board in self._rules.boards.values())
             self._next_reset = min(filter(None, ends), default=NEVER)
-        alarm = self._alarms[0][0] if self._alarms else latest
-        return min(latest, self._next_reset, alarm if alarm > now else latest)
+        recheck = self._recheck_at[0][0] if self._recheck_at else latest
+        return min(latest, self._next_reset, recheck if recheck > now else latest)
 
     def _places(self, context: RuleContext, board: BoardRules, facts: Facts) -> tuple[ContentId, ...]:
         """A board's draw. One that is full and on record, or shared, stands until its period or its record changes."""
@@ -87,30 +87,30 @@ class OfferCache:
             self._fixed[board.id] = draw, recorded, board.schedule.period_at(context.now).end
         return draw.places
 
-    def _wake(self, id_: ContentId) -> None:
+    def _recheck(self, id_: ContentId) -> None:
         listing = self._rules.listings[id_]
-        self._awake[listing.board_id][id_] = listing
+        self._candidates[listing.board_id][id_] = listing
 
     def _put_aside(
-        self, context: RuleContext, board: BoardRules, listing: CompiledTemplate, obstacle: Unmet, is_long: bool
+        self, context: RuleContext, board: BoardRules, listing: CompiledTemplate, unmet: Unmet, is_long: bool
     ) -> None:
         until = None
-        match obstacle.kind:
+        match unmet.kind:
             case "max_completions" | "excludes":
                 pass
             case "completed":
-                self._awaiting[obstacle.id].append(listing.id)
+                self._awaiting[unmet.id].append(listing.id)
             case "cooldown":
-                until = obstacle.needed
+                until = unmet.needed
             case "max_per_period":
                 until = board.schedule.period_at(context.now).end
             case "available":
-                opens = obstacle.needed.from_
+                opens = unmet.needed.from_
                 until = opens.astimezone(context.now.tzinfo) if opens and opens > context.now else None
             case _ if is_long:
                 until = context.now + timedelta(days=1)
             case _:
                 return
-        del self._awake[board.id][listing.id]
+        del self._candidates[board.id][listing.id]
         if until:
-            heappush(self._alarms, (until, listing.id))
+            heappush(self._recheck_at, (until, listing.id))

@@ -1,4 +1,4 @@
-"""A simulated player's hands and clock: it sends commands to the real rules, and lets time pass."""
+"""A simulated player: it sends commands to the real rules, and advances its own clock."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -24,8 +24,8 @@ from questledger.domain.simulation.bot_profile import BotProfile, drawn
 from questledger.domain.simulation.metrics import MetricsRecorder
 
 NEVER = datetime.max.replace(tzinfo=UTC)
-# A bot repeats no key or event id, so the rules need nothing from its past.
-_NO_PAST = IdempotencyHistory()
+# A bot repeats no key or event id, so the rules need no idempotency history.
+_NO_HISTORY = IdempotencyHistory()
 
 
 class Step(Struct, frozen=True):
@@ -36,11 +36,11 @@ class Step(Struct, frozen=True):
     result: Decision | Refusal
 
 
-Witness = Callable[[Step], object]
+StepObserver = Callable[[Step], object]
 
 
 class SimulatedPlayer(RuleContext):
-    """A player as they stand now. `on_ending` hears of each contract that ends."""
+    """A player's current state and time. `on_ending` is called with each contract that ends."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class SimulatedPlayer(RuleContext):
         secret: bytes,
         recorder: MetricsRecorder,
         on_ending: Callable[[Contract], None],
-        witness: Witness | None,
+        observer: StepObserver | None,
     ) -> None:
         super().__init__(Player(player_id, player_key(secret, player_id)), rules, now, secret)
         self.id = player_id
@@ -61,22 +61,22 @@ class SimulatedPlayer(RuleContext):
         self._bot_profile = bot_profile
         self._recorder = recorder
         self._on_ending = on_ending
-        self._witness = witness
+        self._observer = observer
         self._ending: list[Contract] = []
         self._effort: dict[int, timedelta] = {}
-        self._chance_events: dict[ContentId, datetime] = {}
-        self._next_chance = NEVER
+        self._ambient_due: dict[ContentId, datetime] = {}
+        self._next_ambient = NEVER
 
-    def dice(self, purpose: str) -> int:
-        """A roll that depends only on its purpose, so that two packs meet the same luck."""
+    def roll(self, purpose: str) -> int:
+        """A roll that depends only on its purpose, so that two packs get the same random numbers."""
         return roll(self.secret, f"bot\0{self.id}\0{purpose}")
 
     def send(self, command: Command) -> bool:
         """Put a command through the rules, and say whether they accepted it."""
         self.commands += 1
-        result = decide(self.player, self.rules, command, self.now, self.secret, _NO_PAST)
-        if self._witness:
-            self._witness(Step(self.now, command, result))
+        result = decide(self.player, self.rules, command, self.now, self.secret, _NO_HISTORY)
+        if self._observer:
+            self._observer(Step(self.now, command, result))
         if isinstance(result, Refusal):
             self._recorder.totals["refused", result.code] += 1
             return False
@@ -87,11 +87,11 @@ class SimulatedPlayer(RuleContext):
                     self._effort.pop(change.contract.number, None)
                     self._ending.append(change.contract)
                 elif type(change) is BalancesChanged:
-                    self._recorder.moved(change)
+                    self._recorder.balances_changed(change)
                 elif type(change) is StandingChanged:
-                    self._recorder.shifted(change)
+                    self._recorder.standing_changed(change)
         while self._ending:
-            self._recorder.closed(contract := self._ending.pop())
+            self._recorder.contract_ended(contract := self._ending.pop())
             self._on_ending(contract)
         return True
 
@@ -109,16 +109,16 @@ class SimulatedPlayer(RuleContext):
             self.send(Settle(self.id))
 
     def begin_session(self, start: datetime, end: datetime, day: int, hours_played: float) -> None:
-        """Sit down to play, with the facts that the game knows by now."""
+        """Start a session, with the facts that the game knows by now."""
         self.now, self.session_end, self.facts = start, end, {}
         for name, fact in self._bot_profile.facts.items():
             if isinstance(fact, Growth):
                 grown = fact.start + int((fact.per_hour * hours_played + fact.per_day * day + 1e-9) // 1)
                 self.facts[name] = max(-MAX_QUANTITY, min(grown, MAX_QUANTITY if fact.max is None else fact.max))
             else:
-                self.facts[name] = fact[self.dice(f"fact\0{name}") % len(fact)] if isinstance(fact, tuple) else fact
+                self.facts[name] = fact[self.roll(f"fact\0{name}") % len(fact)] if isinstance(fact, tuple) else fact
         for event in self._bot_profile.ambient:
-            self._await_chance(event)
+            self._schedule_ambient(event)
 
     def spend_time(self, number: int, span: timedelta) -> bool:
         """Put time into a contract, and say whether the session had that much. If not, the next one goes on."""
@@ -127,23 +127,23 @@ class SimulatedPlayer(RuleContext):
             self._effort[number] = span - (done_at - self.session_end)
             self.wait(self.session_end)
             return False
-        if self._next_chance <= done_at:
+        if self._next_ambient <= done_at:
             self.wait(done_at)
         elif done_at > self.now:
             self.now = done_at
         return True
 
     def wait(self, until: datetime) -> None:
-        """Let time pass, and with it whatever happens by chance."""
-        while self._next_chance <= until:
-            self.now = self._next_chance
-            event = min(self._chance_events, key=self._chance_events.__getitem__)
+        """Advance the clock, and report the ambient events that fall due."""
+        while self._next_ambient <= until:
+            self.now = self._next_ambient
+            event = min(self._ambient_due, key=self._ambient_due.__getitem__)
             rate = self._bot_profile.ambient[event]
-            self.report(event, drawn(rate.amount, self.dice(f"amount\0{self.now}")), rate.attributes, self.facts)
-            self._await_chance(event)
+            self.report(event, drawn(rate.amount, self.roll(f"amount\0{self.now}")), rate.attributes, self.facts)
+            self._schedule_ambient(event)
         self.now = until
 
-    def _await_chance(self, event: ContentId) -> None:
-        gap = self._bot_profile.gaps[event] * -log((self.dice(f"chance\0{event}\0{self.now}") + 1) / 2**128)
-        self._chance_events[event] = self.now + gap + timedelta.resolution
-        self._next_chance = min(self._chance_events.values())
+    def _schedule_ambient(self, event: ContentId) -> None:
+        gap = self._bot_profile.gaps[event] * -log((self.roll(f"chance\0{event}\0{self.now}") + 1) / 2**128)
+        self._ambient_due[event] = self.now + gap + timedelta.resolution
+        self._next_ambient = min(self._ambient_due.values())

@@ -9,12 +9,11 @@ from msgspec import Struct
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.outcomes.contexts import Column
-from questledger.domain.simulation.assumptions import currencies
+from questledger.domain.simulation.assumptions import Assumption, currencies
 from questledger.domain.simulation.estimates import Estimate, percent_true
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.loops import Loop, loops_among
 from questledger.domain.simulation.verdicts import Verdict, verdicts_on
-from questledger.domain.simulation.wording import Assumption, assumptions_of
 
 _CAUSES = {
     "contract_completion": "{}",
@@ -117,10 +116,10 @@ def report_of(forecast: Forecast) -> Report:
         seed=study.seed,
         start=study.profile.start,
         commands=int(forecast.through(("commands",)).sum()),
-        assumptions=assumptions_of(study),
+        assumptions=forecast.assumptions,
         economies=_economies(forecast),
-        standings={id_: fan_of(forecast.daily("standing", id_)) for id_ in study.pack.factions},
-        ranks=_climbs(forecast),
+        standings={id_: percentiles_of(forecast.daily("standing", id_)) for id_ in study.pack.factions},
+        ranks=_rank_progress(forecast),
         templates=templates,
         never_offered=[each.template_id for each in templates if not each.offered_percent],
         never_finished=[each.template_id for each in templates if each.offered_percent and not each.finished_percent],
@@ -131,8 +130,8 @@ def report_of(forecast: Forecast) -> Report:
     )
 
 
-def fan_of(table: Column) -> PercentileSeries:
-    """The fan of an array of days by worlds, such as `Forecast.daily` gives."""
+def percentiles_of(table: Column) -> PercentileSeries:
+    """The daily percentiles of an array of days by worlds, such as `Forecast.daily` gives."""
     values = table.astype(np.float64)
     return PercentileSeries(values.mean(axis=1).tolist(), *np.percentile(values, (5, 25, 50, 75, 95), axis=1).tolist())
 
@@ -151,9 +150,9 @@ def _economies(forecast: Forecast) -> list[Economy]:
         Economy(
             id_,
             pack.items[id_].name or id_,
-            fan_of(forecast.daily("earned", id_)),
-            fan_of(forecast.daily("spent", id_)),
-            fan_of(forecast.daily("item", id_)),
+            percentiles_of(forecast.daily("earned", id_)),
+            percentiles_of(forecast.daily("spent", id_)),
+            percentiles_of(forecast.daily("item", id_)),
             by_cause("in", id_),
             by_cause("out", id_),
         )
@@ -162,21 +161,23 @@ def _economies(forecast: Forecast) -> list[Economy]:
     ]
 
 
-def _climbs(forecast: Forecast) -> list[RankProgress]:
-    climbs = []
+def _rank_progress(forecast: Forecast) -> list[RankProgress]:
+    progress = []
     for faction_id, faction in forecast.study.pack.factions.items():
         for rank_id in sorted(faction.ranks, key=lambda id_: faction.ranks[id_].from_):
             days = np.nan_to_num(forecast.through(("days_to", faction_id, rank_id)), nan=np.inf)
             if days.any():
                 found = np.quantile(days, (0.1, 0.5, 0.9), method="inverted_cdf")
                 early, median, late = (int(day) if np.isfinite(day) else None for day in found)
-                climbs.append(RankProgress(faction_id, rank_id, percent_true(np.isfinite(days)), early, median, late))
-    return climbs
+                progress.append(RankProgress(faction_id, rank_id, percent_true(np.isfinite(days)), early, median, late))
+    return progress
 
 
 def _usages(forecast: Forecast) -> list[Usage]:
     totals, worlds = forecast.totals, forecast.study.worlds
-    lacks = {key[1]: key[2] for _, key in sorted((count, key) for key, count in totals.items() if key[0] == "unmet")}
+    unmet_by_template = {
+        key[1]: key[2] for _, key in sorted((count, key) for key, count in totals.items() if key[0] == "unmet")
+    }
     usages = []
     for id_, template in forecast.study.pack.templates.items():
         finished = int(np.count_nonzero(forecast.daily("completions", id_)[-1]))
@@ -185,8 +186,8 @@ def _usages(forecast: Forecast) -> list[Usage]:
             cause = None
         elif totals["issued", id_]:
             cause = ", ".join(f"{word} {n:,}" for word, n in {"taken": totals["issued", id_], **endings}.items())
-        elif id_ in lacks:
-            cause = f"unmet: {lacks[id_]}"
+        elif id_ in unmet_by_template:
+            cause = f"unmet: {unmet_by_template[id_]}"
         else:
             cause = "never chosen" if totals["offered", id_] else "never found" if template.hidden else "never drawn"
         offered, done = 100 * totals["offered", id_] / worlds, totals["completed", id_] / worlds

@@ -1,4 +1,4 @@
-"""A study: everything that decides a forecast's result."""
+"""The configuration of a forecast (a study): everything that decides its result."""
 
 from collections.abc import Sequence
 from datetime import datetime

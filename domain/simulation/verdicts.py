@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.expressions import parse, reference
 from questledger.domain.content.measures import Measure, day_scope
 from questledger.domain.content.pack import Expectation, Milestones
@@ -59,7 +60,7 @@ def verdicts_on(forecast: Forecast) -> list[Verdict]:
 def _verdict(
     forecast: Forecast, context: OutcomeContext, id_: str, expectation: Expectation, ids: dict[Measure, str]
 ) -> Verdict:
-    text = _spelled(expectation.reach, ids) if expectation.reach else expectation.where or expectation.mean or ""
+    text = _as_expression(expectation.reach, ids) if expectation.reach else expectation.where or expectation.mean or ""
     is_mean = expectation.mean is not None
     low = expectation.at_least if is_mean else expectation.at_least_percent
     high = expectation.at_most if is_mean else expectation.at_most_percent
@@ -96,10 +97,10 @@ def _values(forecast: Forecast, context: OutcomeContext, text: str, given: str |
     return evaluate(plan, columns, forecast.study.worlds, result, condition)
 
 
-def _spelled(reach: Milestones, ids: dict[Measure, str]) -> str:
-    """The expression that the friendly form stands for."""
+def _as_expression(reach: Milestones, ids: dict[Measure, str]) -> str:
+    """The expression that a `reach` is short for."""
     completed = dict.fromkeys(reach.completed, 1) if isinstance(reach.completed, tuple) else reach.completed
-    floors = {"peak_item": reach.items, "peak_skill_xp": reach.skill_xp, "completions": completed}
+    floors = {f"peak_{kind.unit}": kind.of(reach) for kind in BALANCE_KINDS} | {"completions": completed}
     parts = [f"{reference(ids[name, id_])} >= {n}" for name, amounts in floors.items() for id_, n in amounts.items()]
     for id_, standing in reach.standing.items():
         name, sign = ("peak_standing", ">=") if standing >= 0 else ("lowest_standing", "<=")

@@ -19,16 +19,16 @@ from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot, SharedBoardIndex
 from questledger.domain.simulation.bot_profile import BotProfile, drawn
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
-from questledger.domain.simulation.player import Step, Witness
+from questledger.domain.simulation.player import Step, StepObserver
 from questledger.domain.simulation.study import ForecastConfig
 
-# These first worlds are asked at the end what stood between them and each template that they never finished.
-_INTERVIEWED = 12
+# For this many worlds, the unmet requirement of each unfinished template is recorded at the end.
+_DIAGNOSED = 12
 _WAKING_MINUTES = 16 * 60
 _MINUTE = timedelta(minutes=1)
 
 
-class Batch(Struct, frozen=True):
+class WorldBatch(Struct, frozen=True):
     """Some consecutive worlds: for each measure that is not all zero, an array of days by worlds."""
 
     worlds: range
@@ -44,64 +44,70 @@ class WorldRunner:
         assert profile.start
         self._study = study
         self._board_index = SharedBoardIndex(rules)
-        self._manners = [BotProfile(name, kind, profile, rules) for name, kind in profile.players.items()]
+        self._profiles = [BotProfile(name, kind, profile, rules) for name, kind in profile.players.items()]
         # Days follow the pack's wall clock, as its resets do.
         start = profile.start.astimezone(rules.zone)
-        self._dawns = [profile.start.astimezone(UTC)]
-        self._dawns += [(start + timedelta(days=day + 1)).astimezone(UTC) for day in range(study.days)]
+        self._day_starts = [profile.start.astimezone(UTC)]
+        self._day_starts += [(start + timedelta(days=day + 1)).astimezone(UTC) for day in range(study.days)]
 
-    def batch(self, worlds: range) -> Batch:
+    def batch(self, worlds: range) -> WorldBatch:
         """Play some worlds."""
         totals: Totals = Counter()
         tables: dict[Measure, Column] = {}
         for position, world in enumerate(worlds):
-            recorder = self.play(*identity(self._study, world), totals, interview=world < _INTERVIEWED)
+            recorder = self.play(*identity(self._study, world), totals, diagnose=world < _DIAGNOSED)
             for measure, row in recorder.rows.items():
                 if measure not in tables:
                     tables[measure] = np.zeros((self._study.days, len(worlds)), np.int64)
                 tables[measure][:, position] = row
-        return Batch(worlds, {measure: _narrowed(table) for measure, table in tables.items()}, totals)
+        return WorldBatch(worlds, {measure: _narrowed(table) for measure, table in tables.items()}, totals)
 
     def play(
-        self, player_id: str, secret: bytes, totals: Totals, witness: Witness | None = None, *, interview: bool = False
+        self,
+        player_id: str,
+        secret: bytes,
+        totals: Totals,
+        observer: StepObserver | None = None,
+        *,
+        diagnose: bool = False,
     ) -> MetricsRecorder:
         """Play one world to its end."""
-        bot_profile = self.manner_of(player_id, secret)
+        bot_profile = self.profile_of(player_id, secret)
         recorder = MetricsRecorder(self._board_index.rules, self._study.days, totals)
-        bot = Bot(self._board_index, bot_profile, player_id, self._dawns[0], secret, recorder, witness)
+        bot = Bot(self._board_index, bot_profile, player_id, self._day_starts[0], secret, recorder, observer)
         actor, today, minutes, commands = bot.actor, recorder.today, 0, 0
         actor.send(Register(player_id))
-        for day, (dawn, dusk) in enumerate(pairwise(self._dawns)):
+        for day, (day_start, day_end) in enumerate(pairwise(self._day_starts)):
             idle = timedelta(0)
-            for start, length, dice in _sessions(bot, bot_profile, day, dawn, dusk):
+            for start, length, seed in _sessions(bot, bot_profile, day, day_start, day_end):
                 actor.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
-                idle += (wasted := bot.play(dice))
+                idle += (wasted := bot.play(seed))
                 minutes += length
                 today[("sessions",)] += 1
                 today[("empty_sessions",)] += wasted == span
                 today[("played_minutes",)] += length
-            actor.now = dusk
+            actor.now = day_end
             actor.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
             today[("commands",)], commands = actor.commands - commands, actor.commands
             today["kind", bot_profile.name] = 1
             recorder.close_day(day, actor.player)
         totals.update(("offered", id_) for id_ in bot.offer_cache.offered)
-        if interview:
-            self._interview(bot, totals)
+        if diagnose:
+            self._diagnose(bot, totals)
         return recorder
 
-    def manner_of(self, player_id: str, secret: bytes) -> BotProfile:
+    def profile_of(self, player_id: str, secret: bytes) -> BotProfile:
         """The kind of player that a world has."""
-        number = roll(secret, f"kind\0{player_id}") % sum(bot_profile.kind.share for bot_profile in self._manners)
-        return next(bot_profile for bot_profile in self._manners if (number := number - bot_profile.kind.share) < 0)
+        number = roll(secret, f"kind\0{player_id}") % sum(bot_profile.kind.share for bot_profile in self._profiles)
+        return next(bot_profile for bot_profile in self._profiles if (number := number - bot_profile.kind.share) < 0)
 
-    def _interview(self, bot: Bot, totals: Totals) -> None:
+    def _diagnose(self, bot: Bot, totals: Totals) -> None:
         actor = bot.actor
         for id_, listing in actor.rules.listings.items():
             if id_ not in actor.player.completions:
                 lack = next(unmet_requirements(actor, listing, actor.facts), None)
-                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.hindrance(listing.terms):
+                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(listing.terms):
                     totals["unmet", id_, cause] += 1
 
 
@@ -120,20 +126,20 @@ def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetim
 
 
 def _sessions(
-    bot: Bot, bot_profile: BotProfile, day: int, dawn: datetime, dusk: datetime
+    bot: Bot, bot_profile: BotProfile, day: int, day_start: datetime, day_end: datetime
 ) -> Iterator[tuple[datetime, int, int]]:
     """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
     kind = bot_profile.kind
     whole, fraction = divmod(kind.sessions_per_day, 1)
-    if not (count := int(whole) + (fraction > 0 and bot.actor.dice(f"day\0{day}") < fraction * 2**128)):
+    if not (count := int(whole) + (fraction > 0 and bot.actor.roll(f"day\0{day}") < fraction * 2**128)):
         return
     longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
-    part = min(int((dusk - dawn).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
+    part = min(int((day_end - day_start).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
     for index in range(count if part else 0):
-        dice = bot.actor.dice(f"session\0{day}\0{index}")
-        length = min(part, drawn(kind.session_minutes, dice))
-        offset = (dice >> 32) % (part - length + 1)
-        yield dusk - _MINUTE * ((count - index) * part - offset), length, dice >> 64
+        seed = bot.actor.roll(f"session\0{day}\0{index}")
+        length = min(part, drawn(kind.session_minutes, seed))
+        offset = (seed >> 32) % (part - length + 1)
+        yield day_end - _MINUTE * ((count - index) * part - offset), length, seed >> 64
 
 
 def _narrowed(table: Column) -> Column:

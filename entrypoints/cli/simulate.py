@@ -122,19 +122,23 @@ def _trace(study: "ForecastConfig", world: int) -> None:
     from collections import Counter
     from zoneinfo import ZoneInfo
 
+    from questledger.adapters.text.simulation import narrate
+    from questledger.domain.content.assets import BALANCE_KINDS
     from questledger.domain.simulation.player import Step
-    from questledger.domain.simulation.wording import narrate
     from questledger.domain.simulation.worlds import WorldRunner, identity
 
     assert study.profile.start
-    stage, who, zone = WorldRunner(study), identity(study, world), ZoneInfo(study.pack.timezone)
+    runner, who, zone = WorldRunner(study), identity(study, world), ZoneInfo(study.pack.timezone)
     first = study.profile.start.astimezone(zone).date()
 
     def tell(step: Step) -> None:
         at, (kind, text) = step.at.astimezone(zone), narrate(step)
         click.echo(f"day {(at.date() - first).days + 1:<3} {at:%H:%M:%S}  {kind:<9} {text}".rstrip())
 
-    click.echo(f"World {world} of seed {study.seed}: a {stage.manner_of(*who).name} player, from {first:%a %Y-%m-%d}.")
-    rows = stage.play(*who, Counter(), tell).rows
-    ends = (f"{'_'.join(each)} {rows[each][-1]:,}" for each in rows if each[0] in ("item", "skill_xp", "standing"))
+    click.echo(
+        f"World {world} of seed {study.seed}: a {runner.profile_of(*who).name} player, from {first:%a %Y-%m-%d}."
+    )
+    rows = runner.play(*who, Counter(), tell).rows
+    held = {"standing", *(kind.unit for kind in BALANCE_KINDS)}
+    ends = (f"{'_'.join(each)} {rows[each][-1]:,}" for each in rows if each[0] in held)
     click.echo(f"At the end: {', '.join(ends) or 'nothing held'}.")

@@ -13,7 +13,7 @@ from questledger.adapters.text.phrases import suffix
 from questledger.adapters.text.phrases import with_ids as with_ids
 from questledger.adapters.text.phrases import with_names as with_names
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, assets_in
-from questledger.domain.content.conditions import AT_LEAST_ONCE, AllOf, AnyOf, Comparison, Gate, Not, RankBounds
+from questledger.domain.content.conditions import AT_LEAST_ONCE, AllOf, AnyOf, Gate, Not, RankBounds, Requirement
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import Bounds, Range
 from questledger.domain.outcomes.answers import Answer
@@ -122,7 +122,7 @@ def conditions(pack: Pack, gate: Gate) -> Iterator[str]:
 def _parts(pack: Pack, gate: AllOf) -> Iterator[str]:
     for part in gate.parts:
         match part:
-            case Comparison():
+            case Requirement():
                 yield _condition(pack, part.kind, part.id, part.needed)
             case AllOf():
                 yield from _parts(pack, part)

@@ -6,11 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from questledger.domain.content.conditions import (
-    Completions,
-    Gate,
-    walk,
-)
+from questledger.domain.content.conditions import Completions, Gate, walk
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId
 

@@ -19,14 +19,14 @@ PLAY = """
 import os, sys
 from questledger.adapters.packs import parse_pack
 from questledger.domain.simulation.study import study_of
-from questledger.domain.simulation.worlds import Stage
+from questledger.domain.simulation.worlds import WorldRunner
 from tests.benchmarks.harness import resident_mb
 pack = parse_pack('''
 items: {gold: }
 templates: {hunt: {objectives: {a: {event: kill, count: 3}}, reward: {items: {gold: 1}}}}
 profile: {players: {a: {session_minutes: %s, events: {kill: {per_hour: 3600}}}}}
 ''' % sys.argv[1])
-print(Stage(study_of(pack, worlds=1)).batch(range(1)).tables["commands",].sum(), resident_mb(os.getpid()))
+print(WorldRunner(study_of(pack, worlds=1)).batch(range(1)).tables["commands",].sum(), resident_mb(os.getpid()))
 """
 
 

@@ -7,9 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import (
-    Asset,
-)
+from questledger.domain.content.assets import Asset
 from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
 from questledger.domain.content.values import FieldPath as FieldPath

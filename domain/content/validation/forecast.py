@@ -1,6 +1,6 @@
 """Checks of expectations and profiles."""
 
-from questledger.domain.content.assets import assets_in
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, assets_in
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
 from questledger.domain.content.pack import Expectation, Milestones
 from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
@@ -96,9 +96,9 @@ def _check_expectation(validator: Validator, at: FieldPath, expectation: Expecta
 
 
 def _check_milestones(validator: Validator, at: FieldPath, reach: Milestones) -> None:
-    if not 0 < sum(map(len, (reach.items, reach.skill_xp, reach.standing, reach.rank, reach.completed))) <= 32:
+    sections = {kind.field: kind.section for kind in BALANCE_KINDS} | {"standing": "factions", "completed": "templates"}
+    if not 0 < sum(len(getattr(reach, field)) for field in (*sections, "rank")) <= 32:
         validator.error(at, "needs 1 to 32 milestones")
-    sections = {"items": "items", "skill_xp": "skills", "standing": "factions", "completed": "templates"}
     for field, section in sections.items():
         for id_ in getattr(reach, field):
             validator.refer((*at, field, id_), section, id_)
@@ -108,7 +108,7 @@ def _check_milestones(validator: Validator, at: FieldPath, reach: Milestones) ->
 
 
 def _check_expression(validator: Validator, at: FieldPath, text: str, by_day: int, outcomes: Suggester) -> None:
-    # It brings numpy along, which a pack with no expressions should not wait for.
+    # It imports numpy, which a pack with no expressions should not wait for.
     from questledger.domain.content.expressions import parse
 
     try:
@@ -117,7 +117,7 @@ def _check_expression(validator: Validator, at: FieldPath, text: str, by_day: in
         validator.error(at, refused.refusal.detail)
         return
     scopes = {None, *map(day_scope, range(1, by_day + 1))}
-    sections = [(section,) for section in ("items", "skills", "factions", "templates", "profile")]
+    sections = [(section,) for section in (*(kind.section for kind in ASSET_KINDS), "templates", "profile")]
     for scope_id, outcome_id in dict.fromkeys(node.value for node in nodes if node.operation == "outcome"):
         if scope_id not in scopes:
             validator.error(at, f"unknown scope '{safe_text(scope_id)}'; the scopes are day_1 to {day_scope(by_day)}")

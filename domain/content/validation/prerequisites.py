@@ -7,17 +7,8 @@ so whatever is left over is certainly stuck.
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from questledger.domain.content.assets import (
-    REPUTATION,
-)
-from questledger.domain.content.conditions import (
-    AllOf,
-    AnyOf,
-    Completions,
-    Gate,
-    Holding,
-    Not,
-)
+from questledger.domain.content.assets import REPUTATION
+from questledger.domain.content.conditions import AllOf, AnyOf, Completions, Gate, Holding, Not
 from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.validation.templates import gates_of
 from questledger.domain.content.values import ContentId, FieldPath

@@ -4,13 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from questledger.domain.content.assets import (
-    ASSET_KINDS,
-    ITEM,
-    REPUTATION,
-    Asset,
-    assets_in,
-)
+from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Asset, assets_in
 from questledger.domain.content.pack import Pack, Payout, Penalty, Reward, RewardTable, Template
 from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from questledger.domain.content.assets import (
-    REPUTATION,
-)
+from questledger.domain.content.assets import REPUTATION
 from questledger.domain.content.pack import Faction, Pack, Payout, Penalty
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
 from questledger.domain.content.validation.findings import Validator

@@ -2,19 +2,8 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from questledger.domain.content.assets import (
-    BALANCE_KINDS,
-    ITEM,
-)
-from questledger.domain.content.conditions import (
-    MAX_GATE_DEPTH,
-    AllOf,
-    Comparison,
-    Gate,
-    Holding,
-    RankBounds,
-    walk,
-)
+from questledger.domain.content.assets import BALANCE_KINDS, ITEM
+from questledger.domain.content.conditions import MAX_GATE_DEPTH, AllOf, Gate, Holding, RankBounds, Requirement, walk
 from questledger.domain.content.pack import Objective, Template, Trigger, Triggers, default_board
 from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Range
@@ -74,13 +63,13 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
 
 def _check_gate(validator: Validator, at: FieldPath, gate: Gate) -> None:
     for condition, _, depth in walk(gate.condition):
-        if isinstance(condition, Comparison):
-            _check_comparison(validator, (*at, *condition.at), condition)
+        if isinstance(condition, Requirement):
+            _check_requirement(validator, (*at, *condition.at), condition)
         elif isinstance(condition, AllOf) and depth == MAX_GATE_DEPTH:
             validator.error((*at, *condition.at), f"gates nest at most {MAX_GATE_DEPTH} deep")
 
 
-def _check_comparison(validator: Validator, at: FieldPath, condition: Comparison) -> None:
+def _check_requirement(validator: Validator, at: FieldPath, condition: Requirement) -> None:
     if condition.section == ITEM.section:
         known = validator.held(at, condition.id, "required")
     else:

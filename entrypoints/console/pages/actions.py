@@ -10,6 +10,7 @@ from litestar.exceptions import NotFoundException
 from litestar.params import FromPath
 from msgspec import Struct
 
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, assets_in
 from questledger.domain.players import commands
 from questledger.domain.players.commands import Command, ContractCommand, name_of
 from questledger.domain.players.player import Player
@@ -26,7 +27,7 @@ from questledger.entrypoints.console.request import ConsoleRequest, Form, checke
 from questledger.entrypoints.http.problems import STATUSES
 
 ROWS = 3
-_FIELDS = {"item": "items", "skill_xp": "skill_xp", "reputation": "reputation"}
+_FIELDS = {kind.unit: kind.field for kind in ASSET_KINDS}
 
 
 class Action(Struct, frozen=True):
@@ -45,13 +46,13 @@ ACTIONS = {
             commands.Grant,
             "Grant",
             "Give items, experience or standing. Standing spills over and pays ranks, as it does in play.",
-            ("item", "skill_xp", "reputation"),
+            tuple(kind.unit for kind in ASSET_KINDS),
         ),
         Action(
             commands.Correct,
             "Adjust balances",
             "Add or take away: a negative amount takes. This works on a frozen player too.",
-            ("item", "skill_xp"),
+            tuple(kind.unit for kind in BALANCE_KINDS),
         ),
         Action(commands.SetStanding, "Set a standing", "Set it outright. Nothing spills over, and no rank pays."),
         Action(commands.Freeze, "Freeze", "Play stops until they are unfrozen. Support can still adjust them."),
@@ -125,7 +126,7 @@ async def apply_action(
         CommandEnvelope(_command(kind, player_id, data), request.user.actor, request.user.request_id)
     )
     if isinstance(result, Refusal):
-        # The commit may have happened unheard, so another try must carry the same key.
+        # The commit may have succeeded without a reply, so another try must carry the same key.
         again = {"confirmation": data} if STATUSES[result.kind] >= 429 else {}
         return request.page("action", STATUSES[result.kind], error=result.detail, **again, **context)
     done = "before" if result.replayed else "now"
@@ -133,7 +134,7 @@ async def apply_action(
 
 
 async def _context(
-    visit: ConsoleRequest,
+    request: ConsoleRequest,
     queries: PlayerQueries,
     history: HistoryQueries,
     player_id: str,
@@ -142,12 +143,12 @@ async def _context(
 ) -> dict[str, Any]:
     if kind not in ACTIONS:
         raise NotFoundException
-    visit.require(kind)
-    scene, _ = await queries.context(player_id)
+    request.require(kind)
+    context, _ = await queries.context(player_id)
     action, contract = ACTIONS[kind], None
     if issubclass(action.command, ContractCommand):
         contract = await history.contract(player_id, form.get("contract", ""))
-    return {"kind": kind, "action": action, "contract": contract, "form": form, "rows": ROWS, **about(scene)}
+    return {"kind": kind, "action": action, "contract": contract, "form": form, "rows": ROWS, **about(context)}
 
 
 def _command(kind: str, player_id: str, form: Mapping[str, str]) -> Command:
@@ -187,12 +188,11 @@ def _amounts(form: Mapping[str, str], units: tuple[str, ...]) -> dict[str, dict[
 
 
 def _moves(player: Player, receipt: Receipt) -> Iterator[Move]:
-    held = {"item": dict(player.items), "skill_xp": dict(player.skill_xp)}
+    held = {kind: dict(kind.held_by(player)) for kind in BALANCE_KINDS}
     for transfer in receipt.transfers:
-        for unit, amounts in (("item", transfer.items), ("skill_xp", transfer.skill_xp)):
-            for id_, amount in amounts.items():
-                after = held[unit][id_] = held[unit].get(id_, 0) + amount
-                yield Move(unit, id_, amount, after, transfer.source_kind)
+        for kind, id_, amount in assets_in(transfer, BALANCE_KINDS):
+            after = held[kind][id_] = held[kind].get(id_, 0) + amount
+            yield Move(kind.unit, id_, amount, after, transfer.source_kind)
         for id_, amount in transfer.external_items.items():
             yield Move("external_item", id_, amount, None, transfer.source_kind)
     for each in receipt.deltas:

@@ -39,8 +39,8 @@ async def list_templates(
     """The templates in force, under those that are paused."""
     rules, now = await queries.rules_and_time()
     listings = [rules.listings[id_] for id_ in _matching(rules.pack.templates, q)]
-    leaf = leaf_of([each for each in listings if board in ("", each.board_id)], page)
-    return request.page("templates", leaf=leaf, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
+    paged = leaf_of([each for each in listings if board in ("", each.board_id)], page)
+    return request.page("templates", paged=paged, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
 
 
 @get("/content/template", needs="read_pack")
@@ -78,10 +78,10 @@ async def show_graph(
     graph, found = _graph(request, rules), set(_matching(rules.pack.templates, q))
     exact = content_id(q)
     matches = ([exact] if exact in chain else [id_ for id_ in chain if id_ in found] for chain in graph.chains)
-    leaf = leaf_of([ids[0] for ids in matches if ids], page, 6)
-    drawings = [graph.drawing(centre) for centre in leaf.rows]
+    paged = leaf_of([ids[0] for ids in matches if ids], page, 6)
+    drawings = [graph.drawing(centre) for centre in paged.rows]
     marked = found if q.strip() else ()
-    return request.page("graph", leaf=leaf, drawings=drawings, marked=marked, q=q, **_NODE, **_about(rules))
+    return request.page("graph", paged=paged, drawings=drawings, marked=marked, q=q, **_NODE, **_about(rules))
 
 
 @get("/content/odds", needs="read_odds")
@@ -92,8 +92,8 @@ async def show_odds(
     rules, _ = await queries.rules_and_time()
     every = rules.pack.reward_tables
     long = any(len(table.entries) > 100 for table in every.values())
-    leaf = leaf_of(_matching(every, q), page, 1 if long else 10)
-    return request.page("odds", leaf=leaf, odds_of=odds_of, q=q, **_about(rules))
+    paged = leaf_of(_matching(every, q), page, 1 if long else 10)
+    return request.page("odds", paged=paged, odds_of=odds_of, q=q, **_about(rules))
 
 
 @get("/content/versions", needs="list_pack_versions")
@@ -102,7 +102,7 @@ async def list_versions(
 ) -> Response[str]:
     """Every version, newest first."""
     rules, now = await queries.rules_and_time()
-    return request.page("versions", leaf=leaf_of((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
+    return request.page("versions", paged=leaf_of((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
 
 
 @get("/content/diff", needs="diff_versions")
@@ -118,9 +118,9 @@ async def show_diff(
     rules, _ = await queries.rules_and_time()
     if (edits := (kept := request.app.pack_cache).get((old, new))) is None:
         edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
-    leaf = leaf_of(edits, page)
-    differences = [difference for edit in leaf.rows for difference in _differences(edit)]
-    return request.page("diff", leaf=leaf, differences=differences, old=old, new=new, **_about(rules))
+    paged = leaf_of(edits, page)
+    differences = [difference for edit in paged.rows for difference in _differences(edit)]
+    return request.page("diff", paged=paged, differences=differences, old=old, new=new, **_about(rules))
 
 
 @post("/content/versions/{version:int}/rollback", needs="rollback_pack")
@@ -153,8 +153,8 @@ def _matching(section: Mapping[ContentId, Any], text: str) -> list[ContentId]:
     return [id_ for id_, each in section.items() if text in id_ or text in (each.name or "").lower()]
 
 
-def _graph(visit: ConsoleRequest, rules: Rulebook) -> Graph:
-    if (graph := (kept := visit.app.pack_cache).get(rules.version)) is None:
+def _graph(request: ConsoleRequest, rules: Rulebook) -> Graph:
+    if (graph := (kept := request.app.pack_cache).get(rules.version)) is None:
         graph = kept[rules.version] = Graph(rules.pack)
     assert isinstance(graph, Graph)
     return graph

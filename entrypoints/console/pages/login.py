@@ -45,12 +45,12 @@ async def sign_out(request: ConsoleRequest, sessions: FromDishka[Sessions]) -> R
     return response
 
 
-async def _enter(visit: ConsoleRequest, token: str, after: str) -> Response[str]:
+async def _enter(request: ConsoleRequest, token: str, after: str) -> Response[str]:
     # Behind a proxy that ends TLS, only the headers tell.
-    schemes = (visit.scope["scheme"], visit.headers.get("x-forwarded-proto", ""), visit.headers.get("origin", ""))
-    response = visit.go(local(after, ROOT))
+    schemes = (request.scope["scheme"], request.headers.get("x-forwarded-proto", ""), request.headers.get("origin", ""))
+    response = request.go(local(after, ROOT))
     response.set_cookie(
-        await visit.cookie_name(),
+        await request.cookie_name(),
         token,
         max_age=int(LIFETIME.total_seconds()),
         path=ROOT,

@@ -18,7 +18,7 @@ _WEBHOOK = "/webhooks/{webhook_id:str}"
 @get("/keys", needs="list_keys")
 async def list_keys(request: ConsoleRequest, keys: FromDishka[Keys], page: FromQuery[int] = 1) -> Response[str]:
     """The keys in force, then those that were revoked."""
-    return request.page("keys", leaf=leaf_of(await _in_order(keys), page), form={})
+    return request.page("keys", paged=leaf_of(await _in_order(keys), page), form={})
 
 
 @post("/keys", needs="create_key")
@@ -28,8 +28,8 @@ async def create_key(request: ConsoleRequest, keys: FromDishka[Keys], data: Form
         role = checked(data.get("role"), Role)
         made = await keys.create(data.get("name", ""), role, request.user.actor, request.user.request_id)
     except Refused as refused:
-        return request.refused("keys", refused, leaf=leaf_of(await _in_order(keys), 1), form=data)
-    return request.page("keys", leaf=leaf_of(await _in_order(keys), 1), form={}, made=made)
+        return request.refused("keys", refused, paged=leaf_of(await _in_order(keys), 1), form=data)
+    return request.page("keys", paged=leaf_of(await _in_order(keys), 1), form={}, made=made)
 
 
 @post("/keys/{name:str}/revoke", needs="revoke_key")

@@ -30,7 +30,7 @@ async def show_overview(
     period: FromQuery[Literal["day", "week", "month"]] = "day",
     page: FromQuery[int] = 1,
 ) -> Response[str]:
-    """Activity, payouts, refusals, delivery and the books."""
+    """Activity, payouts, refusals, delivery and reconciliation."""
     if not request.may("read_feed"):
         return request.go(url("/content"))
     hours, hours_a_bar = _PERIODS[period]

@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery
 from msgspec.structs import replace
 
 from questledger.adapters.text.timeline import WordedEntry, headline_of, worded
+from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import contract_id
@@ -40,15 +41,15 @@ _LATEST = 6
 _ACTIVE_SHOWN = 12
 
 
-def about(scene: RuleContext) -> dict[str, Any]:
+def about(context: RuleContext) -> dict[str, Any]:
     """What every page about a player shows."""
-    return {"player": scene.player, "pack": scene.rules.pack, "now": scene.now}
+    return {"player": context.player, "pack": context.rules.pack, "now": context.now}
 
 
 @get("/players", needs="read_player")
 async def find_players(
     request: ConsoleRequest,
-    directory: FromDishka[PlayerSearch],
+    search: FromDishka[PlayerSearch],
     queries: FromDishka[PlayerQueries],
     q: FromQuery[str] = "",
     after: FromQuery[str] = "",
@@ -56,13 +57,15 @@ async def find_players(
 ) -> Response[str]:
     """Search, or with nothing typed, who played last. Enter goes straight to a sure match."""
     q = q.strip()
-    found = await directory.search(q, after, _LISTED + 1) if q else []
+    found = await search.search(q, after, _LISTED + 1) if q else []
     if jump and (q in found or len(found) == 1):
         return request.go(player_url(q if q in found else found[0]))
-    recent = [] if q else await directory.recent(_LISTED)
+    recent = [] if q else await search.recent(_LISTED)
     more = found[_LISTED - 1] if len(found) > _LISTED else None
     _, now = await queries.rules_and_time()
-    return request.page("players", q=q, found=found[:_LISTED], more=more, recent=recent, now=now, told=headline_of)
+    return request.page(
+        "players", q=q, found=found[:_LISTED], more=more, recent=recent, now=now, headline_of=headline_of
+    )
 
 
 @get(PLAYER, needs="read_player")
@@ -74,21 +77,22 @@ async def show_player(
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """Standings, balances, active contracts and the latest changes."""
-    scene, _ = await queries.context(player_id)
+    context, _ = await queries.context(player_id)
     standings = [
-        (id_, faction, standing := standing_of(scene.player, id_, faction), rank_at(faction, standing))
-        for id_, faction in scene.rules.pack.factions.items()
+        (id_, faction, standing := standing_of(context.player, id_, faction), rank_at(faction, standing))
+        for id_, faction in context.rules.pack.factions.items()
     ]
-    standings.sort(key=lambda each: each[0] not in scene.player.standings)
+    standings.sort(key=lambda each: each[0] not in context.player.standings)
     latest = await filter_timeline(history, player_id, TimelineFilter(number=ANY_NUMBER), None, _LATEST)
-    active = player_view(scene).active_contracts
+    active = player_view(context).active_contracts
     return request.page(
         "player",
         standings=leaf_of(standings, page, 12),
+        balances=[(kind.unit, *each) for kind in BALANCE_KINDS for each in kind.held_by(context.player).items()],
         active=active[:_ACTIVE_SHOWN],
         active_count=len(active),
         chapters=latest.items[:_LATEST],
-        **about(scene),
+        **about(context),
     )
 
 
@@ -102,15 +106,15 @@ async def show_board(
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """A board as the player sees it, given what the game would say of them."""
-    scene, _ = await queries.context(player_id)
-    board_id = scene.rules.board(board or scene.rules.default_board).id
-    context = {"boards": scene.rules.boards, "board_id": board_id, "facts": facts, **about(scene)}
+    context, _ = await queries.context(player_id)
+    board_id = context.rules.board(board or context.rules.default_board).id
+    values = {"boards": context.rules.boards, "board_id": board_id, "facts": facts, **about(context)}
     try:
         pairs = [re.sub(r"\s*:\s*", ":", pair.strip(), count=1) for pair in facts[:2000].split(",") if pair.strip()]
         view = await queries.board(player_id, board_id, parse_facts(pairs), cursor, 60)
     except Refused as refused:
-        return request.refused("board", refused, view=None, **context)
-    return request.page("board", view=view, **context)
+        return request.refused("board", refused, view=None, **values)
+    return request.page("board", view=view, **values)
 
 
 @get(PLAYER + "/timeline", needs="list_story")
@@ -122,11 +126,16 @@ async def show_timeline(
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """The journal in words, newest first."""
-    scene, _ = await queries.context(player_id)
-    sieve = checked(dict(request.query_params), TimelineFilter)
-    story = await filter_timeline(history, player_id, sieve, cursor)
+    context, _ = await queries.context(player_id)
+    filters = checked(dict(request.query_params), TimelineFilter)
+    entries = await filter_timeline(history, player_id, filters, cursor)
     return request.page(
-        "timeline", story=story, sieve=sieve, kinds=KINDS, filtered=sieve != TimelineFilter(), **about(scene)
+        "timeline",
+        entries=entries,
+        filters=filters,
+        kinds=KINDS,
+        filtered=filters != TimelineFilter(),
+        **about(context),
     )
 
 
@@ -141,13 +150,13 @@ async def show_entry(
     done: FromQuery[str] = "",
 ) -> Response[str]:
     """One journal entry: what changed, who did it, and under which pack."""
-    scene, pending = await queries.context(player_id)
-    player, last = scene.player, scene.player.seq - len(pending)
+    context, pending = await queries.context(player_id)
+    player, last = context.player, context.player.seq - len(pending)
     rows: list[HashedEntry] = await journal.page(player.key, seq - 1, 1) if 1 <= seq <= last else []
     if not rows:
         raise ENTRY_NOT_FOUND(f"The journal of this player has the entries 1 to {last:,}.")
-    entry, chapter = entry_view(player, rows[0].entry, rows[0].hash), await _worded(contracts, scene, rows[0].entry)
-    return request.page("entry", entry=entry, chapter=chapter, last=last, done=done, **about(scene))
+    entry, chapter = entry_view(player, rows[0].entry, rows[0].hash), await _worded(contracts, context, rows[0].entry)
+    return request.page("entry", entry=entry, chapter=chapter, last=last, done=done, **about(context))
 
 
 @get(PLAYER + "/contracts", needs="list_contracts")
@@ -160,12 +169,12 @@ async def list_contracts(
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """Contracts, newest first."""
-    scene, _ = await queries.context(player_id)
-    player = scene.player
-    leaf = leaf_of(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
-    ids = [contract_id(player.key, number) for number in leaf.rows]
+    context, _ = await queries.context(player_id)
+    player = context.player
+    paged = leaf_of(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
+    ids = [contract_id(player.key, number) for number in paged.rows]
     contracts = await asyncio.gather(*(history.contract(player_id, id_) for id_ in ids))
-    return request.page("contracts", leaf=leaf, contracts=contracts, active=active, **about(scene))
+    return request.page("contracts", paged=paged, contracts=contracts, active=active, **about(context))
 
 
 @get(PLAYER + "/contracts/{instance_id:str}", needs="read_contract")
@@ -178,20 +187,20 @@ async def show_contract(
     instance_id: FromPath[str],
 ) -> Response[str]:
     """A contract's terms, its progress and how it ended."""
-    scene, _ = await queries.context(player_id)
+    context, _ = await queries.context(player_id)
     contract = await history.contract(player_id, instance_id)
-    place = (scene.player.key, number_of(scene.player, instance_id))
+    place = (context.player.key, number_of(context.player, instance_id))
     endings = [] if contract.status is Status.ACTIVE else await contracts.endings([place])
-    chapters = [await _worded(contracts, scene, entry) for _, entry in endings if entry]
+    chapters = [await _worded(contracts, context, entry) for _, entry in endings if entry]
     own = TimelineFilter(contract=contract.contract_instance_id)
     chapters = [replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters]
-    return request.page("contract", contract=contract, chapters=chapters, **about(scene))
+    return request.page("contract", contract=contract, chapters=chapters, **about(context))
 
 
-async def _worded(contracts: ContractInstanceStore, scene: RuleContext, entry: Entry) -> WordedEntry:
+async def _worded(contracts: ContractInstanceStore, context: RuleContext, entry: Entry) -> WordedEntry:
     numbers = contracts_in(entry)
-    templates: dict[int, ContentId] = await contracts.templates(scene.player.key, numbers) if numbers else {}
-    return worded(TimelineEntry(scene.player.key, entry, templates))
+    templates: dict[int, ContentId] = await contracts.templates(context.player.key, numbers) if numbers else {}
+    return worded(TimelineEntry(context.player.key, entry, templates))
 
 
 ROUTES = [find_players, show_player, show_board, show_timeline, show_entry, list_contracts, show_contract]

@@ -1,14 +1,18 @@
-"""A study's players, and a world's play, in words."""
+"""A forecast's assumptions, and the steps of a simulated player, in words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from typing import assert_never
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from questledger.domain.content.profile import Bundle, EventRate, Fact, Growth, Habits, PlayerKind, Spending
-from questledger.domain.content.values import Amount, ContentId
+from questledger.adapters.text.phrases import suffix
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
+from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Spending
+from questledger.domain.content.values import Amount
 from questledger.domain.players import changes
 from questledger.domain.players.commands import kind_of
 from questledger.domain.refusals import Refusal
+from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.player import Step
 from questledger.domain.simulation.study import ForecastConfig
@@ -21,17 +25,8 @@ _CHOICES = {
 }
 
 
-class Assumption(Struct, frozen=True):
-    """One thing that a forecast rests on. It is `assumed` unless a profile stated it."""
-
-    topic: str
-    subject: str
-    text: str
-    assumed: bool
-
-
 def assumptions_of(study: ForecastConfig) -> list[Assumption]:
-    """Everything about the players of a study."""
+    """Everything that a forecast assumes about its players."""
     profile, stated = study.profile, study.stated
     shares = sum(kind.share for kind in profile.players.values())
     listed = [
@@ -44,19 +39,22 @@ def assumptions_of(study: ForecastConfig) -> list[Assumption]:
 
 
 def narrate(step: Step) -> tuple[str, str]:
-    """A step's command, and what came of it."""
+    """A step's command, and its result."""
     kind = kind_of(step.command)
     if isinstance(step.result, Refusal):
         return kind, f"refused: {step.result.detail}"
     made = [change for entry in step.result.entries for change in entry.changes]
-    # The journal puts an event after its effects, and a story puts it first.
-    told = map(_change, sorted(made, key=lambda change: not isinstance(change, changes.EventRecorded)))
-    return kind, "; ".join(filter(None, told))
+    # The journal puts an event after its effects, but it reads better first.
+    texts = map(_change, sorted(made, key=lambda change: not isinstance(change, changes.EventRecorded)))
+    return kind, "; ".join(filter(None, texts))
 
 
-def signed(amounts: Mapping[ContentId, float], unit: str = "") -> list[str]:
-    """Amounts like `+5 credits`."""
-    return [f"{'+' if amount > 0 else ''}{figure(amount)} {id_}{unit}" for id_, amount in amounts.items()]
+def signed_assets(holder: object, kinds: Iterable[AssetKind] = ASSET_KINDS) -> str:
+    """Amounts like `+5 credits, +20 piloting xp`."""
+    return ", ".join(
+        f"{'+' if amount > 0 else ''}{figure(amount)} {id_}{' xp' if kind is SKILL_XP else suffix(kind)}"
+        for kind, id_, amount in assets_in(holder, kinds)
+    )
 
 
 def _change(change: changes.Change) -> str:
@@ -65,8 +63,8 @@ def _change(change: changes.Change) -> str:
             return f"took {contract.template_id} as #{contract.number}"
         case changes.ContractEnded(contract):
             return f"{contract.status} {contract.template_id} #{contract.number}"
-        case changes.BalancesChanged(_, items, skill_xp, external):
-            return ", ".join(signed(items | external) + signed(skill_xp, " xp"))
+        case changes.BalancesChanged():
+            return signed_assets(replace(change, items=change.items | change.external_items), BALANCE_KINDS)
         case changes.StandingChanged(_, faction_id, _, applied, resulting):
             return f"{faction_id} {applied:+} to {resulting}"
         case changes.RankPaid(_, faction_id, rank_id):
@@ -76,14 +74,24 @@ def _change(change: changes.Change) -> str:
         case changes.OffersDrawn(board_id, draw):
             return f"{board_id} offers {', '.join(draw.places)}"
         case changes.EventRecorded(_, event_type, amount, effects):
-            heard = [
+            results = [
                 f"#{each.contract} {each.objective_id} {each.current}/{each.target}"
                 if each.result == "advanced"
                 else f"#{each.contract} {each.result}"
                 for each in effects
             ]
-            return f"{event_type} x{amount} ({', '.join(heard) or 'no contract listens'})"
-    return ""
+            return f"{event_type} x{amount} ({', '.join(results) or 'no contract listens'})"
+        case (
+            changes.ProgressUpdated()
+            | changes.CapConsumed()
+            | changes.ContractAmended()
+            | changes.ContractReversed()
+            | changes.FreezeChanged()
+            | changes.HistoryImported()
+        ):
+            return ""
+        case _:
+            assert_never(change)
 
 
 def _kind(kind: PlayerKind, shares: int) -> str:
@@ -91,7 +99,7 @@ def _kind(kind: PlayerKind, shares: int) -> str:
         f"{figure(100 * kind.share / shares)}% of players",
         f"{kind.sessions_per_day:g} sessions a day of {_amount(kind.session_minutes)} min",
         f"succeeds at {kind.success_percent:g}%",
-        _CHOICES[kind.choose] + (f" (valuing {_bundle(kind.values)})" if kind.values else ""),
+        _CHOICES[kind.choose] + (f" (valuing {signed_assets(kind.values)})" if kind.values else ""),
         f"{kind.errand_minutes:g} min for an errand or a failure",
         f"finds a hidden contract in {kind.hidden_percent:g}% of sessions",
         f"abandons after {kind.patience_days} days",
@@ -105,7 +113,9 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
     for id_, spending in habits.spending.items():
         yield Assumption("spending", id_ + whose, _spending(spending), id_ not in stated.spending)
     if habits.income:
-        yield Assumption("income", "from the game" + whose, f"{_bundle(habits.income)} a session", not stated.income)
+        yield Assumption(
+            "income", "from the game" + whose, f"{signed_assets(habits.income)} a session", not stated.income
+        )
     for id_, fact in habits.facts.items():
         yield Assumption("fact", id_ + whose, _fact(fact), id_ not in stated.facts)
     for id_, rate in habits.events.items():
@@ -130,10 +140,6 @@ def _fact(fact: Fact) -> str:
 def _rate(rate: EventRate) -> str:
     text = f"{rate.per_hour:g} an hour" + (f" of {_amount(rate.amount)} each" if rate.amount != 1 else "")
     return text + (f", best {_amount(rate.best)}" if rate.best else "") + (", also by chance" if rate.ambient else "")
-
-
-def _bundle(bundle: Bundle) -> str:
-    return ", ".join(signed(bundle.items) + signed(bundle.skill_xp, " xp") + signed(bundle.reputation, " standing"))
 
 
 def _amount(amount: Amount) -> str:
