@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from questledger.adapters.packs import Format
+from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
 from questledger.domain.content.validation.findings import Finding, Suggester, Validator
@@ -22,7 +23,7 @@ def profile_format(packs: Sequence[Pack]) -> Format[Profile]:
 def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
     sections = {
         section: {id_: each for pack in packs for id_, each in getattr(pack, section).items()}
-        for section in ("items", "skills", "factions", "templates")
+        for section in (*(kind.section for kind in ASSET_KINDS), "templates")
     }
     validator = Validator(Pack(**sections))  # type: ignore[arg-type]
     check_profile(validator, (), profile)
