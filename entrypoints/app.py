@@ -19,13 +19,16 @@ from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.console.mount import console_mount
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http import reference
-from questledger.entrypoints.http.authentication import Authenticator, auth_middleware
+from questledger.entrypoints.http.authentication import Authenticator
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
-from questledger.entrypoints.http.fast_path import FastPath
+from questledger.entrypoints.http.fast_path import FastPath, check_fast_paths
+from questledger.entrypoints.http.inputs import record_inputs
+from questledger.entrypoints.http.middleware import api_middleware
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.http.routes import (
     commands,
     delivery,
+    docs,
     keys,
     metrics,
     outcomes,
@@ -35,6 +38,7 @@ from questledger.entrypoints.http.routes import (
     support,
 )
 from questledger.entrypoints.http.state import Application, Services
+from questledger.entrypoints.http.uploads import BodyReader
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.startup import activate_pack
 from questledger.entrypoints.worker import working
@@ -53,12 +57,14 @@ def create_app(settings: Settings) -> Application:
             app.services = Services(
                 container=container,
                 authenticator=Authenticator(key_cache, await container.get(PlayerTokens)),
+                bodies=BodyReader(),
                 ledger=await container.get(Ledger),
                 queries=await container.get(PlayerQueries),
                 log=await container.get(AuditLog),
                 metrics=await container.get(Metrics),
             )
             stack.callback(asyncio.create_task(key_cache.follow()).cancel)
+            stack.callback(asyncio.create_task(app.services.bodies.enforce_deadlines()).cancel)
             refusals = await container.get(RefusalCounts)
             stack.push_async_callback(refusals.flush)
             stack.callback(asyncio.create_task(refusals.follow()).cancel)
@@ -80,7 +86,7 @@ def create_app(settings: Settings) -> Application:
             *_guarded("service", metrics.ROUTES),
             *_guarded("service", [service.set_test_clock] if settings.test_clock else []),
             *service.OPEN_ROUTES,
-            *reference.ROUTES,
+            *docs.ROUTES,
             console_mount(),
         ],
         lifespan=[lifespan],
@@ -91,6 +97,8 @@ def create_app(settings: Settings) -> Application:
         plugins=[reference.SkipStructSchemas()],
         logging_config=None,
     )
+    check_fast_paths(app)
+    record_inputs(app)
     return app
 
 
@@ -101,6 +109,6 @@ def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRoute
         route.opt["action"] = route.handler_name
         middleware = route.middleware or []
         if not any(isinstance(each, FastPath) for each in middleware):
-            route.middleware = [auth_middleware, *middleware]
+            route.middleware = [api_middleware, *middleware]
             route(inject(route.fn))
         yield route

@@ -21,8 +21,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     test_clock: bool | None = None
     # A path or a file descriptor.
     audit_log: str | int = STDOUT
+    # A command waits for a slow log. A server queues its events, and drops them when the queue is full.
+    log_may_block: bool = True
     run_worker: bool = False
-    # Wait out an outage at startup. A server gives up altogether on workers that keep dying.
+    # Wait for the database at start-up, as a server's worker does, and do not fail.
     awaits_database: bool = False
     allow_private_webhooks: bool = False
     # Where the workers of one server add up their metrics.

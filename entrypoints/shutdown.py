@@ -1,4 +1,4 @@
-"""Word that the server is stopping. It tells its application only after the drain, which long polls would hold up."""
+"""Tells long polls that the server is stopping. The lifespan ends only after they have, which is too late."""
 
 import asyncio
 import signal
@@ -16,9 +16,9 @@ class ShutdownSignal:
         if threading.current_thread() is threading.main_thread():
             for stop in (signal.SIGINT, signal.SIGTERM):
                 if callable(handler := signal.getsignal(stop)):
-                    signal.signal(stop, partial(self._hear, handler))
+                    signal.signal(stop, partial(self._handle, handler))
 
-    def _hear(self, handler: Callable[[int, FrameType | None], object], stop: int, frame: FrameType | None) -> None:
+    def _handle(self, handler: Callable[[int, FrameType | None], object], stop: int, frame: FrameType | None) -> None:
         if not (loop := self.begun.get_loop()).is_closed():
             loop.call_soon_threadsafe(self.begun.cancel)
         handler(stop, frame)

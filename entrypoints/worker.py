@@ -33,13 +33,13 @@ async def working(container: AsyncContainer) -> AsyncIterator[None]:
 async def _repeat(job: Job, log: AuditLog) -> None:
     last_code = None
     while True:
-        rest_s = IDLE_S
+        pause_s = IDLE_S
         try:
-            rest_s, last_code = await job.step(), None
+            pause_s, last_code = await job.step(), None
         except Refused as refused:
-            # An outage is worth one line, not one a second.
+            # Log an outage once, not on each attempt.
             if last_code != (last_code := refused.refusal.code):
                 log.event("job_interrupted", job=type(job).__name__, code=last_code, detail=refused.refusal.detail)
         except Exception as error:
             log.exception(error, job=type(job).__name__)
-        await asyncio.sleep(rest_s)
+        await asyncio.sleep(pause_s)

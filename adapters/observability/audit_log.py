@@ -1,6 +1,5 @@
 """The audit log: one JSON object per line, through structlog."""
 
-import select
 from collections.abc import Callable, MutableMapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -18,16 +17,13 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 class _Lines:
-    """A structlog logger that holds lines until flushed, so that a whole commit costs few writes."""
+    """A structlog logger that holds lines until flushed, so that a whole commit costs one write."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
         self._held = bytearray()
 
     def info(self, line: bytes) -> None:
-        # A pipe keeps a write whole only up to PIPE_BUF, and several processes share this one.
-        if len(self._held) + len(line) >= select.PIPE_BUF:
-            self.flush()
         self._held += line
         self._held += b"\n"
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from questledger.adapters.files.players import bounded_lines
+from questledger.adapters.observability.log_sink import GAP_EVENT
 from questledger.domain.ports.audit import LoggedErasure, LoggedHash
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
@@ -25,20 +26,22 @@ class _Event(Struct, gc=False):
     player_key: str | None = None
     seq: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
     hash: str | None = None
+    count: int = 0
 
 
 _decode = msgspec.json.Decoder(_Event).decode
 
 
 class LogFiles:
-    """Audit logs, plain or gzip. `skipped` counts the lines that held no event."""
+    """Audit logs, plain or gzip. `skipped` counts the lines that held no event, and `gaps` lists each gap's size."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._paths = paths
         self.skipped = 0
+        self.gaps: list[int] = []
 
     def sightings(self) -> Iterator[LoggedHash | LoggedErasure]:
-        """Every entry and erasure that the logs saw."""
+        """Every entry and erasure that the logs record."""
         for path in self._paths:
             opener: Any = gzip.open if path.suffix == ".gz" else open
             try:
@@ -60,4 +63,6 @@ class LogFiles:
                 return self._read(line[start:])
             self.skipped += bool(line.strip())
             return None
+        if event.event == GAP_EVENT:
+            self.gaps.append(event.count)
         return LoggedErasure(event.player_key) if event.event == "player_erased" and event.player_key else None

@@ -1,4 +1,4 @@
-"""Prometheus metrics, taken at the writer and the audit log so that they cost a little for each round."""
+"""Prometheus metrics, taken at the writer and the audit log so that they cost a little for each commit."""
 
 import os
 from collections import Counter as Tally

@@ -1,4 +1,4 @@
-"""Refusals by code. They leave no journal entry, so each process counts its own and adds them to the tallies."""
+"""Refusals by code. They leave no journal entry, so each process counts its own and adds them to the statistics."""
 
 import asyncio
 from collections import Counter
@@ -18,7 +18,7 @@ FLUSH_EVERY_S = 2.0
 
 
 class CountingMetrics(Metrics):
-    """Meters that also keep the refusals which the tallies have yet to hear of."""
+    """Metrics that also keep the counts of refusals that are not yet stored."""
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__(folder)
@@ -38,13 +38,13 @@ class CountingMetrics(Metrics):
 class RefusalCounts:
     """Moves one process's counts to the store."""
 
-    def __init__(self, metrics: CountingMetrics, store: StatsStore, present: PlayerQueries) -> None:
+    def __init__(self, metrics: CountingMetrics, store: StatsStore, queries: PlayerQueries) -> None:
         self._unflushed = metrics.unflushed
         self._store = store
-        self._queries = present
+        self._queries = queries
 
     async def follow(self) -> None:
-        """Flush now and then, until cancelled."""
+        """Flush periodically, until cancelled."""
         while True:
             await asyncio.sleep(FLUSH_EVERY_S)
             await self.flush()

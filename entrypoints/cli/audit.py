@@ -121,6 +121,8 @@ async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> i
         raise click.ClickException("These logs record no journal entry, so they prove nothing. Are they audit logs?")
     skipped = f" Passed over {logs.skipped:,} lines that hold no event." if logs.skipped else ""
     click.echo(f"Checked {entries:,} logged entries against the journal: {mismatches or 'no'} mismatches.{skipped}")
+    if logs.gaps:
+        click.echo(f"The logs are incomplete: {sum(logs.gaps):,} events were not written, and could not be checked.")
     return mismatches
 
 

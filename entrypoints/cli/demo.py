@@ -30,16 +30,21 @@ def demo(port: int | None, players: int) -> None:
     click.echo(f"Setting up {players:,} players' history and a forecast, in a temporary folder.", err=True)
 
     from questledger.adapters.postgres.embedded.launcher import in_use
+    from questledger.entrypoints.address import reserved_address
     from questledger.entrypoints.cli.demo_data import furnish
     from questledger.entrypoints.console.mount import ROOT
-    from questledger.entrypoints.server import serve_http, usable_address
+    from questledger.entrypoints.server import serve_http
 
     port = port or _free_port()
-    address, url = usable_address(_HOST, port), f"http://{_HOST}:{port}"
+    url = f"http://{_HOST}:{port}"
     # Until the server takes these over, they must still remove the folder.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda *_: sys.exit(1))
-    with tempfile.TemporaryDirectory(prefix="questledger-demo-") as name, in_use(folder := Path(name)):
+    with (
+        reserved_address(_HOST, port) as address,
+        tempfile.TemporaryDirectory(prefix="questledger-demo-") as name,
+        in_use(folder := Path(name)),
+    ):
         key, key_source = admin_key(folder)
         with Target(folder, None, None, str(folder / "audit.log")).opened(create=True, test_clock=False) as opened:
             settings = replace(opened, admin_key=key)
@@ -49,10 +54,7 @@ def demo(port: int | None, players: int) -> None:
                 f"Open the console. This link signs you in, once:\n\n  {url}{ROOT}/sign-in?ticket={ticket}\n", err=True
             )
             click.echo(f"The data, the audit log and the key are in {folder}. Ctrl-C removes them.", err=True)
-            # The server will take a hang-up to mean reload. Once it has, make closing the terminal stop the demo.
-            signal.signal(signal.SIGALRM, lambda *_: signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM)))
-            signal.alarm(1)
-            serve_http(replace(settings, run_worker=True), address, port, 1)
+            serve_http(replace(settings, run_worker=True), address, port, 1, stop_on_hangup=True)
 
 
 def _free_port() -> int:

@@ -51,18 +51,24 @@ def serve(
     test_clock: bool,
 ) -> None:
     """Serve the API, and run the background jobs. A new database starts on the sample pack unless given another."""
+    _run_unattended()
+
     from questledger.adapters.packs import read_pack
-    from questledger.entrypoints.server import serve_http, usable_address
+    from questledger.entrypoints.address import reserved_address
+    from questledger.entrypoints.server import serve_http
     from questledger.entrypoints.startup import activate_pack
 
     if memory and (was_typed("database_url") or (workers or 1) > 1):
         raise click.UsageError("--memory runs in one process, with no database.")
     content = read_pack(pack) if pack else None
-    address = usable_address(host, port)
     in_memory = replace(target.in_memory(test_clock), first_pack=content)
-    with nullcontext(in_memory) if memory else target.opened(create=True, test_clock=test_clock) as settings:
+    with (
+        reserved_address(host, port) as address,
+        nullcontext(in_memory) if memory else target.opened(create=True, test_clock=test_clock) as opened,
+    ):
+        settings = replace(opened, log_may_block=False)
         key, key_source = admin_key(target.data)
-        # In memory this is a rehearsal, for the greeting: the server's own process holds the real stores.
+        # In memory these stores are only for the greeting: the worker process makes the real ones.
         greeting = replace(settings, audit_log=os.devnull) if memory else settings
         in_force = run_on(greeting, partial(activate_pack, pack=content), ledger_only=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
@@ -79,6 +85,8 @@ def serve(
 @on_target
 def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> None:
     """Run the background jobs alone, until stopped. Any number may run at once."""
+    _run_unattended()
+
     from questledger.entrypoints.worker import working
 
     async def work(container: "AsyncContainer") -> None:
@@ -91,7 +99,7 @@ def worker(target: Target, allow_private_webhooks: bool, test_clock: bool) -> No
 
     # A deployment may start its workers before its servers. A data folder must exist, or its path is a mistake.
     with target.opened(create=bool(target.database_url), test_clock=test_clock) as settings:
-        run_on(replace(settings, allow_private_webhooks=allow_private_webhooks), work)
+        run_on(replace(settings, allow_private_webhooks=allow_private_webhooks, log_may_block=False), work)
 
 
 @click.command()
@@ -102,3 +110,11 @@ def migrate(target: Target, test_clock: bool) -> None:
     with target.opened(create=True, test_clock=test_clock or None) as settings:
         run_on(settings, lambda _: asyncio.sleep(0), ledger_only=True)
     click.echo("The database is up to date.")
+
+
+def _run_unattended() -> None:
+    """Keep running after SIGHUP, and when nobody reads standard error."""
+    from questledger.adapters.observability.standard_error import make_stderr_nonblocking
+
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    make_stderr_nonblocking()

@@ -1,7 +1,7 @@
 """One request to the console: who made it, whether it may be served, and the page that answers it."""
 
 import hmac
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Hashable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, Generic, TypeVar, cast
 from urllib.parse import urlencode
@@ -20,7 +20,7 @@ from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKin
 from questledger.domain.services.access.policy import may
 from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.http.authentication import Caller, request_id_of
-from questledger.entrypoints.http.bodies import explain
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, explain
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.http.state import Application
 
@@ -68,6 +68,12 @@ class ConsoleRequest(Request[Caller, Any, Any]):
     def form_token(self) -> str:
         """What this session's forms carry, and no other site can know."""
         return blake2b(self.scope["state"].get("token", "").encode(), digest_size=16, person=b"form").hexdigest()
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """The body, under the same deadline and memory limit as the API's."""
+        limit = self.route_handler.resolve_request_max_body_size() or MAX_BODY_BYTES
+        yield await self.app.services.bodies.read(self.receive, dict(self.scope["headers"]), limit)
+        yield b""
 
     async def cookie_name(self) -> str:
         """Cookies ignore the port, so each database has a name of its own."""

@@ -1,16 +1,17 @@
 """What a process with an event loop adds: the real clock, the log, group commit and the jobs."""
 
+import asyncio
 import logging
-from asyncio import CancelledError
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from functools import partial
 
 from dishka import Provider, Scope, from_context, provide, provide_all
 
 from questledger.adapters.observability.audit_log import StructlogAuditLog
-from questledger.adapters.observability.log_sink import LogSink
+from questledger.adapters.observability.log_sink import open_log
 from questledger.adapters.observability.metrics import Metrics
+from questledger.adapters.observability.rate_limited_log import RateLimitedAuditLog
 from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity, PlayerStore, Writer
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.sweeps import Reconciliation
@@ -21,12 +22,12 @@ from questledger.domain.services.write.processor import CommandProcessor
 from questledger.entrypoints.settings import Settings
 
 _DRIVER_LOGGER = logging.getLogger("psycopg")
-# The pool may close after the log has. With no handler at all, Python would print its last words to standard error.
+# The pool may close after the log has. With no handler at all, Python would print its warnings to standard error.
 _DRIVER_LOGGER.addHandler(logging.NullHandler())
 
 
 class _DriverWarnings(logging.Handler):
-    """Puts what the driver and its pool have to say, such as that a connection was dropped, in the log."""
+    """Logs the warnings of the driver and its pool, such as a dropped connection."""
 
     def __init__(self, log: AuditLog) -> None:
         super().__init__(logging.WARNING)
@@ -34,7 +35,7 @@ class _DriverWarnings(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         # Closing the pool cancels a connection that is being made, which it reports as an error with no cause.
-        if not any(isinstance(each, CancelledError) for each in record.args or ()):
+        if not any(isinstance(each, asyncio.CancelledError) for each in record.args or ()):
             self._log.event("database_warning", detail=record.getMessage())
 
 
@@ -51,13 +52,15 @@ class ProcessProvider(Provider):
         return partial(datetime.now, UTC)
 
     @provide
-    def audit_log(self, settings: Settings, metrics: Metrics) -> Iterator[AuditLog]:
-        target = settings.audit_log
-        with open(target, "ab", closefd=isinstance(target, str)) as stream:
-            log = StructlogAuditLog(LogSink(stream.fileno(), metrics).write)
+    async def audit_log(self, settings: Settings, metrics: Metrics) -> AsyncIterator[AuditLog]:
+        with open_log(settings.audit_log, metrics, may_block=settings.log_may_block) as write:
+            log = RateLimitedAuditLog(StructlogAuditLog(write))
+            summaries = asyncio.create_task(log.follow())
             _DRIVER_LOGGER.addHandler(handler := _DriverWarnings(log))
             yield log
             _DRIVER_LOGGER.removeHandler(handler)
+            summaries.cancel()
+            log.summarize()
 
     @provide
     async def ledger(

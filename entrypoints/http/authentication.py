@@ -5,11 +5,10 @@ import secrets
 from itertools import count
 from typing import Any
 
-from litestar.datastructures import MutableScopeHeaders
-from litestar.types import ASGIApp, Message, Receive, Scope, Send
+from litestar.types import Scope
 from msgspec import Struct
 
-from questledger.domain.refusals import INVALID_IDS
+from questledger.domain.refusals import INVALID_IDS, INVALID_REQUEST
 from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.policy import Principal
 from questledger.domain.services.access.tokens import PREFIX, UNAUTHENTICATED, PlayerTokens
@@ -17,10 +16,11 @@ from questledger.entrypoints.http.state import services_of
 
 _is_request_id = re.compile(rb"[\x21-\x7e]{1,128}").fullmatch
 _numbers = count(1)
+_SINGLE_HEADERS = (b"authorization", b"idempotency-key", b"if-match")
 
 
 class Caller(Struct, frozen=True, gc=False):
-    """An admitted request. Handlers find it as `request.user`."""
+    """An authenticated request. Handlers find it as `request.user`."""
 
     actor: str
     request_id: str
@@ -29,7 +29,7 @@ class Caller(Struct, frozen=True, gc=False):
 
 
 class Authenticator:
-    """Admits requests whose key or token the policy allows on their route."""
+    """Accepts requests whose key or token the policy allows on their route."""
 
     def __init__(self, key_cache: ApiKeyCache, tokens: PlayerTokens) -> None:
         self._key_cache = key_cache
@@ -49,6 +49,8 @@ class Authenticator:
             raise UNAUTHENTICATED("Send a key in the header `Authorization: Bearer KEY`.")
         principal = self._key_cache.recognize(key) or await self._identify(key.strip())
         caller = scope["user"] = Caller(principal.actor, self.request_id(headers), headers, principal)
+        if len(headers) < len(scope["headers"]):  # type: ignore[arg-type]
+            _refuse_conflicting_headers(scope, headers)
         # Routes match the decoded path, where an escaped slash would make one id read as a longer route.
         if b"%2" in (path := scope["raw_path"]) and b"%2f" in path.lower():
             raise INVALID_IDS("An id in the path has a slash.")
@@ -63,29 +65,17 @@ class Authenticator:
         raise UNAUTHENTICATED("The key is not known, or has been revoked.")
 
 
+def _refuse_conflicting_headers(scope: Scope, last_values: dict[bytes, bytes]) -> None:
+    for name, value in scope["headers"]:
+        if name in _SINGLE_HEADERS and value != last_values[name]:
+            raise INVALID_REQUEST(f"The header `{name.decode()}` takes one value, and was given several.")
+
+
 def request_id_of(scope: Scope) -> str:
-    """The id of any request, admitted or not. It is the same each time."""
+    """The id of any request, authenticated or not. It is the same each time."""
     if caller := scope.get("user"):
         return str(caller.request_id)
     state: dict[str, Any] = scope["state"]
     if "request_id" not in state:
         state["request_id"] = services_of(scope).authenticator.request_id(dict(scope["headers"]))
     return str(state["request_id"])
-
-
-def auth_middleware(app: ASGIApp) -> ASGIApp:
-    """Middleware for ordinary handlers: admits the caller, and lets `FromDishka` reach the process's container."""
-
-    async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
-        services = services_of(scope)
-        caller = await services.authenticator.authenticate(scope)
-        scope["state"]["dishka_container"] = services.container
-
-        async def send_with_id(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableScopeHeaders.from_message(message)["x-request-id"] = caller.request_id
-            await send(message)
-
-        await app(scope, receive, send_with_id)
-
-    return middleware

@@ -15,7 +15,7 @@ REPLY_TOO_LARGE = RefusalCode("reply_too_large", RefusalKind.TOO_LARGE)
 
 MAX_REPLY_BYTES = 32 * 2**20
 # A command costs in proportion to its player's active contracts, so one player gets only so many in a row.
-_COMMANDS_OR_EVENTS_IN_A_TURN = 50
+_MAX_PER_PLAYER_IN_CHUNK = 50
 
 _encode = json.Encoder().encode
 
@@ -39,12 +39,12 @@ async def run_batch(ledger: Ledger, requests: list[CommandEnvelope]) -> list[Raw
     """Run commands in order, with other callers' in between. Once the reply or the queue is full, refuse the rest."""
     results: list[Raw] = []
     try:
-        for turn in _turns(requests):
+        for chunk in _chunks(requests):
             if sum(map(len, results)) > MAX_REPLY_BYTES:
                 raise REPLY_TOO_LARGE(
                     f"The reply has passed {MAX_REPLY_BYTES // 2**20} MiB, so this command was not run. Send it again."
                 )
-            results += map(encoded_result, await ledger.submit_all(turn))
+            results += map(encoded_result, await ledger.submit_all(chunk))
     except Refused as refused:
         if not results:
             raise
@@ -52,12 +52,12 @@ async def run_batch(ledger: Ledger, requests: list[CommandEnvelope]) -> list[Raw
     return results
 
 
-def _turns(requests: list[CommandEnvelope]) -> Iterator[list[CommandEnvelope]]:
+def _chunks(requests: list[CommandEnvelope]) -> Iterator[list[CommandEnvelope]]:
     start, taken = 0, dict[str, int]()
     for position, request in enumerate(requests):
         command = request.command
         player_id, weight = command.player_id.strip(), len(command.events) if isinstance(command, Report) else 1
-        if (before := taken.get(player_id, 0)) and before + weight > _COMMANDS_OR_EVENTS_IN_A_TURN:
+        if (before := taken.get(player_id, 0)) and before + weight > _MAX_PER_PLAYER_IN_CHUNK:
             yield requests[start:position]
             start, taken, before = position, {}, 0
         taken[player_id] = before + weight

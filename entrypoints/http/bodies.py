@@ -1,68 +1,20 @@
-"""Request bodies: bounded in size, and decoded strictly."""
+"""Decodes request bodies strictly."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, nullcontext
+import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import msgspec
 from litestar import Request
-from litestar.types import Receive
 
-from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, RefusalCode, RefusalKind
-
-BODY_TOO_LARGE = RefusalCode("body_too_large", RefusalKind.TOO_LARGE)
+from questledger.domain.refusals import INVALID_REQUEST, Refused
+from questledger.entrypoints.http.state import services_of
 
 MAX_BODY_BYTES = 2**20
-MAX_ARRIVING_BYTES = 64 * 2**20
-# Bodies up to this size are not counted, so that large ones cannot crowd out a game's ordinary commands.
-_SMALL_BODY_BYTES = 2**16
 
-
-class _BodyBudget:
-    """The bytes of the large bodies that this process is reading."""
-
-    def __init__(self) -> None:
-        self._bytes = 0
-
-    @contextmanager
-    def room_for(self, size: int) -> Iterator[None]:
-        if self._bytes + size > MAX_ARRIVING_BYTES:
-            raise OVERLOADED("Too many large requests are arriving at once. Nothing was applied; try again shortly.")
-        self._bytes += size
-        try:
-            yield
-        finally:
-            self._bytes -= size
-
-
-_BUDGET = _BodyBudget()
-
-
-async def stream_body(receive: Receive, declared: int, limit: int) -> AsyncIterator[bytes]:
-    """A body as it arrives. One past the limit is refused unread, and one cut short because half may look whole."""
-    received, more = 0, True
-    while more and max(declared, received) <= limit:
-        message = await receive()
-        if message["type"] != "http.request":
-            break
-        yield (chunk := message.get("body", b""))
-        received, more = received + len(chunk), message.get("more_body", False)
-    if max(declared, received) > limit:
-        raise BODY_TOO_LARGE(f"The body is larger than this route's limit of {limit:,} bytes.")
-    if more or received < declared:
-        raise INVALID_REQUEST("The connection closed before the body was complete.")
-
-
-async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes:
-    """The whole body."""
-    declared = headers.get(b"content-length")
-    if declared == b"0":
-        return b""  # Asking the server for it would cost two thread switches.
-    size = int(declared or 0)
-    expected = size if declared or b"transfer-encoding" not in headers else min(limit, MAX_BODY_BYTES)
-    with _BUDGET.room_for(expected) if _SMALL_BODY_BYTES < expected <= limit else nullcontext():
-        return b"".join([chunk async for chunk in stream_body(receive, size, limit)])
+_STRING_OR_NON_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|Infinity', re.DOTALL)
+_decode_string = msgspec.json.Decoder(str).decode
 
 
 @cache
@@ -81,8 +33,34 @@ def decoder_for(kind: Any) -> Callable[[bytes | msgspec.Raw], Any]:
     return strictly
 
 
+def envelope_decoder_for(kind: Any) -> Callable[[bytes | msgspec.Raw], Any]:
+    """Like `decoder_for`, for a type with `Raw` parts. A bad string or a NaN in a part fails when that is decoded."""
+    decode = decoder_for(kind)
+
+    def leniently(body: bytes | msgspec.Raw) -> Any:
+        try:
+            return decode(body)
+        except Refused:
+            return decode(_STRING_OR_NON_NUMBER.sub(_defer_fault, bytes(body)))
+
+    return leniently
+
+
+def _defer_fault(match: re.Match[bytes]) -> bytes:
+    """Replace an invalid token with one that msgspec can skip, but cannot decode."""
+    if not (token := match[0]).startswith(b'"'):
+        return b"1e999"
+    try:
+        _decode_string(token)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return b'"\xff"'
+    return token
+
+
 def explain(error: Exception) -> str:
-    """A decoder's complaint, with our patterns put in words."""
+    """A decoder's error message, with our patterns put in words."""
+    if isinstance(error, UnicodeDecodeError):
+        return "Text must be valid UTF-8, with no lone surrogate, unknown escape or unescaped control character."
     cause, _, place = str(error).partition(" - at ")
     if cause.startswith("Expected `str` matching regex '^[^"):
         cause = "Text must not hold a NUL, nor an id any control character"
@@ -96,7 +74,7 @@ class StrictRequest(Request[Any, Any, Any]):
         state: dict[str, Any] = self.scope["state"]
         if "body" not in state:
             limit = self.route_handler.resolve_request_max_body_size() or MAX_BODY_BYTES
-            state["body"] = await read_body(self.receive, dict(self.scope["headers"]), limit)
+            state["body"] = await services_of(self.scope).bodies.read(self.receive, dict(self.scope["headers"]), limit)
         # Litestar takes an empty body for missing `data`, where we read it as `{}`.
         return bytes(state["body"] or (b"{}" if "data" in self.route_handler.parsed_fn_signature.parameters else b""))
 

@@ -1,17 +1,23 @@
-"""The short way to a handler, for the routes that carry a game's traffic.
+"""A shorter call path for the routes that carry a game's traffic.
 
-Litestar still routes and documents them. What this skips is its per-request argument and response machinery,
-which costs about as much as deciding and storing a command.
+Litestar still routes and documents them. This skips its per-request argument and response handling, which costs about
+as much as deciding and storing a command.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
+from litestar import Litestar
+from litestar.exceptions import ImproperlyConfiguredException
+from litestar.handlers import HTTPRouteHandler
+from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp, Receive, Scope, Send
 from msgspec import Struct
 
 from questledger.domain.refusals import Refusal
-from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, decoder_for, read_body
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
+from questledger.entrypoints.http.inputs import check_no_body, check_query, may_have_body
 from questledger.entrypoints.http.problems import response_for
 from questledger.entrypoints.http.state import services_of
 
@@ -20,24 +26,29 @@ _JSON = (b"content-type", b"application/json")
 
 
 class FastPath(Struct, frozen=True):
-    """Middleware that takes the place of the rest of the route."""
+    """Middleware that replaces the rest of the route. `parameters` are those that it passes to the handler."""
 
     serve: ASGIApp
+    parameters: tuple[str, ...]
 
     def __call__(self, app: ASGIApp) -> ASGIApp:
         return self.serve
 
 
-def fast_path(body: type | None = None, limit: int = MAX_BODY_BYTES) -> FastPath:
-    """Middleware that admits the caller and calls the handler with `scope` and, if it takes a body, `data`."""
-    decode = body and decoder_for(body)
+def fast_path(decode: Callable[[bytes], Any] | None = None, limit: int = MAX_BODY_BYTES) -> FastPath:
+    """Middleware that authenticates, then calls the handler with `scope` and, given `decode`, the body as `data`."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-        caller = await services_of(scope).authenticator.authenticate(scope)
+        services = services_of(scope)
+        caller = await services.authenticator.authenticate(scope)
+        if scope["query_string"]:
+            check_query(scope)
         handle: Any = scope["route_handler"].fn
         if decode:
-            reply = await handle(scope, decode(await read_body(receive, caller.headers, limit)))
+            reply = await handle(scope, decode(await services.bodies.read(receive, caller.headers, limit)))
         else:
+            if may_have_body(scope, caller.headers):
+                await check_no_body(scope, receive, caller.headers)
             reply = await handle(scope)
         if isinstance(reply, Refusal):
             await response_for(scope, reply).to_asgi_response(None, scope["app"].request_class(scope))(
@@ -48,4 +59,37 @@ def fast_path(body: type | None = None, limit: int = MAX_BODY_BYTES) -> FastPath
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": _encode(reply), "more_body": False})
 
-    return FastPath(serve)
+    return FastPath(serve, ("scope", "data") if decode else ("scope",))
+
+
+def check_fast_paths(app: Litestar) -> None:
+    """Fail if a fast route has anything that the fast path would skip, on the route itself or inherited."""
+    for route in app.routes:
+        for handler in route.route_handlers if isinstance(route, HTTPRoute) else ():
+            if skipped := _skipped(app, handler):
+                raise ImproperlyConfiguredException(
+                    f"The route {handler.handler_name} uses the fast path, which would skip its {', '.join(skipped)}."
+                )
+
+
+def _skipped(app: Litestar, handler: HTTPRouteHandler) -> list[str]:
+    innermost_first = handler.resolve_middleware()
+    fast = next((each for each in innermost_first if isinstance(each, FastPath)), None)
+    if fast is None:
+        return []
+    # Litestar puts these inside all other middleware.
+    built_in = app.csrf_config or app.compression_config or app.allowed_hosts or handler.cache
+    after_request = any(layer.after_request for layer in handler.ownership_layers)
+    features = {
+        "guards": handler.resolve_guards(),
+        "dependencies": handler.resolve_dependencies(),
+        "middleware": innermost_first[0] is not fast or built_in,
+        "parameters": tuple(handler.parsed_fn_signature.parameters) != fast.parameters
+        or handler.resolve_layered_parameters(),
+        "hooks": handler.resolve_before_request() or after_request or handler.resolve_after_response(),
+        "background task": handler.background,
+        "DTOs": handler.resolve_data_dto() or handler.resolve_return_dto(),
+        "response headers": handler.resolve_response_headers() or handler.resolve_response_cookies(),
+        "status code": handler.status_code != 200,
+    }
+    return [name for name, present in features.items() if present]

@@ -10,7 +10,7 @@ from litestar.types import Scope
 from msgspec import Struct
 
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, RefusalCode, RefusalKind, Refused
-from questledger.entrypoints.http.authentication import request_id_of
+from questledger.entrypoints.http.authentication import Caller, request_id_of
 from questledger.entrypoints.http.state import services_of
 
 MEDIA_TYPE = "application/problem+json"
@@ -20,6 +20,7 @@ STATUSES = {
     RefusalKind.UNAUTHENTICATED: 401,
     RefusalKind.FORBIDDEN: 403,
     RefusalKind.MISSING: 404,
+    RefusalKind.TIMED_OUT: 408,
     RefusalKind.CONFLICT: 409,
     RefusalKind.TOO_LARGE: 413,
     RefusalKind.INVALID: 422,
@@ -37,6 +38,8 @@ _ROUTING = {
     405: RefusalCode("method_not_allowed", RefusalKind.MALFORMED),
 }
 _MAX_DETAIL_IN_LOG = 1000
+_LOGGED_FOR_READS = {RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN, RefusalKind.UNAVAILABLE, RefusalKind.BUG}
+_PUBLIC_DETAIL = "The server cannot answer now. Try again shortly. Its log has the cause."
 
 
 class Problem(Struct):
@@ -58,6 +61,10 @@ def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
 
 def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> Response[bytes]:
     """The reply that reports a refusal."""
+    if STATUSES[refusal.kind] >= 500 and not _has_key(scope):
+        # The detail may quote the database driver, with paths, a host and a port.
+        flags = {name: value for name, value in refusal.facts.items() if isinstance(value, bool)}
+        refusal = Refusal(refusal.kind, refusal.code, _PUBLIC_DETAIL, flags)
     body = problem_of(refusal, status)
     headers = {"x-request-id": request_id_of(scope), **_HEADERS.get(refusal.kind, {})}
     return Response(msgspec.json.encode(body), status_code=body["status"], media_type=MEDIA_TYPE, headers=headers)
@@ -76,7 +83,7 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
     else:
         services.log.exception(error, request_id=request_id_of(scope), method=request.method, path=scope["path"])
         refusal = INTERNAL_ERROR("The server failed on this request. Its log has the cause.").refusal
-    if refusal.kind in (RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN) or request.method != "GET":
+    if refusal.kind in _LOGGED_FOR_READS or request.method not in ("GET", "HEAD"):
         services.log.event(
             "request_refused",
             code=refusal.code,
@@ -87,11 +94,16 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
             request_id=request_id_of(scope),
         )
     else:
-        # A refused read is not worth a line of the log, where the others are counted.
+        # The log counts the refusals that it is given, and this one is not logged.
         services.metrics.refusals("request", refusal.code).inc()
     response = response_for(scope, refusal, status)
     response.headers.update(headers or {})
     return response
+
+
+def _has_key(scope: Scope) -> bool:
+    caller: Caller | None = scope.get("user")
+    return caller is not None and caller.principal.player_id is None
 
 
 def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:

@@ -1,16 +1,14 @@
-"""The OpenAPI document, and a reference page drawn from it that needs no script and no other host."""
+"""The OpenAPI document."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from http import HTTPStatus
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
 import msgspec
-from jinja2 import Environment
-from litestar import Litestar, Request, Response, Router, get
+from litestar import Litestar, Router
 from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
@@ -49,13 +47,13 @@ def openapi_config() -> OpenAPIConfig:
         use_handler_docstrings=True,
         operation_id_creator=lambda handler, *_: handler.handler_name,
         components=Components(security_schemes={"key": SecurityScheme(type="http", scheme="bearer")}),
-        # Litestar always mounts routes for its own document, whose structs are blank. This is the fewest, all shut.
+        # Litestar always mounts routes for its own document, whose structs are blank. These few answer 404.
         render_plugins=[JsonRenderPlugin()],
-        openapi_router=Router("/schema", route_handlers=[], guards=[_shut], include_in_schema=False),
+        openapi_router=Router("/schema", route_handlers=[], guards=[_not_found], include_in_schema=False),
     )
 
 
-async def _shut(*_: Any) -> None:
+async def _not_found(*_: Any) -> None:
     raise NotFoundException
 
 
@@ -69,6 +67,7 @@ class SkipStructSchemas(OpenAPISchemaPlugin):
         return Schema()
 
 
+@lru_cache(1)
 def openapi_document(app: Litestar) -> dict[str, Any]:
     """Litestar's paths and parameters, with msgspec's schemas, the refusals and the idempotency header."""
     document = app.openapi_schema.to_schema()
@@ -144,24 +143,3 @@ def _require_reason(fields: dict[str, Any]) -> None:
     """The rule refuses these commands without one, under a code of its own."""
     fields["properties"]["reason"] = msgspec.json.schema(Text) | {"minLength": 1}
     fields["required"].append("reason")
-
-
-_document = lru_cache(1)(openapi_document)
-
-
-@get("/openapi.json", include_in_schema=False)
-async def read_openapi(request: Request[Any, Any, Any]) -> dict[str, Any]:
-    """The OpenAPI document."""
-    return _document(request.app)
-
-
-@get("/docs", include_in_schema=False)
-async def read_reference(request: Request[Any, Any, Any]) -> Response[str]:
-    """The reference page."""
-    template = (files("questledger.entrypoints.http") / "reference.html").read_text(encoding="utf-8")
-    page = Environment(autoescape=True).from_string(template).render(api=_document(request.app))
-    policy = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'"}
-    return Response(page, media_type="text/html", headers=policy)
-
-
-ROUTES = [read_openapi, read_reference]

@@ -11,6 +11,7 @@ from questledger.adapters.observability.metrics import Metrics
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.write.ledger import Ledger
+from questledger.entrypoints.http.uploads import BodyReader
 
 if TYPE_CHECKING:
     from questledger.entrypoints.http.authentication import Authenticator
@@ -21,6 +22,7 @@ class Services(Struct, frozen=True):
 
     container: AsyncContainer
     authenticator: "Authenticator"
+    bodies: BodyReader
     ledger: Ledger
     queries: PlayerQueries
     log: AuditLog

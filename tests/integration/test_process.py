@@ -48,7 +48,8 @@ async def test_the_log_goes_on_with_whole_lines_after_the_disk_was_full(tmp_path
             await stack.run(Register("p2"))
         await stack.run(Register("p3"))
 
-    *_, cut, last = file.read_text().splitlines()
+    *_, cut, gap, last = file.read_text().splitlines()
+    assert (json.loads(gap)["event"], json.loads(gap)["count"]) == ("log_gap", 2)
     assert (len(cut), json.loads(last)["player_id"]) == (10, "p3")
     warning, *events, recovery = capfd.readouterr().err.splitlines()
     assert "No space left" in warning

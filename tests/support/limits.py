@@ -35,6 +35,9 @@ class Bench:
 
     def __init__(self, server, database_url, folder, run):
         self.server, self.database_url, self.folder, self.run = server, database_url, folder, run
+        # Started now, so that its deadline passes while the other trials run.
+        self.paused_upload = self.begin(ExitStack(), "batch", declared=2)
+        self.paused_upload.settimeout(20)
         self.post("pack", PACK).raise_for_status()
         commands = [{"type": "register", "player_id": name} for name in ("p1", "busy")]
         self.batch(commands)
@@ -165,8 +168,18 @@ def full_queue(bench, size):
         )
 
 
+def paused_body(bench, _):
+    reply = HTTPResponse(bench.paused_upload)
+    reply.begin()
+    return httpx.Response(reply.status, content=reply.read())
+
+
 def many_large_bodies(bench, size):
-    return bench.first_reply("batch", [b""] * -(-size // 2**22), declared=2**22)
+    return bench.first_reply("batch", [b" " * (2**22 - 1)] * -(-size // 2**22), declared=2**22)
+
+
+def many_packs(bench, size):
+    return bench.first_reply("pack/diff", [b"unknown:\n" + b"- [1, 2]\n" * 5000] * size)
 
 
 def many_queries(bench, size):
@@ -347,9 +360,11 @@ PAST = {
 # Their refusals give no number. Only the code shows which limit was met.
 UNNUMBERED = {
     "Commands waiting, with a report counted by its events": full_queue,
-    "Bodies over 64 KiB being read, together": many_large_bodies,
+    "Seconds that a body may pause, or fall behind 8 KiB a second": paused_body,
+    "Bytes of incomplete bodies in one process": many_large_bodies,
+    "Bodies in one process that have paused for over a second": lambda b, n: b.first_reply("batch", [b""] * n, 2),
     "Outcome queries under way": many_queries,
-    "Packs being sent or checked": lambda b, n: b.first_reply("pack/diff", [b""] * n, declared=2),
+    "Packs waiting to be checked": many_packs,
     "Forecasts under way": many_forecasts,
     "Worlds times days times outcomes in a forecast": lambda b, n: simulate(
         b, "--days", 512, "--worlds", math.ceil(n / 512 / 8)

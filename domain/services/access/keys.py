@@ -33,7 +33,7 @@ class NewKey(Struct, frozen=True):
 
 
 class Keys:
-    """Changes take effect at once in this process, and in the others when their keyrings next read."""
+    """Changes take effect at once in this process, and in the others when their caches next refresh."""
 
     def __init__(
         self, store: KeyStore, key_cache: ApiKeyCache, new_secret: SecretSource, clock: Clock, log: AuditLog

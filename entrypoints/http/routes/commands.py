@@ -17,7 +17,7 @@ from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.services.command_table import COMMANDS
 from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
-from questledger.entrypoints.http.bodies import decoder_for, explain
+from questledger.entrypoints.http.bodies import decoder_for, envelope_decoder_for, explain
 from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
 from questledger.entrypoints.http.state import services_of
@@ -69,10 +69,12 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
     }
     handle.__name__, handle.__doc__ = name_of(kind), kind.__doc__
     opt = {"command": kind}
-    return HTTPRouteHandler(path, http_method=method, status_code=200, middleware=[fast_path(body)], opt=opt)(handle)
+    return HTTPRouteHandler(
+        path, http_method=method, status_code=200, middleware=[fast_path(decoder_for(body))], opt=opt
+    )(handle)
 
 
-@post("/v1/batch", status_code=200, middleware=[fast_path(_UnreadBatch, MAX_BATCH_BYTES)])
+@post("/v1/batch", status_code=200, middleware=[fast_path(envelope_decoder_for(_UnreadBatch), MAX_BATCH_BYTES)])
 async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
     """Run up to 1,000 commands in order, each on its own. Even a malformed one fails alone, within a 200 reply."""
     caller: Caller = scope["user"]

@@ -23,9 +23,11 @@ from questledger.domain.outcomes.publication import MAX_SCOPES, WorldSet
 from questledger.domain.ports.outcomes import OutcomeContextStore, OutcomeWriter
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.forecasts.repository import ContextRepository
-from questledger.entrypoints.http.bodies import BODY_TOO_LARGE, MAX_BODY_BYTES, decoder_for, stream_body
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, decoder_for
 from questledger.entrypoints.http.reference import BYTES, FILE
 from questledger.entrypoints.http.routes.outcome_pages import OutcomeIds, Version
+from questledger.entrypoints.http.state import services_of
+from questledger.entrypoints.http.uploads import BODY_TOO_LARGE
 
 MAX_UPLOAD_BYTES = 4 * 2**30
 # No scope id holds a slash, so this part's name cannot be one.
@@ -133,7 +135,7 @@ def _append(pieces: list[tuple[Path, bytes]]) -> None:
 
 
 def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
-    return stream_body(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
+    return services_of(request.scope).bodies.stream(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
 
 
 async def _parts(request: Request[Any, Any, Any], folder: Path) -> dict[str, Path]:

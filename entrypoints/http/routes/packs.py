@@ -144,10 +144,11 @@ async def rollback_pack(
 
 
 async def _sent_pack(request: Request[Any, Any, Any]) -> Checked[Pack]:
+    body = await request.body()
     if not _sent_packs.acquire(blocking=False):
         raise OVERLOADED(f"{MAX_PACKS_WAITING} packs are waiting to be checked. Try again shortly.")
     try:
-        return await asyncio.wrap_future(_checker.submit(PACK_FORMAT.parse, await request.body(), "pack"))
+        return await asyncio.wrap_future(_checker.submit(PACK_FORMAT.parse, body, "pack"))
     finally:
         _sent_packs.release()
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get, post
+from litestar import Request, get, head, post
 from litestar.params import JSONBody
 from litestar.types import Scope
 from msgspec import Meta, Struct
@@ -49,6 +49,17 @@ async def check_readiness(scope: Scope) -> Readiness:
     return Readiness("ready", rules.version)
 
 
+@head("/healthz", include_in_schema=False)
+async def probe_health() -> None:
+    """The status of `check_health`, with no body."""
+
+
+@head("/readyz", include_in_schema=False)
+async def probe_readiness(scope: Scope) -> None:
+    """The status of `check_readiness`, with no body."""
+    await check_readiness.fn(scope)
+
+
 @post("/v1/test/clock", status_code=200)
 async def set_test_clock(
     request: Request[Any, Any, Any],
@@ -64,4 +75,4 @@ async def set_test_clock(
     return TestTime(now)
 
 
-OPEN_ROUTES = [check_health, check_readiness]
+OPEN_ROUTES = [check_health, check_readiness, probe_health, probe_readiness]

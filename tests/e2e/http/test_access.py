@@ -93,7 +93,10 @@ G.DRA.  GET     /v1/outcomes/versions
 ....A.  POST    /v1/test/clock
 *       GET     /healthz
 *       GET     /readyz
+*       HEAD    /healthz
+*       HEAD    /readyz
 *       GET     /docs
+*       GET     /docs/{name}
 *       GET     /openapi.json
 *       GET     /schema
 *       GET     /schema/openapi.json
@@ -206,7 +209,9 @@ async def test_a_forbidden_command_fails_alone_in_its_place_and_is_logged(api):
     assert len(api.events(player_id="p2", command="set_standing", code="forbidden", actor="the-game_server")) == 2
 
 
-async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api):
+async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api, monkeypatch):
+    # The walk over every route has used up the allowance for refusals.
+    monkeypatch.setattr("questledger.adapters.observability.rate_limited_log.BURST", 10_000)
     await api.send(api.keys["D"], "GET", "/v1/players/p1")
     await api.send(api.keys["P"], "GET", "/v1/players/p1")
 

@@ -217,10 +217,3 @@ def test_the_test_clock_travels_in_time(client):
 
     assert contract["issued_at"] == "2031-05-01T10:00:00Z"
     assert client.get(f"{P}/contracts/{contract['contract_instance_id']}").json()["status"] == "expired"
-
-
-def test_the_reference_needs_no_key_and_no_other_host(shared_client):
-    page = shared_client.get("/docs", headers={"authorization": ""})
-
-    assert "/v1/players/{player_id}/contracts/{contract_instance_id}/complete" in page.text
-    assert not re.search(r"<script|<link|(src|href)=.(https?:)?//", page.text)

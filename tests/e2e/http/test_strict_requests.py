@@ -1,0 +1,152 @@
+"""Nothing in a request is ignored, and the fast path skips nothing."""
+
+import json
+import re
+
+import httpx
+import pytest
+from litestar import Litestar, Router, get
+from litestar.config.compression import CompressionConfig
+from litestar.datastructures import CacheControlHeader
+from litestar.di import Provide
+from litestar.exceptions import ImproperlyConfiguredException
+from litestar.params import FromQuery
+from litestar.testing import TestClient
+from litestar.types import Scope
+
+from questledger.adapters.packs import parse_pack
+from questledger.entrypoints.app import create_app
+from questledger.entrypoints.http.fast_path import check_fast_paths, fast_path
+from questledger.entrypoints.settings import Settings
+from tests.support.servers import ADMIN_KEY, AUTH
+
+P = "/v1/players/p1"
+PACK = """
+items: {gold: {}}
+templates:
+  hunt: {objectives: {kills: {event: kill, count: 100}}}
+"""
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    log = str(tmp_path_factory.mktemp("strict") / "log")
+    app = create_app(Settings(admin_key=ADMIN_KEY, audit_log=log, first_pack=parse_pack(PACK), test_clock=True))
+    with TestClient(app) as client:
+        client.headers.update(AUTH)
+        client.put(P)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def operations(client):
+    return [
+        (method, re.sub(r"{\w+}", "x", path), operation)
+        for path, methods in client.get("/openapi.json").json()["paths"].items()
+        for method, operation in methods.items()
+        if operation.get("security")
+    ]
+
+
+def test_every_route_refuses_an_unknown_query_parameter(client, operations):
+    assert len(operations) > 60
+    for method, path, _ in operations:
+        for query in ("dry_run=true", "dry_run"):
+            reply = client.request(method, f"{path}?{query}")
+            assert (reply.status_code, "parameter `dry_run`" in reply.json()["detail"]) == (400, True), path
+
+
+def test_only_a_list_parameter_may_be_repeated(client, operations):
+    for method, path, operation in operations:
+        for each in (each for each in operation.get("parameters", ()) if each["in"] == "query"):
+            reply = client.request(method, f"{path}?{each['name']}=1&{each['name']}=2")
+            assert "Unknown query" not in reply.text
+            assert ("takes one value" in reply.text) == (each["schema"].get("type") != "array"), (path, each)
+
+
+def test_every_route_that_takes_no_body_refuses_one(client, operations):
+    for method, path, operation in operations:
+        if "requestBody" not in operation:
+            for body in (b'{"dry_run": true}', iter([b"dry_run"])):
+                assert client.request(method, path, content=body).json()["detail"] == "This route takes no body.", path
+    assert client.request("GET", P, content=b"{ }").is_success
+
+
+def test_two_idempotency_keys_are_refused(client):
+    keys = [("idempotency-key", "a"), ("idempotency-key", "b")]
+    # The test client would join the two.
+    raw = httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://here", headers=AUTH)
+
+    reply = client.blocking_portal.call(lambda: raw.post(f"{P}/grants", json={"items": {"gold": 1}}, headers=keys))
+
+    assert (reply.status_code, "takes one value" in reply.json()["detail"]) == (400, True)
+
+
+@pytest.mark.parametrize(
+    "bad", [rb'"\ud83d"', rb'"\ude00 x"', rb'"\ud83d\u0041"', b'"\xff"', rb'"\q"', b'"a\tb\0"', b"NaN", b"-Infinity"]
+)
+def test_bad_bytes_in_one_command_of_a_batch_fail_that_command_alone(client, bad):
+    good = json.dumps({"type": "register", "player_id": 'NaN "\N{GRINNING FACE}"'}).encode()
+    body = b'{"commands": [%b, {"type": "register", "player_id": "p2", "reason": %b}, %b]}' % (good, bad, good)
+
+    results = client.post("/v1/batch", content=body).json()["results"]
+
+    assert [each["status"] for each in results] == [200, 400, 200]
+    assert 'NaN \\"\N{GRINNING FACE}' in json.dumps(results[0], ensure_ascii=False)
+
+
+def test_a_batch_that_is_cut_short_is_still_refused_whole(client):
+    assert client.post("/v1/batch", content=b'{"commands": [{"type": "register", "player_id": "p').status_code == 400
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_probes_answer_head(client, path):
+    reply = client.head(path, headers={"authorization": ""})
+
+    assert (reply.status_code, reply.content) == (200, b"")
+
+
+async def nothing() -> None:
+    pass
+
+
+async def plain(scope: Scope) -> None:
+    pass
+
+
+async def with_limit(scope: Scope, limit: FromQuery[int] = 1) -> None:
+    pass
+
+
+def passthrough(app):
+    return app
+
+
+def fast(handler=plain, middleware=(), **options):
+    return get("/", middleware=[fast_path(), *middleware], **options)(handler)
+
+
+@pytest.mark.parametrize(
+    ("build", "skipped"),
+    [
+        (lambda: Litestar([fast(guards=[nothing])]), "guards"),
+        (lambda: Litestar([Router("/v1", route_handlers=[fast()], guards=[nothing])]), "guards"),
+        (lambda: Litestar([fast()], dependencies={"x": Provide(nothing)}), "dependencies"),
+        (lambda: Litestar([fast(middleware=[passthrough])]), "middleware"),
+        (lambda: Litestar([fast()], compression_config=CompressionConfig("gzip")), "middleware"),
+        (lambda: Litestar([fast(with_limit)]), "parameters"),
+        (lambda: Litestar([fast()], before_request=nothing), "hooks"),
+        (lambda: Litestar([fast(cache_control=CacheControlHeader(no_store=True))]), "response headers"),
+        (lambda: Litestar([fast(status_code=202)]), "status code"),
+    ],
+)
+def test_a_fast_route_fails_at_start_up_with_anything_that_it_would_skip(build, skipped):
+    with pytest.raises(ImproperlyConfiguredException, match=f"would skip its {skipped}"):
+        check_fast_paths(build())
+
+
+def test_the_application_checks_its_own_fast_routes(monkeypatch):
+    monkeypatch.setattr("questledger.entrypoints.http.routes.players.ROUTES", [fast(guards=[nothing])])
+
+    with pytest.raises(ImproperlyConfiguredException, match="would skip its guards"):
+        create_app(Settings(admin_key=ADMIN_KEY))
