@@ -14,7 +14,6 @@ BURST = 100
 REFILL = 10
 PERIOD_S = 5.0
 
-_LIMITED_EVENTS = {"request_refused", "requests_overloaded"}
 # A refusal by the rules is part of a player's history, and is always logged. These never reached the rules.
 _LIMITED_KINDS = {RefusalKind.MALFORMED, RefusalKind.FORBIDDEN, RefusalKind.OVERLOADED}
 
@@ -40,7 +39,7 @@ class RateLimitedAuditLog:
         )
 
     def event(self, event: str, **fields: Any) -> None:
-        if event not in _LIMITED_EVENTS or self._allow(event, fields.get("code"), fields.get("actor")):
+        if event != "request_refused" or self._allow(event, fields.get("code"), fields.get("actor")):
             self._log.event(event, **fields)
 
     def exception(self, error: BaseException, **fields: Any) -> None:

@@ -96,11 +96,18 @@ class Rulebook:
             raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
         return listing
 
-    def board(self, board_id: str) -> BoardRules:
-        """The board that a caller names."""
-        if (board := self.boards.get(content_id(board_id))) is None:
+    def board(self, board_id: str, released_by: datetime | None = None) -> BoardRules:
+        """The board that a caller names. Given `released_by`, one whose window opens later is unknown."""
+        board = self.boards.get(content_id(board_id))
+        window = board.board.available if board else None
+        if board is None or (released_by and window and _opens_after(self._in_zone(window), released_by)):
             raise _unknown(UNKNOWN_BOARD, "board", board_id)
         return board
+
+    def is_released(self, template_id: ContentId, now: datetime) -> bool:
+        """False until the windows of a template and of its board have opened."""
+        listing = self.listings.get(template_id)
+        return not (listing and any(_opens_after(window, now) for window in listing.windows))
 
     def asset_id(self, kind: AssetKind, named: str) -> ContentId:
         """The id of the item, skill or faction that a caller names."""
@@ -137,6 +144,10 @@ class Rulebook:
             return moment and (moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
 
         return Window(from_=placed(window.from_), until=placed(window.until))
+
+
+def _opens_after(window: Window, moment: datetime) -> bool:
+    return window.from_ is not None and window.from_ > moment
 
 
 def _unknown(code: RefusalCode, kind: str, named: str) -> Refused:

@@ -24,6 +24,7 @@ from questledger.domain.views.players import (
     player_view,
     standing_view,
 )
+from questledger.domain.views.released import released_only
 
 PLAYER_NOT_FOUND = RefusalCode("player_not_found", RefusalKind.MISSING)
 
@@ -52,14 +53,17 @@ class PlayerQueries:
         facts: Mapping[str, Value] | None = None,
         cursor: str | None = None,
         limit: int = BOARD_PAGE,
+        *,
+        hide_unreleased: bool = False,
     ) -> BoardView:
         """A board as this player sees it, given these facts."""
         context, _ = await self.context(player_id)
-        board = context.rules.board(board_id)
+        board = context.rules.board(board_id, context.now if hide_unreleased else None)
         paging = Paging(("board", board.id, context.rules.version), cursor, limit)
         end = paging.after[0] + limit
         next_cursor = paging.cursor_after((end,)) if end < len(board.shown) and not board.board.shared else None
-        return board_view(context, board, normalize_facts(facts or {}), slice(paging.after[0], end), next_cursor)
+        view = board_view(context, board, normalize_facts(facts or {}), slice(paging.after[0], end), next_cursor)
+        return released_only(view, context.rules) if hide_unreleased else view
 
     async def rules_and_time(self) -> tuple[Rulebook, datetime]:
         """The rules in force, and the time."""

@@ -1,11 +1,11 @@
 """Routes that read a player."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from dishka.integrations.litestar import FromDishka
-from litestar import get
+from litestar import Request, get
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import Scope
@@ -22,6 +22,7 @@ from questledger.domain.views.journal import Delta, JournalEntry
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
 from questledger.domain.views.story import Chapter
+from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 from questledger.entrypoints.http.state import services_of
@@ -47,6 +48,7 @@ async def read_standing(scope: Scope) -> Standing:
 
 @get(BOARD)
 async def read_board(
+    request: Request[Caller, Any, Any],
     queries: FromDishka[PlayerQueries],
     player_id: FromPath[str],
     board_id: FromPath[str],
@@ -55,7 +57,8 @@ async def read_board(
     limit: Limit = BOARD_PAGE,
 ) -> BoardView:
     """Read a board as one player sees it: offers, locked templates and active contracts."""
-    return await queries.board(player_id, board_id, parse_facts(fact or []), cursor, limit)
+    by_token = request.user.principal.player_id is not None
+    return await queries.board(player_id, board_id, parse_facts(fact or []), cursor, limit, hide_unreleased=by_token)
 
 
 @get(PLAYER + "/contracts")
