@@ -1,68 +1,65 @@
-"""The stored forms of grant snapshots and journal entries: one byte that names the format, then MessagePack."""
+"""The stored forms of journal entries and players' states: one byte that names the format, then MessagePack."""
 
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from typing import Generic, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from questledger.adapters import format_1
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.terms import Grants
 from questledger.domain.players.commands import Command
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 
 Stored = TypeVar("Stored")
 
-FORMAT = b"\x01"
-
 _pack = msgspec.msgpack.Encoder().encode
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 class Serializer(Generic[Stored]):
-    """Writes the current format, and refuses to guess at any other."""
+    """Writes one format, reads that and the `earlier` ones by their first byte, and refuses to guess at any other."""
 
-    def __init__(self, kind: type[Stored]) -> None:
+    def __init__(
+        self, kind: type[Stored], format_byte: bytes = b"\x01", earlier: Mapping[bytes, Callable[[bytes], Stored]] = {}
+    ) -> None:
+        self._format = format_byte
         self._unpack = msgspec.msgpack.Decoder(kind).decode
+        self._earlier = earlier
 
     def encode(self, value: Stored) -> bytes:
         """The bytes to store."""
-        return FORMAT + _pack(value)
+        return self._format + _pack(value)
 
     def decode(self, body: bytes) -> Stored:
         """The value in stored bytes. Raises ValueError if they hold none."""
-        if body[:1] != FORMAT:
-            raise ValueError(
-                f"the stored format is {body[:1].hex() or 'missing'}, and this release reads {FORMAT.hex()}"
-            )
         try:
-            return self._unpack(body[1:])
+            if (first := body[:1]) == self._format:
+                return self._unpack(body[1:])
+            if read := self._earlier.get(first):
+                return read(body)
         except (msgspec.DecodeError, RecursionError) as error:
             raise ValueError(f"the stored bytes are damaged: {error}") from error
+        raise ValueError(
+            f"the stored format is {first.hex() or 'missing'}, and this release reads {self._format.hex()}"
+        )
 
 
 class JournalCodec(Serializer[Entry]):
     """The ledger's `Codec`."""
 
     def __init__(self) -> None:
-        super().__init__(Entry)
+        super().__init__(Entry, b"\x02", {b"\x01": lambda body: format_1.decode_entry(body[1:])})
 
     def fingerprint(self, command: Command) -> bytes:
         """A digest of what a command asks for. A retry may carry a new correlation id."""
         return sha256(_canonical(replace(command, player_id="", correlation_id=None))).digest()[:16]
 
 
-class StateCodec(Serializer[Player]):
-    """Stores a player's state. One that was last written by release 0.1.0 is JSON."""
-
-    def decode(self, body: bytes) -> Player:
-        return msgspec.json.decode(body, type=Player) if body[:1] == b"{" else super().decode(body)
-
-
-STATES = StateCodec(Player)
-GRANT_SNAPSHOTS = Serializer(Grants)
 JOURNAL = JournalCodec()
+STATES = Serializer(Player, b"\x02", {b"{": format_1.decode_state})
 
 
 def pack_document(pack: Pack) -> tuple[bytes, str]:

@@ -1,49 +1,18 @@
 """The console's tallies, sessions, forecast runs and player index."""
 
 from datetime import UTC, datetime
-from functools import reduce
-from operator import or_
-from types import GenericAlias
-from typing import Any, get_args
 
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.serializers import Serializer
-from questledger.domain.content.terms import PositionalStruct
-from questledger.domain.players.changes import BalancesChanged, Change, ContractEnded
-from questledger.domain.players.contract import Contract, Status
+from questledger.adapters.serializers import JOURNAL
 from questledger.domain.players.journal import Entry
 from questledger.domain.ports.delivery import MAX_READ_BYTES
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
 
 _SQL = load_statements("console")
-
-
-def _skimmed_entry() -> Any:
-    """An entry with only its transfers and how its contracts ended. Decoding terms would be most of a rollup's cost."""
-
-    def struct(base: type, fields: Any = (), **options: Any) -> Any:
-        return msgspec.defstruct(base.__name__, fields, bases=(base,), frozen=True, gc=False, **options)
-
-    names = Contract.__struct_fields__
-    contract = struct(
-        PositionalStruct, [*((name, msgspec.Raw) for name in names[: names.index("status")]), ("status", Status)]
-    )
-    closed = struct(
-        ContractEnded, [("contract", contract), ("granted", msgspec.Raw, None)], tag=ContractEnded.__struct_config__.tag
-    )
-    rest = [
-        struct(PositionalStruct, tag=kind.__struct_config__.tag)
-        for kind in get_args(Change)
-        if kind not in (ContractEnded, BalancesChanged)
-    ]
-    return struct(Entry, [("changes", GenericAlias(list, reduce(or_, [BalancesChanged, closed, *rest])))])
-
-
-_skim = Serializer[Entry](_skimmed_entry()).decode
 
 
 class _OnDatabase:
@@ -59,7 +28,7 @@ class PostgresStatsStore(_OnDatabase):
 
     async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
         ((reached, bodies),) = await self._query(_SQL["read"], (after, through, limit, MAX_READ_BYTES))
-        return list(map(_skim, bodies or ())), reached or through
+        return list(map(JOURNAL.decode, bodies or ())), reached or through
 
     async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
         rows = [

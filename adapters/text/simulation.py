@@ -11,6 +11,7 @@ from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, 
 from questledger.domain.content.values import Amount
 from questledger.domain.players import changes
 from questledger.domain.players.commands import kind_of
+from questledger.domain.players.ids import ordinal_of
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.estimates import figure
@@ -60,9 +61,9 @@ def signed_assets(holder: object, kinds: Iterable[AssetKind] = ASSET_KINDS) -> s
 def _change(change: changes.Change) -> str:
     match change:
         case changes.ContractIssued(contract):
-            return f"took {contract.template_id} as #{contract.number}"
+            return f"took {contract.template_id} as #{ordinal_of(contract.number)}"
         case changes.ContractEnded(contract):
-            return f"{contract.status} {contract.template_id} #{contract.number}"
+            return f"{contract.status} {contract.template_id} #{ordinal_of(contract.number)}"
         case changes.BalancesChanged():
             return signed_assets(replace(change, items=change.items | change.external_items), BALANCE_KINDS)
         case changes.StandingChanged(_, faction_id, _, applied, resulting):
@@ -75,9 +76,9 @@ def _change(change: changes.Change) -> str:
             return f"{board_id} offers {', '.join(draw.places)}"
         case changes.EventRecorded(_, event_type, amount, effects):
             results = [
-                f"#{each.contract} {each.objective_id} {each.current}/{each.target}"
+                f"#{ordinal_of(each.contract)} {each.objective_id} {each.current}/{each.target}"
                 if each.result == "advanced"
-                else f"#{each.contract} {each.result}"
+                else f"#{ordinal_of(each.contract)} {each.result}"
                 for each in effects
             ]
             return f"{event_type} x{amount} ({', '.join(results) or 'no contract listens'})"
@@ -88,6 +89,7 @@ def _change(change: changes.Change) -> str:
             | changes.ContractReversed()
             | changes.FreezeChanged()
             | changes.HistoryImported()
+            | changes.KeyUsed()
         ):
             return ""
         case _:

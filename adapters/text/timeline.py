@@ -12,7 +12,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players import changes
 from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.commands import name_of
-from questledger.domain.players.ids import change_id, contract_id
+from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.services.queries.history import HistoryQueries
@@ -83,7 +83,7 @@ def worded(item: TimelineEntry) -> WordedEntry:
     lines = [
         line
         for position, change in enumerate(entry.changes)
-        for line in formatter.lines(change, change_id(item.player_key, entry.seq, position))
+        for line in formatter.lines(change, change_id(item.player_key, entry.seq, entry.tag, position))
     ]
     return WordedEntry(entry, headline_of(entry), lines)
 
@@ -166,6 +166,8 @@ class _Formatter:
                     yield TimelineLine((f"Ranks of {faction_id} that count as paid: {', '.join(paid)}",))
             case changes.ProgressUpdated() | changes.CapConsumed() | changes.FreezeChanged():
                 pass  # Another line, or the headline, already says it.
+            case changes.KeyUsed():
+                yield TimelineLine(("Nothing changed",))
             case _:
                 assert_never(change)
 
@@ -195,9 +197,10 @@ class _Formatter:
             moved = f"moved from the terms of pack version {change.former_version} to those of {contract.pack_version}"
             yield self._about(contract.number, moved)
             return
-        for goal, before, after in zip(contract.terms.goals, change.former_progress, contract.progress, strict=True):
+        steps = zip(change.objectives.items(), change.former_progress, contract.progress, strict=True)
+        for (id_, target), before, after in steps:
             if before != after:
-                yield self._about(contract.number, f"had {goal.id} set from {before:,} to {after:,} of {goal.target:,}")
+                yield self._about(contract.number, f"had {id_} set from {before:,} to {after:,} of {target:,}")
 
     def _event(self, recorded: changes.EventRecorded) -> Iterator[TimelineLine]:
         event = f"Event {recorded.event_id} ({recorded.event_type}, {recorded.amount:,})"
@@ -217,7 +220,7 @@ class _Formatter:
         if not number:
             return ("a contract",)
         template_id = self._templates.get(number)
-        return (TemplateRef(template_id) if template_id else "a contract", f" #{number}")
+        return (TemplateRef(template_id) if template_id else "a contract", f" #{ordinal_of(number)}")
 
     def _id(self, number: int) -> str | None:
         return contract_id(self._key, number) if number else None

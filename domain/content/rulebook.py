@@ -29,6 +29,17 @@ UNKNOWN_ASSET = {kind: RefusalCode(f"unknown_{kind.noun}", RefusalKind.MISSING) 
 _RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
 
 
+TermsByVersion = dict[int, dict[ContentId, Terms]]
+
+
+class TermsNotLoaded(Exception):
+    """A contract's pack version has not been read yet. A service reads it and asks again."""
+
+    def __init__(self, version: int) -> None:
+        super().__init__(f"the terms of pack version {version} are not loaded")
+        self.version = version
+
+
 class CompiledTemplate(Struct, frozen=True):
     """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`."""
 
@@ -65,10 +76,11 @@ class BoardRules(Struct, frozen=True):
 class Rulebook:
     """A checked pack, ready for the rules to read."""
 
-    def __init__(self, pack: Pack, version: int = 1) -> None:
+    def __init__(self, pack: Pack, version: int = 1, earlier_terms: TermsByVersion | None = None) -> None:
         self.pack = pack
         self.version = version
-        # Counts publishes, pauses and resumptions. A commit applies only on the revision that it was decided on.
+        self._earlier_terms = {} if earlier_terms is None else earlier_terms
+        # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version
         self.paused = frozenset[ContentId]()
         self.zone = ZoneInfo(pack.timezone)
@@ -89,6 +101,14 @@ class Rulebook:
         rules = copy(self)
         rules.revision, rules.paused = revision, frozenset(paused)
         return rules
+
+    def terms(self, version: int, template_id: ContentId) -> Terms:
+        """A template's terms in this pack version or an earlier one, with every range at its minimum."""
+        if version == self.version:
+            return self.listings[template_id].terms
+        if (terms := self._earlier_terms.get(version)) is None:
+            raise TermsNotLoaded(version)
+        return terms[template_id]
 
     def listing(self, template_id: str) -> CompiledTemplate:
         """The template that a caller names."""

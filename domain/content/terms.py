@@ -1,10 +1,10 @@
-"""The terms of a contract: a template with its ranges rolled, complete without the pack that it came from."""
+"""The terms of a contract: what its template says about finishing and paying it, with its ranges rolled."""
 
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from questledger.domain.content.assets import (
     ASSET_KINDS,
@@ -81,7 +81,7 @@ class Grants(PositionalStruct, frozen=True, gc=False):
         return not any(astuple(self))
 
 
-class PinnedObjective(PositionalStruct, frozen=True, gc=False):
+class PinnedObjective(Struct, frozen=True, gc=False):
     """An objective with its target fixed. `after` holds the positions of the objectives that come first."""
 
     id: ContentId
@@ -94,7 +94,7 @@ class PinnedObjective(PositionalStruct, frozen=True, gc=False):
     fail_on: tuple[Trigger, ...] = ()
 
 
-class Terms(PositionalStruct, frozen=True, gc=False):
+class Terms(Struct, frozen=True, gc=False):
     """Everything that decides how a contract is finished and what it pays."""
 
     reward: Grants
@@ -110,6 +110,15 @@ class Terms(PositionalStruct, frozen=True, gc=False):
     requires_to_complete: Gate | None = None
     multiplier_percent: Range | None = None
     external_items: tuple[ContentId, ...] = ()
+
+    def rolled(self, reward: Grants, targets: Iterable[int]) -> "Terms":
+        """The same terms with other numbers."""
+        goals = zip(self.goals, targets, strict=True)
+        return replace(
+            self,
+            reward=reward,
+            goals=tuple([goal if goal.target == n else replace(goal, target=n) for goal, n in goals]),
+        )
 
 
 def roll_payout(payout: Payout, roll: Roller) -> Grants:

@@ -12,6 +12,7 @@ from questledger.domain.content.assets import (
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.player import DailyCount, Draw, ImportMarker, PeriodCount, PityState, Player
 
 PENALTY_SOURCES = {
@@ -38,7 +39,7 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
     def apply(self, player: Player) -> None:
         contract = self.contract
         player.contracts = {**player.contracts, contract.number: contract}
-        player.issued = contract.number
+        player.issued = ordinal_of(contract.number)
         if due_at := contract.due_at():
             player.due_at = min(due_at, player.due_at or due_at)
 
@@ -73,7 +74,7 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
         contract = self.contract
         id_, period = contract.template_id, contract.period
         player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
-        if cooldown := contract.terms.cooldown:
+        if cooldown := contract.cooldown:
             running = {other: until for other, until in player.cooldowns.items() if until > now}
             player.cooldowns = {**running, id_: now + cooldown}
         if period:
@@ -204,6 +205,8 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
     contract: Contract
     former_version: int
     former_progress: tuple[int, ...]
+    # The id and target of each objective, so that the entry can be shown without the pack.
+    objectives: dict[ContentId, int] = {}
 
     def apply(self, player: Player) -> None:
         player.contracts = {**player.contracts, self.contract.number: self.contract}
@@ -229,7 +232,7 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
         player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
         if (counted := player.period_completions.get(id_)) and counted.since <= contract.issued_at <= counted.latest:
             player.period_completions = {**player.period_completions, id_: replace(counted, count=counted.count - 1)}
-        if contract.terms.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.terms.cooldown:
+        if contract.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.cooldown:
             player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
 
 
@@ -254,9 +257,19 @@ class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
         player.completions, player.paid_ranks = self.completions, self.paid_ranks
 
 
+class KeyUsed(PositionalStruct, frozen=True, gc=False, tag=15):
+    """A command found nothing to change. Its entry is there to use up its idempotency key, and is not play."""
+
+    def apply(self, player: Player) -> None:
+        marker = player.imported or ImportMarker(1, b"")
+        if marker.seq == player.seq - 1:
+            player.imported = replace(marker, seq=player.seq)
+
+
 Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
+    | KeyUsed
 )  # fmt: skip
 
 

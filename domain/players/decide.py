@@ -6,7 +6,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.players.changes import KeyUsed
 from questledger.domain.players.commands import Command, Import, Register, Settle, kind_of
+from questledger.domain.players.ids import tag_of
+from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
@@ -66,7 +69,8 @@ def decide(
         if entries:
             expired = {closed.contract.number: entries[0] for closed in endings_in(entries[0])}
             past = IdempotencyHistory(past.keyed, past.event_ids, past.endings | expired)
-        pending = PendingEntry(settled, rules, now, secret, past)
+        inputs = encode_inputs(command)
+        pending = PendingEntry(settled, rules, now, secret, past, tag_of(inputs, now))
         if player.frozen and not command.corrects:
             _replay_only(pending, command)
         else:
@@ -76,7 +80,9 @@ def decide(
     except Refused as refused:
         return refused.refusal
     if player.seq and not pending.changes:
-        return Decision(settled, entries, None, True)
+        if command.idempotency_key is None:
+            return Decision(settled, entries, None, True)
+        pending.record(KeyUsed())
     entry = Entry(
         pending.player.seq,
         kind_of(command),
@@ -88,6 +94,9 @@ def decide(
         command.reason,
         command.idempotency_key,
         fingerprint,
+        rules.revision,
+        pending.tag,
+        inputs,
     )
     return Decision(pending.player, (*entries, entry), entry, False)
 
@@ -96,10 +105,20 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     """The player once overdue contracts have expired, and the entry that says so. Reads use it without committing."""
     if player.due_at is None or now < player.due_at:
         return player, ()
-    pending = PendingEntry(player, rules, now, secret, IdempotencyHistory())
+    pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
     pending.cannot_refuse = True
     completion.expire(pending)
-    return pending.player, (Entry(pending.player.seq, "expire", now, SYSTEM, rules.version, pending.changes),)
+    entry = Entry(
+        pending.player.seq,
+        "expire",
+        now,
+        SYSTEM,
+        rules.version,
+        pending.changes,
+        revision=rules.revision,
+        tag=pending.tag,
+    )
+    return pending.player, (entry,)
 
 
 def _replay_only(pending: PendingEntry, command: Command) -> None:

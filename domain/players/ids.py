@@ -1,14 +1,18 @@
 """Ids of players and of what they own. All derive from the player's key, so none needs a look-up or an index."""
 
 import re
+from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
+from zlib import crc32
 
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.refusals import INVALID_IDS
 
 LAST_KEY = 2**63 - 1
-_MAX_NUMBER_DIGITS = 9
+_TAG_BITS = 32
+_TAG_MASK = 2**_TAG_BITS - 1
+_split_contract_id = re.compile(r"([0-9a-f]{16})-([0-9]{1,9})(?:-([0-9a-f]{8}))?").fullmatch
 _QUOTED = re.compile(r'"((?:[^"\\]|\\["\\])*)"')
 
 
@@ -46,22 +50,43 @@ def public_key(key: int) -> str:
     return f"{key:016x}"
 
 
+def tag_of(inputs: bytes, now: datetime) -> int:
+    """An entry's tag: 32 bits of its command and time. It is never 0, which is the tag of an entry of format 1.
+
+    A restored database counts contracts and entries again from the backup, so ids end in the tag too.
+    """
+    return crc32(inputs, int(now.timestamp() * 1e6) & _TAG_MASK) or 1
+
+
+def contract_number_for(ordinal: int, tag: int) -> int:
+    """The number of a player's nth contract. Numbers rise in the order of issue."""
+    return ordinal << _TAG_BITS | tag
+
+
+def ordinal_of(number: int) -> int:
+    """Which of the player's contracts this is, from 1. A number of format 1 has no tag."""
+    return number >> _TAG_BITS or number
+
+
+@lru_cache(maxsize=256)
 def contract_id(key: int, number: int) -> str:
-    """The public id of a player's nth contract."""
+    """The public id of a contract."""
+    if ordinal := number >> _TAG_BITS:
+        return f"{public_key(key)}-{ordinal}-{number & _TAG_MASK:08x}"
     return f"{public_key(key)}-{number}"
 
 
 def contract_number(key: int, contract_instance_id: str) -> int | None:
     """The number in a contract's public id, or None if the id cannot be this player's."""
-    owner, _, number = contract_instance_id.strip().lower().partition("-")
-    if owner == public_key(key) and number.isascii() and number.isdigit() and len(number) <= _MAX_NUMBER_DIGITS:
-        return int(number)
-    return None
+    parts = _split_contract_id(contract_instance_id.strip().lower())
+    if not parts or parts[1] != public_key(key) or not (ordinal := int(parts[2])):
+        return None
+    return ordinal << _TAG_BITS | int(parts[3], 16) if parts[3] else ordinal
 
 
 def outcome_id(key: int, number: int) -> str:
     """The public id of a contract's outcome."""
-    return f"{public_key(key)}-{number}-outcome"
+    return f"{contract_id(key, number)}-outcome"
 
 
 def outcome_key(player_id: str, contract_instance_id: str) -> str:
@@ -69,6 +94,6 @@ def outcome_key(player_id: str, contract_instance_id: str) -> str:
     return f"{player_id}:contract_complete:{contract_instance_id}"
 
 
-def change_id(key: int, seq: int, position: int) -> str:
+def change_id(key: int, seq: int, tag: int, position: int) -> str:
     """The public id of one change in one journal entry, such as a reputation delta."""
-    return f"{public_key(key)}-{seq}.{position}"
+    return f"{public_key(key)}-{seq}.{position}-{tag:08x}" if tag else f"{public_key(key)}-{seq}.{position}"

@@ -25,7 +25,11 @@ ERASE = "erase"
 
 
 class Entry(PositionalStruct, frozen=True, gc=False):
-    """Who changed what, when and under which pack. `fingerprint` tells a retry from a reused key."""
+    """Who changed what, when and under which pack. `fingerprint` tells a retry from a reused key.
+
+    `inputs` is the command, and `revision` names the pack version and pauses that decided it. Entries of format 1 have
+    neither, and no `tag`.
+    """
 
     seq: int
     kind: str
@@ -37,6 +41,9 @@ class Entry(PositionalStruct, frozen=True, gc=False):
     reason: str | None = None
     idempotency_key: str | None = None
     fingerprint: bytes | None = None
+    revision: int | None = None
+    tag: int = 0
+    inputs: bytes = b""
 
 
 class IdempotencyHistory(Struct, gc=False):

@@ -1,13 +1,15 @@
 """The context that rules read, and the pending entry that they write to."""
 
 from collections import deque
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.journal import IdempotencyHistory, successor
 from questledger.domain.players.player import Player
+
+_CLOCK_SLACK = timedelta(minutes=1)
 
 
 class RuleContext:
@@ -25,11 +27,13 @@ class RuleContext:
 class PendingEntry(RuleContext):
     """The changes of one entry so far. `player` already reflects them."""
 
-    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past")
+    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past", "tag")
 
-    def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: IdempotencyHistory) -> None:
+    def __init__(
+        self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: IdempotencyHistory, tag: int
+    ) -> None:
         self.player, self.rules, self.now, self.secret = successor(player, now), rules, now, secret
-        self.past = past
+        self.past, self.tag = past, tag
         self.changes: list[Change] = []
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
         # Time passes whatever the balances are, so an expiry stops at the limit where a command would be refused.
@@ -42,7 +46,7 @@ class PendingEntry(RuleContext):
 
     def fork(self) -> "PendingEntry":
         """A copy to try something in. Drop it, or `adopt` it."""
-        fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past)
+        fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past, self.tag)
         fork.player.seq = self.player.seq
         return fork
 
@@ -50,3 +54,10 @@ class PendingEntry(RuleContext):
         """Keep what was tried in a fork."""
         self.player = fork.player
         self.changes += fork.changes
+
+
+def time_for(player: Player, now: datetime) -> datetime:
+    """The time as this player sees it. A node whose clock is slightly behind must not reopen a closed period."""
+    if player.changed_at and now < player.changed_at < now + _CLOCK_SLACK:
+        return player.changed_at
+    return now

@@ -124,7 +124,7 @@ class Bot:
             if not contract.lapsed(actor.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
                 estimate = estimate_of(self._listings[contract.template_id])
-                if not (estimate.has_conditions and self.first_unmet(contract.terms, contract.progress)):
+                if not (estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress)):
                     backlog += min(estimate.seconds, left / 2)
         running = under_way(actor) if actor.player.contracts else set()
         seed = actor.roll(f"choose\0{actor.player.issued}")
@@ -200,7 +200,7 @@ class Bot:
             percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
         if not actor.send(Issue(actor.id, named, None if named else listing.board_id, None, actor.facts, percent)):
             return False
-        contract = actor.player.contracts[actor.player.issued]
+        contract = next(reversed(actor.player.contracts.values()))
         self._recorder.contract_issued(contract)
         self.offer_cache.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
@@ -219,7 +219,7 @@ class Bot:
         if (actor.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
             actor.send(Abandon(actor.id, public_id))
             return
-        if estimate.has_conditions and self.first_unmet(contract.terms, contract.progress):
+        if estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress):
             return
         will_fail = number in self._will_fail
         if (will_fail or estimate.is_errand) and not (
@@ -231,7 +231,7 @@ class Bot:
             return
         switch_at = actor.now + MAX_TIME_ON_CONTRACT
         for position in estimate.order:
-            objective = contract.terms.goals[position]
+            objective = contract.terms(actor.rules).goals[position]
             if not objective.hand_in:
                 if not self._pursue(number, position, objective, switch_at):
                     return
@@ -290,4 +290,9 @@ class Bot:
         """A time limit comes first, then a once-only template, then whatever expires soonest."""
         is_once_only = self._listings[contract.template_id].template.max_completions == 1
         deadline = contract.expires_at
-        return not contract.terms.time_limit, not is_once_only, not deadline, deadline or contract.issued_at
+        return (
+            not self._listings[contract.template_id].terms.time_limit,
+            not is_once_only,
+            not deadline,
+            deadline or contract.issued_at,
+        )

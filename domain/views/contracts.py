@@ -135,7 +135,7 @@ def offer_view(rules: Rulebook, template_id: ContentId, terms: Terms) -> Offer:
 def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instance:
     """One of a player's contracts."""
     return Instance(
-        *_offer_fields(rules, contract.template_id, contract.terms, contract.progress),
+        *_offer_fields(rules, contract.template_id, contract.terms(rules), contract.progress),
         contract_instance_id=contract_id(player.key, contract.number),
         player_id=player.player_id,
         board_id=contract.board_id,

@@ -1,7 +1,7 @@
 """Journal entries and their parts as callers see them."""
 
 from datetime import datetime
-from typing import assert_never
+from typing import Any, assert_never
 
 from questledger.domain.content.assets import (
     added,
@@ -17,6 +17,7 @@ from questledger.domain.players.changes import (
     EventRecorded,
     FreezeChanged,
     HistoryImported,
+    KeyUsed,
     OffersDrawn,
     ProgressUpdated,
     RankPaid,
@@ -26,6 +27,7 @@ from questledger.domain.players.changes import (
 )
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import change_id, contract_id, public_key
+from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.objectives import COUNTING
@@ -173,6 +175,8 @@ class JournalEntry(View, frozen=True, gc=False):
     reversals: list[Undone] = []
     imported_completions: dict[ContentId, int] = {}
     imported_paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
+    revision: int | None = None
+    inputs: dict[str, Any] | None = None
 
 
 def totals_of(entry: Entry) -> Totals:
@@ -191,7 +195,7 @@ def totals_of(entry: Entry) -> Totals:
     return Totals(items, skill_xp, reputation, external)
 
 
-def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
+def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool = False) -> JournalEntry:
     """An entry, with each change under its cause. Only the player's id and key are read."""
     totals = totals_of(entry)
     view = JournalEntry(
@@ -209,17 +213,19 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
         totals.items,
         totals.skill_xp,
         totals.reputation,
+        revision=entry.revision,
+        inputs=inputs_of(entry) if with_inputs else None,
     )
     for position, change in enumerate(entry.changes):
         match change:
             case ContractIssued() | ContractEnded():
                 view.contracts.append(contract_step(player.key, change.contract))
             case BalancesChanged():
-                view.transfers.append(transfer := transfer_view(player, entry.seq, position, change))
+                view.transfers.append(transfer := transfer_view(player, entry, position, change))
                 if change.external_items:
                     view.deliveries.append(delivery_of(player, transfer))
             case StandingChanged():
-                view.deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
+                view.deltas.append(delta_view(player, entry, position, change))
             case EventRecorded():
                 view.events.append(event_result(player, change))
             case RankPaid():
@@ -229,13 +235,13 @@ def entry_view(player: Player, entry: Entry, hash_: bytes) -> JournalEntry:
             case OffersDrawn():
                 view.boards[change.board_id] = change.draw.places
             case ContractAmended():
-                view.amendments.append(_amendment(player.key, change.contract))
+                view.amendments.append(_amendment(player.key, change))
             case ContractReversed():
                 view.reversals.append(undone(player.key, change))
             case HistoryImported():
                 view.imported_completions.update(change.completions)
                 view.imported_paid_ranks.update(change.paid_ranks)
-            case ProgressUpdated() | CapConsumed() | FreezeChanged():
+            case ProgressUpdated() | CapConsumed() | FreezeChanged() | KeyUsed():
                 pass
             case _:
                 assert_never(change)
@@ -255,11 +261,11 @@ def contract_step(key: int, contract: Contract) -> ContractStep:
     return ContractStep(contract_id(key, contract.number), contract.template_id, contract.status)
 
 
-def delta_view(player: Player, seq: int, position: int, change: StandingChanged, recorded_at: datetime) -> Delta:
+def delta_view(player: Player, entry: Entry, position: int, change: StandingChanged) -> Delta:
     """A change of standing."""
     source, instance_id = change.source, _instance_id(player, change.source)
     return Delta(
-        change_id(player.key, seq, position),
+        change_id(player.key, entry.seq, entry.tag, position),
         player.player_id,
         change.faction_id,
         change.requested,
@@ -267,16 +273,16 @@ def delta_view(player: Player, seq: int, position: int, change: StandingChanged,
         change.resulting,
         source.kind,
         source.id or instance_id,
-        recorded_at,
-        seq,
+        entry.recorded_at,
+        entry.seq,
         instance_id,
     )
 
 
-def transfer_view(player: Player, seq: int, position: int, change: BalancesChanged) -> Transfer:
+def transfer_view(player: Player, entry: Entry, position: int, change: BalancesChanged) -> Transfer:
     """A change of balances."""
     source, instance_id = change.source, _instance_id(player, change.source)
-    id_ = change_id(player.key, seq, position)
+    id_ = change_id(player.key, entry.seq, entry.tag, position)
     return Transfer(
         id_, source.kind, source.id or instance_id, change.items, change.skill_xp, change.external_items, instance_id
     )
@@ -306,8 +312,9 @@ def event_result(player: Player, reported: EventRecorded) -> EventResult:
     )
 
 
-def _amendment(key: int, contract: Contract) -> Amendment:
-    progress = {goal.id: current for goal, current in zip(contract.terms.goals, contract.progress, strict=True)}
+def _amendment(key: int, change: ContractAmended) -> Amendment:
+    contract = change.contract
+    progress = dict(zip(change.objectives, contract.progress, strict=True))
     return Amendment(contract_id(key, contract.number), contract.template_id, contract.pack_version, progress)
 
 

@@ -135,11 +135,11 @@ def movements(context: RuleContext, decision: Decision, only_contract: int = 0) 
         ):
             continue
         if isinstance(change, BalancesChanged):
-            transfers.append(transfer := transfer_view(player, entry.seq, position, change))
+            transfers.append(transfer := transfer_view(player, entry, position, change))
             if change.external_items:
                 deliveries.append(delivery_of(player, transfer))
         elif isinstance(change, StandingChanged):
-            deltas.append(delta_view(player, entry.seq, position, change, entry.recorded_at))
+            deltas.append(delta_view(player, entry, position, change))
         else:
             ranks.append(rank_reward(change))
     return decision.replayed, entry.seq, transfers, deltas, ranks, deliveries

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import httpx
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from tests.support.servers import ADMIN_KEY
 
@@ -53,16 +54,16 @@ def _rounded_alike(name, old, new):
     return name in ("mean", "standard_error") and math.isclose(old, new, rel_tol=1e-12)
 
 
-def plain(value):
+def plain(value, derived=lambda _: {}):
     """A decoded value as JSON with no class names: a struct by its fields and tag, and a mapping as ordered pairs."""
     if isinstance(value, Struct):
         tag = value.__struct_config__.tag
-        fields = {name: plain(getattr(value, name)) for name in value.__struct_fields__}
+        fields = {name: plain(each, derived) for name, each in (asdict(value) | derived(value)).items()}
         return fields if tag is None else {"#": tag} | fields
     if isinstance(value, dict):
-        return [[plain(key), plain(each)] for key, each in value.items()]
+        return [[plain(key), plain(each, derived)] for key, each in value.items()]
     if isinstance(value, list | tuple):
-        return list(map(plain, value))
+        return [plain(each, derived) for each in value]
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, datetime):
@@ -88,6 +89,11 @@ def send(client, request):
     if reply.is_error and isinstance(body, dict):
         body = {"code": body["code"]}
     return {"status": reply.status_code, "body": body}
+
+
+def untagged(value):
+    """A JSON value with the tag taken off each id. The release gave ids none."""
+    return json.loads(re.sub(r"([0-9a-f]{16}-[\d.]+)-[0-9a-f]{8}", r"\1", json.dumps(value)))
 
 
 def without(names, value):

@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.release.decoders import DECODERS
+from tests.release.decoders import DECODERS, derived_fields
 from tests.release.records import differences, plain, recorded
 
 
 @pytest.mark.parametrize("kind", recorded("golden.json"))
 def test_stored_bytes_decode_to_the_same_values(kind):
     for index, each in enumerate(recorded("golden.json")[kind]):
-        decoded = plain(DECODERS[kind](bytes.fromhex(each["hex"])))
+        decoded = plain(DECODERS[kind](bytes.fromhex(each["hex"])), derived_fields)
         assert list(differences(each["value"], decoded, f"{kind}[{index}]")) == []
 
 

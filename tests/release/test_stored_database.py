@@ -15,6 +15,7 @@ from tests.release.records import (
     read_tallies,
     recorded,
     send,
+    untagged,
 )
 from tests.support.delivery import Receiver
 from tests.support.servers import eventually, questledger
@@ -172,7 +173,13 @@ def check_dead_messages_replay(client, receiver):
 
 def check_contracts_finish_and_expire(client):
     """The last command moves the clock past every deadline, and the worker then journals the expiries."""
-    assert_same_replies(client, RECORD["next_commands"])
+    todays_ids = {}
+    for each in RECORD["next_commands"]:
+        path = "/".join(todays_ids.get(part, part) for part in each["request"]["path"].split("/"))
+        reply = send(client, each["request"] | {"path": path})
+        assert_same(each["reply"], untagged(reply))
+        if id_ := reply["body"].get("contract", {}).get("contract_instance_id"):
+            todays_ids[untagged(id_)] = id_
     entries, cursor = [], END["cursor"]
 
     def has_all():
@@ -182,6 +189,6 @@ def check_contracts_finish_and_expire(client):
         return len(entries) >= len(RECORD["next_feed"])
 
     eventually(has_all)
-    assert_same_entries(RECORD["next_feed"], entries)
+    assert_same_entries(RECORD["next_feed"], untagged(entries))
     players = {player: client.get(f"/v1/players/{player}").json() for player in RECORD["next_players"]}
-    assert_same(RECORD["next_players"], players)
+    assert_same(RECORD["next_players"], untagged(players))

@@ -4,11 +4,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.terms import PinnedObjective
+from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.ids import contract_number
+from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
@@ -33,7 +33,7 @@ class AlreadyDone(Exception):
 def number_of(player: Player, contract_instance_id: str) -> int:
     """The number of the player's contract that has this id."""
     number = contract_number(player.key, contract_instance_id)
-    if not number or number > player.issued:
+    if not number or ordinal_of(number) > player.issued:
         if not contract_instance_id.strip():
             raise INVALID_IDS("The contract instance id is empty.")
         raise INSTANCE_NOT_FOUND(f"The player has no contract {contract_instance_id!r}.")
@@ -45,10 +45,9 @@ def active_contract(pending: PendingEntry, command: ContractCommand, ends_as: St
     number = number_of(pending.player, command.contract_instance_id)
     if contract := pending.player.contracts.get(number):
         return contract
-    # A caller that keeps no idempotency history, such as a simulation, loses only the exact status.
-    entry = pending.past.endings.get(number)
-    status = ending_of(entry, number).contract.status if entry else Status.EXPIRED
-    if entry and status is ends_as:
+    if (entry := pending.past.endings.get(number)) is None:
+        raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
+    if (status := ending_of(entry, number).contract.status) is ends_as:
         raise AlreadyDone(entry)
     raise INSTANCE_NOT_ACTIVE(f"The contract is {status}.", contract_status=status)
 
@@ -57,18 +56,19 @@ def active_contract(pending: PendingEntry, command: ContractCommand, ends_as: St
 def complete(pending: PendingEntry, command: Complete) -> None:
     """Complete a contract at the caller's request, if its objectives and its completion gate allow."""
     contract = active_contract(pending, command, Status.COMPLETED)
+    terms = contract.terms(pending.rules)
     if command.multiplier_percent is not None:
-        contract = replace(contract, multiplier_percent=checked_multiplier(contract.terms, command.multiplier_percent))
-    goals = zip(contract.terms.goals, contract.progress, strict=True)
+        contract = replace(contract, multiplier_percent=checked_multiplier(terms, command.multiplier_percent))
+    goals = zip(terms.goals, contract.progress, strict=True)
     unfinished = [(goal, current) for goal, current in goals if current < goal.target]
     if lacking := [Unmet("objective", goal.id, done, goal.target) for goal, done in unfinished if not goal.hand_in]:
         names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
         raise OBJECTIVES_INCOMPLETE(f"The objectives are not done: {names}.", unmet=lacking)
     check_not_paused(pending, contract.template_id)
-    check_completion_gate(pending, contract, normalize_facts(command.facts))
+    check_completion_gate(pending, contract, terms, normalize_facts(command.facts))
     for goal, current in unfinished:
         contract = hand_over(pending, contract, goal, goal.target - current)
-    pay_out(pending, contract)
+    pay_out(pending, contract, terms)
 
 
 @decides(Abandon)
@@ -100,23 +100,23 @@ def auto_complete(
     pending: PendingEntry, contract: Contract, facts: Facts, *, despite_pause: bool = False
 ) -> str | None:
     """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
-    if not contract.is_ready_to_auto_complete():
+    if not contract.is_ready_to_auto_complete(terms := contract.terms(pending.rules)):
         return None
     attempt = pending.fork()
     try:
         if not despite_pause:
             check_not_paused(attempt, contract.template_id)
-        check_completion_gate(attempt, contract, facts)
-        pay_out(attempt, contract)
+        check_completion_gate(attempt, contract, terms, facts)
+        pay_out(attempt, contract, terms)
     except Refused as refused:
         return refused.refusal.code
     pending.adopt(attempt)
     return None
 
 
-def check_completion_gate(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
+def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
     """Refuse unless the gate that the contract sets on its completion holds."""
-    if (gate := contract.terms.requires_to_complete) and (lacking := list(unmet(pending, gate.condition, facts))):
+    if (gate := terms.requires_to_complete) and (lacking := list(unmet(pending, gate.condition, facts))):
         raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
@@ -124,31 +124,35 @@ def hand_over(pending: PendingEntry, contract: Contract, goal: PinnedObjective, 
     """Spend items on a hand-in objective, and return the contract with that progress."""
     assert goal.hand_in
     take(pending, {goal.hand_in: amount}, Source("hand_in", contract.number))
-    goals = zip(contract.terms.goals, contract.progress, strict=True)
+    goals = zip(contract.terms(pending.rules).goals, contract.progress, strict=True)
     progress = tuple(current + amount * (each.id == goal.id) for each, current in goals)
     pending.record(ProgressUpdated(contract.number, progress))
     return replace(contract, progress=progress)
 
 
-def pay_out(pending: PendingEntry, contract: Contract) -> None:
+def pay_out(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
     """Complete a contract that has passed its checks: pay it, and fail those that it excludes."""
-    terms, source = contract.terms, Source("contract_completion", contract.number)
+    source = Source("contract_completion", contract.number)
     grants = terms.reward if contract.multiplier_percent == 100 else terms.reward.scaled(contract.multiplier_percent)
     if terms.tables:
         grants = with_loot(pending, grants, terms.tables, source)
     granted = pay(pending, grants, source, contract.template_id, terms.external_items)
     pending.record(ContractEnded(replace(contract, status=Status.COMPLETED, ended_at=pending.now), granted))
     for rival in pending.player.contracts.values():
-        if rival.template_id in terms.excludes or contract.template_id in rival.terms.excludes:
+        if (
+            rival.template_id in terms.excludes
+            or contract.template_id in pending.rules.terms(rival.pack_version, rival.template_id).excludes
+        ):
             forfeit(pending, rival, Status.FAILED, pending.now)
 
 
 def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at: datetime) -> None:
     """End a contract unpaid, and charge its penalty, unless a pause or a freeze kept the player from finishing it."""
+    terms = contract.terms(pending.rules)
     held = pending.player.frozen or contract.template_id in pending.rules.paused
     spared = held or (
-        contract.lapsed(pending.now) and (contract.expires_without_penalty or contract.is_ready_to_auto_complete())
+        contract.lapsed(pending.now) and (contract.expires_without_penalty or contract.is_ready_to_auto_complete(terms))
     )
-    if contract.terms.penalty and not spared:
-        pay(pending, contract.terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
+    if terms.penalty and not spared:
+        pay(pending, terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
     pending.record(ContractEnded(replace(contract, status=status, ended_at=ended_at)))

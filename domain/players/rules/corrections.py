@@ -54,7 +54,8 @@ def correct(pending: PendingEntry, command: Correct) -> None:
 def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     """Put one objective at a number. A contract that completes itself does so if that finishes it."""
     contract, wanted = active_contract(pending, command), content_id(command.objective_id)
-    goal = next((goal for goal in contract.terms.goals if goal.id == wanted), None)
+    goals = contract.terms(pending.rules).goals
+    goal = next((goal for goal in goals if goal.id == wanted), None)
     if goal is None:
         raise UNKNOWN_OBJECTIVE(f"The contract has no objective {command.objective_id!r}.")
     if goal.hand_in:
@@ -62,23 +63,23 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
         raise OBJECTIVE_NOT_OPEN(f"{goal.id!r} counts the items handed in. Grant them, or force the completion.")
     if command.current > goal.target:
         raise INVALID_REQUEST(f"The objective {goal.id!r} goes up to {goal.target}, not {command.current}.")
-    goals = zip(contract.terms.goals, contract.progress, strict=True)
-    amended = replace(contract, progress=tuple(command.current if each is goal else done for each, done in goals))
-    pending.record(ContractAmended(amended, contract.pack_version, contract.progress))
+    progress = (command.current if each is goal else done for each, done in zip(goals, contract.progress, strict=True))
+    _amend(pending, contract, amended := replace(contract, progress=tuple(progress)))
     auto_complete(pending, amended, {})
 
 
 @decides(ForceComplete)
 def force_complete(pending: PendingEntry, command: ForceComplete) -> None:
     """Pay a contract whatever its objectives, its gate or a pause say. No hand-in is taken."""
-    pay_out(pending, active_contract(pending, command, Status.COMPLETED))
+    contract = active_contract(pending, command, Status.COMPLETED)
+    pay_out(pending, contract, contract.terms(pending.rules))
 
 
 @decides(Void)
 def void(pending: PendingEntry, command: Void) -> None:
     """End a contract as if it had not been issued."""
     contract = active_contract(pending, command, Status.VOIDED)
-    _refund(pending, contract, contract.handed_in())
+    _refund(pending, contract, contract.handed_in(pending.rules))
     pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
 
 
@@ -88,24 +89,36 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     contract = old = active_contract(pending, command)
     if old.pack_version != pending.rules.version:
         contract = _on_current_terms(pending, old)
-        pending.record(ContractAmended(contract, old.pack_version, old.progress))
-        _refund(pending, old, added(old.handed_in(), negated(contract.handed_in())))
+        _amend(pending, old, contract)
+        _refund(pending, old, added(old.handed_in(pending.rules), negated(contract.handed_in(pending.rules))))
+    elif command.idempotency_key:
+        # Its receipt shows the contract, so the entry that uses up the key must hold it.
+        _amend(pending, old, old)
     # A pause holds back the old terms. No further event may come to pay one that was finished meanwhile.
     auto_complete(pending, contract, {}, despite_pause=contract is not old)
 
 
+def _amend(pending: PendingEntry, old: Contract, new: Contract) -> None:
+    objectives = {goal.id: goal.target for goal in new.terms(pending.rules).goals}
+    pending.record(ContractAmended(new, old.pack_version, old.progress, objectives))
+
+
 def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
     then = RuleContext(pending.player, pending.rules, old.issued_at, pending.secret)
-    fresh = new_contract(then, pending.rules.listing(old.template_id), old.slot)
-    terms, allowed = fresh.terms, fresh.terms.multiplier_percent
-    done = {(goal.id, goal.hand_in): current for goal, current in zip(old.terms.goals, old.progress, strict=True)}
+    fresh = new_contract(then, pending.rules.listing(old.template_id), old.slot, pending.tag)
+    terms, old_goals = fresh.terms(pending.rules), old.terms(pending.rules).goals
+    allowed = terms.multiplier_percent
+    done = {(goal.id, goal.hand_in): current for goal, current in zip(old_goals, old.progress, strict=True)}
     # A repair must not make a contract expire sooner.
     lasting = fresh if old.expires_at and (fresh.expires_at is None or old.expires_at < fresh.expires_at) else old
     percent = old.multiplier_percent
     return replace(
         old,
         pack_version=fresh.pack_version,
-        terms=terms,
+        reward=fresh.reward,
+        targets=fresh.targets,
+        grace=fresh.grace,
+        cooldown=fresh.cooldown,
         progress=tuple(min(goal.target, done.get((goal.id, goal.hand_in), 0)) for goal in terms.goals),
         expires_at=lasting.expires_at,
         expires_without_penalty=lasting.expires_without_penalty,

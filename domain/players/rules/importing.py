@@ -106,9 +106,9 @@ def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
         raise REQUIREMENTS_UNMET(
             f"{listing.id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed
         )
-    contract = new_contract(pending, listing, slot)
+    contract = new_contract(pending, listing, slot, pending.tag)
     done = _resolved(imported.progress, content_id)
     if unknown := sorted(done.keys() - listing.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")
-    progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms.goals)
+    progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms(pending.rules).goals)
     pending.record(ContractIssued(replace(contract, progress=progress)))

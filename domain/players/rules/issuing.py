@@ -7,6 +7,7 @@ from questledger.domain.content.terms import Terms
 from questledger.domain.players.changes import ContractIssued, OffersDrawn
 from questledger.domain.players.commands import Issue, Reroll
 from questledger.domain.players.contract import Contract
+from questledger.domain.players.ids import contract_number_for
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Draw
 from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
@@ -42,13 +43,16 @@ def issue(pending: PendingEntry, command: Issue) -> None:
         _check_offered(pending, board, draw, facts, listing)
     if draw and not board.board.shared and draw != pending.player.draws.get(board.id):
         pending.record(OffersDrawn(board.id, draw))
-    pending.record(ContractIssued(new_contract(pending, listing, slot, seed_bucket, command.multiplier_percent)))
+    pending.record(
+        ContractIssued(new_contract(pending, listing, slot, pending.tag, seed_bucket, command.multiplier_percent))
+    )
 
 
 def new_contract(
     context: RuleContext,
     listing: CompiledTemplate,
     slot: int,
+    tag: int,
     seed_bucket: str | None = None,
     percent: int | None = None,
 ) -> Contract:
@@ -60,19 +64,22 @@ def new_contract(
         period.end is not None and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end)
     )
     return Contract(
-        context.player.issued + 1,
+        contract_number_for(context.player.issued + 1, tag),
         listing.id,
         board.id,
         slot,
         context.rules.version,
         context.now,
-        terms,
         progress=(0,) * len(terms.goals),
         period=period.label,
         expires_at=period.end if by_reset else expires_at,
         seed_bucket=seed_bucket,
         multiplier_percent=100 if percent is None else checked_multiplier(terms, percent),
         expires_without_penalty=by_reset and board.board.on_reset == "withdraw",
+        reward=terms.reward if listing.ranged else None,
+        targets=tuple([goal.target for goal in terms.goals]) if listing.ranged else (),
+        grace=terms.grace,
+        cooldown=terms.cooldown,
     )
 
 

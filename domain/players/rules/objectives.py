@@ -1,10 +1,10 @@
 """How events and hand-ins advance objectives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from questledger.domain.content.pack import Trigger
-from questledger.domain.content.terms import PinnedObjective
+from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, content_id, passes
 from questledger.domain.players.changes import Effect, EventRecorded, ProgressUpdated
 from questledger.domain.players.commands import Event, HandIn, Report
@@ -32,7 +32,7 @@ def report(pending: PendingEntry, command: Report) -> None:
     """Apply each event that was never seen to the contracts that listen for its type."""
     facts = normalize_facts(command.facts)
     seen: set[str] = set()
-    listeners = _listeners(pending.player.contracts.values())
+    listeners = _listeners(pending)
     if len(command.events) > 1:
         _check_effects(pending, command, listeners)
     for event in command.events:
@@ -53,25 +53,26 @@ def report(pending: PendingEntry, command: Report) -> None:
 def hand_in(pending: PendingEntry, command: HandIn) -> None:
     """Spend items on one objective, never more than it needs."""
     contract = active_contract(pending, command)
-    goals, wanted = contract.terms.goals, content_id(command.objective_id)
+    goals, wanted = contract.terms(pending.rules).goals, content_id(command.objective_id)
     position = next((at for at, goal in enumerate(goals) if goal.id == wanted and goal.hand_in), None)
     if position is None:
         raise UNKNOWN_OBJECTIVE(f"The contract has no hand-in objective {command.objective_id!r}.")
     goal = goals[position]
     if (needed := goal.target - contract.progress[position]) <= 0:
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
-    if _is_blocked(contract, goal):
+    if _is_blocked(contract, goals, goal):
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
     contract = hand_over(pending, contract, goal, min(needed, command.amount or needed))
     auto_complete(pending, contract, normalize_facts(command.facts))
 
 
-def _listeners(contracts: Iterable[Contract]) -> dict[ContentId, dict[int, int]]:
+def _listeners(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
     """For each type of event, the contracts that listen for it, and with how many triggers."""
     listeners: dict[ContentId, dict[int, int]] = {}
-    for contract in contracts:
-        number, triggers = contract.number, contract.terms.fail_on
-        for goal in contract.terms.goals:
+    for number, contract in pending.player.contracts.items():
+        terms = pending.rules.terms(contract.pack_version, contract.template_id)
+        triggers = terms.fail_on
+        for goal in terms.goals:
             if goal.trigger:
                 triggers += (goal.trigger,)
             if goal.reset_on or goal.fail_on:
@@ -99,7 +100,7 @@ def _check_effects(pending: PendingEntry, command: Report, listeners: dict[Conte
 def _apply_event(
     pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
 ) -> None:
-    number, terms = contract.number, contract.terms
+    number, terms = contract.number, contract.terms(pending.rules)
     if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
         effects.append(Effect(number, None, rejection))
         return
@@ -110,7 +111,7 @@ def _apply_event(
     progress = list(contract.progress)
     own_effects = []
     for position, goal in enumerate(terms.goals):
-        result, progress[position] = _evaluate_objective(contract, goal, progress[position], event, type_)
+        result, progress[position] = _evaluate_objective(contract, terms, goal, progress[position], event, type_)
         if result == "failed":
             effects.append(Effect(number, goal.id, result, progress[position], goal.target))
             forfeit(pending, contract, Status.FAILED, pending.now)
@@ -135,13 +136,13 @@ def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> 
 
 
 def _evaluate_objective(
-    contract: Contract, goal: PinnedObjective, current: int, event: Event, type_: str
+    contract: Contract, terms: Terms, goal: PinnedObjective, current: int, event: Event, type_: str
 ) -> tuple[str | None, int]:
     """What an event does to one objective, and its progress afterwards. Order is judged as it stood before."""
     trigger = goal.trigger if goal.trigger and goal.trigger.event == type_ else None
     if current >= goal.target:
         return "already_done" if trigger else None, current
-    if goal.after and _is_blocked(contract, goal):
+    if goal.after and _is_blocked(contract, terms.goals, goal):
         return "not_yet_open" if trigger else None, current
     if goal.fail_on and _matches(goal.fail_on, event, type_):
         return "failed", current
@@ -156,8 +157,8 @@ def _evaluate_objective(
     return "advanced", min(goal.target, event.amount if goal.keeps_best else current + event.amount)
 
 
-def _is_blocked(contract: Contract, goal: PinnedObjective) -> bool:
-    return any(contract.progress[earlier] < contract.terms.goals[earlier].target for earlier in goal.after)
+def _is_blocked(contract: Contract, goals: Sequence[PinnedObjective], goal: PinnedObjective) -> bool:
+    return any(contract.progress[earlier] < goals[earlier].target for earlier in goal.after)
 
 
 def _matches(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Collection
 
-from msgspec.structs import replace
-
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
 from questledger.domain.content.terms import Terms, roll_payout
 from questledger.domain.content.values import ContentId
@@ -21,11 +19,11 @@ def terms_for(context: RuleContext, listing: CompiledTemplate) -> Terms:
     whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(listing.id, 0)}"
     period = board.schedule.period_at(context.now).label
     roll_range = roller(context.secret, f"terms\0{listing.id}\0{period}\0{whose}")
-    goals = tuple(
-        goal if isinstance(objective.count, int) else replace(goal, target=roll_range(goal.id, objective.count))
-        for goal, objective in zip(listing.terms.goals, listing.template.objectives.values(), strict=True)
-    )
-    return replace(listing.terms, reward=roll_payout(listing.template.reward, roll_range), goals=goals)
+    targets = [
+        objective.count if isinstance(objective.count, int) else roll_range(id_, objective.count)
+        for id_, objective in listing.template.objectives.items()
+    ]
+    return listing.terms.rolled(roll_payout(listing.template.reward, roll_range), targets)
 
 
 def under_way(context: RuleContext) -> set[ContentId]:

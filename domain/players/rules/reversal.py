@@ -52,9 +52,11 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
     contract = ending_of(entry, number).contract
     own, ranks = _movements(entry, number)
-    if contract.status is Status.VOIDED or not (contract.status is Status.COMPLETED or own or contract.handed_in()):
+    if contract.status is Status.VOIDED or not (
+        contract.status is Status.COMPLETED or own or contract.handed_in(pending.rules)
+    ):
         raise NOTHING_TO_REVERSE(f"The contract is {contract.status} at no cost.", contract_status=contract.status)
-    undoing, lost = _with_lost_ranks(pending, _Net(Grants(contract.handed_in())).plus(own, -1), ranks)
+    undoing, lost = _with_lost_ranks(pending, _Net(Grants(contract.handed_in(pending.rules))).plus(own, -1), ranks)
     shortfall = _apply(pending, undoing, Source("reversal", number))
     # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
     unpaid = tuple((paid.faction_id, paid.rank_id) for paid, movements in lost if _recovered(movements, shortfall))

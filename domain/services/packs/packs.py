@@ -1,10 +1,14 @@
 """Content as versions: the database holds them all, and the latest is the one in force."""
 
+from collections.abc import Collection, Iterable
+
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.rulebook import Rulebook, TermsByVersion
+from questledger.domain.players.contract import Contract
 from questledger.domain.ports.ledger import AuditLog, LoadResult
 from questledger.domain.ports.packs import PackStore, PackVersion, Published
 from questledger.domain.refusals import RefusalCode, RefusalKind
+from questledger.domain.services.packs.terms import add_terms
 
 UNKNOWN_PACK_VERSION = RefusalCode("unknown_pack_version", RefusalKind.MISSING)
 
@@ -15,17 +19,37 @@ class Packs:
     def __init__(self, store: PackStore, log: AuditLog) -> None:
         self._store = store
         self._log = log
-        self._rules = Rulebook(Pack(), 0)
+        self._terms: TermsByVersion = {}
+        self._rules = Rulebook(Pack(), 0, self._terms)
+        self._digests: list[str] = []
 
     async def rulebook(self, loaded: LoadResult) -> Rulebook:
         """The rules that a read found in force."""
-        if (rules := self._rules).revision != loaded.revision:
-            if rules.version != (version := loaded.pack_version):
-                rules = Rulebook(await self.get(version) if version else Pack(), version)
+        rules, known = self._rules, self._digests
+        if rules.revision != loaded.revision:
+            digests = [each.digest for each in (await self._store.versions())[: loaded.pack_version]]
+            if digests != known:
+                # A database that was restored may give a lost version's number to another pack.
+                for number in [each for each in self._terms if digests[each - 1 : each] != known[each - 1 : each]]:
+                    del self._terms[number]
+                version = loaded.pack_version
+                rules = Rulebook(await self.get(version) if version else Pack(), version, self._terms)
             # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
             paused = [pause.template_id for pause in await self._store.pauses()]
             rules = self._rules = rules.revised(loaded.revision, paused)
+            self._digests = digests
         return rules
+
+    async def load_terms(self, versions: Collection[int]) -> None:
+        """Let every rulebook give the terms of these pack versions."""
+        for version in versions:
+            if version not in self._terms:
+                add_terms(self._terms, version, await self.get(version), self._rules, versions)
+
+    async def load_terms_of(self, rules: Rulebook, contracts: Iterable[Contract]) -> None:
+        """Let a rulebook give the terms of these contracts."""
+        if versions := {each.pack_version for each in contracts if each.pack_version != rules.version}:
+            await self.load_terms(versions)
 
     async def versions(self) -> list[PackVersion]:
         """Every version, oldest first."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.ids import contract_number_for, ordinal_of
 from questledger.domain.players.journal import Entry, contracts_in, endings_in, reversal_key
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, number_of
@@ -19,6 +20,7 @@ from questledger.domain.ports.ledger import (
     PlayerStore,
     ReputationDeltaStore,
 )
+from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.journal_filter import EVERYTHING, JournalFilter
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome, instance_view, outcome_view
@@ -41,7 +43,9 @@ class HistoryQueries:
         deltas: ReputationDeltaStore,
         journal: JournalStore,
         players: PlayerStore,
+        packs: Packs,
     ) -> None:
+        self._packs = packs
         self._players = players
         self._queries = queries
         self._contracts = contracts
@@ -58,6 +62,7 @@ class HistoryQueries:
         if (contract := contract or await self._contracts.get(player.key, number)) is None:
             raise INSTANCE_NOT_FOUND(f"The player has no contract {contract_instance_id!r}.")
         reversed_at = await self._reversed_at(player, [number])
+        await self._packs.load_terms_of(context.rules, [contract])
         return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(number))
 
     async def contracts(
@@ -75,6 +80,7 @@ class HistoryQueries:
                 stored.append(Status.ACTIVE)  # An expiry that is not committed yet is still stored as active.
             rows = await self._contracts.page(player.key, stored, paging.after[0], limit + 1)
         reversed_at = await self._reversed_at(player, (row.number for row in rows))
+        await self._packs.load_terms_of(context.rules, rows)
 
         def view(row: Contract) -> Instance | None:
             contract = expired.get(row.number, row) if row.status is Status.ACTIVE else row
@@ -83,6 +89,14 @@ class HistoryQueries:
             return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(row.number))
 
         return paging.page(rows, lambda row: (row.number,), view)
+
+    async def numbers_from(self, key: int, first: int, count: int) -> list[int]:
+        """The numbers of a player's contracts, from the one that was issued `first`th."""
+        rows = await self._contracts.page(key, list(Status), first - 1, count)
+        if rows and ordinal_of(rows[0].number) < first:
+            # Every untagged number comes before every tagged one, and this range has none of them.
+            rows = await self._contracts.page(key, list(Status), contract_number_for(first, 0), count)
+        return [row.number for row in rows]
 
     async def outcomes(self, player_id: str, contract_instance_id: str) -> Page[Outcome]:
         """The outcomes of a contract: one if it was completed, and otherwise none."""
@@ -112,7 +126,7 @@ class HistoryQueries:
         return paging.page(
             rows,
             lambda row: (row.entry.seq, row.position),
-            lambda row: delta_view(player, row.entry.seq, row.position, row.change, row.entry.recorded_at),
+            lambda row: delta_view(player, row.entry, row.position, row.change),
         )
 
     async def journal(
@@ -120,7 +134,7 @@ class HistoryQueries:
     ) -> Page[JournalEntry]:
         """Journal entries. A page may be short, or under a filter empty, and still have a next one."""
         player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
-        return Page([entry_view(player, row.entry, row.hash) for row in rows], next_cursor)
+        return Page([entry_view(player, row.entry, row.hash, with_inputs=True) for row in rows], next_cursor)
 
     async def timeline(
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING

@@ -8,12 +8,11 @@ from questledger.domain.content.values import Value
 from questledger.domain.players.decide import settle
 from questledger.domain.players.ids import player_id_of, player_key
 from questledger.domain.players.journal import Entry
-from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.pending import RuleContext, time_for
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.queries.reader import NOBODY, Reader
-from questledger.domain.services.write.batch import time_for
 from questledger.domain.views.paging import Paging
 from questledger.domain.views.players import (
     BOARD_PAGE,

@@ -31,8 +31,10 @@ class Reader:
         loaded = await self._load(key)
         if key in loaded.unreadable:
             raise Refused(PLAYER_UNREADABLE)
-        head = loaded.heads.get(key)
-        return head.player if head else None, await self._packs.rulebook(loaded), loaded.test_now or self._clock()
+        head, rules = loaded.heads.get(key), await self._packs.rulebook(loaded)
+        if head and head.player.contracts:
+            await self._packs.load_terms_of(rules, head.player.contracts.values())
+        return head.player if head else None, rules, loaded.test_now or self._clock()
 
     def _load(self, key: int) -> Awaitable[LoadResult]:
         return self._players.load(Lookup({key}))

@@ -1,17 +1,17 @@
 """One batch of commands, decided in order and ready to commit. Nothing here waits."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.rulebook import Rulebook, TermsNotLoaded
 from questledger.domain.players.commands import Command, Import, Register, Report, Reverse, Settle
 from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM, decide
 from questledger.domain.players.ids import canonical_key, contract_number, player_id_of, player_key
 from questledger.domain.players.journal import first_link, next_link, reversal_key
-from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.pending import RuleContext, time_for
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import Commit, HashedEntry
 from questledger.domain.ports.ledger import (
@@ -31,7 +31,6 @@ from questledger.domain.views.contracts import View
 Result = View | Refusal
 Decided = tuple[Result, list[AuditEvent]]
 
-_CLOCK_SLACK = timedelta(minutes=1)
 _BUG = INTERNAL_ERROR("The server failed on this command, and applied none of it. Its log has the cause.").refusal
 
 
@@ -50,13 +49,6 @@ def pending_command(request: CommandEnvelope, secret: bytes) -> PendingCommand:
     """Work out whose command this is."""
     player_id = player_id_of(request.command.player_id)
     return PendingCommand(request, player_id, player_key(secret, player_id))
-
-
-def time_for(player: Player, now: datetime) -> datetime:
-    """The time as this player sees it. A node whose clock is slightly behind must not reopen a closed period."""
-    if player.changed_at and now < player.changed_at < now + _CLOCK_SLACK:
-        return player.changed_at
-    return now
 
 
 def add_claims(lookup: Lookup, key: int, command: Command) -> None:
@@ -87,6 +79,7 @@ class Batch:
     ) -> None:
         self.commits: dict[int, Commit] = {}
         self.lookup = Lookup()
+        self.missing_versions: set[int] = set()
         self._rules = rules
         self._now = now
         self._secret = secret
@@ -104,6 +97,8 @@ class Batch:
         if key not in self.lookup.players and (commit := self.commits.get(key) or self._begin(pending)):
             try:
                 decided = self._apply(pending, commit, is_confirmed)
+            except TermsNotLoaded as missing:
+                self.missing_versions.add(missing.version)
             except Refused as refused:
                 decided = _refused(pending, refused.refusal) if is_confirmed else None
             except Exception as error:

@@ -70,6 +70,8 @@ class CommandProcessor:
             if result.loaded:
                 await self._follow(result.loaded, commands)
                 loaded = result.loaded
+            if batch.missing_versions:
+                await self._packs.load_terms(batch.missing_versions)
         except Refused as refused:
             outage = refused.refusal
         results: list[Result | None] = []
@@ -118,6 +120,7 @@ class CommandProcessor:
                 pending.loaded = loaded
             if len(answers := [answer[0] for answer in map(batch.decide, commands) if answer]) == len(commands):
                 return answers, last.player if (last := batch.commits.get(commands[-1].key)) else None
+            await self._packs.load_terms(batch.missing_versions)
 
     def _new_batch(self) -> Batch:
         now = self._test_now or self._clock()

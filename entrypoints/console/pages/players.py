@@ -13,7 +13,7 @@ from questledger.adapters.text.timeline import WordedEntry, headline_of, worded
 from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
-from questledger.domain.players.ids import contract_id
+from questledger.domain.players.ids import contract_id, ordinal_of
 from questledger.domain.players.journal import Entry, contracts_in
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
@@ -172,9 +172,14 @@ async def list_contracts(
     context, _ = await queries.context(player_id)
     player = context.player
     paged = leaf_of(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
-    ids = [contract_id(player.key, number) for number in paged.rows]
+    numbers = list(paged.rows)
+    if numbers and not active:
+        numbers = (await history.numbers_from(player.key, numbers[-1], len(numbers)))[::-1]
+    ids, ordinals = [contract_id(player.key, number) for number in numbers], list(map(ordinal_of, numbers))
     contracts = await asyncio.gather(*(history.contract(player_id, id_) for id_ in ids))
-    return request.page("contracts", paged=paged, contracts=contracts, active=active, **about(context))
+    return request.page(
+        "contracts", paged=paged, contracts=contracts, ordinals=ordinals, active=active, **about(context)
+    )
 
 
 @get(PLAYER + "/contracts/{instance_id:str}", needs="read_contract")

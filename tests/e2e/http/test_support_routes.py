@@ -1,4 +1,5 @@
 import os
+from unittest.mock import ANY
 
 import pytest
 from litestar.testing import TestClient
@@ -36,7 +37,7 @@ def test_a_ticket_is_answered_from_import_to_erasure(client):
     dry = post("/v1/repairs", template_id="escort", pack_versions=[1], reverse=True, dry_run=True)
     reversal = client.post(f"{P}/contracts/{contract_id}/reverse").json()
 
-    assert previewed["transfers"] == reversal["transfers"] and not reversal["replayed"]
+    assert previewed["transfers"] == [each | {"id": ANY} for each in reversal["transfers"]] and not reversal["replayed"]
     assert (dry["totals"]["moved"]["items"], dry["next_cursor"]) == (reversal["transfers"][0]["items"], None)
     for query, seqs in {
         "order=newest_first&template_id=escort": [4, 3, 2],

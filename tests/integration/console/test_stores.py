@@ -44,9 +44,10 @@ async def test_rollups_that_race_count_each_entry_once_in_its_hour(stack):
 
 
 async def test_contracts_are_counted_by_how_they_ended_with_what_they_paid(stack):
-    first, second = (contract_id(stack.key("ant"), number) for number in (1, 2))
-    escort = Issue("ant", "escort")
-    await stack.run_all([Register("ant"), escort, Complete("ant", first), escort, Abandon("ant", second), escort])
+    await stack.run(Register("ant"))
+    for ending in (Complete, Abandon):
+        await stack.run(ending("ant", (await stack.run(Issue("ant", "escort"))).contract.contract_instance_id))
+    await stack.run(Issue("ant", "escort"))
     await (await stack.get(Rollup)).fold()
     totals = (await (await stack.get(Overview)).activity(2)).totals
     assert (totals["ended"], totals["entries"]["issue"]) == ({"completed": 1, "abandoned": 1}, 3)

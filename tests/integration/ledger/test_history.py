@@ -86,7 +86,7 @@ def test_any_damage_to_a_cursor_is_refused():
 
 @pytest.mark.parametrize("newest_first", [False, True])
 async def test_large_entries_shorten_a_page_and_none_is_skipped(stack, newest_first):
-    reports = [Report("p1", [Event(f"{n}-{each}".ljust(255, "x"), "none") for each in range(1000)]) for n in range(6)]
+    reports = [Report("p1", [Event(f"{n}-{each}".ljust(120, "x"), "none") for each in range(1000)]) for n in range(6)]
     await stack.run_all([Register("p1"), *reports])
 
     first = await stack.history.journal("p1", only=JournalFilter(newest_first=newest_first))

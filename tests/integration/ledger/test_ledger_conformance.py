@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.serializers import JOURNAL
-from questledger.domain.content.terms import Grants, PinnedObjective, Terms
+from questledger.domain.content.terms import Grants
 from questledger.domain.players.changes import (
     ContractEnded,
     ContractIssued,
@@ -44,8 +44,7 @@ PAY = Grants({"iron": 3}, {"combat": 50}, {"guild": 5})
 
 
 def contract(number=1, **fields):
-    terms = Terms(PAY, (PinnedObjective("kills", 3),))
-    return replace(Contract(number, "escort", "main", 0, 1, NOW, terms, progress=(0,), seed_bucket="b"), **fields)
+    return replace(Contract(number, "escort", "main", 0, 1, NOW, progress=(0,), seed_bucket="b", reward=PAY), **fields)
 
 
 def completion(number=1):
@@ -255,7 +254,7 @@ async def test_players_are_paged_in_key_order(stack, author):
 
 async def test_overdue_players_are_those_past_deadline_and_grace(stack, author):
     contracts, minute = await stack.get(ContractInstanceStore), timedelta(minutes=1)
-    await author.write(ContractIssued(contract(expires_at=NOW, terms=Terms(PAY, grace=minute), progress=())))
+    await author.write(ContractIssued(contract(expires_at=NOW, grace=minute, progress=())))
 
     assert (await contracts.overdue_players(NOW, 10), await contracts.overdue_players(NOW + minute, 10)) == ([], ["p1"])
 

@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from questledger.adapters.packs import SAMPLE_PACK
+from questledger.adapters.text.timeline import worded
 from questledger.domain.content.values import Bounds
 from questledger.domain.players import commands as c
 from questledger.domain.ports.ledger import PlayerStore
@@ -106,19 +107,29 @@ async def check_books(sides, player_id):
     stories = []
     for side in sides:
         await side.run(c.Settle(player_id))
-        pages = [
-            await read(player_id, limit=1000)
+        journal, contracts, deltas, timeline = [
+            (await read(player_id, limit=1000)).items
             for read in (side.history.journal, side.history.contracts, side.history.deltas, side.history.timeline)
         ]
-        stories.append((await side.queries.player(player_id), *(page.items for page in pages)))
+        # Each store numbers its revisions in its own way, and an entry's hash covers its revision.
+        journal = [replace(entry, revision=None, hash="") for entry in journal]
+        stories.append(
+            (
+                await side.queries.player(player_id),
+                journal,
+                contracts,
+                deltas,
+                [worded(each).lines for each in timeline],
+            )
+        )
         assert await side.mismatches() == []
     assert stories[0] == stories[1]
     player, journal, _, _, chapters = stories[0]
     for field, held in (("items", player.items), ("skill_xp", player.skill_xp), ("reputation", player.standings)):
         total, told = Counter(), Counter()
-        for entry, chapter in zip(journal, chapters, strict=True):
+        for entry, lines in zip(journal, chapters, strict=True):
             total.update(getattr(entry, field))
-            for line in chapter.lines:
+            for line in lines:
                 if line.unit == field.removesuffix("s"):
                     told[line.subject_id] += line.amount
         assert dict(total) == dict(told) == held

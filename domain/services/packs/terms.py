@@ -1,0 +1,27 @@
+"""The terms of earlier pack versions, which contracts issued under them still refer to."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.rulebook import Rulebook, TermsByVersion
+
+# Over all versions. A template that is the same as in the pack in force costs only a reference.
+MAX_TEMPLATES = 500_000
+
+
+def add_terms(known: TermsByVersion, version: int, pack: Pack, current: Rulebook, needed: Collection[int]) -> None:
+    """Add a version's terms, sharing what equals the current pack's. Past the limit, drop versions not `needed`."""
+    tables = {
+        id_: current.pack.reward_tables[id_] if current.pack.reward_tables.get(id_) == table else table
+        for id_, table in pack.reward_tables.items()
+    }
+    known[version] = {
+        id_: same.terms if (same := current.listings.get(id_)) and same.terms == listing.terms else listing.terms
+        for id_, listing in Rulebook(replace(pack, reward_tables=tables), version).listings.items()
+    }
+    for oldest in [each for each in known if each not in needed]:
+        if sum(map(len, known.values())) <= MAX_TEMPLATES:
+            break
+        del known[oldest]
