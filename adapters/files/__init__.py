@@ -1,1 +1,1 @@
-"""Tables in files: CSV, NDJSON and Parquet."""
+"""Tables in files: CSV, Excel, NDJSON and Parquet."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from questledger.adapters.files.spreadsheet import UNREADABLE_TABLE
+from questledger.adapters.files.text import UNREADABLE_TABLE
 from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.outcomes.publication import Piece

@@ -1,16 +1,18 @@
-"""Players in files: NDJSON or CSV to import, and the JSON of an export."""
+"""Players in files: NDJSON, CSV or Excel to import, and the JSON of an export."""
 
+import json
 import re
 import sqlite3
-from collections.abc import AsyncIterator, Iterator
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
 
-from questledger.adapters.files.spreadsheet import UNREADABLE_TABLE, Sheet, original_text
-from questledger.domain.content.values import content_id
+from questledger.adapters.files.player_table import NUMBER_GROUPS, table_rows
+from questledger.adapters.files.spreadsheet import DEFAULT_OPTIONS, ReadOptions, Sheet, is_workbook
+from questledger.adapters.files.text import MAX_LINE_CHARS, UNREADABLE_TABLE, text_lines
 from questledger.domain.players.commands import Import
 from questledger.domain.refusals import Refused
 from questledger.domain.services.support.exports import Export
@@ -18,78 +20,106 @@ from questledger.domain.services.support.imports import Row
 
 MAX_LINE_BYTES = 4 * 2**20
 
-_BOM = b"\xef\xbb\xbf"
-_NUMBERS = ("items", "skill_xp", "standings", "completions")
-_GROUPS = (*_NUMBERS, "paid_ranks", "active", "progress")
-# Room for stray cells, so that a row that has some is one bad row and not the end of the file.
-_SPARE_COLUMNS = 32
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+")
-_FOOTER = re.compile(r"((grand |sub)?totals?|sum|average):?|```", re.IGNORECASE)
 # Warehouses and data frames export 5 as "5" or 5.0.
 _decode = msgspec.json.Decoder(Import, strict=False).decode
 _encode = msgspec.json.Encoder().encode
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.0{1,2}|\.0{4,})?")
 
-# A column's place, its name as written, its group and the id after the dot.
-_Column = tuple[int, str, str, str]
+Progress = Callable[[float], object]
 
 
 class PlayerFile:
-    """A file of players: NDJSON if it begins with a brace, and otherwise CSV."""
+    """A file of players: NDJSON if it begins with a brace, and otherwise a table."""
 
-    def __init__(self, path: Path, decimal_mark: str | None = None) -> None:
+    def __init__(self, path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> None:
         self._path = path
-        self._decimal_mark = decimal_mark
+        self._options = options
         self._size = max(1, path.stat().st_size)
-        self.share_read = 0.0
 
-    def rows(self) -> Iterator[Row]:
-        """Each row's player, or what is wrong with it. A player's second row is wrong."""
-        with self._path.open("rb") as file:
-            first = file.read(4096).removeprefix(_BOM).lstrip()[:1]
-        if first == b"[":
+    @contextmanager
+    def checked_rows(
+        self, reading: Progress = lambda _: None, taking: Progress = lambda _: None
+    ) -> Iterator[Iterator[Row]]:
+        """Read the whole file, and then give each row's player or what is wrong with that row.
+
+        A fault that puts the reading of the file in doubt is raised on entry, before any row is given. The callbacks
+        are told the share of the file that has been read, and of the rows that have been taken.
+        """
+        # A database with no name is a temporary file, so memory stays flat however many players there are.
+        with closing(sqlite3.connect("")) as spool:
+            spool.execute("CREATE TABLE rows (line INTEGER PRIMARY KEY, player_id TEXT UNIQUE, record, error)")
+            last_line = 0
+            try:
+                for last_line, row in self._rows(reading):
+                    _store(spool, last_line, row)
+            except Refused as refused:
+                raise UNREADABLE_TABLE(f"{refused} Nothing was imported.", **refused.refusal.facts) from refused
+
+            def rows() -> Iterator[Row]:
+                for line, record, error in spool.execute("SELECT line, record, error FROM rows ORDER BY line"):
+                    taking(line / last_line)
+                    yield line, error or _decode(record)
+
+            yield rows()
+
+    def _rows(self, progress: Progress) -> Iterator[Row]:
+        lines = () if is_workbook(self._path) else text_lines(self._path.open("rb"), self._options.encoding)
+        start = next(
+            (text.lstrip()[0] for text in ("{" if line is None else line for line in lines) if text.strip()), ""
+        )
+        if start == "[":
             raise UNREADABLE_TABLE(
                 "The file is a JSON array. Put each player on a line of their own, as `jq -c '.[]'` does."
             )
-        # A nameless database lives in a temporary file, so memory stays flat however many players there are.
-        with closing(sqlite3.connect("")) as seen:
-            seen.execute("CREATE TABLE seen (player_id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
-            for line, row in self._json_rows() if first == b"{" else self._table_rows():
-                if isinstance(row, Import):
-                    id_ = row.player_id.strip()
-                    if id_ and not seen.execute("INSERT OR IGNORE INTO seen VALUES (?, ?)", (id_, line)).rowcount:
-                        (earlier,) = seen.execute("SELECT line FROM seen WHERE player_id = ?", (id_,)).fetchone()
-                        row = f"The player {id_!r} is already on line {earlier}."
-                yield line, row
-
-    def _json_rows(self) -> Iterator[Row]:
-        with self._path.open("rb") as file:
-            for line, text in enumerate(bounded_lines(file), 1):
-                self.share_read = file.tell() / self._size
+        if start == "{":
+            stream = self._path.open("rb")
+            for line, text in enumerate(text_lines(stream, self._options.encoding), 1):
+                progress(stream.tell() / self._size)
                 if text is None:
-                    yield line, f"The line is longer than {MAX_LINE_BYTES:,} bytes."
-                elif text := text.removeprefix(_BOM).strip():
-                    try:
-                        row: Import | str = _decode(text)
-                    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                        row = f"{error}."
-                    yield line, row
+                    yield line, f"The line is longer than {MAX_LINE_CHARS:,} characters."
+                elif text.strip():
+                    yield line, _json_player(text)
+        else:
+            sheet = Sheet(self._path, ["player_id"], self._options)
+            for row in table_rows(sheet):
+                progress(min(1.0, sheet.chars_read / self._size))
+                yield row
 
-    def _table_rows(self) -> Iterator[Row]:
-        sheet = Sheet(self._path, ["player_id"], self._decimal_mark)
-        columns = _columns(sheet)
-        sheet.header += [""] * _SPARE_COLUMNS
-        unnamed = [place for place, name in enumerate(sheet.header) if not name]
-        for line, cells in sheet.rows():
-            self.share_read = min(1.0, sheet.chars_read / self._size)
-            try:
-                if stray := next((cells[place] for place in unnamed if cells[place].strip()), None):
-                    raise UNREADABLE_TABLE(f"The cell {stray[:40]!r} is under no column name.")
-                row: Import | str = msgspec.convert(_record(sheet, columns, line, cells), Import)
-            except Refused as refused:
-                row = refused.refusal.detail.replace(f"Line {line}, column", "Column", 1)
-            except msgspec.ValidationError as error:
-                row = f"{error}."
-            yield line, row
+
+def _store(spool: sqlite3.Connection, line: int, row: Import | str) -> None:
+    if isinstance(row, Import):
+        id_ = row.player_id.strip() or None
+        if spool.execute("INSERT OR IGNORE INTO rows VALUES (?, ?, ?, NULL)", (line, id_, _encode(row))).rowcount:
+            return
+        (earlier,) = spool.execute("SELECT line FROM rows WHERE player_id = ?", (id_,)).fetchone()
+        row = f"The player {id_!r} is already on line {earlier}."
+    spool.execute("INSERT INTO rows VALUES (?, NULL, NULL, ?)", (line, row))
+
+
+def _json_player(text: str) -> Import | str:
+    try:
+        player = _decode(text)
+        _check_json(text)
+    except (ValueError, RecursionError) as error:
+        return f"{error}."
+    return player
+
+
+def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuses what msgspec would read without a word: a key that is repeated, and "12.000" as 12."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"The key {key[:40]!r} is given twice")
+        fields[key] = value
+        if key in (*NUMBER_GROUPS, "progress") and isinstance(value, dict):
+            for number in value.values():
+                if isinstance(number, str) and not _PLAIN_NUMBER.fullmatch(number):
+                    raise ValueError(f"{number[:40]!r} in {key} may be grouped or rounded. Write it in plain digits")
+    return fields
+
+
+_check_json = json.JSONDecoder(object_pairs_hook=_checked_object).decode
 
 
 def bounded_lines(file: BinaryIO) -> Iterator[bytes | None]:
@@ -113,56 +143,3 @@ async def export_json(export: Export) -> AsyncIterator[bytes]:
                 separator = b",\n"
         yield b"\n]"
     yield b"}\n"
-
-
-def _columns(sheet: Sheet) -> list[_Column]:
-    columns: dict[tuple[str, str], _Column] = {}
-    for place, name in enumerate(sheet.header):
-        group, _, id_ = name.partition(".")
-        group, id_ = re.sub(r"[\s-]+", "_", group.strip().lower()), content_id(id_)
-        well_named = group in _GROUPS and id_ and (group != "progress" or "." in id_)
-        if name and not (well_named or (group, id_) == ("player_id", "")):
-            raise UNREADABLE_TABLE(
-                f"Line {sheet.header_line} has the column {name!r}. Columns are player_id, items.ITEM, skill_xp.SKILL, "
-                "standings.FACTION, completions.TEMPLATE, paid_ranks.FACTION, active.TEMPLATE and "
-                "progress.TEMPLATE.OBJECTIVE."
-            )
-        if name and columns.setdefault((group, id_), (place, name, group, id_))[0] != place:
-            raise UNREADABLE_TABLE(f"Line {sheet.header_line} names the column {name!r} twice.")
-    return list(columns.values())
-
-
-def _record(sheet: Sheet, columns: list[_Column], line: int, cells: list[str]) -> dict[str, Any]:
-    record: dict[str, Any] = {"player_id": "", "paid_ranks": {}} | {group: {} for group in _NUMBERS}
-    active: dict[str, dict[str, int]] = {}
-    for place, name, group, id_ in columns:
-        if not (cell := cells[place].strip()):
-            continue
-        if group == "player_id":
-            if _ROUNDED_ID.fullmatch(cell):
-                raise UNREADABLE_TABLE(
-                    f"The player id {cell!r} was rounded by a spreadsheet. Save that column as text."
-                )
-            if _FOOTER.fullmatch(cell):
-                raise UNREADABLE_TABLE(f"{cell!r} looks like a footer. If it is a player, import them from NDJSON.")
-            record[group] = original_text(cell)
-        elif group == "paid_ranks":
-            record[group][id_] = [rank for rank in map(str.strip, re.split("[,;|]", cell)) if rank]
-        elif not (number := int(cell) if cell.isdecimal() and len(cell) < 20 else _whole(sheet, cell, line, name)):
-            continue
-        elif group == "active":
-            active.setdefault(id_, {})
-        elif group == "progress":
-            template_id, _, objective_id = id_.rpartition(".")
-            active.setdefault(template_id, {})[objective_id] = number
-        else:
-            record[group][id_] = number
-    return record | {"active_contracts": [{"template_id": id_, "progress": done} for id_, done in active.items()]}
-
-
-def _whole(sheet: Sheet, cell: str, line: int, column: str) -> int:
-    # NULL is how a database writes nothing. #N/A and NaN are look-ups that failed, and zero would lose a balance.
-    number = 0 if cell.lower() == "null" else sheet.number(cell, line, column)
-    if number is None or (isinstance(number, float) and not number.is_integer()):
-        raise UNREADABLE_TABLE(f"Line {line}, column {column!r}: {cell[:40]!r} is not a whole number.")
-    return int(number)

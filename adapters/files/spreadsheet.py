@@ -1,59 +1,64 @@
-"""CSV as spreadsheets save it: finds the separator, the header and the decimal mark, and writes safe cells."""
+"""A table in a CSV file or an Excel workbook, read from its header down, and CSV written with safe cells."""
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import TextIO
 
 from msgspec import Struct
 
-from questledger.domain.refusals import RefusalCode, RefusalKind
+from questledger.adapters.files.layout import Layout, Row, csv_layout, no_header, rows_layout
+from questledger.adapters.files.numbers import NumberReader
+from questledger.adapters.files.text import MAX_LINE_CHARS, UNREADABLE_TABLE, Source, open_source, text_lines
 
-UNREADABLE_TABLE = RefusalCode("unreadable_table", RefusalKind.INVALID)
-
-MAX_LINE_CHARS = 4 * 2**20
 _SAMPLE_LINES = 200
-# The comma comes last: where another separator fits as well, the commas are inside names or numbers.
-_SEPARATORS = "\t;|,"
-_TRUTHS = {"true": 1, "false": 0}
-_BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none"})
-_NUMBER_LIKE = re.compile(r"[-+\u2212(]?[.,]?\d[\d.,\s'\u2019]*(e[-+]?\d+)?[%)]?|[-+]?inf(inity)?|true|false", re.I)
-_SPELLINGS = {
-    mark: re.compile(
-        rf"(?P<sign>[-+]?)(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{other}\s'\u2019]\d{{3}})+)"
-        rf"(?:[{mark}](?P<fraction>\d*))?(?:e(?P<exponent>[-+]?\d{{1,3}}))?(?P<percent>\s?%)?"
-    )
-    for mark, other in (".,", ",.")
+_ZIP = b"PK\x03\x04"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    b"\x1f\x8b": "compressed with gzip",
+    b"PAR1": "Parquet",
+    b"%PDF": "a PDF",
 }
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+# `#N/A` is a value. A spreadsheet may have quoted a comment, or padded it with separators.
+_COMMENT = re.compile(r'"?#([\s,;]|$)')
 
-Row = tuple[int, list[str]]
+
+class ReadOptions(Struct, frozen=True):
+    """What a file may not show by itself: whether `1.234` has decimals, its text encoding, and which worksheet."""
+
+    decimal_mark: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
 
 
-class _Layout(Struct, frozen=True):
-    separator: str
-    header_line: int
-    header: list[str]
-    fit: float
+DEFAULT_OPTIONS = ReadOptions()
 
 
 class Sheet:
-    """A UTF-8 CSV file, or its bytes, read from the header down.
+    """A table with a header row.
 
     `expected` names columns that mark the header, in lower case. Without it, the header is the row with the most
-    words above the numbers. `decimal_mark` settles what `1.234` and `1,234` mean where the file does not show it.
+    words above the numbers. With `comments`, lines that start with `# ` are not rows.
     """
 
-    def __init__(self, source: Path | bytes, expected: Collection[str] = (), decimal_mark: str | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        expected: Collection[str] = (),
+        options: ReadOptions = DEFAULT_OPTIONS,
+        *,
+        comments: bool = False,
+    ) -> None:
         self._source = source
-        self._given_mark = decimal_mark
-        # How far the latest pass over the file has come, for a progress bar.
+        self._options = options
+        self._has_comments = comments
+        self._worksheet: str | None = None
+        self._is_last_line_ended = True
+        # How far the latest pass over a CSV file has come, for a progress bar.
         self.chars_read = 0
-        layout = _find_layout(self._sample(), expected)
+        layout = self._workbook_layout(expected) if is_workbook(source) else self._csv_layout(expected)
         self.separator = layout.separator
         self.header_line = layout.header_line
         self.header = [original_text(name.strip()) for name in layout.header]
@@ -63,96 +68,156 @@ class Sheet:
                 raise UNREADABLE_TABLE(f"Line {self.header_line} names the column {name!r} twice.", column=name)
             seen.add(name)
 
-    def rows(self) -> Iterator[Row]:
-        """Each row that is not empty, with its line number. Cells are as written, one for each name in `header`."""
-        width = len(self.header)
-        reader = csv.reader(self._lines(), delimiter=self.separator, skipinitialspace=True)
-        try:
-            for cells in reader:
-                line = reader.line_num
-                if line <= self.header_line or not any(map(str.strip, cells)):
-                    continue
-                if len(cells) != width:
-                    if any(map(str.strip, cells[width:])):
-                        raise UNREADABLE_TABLE(
-                            f"Line {line} has {len(cells)} cells, but the header on line {self.header_line} "
-                            f"has {width}.",
-                            line=line,
-                        )
-                    cells = cells[:width] + [""] * (width - len(cells))
-                yield line, cells
-        except csv.Error as error:
-            raise UNREADABLE_TABLE(f"Line {reader.line_num} is not CSV: {error}.", line=reader.line_num) from error
+    def rows(self, *, ragged: bool = False, on_comment: Callable[[int, str], object] | None = None) -> Iterator[Row]:
+        """Each row that is not empty, with its line number. Cells are as written, one for each name in `header`.
 
-    def records(self) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each row as trimmed text by column name, with the guard of `safe_text` taken off."""
-        for line, cells in self.rows():
+        A row with too many or too few cells is refused, as its values may be in the wrong columns. With `ragged`,
+        a row may leave out its last cells, unless the file ends there. `on_comment` is given each comment.
+        """
+        width, header, first_width = len(self.header), None, 0
+        named = max(position for position, name in enumerate(self.header, 1) if name)
+        for line, cells in self._all_rows(on_comment):
+            if line == self.header_line:
+                header = cells
+            # Files that were joined end to end repeat their header.
+            if line <= self.header_line or cells == header or not any(map(str.strip, cells)):
+                continue
+            count, first_width = len(cells), first_width or len(cells)
+            if count != width or first_width > width:
+                is_csv = self._worksheet is None
+                if any(map(str.strip, cells[width:])):
+                    raise self._wrong_width(line, count, "Put quotes around a cell that holds the separator.")
+                if is_csv and count < named and not (ragged and self._is_last_line_ended):
+                    raise self._wrong_width(line, count, "The row or the file may be cut short.")
+                # A separator may end every row. If it ends only some, a cell such as 1,200 has been split in two.
+                if is_csv and max(count, first_width) > width and count != first_width:
+                    raise UNREADABLE_TABLE(
+                        f"Line {line} has {count} cells, but the first row has {first_width} and the header has "
+                        f"{width}. Put quotes around a cell that holds the separator.",
+                        line=line,
+                    )
+                cells = cells[:width] + [""] * (width - count)
+            yield line, cells
+
+    def records(self, *, ragged: bool = False) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each row as trimmed text by column name, without the apostrophe that `safe_text` adds."""
+        for line, cells in self.rows(ragged=ragged):
             yield (
                 line,
                 {name: original_text(cell.strip()) for name, cell in zip(self.header, cells, strict=True) if name},
             )
 
-    @cached_property
-    def decimal_mark(self) -> str | None:
-        """The mark of the first number that can be read only one way. Reads the file up to there."""
-        if self._given_mark:
-            return self._given_mark
-        for _, cells in self.rows():
-            joined = "".join(cells)
-            if "." in joined or "," in joined:
-                for cell in cells:
-                    if len(marks := _marks_that_fit(_signed(cell))) == 1:
-                        return marks[0]
-        return None
+    def number_reader(self, columns: Collection[str], *, whole_only: bool = False) -> NumberReader:
+        """A reader for the numbers in these columns. No other column is evidence of the decimal mark."""
+        positions = [position for position, name in enumerate(self.header) if name in columns]
 
-    def number(self, cell: str, line: int, column: str) -> int | float | None:
-        """The cell's number: an int if written as one, 1 or 0 for TRUE or FALSE, None if empty or marked missing."""
-        text = _signed(cell)
-        if text in _BLANKS:
-            return None
-        if text in _TRUTHS:
-            return _TRUTHS[text]
-        if text.lstrip("+-") in ("inf", "infinity"):
-            return float("-inf" if text[0] == "-" else "inf")
-        place = f"Line {line}, column {column!r}: {cell.strip()[:40]!r}"
-        mark = self.decimal_mark if "." in text or "," in text else "."
-        if mark is None and len(_marks_that_fit(text)) == 2 and ("," in text or self.separator != ","):
-            raise UNREADABLE_TABLE(
-                f"{place} could have decimals or thousands. Name the decimal mark, or save without digit grouping.",
-                line=line,
-                column=column,
-            )
-        found = _SPELLINGS[mark or "."].fullmatch(text) if len(text) <= 400 else None
-        if not found or not (found["whole"] or found["fraction"]):
-            clash = f" in a file whose decimal mark is {mark!r}" if _NUMBER_LIKE.fullmatch(text) and mark else ""
-            raise UNREADABLE_TABLE(f"{place} is not a number{clash}.", line=line, column=column)
-        whole = found["sign"] + re.sub(r"\D", "", found["whole"])
-        if not (found["fraction"] or found["exponent"] or found["percent"]):
-            return int(whole)
-        exponent = int(found["exponent"] or 0) - (2 if found["percent"] else 0)
-        return float(f"{whole}.{found['fraction'] or 0}e{exponent}")
+        def cells() -> Iterator[str]:
+            for _, row in self.rows(ragged=True):
+                if "." in (joined := "".join(row)) or "," in joined:
+                    yield from (row[position] for position in positions)
+
+        mark = self._options.decimal_mark
+        return NumberReader(cells, mark, comma_separated=self.separator == ",", whole_only=whole_only)
+
+    def _wrong_width(self, line: int, count: int, advice: str) -> Exception:
+        return UNREADABLE_TABLE(
+            f"Line {line} has {count} cell{'s' * (count > 1)}, but the header on line {self.header_line} has "
+            f"{len(self.header)}. {advice if self.separator else 'Each value needs a column name.'}",
+            line=line,
+        )
+
+    def _all_rows(self, on_comment: Callable[[int, str], object] | None) -> Iterator[Row]:
+        for line, cells in self._csv_rows() if self._worksheet is None else self._workbook_rows(self._worksheet):
+            if line == self.header_line or not (cells and self._is_comment(cells[0])):
+                yield line, cells
+            elif on_comment:
+                on_comment(line, cells[0])
+
+    def _is_comment(self, text: str) -> bool:
+        return self._has_comments and _COMMENT.match(text) is not None
+
+    def _csv_rows(self) -> Iterator[Row]:
+        lines = self._lines()
+        # A title need not be valid CSV.
+        for line, text in enumerate(islice(lines, self.header_line - 1), 1):
+            if self._is_comment(text):
+                yield line, [text]
+        reader = csv.reader(self._quotes_checked(lines), delimiter=self.separator, skipinitialspace=True)
+        line = self.header_line
+        try:
+            for cells in reader:
+                if cells and cells[-1].endswith("\0"):
+                    if cells != ["\0"]:
+                        raise csv.Error("a quote is never closed")
+                    return
+                yield line, cells
+                line = self.header_line + reader.line_num
+        except csv.Error as error:
+            raise UNREADABLE_TABLE(f"Line {line} is not CSV: {error}.", line=line) from error
+
+    def _quotes_checked(self, lines: Iterator[str]) -> Iterator[str]:
+        """The lines and then a NUL, which no file holds. It is a row of its own unless a quote was left open."""
+        for line in lines:
+            self._is_last_line_ended = line.endswith(("\n", "\r"))
+            yield line
+        yield "\0"
 
     def _lines(self) -> Iterator[str]:
-        raw = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source.open("rb")
-        with io.TextIOWrapper(raw, encoding="utf-8-sig", newline="") as text:
-            try:
-                chars = 0
-                while line := text.readline(MAX_LINE_CHARS + 1):
-                    if len(line) > MAX_LINE_CHARS:
-                        raise UNREADABLE_TABLE(f"A line is longer than {MAX_LINE_CHARS:,} characters.")
-                    self.chars_read = chars = chars + len(line)
-                    yield line
-            except UnicodeDecodeError as error:
-                raise UNREADABLE_TABLE('The file is not UTF-8 text. Save it as "CSV UTF-8".') from error
+        chars = 0
+        for number, line in enumerate(text_lines(open_source(self._source), self._options.encoding), 1):
+            if line is None:
+                raise UNREADABLE_TABLE(f"Line {number} is longer than {MAX_LINE_CHARS:,} characters.", line=number)
+            self.chars_read = chars = chars + len(line)
+            yield line
 
-    def _sample(self) -> list[str]:
+    def _csv_layout(self, expected: Collection[str]) -> Layout:
         lines, chars = [], 0
         for line in islice(self._lines(), _SAMPLE_LINES):
             lines.append(line)
             chars += len(line)
-            if chars > 2**17 and len(lines) >= 20:
+            if chars > 2**17 and sum(not self._is_comment(each) for each in lines) >= 20:
                 break
-        return lines
+        uncommented = ["\n" if self._is_comment(line) else line for line in lines]
+        # A header may itself start like a comment, as `# of wins` does.
+        if layout := csv_layout(uncommented, expected) or csv_layout(lines, expected):
+            return layout
+        raise no_header(lines, expected)
+
+    def _workbook_rows(self, name: str) -> Iterator[Row]:
+        from questledger.adapters.files.workbook import sheet_rows
+
+        return sheet_rows(self._source, name)
+
+    def _workbook_layout(self, expected: Collection[str]) -> Layout:
+        from questledger.adapters.files.workbook import sheet_names
+
+        names, wanted = sheet_names(self._source), self._options.sheet
+        chosen = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
+        if not chosen:
+            raise UNREADABLE_TABLE(f"The workbook has no sheet {wanted!r}. It has {', '.join(map(repr, names))}.")
+        layouts, lines = {}, []
+        for name in chosen:
+            rows = list(islice(self._workbook_rows(name), _SAMPLE_LINES))
+            lines += ["".join(cells) for _, cells in rows]
+            uncommented = [(line, cells) for line, cells in rows if cells and not self._is_comment(cells[0])]
+            if layout := rows_layout(uncommented, expected) or rows_layout(rows, expected):
+                layouts[name] = layout
+        if len(layouts) > 1:
+            raise UNREADABLE_TABLE(f"The sheets {', '.join(map(repr, layouts))} each hold a table. Give `--sheet`.")
+        if not layouts:
+            raise no_header(lines, expected)
+        self._worksheet, layout = layouts.popitem()
+        return layout
+
+
+def is_workbook(source: Source) -> bool:
+    """Whether a file is a zip archive, as an .xlsx workbook is. Refuses other binary formats by name."""
+    with open_source(source) as stream:
+        start = stream.read(4)
+    for magic, name in _OTHER_FORMATS.items():
+        if start.startswith(magic):
+            raise UNREADABLE_TABLE(f'The file is {name}. Save the table as .xlsx or "CSV UTF-8".')
+    return start == _ZIP
 
 
 def safe_text(text: str) -> str:
@@ -168,77 +233,3 @@ def original_text(cell: str) -> str:
 def write_rows(target: TextIO, rows: Iterable[Iterable[object]]) -> None:
     """Write CSV in which no text is a formula. Numbers stay numbers. Open `target` with `newline=""`."""
     csv.writer(target).writerows([safe_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-
-
-def _signed(cell: str) -> str:
-    text = cell.strip().lower().replace("\u2212", "-")
-    return f"-{text[1:-1]}" if text.startswith("(") and text.endswith(")") else text
-
-
-def _marks_that_fit(text: str) -> list[str]:
-    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(text) and any(map(str.isdigit, text))]
-
-
-def _find_layout(lines: list[str], expected: Collection[str]) -> _Layout:
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-    if declared and declared[1] in _SEPARATORS:
-        layouts = [_layout(["\n", *lines[1:]], declared[1], expected)]
-    else:
-        layouts = [_layout(lines, separator, expected) for separator in _SEPARATORS]
-        if layouts[-1] and layouts[-1].fit == 1 and len(layouts[-1].header) == 1:
-            layouts.reverse()
-    found = [layout for layout in layouts if layout]
-    if not found:
-        if not any(line.strip(" \r\n" + _SEPARATORS) for line in lines):
-            raise UNREADABLE_TABLE("The file is empty.")
-        wanted = f"with any of {', '.join(sorted(expected))}" if expected else "of column names above the numbers"
-        raise UNREADABLE_TABLE(f"The file has no header row {wanted}.")
-    best = max(found, key=lambda layout: (len(layout.header) > 1 and layout.fit >= 0.3, layout.fit))
-    if len(best.header) == 1 and _NUMBER_LIKE.fullmatch(re.split(f"[{_SEPARATORS}]", best.header[0])[0].strip()):
-        raise UNREADABLE_TABLE("The file has no header row of column names above the numbers.")
-    return best
-
-
-def _layout(lines: list[str], separator: str, expected: Collection[str]) -> _Layout | None:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except csv.Error:
-        return None
-    index = _named_header(rows, expected) if expected else _wordiest_header(rows)
-    if index is None:
-        return None
-    line, header = rows[index]
-    body = [cells for _, cells in rows[index + 1 :]]
-    named = max(position for position, name in enumerate(header, 1) if name.strip())
-    fitting = sum(len(cells) >= named and not any(map(str.strip, cells[len(header) :])) for cells in body)
-    return _Layout(separator, line, header, fitting / len(body) if body else 1)
-
-
-def _named_header(rows: list[Row], expected: Collection[str]) -> int | None:
-    hits = [sum(re.sub(r"[\s-]+", "_", cell.strip().lower()) in expected for cell in cells) for _, cells in rows]
-    return hits.index(max(hits)) if any(hits) else None
-
-
-def _wordiest_header(rows: list[Row]) -> int | None:
-    if not rows:
-        return None
-    numeric = {
-        position
-        for _, cells in rows[max(len(rows) // 2, len(rows) - 3) :]
-        for position, cell in enumerate(cells)
-        if _NUMBER_LIKE.fullmatch(cell.strip())
-    }
-    best, most, previous_line = None, 0, 0
-    for index, (line, cells) in enumerate(rows):
-        texts = [cell.strip() for cell in cells]
-        numbers = {position for position, text in enumerate(texts) if _NUMBER_LIKE.fullmatch(text)}
-        words = {position for position, text in enumerate(texts) if text.lower() not in _BLANKS} - numbers
-        if numbers and not words & numeric:
-            break
-        # Of two rows as wordy, a gap makes the first a title. With no gap the second may be damaged data,
-        # which must be reported and not taken for the header.
-        if len(words) > most or (words and len(words) == most and line > previous_line + 1 and numeric <= words):
-            best, most = index, len(words)
-        previous_line = line
-    return best if numeric else max(range(len(rows)), key=lambda index: sum(map(bool, rows[index][1])))

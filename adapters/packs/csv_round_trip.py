@@ -1,4 +1,4 @@
-"""Carries a pack's numbers to a spreadsheet and back. Only the characters of a changed number are rewritten."""
+"""Exports a pack's numbers to a spreadsheet, and applies edits by rewriting only the numbers that changed."""
 
 import json
 import shutil
@@ -15,7 +15,8 @@ from msgspec.structs import astuple
 from questledger.adapters.files.spreadsheet import Sheet, write_rows
 from questledger.adapters.packs.document import Checked, files_of
 from questledger.adapters.packs.loader import PACK_FORMAT
-from questledger.adapters.packs.yaml_tree import Node, original_offsets
+from questledger.adapters.packs.sources import original_offsets
+from questledger.adapters.packs.yaml_tree import Node
 from questledger.domain.content.pack import Described, Pack
 from questledger.domain.content.validation.findings import FieldPath, Suggester, format_path, safe_text
 from questledger.domain.content.values import content_id
@@ -28,7 +29,7 @@ _MAX_FAULTS = 50
 _MINUTE = timedelta(minutes=1)
 
 
-class Figure(Struct, frozen=True):
+class PackNumber(Struct, frozen=True):
     """A number as it is written. Aliases give it several paths. A duration counts in minutes."""
 
     paths: list[str]
@@ -46,7 +47,7 @@ class Figure(Struct, frozen=True):
 class Edit(Struct, frozen=True):
     """A number that a sheet changes, and the text that takes its place."""
 
-    figure: Figure
+    figure: PackNumber
     text: str
 
     def __str__(self) -> str:
@@ -54,18 +55,18 @@ class Edit(Struct, frozen=True):
         return f"{node.file}:{node.line}: {' and '.join(self.figure.paths)}: {node.value} -> {self.text}"
 
 
-def figures_of(checked: Checked[Pack]) -> list[Figure]:
+def pack_numbers(checked: Checked[Pack]) -> list[PackNumber]:
     """Every number that a pack's files spell out, in their order."""
-    figures: dict[tuple[str, int], Figure] = {}
-    for path, name, value, node in _walk(checked.value, checked.outline, (), ""):
-        figures.setdefault((node.file, node.end), Figure([], name, value, node)).paths.append(format_path(path))
+    figures: dict[tuple[str, int], PackNumber] = {}
+    for path, name, value, node in _walk(checked.value, checked.tree, (), ""):
+        figures.setdefault((node.file, node.end), PackNumber([], name, value, node)).paths.append(format_path(path))
     return list(figures.values())
 
 
 def export_numbers(checked: Checked[Pack], target: TextIO) -> int:
     """Write a row for each number, and return how many there are."""
     rows = []
-    for each in figures_of(checked):
+    for each in pack_numbers(checked):
         unit = "minutes" if isinstance(each.value, timedelta) else ""
         rows.append([each.paths[0], each.name, each.number, unit, each.number, " ".join(each.paths[1:21])])
     write_rows(target, [HEADER, *rows])
@@ -74,7 +75,7 @@ def export_numbers(checked: Checked[Pack], target: TextIO) -> int:
 
 def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Edit]:
     """Write a sheet's changes into the pack's files: all of them or, if the result would not be valid, none."""
-    edits = _edits(figures_of(PACK_FORMAT.read(path)), sheet)
+    edits = _edits(pack_numbers(PACK_FORMAT.read(path)), sheet)
     by_file = defaultdict[str, list[Edit]](list)
     for edit in edits:
         by_file[edit.figure.node.file].append(edit)
@@ -109,37 +110,39 @@ def _walk(value: Any, node: Node, at: FieldPath, name: str) -> Iterator[tuple[Fi
             yield from _walk(value[id_], inner, (*at, id_), name)
 
 
-def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
+def _edits(figures: list[PackNumber], sheet: Sheet) -> list[Edit]:
     columns = {name.lower(): name for name in sheet.header}
     if missing := [name for name in ("path", "value") if name not in columns]:
         raise INVALID_SHEET(f"The sheet has no column {missing[0]!r}. Start from `questledger pack export --csv`.")
     exact = {path: figure for figure in figures for path in figure.paths}
-    folded, vocabulary = {path.lower(): figure for path, figure in exact.items()}, Suggester(exact)
-    wishes: dict[str, tuple[int, Edit]] = {}
+    folded, suggester = {path.lower(): figure for path, figure in exact.items()}, Suggester(exact)
+    requested: dict[str, tuple[int, Edit]] = {}
     faults = []
-    for line, record in sheet.records():
+    reader = sheet.number_reader([columns[name] for name in ("value", "exported") if name in columns])
+    for line, record in sheet.records(ragged=True):
         path, cell = record[columns["path"]], record[columns["value"]]
         if not path and not record.get(columns.get("exported", "value")):
             continue
         try:
             if (figure := exact.get(path) or folded.get(path.lower())) is None:
-                raise INVALID_SHEET(
-                    f"Line {line}: the pack has no number at '{safe_text(path)}'{vocabulary.hint(path)}"
-                )
-            wanted = sheet.number(cell, line, "value")
-            exported = sheet.number(record.get(columns.get("exported", ""), ""), line, "exported")
+                raise INVALID_SHEET(f"Line {line}: the pack has no number at '{safe_text(path)}'{suggester.hint(path)}")
+            wanted = reader.number(cell, line, "value")
+            exported = reader.number(record.get(columns.get("exported", ""), ""), line, "exported")
             if wanted is None or cell.lower() in ("true", "false"):
                 raise INVALID_SHEET(f"Line {line}: {safe_text(path)} needs a number. Remove the row to leave it alone.")
             # A row that nobody touched must not undo a later edit of the pack, or round a long number.
             if wanted in (exported, figure.number):
                 continue
+            # Refuses 12.000, and the 1.23457E+11 that a spreadsheet saves for a long number. 1.2E+03 was typed.
+            if isinstance(figure.value, int) and ("e" not in cell.lower() or abs(wanted) >= 10**11):
+                reader.whole_number(cell, line, "value")
             if exported not in (None, figure.number):
                 raise INVALID_SHEET(
                     f"Line {line}: {safe_text(path)} was exported as {exported}, and the pack now has {figure.number}. "
                     "Export again, or clear its `exported` cell to overwrite it."
                 )
-            edit = Edit(figure, _spelled(figure, wanted, cell, line))
-            first_line, first = wishes.setdefault(figure.paths[0], (line, edit))
+            edit = Edit(figure, _yaml_text(figure, wanted, cell, line))
+            first_line, first = requested.setdefault(figure.paths[0], (line, edit))
             if first.text != edit.text:
                 raise INVALID_SHEET(f"Lines {first_line} and {line} give {figure.paths[0]} different values.")
         except Refused as refused:
@@ -148,10 +151,10 @@ def _edits(figures: list[Figure], sheet: Sheet) -> list[Edit]:
                 break
     if faults:
         raise INVALID_SHEET("\n".join(["Nothing was changed:", *faults]))
-    return [edit for _, edit in wishes.values()]
+    return [edit for _, edit in requested.values()]
 
 
-def _spelled(figure: Figure, number: int | float, cell: str, line: int) -> str:
+def _yaml_text(figure: PackNumber, number: int | float, cell: str, line: int) -> str:
     place = f"Line {line}: {figure.paths[0]}"
     if not abs(number) < 10**17:
         raise INVALID_SHEET(f"{place} cannot be as large as '{safe_text(cell)}'.")
@@ -190,7 +193,7 @@ def _rewritten(file: Path, edits: list[Edit]) -> bytes:
 
 
 def _save(contents: dict[Path, bytes]) -> None:
-    """Write every file beside its place before any takes it."""
+    """Write every file under a temporary name first, so that a failed write changes none of them."""
     staged: dict[Path, Path] = {}
     try:
         for file, data in contents.items():

@@ -1,4 +1,4 @@
-"""Reads an outline as any struct, guided by its annotations, and notes every value that does not fit."""
+"""Reads a tree as any struct, guided by its annotations, and records every value that does not fit."""
 
 from collections.abc import Callable
 from types import NoneType, UnionType
@@ -17,7 +17,7 @@ NOTHING: Any = object()
 Read = Callable[[Node, FieldPath], Any]
 
 
-class _Shape(NamedTuple):
+class _TypeReader(NamedTuple):
     """How to read one type: from which kind of node, and what to call it."""
 
     written_as: type
@@ -26,21 +26,21 @@ class _Shape(NamedTuple):
 
 
 class StructDecoder:
-    """Reads as much as it can. What it must leave out is listed in `lost`, and the reasons in `faults`."""
+    """Reads as much as it can. What it must leave out is listed in `skipped`, and the reasons in `faults`."""
 
     def __init__(self) -> None:
         self.faults: list[Remark] = []
-        self.lost: set[FieldPath] = set()
-        self._structs: dict[type, _Shape] = {}
+        self.skipped: set[FieldPath] = set()
+        self._structs: dict[type, _TypeReader] = {}
 
     def read(self, node: Node, annotation: Any) -> Any:
-        """The value that a node spells, or NOTHING."""
+        """The value of a node, or NOTHING."""
         return self._reader(annotation)(node, ())
 
     def _fault(self, node: Node, at: FieldPath, cause: str) -> Any:
         if len(self.faults) <= MAX_FAULTS:
             self.faults.append(node.remark(at, cause))
-            self.lost.add(at)
+            self.skipped.add(at)
         return NOTHING
 
     def _reader(self, annotation: Any) -> Read:
@@ -67,18 +67,18 @@ class StructDecoder:
 
         return read
 
-    def _scalar(self, scalar: Scalar) -> _Shape:
+    def _scalar(self, scalar: Scalar) -> _TypeReader:
         parse = scalar.parse
 
         def read(node: Node, at: FieldPath) -> Any:
             try:
                 return parse(node.value, node.bare)  # type: ignore[arg-type]
-            except ScalarError as misfit:
-                return self._fault(node, at, str(misfit) or f"expected {scalar.expected}, not {describe(node)}")
+            except ScalarError as error:
+                return self._fault(node, at, str(error) or f"expected {scalar.expected}, not {describe(node)}")
 
-        return _Shape(str, scalar.expected, read)
+        return _TypeReader(str, scalar.expected, read)
 
-    def _container(self, annotation: Any) -> _Shape | None:
+    def _container(self, annotation: Any) -> _TypeReader | None:
         if not _is_container(annotation):
             return None
         bare = _unwrapped(annotation)
@@ -87,7 +87,7 @@ class StructDecoder:
         shape = self._mapping(*get_args(bare)) if get_origin(bare) is dict else self._list(bare)
         return shape if bare is annotation else self._sized(shape, inspect.type_info(annotation))
 
-    def _sized(self, shape: _Shape, info: Any) -> _Shape:
+    def _sized(self, shape: _TypeReader, info: Any) -> _TypeReader:
         info = info.type if isinstance(info, inspect.Metadata) else info
         least, most = getattr(info, "min_length", None) or 0, getattr(info, "max_length", None)
 
@@ -100,20 +100,20 @@ class StructDecoder:
 
         return shape._replace(read=read)
 
-    def _list(self, annotation: Any) -> _Shape:
+    def _list(self, annotation: Any) -> _TypeReader:
         build, read_entry = get_origin(annotation), self._reader(get_args(annotation)[0])
 
         def read(node: Any, at: FieldPath) -> Any:
             entries = [read_entry(entry, (*at, position)) for position, entry in enumerate(node.value)]
             # Leaving one entry out would shift the others away from their lines.
             if any(entry is NOTHING for entry in entries):
-                self.lost.add(at)
+                self.skipped.add(at)
                 return NOTHING
             return build(entries)
 
-        return _Shape(list, "a list", read)
+        return _TypeReader(list, "a list", read)
 
-    def _mapping(self, key_type: Any, value_type: Any) -> _Shape:
+    def _mapping(self, key_type: Any, value_type: Any) -> _TypeReader:
         read_key, read_value = self._scalar(scalar_for(_options(key_type))).read, self._reader(value_type)
 
         def read(node: Any, at: FieldPath) -> Any:
@@ -132,13 +132,13 @@ class StructDecoder:
                     entries[key] = value
             return entries
 
-        return _Shape(dict, "a mapping", read)
+        return _TypeReader(dict, "a mapping", read)
 
-    def _struct(self, struct: type[msgspec.Struct]) -> _Shape:
+    def _struct(self, struct: type[msgspec.Struct]) -> _TypeReader:
         fields: dict[str, tuple[str, Read]] = {}
         declared = msgspec.structs.fields(struct)
         required = [(field.name, field.encode_name) for field in declared if field.required]
-        vocabulary = Suggester(fields)
+        suggester = Suggester(fields)
 
         def read(node: Any, at: FieldPath) -> Any:
             values = {}
@@ -147,14 +147,14 @@ class StructDecoder:
                     if (value := field[1](entry, (*at, written))) is not NOTHING:
                         values[field[0]] = value
                     continue
-                hint = vocabulary.hint(written) or f"; the fields here are {', '.join(fields)}"
+                hint = suggester.hint(written) or f"; the fields here are {', '.join(fields)}"
                 self._fault(entry, (*at, written), f"unknown field '{safe_text(written)}'{hint}")
-                if (meant := vocabulary.nearest(written)) and meant not in node.value:
-                    self.lost.add((*at, meant))
+                if (meant := suggester.nearest(written)) and meant not in node.value:
+                    self.skipped.add((*at, meant))
             if required and (absent := [written for name, written in required if name not in values]):
-                if unexplained := [written for written in absent if (*at, written) not in self.lost]:
+                if unexplained := [written for written in absent if (*at, written) not in self.skipped]:
                     self._fault(node, at, "needs " + " and ".join(f"`{written}`" for written in unexplained))
-                self.lost.add(at)
+                self.skipped.add(at)
                 return NOTHING
             try:
                 return struct(**values)
@@ -163,7 +163,7 @@ class StructDecoder:
 
         expected = "{" + ", ".join(field.encode_name for field in declared) + "}" if len(declared) < 3 else "a mapping"
         # Registered before its fields are, because a struct may hold itself.
-        self._structs[struct] = shape = _Shape(dict, expected, read)
+        self._structs[struct] = shape = _TypeReader(dict, expected, read)
         fields.update({field.encode_name: (field.name, self._reader(field.type)) for field in declared})
         return shape
 
@@ -174,8 +174,8 @@ class StructDecoder:
             return [self._read_anything(entry, (*at, position)) for position, entry in enumerate(node.value)]
         try:
             return None if node.is_empty else plain_value(node.value, node.bare)
-        except ScalarError as misfit:
-            return self._fault(node, at, str(misfit))
+        except ScalarError as error:
+            return self._fault(node, at, str(error))
 
 
 def first_seen(node: Node) -> str:

@@ -7,7 +7,8 @@ from typing import Generic, TypeVar, get_origin
 import msgspec
 
 from questledger.adapters.packs.decoder import NOTHING, StructDecoder, first_seen
-from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Remark, YamlTreeParser
+from questledger.adapters.packs.sources import SourceReader
+from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Remark
 from questledger.domain.content.validation.findings import FieldPath, Finding, escaped
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import RefusalCode
@@ -19,11 +20,11 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 
 class Checked(msgspec.Struct, Generic[T], frozen=True):
-    """A document with no faults, its warnings, and the outline that it was read from."""
+    """A document with no faults, its warnings, and the tree that it was read from."""
 
     value: T
     warnings: list[Remark]
-    outline: Node
+    tree: Node
 
 
 class Format(msgspec.Struct, Generic[T], frozen=True):
@@ -35,7 +36,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
 
     def read(self, path: Path, drafts: Mapping[Path, bytes] | None = None) -> Checked[T]:
         """Read a file, or merge every YAML and JSON file under a folder. `drafts` stand in for some files."""
-        outliner = YamlTreeParser()
+        reader = SourceReader()
         documents = []
         room = MAX_BYTES
         try:
@@ -44,37 +45,37 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
                     data = (drafts or {}).get(file) or stream.read(room + 1)
                 room -= len(data)
                 if room < 0:
-                    outliner.give_up(_name(path), None, f"is larger than {MAX_BYTES // 2**20} MiB")
+                    reader.reject(_name(path), None, f"is larger than {MAX_BYTES // 2**20} MiB")
                     break
-                documents += outliner.from_text(data, name)
+                documents += reader.from_text(data, name)
         except OSError as error:
-            outliner.give_up(_name(error.filename or path), None, f"cannot be read: {error.strerror}")
-        return self._finish(outliner, documents, _name(path))
+            reader.reject(_name(error.filename or path), None, f"cannot be read: {error.strerror}")
+        return self._finish(reader, documents, _name(path))
 
     def parse(self, text: str | bytes, name: str) -> Checked[T]:
         """Read YAML or JSON text, which faults call `name`."""
-        outliner = YamlTreeParser()
-        return self._finish(outliner, outliner.from_text(text, _name(name)), _name(name))
+        reader = SourceReader()
+        return self._finish(reader, reader.from_text(text, _name(name)), _name(name))
 
     def convert(self, data: object, name: str) -> Checked[T]:
         """Read Python data, which faults call `name`."""
-        outliner = YamlTreeParser()
-        return self._finish(outliner, outliner.from_data(data, name), name)
+        reader = SourceReader()
+        return self._finish(reader, reader.from_data(data, name), name)
 
-    def _finish(self, outliner: YamlTreeParser, documents: list[Node], name: str) -> Checked[T]:
+    def _finish(self, reader: SourceReader, documents: list[Node], name: str) -> Checked[T]:
         documents = [document for document in documents if not document.is_empty]
         # Publishing a file that was saved empty by accident would remove all content.
-        if not documents and outliner.is_whole:
-            outliner.give_up(name, None, "is empty: it holds no YAML or JSON content")
-        root = self._merge(outliner, documents, name)
-        shaper = StructDecoder()
-        value = shaper.read(root, self.root) if documents else NOTHING
-        faults, warnings = outliner.faults + shaper.faults, list[Remark]()
-        if self.check and value is not NOTHING and outliner.is_whole and len(faults) <= MAX_FAULTS:
-            lost, lines = _Lost(shaper.lost), _Lines(root)
+        if not documents and reader.is_whole:
+            reader.reject(name, None, "is empty: it holds no YAML or JSON content")
+        root = self._merge(reader, documents, name)
+        decoder = StructDecoder()
+        value = decoder.read(root, self.root) if documents else NOTHING
+        faults, warnings = reader.faults + decoder.faults, list[Remark]()
+        if self.check and value is not NOTHING and reader.is_whole and len(faults) <= MAX_FAULTS:
+            skipped, nodes = _SkippedValues(decoder.skipped), _NodeFinder(root)
             for finding in self.check(value):
-                if len(faults) <= MAX_FAULTS and not lost.explains(finding):
-                    remark = lines.nearest(finding.path).remark(finding.path, finding.cause)
+                if len(faults) <= MAX_FAULTS and not skipped.explains(finding):
+                    remark = nodes.nearest(finding.path).remark(finding.path, finding.cause)
                     (faults if finding.is_error else warnings).append(remark)
         if faults:
             listed = _in_order(faults)[:MAX_FAULTS]
@@ -83,12 +84,12 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
             raise self.refusal("\n".join(map(str, listed)), faults=listed)
         return Checked(value, _in_order(warnings), root)
 
-    def _merge(self, outliner: YamlTreeParser, documents: list[Node], name: str) -> Node:
+    def _merge(self, reader: SourceReader, documents: list[Node], name: str) -> Node:
         sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
         merged: dict[str, Node] = {}
         for document in documents:
             if not isinstance(document.value, dict):
-                outliner.give_up(document.file, document.line, "expected a mapping of `field: value` at the top level")
+                reader.reject(document.file, document.line, "expected a mapping of `field: value` at the top level")
                 continue
             for key, node in document.value.items():
                 first = merged.get(key)
@@ -101,15 +102,13 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
                 elif key in sections and isinstance(first.value, dict) and isinstance(node.value, dict):
                     for written, entry in node.value.items():
                         if (twin := first.value.setdefault(written, entry)) is not entry:
-                            outliner.faults.append(
-                                entry.remark((key, written), f"is defined twice; {first_seen(twin)}")
-                            )
+                            reader.faults.append(entry.remark((key, written), f"is defined twice; {first_seen(twin)}"))
                 else:
-                    outliner.faults.append(_twice(first, node, (key,)))
+                    reader.faults.append(_twice(first, node, (key,)))
         return Node(merged, documents[0].file, documents[0].line) if documents else Node(merged, name, None)
 
 
-class _Lost:
+class _SkippedValues:
     """The values that could not be read. A finding that rests on one would only repeat its fault, or be wrong."""
 
     def __init__(self, places: set[FieldPath]) -> None:
@@ -123,7 +122,7 @@ class _Lost:
         )
 
 
-class _Lines:
+class _NodeFinder:
     """Finds the node that a path names, though its ids may be written in another case."""
 
     def __init__(self, root: Node) -> None:

@@ -66,22 +66,22 @@ def scalar_for(annotations: list[Any]) -> Scalar:
     scalars = [_scalar(annotation) for annotation in annotations]
     kinds = [type(_info(annotation)) for annotation in annotations]
     by_kind = dict(zip(kinds, scalars, strict=True))
-    worded = [scalar for kind, scalar in by_kind.items() if kind not in (inspect.BoolType, *_NUMBERS)]
+    textual = [scalar for kind, scalar in by_kind.items() if kind not in (inspect.BoolType, *_NUMBERS)]
 
     def parse(text: str, bare: bool) -> Any:
         value = plain_value(text, bare)
         if isinstance(value, str):
-            fitting = worded
+            fitting = textual
         elif isinstance(value, bool):
-            fitting = [by_kind[inspect.BoolType]] if inspect.BoolType in by_kind else worded
+            fitting = [by_kind[inspect.BoolType]] if inspect.BoolType in by_kind else textual
         else:
-            fitting = [by_kind[kind] for kind in _NUMBERS if kind in by_kind] or worded
+            fitting = [by_kind[kind] for kind in _NUMBERS if kind in by_kind] or textual
         if not fitting:
             raise ScalarError
         try:
             return fitting[0].parse(text, bare)
         except ScalarError:
-            if isinstance(value, float) and worded and inspect.FloatType not in by_kind:
+            if isinstance(value, float) and textual and inspect.FloatType not in by_kind:
                 raise ScalarError(
                     f"{safe_text(text)} is not a whole number; put quotes around it if it is text"
                 ) from None
@@ -178,11 +178,11 @@ def _number(info: inspect.IntType | inspect.FloatType) -> Scalar:
 
 def _choice(choices: dict[str, Any]) -> Scalar:
     expected = "one of " + ", ".join(choices)
-    vocabulary = Suggester(choices)
+    suggester = Suggester(choices)
 
     def parse(text: str, bare: bool) -> Any:
         if text not in choices:
-            raise ScalarError(f"expected {expected}, not '{safe_text(text)}'{vocabulary.hint(text)}")
+            raise ScalarError(f"expected {expected}, not '{safe_text(text)}'{suggester.hint(text)}")
         return choices[text]
 
     return Scalar(expected, parse)

@@ -219,7 +219,10 @@ class Underway(Input, frozen=True, gc=False):
 
 
 class Import(Command, frozen=True, gc=False, tag="import"):
-    """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played."""
+    """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played.
+
+    It replaces an earlier import or, with `merge`, sets only what it names.
+    """
 
     corrects = True
     items: Counts = {}
@@ -228,6 +231,7 @@ class Import(Command, frozen=True, gc=False, tag="import"):
     completions: Counts | Annotated[list[Id], Meta(max_length=MAX_IMPORTED)] = {}
     paid_ranks: Annotated[dict[Id, list[Id]], Meta(max_length=MAX_IMPORTED)] = {}
     active_contracts: Annotated[list[Underway], Meta(max_length=MAX_AMOUNTS)] = []
+    merge: bool = False
 
 
 def kind_of(command: Command) -> str:

@@ -15,18 +15,18 @@ if TYPE_CHECKING:
     from questledger.domain.services.support.bulk import Amounts
 
 
-def _short(context: click.Context, parameter: click.Parameter, reason: str | None) -> str | None:
+def _checked_reason(context: click.Context, parameter: click.Parameter, reason: str | None) -> str | None:
     if reason and (len(reason) > MAX_TEXT_CHARS or not reason.isprintable()):
         raise click.BadParameter(f"Give one line of at most {MAX_TEXT_CHARS:,} characters.")
     return reason
 
 
-reason_option = click.option("--reason", callback=_short, help="Why, for the record.")
+reason_option = click.option("--reason", callback=_checked_reason, help="Why, for the record.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
 
 
 def run_logged(target: Target, name: str, work: Work[Answer], *, dry_run: bool = False) -> Answer:
-    """Do work whose audit events must be kept, and would flood a terminal. Without `--audit-log`, they get a file."""
+    """Run bulk work. Its audit events would flood a terminal, so without `--audit-log` they go to a new file."""
     if dry_run or target.audit_log:
         return target.run(work)
     with target.opened() as settings:

@@ -7,15 +7,18 @@ import click
 from msgspec import Struct
 
 from questledger.entrypoints.cli.outputs import whole_output
+from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target
 from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
+    from questledger.adapters.files.spreadsheet import ReadOptions
+
 _T = TypeVar("_T", bound=Struct)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 _scope = click.option("--scope", "scope_id", required=True, metavar="ID", help="A season or a game.")
 _season = click.option("--season", "season_id", metavar="ID", help="Only this season and its games.")
 _version = click.option(
@@ -30,7 +33,7 @@ def outcomes() -> None:
 
 
 @outcomes.command("import")
-@click.argument("file", type=_FILE)
+@click.argument("files", type=_FILE, nargs=-1, required=True, metavar="FILE...")
 @_scope
 @click.option("--season", "season_id", metavar="ID", help="Make the scope a game of this season, in the same worlds.")
 @click.option(
@@ -38,38 +41,40 @@ def outcomes() -> None:
 )
 @click.option("--simulation", type=_FILE, help="The run's description, slots and meta, as YAML or JSON.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is not an outcome.")
-@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Needed only if a CSV does not show it.")
+@table_options
 @_json
 @on_target
 def import_tables(
     target: Target,
-    file: Path,
+    files: tuple[Path, ...],
     scope_id: str,
     season_id: str | None,
     games: tuple[str, ...],
     simulation: Path | None,
     ignore: tuple[str, ...],
-    decimal_mark: str | None,
+    options: "ReadOptions",
     as_json: bool,
 ) -> None:
-    """Publish FILE, CSV or Parquet, as a scope's next version: a row per world, a column per outcome.
+    """Publish FILE (CSV, .xlsx or Parquet) as a scope's next version: a row per world, a column per outcome.
 
+    Several files with the same columns, such as the chains of a Stan fit, are joined in the order given.
     With --game, the season and its games are published together, as one world set.
     """
-    from questledger.adapters.files.outcome_files import OutcomeFile
+    from questledger.adapters.files.outcome_files import JoinedFiles, OutcomeFile
     from questledger.domain.outcomes.catalogs import Simulation
     from questledger.domain.outcomes.publication import WorldSet
     from questledger.domain.ports.outcomes import OutcomeWriter
     from questledger.entrypoints.cli import outcome_views as views
 
-    paths = _table_paths(scope_id, file, games)
+    paths = _table_paths(scope_id, files, games)
     run = _document(simulation, Simulation) if simulation else None
 
     async def work(container: "AsyncContainer") -> Any:
-        with progress("Importing", [path.stat().st_size for path in paths.values()]) as reporters:
+        with progress("Importing", [path.stat().st_size for group in paths.values() for path in group]) as reporters:
+            reporter = iter(reporters)
             tables = {
-                name: OutcomeFile(path, ignore, decimal_mark, reporter)
-                for (name, path), reporter in zip(paths.items(), reporters, strict=True)
+                name: JoinedFiles([OutcomeFile(path, ignore, options, next(reporter)) for path in group])
+                for name, group in paths.items()
             }
             return await (await container.get(OutcomeWriter)).publish(WorldSet(season_id or scope_id, tables, run))
 
@@ -199,22 +204,27 @@ def _document(path: Path, root: type[_T]) -> _T:
     return Format(root, INVALID_CATALOG).read(path).value
 
 
-def _table_paths(scope_id: str, file: Path, games: tuple[str, ...]) -> dict[str, Path]:
-    named = [(scope_id, file)]
+def _table_paths(scope_id: str, files: tuple[Path, ...], games: tuple[str, ...]) -> dict[str, list[Path]]:
+    """Each scope's files. A game has several only if each is given as ID=PATH."""
+    explicit: dict[str, list[Path]] = {}
+    implicit: list[Path] = []
     for game in games:
         name, _, text = ("", "", game) if Path(game).exists() else game.partition("=")
         path = Path(text or game)
-        if path.is_file():
-            named.append((name or path.stem, path))
+        if path.is_file() and name and text:
+            explicit.setdefault(name, []).append(path)
+        elif path.is_file():
+            implicit.append(path)
         elif path.is_dir() and not name:
-            found = [each for each in sorted(path.iterdir()) if each.suffix.lower() in _TABLE_SUFFIXES]
+            # Excel keeps a lock file, ~$NAME.xlsx, beside an open workbook.
+            found = [each for each in sorted(path.glob("[!.~]*")) if each.suffix.lower() in _TABLE_SUFFIXES]
             if not found:
-                raise click.BadParameter(f"{game} holds no CSV or Parquet file.", param_hint="--game")
-            named += [(each.stem, each) for each in found if not each.samefile(file)]
+                raise click.BadParameter(f"{game} holds no CSV, .xlsx or Parquet file.", param_hint="--game")
+            implicit += [each for each in found if not any(map(each.samefile, files))]
         else:
             raise click.BadParameter(f"There is no file {text or game}.", param_hint="--game")
-    paths: dict[str, Path] = {}
-    for name, path in named:
-        if paths.setdefault(name, path) is not path:
-            raise click.UsageError(f"Both {paths[name]} and {path} are given for the scope {name!r}.")
+    paths = {scope_id: list(files)}
+    for name, group in [*explicit.items(), *((path.stem, [path]) for path in implicit)]:
+        if paths.setdefault(name, group) is not group:
+            raise click.UsageError(f"Both {paths[name][0]} and {group[0]} are given for the scope {name!r}.")
     return paths

@@ -11,9 +11,11 @@ import msgspec
 
 from questledger.entrypoints.cli.forecasting import forecast, profile_option, read_profile
 from questledger.entrypoints.cli.outputs import writing
+from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.terminal import counted
 
 if TYPE_CHECKING:
+    from questledger.adapters.files.spreadsheet import ReadOptions
     from questledger.domain.content.pack import Pack
     from questledger.domain.simulation.verdicts import Verdict
 
@@ -107,16 +109,16 @@ def export(path: Path | None, file: str) -> None:
 
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
-@click.option("--csv", "file", type=click.File("rb"), required=True, help="The edited sheet, or - for standard input.")
-@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Needed only if the sheet does not show it.")
+@click.option("--csv", "file", type=click.File("rb"), required=True, help="The edited CSV or .xlsx, or - for stdin.")
+@table_options
 @click.option("--dry-run", is_flag=True, help="List the changes, and write nothing.")
-def apply(path: Path, file: io.BufferedReader, decimal_mark: str | None, dry_run: bool) -> None:
+def apply(path: Path, file: io.BufferedReader, options: "ReadOptions", dry_run: bool) -> None:
     """Write a sheet's edited numbers into the pack at PATH, and leave all else in its files as it is."""
     from questledger.adapters.files.spreadsheet import Sheet
     from questledger.adapters.packs.csv_round_trip import HEADER, apply_numbers
 
     try:
-        edits = apply_numbers(path, Sheet(file.read(), HEADER, decimal_mark), dry_run=dry_run)
+        edits = apply_numbers(path, Sheet(file.read(), HEADER, options), dry_run=dry_run)
     except OSError as error:
         raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
     summary = f"{'Would change' if dry_run else 'Changed'} {counted(len(edits), 'number')}."

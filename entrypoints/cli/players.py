@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
+from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
 from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
+
+    from questledger.adapters.files.spreadsheet import ReadOptions
 
 
 @click.group()
@@ -23,15 +26,17 @@ def players() -> None:
 @click.argument("file", type=click.Path(path_type=Path, exists=True, dir_okay=False))
 @dry_run_option
 @reason_option
-@click.option("--decimal-mark", type=click.Choice([".", ","]), help="Settles what 1.234 and 1,234 mean in a CSV file.")
+@click.option("--replace", is_flag=True, help="Drop what earlier imports brought for the players in FILE.")
+@table_options
 @click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
 @on_target
 def import_(
-    target: Target, file: Path, dry_run: bool, reason: str | None, decimal_mark: str | None, as_json: bool
+    target: Target, file: Path, dry_run: bool, reason: str | None, replace: bool, options: "ReadOptions", as_json: bool
 ) -> None:
-    """Bring in the players in FILE, NDJSON or CSV. It pays nothing. Run it again to resume.
+    """Import the players in FILE: NDJSON, CSV or .xlsx. It pays nothing. Run it again to resume.
 
-    Each row that is not taken is named by its line, and gives exit status 1.
+    The whole file is checked first. A later file adds to an earlier one, and keeps what it does not name.
+    Each row that is not imported is named by its line, and gives exit status 1.
     """
     from questledger.adapters.files.players import PlayerFile
     from questledger.domain.content.validation.findings import escaped
@@ -40,16 +45,15 @@ def import_(
 
     if not file.is_file():
         raise click.BadParameter("It is read more than once, so it must be a file and not a pipe.", param_hint="FILE")
-    source, report = PlayerFile(file, decimal_mark), ImportReport()
+    source, report = PlayerFile(file, options), ImportReport()
 
     async def work(container: "AsyncContainer") -> None:
         await (await container.get(Packs)).get()
-        batches = (await container.get(Imports)).run(source.rows(), report, operator(), reason, dry_run=dry_run)
-        with progress("Checking" if dry_run else "Importing", [1]) as (done,):
-            async for faults in batches:
-                for line, fault in faults:
-                    click.echo(f"Line {line}: {escaped(fault)}", err=True)
-                done(source.share_read)
+        imports = await container.get(Imports)
+        with progress("Checking" if dry_run else "Importing", [1, 4]) as parts, source.checked_rows(*parts) as rows:
+            async for errors in imports.run(rows, report, operator(), reason, dry_run=dry_run, merge=not replace):
+                for line, error in errors:
+                    click.echo(f"Line {line}: {escaped(error)}", err=True)
 
     def view(report: ImportReport) -> Iterator[str]:
         yield (

@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.support.servers import ADMIN_KEY, eventually
+from tests.support.workbooks import workbook_unpacking_to
 
 PACK = {
     "items": {"gold": {}, "gems": {}},
@@ -345,6 +346,7 @@ PAST = {
     "Values in a GraphQL reply": many_values,
     "Outcomes in a scope": lambda b, n: b.upload("broad", f"{','.join(names(n))}\n{','.join('1' * n)}\n"),
     "A line of CSV, in characters": lambda b, n: b.upload("long", "a\n" + "1" * n),
+    "A workbook, unpacked": lambda b, n: b.upload("book", workbook_unpacking_to(n)),
     "Outcomes named by all definitions": lambda b, n: b.catalog(
         {f"d{at}": total("n", min(500, n - at)) for at in range(0, n, 500)}
     ),

@@ -19,6 +19,7 @@ from questledger.domain.players.changes import BalancesChanged, ContractEnded, C
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import Player
 from questledger.domain.players.rules.adjustments import EXTERNAL_ITEM, check_standing
 from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET, unmet_requirements
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS, free_slot, new_contract
@@ -36,38 +37,78 @@ _SOURCE = Source("import")
 @decides(Import)
 def import_player(pending: PendingEntry, command: Import) -> None:
     """Make a player what the command says, unless anything but a registration or an import has happened to them."""
-    player, rules, digest = pending.player, pending.rules, _digest(command)
-    if player.imported and player.imported.digest == digest:
+    player, rules, earlier = pending.player, pending.rules, pending.player.imported
+    # Release 0.1.0 left a table's zeros out of its digest.
+    if earlier and earlier.digest in (_digest(command), _digest(command, zeros=False)):
         return
-    if (entries := player.seq - 1) > (player.imported.seq if player.imported else 1):
+    merges = command.merge and earlier is not None
+    digest = _digest(command, merged=merges)
+    if (entries := player.seq - 1) > (earlier.seq if earlier else 1):
+        if earlier and earlier.digest == digest:
+            return
         raise PLAYER_HAS_PLAYED(f"The player has played here, up to entry {entries}, so nothing was imported.")
+    kept = player if merges else Player(player.player_id, player.key)
     wanted = {kind: _resolved(kind.of(command), partial(rules.asset_id, kind)) for kind in BALANCE_KINDS}
-    if external := sorted(rules.external_items.intersection(wanted[ITEM])):
+    if external := sorted(id_ for id_ in rules.external_items if wanted[ITEM].get(id_)):
         raise EXTERNAL_ITEM(f"{external[0]!r} is external: the game's own inventory holds it, so leave it out.")
-    steps = Grants.by_kind(lambda kind: _steps(kind.held_by(player), wanted[kind]) if kind in wanted else {})
+    steps = Grants.by_kind(
+        lambda kind: _steps(kind.held_by(player), kind.held_by(kept) | wanted[kind]) if kind in wanted else {}
+    )
+    named = _resolved(command.standings, rules.faction_id)
+    for id_, standing in named.items():
+        check_standing(rules, id_, standing)
+    standings = kept.standings | named
+    counts = command.completions if isinstance(command.completions, dict) else Counter(command.completions)
+    completions = kept.completions | _resolved(counts, lambda named: rules.listing(named).id)
+    completions = {id_: count for id_, count in completions.items() if count}
+    paid_ranks = _paid_ranks(rules, command.paid_ranks, named, kept)
+    kept_contracts, new_contracts = _merged_contracts(rules, kept, command.active_contracts)
+    shifts = _steps(player.standings, standings)
+    is_same_history = (completions, paid_ranks) == (player.completions, player.paid_ranks)
+    if merges and is_same_history and steps.is_empty() and not shifts and not new_contracts:
+        return
     if not steps.is_empty():
         pending.record(BalancesChanged.of(_SOURCE, steps, {}))
-    standings = _resolved(command.standings, rules.faction_id)
-    for id_, standing in standings.items():
-        check_standing(rules, id_, standing)
-    for id_ in _steps(player.standings, standings):
+    for id_ in shifts:
         shift_to(pending, id_, standings.get(id_, 0), _SOURCE)
-    counts = command.completions if isinstance(command.completions, dict) else Counter(command.completions)
-    completions = _resolved(counts, lambda named: rules.listing(named).id)
-    completions = {id_: count for id_, count in completions.items() if count}
-    pending.record(HistoryImported(digest, completions, _paid_ranks(rules, command.paid_ranks, standings)))
-    for replaced in player.contracts.values():
-        pending.record(ContractEnded(replace(replaced, status=Status.VOIDED, ended_at=pending.now)))
-    for imported in command.active_contracts:
+    pending.record(HistoryImported(digest, completions, paid_ranks))
+    for contract in player.contracts.values():
+        if contract.template_id not in kept_contracts:
+            pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
+        elif contract.template_id in rules.listings:
+            _check_not_closed(pending, contract.template_id)
+    for imported in new_contracts:
         _issue_imported(pending, imported)
 
 
-def _digest(command: Import) -> bytes:
-    """The same for the same record, in whatever order it lists things."""
+def _digest(command: Import, *, zeros: bool = True, merged: bool = False) -> bytes:
+    """The same for the same record, in whatever order it lists things. A `merged` record is not the whole player."""
+
+    def listed(part: Mapping[Any, Any] | list[str]) -> list[Any]:
+        return sorted(part if isinstance(part, list) else (each for each in part.items() if zeros or each[1]))
+
     parts = (*(kind.of(command) for kind in BALANCE_KINDS), command.standings, command.completions, command.paid_ranks)
-    listed = [sorted(part.items()) if isinstance(part, dict) else sorted(part) for part in parts]
-    contracts = sorted((each.template_id, sorted(each.progress.items())) for each in command.active_contracts)
-    return blake2b(repr((listed, contracts)).encode(), digest_size=12).digest()
+    contracts = sorted((each.template_id, listed(each.progress)) for each in command.active_contracts)
+    record = repr(([listed(part) for part in parts], contracts)).encode()
+    return blake2b(record, digest_size=12, person=b"merged" if merged else b"").digest()
+
+
+def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> tuple[set[ContentId], list[Underway]]:
+    """The templates whose contracts stay as they are, and the contracts to issue, with any progress that they keep."""
+    held = {contract.template_id: contract for contract in kept.contracts.values()}
+    staying, new = set(held), []
+    for imported in given:
+        if contract := held.pop(rules.listing(imported.template_id).id, None):
+            goals = contract.terms(rules).goals
+            before = {goal.id: done for goal, done in zip(goals, contract.progress, strict=True)}
+            targets = {goal.id: goal.target for goal in goals}
+            after = before | _resolved(imported.progress, content_id)
+            if before == {id_: min(done, targets.get(id_, done)) for id_, done in after.items()}:
+                continue
+            staying.remove(contract.template_id)
+            imported = replace(imported, progress=after)
+        new.append(imported)
+    return staying, new
 
 
 def _resolved(numbers: Mapping[Any, int], resolve: Callable[[str], ContentId]) -> dict[ContentId, int]:
@@ -83,9 +124,15 @@ def _steps(held: dict[ContentId, int], wanted: dict[ContentId, int]) -> dict[Con
 
 
 def _paid_ranks(
-    rules: Rulebook, listed: Mapping[str, list[str]], standings: dict[ContentId, int]
+    rules: Rulebook, listed: Mapping[str, list[str]], standings: dict[ContentId, int], kept: Player
 ) -> dict[ContentId, tuple[ContentId, ...]]:
-    paid = {id_: ranks_reached(rules.faction(id_), standing) for id_, standing in standings.items()}
+    paid = {id_: list(ranks) for id_, ranks in kept.paid_ranks.items()}
+    for id_, standing in standings.items():
+        faction = rules.faction(id_)
+        if id_ not in paid or standing != kept.standings.get(id_, 0):
+            # Ranks that counted as paid only because of the standing that is corrected here no longer do.
+            implied = ranks_reached(faction, kept.standings.get(id_, 0))
+            paid[id_] = ranks_reached(faction, standing) + [rank for rank in paid.get(id_, ()) if rank not in implied]
     for named, ranks in listed.items():
         id_ = rules.faction_id(named)
         for rank in map(content_id, ranks):
@@ -100,15 +147,18 @@ def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
     if any(contract.template_id == listing.id for contract in pending.player.contracts.values()):
         raise ACTIVE_CONTRACT_EXISTS(f"{listing.id!r} is listed as active twice.")
     slot = free_slot(pending, pending.rules.boards[listing.board_id])
-    if closed := [
-        each for each in unmet_requirements(pending, listing, {}) if each.kind in ("max_completions", "excludes")
-    ]:
-        raise REQUIREMENTS_UNMET(
-            f"{listing.id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed
-        )
+    _check_not_closed(pending, listing.id)
     contract = new_contract(pending, listing, slot, pending.tag)
     done = _resolved(imported.progress, content_id)
     if unknown := sorted(done.keys() - listing.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")
     progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms(pending.rules).goals)
     pending.record(ContractIssued(replace(contract, progress=progress)))
+
+
+def _check_not_closed(pending: PendingEntry, template_id: ContentId) -> None:
+    unmet = unmet_requirements(pending, pending.rules.listing(template_id), {})
+    if closed := [each for each in unmet if each.kind in ("max_completions", "excludes")]:
+        raise REQUIREMENTS_UNMET(
+            f"{template_id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed
+        )

@@ -1,4 +1,4 @@
-"""Many commands as one piece of work: imports and repairs."""
+"""What imports and repairs share: running commands in batches, and summing what they moved."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class Amounts(Struct):
 
 
 async def run_all(runner: Runner, requests: Sequence[CommandEnvelope]) -> list[Result]:
-    """Each command's result. An outage is not about any one of them, so it ends the work."""
+    """Each command's result. Raises if the database is unavailable, since every later command would fail too."""
     results = await runner.submit_all(requests)
     for result in results:
         if isinstance(result, Refusal) and result.kind is RefusalKind.UNAVAILABLE:

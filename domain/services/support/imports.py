@@ -1,4 +1,4 @@
-"""Moving many players in. A row that is already in changes nothing, so running again resumes."""
+"""Imports many players. A row that was already imported changes nothing, so running again resumes."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator
 
@@ -17,11 +17,11 @@ from questledger.domain.views.receipts import Receipt
 # A line of the file, and its player or what is wrong with it.
 Row = tuple[int, Import | str]
 
-_NUMBERS_AT_ONCE = 100_000
+_MAX_NUMBERS_PER_BATCH = 100_000
 
 
 class ImportReport(Struct):
-    """How the rows so far ended. `played` counts players who were left alone because they have played here."""
+    """Counts of the rows so far. `played` counts players who were skipped because they have played here."""
 
     imported: int = 0
     unchanged: int = 0
@@ -39,18 +39,30 @@ class Imports:
         self._log = log
 
     async def run(
-        self, rows: Iterable[Row], report: ImportReport, actor: str, reason: str | None = None, *, dry_run: bool = False
+        self,
+        rows: Iterable[Row],
+        report: ImportReport,
+        actor: str,
+        reason: str | None = None,
+        *,
+        dry_run: bool = False,
+        merge: bool = True,
     ) -> AsyncIterator[list[tuple[int, str]]]:
-        """Import rows and count them in `report`. After each batch, yields the lines that were not taken, and why."""
+        """Import rows and count them in `report`. After each batch, yields the lines that failed, and why.
+
+        With `merge`, a row keeps whatever an earlier import of that player brought and the row does not name.
+        """
         runner = self._preview.dry_run_ledger() if dry_run else self._ledger
         for batch in _batches(rows):
             good = [(line, row) for line, row in batch if isinstance(row, Import)]
-            faults = [(line, row) for line, row in batch if isinstance(row, str)]
-            report.bad += len(faults)
-            requests = [CommandEnvelope(replace(row, reason=row.reason or reason), actor) for _, row in good]
+            errors = [(line, row) for line, row in batch if isinstance(row, str)]
+            report.bad += len(errors)
+            requests = [
+                CommandEnvelope(replace(row, reason=row.reason or reason, merge=merge), actor) for _, row in good
+            ]
             for (line, _), result in zip(good, await run_all(runner, requests), strict=True):
                 if isinstance(result, Refusal):
-                    faults.append((line, result.detail))
+                    errors.append((line, result.detail))
                     report.played += (played := result.code == PLAYER_HAS_PLAYED.name)
                     report.bad += not played
                 elif isinstance(result, Receipt):
@@ -58,7 +70,7 @@ class Imports:
                     if not result.replayed:
                         report.imported += 1
                         report.moved.take_in(result)
-            yield sorted(faults)
+            yield sorted(errors)
         if not dry_run:
             counts = {name: getattr(report, name) for name in ("imported", "unchanged", "played", "bad")}
             self._log.event("import_finished", actor=actor, reason=reason, **counts)
@@ -71,7 +83,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
         batch.append((line, row))
         if isinstance(row, Import):
             numbers += len(row.completions) + len(row.items) + len(row.skill_xp) + len(row.standings)
-        if len(batch) == COMMANDS_AT_ONCE or numbers >= _NUMBERS_AT_ONCE:
+        if len(batch) == COMMANDS_AT_ONCE or numbers >= _MAX_NUMBERS_PER_BATCH:
             yield batch
             batch, numbers = [], 0
     if batch:

@@ -62,6 +62,16 @@ def test_templates_come_from_a_file_and_errors_name_their_place(run, tmp_path):
     assert "no file gone.csv" in run("import", "season.csv", "--scope", "nfl", "--game", "g=gone.csv", status=2)
 
 
+def test_the_chains_of_a_fit_are_imported_together(run, tmp_path):
+    for n in (1, 2):
+        (tmp_path / f"{n}.csv").write_text(f"lp__,é\n-9,80\n# Adaptation terminated\n-1,{n}\n", "cp1252")
+
+    run("import", "1.csv", "2.csv", "--scope", "fit", "--game", "g=2.csv", "--game", "g=1.csv", "--encoding", "cp1252")
+
+    assert run("export", "--scope", "fit", "--outcome", "é").split() == ["é", "1", "2"]
+    assert run("export", "--scope", "g", "--outcome", "é").split() == ["é", "2", "1"]
+
+
 def test_a_url_chooses_clickhouse(run, tmp_path):
     elsewhere = ("--outcomes-url", f"chdb://{tmp_path / 'clickhouse'}")
 

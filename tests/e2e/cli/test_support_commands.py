@@ -60,6 +60,24 @@ def test_an_import_names_bad_rows_keeps_its_log_and_is_safe_to_repeat(run):
     assert "Checked 2 logged entries against the journal: no" in run("audit", "verify", "--log", log).stdout
 
 
+def test_a_second_file_adds_to_the_first_and_a_doubtful_one_imports_nothing(run):
+    Path("items.csv").write_text(
+        "player_id,items.iron\n" + "".join(f"n{n},1\n" for n in range(600)) + "é,5\n", "cp1252"
+    )
+    Path("standings.csv").write_text("player_id,items.iron,standings.guild\né,,7\n", "utf-8")
+
+    def held():
+        player = json.loads(run("players", "export", "é").stdout)["player"]
+        return player["items"], player["standings"]
+
+    assert "Line 602 is not UTF-8" in run("players", "import", "items.csv", status=1).stderr
+    assert "Imported 601 players" in run("players", "import", "items.csv", "--encoding", "cp1252").stdout
+    run("players", "import", "standings.csv")
+    assert held() == ({"iron": 5}, {"guild": 7})
+    run("players", "import", "standings.csv", "--replace")
+    assert held() == ({"iron": 0}, {"guild": 7})
+
+
 def test_a_wrong_reward_is_paused_repaired_and_explained(run):
     repair = ("contracts", "repair", "hunt", "--pack-version", "1", "--reverse")
 

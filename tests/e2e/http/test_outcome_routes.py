@@ -96,12 +96,21 @@ async def test_an_export_uploads_as_a_new_version_and_the_old_one_can_be_pruned(
     assert (await client.get("/contexts/g1/export?outcome_id=margin")).text == "margin\r\n3\r\n7\r\n-1\r\n-4\r\n"
 
 
+async def test_the_files_of_a_form_are_joined_as_chains(client):
+    chains = [f"lp__,é\n-9,80\n# Adaptation terminated\n-1,{n}\n".encode("cp1252") for n in (1, 2)]
+
+    for route, scope in (("contexts", "one"), ("seasons", "two")):
+        await client.post(f"/{route}/{scope}?encoding=cp1252", files=[(scope, chain) for chain in chains])
+
+        assert (await client.get(f"/contexts/{scope}/export?outcome_id=é")).text.split() == ["é", "1", "2"]
+
+
 async def test_a_bad_upload_publishes_nothing(client, monkeypatch):
     form = {"content-type": "multipart/form-data; boundary=x"}
     cut = b'--x\r\ncontent-disposition: form-data; name="nfl"\r\n\r\n' + SEASON
     replies = [
         await client.post("/contexts/nfl", content=SEASON, headers={"content-length": "999"}),
-        await client.post("/contexts/nfl", files={"file": SEASON}),
+        await client.post("/contexts/nfl", files={"file": SEASON, "ignore": (None, "team")}),
         await client.post("/seasons/nfl", content=cut, headers=form),
         await client.post("/seasons/nfl", files={"nfl": SEASON, "g1": b"a\nx\n1\n"}),
     ]

@@ -1,18 +1,26 @@
+from datetime import date
+
 import pytest
 
-from questledger.adapters.files.players import MAX_LINE_BYTES, PlayerFile
+from questledger.adapters.files.players import PlayerFile
+from questledger.adapters.files.spreadsheet import ReadOptions
+from questledger.adapters.files.text import MAX_LINE_CHARS
 from questledger.domain.players.commands import Import, Underway
+from questledger.domain.refusals import Refused
 from tests.support.local_game import refused
+from tests.support.workbooks import workbook
 
 RECORD = Import(
     "007", {"gold": 1200}, {}, {"guild": -5}, {"intro": 1}, {"guild": ["a", "b"]}, [Underway("hunt", {"k": 2})]
 )
+GOLD = "player_id,items.gold\n"
 HEADER = "player_id,items.gold,standings.guild,completions.intro,paid_ranks.guild,active.dash,progress.hunt.k\n"
 
 
-def rows(tmp_path, content):
+def rows(tmp_path, content, **options):
     (path := tmp_path / "players").write_bytes(content.encode() if isinstance(content, str) else content)
-    return list(PlayerFile(path).rows())
+    with PlayerFile(path, ReadOptions(**options)).checked_rows() as found:
+        return list(found)
 
 
 @pytest.mark.parametrize(
@@ -23,28 +31,92 @@ def rows(tmp_path, content):
         "Active.Dash;Progress.Hunt.K\r\n007;1.200,00;(5);TRUE;a | b;FALSE;2\r\n;;;\r\n",
         '\ufeff\n{"player_id":"007","items":{"gold":1200.0},"standings":{"guild":"-5"},"completions":{"intro":1},'
         '"paid_ranks":{"guild":["a","b"]},"active_contracts":[{"template_id":"hunt","progress":{"k":2}}]}\r\n\n',
+        workbook(Notes=[["Read me"]], Old=[HEADER.strip().split(","), [(7, "000"), 1200.0, -5, True, "a;b", None, 2]]),
     ],
+    ids=["plain", "semicolons", "ndjson", "workbook"],
 )
 def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
     assert [row for _, row in rows(tmp_path, content)] == [RECORD]
 
 
 def test_every_bad_row_of_a_table_is_named_and_the_rest_are_read(tmp_path):
-    found = rows(tmp_path, HEADER + "a,1.5\nb,lots\nc,-1\nd,1,,,,,,stray\n7.65612E+16,1\ne,1\n e,2\nf,#N/A\nTotal,9\n")
+    found = rows(tmp_path, GOLD + "a,1.5\nb,lots\nc,-1\n#N/A,1\ne,1\n e,2\nf,#N/A\nTotal,9\n")
 
-    causes = ["not a whole number", "not a number", ">= 0", "under no column", "rounded", "'e'", "already on line 7"]
-    causes += ["not a whole number", "footer"]
-    assert [line for line, _ in found] == list(range(2, 11))
+    causes = ["not a whole number", "not a number", ">= 0", "missing value", "'e'", "already on line 6"]
+    causes += ["not a number", "footer"]
+    assert [line for line, _ in found] == list(range(2, 10))
     assert all(cause in str(row) for cause, (_, row) in zip(causes, found, strict=True))
-    assert [line for line, row in found if isinstance(row, Import)] == [7]
+    assert [line for line, row in found if isinstance(row, Import)] == [6]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (GOLD + "a,1\nb,12.000\n", "Line 3, column 'items.gold': '12.000' could have decimals or thousands"),
+        (GOLD + "a,5.0\nb,12.000\n", "Line 3.*decimals or thousands"),
+        ("player_id;items.gold\na;2.5\nb;12.000\n", "Line 3.*decimals or thousands"),
+        ("player_id;items.gold\n1,0;2\nb;12.000\n", "Line 3.*decimals or thousands"),
+        ("player_id;items.gold\na;1.200.000\nb;1,200,000\n", "Line 3.*decimal mark is ','"),
+        (GOLD + "a,1\nb,1.23457E+11\n", "Line 3.*rounded"),
+        (GOLD + "a,1\n7.65612E+16,1\n", "Line 3.*rounded the player id"),
+        (GOLD + "a,1\nb,1,200\n", "Line 3 has 3 cells"),
+        ("player_id,items.gold,items.ore\na,1,2\nb,1", "Line 3 has 2 cells.*cut short"),
+        (GOLD + 'a,1\n"b,2\nc",3\n', "Line 3.*several lines"),
+        ((GOLD + "".join(f"p{n},1\n" for n in range(4000)) + "é,1\n").encode("cp1252"), "Line 4002 is not UTF-8"),
+        (b'{"player_id":"a"}\n{"player_id":"\xe9"}\n', "Line 2 is not UTF-8"),
+        (workbook(Old=[["player_id"], ["a"], [76561197960287930]]), "Line 3.*rounded the player id"),
+        (workbook(Old=[["player_id"], ["a"], [date(2030, 3, 1)]]), "Line 3.*made it a date"),
+    ],
+    ids=lambda value: value[-24:] if isinstance(value, str) else "bytes",
+)
+def test_a_file_whose_reading_is_in_doubt_is_refused_before_any_row_is_given(tmp_path, content, cause):
+    (path := tmp_path / "players").write_bytes(content.encode() if isinstance(content, str) else content)
+
+    with pytest.raises(Refused, match=cause), PlayerFile(path).checked_rows():
+        pytest.fail("Rows were given.")
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "gold"),
+    [
+        (["12.000"], {"decimal_mark": ","}, [12_000]),
+        (["12.000"], {"decimal_mark": "."}, [12]),
+        (["12.000", "1.200.000"], {}, [12_000, 1_200_000]),
+        (["12,000", "5.0", "1.2345E+4", "0"], {}, [12_000, 5, 12_345, 0]),
+        (["9007199254740991.0"], {}, [2**53 - 1]),
+    ],
+)
+def test_a_number_is_read_once_its_meaning_is_settled(tmp_path, cells, options, gold):
+    content = "player_id;items.gold\n" + "".join(f"p{n};{cell}\n" for n, cell in enumerate(cells))
+
+    assert [row.items["gold"] for _, row in rows(tmp_path, content, **options)] == gold
+
+
+@pytest.mark.parametrize("footer", ["Summe,30", "Total (2 players),31", "Alle Spieler,30", "Exported by Kim,"])
+def test_a_footer_is_not_a_player(tmp_path, footer):
+    *players, (line, error) = rows(tmp_path, f"{GOLD}p1,10\np2,20\n{footer}\n")
+
+    assert [row.player_id for _, row in players] == ["p1", "p2"]
+    assert line == 4 and "footer" in error
+
+
+@pytest.mark.parametrize("last", ["p3,30", "summer,7", "Total War,7", "p3,"])
+def test_a_player_who_resembles_a_footer_is_imported(tmp_path, last):
+    assert all(isinstance(row, Import) for _, row in rows(tmp_path, f"{GOLD}p1,10\np2,20\n{last}\n"))
 
 
 def test_every_bad_line_of_json_is_named_and_the_rest_are_read(tmp_path):
-    lines = [b'{"player_id":"a","gold":1}', b'{"player_id":', b" " * MAX_LINE_BYTES * 2, b'{"player_id":"\xff"}']
+    lines = [
+        b'{"player_id":"a","gold":1}',
+        b'{"player_id":',
+        b" " * MAX_LINE_CHARS * 2,
+        b'{"player_id":"c","items":{"a":1,"a":2}}',
+    ]
+    lines.append(b'{"player_id":"d","items":{"gold":"12.000"}}')
 
     found = rows(tmp_path, b"\n".join([*lines, b'{"player_id":"b"}']))
 
-    assert [(line, isinstance(row, str)) for line, row in found] == [(1, 1), (2, 1), (3, 1), (4, 1), (5, 0)]
+    assert [(line, isinstance(row, str)) for line, row in found] == [(1, 1), (2, 1), (3, 1), (4, 1), (5, 1), (6, 0)]
 
 
 @pytest.mark.parametrize("content", ["player_id,gold\na,1\n", "player_id,items.a,Items.A\n", "name\na\n", "", "[{}]"])

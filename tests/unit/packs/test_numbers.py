@@ -8,6 +8,7 @@ from questledger.adapters.files.spreadsheet import Sheet
 from questledger.adapters.packs import PACK_FORMAT, SAMPLE_PACK
 from questledger.adapters.packs.csv_round_trip import HEADER, apply_numbers, export_numbers
 from questledger.domain.refusals import Refused
+from tests.support.workbooks import workbook
 
 PACK = """# Café 🙂 10
 items: {Gold: {meta: {size: 10}}, 007: }
@@ -104,3 +105,25 @@ def test_a_faulty_sheet_changes_nothing(pack, row, cause):
     with pytest.raises(Refused, match=cause):
         apply(pack, f"path,value,exported\ntemplates.b.weight,3,\n{row}")
     assert pack.read_text(encoding="utf-8") == PACK
+
+
+def test_a_workbook_is_applied(pack):
+    edits = apply_numbers(pack, Sheet(workbook(Numbers=[["path", "value"], [GOLD, 1200]]), HEADER))
+
+    assert [edit.text for edit in edits] == ["1200"] and "GOLD: 1200" in pack.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("12.000,10,\n", "decimals or thousands"),
+        ("1.23457E+11,10,\n", "rounded"),
+        ("1,200,,\n", "has 5 cells"),
+        ("12", "cut short"),
+    ],
+)
+def test_a_number_that_may_be_misread_changes_nothing(pack, row, cause):
+    with pytest.raises(Refused, match=f"Line 3.*{cause}"):
+        apply(pack, f"path,value,exported,note\ntemplates.b.weight,3,10,\n{GOLD},{row}")
+
+    assert pack.read_text("utf-8") == PACK

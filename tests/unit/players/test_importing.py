@@ -114,3 +114,55 @@ def test_a_bad_record_registers_nobody(game, fields, code):
         game.run(replace(RECORD, player_id="new", **fields))
     with refused("player_not_found"):
         game.player("new")
+
+
+PARTS = [
+    c.Import(PLAYER, paid_ranks={"guild": ["hero"]}, merge=True),
+    c.Import(PLAYER, {"gold": 5}, merge=True),
+    c.Import(PLAYER, active_contracts=[c.Underway("hunt", {"kills": 4})], merge=True),
+    c.Import(PLAYER, standings={"guild": 50}, completions=["intro"], merge=True),
+    c.Import(PLAYER, {"ore": 2}, active_contracts=[c.Underway("hunt")], merge=True),
+]
+
+
+def test_merged_imports_keep_what_the_earlier_ones_brought_and_are_safe_to_repeat(game):
+    assert not any(game.run(part).replayed for part in PARTS)
+
+    assert all(game.run(part).replayed for part in PARTS)
+    assert (game.me.items, game.me.standings) == ({"gold": 5, "ore": 2}, {"guild": 50})
+    assert game.me.active_contracts[0].objectives["kills"].current == 4 and game.offers() == ["sequel"]
+    assert [each.rank for each in game.shift("guild", 45).rank_rewards] == ["legend"]
+    assert game.run(PARTS[-1]).replayed
+
+
+def test_a_merged_import_corrects_what_it_names(game):
+    game.run(RECORD)
+
+    game.run(c.Import(PLAYER, {"gold": 0}, {}, {"guild": 10}, {}, {}, [c.Underway("hunt", {"kills": 1})], merge=True))
+
+    assert (game.me.items, game.me.skill_xp) == ({"gold": 0}, {"combat": 9})
+    assert game.me.active_contracts[0].objectives["kills"].current == 1
+    assert [each.rank for each in game.shift("guild", 70).rank_rewards] == ["friend"]
+
+
+def test_a_record_that_was_merged_can_then_replace_the_whole_import(game):
+    game.run(RECORD)
+    game.run(PARTS[-1])
+
+    game.run(replace(PARTS[-1], merge=False))
+
+    assert (game.me.items, game.me.skill_xp) == ({"gold": 0, "ore": 2}, {"combat": 0})
+
+
+def test_a_merged_completion_cannot_close_a_contract_that_is_active(game):
+    game.run(c.Import(PLAYER, active_contracts=[c.Underway("intro")]))
+
+    with refused("requirements_unmet"):
+        game.run(c.Import(PLAYER, completions=["intro"], merge=True))
+
+
+def test_zeros_do_not_make_a_record_new(game):
+    game.run(RECORD)
+    game.report("kill")
+
+    assert game.run(replace(RECORD, items={"gold": 5, "ore": 0}, merge=True)).replayed

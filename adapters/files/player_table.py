@@ -1,0 +1,138 @@
+"""A table of players, with a column for each item, skill, standing and so on, as import commands."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import msgspec
+
+from questledger.adapters.files.footers import PlayerFooters
+from questledger.adapters.files.layout import column_key
+from questledger.adapters.files.numbers import NUMBER_LIKE, NumberReader
+from questledger.adapters.files.spreadsheet import Sheet, original_text
+from questledger.adapters.files.text import UNREADABLE_TABLE
+from questledger.domain.content.values import content_id
+from questledger.domain.players.commands import Import
+from questledger.domain.services.support.imports import Row
+
+NUMBER_GROUPS = ("items", "skill_xp", "standings", "completions")
+_GROUPS = (*NUMBER_GROUPS, "paid_ranks", "active", "progress")
+# What a spreadsheet makes of an id that looks like a long number or a date.
+_CONVERTED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d{4}-\d\d-\d\dT00:00:00")
+_FAILED_LOOKUP = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)|NULL|\\N")
+
+
+class _Column(NamedTuple):
+    """A column's position, its name as written, and the parts of that name: `items.gold` is a group and an id."""
+
+    position: int
+    name: str
+    group: str
+    id: str
+
+
+def table_rows(sheet: Sheet) -> Iterator[Row]:
+    """Each row's player, or what is wrong with that row alone. Raises a fault that puts other rows in doubt."""
+    columns = _columns(sheet)
+    id_column = columns.pop(("player_id", ""))
+    ranks = [column for column in columns.values() if column.group == "paid_ranks"]
+    counts = [column for column in columns.values() if column.group != "paid_ranks"]
+    unnamed = [position for position, name in enumerate(sheet.header) if not name]
+    reader = sheet.number_reader({column.name for column in counts}, whole_only=True)
+    footers, previous_line = PlayerFooters(), sheet.header_line
+    for (line, cells), (next_line, _) in pairwise(chain(sheet.rows(), [(0, [])])):
+        player_id = original_text(cells[id_column.position].strip())
+        _check_row(line, player_id, [cells[position] for position in unnamed if position or not cells[0].isdecimal()])
+        numbers, error = _numbers(reader, counts, line, cells)
+        is_footer = footers.is_footer(
+            player_id,
+            {column.name: number for column, number in numbers.items()},
+            is_bare=not any(cells[column.position].strip() for column in columns.values()),
+            is_set_apart=not next_line or line > previous_line + 1,
+        )
+        if is_footer:
+            error = f"{player_id[:40]!r} looks like a footer. If it is a player, import them from NDJSON."
+        else:
+            previous_line = line
+        if _FAILED_LOOKUP.fullmatch(player_id):
+            error = f"{player_id[:40]!r} is a missing value, and not a player id."
+        paid = {column.id: names for column in ranks if (names := _rank_ids(cells[column.position]))}
+        yield line, error or _command(player_id, numbers, paid)
+
+
+def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
+    columns: dict[tuple[str, str], _Column] = {}
+    for position, name in enumerate(sheet.header):
+        if not name:
+            continue
+        group, _, id_ = name.partition(".")
+        group, id_ = column_key(group), content_id(id_)
+        well_named = group in _GROUPS and id_ and (group != "progress" or "." in id_)
+        if not (well_named or (group, id_) == ("player_id", "")):
+            raise UNREADABLE_TABLE(
+                f"Line {sheet.header_line} has the column {name!r}. Columns are player_id, items.ITEM, skill_xp.SKILL, "
+                "standings.FACTION, completions.TEMPLATE, paid_ranks.FACTION, active.TEMPLATE and "
+                "progress.TEMPLATE.OBJECTIVE."
+            )
+        if (group, id_) in columns:
+            raise UNREADABLE_TABLE(f"Line {sheet.header_line} names the column {name!r} twice.")
+        columns[group, id_] = _Column(position, name, group, id_)
+    return columns
+
+
+def _check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:
+    if stray := next(filter(str.strip, unnamed_cells), None):
+        raise UNREADABLE_TABLE(f"Line {line}: the cell {stray[:40]!r} is under no column name.", line=line)
+    if "\n" in player_id or "\r" in player_id:
+        raise UNREADABLE_TABLE(f"Line {line}: the player id runs over several lines. Check its quotes.", line=line)
+    if _CONVERTED_ID.fullmatch(player_id):
+        raise UNREADABLE_TABLE(
+            f"Line {line}: a spreadsheet has rounded the player id {player_id[:40]!r}, or made it a date. "
+            "Export the ids again, into a column of text.",
+            line=line,
+        )
+
+
+def _numbers(
+    reader: NumberReader, columns: list[_Column], line: int, cells: list[str]
+) -> tuple[dict[_Column, int], str | None]:
+    """The numbers in a row, and what is wrong with the first cell that holds something else."""
+    numbers, error = {}, None
+    for column in columns:
+        cell = cells[column.position].strip()
+        if cell.isdecimal() and len(cell) < 20:
+            numbers[column] = int(cell)
+        # NULL is how a database writes nothing. #N/A and NaN are look-ups that failed, and zero would lose a balance.
+        elif cell and cell.lower() != "null":
+            if (number := reader.whole_number(cell, line, column.name)) is not None:
+                numbers[column] = number
+            elif error is None:
+                kind = "a whole number" if NUMBER_LIKE.fullmatch(cell) else "a number"
+                error = f"Column {column.name!r}: {cell[:40]!r} is not {kind}."
+    return numbers, error
+
+
+def _rank_ids(cell: str) -> list[str]:
+    return [] if cell.strip() == "NULL" else [rank for rank in map(str.strip, re.split("[,;|]", cell)) if rank]
+
+
+def _command(player_id: str, numbers: dict[_Column, int], paid_ranks: dict[str, list[str]]) -> Import | str:
+    record: dict[str, Any] = {"player_id": player_id, "paid_ranks": paid_ranks}
+    progress: dict[str, dict[str, int]] = {}
+    active = {}
+    for column, number in numbers.items():
+        if column.group in NUMBER_GROUPS:
+            record.setdefault(column.group, {})[column.id] = number
+            continue
+        template_id = column.id
+        if column.group == "progress":
+            template_id, _, objective_id = column.id.rpartition(".")
+            progress.setdefault(template_id, {})[objective_id] = number
+        if number:
+            active[template_id] = True
+    record["active_contracts"] = [{"template_id": id_, "progress": progress.get(id_, {})} for id_ in active]
+    try:
+        return msgspec.convert(record, Import)
+    except msgspec.ValidationError as error:
+        return f"{error}."
