@@ -13,57 +13,46 @@ from questledger.domain.players.commands import kind_of
 from questledger.domain.ports.ledger import AuditEvent
 from questledger.domain.views.journal import contract_step, totals_of, undone
 
-_encode = msgspec.json.Encoder(enc_hook=str).encode
+_encoder = msgspec.json.Encoder(enc_hook=str)
 
 
 class _Lines:
-    """A structlog logger that holds lines until flushed, so that a whole commit costs one write."""
+    """A structlog logger that writes each event as a line."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
-        self._held = bytearray()
 
     def info(self, line: bytes) -> None:
-        self._held += line
-        self._held += b"\n"
+        self._write(line + b"\n")
 
     error = info
-
-    def flush(self) -> None:
-        held, self._held = self._held, bytearray()
-        if held:
-            self._write(bytes(held))
 
 
 def _render(_: object, level: str, event: MutableMapping[str, Any]) -> bytes:
     event["level"] = level
-    return _encode(event)
+    return _encoder.encode(event)
 
 
 class StructlogAuditLog:
     """Writes the events that docs/audit.md describes."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
-        self._lines = _Lines(write)
+        self._write, lines = write, _Lines(write)
         wrapper = structlog.make_filtering_bound_logger("info")
-        self._log = structlog.wrap_logger(self._lines, [_render], wrapper).bind()
-        self._failures = structlog.wrap_logger(
-            self._lines, [structlog.processors.format_exc_info, _render], wrapper
-        ).bind()
+        self._log = structlog.wrap_logger(lines, [_render], wrapper).bind()
+        self._failures = structlog.wrap_logger(lines, [structlog.processors.format_exc_info, _render], wrapper).bind()
 
     def commands(self, events: Sequence[AuditEvent]) -> None:
-        now = datetime.now(UTC)
-        for event in events:
-            self._log.info("command", **_fields(event, now))
-        self._lines.flush()
+        # These are nearly all of the log, so a whole commit is encoded in one call and written at once.
+        if events:
+            now = datetime.now(UTC)
+            self._write(_encoder.encode_lines([_fields(event, now) for event in events]))
 
     def event(self, event: str, **fields: Any) -> None:
         self._log.info(event, timestamp=datetime.now(UTC), **fields)
-        self._lines.flush()
 
     def exception(self, error: BaseException, **fields: Any) -> None:
         self._failures.error("failure", timestamp=datetime.now(UTC), exc_info=error, **fields)
-        self._lines.flush()
 
 
 def _fields(event: AuditEvent, now: datetime) -> dict[str, Any]:
@@ -99,4 +88,5 @@ def _fields(event: AuditEvent, now: datetime) -> dict[str, Any]:
             fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
         elif entry.changes and isinstance(last := entry.changes[-1], ContractReversed):
             fields["reversal"] = undone(event.key, last)
+    fields["event"], fields["level"] = "command", "info"
     return fields

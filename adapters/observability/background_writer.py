@@ -7,7 +7,7 @@ from typing import Protocol
 
 MAX_PENDING_BYTES = 16 * 2**20
 # Each write makes the event loop give up the GIL, so a busy process collects lines for this long between writes.
-_COLLECT_S = 0.02
+_COLLECT_S = 0.05
 # At exit, how long to wait for a stream that takes nothing, and how long to wait in all.
 _STALL_S = 3
 _CLOSE_S = 15
