@@ -1,4 +1,4 @@
-"""`make bench` runs every section; `make bench ARGS="ledger --nakama http://127.0.0.1:7350"` runs one."""
+"""`make bench` runs every section; `make bench ARGS="ledger --nakama PATH"` runs one."""
 
 import subprocess
 import sys

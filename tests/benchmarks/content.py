@@ -82,12 +82,14 @@ def events(ours, database_url, options):
             "single": rate_of(ours.port, list(map(one_event, ours.ids))),
         }
         rounds.append(figures | {"tens": batched(10), "ones": batched(1)})
-    counted = scalar(database_url, "SELECT sum((progress ->> 0)::bigint) FROM contract_instance")
+    counted = scalar(
+        database_url, "SELECT sum((convert_from(progress, 'UTF8')::json ->> 0)::bigint) FROM contract_instance"
+    )
     assert counted == scalar(database_url, "SELECT count(*) FROM claim") == next(_numbers)
     print(f"{counted:,} events acknowledged, and each counted once")
     figures = medians(rounds)
     report("Events in batches of 1,000, ten to a player", figures["tens"], "events/s", at_least=30_000)
-    report("Events in batches of 1,000, one to a player", figures["ones"], "events/s")
+    report("Events in batches of 1,000, one to a player", figures["ones"], "events/s", at_least=30_000)
     report("Single-event requests, 64 connections", figures["single"], "requests/s")
     report("Single events, against completions", figures["single"] / figures["completions"], "x", at_least=1)
 

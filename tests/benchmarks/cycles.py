@@ -1,17 +1,22 @@
-"""The cycle that is compared: issue a contract, then complete it for two items, a skill and a reputation change."""
+"""The work that is compared.
 
-import base64
-import json
+The plain cycle issues a contract, then completes it for two items, a skill and a reputation change. The mix gives a
+veteran of the sample pack a contract with a rolled reward, reports its event, and completes it for a roll on a table.
+"""
+
 import os
 import re
 import subprocess
 import uuid
+from itertools import count
 from pathlib import Path
-from urllib.parse import urlsplit
 
+import msgspec
+
+from questledger.adapters.packs import SAMPLE_PACK, read_pack
 from questledger.adapters.postgres.embedded.session import postgres_program
 from tests.benchmarks.harness import Players, batch, run_all, scalar
-from tests.benchmarks.load import drive, request
+from tests.benchmarks.load import request
 
 BASELINE = Path(__file__).with_name("baseline")
 PLAYERS = 10_000
@@ -25,18 +30,59 @@ templates:
     reward: {items: {iron: 3, herb: 1}, skill_xp: {combat: 50}, reputation: {guild: 5}}
 """
 
+_SAMPLE = msgspec.to_builtins(read_pack(SAMPLE_PACK))
+_PARTS = [f"part_{n}" for n in range(40)]
+VETERAN = {
+    "items": dict.fromkeys([id_ for id_, item in _SAMPLE["items"].items() if not item.get("external")] + _PARTS, 250),
+    "skill_xp": dict.fromkeys(_SAMPLE["skills"], 20_000),
+    "standings": {"dockers": 200, "wardens": 100, "nightjars": -40},
+    "completions": {id_: 1 if "max_completions" in each else 80 for id_, each in _SAMPLE["templates"].items()},
+}
+
 contract_id = re.compile(rb'"contract_instance_id":"([^"]+)"').search
+_event_ids = count()
+
+
+def mixed_pack():
+    """The sample pack, with the template and the 100-entry table that the mix plays."""
+    entries = [{"weight": n, "items": {_PARTS[n % 40]: {"min": 1, "max": 3}}} for n in range(1, 101)]
+    reward = {"items": {"credits": {"min": 20, "max": 40}}, "skill_xp": {"piloting": 10}, "reputation": {"wardens": 2}}
+    salvage = {
+        "board": "bounties",
+        "requires": {"completed": ["intro"]},
+        "objectives": {"strip": {"event": "wreck_stripped"}},
+        "reward": reward | {"tables": ["hold"]},
+    }
+    return _SAMPLE | {
+        "items": _SAMPLE["items"] | {id_: {} for id_ in _PARTS},
+        "reward_tables": _SAMPLE["reward_tables"] | {"hold": {"entries": entries}},
+        "templates": _SAMPLE["templates"] | {"salvage": salvage},
+        "expectations": {},
+    }
 
 
 class Questledger:
     """Scripts for our server, which count the cycles that it acknowledged."""
 
-    def __init__(self, port, players=PLAYERS):
-        self.port, self.cycles = port, 0
+    def __init__(self, port, players=PLAYERS, *, veterans=False):
+        self.port, self.cycles, self._entries_a_cycle = port, 0, 3 if veterans else 2
         ids = [str(uuid.uuid4()) for _ in range(players)]
-        run_all(port, [{"type": "register", "player_id": id_} for id_ in ids])
+        # A veteran also has two other contracts under way.
+        active = [{"template_id": "heavy_freight"}, {"template_id": "fill_the_lamps"}]
+        first = {"type": "import", **VETERAN, "active_contracts": active} if veterans else {"type": "register"}
+        run_all(port, [first | {"player_id": id_} for id_ in ids])
         self.ids = [id_.encode() for id_ in ids]
         self.players = Players(self.ids)
+
+    def mix(self, running):
+        while running:
+            player = self.players.take()
+            issued = yield request(b"POST", b"/v1/players/%s/contracts" % player, b'{"template_id":"salvage"}')
+            event = b'{"events":[{"id":"e%d","type":"wreck_stripped"}]}' % next(_event_ids)
+            yield request(b"POST", b"/v1/players/%s/events" % player, event)
+            yield request(b"POST", b"/v1/players/%s/contracts/%s/complete" % (player, contract_id(issued)[1]))
+            self.cycles += 1
+            self.players.give(player)
 
     def cycle(self, running):
         while running:
@@ -66,47 +112,12 @@ class Questledger:
 
     def check_rows(self, database_url):
         """Every acknowledged cycle is stored, and paid, exactly once."""
-        for count in (
+        for query in (
             "count(*) FROM contract_instance WHERE status = 'completed'",
-            "count(*) FROM reputation_delta",
-            "(count(*) - (SELECT count(*) FROM player)) / 2.0 FROM journal",
+            "count(DISTINCT (player, seq)) FROM reputation_delta WHERE seq > 1",
+            f"count(*) / {self._entries_a_cycle}.0 FROM journal WHERE seq > 1",
         ):
-            assert (stored := scalar(database_url, f"SELECT {count}")) == self.cycles, (count, stored, self.cycles)
-
-
-class Nakama:
-    """Scripts for a Nakama on loopback that has its default keys and the RPCs of baseline/rpcs.lua."""
-
-    def __init__(self, url):
-        assert urlsplit(url).hostname in ("127.0.0.1", "localhost"), "load goes to loopback only"
-        self.port, ids, left = urlsplit(url).port, [], iter(range(PLAYERS))
-        basic = b"authorization: Basic %s\r\n" % base64.b64encode(b"defaultkey:")
-
-        def register(running):
-            for _ in left:
-                body = b'{"id":"%s"}' % str(uuid.uuid4()).encode()
-                token = json.loads(
-                    (yield request(b"POST", b"/v2/account/authenticate/custom?create=true", body, basic))
-                )
-                ids.append(json.loads(base64.urlsafe_b64decode(token["token"].split(".")[1] + "=="))["uid"].encode())
-
-        drive(self.port, 16, register)
-        self.players = Players(ids)
-
-    def cycle(self, running):
-        while running:
-            player = self.players.take()
-            # The reply to `issue` is the body that `complete` takes.
-            yield self._rpc(b"complete", (yield self._rpc(b"issue", b'{"player":"%s"}' % player)))
-            self.players.give(player)
-
-    def standing(self, running):
-        while running:
-            self.players.give(player := self.players.take())
-            yield self._rpc(b"standing", b'{"player":"%s"}' % player)
-
-    def _rpc(self, name, body):
-        return request(b"POST", b"/v2/rpc/%s?http_key=defaulthttpkey&unwrap" % name, body, b"")
+            assert (stored := scalar(database_url, f"SELECT {query}")) == self.cycles, (query, stored, self.cycles)
 
 
 class BareSql:

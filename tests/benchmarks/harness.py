@@ -14,6 +14,7 @@ import psycopg
 
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from tests.benchmarks.load import drive, request
+from tests.support.clusters import Postgres
 
 
 def parser(description):
@@ -25,9 +26,11 @@ def parser(description):
 
 
 @contextmanager
-def workbench(database_url=None):
-    """A scratch folder, and the connection string of a PostgreSQL server."""
+def workbench(database_url=None, *, tcp=False):
+    """A scratch folder, and the connection string of a PostgreSQL server: with `tcp`, one that a peer can reach too."""
     with tempfile.TemporaryDirectory(prefix="questledger-bench-") as folder, ExitStack() as stack:
+        if tcp and not database_url:
+            database_url = stack.enter_context(Postgres(Path(folder, "postgres"))).url
         postgres = database_url or stack.enter_context(embedded_postgres(Path(folder, "data")))
         version, fsync, commit = (
             scalar(postgres, f"SHOW {name}") for name in ("server_version", "fsync", "synchronous_commit")

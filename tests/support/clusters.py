@@ -24,6 +24,7 @@ _SETTINGS = (
     "unix_socket_directories=",
     "shared_buffers=256MB",
     "max_wal_size=2GB",
+    "max_connections=200",
 )
 
 

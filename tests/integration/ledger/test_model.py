@@ -130,6 +130,6 @@ async def check_books(sides, player_id):
         for entry, lines in zip(journal, chapters, strict=True):
             total.update(getattr(entry, field))
             for line in lines:
-                if line.unit == field.removesuffix("s"):
-                    told[line.subject_id] += line.amount
+                if line.asset and line.asset.kind.field == field and not line.is_external:
+                    told[line.asset.id] += line.amount
         assert dict(total) == dict(told) == held
