@@ -3,7 +3,6 @@
 ALTER TABLE player
     DROP CONSTRAINT player_pkey,
     DROP CONSTRAINT player_player_id_key,
-    DROP COLUMN previous_head,
     ALTER COLUMN state TYPE bytea USING convert_to(state::text, 'UTF8'),
     ADD COLUMN partition integer NOT NULL DEFAULT 0;
 ALTER TABLE player ALTER COLUMN partition DROP DEFAULT, ADD PRIMARY KEY (key, partition);

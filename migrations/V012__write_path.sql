@@ -57,24 +57,23 @@ CREATE FUNCTION commit_players(
     part integer, decided_on bigint, row_wait text,
     keys bigint[], known integer[], new_ids text[], seqs integer[], previous_heads bytea[], heads bytea[], states bytea[],
     entry_players bigint[], entry_seqs integer[], entry_hashes bytea[], entry_bodies bytea[],
-    changed_players bigint[], changed_numbers bigint[], changed_seqs integer[], changed_statuses contract_status[],
-    changed_versions integer[], changed_due timestamptz[], changed_progress bytea[],
-    issued_players bigint[], issued_numbers bigint[], issued_seqs integer[], issued_statuses contract_status[],
-    issued_versions integer[], issued_due timestamptz[], issued_progress bytea[],
-    issued_slots smallint[], issued_boards text[], issued_templates text[],
+    contract_players bigint[], contract_numbers bigint[], contract_seqs integer[], contract_statuses contract_status[],
+    contract_versions integer[], contract_due timestamptz[], contract_progress bytea[], contract_slots smallint[],
+    contract_boards text[], contract_templates text[],
     delta_players bigint[], delta_seqs integer[], delta_positions integer[], delta_amounts integer[], delta_factions text[],
     claim_players bigint[], claim_is_event boolean[], claim_names text[], claim_seqs integer[],
     read_keys bigint[], read_known integer[]
 ) RETURNS SETOF loaded
 LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
-SET plan_cache_mode = force_generic_plan SET lock_timeout = '2s'
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+SET lock_timeout = '2s'
 AS $$
 DECLARE
     in_force bigint;
     first_position bigint;
     written bigint[] := '{}';
     stale bigint[] := '{}';
+    is_unknown boolean;
 BEGIN
     SELECT revision, start_position INTO in_force, first_position FROM partition WHERE id = part FOR NO KEY UPDATE;
     -- No other commit of this partition is running now, so a locked row is held by something that may never let go.
@@ -98,25 +97,21 @@ BEGIN
             );
         END IF;
 
-        WITH updated AS (
-            UPDATE player p SET seq = r.seq, head = r.head,
-                state_seq = CASE WHEN r.state IS NULL THEN p.state_seq ELSE r.seq END, state = coalesce(r.state, p.state)
-            FROM unnest(keys, seqs, previous_heads, heads, states) AS r (key, seq, previous_head, head, state)
-            WHERE p.partition = part AND p.key = r.key AND p.head = r.previous_head AND r.key <> ALL (stale)
-            RETURNING p.key
+        -- Updates are upserts throughout, because the planner has no say in how those find their rows.
+        WITH upserted AS (
+            INSERT INTO player AS p (partition, key, player_id, seq, previous_head, head, state, state_seq)
+            SELECT part, r.*, CASE WHEN r.state IS NOT NULL THEN r.seq END
+            FROM unnest(keys, new_ids, seqs, previous_heads, heads, states) AS r (key, id, seq, previous_head, head, state)
+            WHERE r.key <> ALL (stale)
+            ON CONFLICT (key, partition) DO UPDATE SET
+                seq = excluded.seq, head = excluded.head, previous_head = excluded.previous_head,
+                state_seq = coalesce(excluded.state_seq, p.state_seq), state = coalesce(excluded.state, p.state)
+            WHERE p.head = excluded.previous_head
+            RETURNING key, player_id
         )
-        SELECT coalesce(array_agg(key), '{}') INTO written FROM updated;
-
-        IF new_ids IS NOT NULL THEN
-            WITH inserted AS (
-                INSERT INTO player (partition, key, seq, state_seq, player_id, head, state)
-                SELECT part, r.key, r.seq, r.seq, r.id, r.head, r.state
-                FROM unnest(keys, new_ids, seqs, heads, states) AS r (key, id, seq, head, state)
-                WHERE r.id IS NOT NULL AND r.key <> ALL (stale)
-                ON CONFLICT DO NOTHING
-                RETURNING key
-            )
-            SELECT written || array_agg(key) INTO written FROM inserted;
+        SELECT coalesce(array_agg(key), '{}'), bool_or(player_id IS NULL) INTO written, is_unknown FROM upserted;
+        IF is_unknown THEN
+            RAISE serialization_failure USING MESSAGE = 'a player was read from a history that this database lacks';
         END IF;
     END IF;
 
@@ -138,26 +133,18 @@ BEGIN
         FROM unnest(entry_players, entry_seqs, entry_hashes, entry_bodies) AS r (player, seq, hash, body)
         WHERE r.player <> ALL (stale);
 
-        -- Before the new contracts, which may take the slots that these free.
-        IF changed_players IS NOT NULL THEN
-            UPDATE contract_instance c SET
-                status = r.status, pack_version = r.pack_version, due_at = r.due_at, progress = r.progress,
-                seq = coalesce(r.seq, c.seq)
-            FROM unnest(
-                changed_players, changed_numbers, changed_seqs, changed_statuses, changed_versions, changed_due,
-                changed_progress
-            ) AS r (player, number, seq, status, pack_version, due_at, progress)
-            WHERE (c.partition, c.player, c.number) = (part, r.player, r.number) AND r.player <> ALL (stale);
-        END IF;
-
-        IF issued_players IS NOT NULL THEN
-            INSERT INTO contract_instance
+        -- A seq of 0 leaves the stored one as it is.
+        IF contract_players IS NOT NULL THEN
+            INSERT INTO contract_instance AS c
                 (partition, player, number, seq, status, pack_version, due_at, progress, slot, board_id, template_id)
             SELECT part, r.* FROM unnest(
-                issued_players, issued_numbers, issued_seqs, issued_statuses, issued_versions, issued_due,
-                issued_progress, issued_slots, issued_boards, issued_templates
+                contract_players, contract_numbers, contract_seqs, contract_statuses, contract_versions, contract_due,
+                contract_progress, contract_slots, contract_boards, contract_templates
             ) AS r (player, number, seq, status, pack_version, due_at, progress, slot, board_id, template_id)
-            WHERE r.player <> ALL (stale);
+            WHERE r.player <> ALL (stale)
+            ON CONFLICT (player, number, partition) DO UPDATE SET
+                status = excluded.status, pack_version = excluded.pack_version, due_at = excluded.due_at,
+                progress = excluded.progress, seq = greatest(excluded.seq, c.seq);
         END IF;
 
         IF delta_players IS NOT NULL THEN

@@ -24,7 +24,7 @@ class _Store:
 
     def _ending(self, player: int, number: int) -> Entry | None:
         rows = self._players.get(player)
-        if rows and (row := rows.contracts.get(number)) and row.seq and row.contract.status is not Status.ACTIVE:
+        if rows and (row := rows.contracts.get(number)) and row.contract.status is not Status.ACTIVE:
             return rows.journal[row.seq - 1].entry
         return None
 

@@ -36,7 +36,7 @@ class MemorySupportStore:
 
     async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
         found = [
-            (key, -(row.seq or 0), -number, Match(key, rows.head.player.player_id, number, row.contract.status))
+            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status))
             for key, rows in self._players.items()
             if start <= key <= end
             for number, row in rows.contracts.items()

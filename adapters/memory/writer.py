@@ -69,11 +69,7 @@ def _check_rows(rows: PlayerRows, commit: Commit) -> None:
     if not all(ids) or min(commit.contracts, default=1) < 1:
         raise INVALID_IDS("A row has an empty id.")
     places = [(delta.entry.seq, delta.position) for delta in (*rows.deltas[-1:], *commit.deltas)]
-    if (
-        commit.entries[0].entry.seq <= len(rows.journal)
-        or places != sorted(set(places))
-        or any(row.is_new and number in rows.contracts for number, row in commit.contracts.items())
-    ):
+    if commit.entries[0].entry.seq <= len(rows.journal) or places != sorted(set(places)):
         raise DUPLICATE_ROW("A row with this id is already stored.")
 
 

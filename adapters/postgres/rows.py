@@ -17,8 +17,7 @@ _Encoders = tuple[Callable[[Any], Column], ...]
 _PLAYER: _Encoders = (literal, literal, lambda ids: texts(ids) if any(each is not None for each in ids) else None)
 _PLAYER += (literal, blobs, blobs, blobs)
 _ENTRY: _Encoders = (literal, literal, blobs, blobs)
-_CHANGED: _Encoders = (literal, literal, literal, literal, literal, literal, blobs)
-_ISSUED: _Encoders = (*_CHANGED, literal, texts, texts)
+_CONTRACT: _Encoders = (literal, literal, literal, literal, literal, literal, blobs, literal, texts, texts)
 _DELTA: _Encoders = (literal, literal, literal, literal, texts)
 _CLAIM: _Encoders = (literal, literal, texts, literal)
 
@@ -29,7 +28,7 @@ def commit_columns(
     commits: Sequence[Commit], known: Sequence[int], states: Sequence[bytes | None], lookup: Lookup
 ) -> list[Column]:
     """Every table's columns, in the order of the function's arguments."""
-    players, entries, changed, issued, deltas = [], [], [], [], []
+    players, entries, contracts, deltas = [], [], [], []
     claims = _claim_rows(lookup)
     for commit, known_seq, state in zip(commits, known, states, strict=True):
         player = commit.player
@@ -37,23 +36,16 @@ def commit_columns(
         players.append((key, known_seq, new_id, player.seq, commit.previous_head, commit.head, state))
         for hashed in commit.entries:
             entries.append((key, hashed.entry.seq, hashed.hash, hashed.body))
-        for number, row in commit.contracts.items():
-            each = row.contract
-            is_active = each.status is Status.ACTIVE
-            progress = _to_json(each.progress) if is_active and each.progress else None
-            columns = (
-                key,
-                number,
-                row.seq,
-                each.status,
-                each.pack_version,
-                each.due_at() if is_active else None,
-                progress,
-            )
-            if row.is_new:
-                issued.append((*columns, each.slot, each.board_id, each.template_id))
-            else:
-                changed.append(columns)
+        # A slot's older contract must end before the next one is issued in it.
+        for number in sorted(commit.contracts) if len(commit.contracts) > 1 else commit.contracts:
+            each = (row := commit.contracts[number]).contract
+            due_at = progress = None
+            if each.status is Status.ACTIVE:
+                due_at, progress = each.due_at(), _to_json(each.progress) if each.progress else None
+            contracts.append(
+                (key, number, row.seq, each.status, each.pack_version, due_at, progress,
+                 each.slot, each.board_id, each.template_id)
+            )  # fmt: skip
         for delta in commit.deltas:
             deltas.append((key, delta.entry.seq, delta.position, delta.change.applied, delta.change.faction_id))
         for name, seq in commit.keys.items():
@@ -63,8 +55,7 @@ def commit_columns(
     return [
         *_columns(players, _PLAYER),
         *_columns(entries, _ENTRY),
-        *_columns(changed, _CHANGED),
-        *_columns(issued, _ISSUED),
+        *_columns(contracts, _CONTRACT),
         *_columns(deltas, _DELTA),
         *_columns(claims, _CLAIM),
     ]

@@ -149,6 +149,8 @@ class PostgresWriter:
         """The database refused some row. Halve the batch until that player's commit fails alone."""
         constraint = error.diag.constraint_name or ""
         if isinstance(error, errors.SerializationFailure | errors.DeadlockDetected) or constraint == "journal_in_order":
+            for commit in commits:
+                self._cache.drop(commit.player.key)
             return CommitResult({commit.player.key: STALE for commit in commits})
         if len(commits) == 1:
             code = _NAMED_GATES.get(constraint) or _OTHER_GATES.get(type(error), INTERNAL_ERROR)

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from questledger.domain.content.terms import Grants
 from questledger.domain.players.changes import (
@@ -29,11 +28,10 @@ class HashedEntry(Struct, frozen=True, gc=False):
 
 
 class ContractRow(Struct, frozen=True, gc=False):
-    """A contract, and the entry that issued, amended or ended it. `seq` is None if only its progress has moved."""
+    """A contract, and the entry that issued, amended or ended it. `seq` is 0 if only its progress has moved."""
 
-    seq: int | None
+    seq: int
     contract: Contract
-    is_new: bool = False
 
 
 class OutcomeRow(Struct, frozen=True, gc=False):
@@ -78,18 +76,15 @@ class Commit(Struct, gc=False):
         if entry.idempotency_key:
             self.keys[entry.idempotency_key] = seq
         for position, change in enumerate(entry.changes):
-            if isinstance(change, ContractIssued):
-                contracts[change.contract.number] = ContractRow(seq, change.contract, True)
+            if isinstance(change, (ContractIssued, ContractEnded, ContractAmended)):
+                contracts[change.contract.number] = ContractRow(seq, change.contract)
             elif isinstance(change, StandingChanged):
                 self.deltas.append(DeltaRow(entry, position, change))
-            elif isinstance(change, (ContractEnded, ContractAmended)):
-                before = contracts.get(number := change.contract.number)
-                contracts[number] = ContractRow(seq, change.contract, before is not None and before.is_new)
             elif isinstance(change, EventRecorded):
                 self.event_ids[change.event_id] = seq
             elif isinstance(change, ProgressUpdated) and (contract := player.contracts.get(change.number)):
                 before = contracts.get(change.number)
-                contracts[change.number] = replace(before, contract=contract) if before else ContractRow(None, contract)
+                contracts[change.number] = ContractRow(before.seq if before else 0, contract)
             elif isinstance(change, ContractReversed):
                 self.keys[reversal_key(change.contract.number)] = seq
 

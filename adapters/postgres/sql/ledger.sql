@@ -15,7 +15,6 @@ SELECT * FROM commit_players(
     %s::integer, %s::bigint, %s,
     %s, %s, %s, %s, %s, %s, %s,
     %s, %s, %s, %s,
-    %s, %s, %s, %s, %s, %s, %s,
     %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
     %s, %s, %s, %s, %s,
     %s, %s, %s, %s,

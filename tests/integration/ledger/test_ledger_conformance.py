@@ -123,17 +123,12 @@ async def test_a_slot_holds_one_active_contract(author):
 
 
 @pytest.mark.parametrize(
-    ("change", "code"),
-    [
-        (ContractIssued(contract()), "duplicate_row"),
-        (ContractEnded(contract(status=Status.FAILED)), "instance_not_active"),
-        (completion(), "instance_not_active"),
-    ],
+    "change", [ContractIssued(contract()), ContractEnded(contract(status=Status.FAILED)), completion()]
 )
-async def test_a_finished_contract_never_changes(stack, author, change, code):
+async def test_a_finished_contract_never_changes(stack, author, change):
     await author.write(ContractIssued(contract()), ContractEnded(contract(status=Status.ABANDONED)))
 
-    assert await author.write(change, applies=False) == code
+    assert await author.write(change, applies=False) == "instance_not_active"
     assert (await (await stack.get(ContractInstanceStore)).get(1, 1)).status is Status.ABANDONED
 
 

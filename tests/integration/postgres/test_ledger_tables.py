@@ -88,7 +88,10 @@ async def test_audit_verify_and_the_worker_both_report_a_mismatch(played, databa
 async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(database_url):
     execute(database_url, "ANALYZE")
     async with open_stack(database_url) as stack:
-        for players in [[f"early-{n}"] for n in range(12)] + [[f"p{n}" for n in range(1000)], ["late"]]:
+        for players in [[f"early-{n}"] for n in range(12)] + [
+            [f"p{n}" for n in range(1000)],
+            *([f"late-{n}"] for n in range(12)),
+        ]:
             await stack.run_all([Register(player) for player in players])
             issued = await stack.run_all([Issue(player, "escort", idempotency_key="k") for player in players])
             completions = [Complete(each.contract.player_id, each.contract.contract_instance_id) for each in issued]
@@ -100,10 +103,11 @@ async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(databa
     # A backend reports its counts when it exits, which is soon after the pool closes.
     def rows_scanned():
         with psycopg.connect(database_url) as connection:
-            inserted, scanned = connection.execute(
-                "SELECT sum(n_tup_ins), sum(seq_tup_read) FROM pg_stat_user_tables "
+            inserted, *read = connection.execute(
+                "SELECT sum(n_tup_ins), sum(seq_tup_read), sum(idx_tup_fetch) FROM pg_stat_user_tables "
                 "WHERE relname NOT IN ('realm', 'pack', 'partition', 'revision', 'pause')"
             ).fetchone()
-        return inserted >= 1013 * 7 and [scanned]
+        return inserted >= 1013 * 7 and read
 
-    assert eventually(rows_scanned)[0] < 1000
+    scanned, fetched = eventually(rows_scanned)
+    assert (scanned < 1000, fetched < 1013 * 20) == (True, True)
