@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from threading import RLock
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import msgspec
 from dishka import Provider, Scope, make_container
@@ -14,7 +14,7 @@ from questledger.adapters.files.players import export_json
 from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
 from questledger.adapters.text.timeline import read_story
-from questledger.domain.players.commands import Command
+from questledger.domain.players.commands import Command, Report
 from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.packs import Published
 from questledger.domain.ports.system import Clock
@@ -150,4 +150,9 @@ def _checked(command: Command) -> Command:
     try:
         return msgspec.json.decode(msgspec.json.encode(command), type=type(command))
     except (ValueError, TypeError, msgspec.MsgspecError) as error:
+        if isinstance(command, Report) and isinstance(error, msgspec.ValidationError):
+            # Imported here, because it loads Litestar.
+            from questledger.entrypoints.http.bodies import decoder_for
+
+            return cast(Report, decoder_for(Report)(msgspec.json.encode(command)))
         raise INVALID_REQUEST(str(error)) from error

@@ -205,7 +205,8 @@ class _Formatter:
     def _event(self, recorded: changes.EventRecorded) -> Iterator[TimelineLine]:
         event = f"Event {recorded.event_id} ({recorded.event_type}, {recorded.amount:,})"
         if not recorded.effects:
-            yield TimelineLine((f"{event}: no active contract listens for it",))
+            why = "no active contract listens for it" if recorded.amount else "an amount of 0 counts for nothing"
+            yield TimelineLine((f"{event}: {why}",))
         for effect in recorded.effects:
             what = self._contract(effect.contract)
             if effect.objective_id:

@@ -98,7 +98,7 @@ class Event(Input, frozen=True, gc=False):
 
     id: Key
     type: Id
-    amount: Positive = 1
+    amount: Count = 1
     attributes: Facts = {}
     occurred_at: Annotated[datetime, Meta(tz=True)] | None = None
 

@@ -135,6 +135,7 @@ class EventResult(View, frozen=True, gc=False):
     ignored: list[EventEffect] = []
     type: ContentId | None = None
     amount: int | None = None
+    detail: str | None = None
 
 
 class Totals(View, frozen=True, gc=False):
@@ -306,7 +307,8 @@ def event_result(player: Player, reported: EventRecorded) -> EventResult:
         progress = (effect.objective_id, effect.current, effect.target) if effect.objective_id else ()
         view = EventEffect(contract_id(player.key, effect.contract), effect.result, *progress)
         (advanced if effect.result in COUNTING else ignored).append(view)
-    reason = None if advanced else ignored[0].result if ignored else "no_matching_objective"
+    no_effects = "no_matching_objective" if reported.amount else "zero_amount"
+    reason = None if advanced else ignored[0].result if ignored else no_effects
     return EventResult(
         reported.event_id, bool(advanced), reason, advanced, ignored, reported.event_type, reported.amount
     )

@@ -15,6 +15,7 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.decide import Decision
+from questledger.domain.players.events import fault_of
 from questledger.domain.players.journal import Entry, contract_in, ending_of, endings_in
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
@@ -198,7 +199,9 @@ def reported(context: RuleContext, command: commands.Report, decision: Decision)
     changes = decision.receipt_entry.changes if decision.receipt_entry else ()
     fresh = {change.event_id: change for change in changes if isinstance(change, EventRecorded)}
     results = [
-        event_result(context.player, recorded)
+        EventResult(event.id.strip(), False, "malformed", [], detail=fault)
+        if (fault := fault_of(event))
+        else event_result(context.player, recorded)
         if (recorded := fresh.pop(event_id := event.id.strip(), None))
         else EventResult(event_id, False, "duplicate", [])
         for event in command.events

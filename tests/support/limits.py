@@ -239,8 +239,8 @@ def many_keys(bench, size):
     return key(bench, f"last-{size}")
 
 
-def report(bench, **event):
-    return bench.post("players/p1/events", {"events": [events(1)[0] | event]})
+def report(bench, **fields):
+    return bench.post("players/p1/events", {"events": events(1)} | fields)
 
 
 # These are also tried at the limit itself, where they must succeed.
@@ -251,16 +251,16 @@ EXACT = {
     "Items in a page": lambda b, n: b.get("players/p1/journal", limit=n),
     "`fact` or `kind` parameters": lambda b, n: b.get("players/p1/boards/main", fact=["a:1"] * n),
     "Characters in a player id": lambda b, n: b.server.client.put(f"/v1/players/{'x' * n}"),
-    "Characters in an id from the pack": lambda b, n: report(b, type="x" * n),
+    "Characters in an id from the pack": lambda b, n: report(b, facts={"x" * n: 1}),
     "Characters in an idempotency key": lambda b, n: b.post("players/p1/grants", {"items": {"gold": 1}}, "x" * n),
-    "Characters in an event, correlation or source id": lambda b, n: report(b, id="x" * n),
-    "Characters in a reason or a fact": lambda b, n: report(b, attributes={"a": "x" * n}),
-    "Facts, or an event's attributes": lambda b, n: report(b, attributes=names(n)),
+    "Characters in an event, correlation or source id": lambda b, n: report(b, correlation_id="x" * n),
+    "Characters in a reason or a fact": lambda b, n: report(b, facts={"a": "x" * n}),
+    "Facts, or an event's attributes": lambda b, n: report(b, facts=names(n)),
     "Events in a report": lambda b, n: b.post("players/p1/events", {"events": events(n)}),
     "Events in a report times the triggers that listen for them": lambda b, n: b.post(
         "players/busy/events", {"events": events(math.ceil(n / 1000), "kill")}
     ),
-    "An amount": lambda b, n: report(b, amount=n),
+    "An amount": lambda b, n: report(b, facts={"a": n}),
     "A balance": full_balance,
     "A change of reputation, up or down": lambda b, n: b.post(
         "players/p1/reputation", {"faction_id": "town", "amount": -n}

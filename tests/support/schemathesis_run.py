@@ -87,8 +87,13 @@ def configuration(known, pinned):
         drawn = f'{{dictionary = "{name}", probability = 0.9}}'
         lines += [f'"body.{name}" = {drawn}', f'"path.{name}" = {json.dumps(values[-1]) if pinned else drawn}']
     lines += ["[[operations]]", 'include-operation-id = "read_feed"', 'parameters."query.wait" = 0']
-    # A malformed command fails alone, within a 200 reply.
-    lines += ["[[operations]]", 'include-operation-id = "batch"', "checks.negative_data_rejection.enabled = false"]
+    # A malformed command or event fails alone, within a 200 reply.
+    for name in ("batch", "report", "preview_command"):
+        lines += [
+            "[[operations]]",
+            f'include-operation-id = "{name}"',
+            "checks.negative_data_rejection.enabled = false",
+        ]
     return "\n".join(lines)
 
 

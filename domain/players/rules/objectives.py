@@ -9,11 +9,12 @@ from questledger.domain.content.values import ContentId, content_id, passes
 from questledger.domain.players.changes import Effect, EventRecorded, ProgressUpdated
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, forfeit, hand_over
 from questledger.domain.players.rules.gates import Facts, normalize_facts
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
 UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
 OBJECTIVE_NOT_OPEN = RefusalCode("objective_not_open", RefusalKind.CONFLICT)
@@ -37,13 +38,11 @@ def report(pending: PendingEntry, command: Report) -> None:
         _check_effects(pending, command, listeners)
     for event in command.events:
         event_id, type_ = event.id.strip(), content_id(event.type)
-        if not event_id or not type_:
-            raise INVALID_IDS("An event's id or type is empty.")
-        if event_id in seen or event_id in pending.past.event_ids:
+        if fault_of(event) or event_id in seen or event_id in pending.past.event_ids:
             continue
         seen.add(event_id)
         effects: list[Effect] = []
-        for number in listeners.get(type_, ()):
+        for number in listeners.get(type_, ()) if event.amount else ():
             if contract := pending.player.contracts.get(number):
                 _apply_event(pending, contract, event, type_, facts, effects)
         pending.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))

@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -112,3 +114,14 @@ def test_the_drivers_text_goes_to_the_log_and_not_to_strangers_or_players(tmp_pa
         assert (reply.status_code, "database is unavailable" in reply.text) == (503, False), reply.text
     details = [each["detail"] for each in server.events("request_refused")]
     assert (len(details), all("database is unavailable" in each for each in details)) == (5, True)
+
+
+def test_a_server_whose_first_worker_cannot_start_exits(tmp_path):
+    script = f"""
+from questledger.entrypoints.server import serve_http
+from questledger.entrypoints.settings import Settings
+serve_http(Settings(admin_key="key", audit_log="absent/log"), "127.0.0.1", {free_port()}, 1)
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=50)
+
+    assert (result.returncode, "absent/log" in result.stderr, "could not start" in result.stderr) == (1, True, True)

@@ -134,12 +134,6 @@ def test_a_batch_runs_in_order_and_each_command_on_its_own(client):
         (f"{P}/reputation", b'{"faction_id": "guild", "amount": 0}', 422, "zero"),
         (f"{P}/reputation", b'{"faction_id": "guild", "amount": 1.5}', 400, r"\$.amount"),
         (f"{P}/reputation", b'{"faction_id": "guild", "amount": %s}' % (b"9" * 5000), 400, "range"),
-        (
-            f"{P}/events",
-            b'{"events": [{"id": "e", "type": "kill", "occurred_at": "2030-01-01T00:00:00"}]}',
-            400,
-            "timezone",
-        ),
         (f"{P}/events", json.dumps({"events": [{"id": "e", "type": "kill"}] * 1001}).encode(), 400, "<= 1000"),
         ("/v1/players/a%00b/contracts", b"", 400, "unprintable"),
         ("/v1/players/p1%2Fcontracts", b"", 400, "slash"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -15,8 +16,10 @@ from litestar.testing import TestClient
 from litestar.types import Scope
 
 from questledger.adapters.packs import parse_pack
+from questledger.domain.players.commands import Event, Register, Report
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.http.fast_path import check_fast_paths, fast_path
+from questledger.entrypoints.local import LocalLedger
 from questledger.entrypoints.settings import Settings
 from tests.support.servers import ADMIN_KEY, AUTH
 
@@ -93,6 +96,68 @@ def test_bad_bytes_in_one_command_of_a_batch_fail_that_command_alone(client, bad
 
     assert [each["status"] for each in results] == [200, 400, 200]
     assert 'NaN \\"\N{GRINNING FACE}' in json.dumps(results[0], ensure_ascii=False)
+
+
+@pytest.mark.parametrize("route", ["events", "batch", "preview"])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        b'{"id": "b", "type": "kill", "amount": -1}',
+        b'{"id": "b", "type": "kill", "amount": NaN}',
+        b'{"id": "b", "type": "kill", "occurred_at": "yesterday"}',
+        rb'{"id": "b", "type": "kill", "attributes": {"name": "\ud83d"}}',
+        b'{"id": "b", "type": " "}',
+        b'{"id": "b", "type": "kill", "amuont": 2}',
+        rb'{"id": "\u0000", "type": "kill"}',
+        b'{"id": 7, "type": "kill"}',
+        b"null",
+    ],
+)
+def test_a_malformed_event_gets_its_own_result_and_keeps_its_id(client, route, bad):
+    player = f"/v1/players/{(player_id := uuid4().hex)}"
+    client.put(player)
+    client.post(f"{player}/contracts", json={"template_id": "hunt"})
+    events = b'"events": [{"id": "a", "type": "kill"}, %b, {"id": "b", "type": "kill", "amount": 2}]' % bad
+    command = b'{"type": "events", "player_id": "%b", %b}' % (player_id.encode(), events)
+
+    if route == "events":
+        receipt = client.post(f"{player}/events", content=b"{%b}" % events).json()
+    elif route == "batch":
+        receipt = client.post("/v1/batch", content=b'{"commands": [%b]}' % command).json()["results"][0]["body"]
+    else:
+        receipt = client.post("/v1/preview", content=b'{"command": %b}' % command).json()
+
+    first, malformed, last = receipt["events"]
+    assert (first["counted"], last["advanced"][0]["current"]) == (True, 3)
+    assert (malformed["counted"], malformed["reason"], bool(malformed["detail"])) == (False, "malformed", True)
+    assert malformed["id"] == ("b" if b'"b"' in bad else "")
+
+
+def test_a_report_with_a_bad_event_replays_under_its_key_and_is_refused_for_any_other_fault(client):
+    body, key = {"events": [{"id": "ok", "type": "kill"}, {"id": "bad"}]}, {"idempotency-key": "report"}
+
+    first, again = [client.post(f"{P}/events", json=body, headers=key).json() for _ in range(2)]
+
+    assert again == first | {"replayed": True}
+    assert client.post(f"{P}/events", json=body | {"fcats": {}}).status_code == 400
+
+
+def test_a_local_ledger_answers_a_malformed_event_as_the_api_does():
+    ledger = LocalLedger(PACK)
+    ledger.run(Register("p1"))
+
+    receipt = ledger.run(Report("p1", [Event("a", "kill", -1), Event("b", "kill")]))
+
+    assert [each.reason for each in receipt.events] == ["malformed", "no_matching_objective"]
+
+
+def test_an_amount_of_zero_is_recorded_and_counts_for_nothing(client):
+    client.post(f"{P}/contracts", json={"template_id": "hunt"})
+    events = [{"id": "zero", "type": "kill", "amount": 0}, {"id": "zero", "type": "kill"}]
+
+    results = client.post(f"{P}/events", json={"events": events}).json()["events"]
+
+    assert [(each["counted"], each["reason"]) for each in results] == [(False, "zero_amount"), (False, "duplicate")]
 
 
 def test_a_batch_that_is_cut_short_is_still_refused_whole(client):
