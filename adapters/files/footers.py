@@ -14,8 +14,9 @@ _TOTAL_WORDS = (
     r"|toplam|yhteensä|összesen|итого|всего|合計|合计|总计|總計|총계|합계"
 )
 _LABEL = re.compile(rf"({_TOTAL_WORDS})(\s*:.*|\s*\(.*\)|\s+\d+ \w+)?|\(\d+ rows?( affected)?\)|```", re.IGNORECASE)
+_TOTAL_WORD = re.compile(rf"\b({_TOTAL_WORDS})\b", re.IGNORECASE)
 _CHARACTER_KINDS = (re.compile(r"\d"), re.compile(r"\s"), re.compile(r"[A-Z]"), re.compile(r"[^\x00-\x7f]"))
-# A sum of this many values is not matched by chance, whatever the row's label.
+# A sum of this many values is seldom matched by chance.
 _SURE_ADDENDS = 4
 
 
@@ -32,14 +33,14 @@ class PlayerFooters:
         shape = tuple(bool(kind.search(label)) for kind in _CHARACTER_KINDS)
         if _LABEL.fullmatch(label):
             return True
-        if is_set_apart and self._id_shapes:
-            is_unlike_ids = shape not in self._id_shapes
-            if is_bare and " " in label and not any(has_space for _, has_space, *_ in self._id_shapes):
+        is_only_phrase = " " in label and not any(has_space for _, has_space, *_ in self._id_shapes)
+        if is_set_apart and self._id_shapes and is_only_phrase and (is_bare or _TOTAL_WORD.search(label)):
+            return True
+        if numbers and all(self._sums[column] == number for column, number in numbers.items()):
+            # Each sign of a footer makes a match less likely to be chance, so fewer addends are needed.
+            signs = is_set_apart + (shape not in self._id_shapes)
+            if signs and max(self._addends[column] for column in numbers) >= (2 if signs == 2 else _SURE_ADDENDS):
                 return True
-            if numbers and all(self._sums[column] == number for column, number in numbers.items()):
-                addends = max(self._addends[column] for column in numbers)
-                if addends >= (2 if is_unlike_ids else _SURE_ADDENDS):
-                    return True
         self._id_shapes.add(shape)
         for column, number in numbers.items():
             self._sums[column] += number

@@ -111,6 +111,9 @@ def _readings(text: str) -> dict[str, Decimal]:
         found = spelling.fullmatch(text) if len(text) <= _MAX_CHARS else None
         if found and (found["whole"] or found["fraction"]):
             whole = re.sub(r"\D", "", found["whole"])
+            # Nothing groups the digits before an exponent, so 1.200E+03 has decimals.
+            if found["exponent"] and whole != found["whole"]:
+                continue
             exponent = int(found["exponent"] or 0) - (2 if found["percent"] else 0)
             readings[mark] = Decimal(f"{found['sign']}{whole}.{found['fraction'] or ''}e{exponent}")
     return readings

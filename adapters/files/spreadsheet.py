@@ -9,7 +9,7 @@ from typing import TextIO
 from msgspec import Struct
 
 from questledger.adapters.files.layout import Layout, Row, csv_layout, no_header, rows_layout
-from questledger.adapters.files.numbers import NumberReader
+from questledger.adapters.files.numbers import NUMBER_LIKE, NumberReader
 from questledger.adapters.files.text import MAX_LINE_CHARS, UNREADABLE_TABLE, Source, open_source, text_lines
 
 _SAMPLE_LINES = 200
@@ -195,13 +195,18 @@ class Sheet:
         chosen = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
         if not chosen:
             raise UNREADABLE_TABLE(f"The workbook has no sheet {wanted!r}. It has {', '.join(map(repr, names))}.")
-        layouts, lines = {}, []
+        layouts, lines, with_numbers = {}, [], set()
         for name in chosen:
             rows = list(islice(self._workbook_rows(name), _SAMPLE_LINES))
             lines += ["".join(cells) for _, cells in rows]
             uncommented = [(line, cells) for line, cells in rows if cells and not self._is_comment(cells[0])]
             if layout := rows_layout(uncommented, expected) or rows_layout(rows, expected):
                 layouts[name] = layout
+                if any(NUMBER_LIKE.fullmatch(cell) for _, cells in rows[layout.header_line :] for cell in cells):
+                    with_numbers.add(name)
+        if with_numbers and not expected:
+            # The others are notes.
+            layouts = {name: layout for name, layout in layouts.items() if name in with_numbers}
         if len(layouts) > 1:
             raise UNREADABLE_TABLE(f"The sheets {', '.join(map(repr, layouts))} each hold a table. Give `--sheet`.")
         if not layouts:

@@ -12,6 +12,7 @@ from questledger.adapters.packs.yaml_scalars import (
     DOCUMENT_MARKER,
     DOUBLE_QUOTED,
     SINGLE_QUOTED,
+    any_number_of,
     block_scalar,
     folded,
     plain_patterns,
@@ -27,12 +28,12 @@ _QUOTED = re.compile(f"{DOUBLE_QUOTED}|{SINGLE_QUOTED}")
 # Each pair is indexed by whether the scalar is inside brackets.
 _PLAIN_LINES = plain_patterns(""), plain_patterns(r",\[\]{}")
 _PLAIN = [re.compile(first) for first, _ in _PLAIN_LINES]
-_NEXT_LINE = [re.compile(rf"((?:[ \t]*+\n)++)(?!{DOCUMENT_MARKER})( *+)[ \t]*+({later})") for _, later in _PLAIN_LINES]
+_NEXT_LINE = [re.compile(rf"((?>[ \t\n]*\n))(?!{DOCUMENT_MARKER})( *+)[ \t]*+({later})") for _, later in _PLAIN_LINES]
 _KEY = re.compile(
     rf"(?:(?P<plain>{_PLAIN_LINES[0][0]})|(?:(?>[&!][^ \t\n\0]*+)[ \t]++){{0,2}}"
     rf"(?>{_PLAIN_LINES[0][0]}|{DOUBLE_QUOTED}|{SINGLE_QUOTED}|\*{_NAME}++)?)[ \t]*+:(?={BLANK})"
 )
-_GAP = re.compile(r"[ \t]*+(?:#[^\n\0]*+)?(?:\n( *+)[ \t]*+(?:#[^\n\0]*+)?)*+")
+_GAP = re.compile(r"[ \t\n]*+" + any_number_of(r"#[^\n\0]*+[ \t\n]*+"))
 _MARKER = re.compile(DOCUMENT_MARKER)
 _DIRECTIVE = re.compile(r"%(?:TAG[ \t]+(\S+)[ \t]+([^\s\0]+))?[^\n\0]*+")
 _CORE_TAGS = "tag:yaml.org,2002:"
@@ -87,10 +88,10 @@ class YamlParser:
         self._at = at = gap.end()
         if text[at] == "\0":
             self._first_token, self._indent = at, _END
-        elif gap.lastindex:
+        elif at > start and (line_start := text.rfind("\n", start, at) + 1):
             self._line += text.count("\n", start, at)
-            self._line_start, indent_end = gap.span(1)
-            self._first_token, self._indent = at, indent_end - self._line_start
+            self._line_start, self._first_token = line_start, at
+            self._indent = at - line_start - len(text[line_start:at].lstrip(" "))
             if at == self._line_start and _MARKER.match(text, at):
                 self._indent = _END
 

@@ -4,18 +4,24 @@ import re
 
 from questledger.adapters.packs.yaml_tree import NUL_CAUSE, Unreadable
 
+
+def any_number_of(pattern: str) -> str:
+    """What `(?:pattern)*+` should match: Python before 3.11.5 gets that wrong. The inner bound keeps memory flat."""
+    return f"(?>(?:(?>(?:{pattern}){{1,1000}}))*)"
+
+
 # The parser ends its text with a NUL, which no document holds.
 BLANK = r"[ \t\n\0]"
 DOCUMENT_MARKER = rf"(?:---|\.\.\.){BLANK}"
-DOUBLE_QUOTED = r'"(?:[^"\\\0]++|\\[^\0])*+"'
-SINGLE_QUOTED = r"'(?:[^'\0]++|'')*+'"
+DOUBLE_QUOTED = '"' + any_number_of(r'[^"\\\0]++|\\[^\0]') + '"'
+SINGLE_QUOTED = "'" + any_number_of(r"[^'\0]++|''") + "'"
 
 _ESCAPES = dict(zip('0abt\tnvfre "/\\N_LP', '\0\a\b\t\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029', strict=True))
 _SPACE = re.compile(r"[ \t\n]++")
 _ESCAPE_OR_SPACE = re.compile(r"\\\n[ \t\n]*+|\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|[ \t\n]++")
 _MARKER_INSIDE = re.compile(rf"\n{DOCUMENT_MARKER}")
 _BLOCK_HEADER = re.compile(r"[|>]([1-9][-+]?|[-+][1-9]?|)[ \t]*+(?:#[^\n\0]*+)?(?=[\n\0])")
-_FIRST_INDENT = re.compile(r"(?:\n( *+))*+")
+_FIRST_INDENT = re.compile(r"[ \n]*+")
 _BLOCK_LINE = re.compile(rf"\n(?!\0|{DOCUMENT_MARKER})( *+)([^\n\0]*+)")
 
 
@@ -24,7 +30,7 @@ def plain_patterns(stops: str) -> tuple[str, str]:
     ends = rf" \t\n\0\x7f-\x84\x86-\x9f{stops}"
     colon = rf":(?=[^{ends}])"
     start = rf"(?:[^{ends}:#]|{colon})"
-    rest = rf"(?:[^{ends}:]++|{colon}|[ \t]++(?={start}))*+"
+    rest = any_number_of(rf"[^{ends}:]++|{colon}|[ \t]++(?={start})")
     return rf"(?![,\[\]{{}}&*!|>'\"%@`]|[-?]{BLANK}){start}{rest}", start + rest
 
 

@@ -97,7 +97,11 @@ def test_an_unknown_encoding_is_refused(name):
 
 
 def test_a_workbook_is_read_by_the_values_of_its_cells():
-    data = workbook(Empty=[], Data=[["Forecast"], [], ["a", "b"], [1.234, True], [], [(0.125, "0%")]])
+    data = workbook(
+        Empty=[],
+        Notes=[["Read me"], ["Made by Kim"]],
+        Data=[["Forecast"], [], ["a", "b"], [1.234, True], [], [(0.125, "0%")]],
+    )
 
     assert numbers(data) == [{"a": 1.234, "b": 1}, {"a": 0.125, "b": None}]
 
