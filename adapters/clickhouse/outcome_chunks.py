@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from importlib.resources import files
+from time import monotonic
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from questledger.adapters.clickhouse.row_binary import decode_rows, encode_rows
 from questledger.adapters.outcome_store.chunks import Chunk, Record
+from questledger.adapters.threads import Bulkhead
 from questledger.domain.refusals import INVALID_REQUEST, STORE_UNAVAILABLE
 
 _BLOCKS = (files(__package__) / "sql" / "outcomes.sql").read_text(encoding="utf-8").split("-- name: ")[1:]
@@ -24,11 +26,18 @@ _SETTINGS = {
     "async_insert": 0,
     "min_insert_block_size_bytes": 2**40,
 }
+_READ_THREADS, _WRITE_THREADS = 4, 2
+READ_TIMEOUT_S = 5
+WRITE_TIMEOUT_S = 120
+# After a timeout, calls are refused at once for this long, so that waiting requests do not time out one by one.
+_COOLDOWN_S = 2.0
+# The size of the tables' deduplication window, and so the most tokens that can outlive their rows.
+_MAX_TOKENS = 10_000
 _T = TypeVar("_T")
 
 
 class ClickHouseChunkStore:
-    """A `Shelf` at `clickhouse[s]://user:password@host:port/database`, or `chdb:///folder` inside this process."""
+    """A `ChunkStore` at `clickhouse[s]://user:password@host:port/database`, or `chdb:///folder` inside this process."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -41,28 +50,37 @@ class ClickHouseChunkStore:
         self._interface = _INTERFACES.get(parts.scheme)
         if not self._interface:
             raise INVALID_REQUEST("The outcomes URL must start with clickhouse://, clickhouses:// or chdb://.")
-        self._client: Client | None = None
-        self._connecting = threading.Lock()
+        self._readers = Bulkhead("clickhouse-read", _READ_THREADS)
+        self._writers = Bulkhead("clickhouse-write", _WRITE_THREADS)
+        # By timeout. Each client's sockets time out with its calls, which frees the threads.
+        self._clients: dict[int, Client] = {}
+        self._connecting = {timeout_s: threading.Lock() for timeout_s in (READ_TIMEOUT_S, WRITE_TIMEOUT_S)}
+        self._refusing_until = 0.0
 
     def close(self) -> None:
-        """Close the connection. The next use opens another."""
-        with self._connecting:
-            if self._client:
-                self._client.close()
-            self._client = None
+        """Close the connections. The next use opens others."""
+        while self._clients:
+            self._clients.popitem()[1].close()
 
-    async def read(self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str]) -> Any:
+    async def read(
+        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str], max_worlds: int
+    ) -> Any:
         return await self._select(
             "read",
             (int, str, str, int, bytes),
             scope_ids=scope_ids,
             version=version,
+            max_worlds=max_worlds,
             # An empty array has no type, and no id is empty.
             held=held or [""],
             outcome_ids=outcome_ids or [""],
             some=outcome_ids != [],
             all=outcome_ids is None,
         )
+
+    async def revision(self) -> tuple[str, int]:
+        ((revision, catalog_version),) = await self._select("revision", (str, int))
+        return revision, catalog_version
 
     async def chunks(self, columns: list[tuple[str, str]]) -> list[Chunk]:
         return await self._select("chunks", (str, str, int, bytes), columns=columns)
@@ -80,7 +98,8 @@ class ClickHouseChunkStore:
         return publication, [manifest for (manifest,) in rows]
 
     async def commit(self, publication: int, records: list[Record]) -> bool:
-        await self._insert("outcome_contexts", [(publication, *record) for record in records], publication)
+        rows = [(publication, *record) for record in records]
+        await self._insert_once("outcome_contexts", rows, publication, "last_publication")
         first = records[0]
         return bool(await self._select("is_published", (int,), scope_id=first.scope_id, context_id=first.context_id))
 
@@ -89,44 +108,66 @@ class ClickHouseChunkStore:
             for statement in ("remove_contexts", "remove_chunks"):
                 client.command(_SQL[statement], {"context_ids": context_ids})
 
-        await self._call(remove)
+        await self._call(remove, slow=True)
 
     async def sweep(self, before: str) -> None:
-        if rows := await self._select("abandoned", (str,), before=before):
+        if rows := await self._select("abandoned", (str,), slow=True, before=before):
             await self.remove([context_id for (context_id,) in rows])
 
     async def templates(self) -> tuple[int, bytes]:
         return next(iter(await self._select("templates", (int, bytes), version=0)), (0, b"[]"))
 
     async def commit_templates(self, version: int, templates: bytes) -> bool:
-        await self._insert("outcome_catalogs", [(version, templates)], version)
+        await self._insert_once("outcome_catalogs", [(version, templates)], version, "last_catalog")
         return await self._select("templates", (int, bytes), version=version) == [(version, templates)]
 
-    async def _select(self, statement: str, types: Sequence[type], **parameters: Any) -> list[Any]:
+    async def _select(self, statement: str, types: Sequence[type], *, slow: bool = False, **values: Any) -> list[Any]:
         return await self._call(
-            lambda client: decode_rows(client.raw_query(_SQL[statement], parameters, fmt="RowBinary"), types)
+            lambda client: decode_rows(client.raw_query(_SQL[statement], values, fmt="RowBinary"), types), slow=slow
         )
 
-    async def _insert(self, table: str, rows: Sequence[Sequence[Any]], number: int | None = None) -> None:
-        settings = {} if number is None else {"insert_deduplicate": 1, "insert_deduplication_token": f"n{number}"}
-        await self._call(lambda client: client.raw_insert(table, None, encode_rows(rows), settings, "RowBinary"))
+    async def _insert_once(self, table: str, rows: Sequence[Sequence[Any]], number: int, last: str) -> None:
+        """Insert the rows unless another writer has stored that number. `last` reads the highest one stored.
 
-    async def _call(self, work: Callable[[Client], _T]) -> _T:
+        ClickHouse keeps a token after its rows are deleted. All writers try the same sequence of tokens, and stop as
+        soon as the number is stored, so the first unused token still admits only one of them.
+        """
+        for attempt in range(_MAX_TOKENS + 1):
+            ((stored,),) = await self._select(last, (int,))
+            if stored >= number:
+                return
+            await self._insert(table, rows, f"n{number}.{attempt}" if attempt else f"n{number}")
+
+    async def _insert(self, table: str, rows: Sequence[Sequence[Any]], token: str | None = None) -> None:
+        settings = {"insert_deduplicate": 1, "insert_deduplication_token": token} if token else {}
+        await self._call(lambda client: client.raw_insert(table, None, encode_rows(rows), settings, "RowBinary"), True)
+
+    async def _call(self, work: Callable[[Client], _T], slow: bool) -> _T:
+        if monotonic() < self._refusing_until:
+            raise STORE_UNAVAILABLE("ClickHouse has stopped answering.")
+        # chdb has one connection, whose first use loads the whole engine.
+        timeout_s = WRITE_TIMEOUT_S if slow or self._interface == "chdb" else READ_TIMEOUT_S
         try:
-            return await asyncio.to_thread(lambda: work(self._connected()))
+            async with asyncio.timeout(timeout_s):
+                return await (self._writers if slow else self._readers).run(lambda: work(self._connected(timeout_s)))
+        except TimeoutError as error:
+            self._refusing_until = monotonic() + _COOLDOWN_S
+            raise STORE_UNAVAILABLE(f"ClickHouse did not answer within {timeout_s} s.") from error
         except ClickHouseError as error:
             cause = str(error).partition("\n")[0][:300]
-            raise STORE_UNAVAILABLE(f"ClickHouse did not do as asked: {cause}") from error
+            raise STORE_UNAVAILABLE(f"ClickHouse failed: {cause}") from error
 
-    def _connected(self) -> Client:
-        with self._connecting:
-            if self._client is None:
-                # Without a session, one client can serve several threads at once.
-                options: dict[str, Any] = {} if self._interface == "chdb" else {"autogenerate_session_id": False}
+    def _connected(self, timeout_s: int = WRITE_TIMEOUT_S) -> Client:
+        with self._connecting[timeout_s]:
+            if timeout_s not in self._clients:
+                # Without a session, one client can serve several threads at once. Its sockets time out just after
+                # the caller has, so that a hang is reported as one.
+                remote = {"autogenerate_session_id": False, "send_receive_timeout": timeout_s + 1}
+                options: dict[str, Any] = {} if self._interface == "chdb" else remote
                 client = clickhouse_connect.get_client(
                     dsn=self._url, interface=self._interface, settings=_SETTINGS, **options
                 )
                 for statement in ("create_contexts", "create_chunks", "create_catalogs"):
                     client.command(_SQL[statement])
-                self._client = client
-            return self._client
+                self._clients[timeout_s] = client
+            return self._clients[timeout_s]

@@ -1,19 +1,22 @@
 """Outcome contexts in memory."""
 
+import json
+
 from questledger.adapters.outcome_store.chunks import Chunk, Part, Record
 
 
 class MemoryChunkStore:
-    """A `Shelf` of dicts. No method awaits, so each is atomic."""
+    """A `ChunkStore` of dicts. No method awaits, so each is atomic."""
 
     def __init__(self) -> None:
         self._chunks: dict[str, dict[str, list[Chunk]]] = {}
         self._records: dict[str, dict[int, Record]] = {}
         self._publication = 0
+        self._removals = 0
         self._templates = (0, b"[]")
 
     async def read(
-        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str]
+        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str], max_worlds: int
     ) -> list[tuple[int, str, str, int, bytes]]:
         rows: list[tuple[int, str, str, int, bytes]] = [(Part.CATALOG, "", "", self._templates[0], b"")]
         skipped = set(held)
@@ -22,10 +25,13 @@ class MemoryChunkStore:
                 rows.append((Part.CONTEXT, record.context_id, "", 0, b""))
                 continue
             rows.append((Part.CONTEXT, record.context_id, record.manifest, 0, record.outcome_ids))
-            columns = self._chunks[record.context_id]
+            columns = self._chunks[record.context_id] if json.loads(record.manifest)["worlds"] <= max_worlds else {}
             for outcome_id in columns if outcome_ids is None else outcome_ids:
                 rows.extend((Part.CHUNK, *chunk) for chunk in columns.get(outcome_id, ()))
         return rows
+
+    async def revision(self) -> tuple[str, int]:
+        return f"{self._publication} {self._removals}", self._templates[0]
 
     async def chunks(self, columns: list[tuple[str, str]]) -> list[Chunk]:
         return [chunk for context_id, each in columns for chunk in self._chunks.get(context_id, {}).get(each, ())]
@@ -58,6 +64,7 @@ class MemoryChunkStore:
 
     async def remove(self, context_ids: list[str]) -> None:
         removed = set(context_ids)
+        self._removals += 1
         for record in self._all():
             if record.context_id in removed:
                 del self._records[record.scope_id][record.context_version]

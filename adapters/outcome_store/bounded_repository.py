@@ -17,7 +17,7 @@ _MAX_WAITING = 256
 
 
 class BoundedContextRepository(ContextRepository):
-    """Shares a process with the ledger, so it holds the columns of only a few questions at once."""
+    """Shares a process with the ledger, so it holds the columns of only a few queries at once."""
 
     _admitted = 0
 
@@ -29,17 +29,17 @@ class BoundedContextRepository(ContextRepository):
         super().__init__(contexts, templates, simulations, lambda work: asyncio.wrap_future(self.threads.submit(work)))
 
     async def query(self, query: Query, resolved: Sequence[OutcomeContext] = ()) -> Answer:
-        async with self._turn():
+        async with self._admission():
             return await super().query(query, resolved)
 
     async def columns(
         self, contexts: Sequence[OutcomeContext], outcome_ids: Sequence[str] | None
     ) -> list[dict[str, Column]]:
-        async with self._turn():
+        async with self._admission():
             return await super().columns(contexts, outcome_ids)
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _admission(self) -> AsyncIterator[None]:
         if self._admitted >= _RUNNING + _MAX_WAITING:
             raise OVERLOADED("Too many outcome queries are waiting. Try again shortly.")
         self._admitted += 1

@@ -1,4 +1,4 @@
-"""The shelf: the little that a database must do to hold outcome contexts. It decodes nothing and decides nothing."""
+"""What a database must do to store outcome contexts. Encoding and versioning are done above this interface."""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -6,14 +6,16 @@ from typing import NamedTuple, Protocol
 
 # A context id, an outcome id, the first world, and the packed values.
 Chunk = tuple[str, str, int, bytes]
+# A `max_worlds` that no context exceeds.
+ANY_SIZE = 2**62
 
 
 class Part(IntEnum):
-    """What a row of `Shelf.read` holds. Past the part, each row has the shape of a chunk."""
+    """What a row of `ChunkStore.read` holds. After this tag, each row has the shape of a chunk."""
 
     # ("", "", the catalog version, b"")
     CATALOG = 0
-    # (context id, manifest, 0, outcome ids), with both documents empty if the context is held.
+    # (context id, manifest, 0, outcome ids), with both documents empty if the reader has the context cached.
     CONTEXT = 1
     CHUNK = 2
 
@@ -34,9 +36,12 @@ class ChunkStore(Protocol):
     """Chunks, which nobody sees until a record names their context. A version of 0 means the latest, or any."""
 
     async def read(
-        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str]
+        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str], max_worlds: int
     ) -> Sequence[tuple[int, str, str, int, bytes]]:
-        """In one round trip: the catalog version, each scope's context, and the chunks of those not `held`."""
+        """In one round trip: the catalog version, each scope's context, and its chunks unless `held` or too large."""
+
+    async def revision(self) -> tuple[str, int]:
+        """A text that changes whenever a context is published or removed, and the catalog version. It is cheap."""
 
     async def chunks(self, columns: list[tuple[str, str]]) -> Sequence[Chunk]:
         """In one round trip: the chunks of each (context id, outcome id)."""

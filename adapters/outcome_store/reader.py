@@ -1,4 +1,4 @@
-"""The three read ports over any shelf, with a cache of decoded columns."""
+"""The three read ports over any chunk store, with a cache of decoded columns."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
-from msgspec import json
+from msgspec import Struct, json
 
-from questledger.adapters.outcome_store.chunks import Chunk, ChunkStore, Part
+from questledger.adapters.outcome_store.chunks import ANY_SIZE, Chunk, ChunkStore, Part
 from questledger.adapters.outcome_store.codec import unpack
+from questledger.adapters.outcome_store.lease import LEASE_S, Renewal
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation, SimulationCatalog, TemplateCatalog
 from questledger.domain.outcomes.contexts import (
     CONTEXT_NOT_FOUND,
@@ -26,21 +27,26 @@ from questledger.domain.outcomes.contexts import (
 from questledger.domain.outcomes.publication import MAX_OUTCOMES
 from questledger.domain.refusals import Refused
 
-# A reader trusts what it has looked up for this long, counted from before it asked, and a writer waits as long
-# before it returns. So a run of queries skips the round trip, and still none misses a finished import.
-LEASE_S = 0.025
 CACHE_BYTES = 48 * 2**20
 
 MANIFEST = json.Decoder(Manifest)
 _ENTRY_BYTES = 300
 _STORED_ID_BYTES = 100
-_MAX_LEASES = 256
 # Larger results would hold up the event loop while the driver copies them.
-_TRIP_VALUES = 2**20
+_FETCH_VALUES = 2**20
 # Most of a chunk's decoding is a view, but joining chunks is a copy.
 _INLINE_VALUES = 2**24
 
 _Key = tuple[str, str]
+# Scope ids, and a version or 0 for the latest.
+_Request = tuple[tuple[str, ...], int]
+
+
+class _Lookup(Struct, frozen=True):
+    """The contexts that a request found, without columns, and when the look-up's own lease ends."""
+
+    heads: list[OutcomeContext]
+    until: float
 
 
 class PackedContexts:
@@ -50,8 +56,12 @@ class PackedContexts:
         self._store = store
         self._lease_s = lease_s
         self._columns = _Cache(cache_bytes, lambda column: column.nbytes + _ENTRY_BYTES)
-        self._newest = _Cache(cache_bytes // 8, lambda head: len(head.stored_ids) * _STORED_ID_BYTES + _ENTRY_BYTES)
-        self._leases: dict[tuple[tuple[str, ...], int], tuple[float, list[OutcomeContext]]] = {}
+        self._newest = _Cache(cache_bytes // 8, _head_bytes)
+        # Every look-up here began after the store was seen at `_revision`, so it holds while that is unchanged.
+        self._lookups = _Cache(cache_bytes // 2, lambda lookup: sum(map(_head_bytes, lookup.heads)) + _ENTRY_BYTES)
+        self._revision: str | None = None
+        self._revision_until = 0.0
+        self._renewal = Renewal(self._renew, lease_s)
         self._catalog = TemplateCatalog()
         self._catalog_until = 0.0
 
@@ -71,16 +81,18 @@ class PackedContexts:
             return []
         wanted = None if outcome_ids is None else [*dict.fromkeys(checked_id(each, "outcome") for each in outcome_ids)]
         key = (tuple(scope_ids), context_version or 0)
-        until, heads = self._leases.get(key, (0.0, []))
-        if monotonic() < until and len(cached := self._cached(heads, wanted)) == len(heads):
+        self._renewal.keep_running()
+        heads = self._leased(key)
+        if heads is not None and len(cached := self._cached(heads, wanted)) == len(heads):
             return cached
-        try:
-            return await self._read(key, wanted)
-        except Refused as refused:
-            if refused.refusal.code != CONTEXT_NOT_FOUND.name:
-                raise
-            # A prune took a version from under the read. The next read sees what is left.
-            return await self._read(key, wanted)
+        return await self._read_again_if_pruned(key, wanted, ANY_SIZE)
+
+    async def prefetch(self, scope_id: str, outcome_ids: Sequence[str], context_version: int | None) -> None:
+        """If the scope must be looked up, bring these columns in the same round trip, unless they are large."""
+        key = ((scope_id,), context_version or 0)
+        wanted = [each for each in dict.fromkeys(outcome_ids) if each.isprintable()]
+        if self._lease_s and wanted and 0 <= key[1] <= MAX_VERSION and self._leased(key) is None:
+            await self._read_again_if_pruned(key, wanted, _FETCH_VALUES // len(wanted))
 
     async def get_columns(self, wanted: Sequence[tuple[Manifest, Sequence[str]]]) -> list[dict[str, Column]]:
         """Different stored outcomes from each of several contexts already found."""
@@ -88,7 +100,7 @@ class PackedContexts:
         columns = {key: self._columns[key] for key in keys if key in self._columns}
         if missing := [key for key in dict.fromkeys(keys) if key not in columns]:
             manifests = {manifest.context_id: manifest for manifest, _ in wanted}
-            step = max(_TRIP_VALUES // max(manifest.worlds for manifest in manifests.values()), 1)
+            step = max(_FETCH_VALUES // max(manifest.worlds for manifest in manifests.values()), 1)
             for start in range(0, len(missing), step):
                 some = missing[start : start + step]
                 columns |= await self._decode(await self._store.chunks(some), some, manifests)
@@ -99,8 +111,10 @@ class PackedContexts:
         asked_at = monotonic()
         if asked_at < self._catalog_until:
             return self._catalog
+        known = self._catalog
         version, document = await self._store.templates()
-        if version > self._catalog.catalog_version:
+        # A version goes back when the store is restored. It may also seem to, if a later read has overtaken this one.
+        if version > self._catalog.catalog_version or (version < known.catalog_version and known is self._catalog):
             self._catalog = decode_catalog(version, document)
         self._catalog_until = asked_at + self._lease_s
         return self._catalog
@@ -114,8 +128,28 @@ class PackedContexts:
         """Drop every cached column and look-up."""
         self._columns.clear()
         self._newest.clear()
-        self._leases.clear()
+        self._lookups.clear()
         self._catalog_until = 0.0
+
+    async def close(self) -> None:
+        """Stop renewing the lease."""
+        await self._renewal.stop()
+
+    async def _renew(self) -> None:
+        until = monotonic() + self._lease_s
+        revision, catalog_version = await self._store.revision()
+        if revision != self._revision:
+            # A new cache, because reads that are in flight will add older look-ups to the one that they began with.
+            self._revision, self._lookups = revision, _Cache(self._lookups.maxsize, self._lookups.getsizeof)
+        self._revision_until = until
+        self._confirm_catalog(catalog_version, until)
+
+    def _confirm_catalog(self, version: int, until: float) -> None:
+        self._catalog_until = until if version == self._catalog.catalog_version else 0.0
+
+    def _leased(self, key: _Request) -> list[OutcomeContext] | None:
+        lookup: _Lookup | None = self._lookups.get(key)
+        return lookup.heads if lookup and monotonic() < max(lookup.until, self._revision_until) else None
 
     def _cached(self, heads: list[OutcomeContext], wanted: list[str] | None) -> list[OutcomeContext]:
         if wanted == []:
@@ -130,18 +164,29 @@ class PackedContexts:
             whole.append(OutcomeContext(head.manifest, head.stored_ids, columns))
         return whole
 
-    async def _read(self, key: tuple[tuple[str, ...], int], wanted: list[str] | None) -> list[OutcomeContext]:
+    async def _read_again_if_pruned(
+        self, key: _Request, wanted: list[str] | None, max_worlds: int
+    ) -> list[OutcomeContext]:
+        try:
+            return await self._read(key, wanted, max_worlds)
+        except Refused as refused:
+            if refused.refusal.code != CONTEXT_NOT_FOUND.name:
+                raise
+            return await self._read(key, wanted, max_worlds)
+
+    async def _read(self, key: _Request, wanted: list[str] | None, max_worlds: int) -> list[OutcomeContext]:
         scope_ids, version = list(dict.fromkeys(map(scope_key, key[0]))), key[1]
         known = [head for scope_id in scope_ids if (head := self._newest.get((scope_id, version)))]
         held = {context.manifest.context_id: context for context in self._cached(known, wanted)}
-        until = monotonic() + self._lease_s
+        lookups, until = self._lookups, monotonic() + self._lease_s
         heads: dict[str, OutcomeContext] = {}
         chunks: list[Chunk] = []
-        for part, context_id, text, number, data in await self._store.read(scope_ids, version, wanted, list(held)):
+        rows = await self._store.read(scope_ids, version, wanted, list(held), max_worlds)
+        for part, context_id, text, number, data in rows:
             if part == Part.CHUNK:
                 chunks.append((context_id, text, number, data))
             elif part == Part.CATALOG:
-                self._catalog_until = until if number == self._catalog.catalog_version else 0.0
+                self._confirm_catalog(number, until)
             else:
                 context = held.get(context_id)
                 manifest = context.manifest if context else MANIFEST.decode(text)
@@ -150,13 +195,13 @@ class PackedContexts:
                 self._newest.offer((manifest.scope_id, version), heads[manifest.scope_id])
         found = [heads[scope_id] for scope_id in scope_ids if scope_id in heads]
         manifests = {head.manifest.context_id: head.manifest for head in found}
-        fresh = {head.manifest.context_id: head.projection(wanted) for head in found}
+        fresh = {
+            head.manifest.context_id: head.projection(wanted if head.manifest.worlds <= max_worlds else ())
+            for head in found
+        }
         keys = [(context_id, each) for context_id, ids in fresh.items() if context_id not in held for each in ids]
         columns = await self._decode(chunks, keys, manifests)
-        now = monotonic()
-        self._leases = {each: lease for each, lease in self._leases.items() if lease[0] > now}
-        if len(self._leases) < _MAX_LEASES:
-            self._leases[key] = (until, found)
+        lookups.offer(key, _Lookup(found, until))
         return [
             held.get(context_id)
             or OutcomeContext(head.manifest, head.stored_ids, {each: columns[context_id, each] for each in ids})
@@ -167,7 +212,7 @@ class PackedContexts:
         self, chunks: Sequence[Chunk], keys: list[_Key], manifests: dict[str, Manifest]
     ) -> dict[_Key, Column]:
         values = sum(manifests[context_id].worlds for context_id, _ in keys)
-        if values > (_INLINE_VALUES if len(chunks) == len(keys) else _TRIP_VALUES // 2):
+        if values > (_INLINE_VALUES if len(chunks) == len(keys) else _FETCH_VALUES // 2):
             columns = await asyncio.to_thread(_assemble, chunks, keys, manifests)
         else:
             columns = _assemble(chunks, keys, manifests)
@@ -208,7 +253,7 @@ class PackedSimulations:
 
 
 def decode_catalog(version: int, document: bytes) -> TemplateCatalog:
-    """The catalog that `Shelf.templates` returned."""
+    """The catalog that `ChunkStore.templates` returned."""
     return TemplateCatalog(version, json.decode(document, type=tuple[OutcomeTemplate, ...]))
 
 
@@ -230,6 +275,10 @@ class _Cache(LRUCache[Any, Any]):
     def offer(self, key: object, value: object) -> None:
         if self.getsizeof(value) <= self.maxsize:
             self[key] = value
+
+
+def _head_bytes(head: OutcomeContext) -> int:
+    return len(head.stored_ids) * _STORED_ID_BYTES + _ENTRY_BYTES
 
 
 def _assemble(chunks: Sequence[Chunk], keys: list[_Key], manifests: dict[str, Manifest]) -> dict[_Key, Column]:

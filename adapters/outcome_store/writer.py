@@ -1,4 +1,4 @@
-"""The writer and upkeep ports over any shelf. Chunks go in first, and one atomic write of records publishes them."""
+"""The writer and maintenance ports. Chunks are stored first, and one atomic write of records publishes them."""
 
 import asyncio
 import secrets
@@ -11,7 +11,8 @@ from msgspec import json
 
 from questledger.adapters.outcome_store.chunks import Chunk, ChunkStore, Record
 from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS, pack
-from questledger.adapters.outcome_store.reader import LEASE_S, MANIFEST, decode_catalog, in_order
+from questledger.adapters.outcome_store.lease import LEASE_S
+from questledger.adapters.outcome_store.reader import MANIFEST, decode_catalog, in_order
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation, TemplateCatalog, check_templates
 from questledger.domain.outcomes.contexts import Manifest, ScopeType, scope_key
 from questledger.domain.outcomes.publication import (
@@ -39,12 +40,12 @@ _ATTEMPTS = 200
 class _Upload:
     def __init__(self, context_id: str, scope_id: str, table: Table) -> None:
         self.context_id = context_id
-        self.intake = ImportValidator(scope_id)
+        self.validator = ImportValidator(scope_id)
         self.table = table
         self.size_bytes = 0
 
     def chunks(self) -> Iterator[Chunk]:
-        for outcome_id, first_world, values in self.intake.pieces(self.table):
+        for outcome_id, first_world, values in self.validator.pieces(self.table):
             for start in range(0, len(values), MAX_CHUNK_WORLDS):
                 packed = pack(values[start : start + MAX_CHUNK_WORLDS])
                 self.size_bytes += len(packed)
@@ -52,7 +53,7 @@ class _Upload:
 
 
 class PackedWriter:
-    """`OutcomeWriter` and `OutcomeUpkeep`. Its `lease_s` must be no shorter than any reader's."""
+    """`OutcomeWriter` and `OutcomeMaintenance`. Its `lease_s` must be no shorter than any reader's."""
 
     def __init__(self, store: ChunkStore, lease_s: float = LEASE_S) -> None:
         self._store = store
@@ -84,14 +85,14 @@ class PackedWriter:
             else:
                 raise OVERLOADED("Too many imports are finishing at once. Nothing was published: try again.")
         except BaseException:
-            # A commit whose reply was lost may have happened, so its chunks stay for a sweep to judge.
+            # A commit whose reply was lost may have happened, so its chunks stay until a sweep finds them abandoned.
             if not in_doubt:
                 with suppress(Refused):
                     await self._store.remove([upload.context_id for upload in uploads.values()])
             raise
         if world_set.templates:
             await self._change_templates(world_set.templates, None, extend=True)
-        await self._outlast_leases()
+        await self._wait_out_leases()
         return manifests
 
     async def put_templates(
@@ -99,7 +100,7 @@ class PackedWriter:
     ) -> TemplateCatalog:
         """Replace the catalog, unless it has moved on from `if_version`. A change takes the next version."""
         catalog = await self._change_templates(templates, if_version, extend=False)
-        await self._outlast_leases()
+        await self._wait_out_leases()
         return catalog
 
     async def list_versions(self, season_id: str | None = None) -> list[Manifest]:
@@ -114,7 +115,7 @@ class PackedWriter:
             if old:
                 await self._store.remove([manifest.context_id for manifest in old])
             await self._store.sweep(_id_prefix(datetime.now(UTC) - ABANDONED_AFTER))
-            await self._outlast_leases()
+            await self._wait_out_leases()
         return old
 
     async def _stage(self, uploads: dict[str, _Upload]) -> dict[str, int]:
@@ -123,7 +124,7 @@ class PackedWriter:
         def chunks() -> Iterator[Chunk]:
             for scope_id, upload in uploads.items():
                 yield from upload.chunks()
-                worlds[scope_id] = upload.intake.worlds()
+                worlds[scope_id] = upload.validator.worlds()
                 first = next(iter(worlds))
                 check_worlds({first: worlds[first], scope_id: worlds[scope_id]})
 
@@ -153,10 +154,11 @@ class PackedWriter:
                 return TemplateCatalog(current.catalog_version + 1, templates)
         raise OVERLOADED("The catalog is being changed by too many at once. Try again.")
 
-    async def _outlast_leases(self) -> None:
-        if self._lease_s:
-            # An event loop's timer may fire early, by as long as its current turn has run.
-            await asyncio.to_thread(time.sleep, self._lease_s)
+    async def _wait_out_leases(self) -> None:
+        until = time.monotonic() + self._lease_s
+        # An event loop's timer may fire early, by as long as its current iteration has run.
+        while (left_s := until - time.monotonic()) > 0:
+            await asyncio.sleep(max(left_s, 0.001))
 
 
 def _id_prefix(moment: datetime) -> str:
@@ -202,7 +204,7 @@ def _manifests(
             context_version=version,
             world_set=world_set,
             worlds=worlds[scope_id],
-            outcome_count=len(upload.intake.lengths),
+            outcome_count=len(upload.validator.lengths),
             size_bytes=upload.size_bytes,
             published_at=now,
         )
@@ -217,7 +219,7 @@ def _record(manifest: Manifest, upload: _Upload, simulation: bytes) -> Record:
         manifest.season_id,
         manifest.context_version,
         json.encode(manifest).decode(),
-        json.encode(list(upload.intake.lengths)),
+        json.encode(list(upload.validator.lengths)),
         simulation if manifest.scope_type is ScopeType.SEASON else b"",
     )
 

@@ -1,6 +1,7 @@
 """Outcome contexts in PostgreSQL: a row of packed bytes for each outcome."""
 
 import asyncio
+from contextlib import aclosing
 from typing import Any
 
 from questledger.adapters.outcome_store.chunks import Chunk, Record
@@ -11,27 +12,43 @@ _SQL = load_statements("outcomes")
 # The pool is the ledger's too, and must never be drained by slow reads and imports.
 _READ_CONNECTIONS = 2
 _WRITE_CONNECTIONS = 1
-_ROWS_PER_TURN = 16
+_ROWS_PER_YIELD = 16
+# Up to this many are read with a prepared statement. More are streamed, which cannot use one.
+_FEW_COLUMNS = 16
 
 
 class PostgresChunkStore:
-    """A `Shelf` in the ledger's database. Each method is one statement, so no transaction stays open."""
+    """A `ChunkStore` in the ledger's database. Each method is one statement, so no transaction stays open."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._reading = asyncio.Semaphore(_READ_CONNECTIONS)
         self._writing = asyncio.Semaphore(_WRITE_CONNECTIONS)
 
-    async def read(self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str]) -> Any:
+    async def read(
+        self, scope_ids: list[str], version: int, outcome_ids: list[str] | None, held: list[str], max_worlds: int
+    ) -> Any:
         versions = {"oldest": version, "newest": version or MAX_VERSION}
-        return await self._read("read", {"scope_ids": scope_ids, "outcome_ids": outcome_ids, "held": held, **versions})
+        params = {
+            "scope_ids": scope_ids,
+            "outcome_ids": outcome_ids,
+            "held": held,
+            "max_worlds": max_worlds,
+            **versions,
+        }
+        many = outcome_ids is None or (len(scope_ids) - len(held)) * len(outcome_ids) > _FEW_COLUMNS
+        return await (self._stream if many else self._read)("read", params)
+
+    async def revision(self) -> tuple[str, int]:
+        ((revision, catalog_version),) = await self._read("revision", None)
+        return revision, catalog_version
 
     async def chunks(self, columns: list[tuple[str, str]]) -> list[Chunk]:
-        return await self._read("chunks", _arrays(columns))
+        return await (self._stream if len(columns) > _FEW_COLUMNS else self._read)("chunks", _arrays(columns))
 
     async def manifests(self, season_id: str | None, version: int) -> list[tuple[str, bytes]]:
         statement = "manifests_of_version" if version else "manifests"
-        return await self._read(statement, {"season_id": season_id, "version": version})
+        return await self._stream(statement, {"season_id": season_id, "version": version})
 
     async def stage(self, chunks: list[Chunk]) -> None:
         async with (
@@ -52,6 +69,7 @@ class PostgresChunkStore:
 
     async def remove(self, context_ids: list[str]) -> None:
         await self._write("remove", {"context_ids": context_ids})
+        await self._write("advance_revision", None)
 
     async def sweep(self, before: str) -> None:
         await self._write("sweep", [before])
@@ -65,12 +83,22 @@ class PostgresChunkStore:
     async def _read(self, statement: str, params: Params) -> list[Any]:
         async with self._reading, self._database.connection() as connection:
             cursor = await connection.cursor(binary=True).execute(_SQL[statement], params, prepare=True)
-            rows = await cursor.fetchmany(_ROWS_PER_TURN)
-            while len(rows) < cursor.rowcount:
-                # A row can be a megabyte, so other requests get a turn while a large result is copied.
-                await asyncio.sleep(0)
-                rows += await cursor.fetchmany(_ROWS_PER_TURN)
-            return rows
+            return await cursor.fetchall()
+
+    async def _stream(self, statement: str, params: Params) -> list[Any]:
+        """Read row by row, so that the driver does not hold a second copy of the whole result."""
+        rows = []
+        async with (
+            self._reading,
+            self._database.connection() as connection,
+            aclosing(connection.cursor(binary=True).stream(_SQL[statement], params)) as stream,  # type: ignore[type-var]
+        ):
+            async for row in stream:
+                rows.append(row)
+                # A row can be a megabyte, so other requests may run while a large result is copied.
+                if len(rows) % _ROWS_PER_YIELD == 0:
+                    await asyncio.sleep(0)
+        return rows
 
     async def _write(self, statement: str, params: Params) -> bool:
         async with self._writing:

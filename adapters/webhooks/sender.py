@@ -6,11 +6,12 @@ import socket
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 from standardwebhooks import Webhook as Signer
 
+from questledger.adapters.webhooks.resolver import Resolver
 from questledger.domain.ports.delivery import Reply, Webhook
 from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery.targets import host_of, require_public
@@ -40,9 +41,9 @@ class HttpSender:
         # A name that does not resolve yet may do so later, and every connection is checked again.
         with suppress(OSError):
             async with asyncio.timeout(_RESOLVE_S):
-                found = await asyncio.to_thread(socket.getaddrinfo, host_of(url), None, type=socket.SOCK_STREAM)
-            for *_, address in found:
-                require_public(str(address[0]))
+                found = await Resolver().resolve(host_of(url))
+            for address in found:
+                require_public(address["host"])
 
     async def send(self, webhook: Webhook, message_id: str, entry: JournalEntry) -> Reply:
         from aiohttp import ClientConnectorError, ClientError
@@ -85,7 +86,7 @@ class HttpSender:
         if 0 <= soft < _OPEN_FILES:
             resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard), hard))
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, socket_factory=self._socket_for),
+            connector=aiohttp.TCPConnector(limit=0, resolver=cast(Any, Resolver()), socket_factory=self._socket_for),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             headers={"user-agent": "questledger"},

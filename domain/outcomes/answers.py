@@ -1,4 +1,4 @@
-"""Questions over outcome contexts, and the statistics that answer them."""
+"""Queries over outcome contexts, and the statistics that answer them."""
 
 import math
 from itertools import pairwise
@@ -65,14 +65,14 @@ class Provenance(Struct, frozen=True):
 
 
 def check_query(query: Query) -> None:
-    """Refuse a summary that cannot be given. A `Query` that was built in Python has met no decoder."""
+    """Refuse a summary that cannot be given. A `Query` that was built in Python has not been validated by a decoder."""
     if not 1 <= query.bins <= MAX_BINS:
         raise INVALID_REQUEST(f"`bins` must be from 1 to {MAX_BINS}.")
     if len(query.quantiles) > MAX_QUANTILES or not all(0 <= level <= 1 for level in query.quantiles):
         raise INVALID_REQUEST(f"`quantiles` takes up to {MAX_QUANTILES} numbers from 0 to 1.")
 
 
-def summarize(values: Column, query: Query, basis: Provenance) -> Answer:
+def summarize(values: Column, query: Query, provenance: Provenance) -> Answer:
     """Describe one value per world. Quantiles interpolate linearly, as numpy's do by default."""
     worlds = len(values)
     ranks = [level * (worlds - 1) for level in query.quantiles]
@@ -95,7 +95,7 @@ def summarize(values: Column, query: Query, basis: Provenance) -> Answer:
         histogram = _histogram(ordered, low, high, query.bins)
     return Answer(
         worlds=worlds,
-        total_worlds=basis.total_worlds,
+        total_worlds=provenance.total_worlds,
         probability=probability,
         mean=mean,
         standard_error=deviation / math.sqrt(worlds - 1) if worlds > 1 else None,
@@ -103,9 +103,9 @@ def summarize(values: Column, query: Query, basis: Provenance) -> Answer:
         maximum=high,
         quantiles=dict(zip(map(str, query.quantiles), quantiles, strict=True)),
         histogram=histogram,
-        versions=basis.versions,
-        world_set=basis.world_set,
-        catalog_version=basis.catalog_version,
+        versions=provenance.versions,
+        world_set=provenance.world_set,
+        catalog_version=provenance.catalog_version,
     )
 
 

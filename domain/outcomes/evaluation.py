@@ -55,25 +55,25 @@ def evaluate(
     plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: int, result: int, given: int | None
 ) -> Column:
     """The result's value in each world where `given` holds. Refuses if any of those is undefined."""
-    spent, most_held = _lifetimes(plan, result, given)
+    released, most_held = _lifetimes(plan, result, given)
     size = min(max(_SLICE_VALUES // most_held, 256), _SLICE_WORLDS)
     kept: list[Column] = []
     faults: list[Column] = []
     with np.errstate(all="ignore"):
         for start in range(0, worlds, size):
             count = min(size, worlds - start)
-            terms = _run(plan, columns, slice(start, start + count), spent)
-            values, blame = terms[result]
+            terms = _run(plan, columns, slice(start, start + count), released)
+            values, fault = terms[result]
             if given is not None:
-                condition, doubt = terms[given]
-                holds = _spread(_truth(condition), count)
-                blame = _first(doubt, None if blame is None else blame * holds)
-            values = _spread(values, count)
+                condition, condition_fault = terms[given]
+                holds = _broadcast(_truth(condition), count)
+                fault = _first(condition_fault, None if fault is None else fault * holds)
+            values = _broadcast(values, count)
             kept.append(values if given is None else values.compress(holds))
-            if blame is not None:
-                faults.append(_spread(blame, count))
-    if faults and (blamed := np.concatenate(faults)).any():
-        raise _undefined(plan, blamed[blamed > 0], worlds)
+            if fault is not None:
+                faults.append(_broadcast(fault, count))
+    if faults and (causes := np.concatenate(faults)).any():
+        raise _undefined(plan, causes[causes > 0], worlds)
     selected = kept[0] if len(kept) == 1 else np.concatenate(kept)
     if not len(selected):
         raise EMPTY_CONDITION(f"`given` holds in none of the {worlds:,} worlds, so there is nothing to measure.")
@@ -82,34 +82,36 @@ def evaluate(
 
 def _lifetimes(plan: Plan, *results: int | None) -> tuple[list[list[int]], int]:
     """For each step, the earlier ones that nothing needs after it. And the most results that are held at once."""
-    spent, needed, most = [], set(results), 1
+    released, needed, most = [], set(results), 1
     for index in reversed(range(len(plan.steps))):
         operands = plan.steps[index][1]
-        spent.append([operand for operand in operands if operand not in needed])
+        released.append([operand for operand in operands if operand not in needed])
         needed.update(operands)
         most = max(most, len(needed))
         needed.discard(index)
-    return spent[::-1], most
+    return released[::-1], most
 
 
-def _run(plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice, spent: list[list[int]]) -> list[_Term]:
+def _run(
+    plan: Plan, columns: Mapping[str, Mapping[str, Column]], worlds: slice, released: list[list[int]]
+) -> list[_Term]:
     terms: list[_Term] = []
     for number, (operation, operands, value) in enumerate(plan.steps, 1):
         if operation == "outcome":
             values = columns[value[0]][value[1]][worlds]
-            terms.append((values, _blame(np.isnan(values), number) if values.dtype.kind == "f" else None))
+            terms.append((values, _fault(np.isnan(values), number) if values.dtype.kind == "f" else None))
         elif operation == "constant":
             terms.append((np.array(value), None))
         elif operation in _COMPARISONS:
-            (left, left_blame), (right, right_blame) = terms[operands[0]], terms[operands[1]]
+            (left, left_fault), (right, right_fault) = terms[operands[0]], terms[operands[1]]
             # Beside a Python number, a narrow column is compared as it is and not widened first.
             compared = _COMPARISONS[operation](left, right if right.ndim else right.item())
-            terms.append((compared, _first(left_blame, right_blame)))
+            terms.append((compared, _first(left_fault, right_fault)))
         elif operation in _ARITHMETIC:
             terms.append(_calculate(operation, [terms[index] for index in operands], number))
         else:
             terms.append(_CHOICES[operation](*map(terms.__getitem__, operands)))
-        for index in spent[number - 1]:
+        for index in released[number - 1]:
             terms[index] = (None, None)
     return terms
 
@@ -126,10 +128,10 @@ def _calculate(operation: str, operands: list[_Term], number: int) -> _Term:
     # The floats show whether 64 bits are enough. If not they stand, as they never wrap.
     exact = whole and not (operation == "**" and inputs[1].min() < 0)
     if exact and np.max(np.abs(real), initial=0, where=~broken) < 2.0**63 - 2.0**20:
-        return function(*map(widened, inputs)), _first(inherited, _blame(broken, number))
+        return function(*map(widened, inputs)), _first(inherited, _fault(broken, number))
     if operation in ("//", "%"):
         broken = broken | (np.abs(widened(inputs[0])) > 2**53)
-    return real, _first(inherited, _blame(broken, number))
+    return real, _first(inherited, _fault(broken, number))
 
 
 def _is_small(values: Any) -> bool:
@@ -140,11 +142,11 @@ def _truth(values: Any) -> Any:
     return values if values.dtype.kind == "b" else values != 0
 
 
-def _spread(values: Any, count: int) -> Column:
+def _broadcast(values: Any, count: int) -> Column:
     return values if values.ndim else np.full(count, values)
 
 
-def _blame(broken: Any, number: int) -> Column | None:
+def _fault(broken: Any, number: int) -> Column | None:
     return np.where(broken, np.int32(number), np.int32(0)) if broken.any() else None
 
 
@@ -155,10 +157,10 @@ def _first(left: Column | None, right: Column | None) -> Column | None:
 
 
 def _if(condition: _Term, yes: _Term, no: _Term) -> _Term:
-    holds, blame = _truth(condition[0]), None
+    holds, fault = _truth(condition[0]), None
     if yes[1] is not None or no[1] is not None:
-        blame = np.where(holds, 0 if yes[1] is None else yes[1], 0 if no[1] is None else no[1])
-    return np.where(holds, yes[0], no[0]), _first(condition[1], blame)
+        fault = np.where(holds, 0 if yes[1] is None else yes[1], 0 if no[1] is None else no[1])
+    return np.where(holds, yes[0], no[0]), _first(condition[1], fault)
 
 
 def _logic(left: _Term, right: _Term, decisive: bool) -> _Term:
@@ -166,12 +168,12 @@ def _logic(left: _Term, right: _Term, decisive: bool) -> _Term:
     truths = left[0].dtype.kind == right[0].dtype.kind == "b"
     if truths and left[1] is None and right[1] is None:
         return (left[0] | right[0] if decisive else left[0] & right[0]), None
-    values, blame = _if(left, left, right) if decisive else _if(left, right, left)
-    if truths and blame is not None:
+    values, fault = _if(left, left, right) if decisive else _if(left, right, left)
+    if truths and fault is not None:
         # A decisive right side settles the result whatever the left side would have been.
         settled = (right[0] == decisive) & (True if right[1] is None else right[1] == 0)
-        return np.where(settled, decisive, values), np.where(settled, 0, blame)
-    return values, blame
+        return np.where(settled, decisive, values), np.where(settled, 0, fault)
+    return values, fault
 
 
 def _missing(term: _Term) -> _Term:
@@ -190,8 +192,8 @@ _CHOICES: dict[str, Callable[..., _Term]] = {
 }
 
 
-def _undefined(plan: Plan, blamed: Column, worlds: int) -> Refused:
-    index = int(blamed[0]) - 1
+def _undefined(plan: Plan, causes: Column, worlds: int) -> Refused:
+    index = int(causes[0]) - 1
     operation, _, value = plan.steps[index]
     if operation == "outcome":
         cause = f"{value[1]!r} has missing values. Leave those worlds out with given `not missing(...)`"
@@ -201,7 +203,7 @@ def _undefined(plan: Plan, blamed: Column, worlds: int) -> Refused:
     expression, position = plan.places[index]
     return expression.refusal(
         UNDEFINED_RESULT,
-        f"The answer is undefined in {len(blamed):,} of {worlds:,} worlds: {cause}, or use coalesce(..., 0).",
+        f"The answer is undefined in {len(causes):,} of {worlds:,} worlds: {cause}, or use coalesce(..., 0).",
         position,
-        undefined_worlds=len(blamed),
+        undefined_worlds=len(causes),
     )

@@ -28,7 +28,7 @@ Step = tuple[str, tuple[int, ...], Any]
 class Plan:
     """Steps over stored columns, operands first.
 
-    A definition may name a scope that `contexts` lacks. It is noted in `unresolved`, and the plan must be made again.
+    A definition may name a scope that `contexts` lacks. It is listed in `unresolved`, and the plan must be made again.
     """
 
     def __init__(

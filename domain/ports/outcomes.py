@@ -21,6 +21,9 @@ class OutcomeContextStore(Protocol):
     ) -> list[OutcomeContext]:
         """Seasons and games in the order asked for, in at most one round trip. Absent scopes are left out."""
 
+    async def prefetch(self, scope_id: str, outcome_ids: Sequence[str], context_version: int | None) -> None:
+        """A hint that these are about to be read, which may save a round trip. Ids that are not stored are ignored."""
+
     async def get_columns(self, wanted: Sequence[tuple[Manifest, Sequence[str]]]) -> list[dict[str, Column]]:
         """Different stored outcomes from each of several contexts already found."""
 

@@ -1,12 +1,13 @@
 """The services of outcome contexts."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from importlib.util import find_spec
 
 from dishka import AnyOf, Provider, Scope
 
 from questledger.adapters.outcome_store.bounded_repository import BoundedContextRepository
 from questledger.adapters.outcome_store.chunks import ChunkStore
+from questledger.adapters.outcome_store.lease import LEASE_S
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.domain.ports.outcomes import (
@@ -51,12 +52,19 @@ def _clickhouse(settings: Settings) -> Iterator[ChunkStore]:
     store.close()
 
 
-def _contexts(store: ChunkStore) -> PackedContexts:
-    return PackedContexts(store)
+async def _contexts(store: ChunkStore, settings: Settings) -> AsyncIterator[PackedContexts]:
+    contexts = PackedContexts(store, _lease_s(settings))
+    yield contexts
+    await contexts.close()
 
 
-def _writer(store: ChunkStore) -> PackedWriter:
-    return PackedWriter(store)
+def _writer(store: ChunkStore, settings: Settings) -> PackedWriter:
+    return PackedWriter(store, _lease_s(settings))
+
+
+def _lease_s(settings: Settings) -> float:
+    # A look-up in memory needs no round trip, so a lease would save nothing.
+    return LEASE_S if settings.database_url or settings.outcomes_url else 0
 
 
 def _repository(

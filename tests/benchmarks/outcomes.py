@@ -17,7 +17,8 @@ import pyarrow.parquet as pq
 import uvloop
 
 from questledger.adapters.files.outcome_files import OutcomeFile
-from questledger.adapters.outcome_store.reader import LEASE_S, PackedContexts, PackedSimulations
+from questledger.adapters.outcome_store.lease import LEASE_S
+from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
@@ -32,7 +33,11 @@ SCOPES = ["season", *(f"game_{number}" for number in range(1, 17))]
 # Of 500 outcomes, 200 are true or false, 200 are counts and 100 are doubles. Every read takes them in that proportion.
 KINDS = {"event": 200, "count": 200, "measure": 100}
 ROUNDS = 7
-CACHED, IDLE, UNCACHED = "cached", "cached, after an idle spell", "uncached"
+CACHED, UNCACHED = "cached", "uncached"
+# Before each question of the paused figures, for the peers too. It cools the processor's caches.
+PAUSE_S = 0.05
+# Before the first of them, and longer than a lease, so that only a renewed lease can save the look-up.
+LONG_PAUSE_S = LEASE_S + PAUSE_S
 PEAK_MEMORY = """
 import atexit, re
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
@@ -53,8 +58,6 @@ class Questledger:
     async def prepare(self):
         if self.state == UNCACHED:
             self.store.forget()
-        elif self.state == IDLE:
-            await asyncio.sleep(LEASE_S)
 
     async def joint(self, scope, event, count, least, measure, above):
         expression = f"{event} and {count} >= {least} and {measure} > {above}"
@@ -80,11 +83,13 @@ def write_scopes(folder, worlds):
     return {scope: folder / f"{scope}.parquet" for scope in SCOPES}
 
 
-async def timed(contender, method, questions):
+async def timed(contender, method, questions, paused):
     """The answers, and the seconds that each took. The first question only warms the contender up."""
     answers, seconds = [], []
-    for question in questions:
+    for number, question in enumerate(questions):
         await contender.prepare()
+        if paused and number:
+            await asyncio.sleep(LONG_PAUSE_S if number == 1 else PAUSE_S)
         started = perf_counter()
         answer = await getattr(contender, method)(*question)
         seconds.append(perf_counter() - started)
@@ -94,40 +99,39 @@ async def timed(contender, method, questions):
     return answers, seconds[1:]
 
 
-async def race(contenders, rng):
-    """Each contender's median milliseconds for each task, taking turns. Their answers must agree."""
+async def race(contenders, rng, paused=False):
+    """Each contender's median milliseconds for each task, interleaved. Their answers must agree."""
     seconds = {method: {each.name: [] for each in contenders} for method in ("joint", "read")}
     for _ in range(ROUNDS):
         basket = [f"{kind}_{n}" for kind, size in KINDS.items() for n in rng.sample(range(size), size // 100)]
         scope = rng.choice(SCOPES)
         joints = [
             (scope, basket[0], basket[2], rng.randint(1, 20), basket[4], round(rng.uniform(-1, 1), 6))
-            for _ in range(12)
+            for _ in range(4 if paused else 12)
         ]
         for method, questions in (("joint", joints), ("read", [(SCOPES, basket)] * 4)):
             expected = None
             for contender in rng.sample(contenders, len(contenders)):
-                answers, taken = await timed(contender, method, questions)
+                answers, taken = await timed(contender, method, questions, paused)
                 seconds[method][contender.name] += taken
                 expected = expected or answers
                 np.testing.assert_allclose(answers, expected, rtol=1e-9, err_msg=contender.name)
     return {method: {name: median(each) * 1000 for name, each in rows.items()} for method, rows in seconds.items()}
 
 
-def report(title, times):
-    print(f"\n{title} (median ms)")
+def report(title, times, paused):
+    print(f"\n{title} (median ms)\n  {'':<48}{'at once':>10}{'after a pause':>16}")
     for name, taken in times.items():
-        print(f"  {name:<48}{taken:>10.3f}")
-    peer = min(times[each.name] for each in (TunedColumns, TunedRows, DuckDb))
-    for state, rival, against, target in (
-        (CACHED, peer, "the faster peer", 10),
-        (IDLE, peer, "the faster peer", None),
-        (UNCACHED, peer, "the faster peer", 1),
-        (UNCACHED, times[ReplacingRows.name], "ReplacingMergeTree", 5),
+        print(f"  {name:<48}{taken:>10.3f}{f'{paused[name]:.3f}' if name in paused else '':>16}")
+    peers = [each.name for each in (TunedColumns, TunedRows, DuckDb)]
+    for label, figures, state, rivals, against, target in (
+        (CACHED, times, CACHED, peers, "the faster peer", 10),
+        ("cached, after a pause", paused, CACHED, peers, "the faster peer", 3),
+        (UNCACHED, times, UNCACHED, peers, "the faster peer", 2),
+        (UNCACHED, times, UNCACHED, [ReplacingRows.name], "ReplacingMergeTree", 5),
     ):
-        ratio = rival / times[f"Questledger, {state}"]
-        verdict = f"target {target}x: {'met' if ratio >= target else 'MISSED'}" if target else "no target"
-        print(f"  {state}: {ratio:.1f}x {against} ({verdict})")
+        ratio = min(figures[name] for name in rivals) / figures[f"Questledger, {state}"]
+        print(f"  {label}: {ratio:.1f}x {against} (target {target}x: {'met' if ratio >= target else 'MISSED'})")
 
 
 async def compare(url, folder, worlds):
@@ -145,15 +149,20 @@ async def compare(url, folder, worlds):
             f"packed ({sum(path.stat().st_size for path in files.values()) / 1e6:,.0f} MB as Parquet)"
         )
         with clickhouse(folder / "clickhouse") as session:
-            peers = [*(peer(session, files) for peer in (TunedColumns, TunedRows, ReplacingRows)), DuckDb(files)]
+            peers = [TunedColumns(session, files), TunedRows(session, files), DuckDb(files)]
+            arrays = ReplacingRows(session, files)
             await database.fetch("CHECKPOINT")
             os.sync()
-            ours = [Questledger(chunk_store, state) for state in (CACHED, IDLE, UNCACHED)]
-            times = await race([*ours, *peers], random.Random(worlds))
+            cached, uncached = (Questledger(chunk_store, state) for state in (CACHED, UNCACHED))
+            rng = random.Random(worlds)
+            times = await race([cached, uncached, *peers, arrays], rng)
+            await uncached.store.close()
+            paused = await race([cached, *peers], rng, paused=True)
+            await cached.store.close()
     finally:
         await database.close()
-    report(f"Joint probability of three outcomes, {worlds:,} worlds", times["joint"])
-    report(f"Read of 17 scopes x 5 outcomes, {worlds:,} worlds", times["read"])
+    report(f"Joint probability of three outcomes, {worlds:,} worlds", times["joint"], paused["joint"])
+    report(f"Read of 17 scopes x 5 outcomes, {worlds:,} worlds", times["read"], paused["read"])
 
 
 def import_memory(url, folder):

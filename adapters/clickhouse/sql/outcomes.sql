@@ -34,13 +34,14 @@ SETTINGS non_replicated_deduplication_window = 10000, fsync_after_insert = 1, fs
 
 -- name: read
 WITH (
-    SELECT groupArray(context_id) FROM (
-        SELECT context_id FROM outcome_contexts
+    SELECT groupArray((context_id, worlds)) FROM (
+        SELECT context_id, JSONExtractInt(manifest, 'worlds') AS worlds FROM outcome_contexts
         WHERE scope_id IN %(scope_ids)s AND (%(version)s = 0 OR context_version = %(version)s)
         ORDER BY context_version DESC
         LIMIT 1 BY scope_id
     )
-) AS found, arrayFilter(id -> NOT has(%(held)s, id), found) AS fresh
+) AS sizes, arrayMap(each -> each.1, sizes) AS found, arrayFilter(id -> NOT has(%(held)s, id), found) AS fresh,
+    arrayFilter((id, each) -> NOT has(%(held)s, id) AND each.2 <= %(max_worlds)s, found, sizes) AS loaded
 SELECT toInt64(0), '', '', max(catalog_version), '' FROM outcome_catalogs
 UNION ALL
 SELECT toInt64(1), context_id, if(has(fresh, context_id), manifest, ''), toInt64(0),
@@ -50,7 +51,12 @@ WHERE scope_id IN %(scope_ids)s AND has(found, context_id)
 UNION ALL
 SELECT toInt64(2), context_id, outcome_id, first_world, packed
 FROM outcome_chunks
-WHERE %(some)s AND context_id IN fresh AND (%(all)s OR outcome_id IN %(outcome_ids)s)
+WHERE %(some)s AND context_id IN loaded AND (%(all)s OR outcome_id IN %(outcome_ids)s)
+
+-- name: revision
+SELECT toString((count(), max(publication), groupBitXor(cityHash64(context_id)))),
+    toInt64(ifNull((SELECT max(catalog_version) FROM outcome_catalogs), 0))
+FROM outcome_contexts
 
 -- name: chunks
 SELECT context_id, outcome_id, first_world, packed FROM outcome_chunks WHERE (context_id, outcome_id) IN %(columns)s
@@ -62,6 +68,9 @@ WHERE (%(season_id)s = '' OR season_id = %(season_id)s) AND (%(version)s = 0 OR 
 
 -- name: last_publication
 SELECT max(publication) FROM outcome_contexts
+
+-- name: last_catalog
+SELECT max(catalog_version) FROM outcome_catalogs
 
 -- name: latest
 SELECT manifest FROM outcome_contexts

@@ -3,7 +3,8 @@
 
 -- name: read
 WITH found AS (
-    SELECT newest.*, newest.context_id = ANY((SELECT %(held)s::text[])::text[]) AS held
+    SELECT newest.*, newest.context_id = ANY((SELECT %(held)s::text[])::text[]) AS held,
+        (manifest::json ->> 'worlds')::bigint <= (SELECT %(max_worlds)s::bigint) AS fits
     FROM unnest((SELECT %(scope_ids)s::text[])) AS asked (scope_id),
     LATERAL (
         SELECT context_id, manifest, outcome_ids
@@ -26,13 +27,24 @@ FROM found, LATERAL (
     WHERE context_id = found.context_id AND outcome_id = ANY((SELECT %(outcome_ids)s::text[])::text[])
     OFFSET 0
 ) AS chunk
-WHERE NOT held
+WHERE NOT held AND fits
 UNION ALL
 SELECT 2, chunk.*
 FROM found, LATERAL (
     SELECT context_id, outcome_id, first_world, packed FROM outcome_chunks WHERE context_id = found.context_id OFFSET 0
 ) AS chunk
-WHERE NOT held AND (SELECT %(outcome_ids)s::text[]) IS NULL
+WHERE NOT held AND fits AND (SELECT %(outcome_ids)s::text[]) IS NULL
+
+-- name: revision
+-- The newest id tells apart two publications that got the same number, before and after a restore.
+SELECT
+    format('%s %s', (SELECT max(publication) FROM outcome_publications), (SELECT max(context_id) FROM outcome_contexts)),
+    (SELECT coalesce(max(catalog_version), 0) FROM outcome_catalogs)
+
+-- name: advance_revision
+-- Run after a removal has committed. If an import takes this number, that changes the revision just as well.
+INSERT INTO outcome_publications SELECT coalesce(max(publication), 0) + 1 FROM outcome_publications
+ON CONFLICT DO NOTHING
 
 -- name: chunks
 SELECT chunk.*

@@ -1,4 +1,4 @@
-"""The repository: answers questions from the three read ports, reading only the columns that a question names."""
+"""The repository: answers queries from the three read ports, reading only the columns that a query names."""
 
 import asyncio
 from collections import OrderedDict
@@ -46,7 +46,7 @@ _T = TypeVar("_T")
 
 
 class ContextRepository:
-    """Evaluates expressions over contexts. `offload` runs long work where it holds nothing else up."""
+    """Evaluates expressions over contexts. `offload` runs long work off the event loop."""
 
     def __init__(
         self,
@@ -62,17 +62,19 @@ class ContextRepository:
         self._offload = offload
         self._cached_answers = cached_answers
         self._answers: OrderedDict[object, Answer] = OrderedDict()
-        self._wide = asyncio.Lock()
+        self._large_query = asyncio.Lock()
         self._slots: tuple[str, Mapping[str, list[str]]] = ("", {})
 
     async def query(self, query: Query, resolved: Sequence[OutcomeContext] = ()) -> Answer:
-        """Answer a question. Scopes among `resolved` are taken at those versions, and not looked up again."""
+        """Answer a query. Scopes among `resolved` are taken at those versions, and not looked up again."""
         check_query(query)
         home = scope_key(query.scope_id)
         long = len(query.expression) + len(query.given or "") > _INLINE_CHARS
         expressions = await self._run(partial(_parse, query), long)
         leaves = [node.value for each in expressions for node in each.nodes if node.operation == "outcome"]
         scope_ids = [home, *(scope_id for scope_id, _ in leaves if scope_id is not None)]
+        if not resolved and len(set(scope_ids)) == 1:
+            await self._contexts.prefetch(home, [outcome_id for _, outcome_id in leaves], query.context_version)
         while True:
             contexts = await self._resolve(scope_ids, query.context_version, resolved)
             catalog = await self._templates.get_all()
@@ -98,11 +100,11 @@ class ContextRepository:
             return answer
         operations = _check_cost(plan, result, manifest.worlds)
         wanted = [(contexts[scope_id].manifest, list(outcome_ids)) for scope_id, outcome_ids in plan.leaves.items()]
-        basis = Provenance(manifest.worlds, versions, manifest.world_set, catalog.catalog_version)
-        async with self._wide if max(_values_in(wanted), manifest.worlds) > _GROUP_VALUES else nullcontext():
-            columns = await self._held(wanted)
+        provenance = Provenance(manifest.worlds, versions, manifest.world_set, catalog.catalog_version)
+        async with self._large_query if max(_values_in(wanted), manifest.worlds) > _GROUP_VALUES else nullcontext():
+            columns = await self._load_columns(wanted)
             answer = self._answers[key] = await self._run(
-                lambda: summarize(evaluate(plan, columns, manifest.worlds, result, given), query, basis),
+                lambda: summarize(evaluate(plan, columns, manifest.worlds, result, given), query, provenance),
                 long or operations > _INLINE_OPERATIONS,
             )
         if len(self._answers) > self._cached_answers:
@@ -159,7 +161,7 @@ class ContextRepository:
             peers |= {peer.manifest.scope_id: peer for peer in found}
         return await self._run(partial(discover, context, peers, catalog, simulation), True)
 
-    async def _held(self, wanted: _Wanted) -> dict[str, dict[str, Column]]:
+    async def _load_columns(self, wanted: _Wanted) -> dict[str, dict[str, Column]]:
         """Columns by scope. How narrowly each is stored shows only once it is read."""
         held: dict[str, dict[str, Column]] = {}
         size = 0

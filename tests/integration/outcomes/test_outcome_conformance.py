@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from datetime import timedelta
 
 import numpy as np
@@ -13,24 +14,28 @@ import pytest
 from msgspec.structs import replace
 
 from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
+from questledger.adapters.outcome_store import reader as reader_module
 from questledger.adapters.outcome_store import writer as writer_module
 from questledger.adapters.outcome_store.codec import MAX_CHUNK_WORLDS
 from questledger.adapters.outcome_store.reader import PackedContexts, PackedSimulations
 from questledger.adapters.outcome_store.writer import PackedWriter
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
+from questledger.domain.outcomes.answers import Query
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
+from questledger.domain.services.forecasts.repository import ContextRepository
 from tests.conftest import new_database
 
 pytestmark = pytest.mark.anyio
 
 TABLES = ("outcome_chunks", "outcome_contexts", "outcome_catalogs")
+on_disk = pytest.mark.parametrize("store", ["postgres", "clickhouse"], indirect=True)
 
 
 class Store:
-    """A chunk_store behind its ports, with a count of round trips and a way to the engine."""
+    """A chunk store behind its ports, with a count of round trips and a way to the engine."""
 
     def __init__(self, chunk_store, url=None):
         self.chunk_store, self.url, self.calls = chunk_store, url, []
@@ -147,9 +152,8 @@ async def test_values_and_awkward_ids_come_back_exactly(store):
         assert not context.columns[name].flags.writeable
 
 
+@on_disk
 async def test_a_pinned_version_survives_a_forced_merge_and_a_dropped_outcome_stays_gone(store):
-    if not store.url:
-        pytest.skip("memory has nothing to merge")
     await store.publish(nfl={"wins": [1], "dropped": [2]})
     await store.publish(nfl={"wins": [3]})
 
@@ -239,9 +243,8 @@ asyncio.run(main(sys.argv[1]))
 """
 
 
+@on_disk
 async def test_a_killed_import_is_never_seen_and_is_swept_once_abandoned(store, monkeypatch):
-    if not store.url:
-        pytest.skip("memory dies with its process")
     await store.publish(nfl={"wins": [1, 2]})
     if store.url.startswith("chdb:"):
         store.chunk_store.close()
@@ -340,3 +343,110 @@ async def test_a_reader_with_a_lease_still_sees_every_finished_write(store):
 
     assert (await reader.get_by_scope_id("nfl")).columns["a"].tolist() == [2]
     assert (await reader.get_all()).catalog_version == 1
+    await reader.close()
+
+
+async def test_a_cold_query_takes_one_round_trip_unless_its_columns_are_large(store, monkeypatch):
+    await store.publish(nfl={"a": [1, 2], "b": [3, 4]})
+
+    for values, trips in ((4, ["read"]), (3, ["read", "chunks"])):
+        monkeypatch.setattr(reader_module, "_FETCH_VALUES", values)
+        reader = PackedContexts(store, lease_s=60)
+        store.calls.clear()
+        answer = await ContextRepository(reader, reader, store.simulations).query(Query("nfl", "a + b"))
+        await reader.close()
+        assert (answer.mean, list(dict.fromkeys(store.calls))) == (5, trips)
+    assert len(await store.read(["nfl"], 0, ["a"], [], 1)) + 1 == len(await store.read(["nfl"], 0, ["a"], [], 2))
+
+
+async def renewals(store, count):
+    """Return once that many renewals have begun."""
+    goal = store.calls.count("revision") + count
+    while store.calls.count("revision") < goal:
+        await asyncio.sleep(0.005)
+
+
+async def test_a_renewed_lease_saves_the_look_up_and_misses_no_import_or_prune(store):
+    reader, writer = PackedContexts(store, lease_s=0.1), PackedWriter(store, lease_s=0.1)
+
+    async def versions():
+        found = [await reader.get_by_scope_id("nfl", (), version) for version in (None, 1)]
+        return [each and each.manifest.context_version for each in found]
+
+    async def after_a_pause_from_the_cache():
+        while True:
+            await renewals(store, 3)
+            store.calls.clear()
+            found = await versions()
+            if "read" not in store.calls:
+                return found
+
+    assert await versions() == await after_a_pause_from_the_cache() == [None, None]
+    await writer.publish(WorldSet("nfl", {"nfl": {"a": [1]}}))
+    assert await versions() == await after_a_pause_from_the_cache() == [1, 1]
+    await writer.publish(WorldSet("nfl", {"nfl": {"a": [2]}}))
+    assert await versions() == await after_a_pause_from_the_cache() == [2, 1]
+    await writer.prune(1)
+    assert await versions() == [2, None]
+    await reader.close()
+
+
+@pytest.mark.parametrize("store", ["memory"], indirect=True)
+@pytest.mark.parametrize("delayed", ["read", "revision"])
+async def test_a_reply_that_arrives_after_an_import_does_not_hide_it(store, delayed):
+    reader, writer = PackedContexts(store, lease_s=0.02), PackedWriter(store, lease_s=0.02)
+    held, release = asyncio.Event(), asyncio.Event()
+
+    async def delay(*arguments):
+        delattr(store, delayed)
+        reply = await getattr(store.chunk_store, delayed)(*arguments)
+        held.set()
+        await release.wait()
+        return reply
+
+    await store.publish(nfl={"a": [1]})
+    await reader.get_by_scope_id("other")
+    await renewals(store, 2)
+    setattr(store, delayed, delay)
+    early = asyncio.create_task(reader.get_by_scope_id("nfl"))
+    await held.wait()
+    await writer.publish(WorldSet("nfl", {"nfl": {"a": [2]}}))
+    release.set()
+    await early
+
+    assert (await reader.get_by_scope_id("nfl")).manifest.context_version == 2
+    await reader.close()
+
+
+@pytest.mark.parametrize("store", ["clickhouse"], indirect=True)
+async def test_deduplication_tokens_that_outlive_their_rows_block_nothing(store):
+    for _ in range(2):
+        await store.publish(nfl={"a": [1]})
+        await store.writer.put_templates([OutcomeTemplate("a")])
+        for table in TABLES:
+            store.sql(f"ALTER TABLE {table} DELETE WHERE true SETTINGS mutations_sync = 2")
+
+    racing = await asyncio.gather(*(store.publish(nfl={"a": [n]}) for n in range(3)))
+
+    assert sorted(manifest.context_version for (manifest,) in racing) == [1, 2, 3]
+    assert len(await store.writer.list_versions()) == 3
+    assert (await store.writer.put_templates([OutcomeTemplate("b")])).catalog_version == 1
+
+
+async def test_a_hung_clickhouse_is_refused_and_takes_only_its_own_few_threads(monkeypatch):
+    from questledger.adapters.clickhouse import outcome_chunks
+
+    monkeypatch.setattr(outcome_chunks, "READ_TIMEOUT_S", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        store = outcome_chunks.ClickHouseChunkStore(f"clickhouse://127.0.0.1:{silent.getsockname()[1]}/db")
+        calls = asyncio.gather(*(store.templates() for _ in range(50)), return_exceptions=True)
+        await asyncio.sleep(0)
+
+        await asyncio.to_thread(int)
+
+        assert not calls.done()
+        assert sum(thread.name == "clickhouse-read" for thread in threading.enumerate()) == 4
+        assert {error.refusal.code for error in await calls} == {"store_unavailable"}
+        with pytest.raises(Refused, match="stopped answering"):
+            await store.stage([])
+        store.close()

@@ -53,7 +53,7 @@ async def test_a_question_across_scopes_looks_up_latest_once_and_reads_only_its_
 
     assert (answer.probability, answer.worlds, answer.total_worlds) == (0.5, 2, 4)
     assert answer.versions == {"s": 1, "g1": 1}
-    assert lookups == [(["s", "g1"], 0, [], [])]
+    assert [each[:4] for each in lookups] == [(["s", "g1"], 0, [], [])]
     assert [[outcome_id for _, outcome_id in columns] for (columns,) in reads] == [["wins_KC", "home_win"]]
 
 
