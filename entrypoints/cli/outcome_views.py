@@ -1,4 +1,4 @@
-"""Outcome contexts in a terminal: tables, histograms, and errors that point at their place."""
+"""Outcome contexts in a terminal: tables, histograms, and errors with a caret under the fault."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +20,8 @@ _EXCERPT_CHARS = 40
 
 
 @contextmanager
-def pointing() -> Iterator[None]:
-    """Show the place of a refusal in its expression."""
+def errors_with_caret() -> Iterator[None]:
+    """Print a refused expression with a caret under the fault."""
     try:
         yield
     except Refused as refused:
@@ -56,7 +56,7 @@ def answer(found: Answer) -> Iterator[str]:
 
 
 def published(manifests: list[Manifest]) -> Iterator[str]:
-    """What an import made."""
+    """The contexts that an import published."""
     yield from versions(manifests, "Published")
     first = manifests[0]
     if all(each.scope_type is ScopeType.GAME for each in manifests):
@@ -80,7 +80,7 @@ def versions(manifests: list[Manifest], verb: str = "Stored:") -> Iterator[str]:
 
 
 def discovery(found: Discovery) -> Iterator[str]:
-    """What can be asked of a scope."""
+    """The outcomes that can be queried in a scope."""
     context = found.context
     yield f"{context.scope_id} v{context.context_version}: {context.worlds:,} worlds"
     if found.simulation and found.simulation.description:

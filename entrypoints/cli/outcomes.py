@@ -99,7 +99,7 @@ def query(target: Target, version: int | None, as_json: bool, bins: int | None, 
 
     asked |= ({} if bins is None else {"bins": bins}) | ({"quantiles": quantiles} if quantiles else {})
     question = Query(context_version=version, **asked)
-    with views.pointing():
+    with views.errors_with_caret():
         found = target.ask(ContextRepository, lambda repository: repository.query(question), outcomes=True)
     show(found, as_json, views.answer)
 
@@ -176,7 +176,7 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
             return await (await container.get(OutcomeWriter)).put_templates(change.templates, change.catalog_version)
         return await (await container.get(OutcomeTemplateCatalog)).get_all()
 
-    with views.pointing():
+    with views.errors_with_caret():
         show(target.run(work, create=bool(change), outcomes=True), as_json, views.catalog)
 
 
