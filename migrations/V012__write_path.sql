@@ -200,9 +200,9 @@ BEGIN
 END $$;
 
 -- Deletes every row of a player, and leaves the `player` row as a tombstone with one journal entry, the notice. False if
--- the player's chain no longer ends in `previous_head`. refuse_change() knows this function by its name and first type.
+-- the player's chain no longer ends in `last_hash`. refuse_change() knows this function by its name and first type.
 CREATE FUNCTION erase_player(
-    erased bigint, part integer, previous_head bytea, notice_seq integer, notice_hash bytea, notice bytea, tombstone bytea
+    erased bigint, part integer, last_hash bytea, notice_seq integer, notice_hash bytea, notice bytea, tombstone bytea
 ) RETURNS boolean
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET lock_timeout = '2s'
 AS $$
@@ -213,7 +213,7 @@ BEGIN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
     UPDATE player SET player_id = NULL, seq = notice_seq, state_seq = notice_seq, state = tombstone, head = notice_hash
-    WHERE partition = part AND key = erased AND head = previous_head;
+    WHERE partition = part AND key = erased AND head = last_hash;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
