@@ -246,15 +246,23 @@ BEGIN
     UPDATE partition SET revision = next_number, pack_version = in_force;
 END $$;
 
+-- Every id that each piece of content has had, up to this version.
+ALTER TABLE pack ADD COLUMN renames json NOT NULL DEFAULT '[]';
+
 -- The three functions below take turns by locking the row of `realm`.
 
--- Null if the version has been published meanwhile.
-CREATE FUNCTION publish_pack(new_version integer, new_digest text, new_actor text, new_reason text, new_content json)
+-- Null if the version has been published meanwhile, or if the one before it does not have the digest `base_digest`.
+CREATE FUNCTION publish_pack(
+    new_version integer, base_digest text, new_digest text, new_actor text, new_reason text, new_content json,
+    new_renames json
+)
 RETURNS timestamptz LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
     UPDATE realm SET only_row = true;
-    INSERT INTO pack (version, digest, actor, reason, content)
-    VALUES (new_version, new_digest, new_actor, new_reason, new_content) ON CONFLICT DO NOTHING;
+    INSERT INTO pack (version, digest, actor, reason, content, renames)
+    SELECT new_version, new_digest, new_actor, new_reason, new_content, new_renames
+    WHERE base_digest IS NOT DISTINCT FROM (SELECT digest FROM pack WHERE version = new_version - 1)
+    ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;

@@ -3,8 +3,9 @@
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.packs import PackVersion, Pause, Published, is_new
+from questledger.domain.ports.packs import PackVersion, Pause
 from questledger.domain.ports.system import Clock
 
 
@@ -20,14 +21,24 @@ class MemoryPackStore:
         return self._packs[version - 1][1] if 1 <= version <= len(self._packs) else None
 
     async def versions(self) -> list[PackVersion]:
-        return [version for version, _ in self._packs]
+        return [version for version, *_ in self._packs]
 
-    async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
-        _, digest = pack_document(pack)
-        if changed := is_new(digest, await self.versions(), only_unseen=only_unseen):
-            self._packs.append((PackVersion(len(self._packs) + 1, digest, self._clock(), actor, reason), pack))
-            self._tables.revision += 1
-        return Published(self._packs[-1][0], changed)
+    async def renames(self, version: int) -> Renames:
+        return self._packs[version - 1][2] if 1 <= version <= len(self._packs) else NO_RENAMES
+
+    def digest_of(self, pack: Pack) -> str:
+        return pack_document(pack)[1]
+
+    async def add(
+        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+    ) -> PackVersion | None:
+        latest = self._packs[-1][0] if self._packs else None
+        if (latest and (latest.version, latest.digest)) != (base and (base.version, base.digest)):
+            return None
+        added = PackVersion(len(self._packs) + 1, self.digest_of(pack), self._clock(), actor, reason)
+        self._packs.append((added, pack, renames))
+        self._tables.revision += 1
+        return added
 
     async def pauses(self) -> list[Pause]:
         return [pause for _, pause in sorted(self._tables.pauses.items())]

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.commit import ContractRow, DeltaRow, HashedEntry
 from questledger.domain.ports.ledger import VersionedPlayer
@@ -32,7 +33,7 @@ class Tables:
 
     def __init__(self) -> None:
         self.players: dict[int, PlayerRows] = {}
-        self.packs: list[tuple[PackVersion, Pack]] = []
+        self.packs: list[tuple[PackVersion, Pack, Renames]] = []
         self.pauses: dict[ContentId, Pause] = {}
         self.revision = 0
         self.test_now: datetime | None = None

@@ -79,12 +79,11 @@ def _slots_after(rows: PlayerRows, commit: Commit) -> dict[tuple[ContentId, int]
         contract = commit.contracts[number].contract
         if (stored := rows.contracts.get(number)) and stored.contract.status is not Status.ACTIVE:
             raise INSTANCE_NOT_ACTIVE("A finished contract never changes.")
-        slot = (contract.board_id, contract.slot)
-        if contract.status is Status.ACTIVE:
-            if slots.setdefault(slot, number) != number:
-                raise ACTIVE_CONTRACT_EXISTS("The slot already holds an active contract.")
-        elif slots.get(slot) == number:
-            del slots[slot]
+        # A contract holds the slot that it was issued in, even if its board has been renamed since.
+        if contract.status is not Status.ACTIVE:
+            slots = {slot: holder for slot, holder in slots.items() if holder != number}
+        elif not stored and slots.setdefault((contract.board_id, contract.slot), number) != number:
+            raise ACTIVE_CONTRACT_EXISTS("The slot already holds an active contract.")
     return slots
 
 

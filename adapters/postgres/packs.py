@@ -9,8 +9,9 @@ from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import NO_RENAMES, Lineage, Renames
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.packs import PackVersion, Pause, Published, is_new
+from questledger.domain.ports.packs import PackVersion, Pause
 
 _SQL = load_statements("packs")
 
@@ -28,15 +29,29 @@ class PostgresPackStore:
     async def versions(self) -> list[PackVersion]:
         return list(map(_version, await self._database.fetch_unprepared(_SQL["versions"])))
 
-    async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
+    async def renames(self, version: int) -> Renames:
+        rows = await self._database.fetch_unprepared(_SQL["renames"], (version,))
+        return Renames(msgspec.json.decode(rows[0][0], type=list[Lineage])) if rows else NO_RENAMES
+
+    def digest_of(self, pack: Pack) -> str:
+        return pack_document(pack)[1]
+
+    async def add(
+        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+    ) -> PackVersion | None:
         content, digest = pack_document(pack)
-        while is_new(digest, versions := await self.versions(), only_unseen=only_unseen):
-            version = len(versions) + 1
-            params = (version, digest, actor, reason, document(msgspec.Raw(content)))
-            ((published_at,),) = await self._database.fetch(_SQL["publish"], params)
-            if published_at:
-                return Published(_version((version, digest, published_at, actor, reason)), changed=True)
-        return Published(versions[-1], changed=False)
+        version, base_digest = (base.version + 1, base.digest) if base else (1, None)
+        params = (
+            version,
+            base_digest,
+            digest,
+            actor,
+            reason,
+            document(msgspec.Raw(content)),
+            document(renames.lineages),
+        )
+        ((published_at,),) = await self._database.fetch(_SQL["publish"], params)
+        return _version((version, digest, published_at, actor, reason)) if published_at else None
 
     async def pauses(self) -> list[Pause]:
         rows = await self._database.fetch_unprepared(_SQL["pauses"])

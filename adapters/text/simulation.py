@@ -12,6 +12,7 @@ from questledger.domain.content.values import Amount
 from questledger.domain.players import changes
 from questledger.domain.players.commands import kind_of
 from questledger.domain.players.ids import ordinal_of
+from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.estimates import figure
@@ -90,6 +91,7 @@ def _change(change: changes.Change) -> str:
             | changes.FreezeChanged()
             | changes.HistoryImported()
             | changes.KeyUsed()
+            | IdsRenamed()
         ):
             return ""
         case _:

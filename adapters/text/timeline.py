@@ -14,13 +14,17 @@ from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.commands import name_of
 from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.renaming import RENAME, IdsRenamed
 from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.journal_filter import EVERYTHING, JournalFilter
 from questledger.domain.views.paging import DEFAULT_LIMIT, Page
 from questledger.domain.views.story import Chapter, Line, TimelineEntry
 
-_HEADLINES = {name_of(kind): spec.headline for kind, spec in COMMANDS.items()} | {"expire": "Ran out of time"}
+_HEADLINES = {name_of(kind): spec.headline for kind, spec in COMMANDS.items()} | {
+    "expire": "Ran out of time",
+    RENAME: "Content was renamed",
+}
 _EFFECTS = {
     "advanced": "advanced {}",
     "reset": "reset {}",
@@ -49,6 +53,7 @@ _CAUSES = {
     "correction": "by a correction",
     "set": "set outright",
     "import": "by the import",
+    RENAME: "by a rename",
 }
 
 
@@ -166,6 +171,11 @@ class _Formatter:
                     yield TimelineLine((f"Ranks of {faction_id} that count as paid: {', '.join(paid)}",))
             case changes.ProgressUpdated() | changes.CapConsumed() | changes.FreezeChanged():
                 pass  # Another line, or the headline, already says it.
+            case IdsRenamed(renames):
+                for each in renames:
+                    if each.section != "caps":
+                        noun = each.section.removesuffix("s").replace("_", " ")
+                        yield TimelineLine((f"The {noun} {each.old} is now {each.new}",))
             case changes.KeyUsed():
                 yield TimelineLine(("Nothing changed",))
             case _:

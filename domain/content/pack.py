@@ -35,14 +35,20 @@ class Described(Content, frozen=True, kw_only=True):
     meta: Any = None
 
 
-class Item(Described, frozen=True):
+class Renamable(Described, frozen=True, kw_only=True):
+    """Content that players keep something under. `formerly` lists its old ids, and carries all of that over."""
+
+    formerly: tuple[ContentId, ...] = ()
+
+
+class Item(Renamable, frozen=True):
     """Something players hold. The game's own inventory holds an `external` item, so it has no balance here."""
 
     external: bool = False
     max_reward: Positive | None = None
 
 
-class Skill(Described, frozen=True):
+class Skill(Renamable, frozen=True):
     """Something players earn experience in."""
 
     max_reward: Positive | None = None
@@ -79,13 +85,13 @@ class TableEntry(Payout, frozen=True):
     pity: Annotated[int, Meta(ge=1, le=100_000)] | None = None
 
 
-class RewardTable(Described, frozen=True):
+class RewardTable(Renamable, frozen=True):
     """A roll picks one entry, by weight."""
 
     entries: Annotated[tuple[TableEntry, ...], Meta(min_length=1, max_length=1000)]
 
 
-class Rank(Described, frozen=True):
+class Rank(Renamable, frozen=True):
     """Held from a standing up to the next rank. Its reward is paid once, ever."""
 
     from_: Standing = field(name="from")
@@ -116,7 +122,7 @@ class Band(Content, frozen=True):
     meta: Any = None
 
 
-class Faction(Described, frozen=True):
+class Faction(Renamable, frozen=True):
     """A group that players have a standing with. `caps` is keyed by source kind, source id or template id."""
 
     min: Standing = -100
@@ -140,7 +146,7 @@ class Trigger(Content, frozen=True):
 Triggers = ContentId | Trigger | tuple[ContentId | Trigger, ...]
 
 
-class Objective(Described, frozen=True):
+class Objective(Renamable, frozen=True):
     """Advanced either by an `event` or by handing in the item `hand_in`, until it reaches `count`."""
 
     event: ContentId | None = None
@@ -161,7 +167,7 @@ class Window(Content, frozen=True):
     meta: Any = None
 
 
-class Board(Described, frozen=True):
+class Board(Renamable, frozen=True):
     """Where contracts are offered. Without `offers`, everything eligible is on offer."""
 
     max_active: Slots = 1
@@ -174,7 +180,7 @@ class Board(Described, frozen=True):
     available: Window | None = None
 
 
-class Template(Described, frozen=True):
+class Template(Renamable, frozen=True):
     """A contract that can be issued. With no objectives, it is completed on the caller's word."""
 
     board: ContentId | None = None

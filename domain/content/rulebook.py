@@ -16,8 +16,10 @@ from questledger.domain.content.assets import (
     AssetKind,
 )
 from questledger.domain.content.pack import Board, Faction, Pack, Template, Window, boards_of, default_board
+from questledger.domain.content.renames import NO_RENAMES, TOP, Renames
 from questledger.domain.content.schedule import Schedule
 from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
+from questledger.domain.content.translation import translated_terms
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
@@ -64,21 +66,26 @@ class Pool:
 
 
 class BoardRules(Struct, frozen=True):
-    """A board with its resets and the templates that it shows."""
+    """A board with its resets and the templates that it shows. `seed` is the id that seeds its draws."""
 
     id: ContentId
     board: Board
     schedule: Schedule
     shown: list[CompiledTemplate]
     pool: Pool
+    seed: ContentId
 
 
 class Rulebook:
     """A checked pack, ready for the rules to read."""
 
-    def __init__(self, pack: Pack, version: int = 1, earlier_terms: TermsByVersion | None = None) -> None:
+    def __init__(
+        self, pack: Pack, version: int = 1, earlier_terms: TermsByVersion | None = None, renames: Renames = NO_RENAMES
+    ) -> None:
         self.pack = pack
         self.version = version
+        self.renames = renames
+        self._translated: dict[tuple[int, ContentId], Terms] = {}
         self._earlier_terms = {} if earlier_terms is None else earlier_terms
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version
@@ -92,33 +99,49 @@ class Rulebook:
             if not listing.template.hidden:
                 shown[listing.board_id].append(listing)
         self.boards = {
-            id_: BoardRules(id_, board, Schedule(board.resets, self.zone), shown[id_], Pool(shown[id_]))
+            id_: BoardRules(
+                id_,
+                board,
+                Schedule(board.resets, self.zone),
+                shown[id_],
+                Pool(shown[id_]),
+                renames.first("boards", id_),
+            )
             for id_, board in boards_of(pack).items()
         }
 
     def revised(self, revision: int, paused: Iterable[ContentId]) -> "Rulebook":
         """The same content, with these templates paused."""
         rules = copy(self)
-        rules.revision, rules.paused = revision, frozenset(paused)
+        rules.revision, rules.paused = revision, frozenset(self.renames.current("templates", id_) for id_ in paused)
         return rules
 
     def terms(self, version: int, template_id: ContentId) -> Terms:
-        """A template's terms in this pack version or an earlier one, with every range at its minimum."""
+        """A template's terms in any pack version, under the ids in force, with every range at its minimum."""
         if version == self.version:
-            return self.listings[template_id].terms
+            return (self.listings.get(template_id) or self.listing(template_id)).terms
         if (terms := self._earlier_terms.get(version)) is None:
             raise TermsNotLoaded(version)
-        return terms[template_id]
+        if not self.renames.former:
+            return terms[template_id]
+        if (translated := self._translated.get((version, template_id))) is None:
+            (pinned,) = (terms[id_] for id_ in self.renames.ids("templates", template_id) if id_ in terms)
+            translated = self._translated[version, template_id] = translated_terms(self.renames, template_id, pinned)
+        return translated
+
+    def id_of(self, section: str, named: str, parent: ContentId = TOP) -> ContentId:
+        """The id in force for what a caller names, which may be an old id. The pack need not define it."""
+        return self.renames.current(section, content_id(named), parent)
 
     def listing(self, template_id: str) -> CompiledTemplate:
         """The template that a caller names."""
-        if (listing := self.listings.get(content_id(template_id))) is None:
+        if (listing := self.listings.get(self.id_of("templates", template_id))) is None:
             raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
         return listing
 
     def board(self, board_id: str, released_by: datetime | None = None) -> BoardRules:
         """The board that a caller names. Given `released_by`, one whose window opens later is unknown."""
-        board = self.boards.get(content_id(board_id))
+        board = self.boards.get(self.id_of("boards", board_id))
         window = board.board.available if board else None
         if board is None or (released_by and window and _opens_after(self._in_zone(window), released_by)):
             raise _unknown(UNKNOWN_BOARD, "board", board_id)
@@ -131,7 +154,7 @@ class Rulebook:
 
     def asset_id(self, kind: AssetKind, named: str) -> ContentId:
         """The id of the item, skill or faction that a caller names."""
-        if (id_ := content_id(named)) not in getattr(self.pack, kind.section):
+        if (id_ := self.id_of(kind.section, named)) not in getattr(self.pack, kind.section):
             raise _unknown(UNKNOWN_ASSET[kind], kind.noun, named)
         return id_
 

@@ -27,6 +27,7 @@ from questledger.domain.content.pack import (
     Trigger,
     Triggers,
 )
+from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import ContentId, Range
 
 # Picks a number in a range. The text names what is being rolled, so that two rolls differ.
@@ -121,13 +122,17 @@ class Terms(Struct, frozen=True, gc=False):
         )
 
 
-def roll_payout(payout: Payout, roll: Roller) -> Grants:
+def roll_payout(payout: Payout, roll: Roller, renames: Renames = NO_RENAMES) -> Grants:
     """Fix every range of a payout. What rolls zero is left out."""
     rolled = []
     for kind in ASSET_KINDS:
         amounts = {}
         for id_, amount in getattr(payout, kind.field).items():
-            if number := amount if isinstance(amount, int) else roll(f"{kind.noun}\0{id_}", amount):
+            if (
+                number := amount
+                if isinstance(amount, int)
+                else roll(f"{kind.noun}\0{renames.first(kind.section, id_)}", amount)
+            ):
                 amounts[id_] = number
         rolled.append(amounts)
     return Grants(*rolled)

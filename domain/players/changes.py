@@ -14,6 +14,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.player import DailyCount, Draw, ImportMarker, PeriodCount, PityState, Player
+from questledger.domain.players.renaming import IdsRenamed
 
 PENALTY_SOURCES = {
     Status.ABANDONED: "contract_abandonment",
@@ -269,7 +270,7 @@ class KeyUsed(PositionalStruct, frozen=True, gc=False, tag=15):
 Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
-    | KeyUsed
+    | KeyUsed | IdsRenamed
 )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, PositionalStruct, Terms
+from questledger.domain.content.translation import translated_grants
 from questledger.domain.content.values import ContentId
 
 
@@ -48,7 +49,10 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     def terms(self, rules: Rulebook) -> Terms:
         """The terms that it was issued on."""
         terms = rules.terms(self.pack_version, self.template_id)
-        return terms if self.reward is None else terms.rolled(self.reward, self.targets)
+        if self.reward is None:
+            return terms
+        is_current = self.pack_version == rules.version or not rules.renames.former
+        return terms.rolled(self.reward if is_current else translated_grants(rules.renames, self.reward), self.targets)
 
     def due_at(self) -> datetime | None:
         """When it expires for good: its deadline, plus the board's grace for late reports."""

@@ -13,6 +13,7 @@ from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
+from questledger.domain.players.renaming import RENAME
 from questledger.domain.players.rules import (  # noqa: F401 (importing a module registers its rules)
     adjustments,
     completion,
@@ -23,6 +24,7 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     reversal,
 )
 from questledger.domain.players.rules.registry import RULES, decides
+from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
 PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
@@ -67,7 +69,7 @@ def decide(
             return Decision(player, (), earlier, True)
         settled, entries = settle(player, rules, now, secret)
         if entries:
-            expired = {closed.contract.number: entries[0] for closed in endings_in(entries[0])}
+            expired = {closed.contract.number: entry for entry in entries for closed in endings_in(entry)}
             past = IdempotencyHistory(past.keyed, past.event_ids, past.endings | expired)
         inputs = encode_inputs(command)
         pending = PendingEntry(settled, rules, now, secret, past, tag_of(inputs, now))
@@ -102,23 +104,25 @@ def decide(
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:
-    """The player once overdue contracts have expired, and the entry that says so. Reads use it without committing."""
+    """The player after renames and expiries, and the entries that record them. Reads use it without committing."""
+    entries: tuple[Entry, ...] = ()
+    if rules.renames.former and (due := renames_due(player, rules)):
+        pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
+        rename(pending, due)
+        player, entries = pending.player, (_system_entry(pending, RENAME),)
     if player.due_at is None or now < player.due_at:
-        return player, ()
+        return player, entries
     pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
     pending.cannot_refuse = True
     completion.expire(pending)
-    entry = Entry(
-        pending.player.seq,
-        "expire",
-        now,
-        SYSTEM,
-        rules.version,
-        pending.changes,
-        revision=rules.revision,
-        tag=pending.tag,
+    return pending.player, (*entries, _system_entry(pending, "expire"))
+
+
+def _system_entry(pending: PendingEntry, kind: str) -> Entry:
+    rules, seq = pending.rules, pending.player.seq
+    return Entry(
+        seq, kind, pending.now, SYSTEM, rules.version, pending.changes, revision=rules.revision, tag=pending.tag
     )
-    return pending.player, (entry,)
 
 
 def _replay_only(pending: PendingEntry, command: Command) -> None:

@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 
 
@@ -35,11 +36,6 @@ class Pause(Struct, frozen=True):
     reason: str | None
 
 
-def is_new(digest: str, versions: list[PackVersion], *, only_unseen: bool) -> bool:
-    """Whether publishing this content makes a version."""
-    return all(version.digest != digest for version in (versions if only_unseen else versions[-1:]))
-
-
 class PackStore(Protocol):
     """Every version of the pack: append-only."""
 
@@ -49,8 +45,16 @@ class PackStore(Protocol):
     async def versions(self) -> list[PackVersion]:
         """Every version, oldest first."""
 
-    async def publish(self, pack: Pack, actor: str, reason: str | None, *, only_unseen: bool) -> Published:
-        """Add a version, unless this content is in force or, with `only_unseen`, ever was.
+    async def renames(self, version: int) -> Renames:
+        """The renames of every version up to this one."""
+
+    def digest_of(self, pack: Pack) -> str:
+        """The digest that a version with this content has."""
+
+    async def add(
+        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+    ) -> PackVersion | None:
+        """Add the version after `base`. Atomically does nothing if the latest has another number or digest.
 
         Once this returns, the writer accepts no commit that was decided on an earlier version.
         """
@@ -59,4 +63,4 @@ class PackStore(Protocol):
         """The paused templates, by id."""
 
     async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
-        """Pause a template, or with None resume it, with the same guarantee as `publish`. False if it was so."""
+        """Pause a template, or with None resume it, with the same guarantee as `add`. False if it was so."""

@@ -133,12 +133,13 @@ def offer_view(rules: Rulebook, template_id: ContentId, terms: Terms) -> Offer:
 
 
 def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instance:
-    """One of a player's contracts."""
+    """One of a player's contracts, under the ids in force."""
+    template_id = rules.renames.current("templates", contract.template_id)
     return Instance(
-        *_offer_fields(rules, contract.template_id, contract.terms(rules), contract.progress),
+        *_offer_fields(rules, template_id, contract.terms(rules), contract.progress),
         contract_instance_id=contract_id(player.key, contract.number),
         player_id=player.player_id,
-        board_id=contract.board_id,
+        board_id=rules.renames.current("boards", contract.board_id),
         status=contract.status,
         seed_bucket=contract.seed_bucket or contract.period or "all_time",
         pack_version=contract.pack_version,

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, assert_never
 
+from msgspec.structs import astuple
+
 from questledger.domain.content.assets import (
     added,
 )
@@ -30,6 +32,7 @@ from questledger.domain.players.ids import change_id, contract_id, public_key
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
+from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.players.rules.objectives import COUNTING
 from questledger.domain.views.contracts import GrantsView, View, grants_view
 
@@ -138,6 +141,15 @@ class EventResult(View, frozen=True, gc=False):
     detail: str | None = None
 
 
+class RenamedId(View, frozen=True, gc=False):
+    """An old id that the player had something under. `faction_id` is the faction of a rank."""
+
+    section: str
+    old: ContentId
+    new: ContentId
+    faction_id: ContentId | None = None
+
+
 class Totals(View, frozen=True, gc=False):
     """The net change that an entry made to each number."""
 
@@ -178,6 +190,7 @@ class JournalEntry(View, frozen=True, gc=False):
     imported_paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
     revision: int | None = None
     inputs: dict[str, Any] | None = None
+    renames: list[RenamedId] = []
 
 
 def totals_of(entry: Entry) -> Totals:
@@ -242,6 +255,8 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
             case HistoryImported():
                 view.imported_completions.update(change.completions)
                 view.imported_paid_ranks.update(change.paid_ranks)
+            case IdsRenamed():
+                view.renames.extend(RenamedId(*astuple(each)) for each in change.renames if each.section != "caps")
             case ProgressUpdated() | CapConsumed() | FreezeChanged() | KeyUsed():
                 pass
             case _:

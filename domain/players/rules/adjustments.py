@@ -44,7 +44,7 @@ def spend(pending: PendingEntry, command: Spend) -> None:
         raise INVALID_REQUEST("The spend is empty: give items.")
 
     def spendable(named: str) -> ContentId:
-        if pending.player.items.get(id_ := content_id(named)):
+        if pending.player.items.get(id_ := pending.rules.id_of("items", named)):
             return id_
         if id_ in pending.rules.external_items:
             raise EXTERNAL_ITEM(f"{id_!r} is external: the game's own inventory holds it, so spend it there.")

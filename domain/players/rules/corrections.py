@@ -13,7 +13,7 @@ from questledger.domain.content.assets import (
     nonzero,
 )
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractAmended, ContractEnded, FreezeChanged, Source
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
 from questledger.domain.players.contract import Contract, Status
@@ -53,7 +53,8 @@ def correct(pending: PendingEntry, command: Correct) -> None:
 @decides(SetProgress)
 def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     """Put one objective at a number. A contract that completes itself does so if that finishes it."""
-    contract, wanted = active_contract(pending, command), content_id(command.objective_id)
+    contract = active_contract(pending, command)
+    wanted = pending.rules.id_of("objectives", command.objective_id, contract.template_id)
     goals = contract.terms(pending.rules).goals
     goal = next((goal for goal in goals if goal.id == wanted), None)
     if goal is None:
@@ -132,4 +133,5 @@ def _refund(pending: PendingEntry, contract: Contract, items: dict[ContentId, in
 
 def _correctable_id(context: RuleContext, kind: AssetKind, named: str) -> ContentId:
     """What a player still holds can be corrected even after the pack drops it."""
-    return id_ if kind.held_by(context.player).get(id_ := content_id(named)) else context.rules.asset_id(kind, named)
+    id_ = context.rules.id_of(kind.section, named)
+    return id_ if kind.held_by(context.player).get(id_) else context.rules.asset_id(kind, named)

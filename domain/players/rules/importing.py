@@ -14,7 +14,7 @@ from questledger.domain.content.assets import (
 )
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, HistoryImported, Source
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
@@ -102,7 +102,8 @@ def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> t
             goals = contract.terms(rules).goals
             before = {goal.id: done for goal, done in zip(goals, contract.progress, strict=True)}
             targets = {goal.id: goal.target for goal in goals}
-            after = before | _resolved(imported.progress, content_id)
+            objective_id = partial(rules.id_of, "objectives", parent=contract.template_id)
+            after = before | _resolved(imported.progress, objective_id)
             if before == {id_: min(done, targets.get(id_, done)) for id_, done in after.items()}:
                 continue
             staying.remove(contract.template_id)
@@ -135,7 +136,7 @@ def _paid_ranks(
             paid[id_] = ranks_reached(faction, standing) + [rank for rank in paid.get(id_, ()) if rank not in implied]
     for named, ranks in listed.items():
         id_ = rules.faction_id(named)
-        for rank in map(content_id, ranks):
+        for rank in (rules.id_of("ranks", each, id_) for each in ranks):
             if rank not in rules.faction(id_).ranks:
                 raise UNKNOWN_RANK(f"The faction {id_!r} has no rank {rank!r}.")
             paid.setdefault(id_, []).append(rank)
@@ -149,7 +150,7 @@ def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
     slot = free_slot(pending, pending.rules.boards[listing.board_id])
     _check_not_closed(pending, listing.id)
     contract = new_contract(pending, listing, slot, pending.tag)
-    done = _resolved(imported.progress, content_id)
+    done = _resolved(imported.progress, partial(pending.rules.id_of, "objectives", parent=listing.id))
     if unknown := sorted(done.keys() - listing.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")
     progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms(pending.rules).goals)

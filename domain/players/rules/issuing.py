@@ -145,7 +145,7 @@ def _generate(
 ) -> CompiledTemplate:
     pool = Pool(pending.rules.listings[id_] for id_ in draw.places) if draw else board.pool
     bucket = seed_bucket or board.schedule.period_at(pending.now).label
-    purpose = f"issue\0{board.id}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
+    purpose = f"issue\0{board.seed}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
     if not (picked := pick(pending, pool, 1, purpose, open_to(pending, facts))):
         raise NOTHING_ON_OFFER(f"The board {board.id!r} has nothing that this player can take now.")
     return picked[0]

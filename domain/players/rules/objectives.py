@@ -52,7 +52,8 @@ def report(pending: PendingEntry, command: Report) -> None:
 def hand_in(pending: PendingEntry, command: HandIn) -> None:
     """Spend items on one objective, never more than it needs."""
     contract = active_contract(pending, command)
-    goals, wanted = contract.terms(pending.rules).goals, content_id(command.objective_id)
+    goals = contract.terms(pending.rules).goals
+    wanted = pending.rules.id_of("objectives", command.objective_id, contract.template_id)
     position = next((at for at, goal in enumerate(goals) if goal.id == wanted and goal.hand_in), None)
     if position is None:
         raise UNKNOWN_OBJECTIVE(f"The contract has no hand-in objective {command.objective_id!r}.")

@@ -18,12 +18,15 @@ def terms_for(context: RuleContext, listing: CompiledTemplate) -> Terms:
     board, player = context.rules.boards[listing.board_id], context.player
     whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(listing.id, 0)}"
     period = board.schedule.period_at(context.now).label
-    roll_range = roller(context.secret, f"terms\0{listing.id}\0{period}\0{whose}")
+    renames = context.rules.renames
+    roll_range = roller(context.secret, f"terms\0{renames.first('templates', listing.id)}\0{period}\0{whose}")
     targets = [
-        objective.count if isinstance(objective.count, int) else roll_range(id_, objective.count)
+        objective.count
+        if isinstance(objective.count, int)
+        else roll_range(renames.first("objectives", id_, listing.id), objective.count)
         for id_, objective in listing.template.objectives.items()
     ]
-    return listing.terms.rolled(roll_payout(listing.template.reward, roll_range), targets)
+    return listing.terms.rolled(roll_payout(listing.template.reward, roll_range, renames), targets)
 
 
 def under_way(context: RuleContext) -> set[ContentId]:
@@ -47,7 +50,7 @@ def current_draw(context: RuleContext, board: BoardRules, facts: Facts) -> Draw:
     """The places of a board with `offers`: those fixed for this period, then the best of what the player can take."""
     period = board.schedule.period_at(context.now).label
     if board.board.shared:
-        purpose = f"board\0{board.id}\0{period}"
+        purpose = f"board\0{board.seed}\0{period}"
         drawn = pick(context, board.pool, board.board.offers or 0, purpose, lambda each: in_window(each, context.now))
         return Draw(period, tuple(listing.id for listing in drawn))
     draw = context.player.draws.get(board.id)
@@ -68,7 +71,7 @@ def fill_draw(
         places = [id_ for id_ in places if id_ in running or not any(unmet_requirements(context, listings[id_], facts))]
     if (empty := (board.board.offers or 0) - len(places)) > 0:
         taken, is_open = {*places, *avoiding}, open_to(context, facts)
-        purpose = f"board\0{board.id}\0{draw.period}\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
+        purpose = f"board\0{board.seed}\0{draw.period}\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
         drawn = pick(context, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
         places += [listing.id for listing in drawn]
     return Draw(draw.period, tuple(places), draw.rerolls, draw.refills)

@@ -118,7 +118,8 @@ def _capped(
 ) -> int:
     day = pending.now.astimezone(pending.rules.zone).date().isoformat()
     used: dict[str, int] = {}
-    for name in dict.fromkeys(map(content_id, names)):
+    spellings = pending.rules.renames.source_names
+    for name in dict.fromkeys([each for given in names for each in spellings(content_id(given))]):
         if (cap := faction.caps.get(name)) is None:
             continue
         if cap.up_to is not None:

@@ -15,6 +15,7 @@ from questledger.domain.players.journal import Entry, ending_of, reversal_key
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
 from questledger.domain.players.rules.registry import decides
+from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.players.rules.reputation import ranks_reached, shift_to, standing_of
 from questledger.domain.players.rules.rewards import clamp_to_balance
 from questledger.domain.refusals import RefusalCode, RefusalKind
@@ -50,6 +51,7 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         raise NOTHING_TO_REVERSE("The contract is active. Void it instead.", contract_status=Status.ACTIVE)
     if (entry := pending.past.endings.get(number)) is None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
+    entry = translated_entry(pending.rules.renames, entry)
     contract = ending_of(entry, number).contract
     own, ranks = _movements(entry, number)
     if contract.status is Status.VOIDED or not (

@@ -7,6 +7,7 @@ from questledger.domain.content.assets import (
     negated,
 )
 from questledger.domain.content.pack import RewardTable
+from questledger.domain.content.renames import Renames
 from questledger.domain.content.terms import Grants, roll_payout
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, TableRolled
@@ -59,30 +60,37 @@ def with_loot(
     pending: PendingEntry, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source
 ) -> Grants:
     """Grants plus one roll on each table."""
+    renames = pending.rules.renames
     for table_id, table in tables:
         luck = pending.player.luck.get(table_id, _NO_ROLLS)
-        purpose = f"table\0{pending.player.player_id}\0{table_id}\0{luck.rolls}"
-        rolled = _roll_table(table_id, table, luck, roll(pending.secret, purpose), source)
+        purpose = f"table\0{pending.player.player_id}\0{renames.first('reward_tables', table_id)}\0{luck.rolls}"
+        rolled = _roll_table(table_id, table, luck, roll(pending.secret, purpose), source, renames)
         pending.record(rolled)
         for position in rolled.entries:
-            grants += roll_payout(table.entries[position], roller(pending.secret, f"{purpose}\0{position}"))
+            grants += roll_payout(table.entries[position], roller(pending.secret, f"{purpose}\0{position}"), renames)
     return grants
 
 
-def _roll_table(table_id: ContentId, table: RewardTable, luck: PityState, number: int, source: Source) -> TableRolled:
-    pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table).items()}
+def _roll_table(
+    table_id: ContentId, table: RewardTable, luck: PityState, number: int, source: Source, renames: Renames
+) -> TableRolled:
+    pitied = {
+        name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table, renames).items()
+    }
     due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
     entries = due or (_pick(table, number),)
     misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
     return TableRolled(source, table_id, PityState(luck.rolls + 1, misses), entries, bool(due))
 
 
-def _pity_entries(table: RewardTable) -> dict[str, int]:
+def _pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:
     """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
     named: dict[str, int] = {}
     for position, entry in enumerate(table.entries):
         if entry.pity:
-            name = "\t".join(sorted([id_ for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)]))
+            name = "\t".join(
+                sorted([renames.first(kind.section, id_) for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)])
+            )
             while name in named:
                 name += "\t"
             named[name] = position
@@ -144,7 +152,9 @@ def _pay_rank(pending: PendingEntry, faction_id: ContentId, rank_id: ContentId, 
     if reward is None or rank_id in pending.player.paid_ranks.get(faction_id, ()):
         return
     source = Source("rank_reward", cause.contract, f"{faction_id}:{rank_id}")
-    grants = roll_payout(reward, roller(pending.secret, f"rank\0{pending.player.player_id}\0{faction_id}\0{rank_id}"))
+    renames = pending.rules.renames
+    seed = f"{renames.first('factions', faction_id)}\0{renames.first('ranks', rank_id, faction_id)}"
+    grants = roll_payout(reward, roller(pending.secret, f"rank\0{pending.player.player_id}\0{seed}"), renames)
     tables = pending.rules.pack.reward_tables
     grants = with_loot(pending, grants, ((id_, tables[id_]) for id_ in reward.tables), source)
     pending.record(RankPaid(source, faction_id, rank_id, _apply(pending, grants, source, "", ())))

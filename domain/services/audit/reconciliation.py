@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import nonzero
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, StandingChanged
 from questledger.domain.players.journal import ERASE, apply, first_link, next_link
@@ -112,7 +113,7 @@ class _Replay:
             return [*found, self._at(min(player.seq + 1, stored.seq), detail)]
         if not 1 <= stored.state_seq <= stored.seq:
             found.append(self._at(stored.seq, f"the stored state claims to be as of entry {stored.state_seq}"))
-        for id_, detail in _differences("sum of deltas", stored.delta_sums, player.standings):
+        for id_, detail in _differences("sum of deltas", nonzero(stored.delta_sums), nonzero(player.standings)):
             found.append(self._at(self._last_shifts.get(id_, player.seq), detail))
         if stored.outcomes != self._outcomes:
             found.append(self._at(player.seq, f"{stored.outcomes} outcomes are stored for {self._outcomes} payouts"))

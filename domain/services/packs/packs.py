@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook, TermsByVersion
 from questledger.domain.players.contract import Contract
 from questledger.domain.ports.ledger import AuditLog, LoadResult
@@ -33,7 +34,8 @@ class Packs:
                 for number in [each for each in self._terms if digests[each - 1 : each] != known[each - 1 : each]]:
                     del self._terms[number]
                 version = loaded.pack_version
-                rules = Rulebook(await self.get(version) if version else Pack(), version, self._terms)
+                pack = await self.get(version) if version else Pack()
+                rules = Rulebook(pack, version, self._terms, await self._store.renames(version))
             # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
             paused = [pause.template_id for pause in await self._store.pauses()]
             rules = self._rules = rules.revised(loaded.revision, paused)
@@ -68,13 +70,24 @@ class Packs:
     ) -> Published:
         """Put a checked pack in force. Contracts already issued keep their terms."""
         Rulebook(pack)  # What cannot be compiled would stop every process that loaded it.
-        published = await self._store.publish(pack, actor, reason, only_unseen=only_unseen)
-        if published.changed:
-            current = published.current
-            self._log.event(
-                "pack_published", pack_version=current.version, digest=current.digest, actor=actor, reason=reason
-            )
-        return published
+        digest = self._store.digest_of(pack)
+        while True:
+            versions = await self._store.versions()
+            if any(each.digest == digest for each in (versions if only_unseen else versions[-1:])):
+                return Published(versions[-1], changed=False)
+            renames = await self.renames_after(len(versions), pack)
+            if added := await self._store.add(pack, renames, versions[-1] if versions else None, actor, reason):
+                self._log.event("pack_published", pack_version=added.version, digest=digest, actor=actor, reason=reason)
+                return Published(added, changed=True)
+
+    async def renames_after(self, version: int, pack: Pack) -> Renames:
+        """The renames if this pack followed that version. Refuses a pack that reuses an old id, or merges two."""
+        known = await self._store.renames(version)
+        renames = known.after(await self.get(version) if version else Pack(), pack)
+        if {each.ids for each in renames.lineages} != {each.ids for each in known.lineages}:
+            for earlier in range(version, 0, -1):
+                renames.check_distinct(await self.get(earlier), earlier)
+        return renames
 
     async def rollback(self, version: int | None, actor: str, reason: str | None = None) -> Published:
         """Publish an earlier version's content again, by default that of the one before the present."""

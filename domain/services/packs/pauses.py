@@ -1,7 +1,9 @@
 """Stopping a template at once, without a publish."""
 
-from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
-from questledger.domain.content.values import ContentId, content_id
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE, Rulebook
+from questledger.domain.content.values import ContentId
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.packs import PackStore, Pause
 from questledger.domain.services.queries.players import PlayerQueries
@@ -25,26 +27,31 @@ class Pauses:
         self._log = log
 
     async def all(self) -> list[Pause]:
-        """The paused templates, by id."""
-        return await self._store.pauses()
+        """The paused templates, by their ids in force."""
+        rules, _ = await self._queries.rules_and_time()
+        pauses = {rules.id_of("templates", each.template_id): each for each in await self._store.pauses()}
+        return [replace(pauses[id_], template_id=id_) for id_ in sorted(pauses)]
 
     async def pause(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
         """Stop issuing a template, and hold the payouts of its active contracts."""
-        id_, (_, now) = await self._known(template_id), await self._queries.rules_and_time()
-        if changed := await self._store.set_pause(id_, Pause(id_, now, actor, reason)):
+        rules, now = await self._queries.rules_and_time()
+        id_ = await self._known(rules, template_id)
+        if changed := id_ not in rules.paused and await self._store.set_pause(id_, Pause(id_, now, actor, reason)):
             self._log.event("template_paused", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, True, changed)
 
     async def resume(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
         """Issue and pay a template again. Its active contracts pay on the terms that they have."""
-        id_ = await self._known(template_id)
-        if changed := await self._store.set_pause(id_, None):
+        rules, _ = await self._queries.rules_and_time()
+        id_ = await self._known(rules, template_id)
+        resumed = [await self._store.set_pause(each, None) for each in rules.renames.ids("templates", id_)]
+        if changed := any(resumed):
             self._log.event("template_resumed", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, False, changed)
 
-    async def _known(self, template_id: str) -> ContentId:
+    async def _known(self, rules: Rulebook, template_id: str) -> ContentId:
         """A template that the pack has dropped may still have active contracts to hold."""
-        id_, (rules, _) = content_id(template_id), await self._queries.rules_and_time()
+        id_ = rules.id_of("templates", template_id)
         if id_ in rules.listings:
             return id_
         for version in range(rules.version - 1, 0, -1):

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_number_for, ordinal_of
 from questledger.domain.players.journal import Entry, contracts_in, endings_in, reversal_key
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, number_of
 from questledger.domain.ports.commit import HashedEntry
@@ -118,11 +119,14 @@ class HistoryQueries:
         """Why standings moved, for one faction or for all. A faction that the pack has dropped keeps its history."""
         context, _ = await self._queries.context(player_id)
         player = context.player
-        faction = None if faction_id is None else content_id(faction_id)
+        faction = None if faction_id is None else context.rules.id_of("factions", faction_id)
         if faction is not None and faction not in player.standings:
             context.rules.faction_id(faction)
         paging = Paging(("deltas", player.key, faction), cursor, limit, start=(0, 0))
-        rows = await self._deltas.page(player.key, faction, (paging.after[0], paging.after[1]), limit + 1)
+        rows = []
+        for id_ in context.rules.renames.ids("factions", faction) if faction else (None,):
+            rows += await self._deltas.page(player.key, id_, (paging.after[0], paging.after[1]), limit + 1)
+        rows = sorted(rows, key=lambda row: (row.entry.seq, row.position))[: limit + 1]
         return paging.page(
             rows,
             lambda row: (row.entry.seq, row.position),
@@ -133,20 +137,20 @@ class HistoryQueries:
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
     ) -> Page[JournalEntry]:
         """Journal entries. A page may be short, or under a filter empty, and still have a next one."""
-        player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
-        return Page([entry_view(player, row.entry, row.hash, with_inputs=True) for row in rows], next_cursor)
+        context, rows, next_cursor = await self._select(player_id, cursor, limit, only)
+        return Page([entry_view(context.player, row.entry, row.hash, with_inputs=True) for row in rows], next_cursor)
 
     async def timeline(
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
     ) -> Page[TimelineEntry]:
         """The same entries as `journal`, with what it takes to put them into words."""
-        player, rows, next_cursor = await self._select(player_id, cursor, limit, only)
-        templates = await self._templates(player, rows)
-        return Page([TimelineEntry(player.key, row.entry, templates) for row in rows], next_cursor)
+        context, rows, next_cursor = await self._select(player_id, cursor, limit, only)
+        templates = await self._templates(context, rows)
+        return Page([TimelineEntry(context.player.key, row.entry, templates) for row in rows], next_cursor)
 
     async def _select(
         self, player_id: str, cursor: str | None, limit: int, only: JournalFilter
-    ) -> tuple[Player, list[HashedEntry], str | None]:
+    ) -> tuple[RuleContext, list[HashedEntry], str | None]:
         context, pending = await self._queries.context(player_id)
         player, only = context.player, only.checked()
         last = player.seq - len(pending)
@@ -159,26 +163,28 @@ class HistoryQueries:
         while len(found) < limit and (seqs := unread[read : min(read + size, MAX_SCANNED)]):
             after = min(seqs[0], seqs[-1]) - 1
             rows = await self._journal.page(player.key, after, len(seqs), backwards=only.newest_first)
-            found += await self._matching(player, rows, only)
+            found += await self._matching(context, rows, only)
             if len(rows) < len(seqs):
                 # The store stopped for size, or found nothing because the player was erased meanwhile.
                 read += len(rows) or len(seqs)
                 break
             read, size = read + len(seqs), MAX_LIMIT
         if len(found) > limit:
-            return player, found[:limit], paging.cursor_after((found[limit - 1].entry.seq,))
-        return player, found, paging.cursor_after((unread[read - 1],)) if read < len(unread) else None
+            return context, found[:limit], paging.cursor_after((found[limit - 1].entry.seq,))
+        return context, found, paging.cursor_after((unread[read - 1],)) if read < len(unread) else None
 
-    async def _matching(self, player: Player, rows: list[HashedEntry], only: JournalFilter) -> list[HashedEntry]:
+    async def _matching(self, context: RuleContext, rows: list[HashedEntry], only: JournalFilter) -> list[HashedEntry]:
         rows = [row for row in rows if only.matches(row.entry)]
         if only.template_id is None:
             return rows
-        numbers = {number for number, id_ in (await self._templates(player, rows)).items() if id_ == only.template_id}
+        wanted = context.rules.id_of("templates", only.template_id)
+        numbers = {number for number, id_ in (await self._templates(context, rows)).items() if id_ == wanted}
         return [row for row in rows if not numbers.isdisjoint(contracts_in(row.entry))]
 
-    async def _templates(self, player: Player, rows: list[HashedEntry]) -> dict[int, ContentId]:
+    async def _templates(self, context: RuleContext, rows: list[HashedEntry]) -> dict[int, ContentId]:
         numbers = {number for row in rows for number in contracts_in(row.entry)}
-        return await self._contracts.templates(player.key, numbers) if numbers else {}
+        stored = await self._contracts.templates(context.player.key, numbers) if numbers else {}
+        return {number: context.rules.renames.current("templates", id_) for number, id_ in stored.items()}
 
     async def _reversed_at(self, player: Player, numbers: Iterable[int]) -> dict[int, datetime]:
         """When each of these contracts was reversed, if it was. Its own rows never change to say so."""

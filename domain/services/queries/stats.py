@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from questledger.domain.players.changes import BalancesChanged, ContractEnded
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.renaming import RENAME
 from questledger.domain.ports.delivery import FeedStore
 from questledger.domain.ports.jobs import IDLE_S, JobStore
 from questledger.domain.ports.stats import HourlyStats, Measure, StatsStore
@@ -37,7 +38,7 @@ def stats_of(entries: Iterable[Entry]) -> HourlyStats:
         for change in entry.changes:
             if isinstance(change, ContractEnded):
                 tallies[hour, ended, change.contract.status] += 1
-            elif isinstance(change, BalancesChanged) and change.source.kind != "import":
+            elif isinstance(change, BalancesChanged) and change.source.kind not in ("import", RENAME):
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     if amount > 0 and change.source.kind != "refund":
                         tallies[hour, paid, item_id] += amount

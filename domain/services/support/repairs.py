@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
+from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE, Rulebook
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.commands import ContractCommand, Id, Input, Key, Reterm, Reverse, Text, Void
 from questledger.domain.players.contract import Status
@@ -85,19 +85,23 @@ class Repairs:
         request_id: str | None = None,
     ) -> RepairStep:
         """Repair the next players, whole, and add what was done to `totals`."""
-        template_id, totals = content_id(repair.template_id), totals or RepairTotals()
+        (rules, _), totals = await self._queries.rules_and_time(), totals or RepairTotals()
+        template_ids = rules.renames.ids("templates", content_id(repair.template_id))
         if not (reason := (repair.reason or "").strip() or ("dry run" if repair.dry_run else "")):
             raise REASON_REQUIRED("A repair needs a reason, for the journal.")
         what = {name: getattr(repair, name) for name in ("template_id", "pack_versions", "active", "reverse")}
         paging = Paging(("repair", what, repair.dry_run), cursor, 1)
         if cursor is None:
-            await self._check(repair, template_id)
+            await self._check(repair, rules, template_ids)
             if not repair.dry_run:
                 self._log.event("repair_started", **what, actor=actor, reason=repair.reason)
         start = paging.after[0]
         end = await self._store.window_end(start, CONTRACTS_PER_STEP)
         end = LAST_KEY if end is None else end
-        matches = await self._store.matches(start, end, template_id, repair.pack_versions)
+        matches = []
+        for id_ in reversed(template_ids):
+            matches += await self._store.matches(start, end, id_, repair.pack_versions)
+        matches.sort(key=lambda match: match.key)
         runner, touched = self._preview.dry_run_ledger() if repair.dry_run else self._ledger, set[str]()
         for at in range(0, len(matches), COMMANDS_AT_ONCE):
             batch = matches[at : at + COMMANDS_AT_ONCE]
@@ -111,15 +115,14 @@ class Repairs:
             self._log.event("repair_finished", **what, actor=actor, reason=repair.reason)
         return RepairStep(totals, end / LAST_KEY, None if end == LAST_KEY else paging.cursor_after((end + 1,)))
 
-    async def _check(self, repair: Repair, template_id: ContentId) -> None:
+    async def _check(self, repair: Repair, rules: Rulebook, template_ids: tuple[ContentId, ...]) -> None:
         if not (repair.active or repair.reverse):
             raise INVALID_REQUEST("Say what to do: void or reterm the active contracts, reverse the finished, or both.")
         for version in repair.pack_versions:
-            if template_id not in (await self._packs.get(version)).templates:
+            if (await self._packs.get(version)).templates.keys().isdisjoint(template_ids):
                 raise UNKNOWN_TEMPLATE(f"Version {version} of the pack has no template {repair.template_id!r}.")
         if repair.active == "reterm":
-            rules, _ = await self._queries.rules_and_time()
-            rules.listing(template_id)
+            rules.listing(repair.template_id)
             if rules.version in repair.pack_versions:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
 

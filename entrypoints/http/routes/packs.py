@@ -15,7 +15,6 @@ from questledger.adapters.packs import PACK_FORMAT, Checked, Remark, pack_schema
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.odds import Odds, odds_of
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.values import content_id
 from questledger.domain.players.commands import Input, Text
 from questledger.domain.ports.packs import PackVersion
 from questledger.domain.refusals import OVERLOADED, RefusalCode, RefusalKind
@@ -100,7 +99,7 @@ async def read_pack_schema() -> dict[str, Any]:
 async def read_odds(queries: FromDishka[PlayerQueries], table_id: FromPath[str]) -> list[Odds]:
     """Read the odds of a reward table."""
     rules, _ = await queries.rules_and_time()
-    if (table := rules.pack.reward_tables.get(content_id(table_id))) is None:
+    if (table := rules.pack.reward_tables.get(rules.id_of("reward_tables", table_id))) is None:
         raise UNKNOWN_TABLE(f"The pack has no reward table {table_id!r}.")
     return odds_of(table)
 

@@ -1,0 +1,87 @@
+"""The change that moves a player's state from old ids to those in force."""
+
+from collections.abc import Callable, Iterator
+from operator import add
+from typing import Any
+
+from msgspec.structs import replace
+
+from questledger.domain.content.terms import PositionalStruct
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.player import DailyCount, ImportMarker, PeriodCount, Player
+
+RENAME = "rename"
+
+
+def _both_periods(one: PeriodCount, other: PeriodCount) -> PeriodCount:
+    earlier, later = sorted((one, other), key=lambda each: each.latest)
+    return replace(later, count=later.count + earlier.count) if later.since <= earlier.latest else later
+
+
+def _both_days(one: DailyCount, other: DailyCount) -> DailyCount:
+    earlier, later = sorted((one, other), key=lambda each: each.day)
+    return replace(later, count=later.count + earlier.count) if later.day == earlier.day else later
+
+
+# For each field of a player that is keyed by content: its section, and how to combine two values. A player has two if
+# a rename was first published without `formerly`. Amounts are moved by changes of their own, which leave a zero.
+KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
+    "items": ("items", add),
+    "skill_xp": ("skills", add),
+    "standings": ("factions", add),
+    "completions": ("templates", add),
+    "period_completions": ("templates", _both_periods),
+    "cooldowns": ("templates", max),
+    "draws": ("boards", lambda _, current: current),
+    "luck": ("reward_tables", lambda old, current: max(current, old, key=lambda each: each.rolls)),
+    "paid_ranks": ("factions", add),
+    "capped_gains": ("caps", _both_days),
+}
+
+
+class Rename(PositionalStruct, frozen=True, gc=False):
+    """One id that changed. `faction_id` is the faction of a rank, under its id in force."""
+
+    section: str
+    old: ContentId
+    new: ContentId
+    faction_id: ContentId | None = None
+
+
+class IdsRenamed(PositionalStruct, frozen=True, gc=False, tag=16):
+    """What the player had under old ids is now under new ones. It lists them, so that it applies without any pack."""
+
+    renames: tuple[Rename, ...]
+
+    def apply(self, player: Player) -> None:
+        moves = {(each.section, each.faction_id, each.old): each.new for each in self.renames}
+
+        def new(section: str, id_: ContentId, faction_id: ContentId | None = None) -> ContentId:
+            return moves.get((section, faction_id, id_), id_)
+
+        def listed(section: str, ids: tuple[ContentId, ...], faction_id: ContentId | None = None) -> Any:
+            return tuple(dict.fromkeys(new(section, id_, faction_id) for id_ in ids))
+
+        for name, (section, combine) in KEYED_FIELDS.items():
+            held = dict(getattr(player, name))
+            for old, current in self._of(section):
+                if old in held:
+                    value = held.pop(old)
+                    held[current] = combine(value, held[current]) if current in held else value
+            setattr(player, name, held)
+        player.paid_ranks = {id_: listed("ranks", paid, id_) for id_, paid in player.paid_ranks.items()}
+        player.set_outright = listed("factions", player.set_outright)
+        player.draws = {
+            id_: replace(each, places=listed("templates", each.places)) for id_, each in player.draws.items()
+        }
+        player.contracts = {
+            number: replace(each, template_id=new("templates", each.template_id), board_id=new("boards", each.board_id))
+            for number, each in player.contracts.items()
+        }
+        # A rename is not play, so it does not stop a later import.
+        marker = player.imported or ImportMarker(1, b"")
+        if marker.seq == player.seq - 1:
+            player.imported = replace(marker, seq=player.seq)
+
+    def _of(self, section: str) -> Iterator[tuple[ContentId, ContentId]]:
+        return ((each.old, each.new) for each in self.renames if each.section == section)
