@@ -21,7 +21,7 @@ from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http import reference
 from questledger.entrypoints.http.authentication import Authenticator
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, StrictRequest
-from questledger.entrypoints.http.fast_path import FastPath, check_fast_paths
+from questledger.entrypoints.http.fast_path import FastApplication, FastPath, check_fast_paths
 from questledger.entrypoints.http.inputs import record_inputs
 from questledger.entrypoints.http.middleware import api_middleware
 from questledger.entrypoints.http.problems import handle_exception
@@ -74,7 +74,7 @@ def create_app(settings: Settings) -> Application:
                 await stack.enter_async_context(working(container))
             yield
 
-    app = Application(
+    app = FastApplication(
         [
             *_guarded("commands", commands.ROUTES),
             *_guarded("players", players.ROUTES),

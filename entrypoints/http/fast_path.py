@@ -1,15 +1,15 @@
 """A shorter call path for the routes that carry a game's traffic.
 
-Litestar still routes and documents them. This skips its per-request argument and response handling, which costs about
-as much as deciding and storing a command.
+Litestar still routes and documents them. This skips its middleware and its per-request argument and response handling,
+which cost about as much as deciding and storing a command.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from litestar import Litestar
-from litestar.exceptions import ImproperlyConfiguredException
+from litestar import Litestar, Response
+from litestar.exceptions import HTTPException, ImproperlyConfiguredException
 from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -18,8 +18,8 @@ from msgspec import Struct
 from questledger.domain.refusals import Refusal
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.inputs import check_no_body, check_query, may_have_body
-from questledger.entrypoints.http.problems import response_for
-from questledger.entrypoints.http.state import services_of
+from questledger.entrypoints.http.problems import handle_exception, response_for
+from questledger.entrypoints.http.state import Application, services_of
 
 _encode = msgspec.json.Encoder().encode
 _JSON = (b"content-type", b"application/json")
@@ -51,15 +51,37 @@ def fast_path(decode: Callable[[bytes], Any] | None = None, limit: int = MAX_BOD
                 await check_no_body(scope, receive, caller.headers)
             reply = await handle(scope)
         if isinstance(reply, Refusal):
-            await response_for(scope, reply).to_asgi_response(None, scope["app"].request_class(scope))(
-                scope, receive, send
-            )
+            await _respond(response_for(scope, reply), scope, receive, send)
             return
         headers = [_JSON, (b"x-request-id", caller.request_id.encode())]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": _encode(reply), "more_body": False})
 
     return FastPath(serve, ("scope", "data") if decode else ("scope",))
+
+
+class FastApplication(Application):
+    """Sends a request for a fast route straight from the router's table to its `FastPath`."""
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            _, handler, _, path_params, _ = self.asgi_router.handle_routing(scope["path"], scope["method"])
+            serve = handler.opt["fast_path"]
+        except (KeyError, HTTPException):
+            # Another route, a lifespan event, or a path that Litestar has yet to normalize or refuse.
+            await super().__call__(scope, receive, send)
+            return
+        scope["app"] = scope["litestar_app"] = self
+        scope["route_handler"], scope["path_params"] = handler, path_params
+        try:
+            await serve(scope, receive, send)
+        except Exception as error:
+            scope.setdefault("state", {})
+            await _respond(handle_exception(self.request_class(scope), error), scope, receive, send)
+
+
+async def _respond(response: Response[bytes], scope: Scope, receive: Receive, send: Send) -> None:
+    await response.to_asgi_response(None, scope["app"].request_class(scope))(scope, receive, send)
 
 
 def check_fast_paths(app: Litestar) -> None:
@@ -70,20 +92,30 @@ def check_fast_paths(app: Litestar) -> None:
                 raise ImproperlyConfiguredException(
                     f"The route {handler.handler_name} uses the fast path, which would skip its {', '.join(skipped)}."
                 )
+            for each in handler.resolve_middleware():
+                if isinstance(each, FastPath):
+                    handler.opt["fast_path"] = each.serve
 
 
 def _skipped(app: Litestar, handler: HTTPRouteHandler) -> list[str]:
-    innermost_first = handler.resolve_middleware()
-    fast = next((each for each in innermost_first if isinstance(each, FastPath)), None)
+    middleware = handler.resolve_middleware()
+    fast = next((each for each in middleware if isinstance(each, FastPath)), None)
     if fast is None:
         return []
-    # Litestar puts these inside all other middleware.
-    built_in = app.csrf_config or app.compression_config or app.allowed_hosts or handler.cache
+    built_in = (
+        app.cors_config
+        or app.before_send
+        or app.after_exception
+        or app.csrf_config
+        or app.compression_config
+        or app.allowed_hosts
+        or handler.cache
+    )
     after_request = any(layer.after_request for layer in handler.ownership_layers)
     features = {
         "guards": handler.resolve_guards(),
         "dependencies": handler.resolve_dependencies(),
-        "middleware": innermost_first[0] is not fast or built_in,
+        "middleware": len(middleware) > 1 or built_in,
         "parameters": tuple(handler.parsed_fn_signature.parameters) != fast.parameters
         or handler.resolve_layered_parameters(),
         "hooks": handler.resolve_before_request() or after_request or handler.resolve_after_response(),
