@@ -13,7 +13,14 @@ from questledger.domain.refusals import RefusalCode, RefusalKind
 
 UNREADABLE_BACKUP = RefusalCode("unreadable_backup", RefusalKind.INVALID)
 
-_PORTABLE = ("--no-owner", "--no-privileges", "--no-tablespaces", "--no-comments", "--no-security-labels")
+_PORTABLE = (
+    "--no-owner",
+    "--no-privileges",
+    "--no-tablespaces",
+    "--no-comments",
+    "--no-security-labels",
+    "--no-publications",
+)
 _LEDGER = re.compile(r"^\d+; \d+ \d+ TABLE (?!DATA )(.+) questledger_migrations (.*)$", re.MULTILINE)
 _LISTED = re.compile(r"\d+; \d+ \d+ (.*)")
 _HEADING = re.compile(rb"-- (?:Data for )?Name: (.*); Type: ([A-Z ]+); Schema: (.*); Owner: .*\n")

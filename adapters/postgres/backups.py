@@ -34,13 +34,14 @@ _CREATED = re.compile(
     r"(?:\bCREATE [A-Z ]*?(?:TABLE|VIEW|SEQUENCE|TYPE|FUNCTION|PROCEDURE|INDEX|TRIGGER)(?: IF NOT EXISTS)?|RENAME TO)"
     r"\s+(\w+)"
 )
-# How an object that someone added to the ledger's schema fails when it needs an extension or another schema.
+# How an object that someone added to the ledger's schema fails when it needs an extension, a role or a schema.
 _NOT_PORTABLE = (
     errors.UndefinedObject,
     errors.UndefinedFunction,
     errors.UndefinedTable,
     errors.InvalidSchemaName,
     errors.DuplicateObject,
+    errors.InsufficientPrivilege,
 )
 
 
@@ -61,7 +62,7 @@ def back_up(conninfo: str, file: Path) -> Contents:
         # The oldest that can read the server writes the file that the most versions of pg_restore can read.
         _, pg_dump = client_programs("pg_dump", max(OLDEST_MAJOR, connection.info.server_version // 10_000))[0]
         unrelated = connection.execute(_SQL["unrelated"], [list(_ledger_names())]).fetchall()
-    options = [f"--schema={Identifier(schema).as_string()}"]
+    options = ["--no-publications", f"--schema={Identifier(schema).as_string()}"]
     options += [f"--exclude-table={Identifier(*name).as_string()}" for name in unrelated if name[0] == schema]
     try:
         with tempfile.TemporaryDirectory(prefix=".questledger-partial-", dir=file.parent) as folder:
@@ -88,9 +89,9 @@ def open_backup(file: Path, schema: str | None = None) -> Archive:
 def restore(conninfo: str, archive: Archive) -> Contents:
     """Load a ledger into the connection's default schema, which must have no tables. Commits only once checked."""
     with connected(conninfo) as connection, connection.transaction():
-        connection.execute(_SQL["begin_restore"])
         # A server that starts now waits for this lock, and so does not migrate the database during the restore.
         connection.execute(_MIGRATION_LOCK)
+        connection.execute(_SQL["restore_settings"])
         if table := connection.execute(_SQL["existing_table"]).fetchone():
             raise WOULD_OVERWRITE(
                 f"the database already has tables, such as {table[0]}: "

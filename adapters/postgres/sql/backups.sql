@@ -23,9 +23,8 @@ WHERE relation.relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND nspname !~ '^pg_' A
     AND (relation.relnamespace <> ledger.relnamespace OR root.relowner <> ledger.relowner AND root.relname <> ALL(%s))
 ORDER BY 1, 2
 
--- name: begin_restore
+-- name: restore_settings
 -- Settings are local, so that none outlives the transaction on a pooler's connection.
-SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SELECT set_config(name, '0', true) FROM pg_settings
 WHERE name IN ('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout');
 SET LOCAL check_function_bodies = off;

@@ -112,6 +112,7 @@ def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_
         """CREATE EXTENSION pg_stat_statements SCHEMA ledger; CREATE EXTENSION pg_trgm SCHEMA ledger;
         CREATE INDEX fuzzy ON ledger.questledger_migrations USING gin (name ledger.gin_trgm_ops);
         CREATE TABLE ledger.secrets (id serial); CREATE TABLE public.reports ();
+        CREATE PUBLICATION copies FOR TABLE ledger.questledger_migrations;
         CREATE FUNCTION ledger.spy() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS 'BEGIN RETURN NULL; END';
         CREATE TRIGGER spy AFTER INSERT ON ledger.questledger_migrations EXECUTE FUNCTION ledger.spy();
         ALTER TABLE ledger.outcome_catalogs OWNER TO questledger; GRANT ALL ON ledger.outcome_catalogs TO PUBLIC""",
