@@ -10,6 +10,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
+from questledger.adapters.postgres.repartition import repartition
 from tests.support.wired_ledger import open_stack
 
 
@@ -43,6 +44,14 @@ def migrated_template(postgres):
         yield conninfo_to_dict(conninfo)["dbname"]
 
 
+@pytest.fixture(scope="session")
+def partitioned_template(postgres, migrated_template):
+    """The name of a migrated database with four partitions."""
+    with new_database(postgres, migrated_template) as conninfo:
+        repartition(conninfo, 4)
+        yield conninfo_to_dict(conninfo)["dbname"]
+
+
 @pytest.fixture
 def empty_database_url(postgres):
     """A new database with no schema."""
@@ -58,6 +67,13 @@ def database_url(postgres, migrated_template):
 
 
 @pytest.fixture
+def partitioned_url(postgres, partitioned_template):
+    """A new, migrated database with four partitions."""
+    with new_database(postgres, partitioned_template) as conninfo:
+        yield conninfo
+
+
+@pytest.fixture
 async def database(database_url):
     """An open pool on `database_url`."""
     database = Database(database_url)
@@ -66,10 +82,11 @@ async def database(database_url):
     await database.close()
 
 
-@pytest.fixture(params=["memory", "postgres"])
+@pytest.fixture(params=["memory", "postgres", "partitioned"])
 def either_url(request):
-    """None for the memory stores, then a new database."""
-    return request.getfixturevalue("database_url") if request.param == "postgres" else None
+    """None for the memory stores, then a new database with one partition, then one with several."""
+    fixture = {"postgres": "database_url", "partitioned": "partitioned_url"}.get(request.param)
+    return fixture and request.getfixturevalue(fixture)
 
 
 @pytest.fixture

@@ -1,56 +1,55 @@
-"""The console's tallies, sessions, forecast runs and player index."""
+"""The console's hourly stats, sessions, forecast runs and player index."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from datetime import datetime
 from itertools import islice
 
-from questledger.adapters.memory.feed import posted_at
 from questledger.adapters.memory.tables import Tables
-from questledger.domain.players.journal import Entry
+from questledger.domain.ports.feed import START, Cursor
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
 
 
 class MemoryStatsStore:
-    """The `TallyStore`."""
+    """The `StatsStore`."""
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
-        self._position = 0
-        self._tallies = Counter[tuple[datetime, str, str]]()
+    def __init__(self) -> None:
+        self._cursor = START
+        self._amounts = Counter[tuple[datetime, str, str]]()
 
-    async def position(self) -> int:
-        return self._position
+    async def cursor(self) -> Cursor:
+        return self._cursor
 
-    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
-        reached = min(through, after + limit)
-        return [posted.entry for at in range(after, reached) if (posted := posted_at(self._tables, at + 1))], reached
-
-    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
+    async def add(self, stats: HourlyStats, step: tuple[Cursor, Cursor] | None = None) -> None:
         if step:
-            if step[0] != self._position:
+            if step[0] != self._cursor:
                 return
-            self._position = step[1]
-        self._tallies.update(tallies)
+            self._cursor = step[1]
+        self._amounts.update(stats)
+
+    async def reset(self, cursor: Cursor) -> None:
+        if cursor == self._cursor:
+            self._cursor = START
+            self._amounts = Counter({key: amount for key, amount in self._amounts.items() if key[1] == Measure.REFUSED})
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
         totals = Counter[tuple[str, str]]()
-        for (hour, measure, subject), amount in self._tallies.items():
+        for (hour, measure, subject), amount in self._amounts.items():
             if since <= hour < until:
                 totals[str(measure), str(subject)] += amount
         return [(*key, amount) for key, amount in totals.items()]
 
     async def hourly(self, measure: Measure, since: datetime, until: datetime) -> dict[datetime, int]:
         totals = Counter[datetime]()
-        for (hour, own, _), amount in self._tallies.items():
+        for (hour, own, _), amount in self._amounts.items():
             if own == measure and since <= hour < until:
                 totals[hour] += amount
         return totals
 
 
 class MemorySessionStore:
-    """The `PassStore`."""
+    """The `SessionStore`."""
 
     def __init__(self) -> None:
         self._expiries: dict[bytes, datetime] = {}

@@ -4,139 +4,150 @@ from bisect import bisect_left, insort
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 from time import monotonic
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from questledger.adapters.memory.feed import posted_at
-from questledger.adapters.memory.tables import Tables
 from questledger.domain.ports.delivery import (
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
     AckAndFetch,
     Failure,
-    FeedEntry,
+    Lease,
     Message,
-    MessageBatch,
     Progress,
     Webhook,
 )
+from questledger.domain.ports.feed import Cursor
+
+_position = attrgetter("position")
 
 
-class _Lane(Struct):
+class _PlayerQueue(Struct):
     due_at: datetime
-    positions: list[int] = []
+    messages: list[Message] = []
 
 
 class _Queue(Struct):
     webhook: Webhook
-    position: int
+    cursor: Cursor
+    first_cursor: Cursor
+    last_position: int = 0
     disabled: bool = False
     holder: str | None = None
     held_until: float = 0
     last_failure: Failure | None = None
-    lanes: dict[int, _Lane] = {}
-    attempts: dict[int, int] = {}
-    dead: dict[int, Failure] = {}
+    players: dict[int, _PlayerQueue] = {}
+    dead: dict[int, tuple[Message, Failure]] = {}
 
-    def add(self, player: int, position: int, now: datetime) -> None:
-        insort(self.lanes.setdefault(player, _Lane(now)).positions, position)
+    def add(self, message: Message, now: datetime) -> _PlayerQueue:
+        own = self.players.setdefault(message.player, _PlayerQueue(now))
+        insort(own.messages, message, key=_position)
+        self.last_position = max(self.last_position, message.position)
+        return own
 
-    def drop(self, player: int, position: int) -> None:
-        positions = self.lanes[player].positions
-        del positions[bisect_left(positions, position)]
-        self.attempts.pop(position, None)
-        if not positions:
-            del self.lanes[player]
+    def pop(self, player: int, position: int) -> Message | None:
+        messages = self.players[player].messages if player in self.players else []
+        index = bisect_left(messages, position, key=_position)
+        if index == len(messages) or messages[index].position != position:
+            return None
+        if len(messages) == 1:
+            del self.players[player]
+        return messages.pop(index)
 
     def fail(self, failure: Failure) -> None:
         self.last_failure = failure
-        if failure.retry_at:
-            self.attempts[failure.position], self.lanes[failure.player].due_at = failure.attempts, failure.retry_at
-        else:
-            self.drop(failure.player, failure.position)
-            self.dead[failure.position] = failure
+        if message := self.pop(failure.player, failure.position):
+            message = replace(message, attempts=failure.attempts)
+            if failure.retry_at:
+                self.add(message, failure.retry_at).due_at = failure.retry_at
+            else:
+                self.dead[failure.position] = (message, failure)
+
+    def erase(self, player: int) -> None:
+        self.players.pop(player, None)
+        self.dead = {position: each for position, each in self.dead.items() if each[0].player != player}
+
+    def progress(self) -> Progress:
+        last, players = self.last_failure, self.players.values()
+        return Progress(
+            self.webhook,
+            self.cursor,
+            self.disabled,
+            last.error if last else None,
+            last.failed_at if last else None,
+            sum(len(own.messages) for own in players),
+            len(self.dead),
+            min((own.messages[0] for own in players), key=_position, default=None),
+        )
 
 
 class MemoryWebhookStore:
     """The `WebhookStore`."""
 
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self) -> None:
         self._queues: dict[str, _Queue] = {}
 
-    async def add(self, webhook: Webhook, position: int, most: int) -> bool:
-        if has_room := len(self._queues) < most:
-            self._queues[webhook.id] = _Queue(webhook, position)
+    async def add(self, webhook: Webhook, cursor: Cursor, max_webhooks: int) -> bool:
+        if has_room := len(self._queues) < max_webhooks:
+            self._queues[webhook.id] = _Queue(webhook, cursor, cursor)
         return has_room
 
     async def remove(self, webhook_id: str) -> bool:
         return self._queues.pop(webhook_id, None) is not None
 
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
-        return [self._progress(queue) for id_, queue in self._queues.items() if webhook_id in (None, id_)]
+        return [queue.progress() for id_, queue in self._queues.items() if webhook_id in (None, id_)]
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
-        dead = self._dead(queue) if (queue := self._queues.get(webhook_id)) else []
-        return [(failure, posted) for failure, posted in dead if posted.position > after][:limit]
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:
+        dead = queue.dead if (queue := self._queues.get(webhook_id)) else {}
+        return [dead[position] for position in sorted(dead) if position > after][:limit]
 
-    async def revive(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
+    async def replay(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
         if (queue := self._queues.get(webhook_id)) is None:
             return None
-        wanted = set(queue.dead if positions is None else positions)
-        chosen = [failure for failure, _ in self._dead(queue) if failure.position in wanted]
-        for failure in chosen:
-            del queue.dead[failure.position]
-            queue.add(failure.player, failure.position, now)
-            queue.lanes[failure.player].due_at = now
+        chosen = queue.dead.keys() & (queue.dead if positions is None else positions)
+        for position in chosen:
+            message, _ = queue.dead.pop(position)
+            queue.add(replace(message, attempts=0), now).due_at = now
         return len(chosen)
 
     async def resume(self, webhook_id: str, now: datetime) -> bool:
         if queue := self._queues.get(webhook_id):
             queue.disabled = False
-            for lane in queue.lanes.values():
-                lane.due_at = min(lane.due_at, now)
+            for own in queue.players.values():
+                own.due_at = min(own.due_at, now)
         return queue is not None
 
-    async def claim(self, holder: str, lease_s: float) -> Webhook | None:
+    async def claim(self, holder: str, lease_s: float) -> Lease | None:
         for queue in self._queues.values():
             if queue.held_until <= monotonic() and not queue.disabled:
                 queue.holder, queue.held_until = holder, monotonic() + lease_s
-                return queue.webhook
+                return Lease(queue.webhook, queue.cursor, queue.first_cursor, queue.last_position)
         return None
 
-    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
+    async def ack_and_fetch(self, webhook_id: str, holder: str, request: AckAndFetch) -> list[Message] | None:
         if (queue := self._queues.get(webhook_id)) is None or queue.holder != holder:
             return None
-        queue.held_until, queue.disabled = monotonic() + turn.lease_s, queue.disabled or turn.disable
-        for player, position in turn.done:
-            queue.drop(player, position)
-        for failure in turn.failures:
+        # Memory has no failover, and no partition that cannot be reached.
+        assert queue.cursor == request.cursor and not request.postponed
+        queue.held_until, queue.disabled = monotonic() + request.lease_s, queue.disabled or request.disable
+        queue.cursor = request.new_cursor
+        for player, position in request.done:
+            queue.pop(player, position)
+        for failure in request.failures:
             queue.fail(failure)
-        for position in range(queue.position + 1, turn.queue_through + 1)[:MESSAGES_AT_ONCE]:
-            queue.add(self._tables.feed[position - 1], position, turn.now)
-            queue.position = position
-        busy = set(turn.busy_players)
+        for player in request.erased:
+            queue.erase(player)
+        for message in request.new_messages:
+            queue.add(message, request.now)
+        busy = set(request.busy_players)
         due = (
-            Message(player, position, queue.attempts.get(position, 0), posted_at(self._tables, position))
-            for player, lane in queue.lanes.items()
-            if lane.due_at <= turn.now and player not in busy
-            for position in lane.positions[:MESSAGES_PER_PLAYER]
+            message
+            for player, own in queue.players.items()
+            if own.due_at <= request.now and player not in busy
+            for message in own.messages[:MESSAGES_PER_PLAYER]
         )
-        return MessageBatch(queue.position, list(islice(due, MESSAGES_AT_ONCE if turn.wants_more else 0)))
-
-    def _dead(self, queue: _Queue) -> list[tuple[Failure, FeedEntry]]:
-        return [(queue.dead[at], posted) for at in sorted(queue.dead) if (posted := posted_at(self._tables, at))]
-
-    def _progress(self, queue: _Queue) -> Progress:
-        last, lanes = queue.last_failure, queue.lanes.values()
-        return Progress(
-            queue.webhook,
-            queue.position,
-            queue.disabled,
-            last.error if last else None,
-            last.failed_at if last else None,
-            sum(len(lane.positions) for lane in lanes),
-            min((lane.positions[0] for lane in lanes), default=None),
-            len(self._dead(queue)),
-        )
+        return list(islice(due, MESSAGES_AT_ONCE if request.wants_more else 0))

@@ -1,4 +1,4 @@
-"""The console's tallies, sessions, forecast runs and player index."""
+"""The console's hourly stats, sessions, forecast runs and player index."""
 
 from datetime import UTC, datetime
 
@@ -6,9 +6,7 @@ import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.serializers import JOURNAL
-from questledger.domain.players.journal import Entry
-from questledger.domain.ports.delivery import MAX_READ_BYTES
+from questledger.domain.ports.feed import START, Cursor
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
 
@@ -21,22 +19,21 @@ class _OnDatabase:
 
 
 class PostgresStatsStore(_OnDatabase):
-    """The `TallyStore`."""
+    """The `StatsStore`."""
 
-    async def position(self) -> int:
-        return int((await self._query(_SQL["position"]))[0][0])
+    async def cursor(self) -> Cursor:
+        ((text,),) = await self._query(_SQL["stats_cursor"])
+        return msgspec.json.decode(text, type=Cursor)
 
-    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
-        ((reached, bodies),) = await self._query(_SQL["read"], (after, through, limit, MAX_READ_BYTES))
-        return list(map(JOURNAL.decode, bodies or ())), reached or through
-
-    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
+    async def add(self, stats: HourlyStats, step: tuple[Cursor, Cursor] | None = None) -> None:
         rows = [
             {"hour": hour, "measure": measure, "subject": subject, "amount": str(amount)}
-            for (hour, measure, subject), amount in tallies.items()
+            for (hour, measure, subject), amount in stats.items()
         ]
-        began, reached = step or (None, None)
-        await self._query(_SQL["add_tallies"], {"rows": document(rows), "began": began, "reached": reached})
+        await self._query(_SQL["add_stats"], (document(rows), *(map(document, step) if step else (None, None))))
+
+    async def reset(self, cursor: Cursor) -> None:
+        await self._query(_SQL["reset_stats"], (document(START), document(cursor), Measure.REFUSED.value))
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
         rows = await self._query(_SQL["totals"], ([measure.value for measure in Measure], since, until))
@@ -48,16 +45,16 @@ class PostgresStatsStore(_OnDatabase):
 
 
 class PostgresSessionStore(_OnDatabase):
-    """The `PassStore`."""
+    """The `SessionStore`."""
 
     async def add(self, digest: bytes, now: datetime, expires_at: datetime) -> None:
-        await self._query(_SQL["add_pass"], (now, digest, expires_at))
+        await self._query(_SQL["add_session"], (now, digest, expires_at))
 
     async def holds(self, digest: bytes, now: datetime) -> bool:
-        return bool(await self._query(_SQL["holds_pass"], (digest, now)))
+        return bool(await self._query(_SQL["holds_session"], (digest, now)))
 
     async def take(self, digest: bytes, now: datetime) -> bool:
-        return bool(await self._query(_SQL["take_pass"], (digest, now)))
+        return bool(await self._query(_SQL["take_session"], (digest, now)))
 
 
 class PostgresPlayerIndex(_OnDatabase):

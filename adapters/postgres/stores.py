@@ -30,7 +30,10 @@ class _Store:
         self._partitions = partitions
 
     async def _rows(self, name: str, player: int, **params: object) -> list[tuple[Any, ...]]:
-        return await self._fetch(_SQL[name], {"part": self._partitions.of(player), "player": player, **params})
+        return await self._rows_among(name, [player], player=player, **params)
+
+    async def _rows_among(self, name: str, keys: Collection[int] | None, **params: object) -> list[tuple[Any, ...]]:
+        return await self._partitions.read(keys, lambda part: self._fetch(_SQL[name], {"part": part, **params}))
 
 
 class PostgresContractInstanceStore(_Store):
@@ -50,26 +53,21 @@ class PostgresContractInstanceStore(_Store):
 
     async def endings(self, contracts: Collection[tuple[int, int]]) -> list[tuple[int, Entry | None]]:
         found = list[tuple[int, Entry | None]]()
-        for partition in self._partitions.among(player for player, _ in contracts):
-            players, numbers = zip(
-                *(each for each in contracts if self._partitions.of(each[0]) == partition), strict=True
-            )
-            params = {"part": partition, "players": literal(players), "numbers": literal(numbers)}
-            for player, body in await self._fetch(_SQL["endings"], params):
-                try:
-                    found.append((player, JOURNAL.decode(body or b"")))
-                except ValueError:
-                    found.append((player, None))
+        players, numbers = [player for player, _ in contracts], [number for _, number in contracts]
+        for player, body in await self._rows_among(
+            "endings", players, players=literal(players), numbers=literal(numbers)
+        ):
+            try:
+                found.append((player, JOURNAL.decode(body or b"")))
+            except ValueError:
+                found.append((player, None))
         return found
 
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
         return dict(await self._rows("templates", player, numbers=literal(list(numbers))))
 
     async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
-        params = {"now": now, "limit": limit, "skipped": literal(list(skipped))}
-        rows = []
-        for partition in self._partitions.ids:
-            rows += await self._fetch(_SQL["overdue_players"], params | {"part": partition})
+        rows = await self._rows_among("overdue_players", None, now=now, limit=limit, skipped=literal(list(skipped)))
         return [player_id for (player_id,) in rows]
 
 

@@ -25,7 +25,9 @@ class PostgresSupportStore:
         self._cache = cache
 
     async def last_entry(self, key: int) -> LastEntry | None:
-        rows = await self._database.fetch_unprepared(_SQL["last_entry"], (self._partitions.of(key), key))
+        rows = await self._partitions.read(
+            [key], lambda part: self._database.fetch_unprepared(_SQL["last_entry"], (part, key))
+        )
         return LastEntry(*rows[0]) if rows else None
 
     async def erase(self, tombstone: Commit) -> bool:

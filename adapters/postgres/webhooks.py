@@ -1,46 +1,34 @@
-"""Webhooks and their queues."""
+"""Webhooks and their queues. Each operation is one statement, and none reads a ledger table."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
-from psycopg import AsyncCursor
 
-from questledger.adapters.postgres.database import Database, Params, load_statements
-from questledger.adapters.postgres.feed import posted_of
+from questledger.adapters.postgres.arrays import literal
+from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.domain.ports.delivery import (
-    MAX_READ_BYTES,
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
     AckAndFetch,
     Failure,
-    FeedEntry,
+    Lease,
     Message,
-    MessageBatch,
     Progress,
     Webhook,
 )
+from questledger.domain.ports.feed import MAX_READ_BYTES, Cursor
 
 _SQL = load_statements("webhooks")
 # However many webhooks there are, most of the pool stays free for commands.
-_TURNS_AT_ONCE = 2
+_CALLS_AT_ONCE = 2
 
-_decode = msgspec.json.Decoder(Webhook).decode
-
-
-class _Transaction:
-    def __init__(self, cursor: AsyncCursor[Any]) -> None:
-        self._cursor = cursor
-
-    async def count(self, name: str, params: Params = None) -> int:
-        return (await self._cursor.execute(_SQL[name], params, prepare=False)).rowcount
-
-    async def rows(self, name: str, params: Params) -> list[Any]:
-        return await (await self._cursor.execute(_SQL[name], params, prepare=False, binary=True)).fetchall()
+_decode_webhook = msgspec.json.Decoder(Webhook).decode
+_decode_cursor = msgspec.json.Decoder(Cursor).decode
+_decode_messages = msgspec.json.Decoder(list[Message]).decode
 
 
 class PostgresWebhookStore:
@@ -48,80 +36,71 @@ class PostgresWebhookStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._turns = asyncio.Semaphore(_TURNS_AT_ONCE)
+        self._calls = asyncio.Semaphore(_CALLS_AT_ONCE)
 
-    async def add(self, webhook: Webhook, position: int, most: int) -> bool:
-        async with self._transaction() as run:
-            await run.count("lock_all")
-            return bool(await run.count("add", (webhook.id, document(webhook), position, most)))
+    async def add(self, webhook: Webhook, cursor: Cursor, max_webhooks: int) -> bool:
+        return bool(await self._call("add", webhook.id, document(webhook), document(cursor), max_webhooks))
 
     async def remove(self, webhook_id: str) -> bool:
-        async with self._transaction() as run:
-            found = await run.count("remove", (webhook_id,))
-            await run.count("remove_messages", (webhook_id,))
-        return bool(found)
+        return bool(await self._call("remove", webhook_id))
 
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
         rows = await self._database.fetch_unprepared(_SQL["progress"], (webhook_id,))
         return [
-            Progress(_decode(definition), position, disabled, error, failed_at and failed_at.astimezone(UTC), *counts)
-            for definition, position, disabled, error, failed_at, *counts in rows
+            Progress(
+                _decode_webhook(definition),
+                _decode_cursor(cursor),
+                disabled,
+                error,
+                failed_at and failed_at.astimezone(UTC),
+                waiting,
+                dead,
+                oldest and Message(*oldest),
+            )
+            for definition, cursor, disabled, error, failed_at, waiting, dead, oldest in rows
         ]
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:
         found = []
-        for attempts, error, failed_at, *row in await self._database.fetch_unprepared(
-            _SQL["dead"], (webhook_id, after, limit)
-        ):
-            each = posted_of(*row)
-            found.append((Failure(each.player, each.position, attempts, error, failed_at.astimezone(UTC), None), each))
+        for error, failed_at, *row in await self._database.fetch_unprepared(_SQL["dead"], (webhook_id, after, limit)):
+            each = Message(*row)
+            found.append(
+                (each, Failure(each.player, each.position, each.attempts, error, failed_at.astimezone(UTC), None))
+            )
         return found
 
-    async def revive(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
-        async with self._transaction() as run:
-            if not await run.count("lock", (webhook_id,)):
-                return None
-            chosen = None if positions is None else list(positions)
-            ((count,),) = await run.rows("revive", {"id": webhook_id, "positions": chosen, "now": now})
-            return int(count)
+    async def replay(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
+        queued: int | None = await self._call(
+            "replay", webhook_id, None if positions is None else literal(positions), now
+        )
+        return queued
 
     async def resume(self, webhook_id: str, now: datetime) -> bool:
-        async with self._transaction() as run:
-            found = await run.count("enable", (webhook_id,))
-            await run.count("make_due", {"id": webhook_id, "now": now})
-        return bool(found)
+        return bool(await self._call("resume", webhook_id, now))
 
-    async def claim(self, holder: str, lease_s: float) -> Webhook | None:
-        rows = await self._database.fetch(_SQL["claim"], (holder, lease_s))
-        return _decode(rows[0][0]) if rows else None
+    async def claim(self, holder: str, lease_s: float) -> Lease | None:
+        for definition, cursor, first_cursor, position in await self._database.fetch(_SQL["claim"], (holder, lease_s)):
+            return Lease(_decode_webhook(definition), _decode_cursor(cursor), _decode_cursor(first_cursor), position)
+        return None
 
-    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
-        last = (turn.failures[-1].error, turn.failures[-1].failed_at) if turn.failures else (None, None)
-        common = {"id": webhook_id, "now": turn.now, "limit": MESSAGES_AT_ONCE}
-        async with self._turns, self._transaction() as run:
-            await run.count("begin_turn")
-            if not (held := await run.rows("renew", (turn.lease_s, turn.disable, *last, webhook_id, holder))):
-                return None
-            ((position,),) = held
-            if turn.done:
-                await run.count("finish", (webhook_id, document(turn.done)))
-            for failure in turn.failures:
-                await run.count("fail", facts := common | msgspec.structs.asdict(failure))
-                if failure.retry_at:
-                    await run.count("postpone", facts)
-            if turn.queue_through > position:
-                ((position,),) = await run.rows("queue", common | {"after": position, "through": turn.queue_through})
-            # As one literal, the planner hashes the list, and no element is adapted on its own.
-            busy = f"{{{','.join(map(str, turn.busy_players))}}}"
-            bounds = {"busy": busy, "each": MESSAGES_PER_PLAYER, "bytes": MAX_READ_BYTES}
-            rows = await run.rows("hand_out", common | bounds) if turn.wants_more else []
-        return MessageBatch(position, [_message(*row) for row in rows])
+    async def ack_and_fetch(self, webhook_id: str, holder: str, request: AckAndFetch) -> list[Message] | None:
+        new = [(each.player, each.position, each.seq, each.mark, each.size) for each in request.new_messages]
+        async with self._calls:
+            due = await self._call(
+                "ack_and_fetch",
+                *(webhook_id, holder, request.lease_s, request.now),
+                *(document(request.cursor), document(request.new_cursor), request.disable),
+                *(*_columns(request.done, 2), document(request.failures)),
+                *(literal(request.postponed), request.postponed_until, literal(request.erased), *_columns(new, 5)),
+                literal(request.busy_players),
+                *(MESSAGES_AT_ONCE if request.wants_more else 0, MESSAGES_PER_PLAYER, MAX_READ_BYTES),
+            )
+        return None if due is None else _decode_messages(due)
 
-    @asynccontextmanager
-    async def _transaction(self) -> AsyncIterator[_Transaction]:
-        async with self._database.connection() as connection, connection.transaction():
-            yield _Transaction(connection.cursor())
+    async def _call(self, name: str, *params: object) -> Any:
+        ((result,),) = await self._database.fetch(_SQL[name], params)
+        return result
 
 
-def _message(attempts: int, position: int, player: int, player_id: str | None, hash_: bytes, body: bytes) -> Message:
-    return Message(player, position, attempts, posted_of(position, player, player_id, hash_, body) if body else None)
+def _columns(rows: Sequence[tuple[int, ...]], width: int) -> list[str]:
+    return [literal([row[index] for row in rows]) for index in range(width)]

@@ -85,7 +85,7 @@ class PostgresWriter:
             if isinstance(refused.__cause__, errors.LockNotAvailable) and row_wait == _SHORT_WAIT:
                 return await self._pass_locked(partition, commits, revision, refused)
             if _may_have_applied(refused):
-                return CommitResult(await self._resolve(partition, commits, params))
+                return CommitResult(await self._resolve(commits, params))
             return CommitResult({commit.player.key: refused.refusal for commit in commits})
         except psycopg.Error as error:
             return await self._isolate(commits, revision, error)
@@ -127,18 +127,20 @@ class PostgresWriter:
         result = await self._commit(partition, others, revision, Lookup(), _SHORT_WAIT if locked else _LONG_WAIT)
         return CommitResult(locked | result.failures)
 
-    async def _resolve(self, partition: int, commits: Sequence[Commit], params: Params) -> dict[int, Refusal]:
+    async def _resolve(self, commits: Sequence[Commit], params: Params) -> dict[int, Refusal]:
         """Send the same bytes again. That waits on the first try's lock, and at most one of the two applies."""
         players = [commit.player for commit in commits]
         for player in players:
             self._cache.drop(player.key)
-        sent = (literal([each.key for each in players]), literal([each.seq for each in players]))
+        keys = [each.key for each in players]
+        sent = (literal(keys), literal([each.seq for each in players]), blobs([commit.head for commit in commits]))
         deadline = monotonic() + RESOLVE_S
         while monotonic() < deadline:
             try:
                 stale = _unwritten(await self._database.fetch(_SQL["commit"], params, deadline_s=COMMIT_S))
-                heads = blobs([commit.head for commit in commits])
-                ours = await self._database.fetch_unprepared(_SQL["committed"], (*sent, heads, partition))
+                ours = await self._partitions.read(
+                    keys, lambda part: self._database.fetch_unprepared(_SQL["committed"], (*sent, part))
+                )
             except (Refused, psycopg.Error):
                 await asyncio.sleep(0.05)
             else:

@@ -1,74 +1,17 @@
-"""What delivery needs from the outside, and the values that cross."""
+"""Webhooks: their queues, and the way to their receivers."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from questledger.domain.players.journal import Entry
-from questledger.domain.players.player import Player
-from questledger.domain.views.journal import JournalEntry, entry_view
+from questledger.domain.ports.feed import Cursor, FeedEntry, mark_of
+from questledger.domain.views.journal import JournalEntry
 
-# No read of the journal goes on once it has this many stored bytes.
-MAX_READ_BYTES = 2 * 2**20
-# One exchange queues, and hands out, at most this many messages, and fewer of any one player.
+# One call queues, and returns, at most this many messages, and returns fewer of any one player.
 MESSAGES_AT_ONCE = 1000
 MESSAGES_PER_PLAYER = 50
-
-# Copying a player is cheaper than making one.
-_NOBODY = Player("", 0)
-
-
-class FeedPosition(Struct, frozen=True, gc=False):
-    """A position in the feed. `mark` is the start of the entry's hash, since a restore can reuse positions."""
-
-    position: int
-    mark: int
-
-
-START = FeedPosition(0, 0)
-
-
-def place_of(position: int, hash_: bytes) -> FeedPosition:
-    """The place of the entry with this hash."""
-    return FeedPosition(position, int.from_bytes(hash_[:7]))
-
-
-class FeedEntry(Struct, frozen=True, gc=False):
-    """An entry at its position. An erased player has no id. `size` is in stored bytes."""
-
-    position: int
-    player: int
-    player_id: str | None
-    hash: bytes
-    entry: Entry
-    size: int
-
-    def view(self) -> JournalEntry:
-        """The entry as callers see it."""
-        return entry_view(replace(_NOBODY, player_id=self.player_id or "", key=self.player), self.entry, self.hash)
-
-
-class FeedHeadSnapshot(Struct, frozen=True):
-    """The last visible entry, and the commits that could still put one before it."""
-
-    head: FeedPosition
-    in_flight: frozenset[str] = frozenset()
-
-
-class FeedStore(Protocol):
-    """Every player's entries in one order, which keeps each player's own."""
-
-    async def sight(self, settled: int) -> FeedHeadSnapshot:
-        """Look at the end of the feed. If it is at `settled`, nothing in flight matters."""
-
-    async def read(self, after: FeedPosition, through: int, limit: int) -> list[FeedEntry] | None:
-        """The entries that follow a place, or None if no entry with its mark ever stood there."""
-
-    async def first_from(self, position: int) -> FeedEntry | None:
-        """The entry at a position, or else the next one."""
 
 
 class Webhook(Struct, frozen=True):
@@ -82,28 +25,35 @@ class Webhook(Struct, frozen=True):
     timeout_seconds: float
     created_at: datetime
     created_by: str
+    inputs: bool = False
+
+
+class Message(Struct, frozen=True, gc=False, array_like=True):
+    """An entry that a receiver has yet to accept. `position` numbers one webhook's messages across all partitions."""
+
+    player: int
+    position: int
+    seq: int
+    mark: int
+    size: int
+    attempts: int = 0
+
+    def matching(self, found: FeedEntry | None) -> FeedEntry | None:
+        """The entry found at this player and seq, unless a restore has put another in its place."""
+        return found if found and mark_of(found.hash) == self.mark else None
 
 
 class Progress(Struct, frozen=True):
-    """A webhook's queue. Entries up to `position` have joined it, and `oldest` is the first that still waits."""
+    """A webhook's queue. Entries up to `cursor` have joined it, and `oldest` is the first that still waits."""
 
     webhook: Webhook
-    position: int
+    cursor: Cursor
     disabled: bool
     last_error: str | None
     last_failed_at: datetime | None
     waiting: int
-    oldest: int | None
     dead: int
-
-
-class Message(Struct, frozen=True, gc=False):
-    """An entry that a receiver has yet to accept. `posted` is None if it was erased meanwhile."""
-
-    player: int
-    position: int
-    attempts: int
-    posted: FeedEntry | None
+    oldest: Message | None
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -117,32 +67,42 @@ class Failure(Struct, frozen=True, gc=False):
     retry_at: datetime | None
 
 
+class Lease(Struct, frozen=True):
+    """A webhook that a worker has claimed, with where it is in the feed, where it began, and its last message."""
+
+    webhook: Webhook
+    cursor: Cursor
+    first_cursor: Cursor
+    last_position: int
+
+
 class AckAndFetch(Struct, frozen=True):
-    """What a webhook's holder reports, and what it asks for."""
+    """What a webhook's holder reports, queues and asks for, in that order."""
 
     now: datetime
     lease_s: float
+    # The stored cursor must still be `cursor`, and becomes `new_cursor`.
+    cursor: Cursor
+    new_cursor: Cursor
+    disable: bool = False
     # (player, position) pairs that need no more sending.
     done: Sequence[tuple[int, int]] = ()
     failures: Sequence[Failure] = ()
-    disable: bool = False
-    queue_through: int = 0
+    # Players whose entries could not be read. Their messages wait, and use no attempt.
+    postponed: Sequence[int] = ()
+    postponed_until: datetime | None = None
+    # Players whose live and dead messages are dropped.
+    erased: Sequence[int] = ()
+    new_messages: Sequence[Message] = ()
     wants_more: bool = False
     busy_players: Sequence[int] = ()
-
-
-class MessageBatch(Struct, frozen=True):
-    """Due messages, each player's in order from their first, and the position that the queue has reached."""
-
-    position: int
-    messages: list[Message]
 
 
 class WebhookStore(Protocol):
     """Webhooks and their queues. A failure postpones every live message of its player, and those that follow."""
 
-    async def add(self, webhook: Webhook, position: int, most: int) -> bool:
-        """Store a webhook that starts after a position, unless there are `most` already."""
+    async def add(self, webhook: Webhook, cursor: Cursor, max_webhooks: int) -> bool:
+        """Store a webhook that starts after a cursor, unless there are `max_webhooks` already."""
 
     async def remove(self, webhook_id: str) -> bool:
         """Drop a webhook and its queue. False if there is none."""
@@ -150,20 +110,23 @@ class WebhookStore(Protocol):
     async def progress(self, webhook_id: str | None = None) -> list[Progress]:
         """One webhook, or all."""
 
-    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Failure, FeedEntry]]:
-        """Dead messages whose entries are not erased, by position."""
+    async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:
+        """Dead messages, by position."""
 
-    async def revive(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
+    async def replay(self, webhook_id: str, positions: Sequence[int] | None, now: datetime) -> int | None:
         """Queue these dead messages again, or all. Returns how many, or None if there is no such webhook."""
 
     async def resume(self, webhook_id: str, now: datetime) -> bool:
         """Enable a webhook, and make its live messages due. False if there is none."""
 
-    async def claim(self, holder: str, lease_s: float) -> Webhook | None:
+    async def claim(self, holder: str, lease_s: float) -> Lease | None:
         """Take one enabled webhook that nobody holds."""
 
-    async def exchange(self, webhook_id: str, holder: str, turn: AckAndFetch) -> MessageBatch | None:
-        """Apply a turn, whole, and renew the lease. None if the webhook is gone or another's."""
+    async def ack_and_fetch(self, webhook_id: str, holder: str, request: AckAndFetch) -> list[Message] | None:
+        """Apply the request atomically, renew the lease, and return due messages, each player's from their first.
+
+        None if the webhook is gone, has another holder, or has another cursor after a failover. The lease then ends.
+        """
 
 
 class Reply(Struct, frozen=True, gc=False):
@@ -175,10 +138,10 @@ class Reply(Struct, frozen=True, gc=False):
 
 
 class Sender(Protocol):
-    """The way to receivers."""
+    """Makes requests to receivers."""
 
     async def check(self, url: str) -> None:
-        """Refuse a URL that leads to an address which may not be dialled."""
+        """Refuse a URL that leads to a forbidden address."""
 
     async def send(self, webhook: Webhook, message_id: str, entry: JournalEntry) -> Reply:
         """Make one signed attempt."""

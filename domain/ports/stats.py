@@ -5,11 +5,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
-from questledger.domain.players.journal import Entry
+from questledger.domain.ports.feed import Cursor
 
 
 class Measure(StrEnum):
-    """What is tallied. Its subject is an entry's kind, a contract's status, an item or a refusal's code."""
+    """What is counted. Its subject is an entry's kind, a contract's status, an item or a refusal's code."""
 
     ENTRIES = "entries"
     JOINED = "joined"
@@ -24,16 +24,16 @@ HourlyStats = Mapping[tuple[datetime, str, str], int]
 
 
 class StatsStore(Protocol):
-    """Totals by hour, and the position in the feed that they have reached."""
+    """Totals by hour, and the cursor in the feed that they have reached."""
 
-    async def position(self) -> int:
-        """That of the last entry which was counted."""
+    async def cursor(self) -> Cursor:
+        """The entries up to here have been counted."""
 
-    async def read(self, after: int, through: int, limit: int) -> tuple[list[Entry], int]:
-        """The next entries of the feed, and the position reached. What `tallies_of` ignores may be left out."""
+    async def add(self, stats: HourlyStats, step: tuple[Cursor, Cursor] | None = None) -> None:
+        """Add amounts. With a step, do so only if the cursor is its first, and move that to its second."""
 
-    async def add(self, tallies: HourlyStats, step: tuple[int, int] | None = None) -> None:
-        """Add amounts. With a step, do so only if the position is its first, and move that to its second."""
+    async def reset(self, cursor: Cursor) -> None:
+        """If the cursor is still this one, drop what was counted from the feed, and go back to its start."""
 
     async def totals(self, since: datetime, until: datetime) -> list[tuple[str, str, int]]:
         """The amount of each measure and subject, over the hours from `since` up to `until`."""

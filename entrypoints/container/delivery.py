@@ -6,12 +6,14 @@ from collections.abc import AsyncIterator
 from dishka import Provider, Scope, provide, provide_all
 
 from questledger.adapters.webhooks.sender import HttpSender
-from questledger.domain.ports.delivery import FeedStore, Sender, WebhookStore
+from questledger.domain.ports.delivery import Sender, WebhookStore
+from questledger.domain.ports.feed import FeedStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
 from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
 from questledger.domain.services.delivery.feed import Feed
-from questledger.domain.services.delivery.watermark import FeedWatermark
+from questledger.domain.services.delivery.heads import HeadWatcher
+from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.webhooks import Webhooks
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.shutdown import ShutdownSignal
@@ -21,16 +23,16 @@ class DeliveryProvider(Provider):
     """The services that need only ports."""
 
     scope = Scope.APP
-    services = provide_all(Feed, Webhooks, ShutdownSignal)
+    services = provide_all(Feed, FeedReader, Webhooks, ShutdownSignal)
 
     @provide
     def entropy(self) -> Entropy:
         return secrets.token_bytes
 
     @provide
-    async def watermark(self, store: FeedStore) -> AsyncIterator[FeedWatermark]:
-        yield (watermark := FeedWatermark(store))
-        await watermark.close()
+    async def watcher(self, store: FeedStore) -> AsyncIterator[HeadWatcher]:
+        yield (watcher := HeadWatcher(store))
+        await watcher.close()
 
     @provide
     async def sender(self, settings: Settings) -> AsyncIterator[Sender]:
@@ -41,11 +43,13 @@ class DeliveryProvider(Provider):
     async def dispatcher(
         self,
         store: WebhookStore,
-        watermark: FeedWatermark,
+        entries: FeedStore,
+        reader: FeedReader,
+        watcher: HeadWatcher,
         sender: Sender,
         clock: Clock,
         entropy: Entropy,
         log: AuditLog,
     ) -> AsyncIterator[WebhookDispatcher]:
-        yield (dispatcher := WebhookDispatcher(store, watermark, sender, clock, entropy, log))
+        yield (dispatcher := WebhookDispatcher(store, entries, reader, watcher, sender, clock, entropy, log))
         await dispatcher.close()

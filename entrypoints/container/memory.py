@@ -16,7 +16,8 @@ from questledger.adapters.memory.webhooks import MemoryWebhookStore
 from questledger.adapters.memory.writer import MemoryWriter
 from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
-from questledger.domain.ports.delivery import FeedStore, WebhookStore
+from questledger.domain.ports.delivery import WebhookStore
+from questledger.domain.ports.feed import FeedStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,

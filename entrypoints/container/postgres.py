@@ -22,9 +22,11 @@ from questledger.adapters.postgres.webhooks import PostgresWebhookStore
 from questledger.adapters.postgres.writer import PostgresWriter
 from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
-from questledger.domain.ports.delivery import FeedStore, WebhookStore
+from questledger.domain.ports.delivery import WebhookStore
+from questledger.domain.ports.feed import FeedStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
+    AuditLog,
     ContractInstanceStore,
     ContractOutcomeStore,
     DatabaseIdentity,
@@ -36,6 +38,7 @@ from questledger.domain.ports.ledger import (
 )
 from questledger.domain.ports.packs import PackStore
 from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
+from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.entrypoints.settings import Settings
 
@@ -65,7 +68,7 @@ def ledger_stores() -> Provider:
     provider.provide(PostgresReconciliationStore, provides=ReconciliationStore)
     provider.provide(PostgresJobStore, provides=JobStore)
     provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
-    provider.provide(PostgresFeedStore, provides=FeedStore)
+    provider.provide(_feed_store)
     provider.provide(PostgresWebhookStore, provides=WebhookStore)
     provider.provide(PostgresKeyStore, provides=KeyStore)
     return provider
@@ -104,6 +107,13 @@ async def _partitions(settings: Settings, database: Database) -> Partitions:
     partitions = Partitions(database)
     await _once_reachable(settings, partitions.refresh)
     return partitions
+
+
+async def _feed_store(
+    database: Database, partitions: Partitions, clock: Clock, log: AuditLog
+) -> AsyncIterator[FeedStore]:
+    yield (store := PostgresFeedStore(database, partitions, clock, log))
+    await store.close()
 
 
 async def _once_reachable(settings: Settings, read: Callable[[], Awaitable[Answer]]) -> Answer:

@@ -1,23 +1,12 @@
--- name: position
-SELECT position FROM tally_place
+-- name: stats_cursor
+SELECT cursor::text FROM tally_place
 
--- name: read
-SELECT max(position), array_agg(body) FROM (
-    SELECT position, body, sum(octet_length(body)) OVER (ORDER BY position) - octet_length(body) AS bytes_before
-    FROM journal WHERE position > %s AND position <= %s ORDER BY position LIMIT %s
-) page
-WHERE bytes_before < %s
+-- name: add_stats
+SELECT add_stats(%b, %s::jsonb, %s::jsonb)
 
--- name: add_tallies
--- Rows are taken in one order, so that two processes cannot deadlock.
-WITH moved AS (
-    UPDATE tally_place SET position = %(reached)s WHERE position = %(began)s::bigint RETURNING true
-)
-INSERT INTO tally
-SELECT * FROM json_to_recordset(%(rows)b) AS r (hour timestamptz, measure text, subject text, amount numeric)
-WHERE %(began)s::bigint IS NULL OR EXISTS (SELECT FROM moved)
-ORDER BY 1, 2, 3
-ON CONFLICT (measure, hour, subject) DO UPDATE SET amount = tally.amount + excluded.amount
+-- name: reset_stats
+WITH moved AS (UPDATE tally_place SET cursor = %s::jsonb WHERE cursor = %s::jsonb RETURNING true)
+DELETE FROM tally WHERE measure <> %s AND EXISTS (SELECT FROM moved)
 
 -- name: totals
 SELECT measure, subject, sum(amount) FROM tally
@@ -26,14 +15,14 @@ WHERE measure = ANY (%s::text[]) AND hour >= %s AND hour < %s GROUP BY 1, 2
 -- name: hourly
 SELECT hour, sum(amount) FROM tally WHERE measure = %s AND hour >= %s AND hour < %s GROUP BY 1
 
--- name: add_pass
+-- name: add_session
 WITH expired AS (DELETE FROM console_pass WHERE expires_at <= %s)
 INSERT INTO console_pass VALUES (%s, %s)
 
--- name: holds_pass
+-- name: holds_session
 SELECT true FROM console_pass WHERE digest = %s AND expires_at > %s
 
--- name: take_pass
+-- name: take_session
 DELETE FROM console_pass WHERE digest = %s AND expires_at > %s RETURNING true
 
 -- name: starting_with

@@ -1,30 +1,26 @@
 """Sends webhooks. A message leaves its queue only after the receiver accepts it, so a crash repeats and never loses."""
 
 import asyncio
-from collections import defaultdict
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
 
-from questledger.domain.players.ids import public_key
 from questledger.domain.ports.delivery import (
     MESSAGES_AT_ONCE,
     MESSAGES_PER_PLAYER,
-    AckAndFetch,
     Failure,
-    FeedEntry,
     Message,
-    MessageBatch,
     Reply,
     Sender,
-    Webhook,
     WebhookStore,
 )
+from questledger.domain.ports.feed import FeedEntry, FeedStore, Heads
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
-from questledger.domain.services.delivery.feed import has_deliveries
+from questledger.domain.services.delivery.heads import HeadWatcher
+from questledger.domain.services.delivery.queue import Fetched, PlayerMessages, WebhookQueue
+from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.retries import CircuitBreaker, retry_delay_s
-from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.delivery.webhooks import message_id
 
 LEASE_S = 10.0
@@ -33,150 +29,135 @@ REQUESTS_AT_ONCE = 64
 _MAX_HELD_MESSAGES = REQUESTS_AT_ONCE * MESSAGES_PER_PLAYER
 _MAX_HELD_BYTES = 4 * 2**20
 _CLAIM_EVERY_S = 0.5
-_SHORTEST_REST_S = 0.005
-_BUSY_REST_S = 0.05
-_LONGEST_REST_S = 0.5
-_PARTING_S = 1.0
+_SHORTEST_WAIT_S = 0.005
+_BUSY_WAIT_S = 0.05
+_LONGEST_WAIT_S = 0.5
+_SHUTDOWN_S = 1.0
 
 
 class WebhookWorker:
-    """Sends one webhook's messages while it holds the lease: players side by side, and each player's one by one."""
+    """Sends one webhook's messages while it holds the lease: players concurrently, and each player's one by one."""
 
-    def __init__(
-        self,
-        webhook: Webhook,
-        holder: str,
-        store: WebhookStore,
-        watermark: FeedWatermark,
-        sender: Sender,
-        clock: Clock,
-        log: AuditLog,
-    ) -> None:
-        self._webhook = webhook
-        self._exchange = partial(store.exchange, webhook.id, holder)
-        self._watermark = watermark
+    def __init__(self, queue: WebhookQueue, watcher: HeadWatcher, sender: Sender, clock: Clock, log: AuditLog) -> None:
+        self._queue = queue
+        self._webhook = queue.webhook
+        self._watcher = watcher
         self._sender = sender
         self._clock = clock
         self._log = log
         self._time = asyncio.get_running_loop().time
         self._breaker = CircuitBreaker()
         self._requests = asyncio.Semaphore(REQUESTS_AT_ONCE)
-        self._lanes: dict[int, asyncio.Task[None]] = {}
+        self._sending: dict[int, asyncio.Task[None]] = {}
+        # Those in `_sending` who have been erased since their messages were fetched.
+        self._erased: set[int] = set()
         self._held_messages = self._held_bytes = 0
-        self._done: list[tuple[int, int]] = []
-        self._failures: list[Failure] = []
         self._gone = self._stopping = False
-        self._alarm = asyncio.Future[None]()
+        self._wakeup = asyncio.Future[None]()
 
     def stop(self) -> None:
-        """Have `run` record what was sent, hand the webhook back, and return."""
+        """Have `run` record what was sent, release the lease, and return."""
         self._stopping = True
         self._wake()
 
     async def run(self) -> None:
         """Send until stopped, or until the webhook is deleted, disabled or lost to another worker."""
         try:
-            await self._watermark.catch_up(_LONGEST_REST_S)
-            runs_low = True
+            is_queue_short = True
             while not self._stopping:
+                if not self._watcher.is_recent():
+                    await self._watcher.refresh()
+                heads = self._watcher.heads
                 wants_more = self._has_room() and self._time() >= self._breaker.until
-                through = self._watermark.place.position if wants_more and runs_low else 0
-                if (handout := await self._report(LEASE_S, through, wants_more)) is None:
+                fetched = await self._sync(LEASE_S, heads if wants_more and is_queue_short else None, wants_more)
+                if fetched is None:
                     return
-                self._start_lanes(handout.messages)
-                runs_low = len(handout.messages) < MESSAGES_AT_ONCE // 2 if wants_more else runs_low
-                await self._rest(handout, wants_more)
-            if self._lanes:
-                await asyncio.wait(self._lanes.values(), timeout=_PARTING_S)
+                self._start_sending(fetched)
+                if wants_more:
+                    is_queue_short = fetched.count < MESSAGES_AT_ONCE // 2
+                await self._wait(fetched, heads if wants_more else None)
+            if self._sending:
+                await asyncio.wait(self._sending.values(), timeout=_SHUTDOWN_S)
         finally:
-            for lane in self._lanes.values():
-                lane.cancel()
-        if await self._report(lease_s=0) and self._gone:
+            for task in self._sending.values():
+                task.cancel()
+        if await self._sync(lease_s=0) and self._gone:
             self._log.event("webhook_disabled", webhook_id=self._webhook.id, detail="the receiver answered 410 Gone")
 
-    async def _report(self, lease_s: float, through: int = 0, wants_more: bool = False) -> MessageBatch | None:
-        # A player is free again only in the turn that also reports how their lane ended.
-        for player in [player for player, lane in self._lanes.items() if lane.done()]:
-            self._lanes.pop(player).result()
-        done, failures, self._done, self._failures = self._done, self._failures, [], []
-        self._alarm = asyncio.Future()
-        turn = AckAndFetch(self._clock(), lease_s, done, failures, self._gone, through, wants_more, list(self._lanes))
-        if handout := await self._exchange(turn):
-            for each in failures:
-                if each.retry_at is None:
-                    facts = {"player_key": public_key(each.player), "position": each.position, "error": each.error}
-                    self._log.event("webhook_message_dead", webhook_id=self._webhook.id, **facts)
-        return handout
+    async def _sync(self, lease_s: float, heads: Heads | None = None, wants_more: bool = False) -> Fetched | None:
+        # A player gets more messages only from the call that also reports how their last ones ended.
+        for player in [player for player, task in self._sending.items() if task.done()]:
+            self._sending.pop(player).result()
+            self._erased.discard(player)
+        self._wakeup = asyncio.Future()
+        return await self._queue.sync(lease_s, heads, wants_more, self._sending, self._gone)
 
-    async def _rest(self, handout: MessageBatch, wanted_more: bool) -> None:
-        await asyncio.sleep(_SHORTEST_REST_S)
-        rest_s = _BUSY_REST_S if self._done or handout.messages else _LONGEST_REST_S
-        if wanted_more:
-            await self._watermark.pass_by(handout.position, rest_s, self._alarm)
-        else:
-            await asyncio.wait([self._alarm], timeout=_BUSY_REST_S if self._done else _LONGEST_REST_S)
+    async def _wait(self, fetched: Fetched, heads: Heads | None) -> None:
+        await asyncio.sleep(_SHORTEST_WAIT_S)
+        timeout_s = _BUSY_WAIT_S if self._queue.done or fetched.count else _LONGEST_WAIT_S
+        if heads is None:
+            await asyncio.wait([self._wakeup], timeout=timeout_s)
+        elif not fetched.has_more:
+            await self._watcher.wait_for_change(heads, timeout_s, self._wakeup)
 
     def _wake(self) -> None:
-        if not self._alarm.done():
-            self._alarm.set_result(None)
+        if not self._wakeup.done():
+            self._wakeup.set_result(None)
 
     def _has_room(self) -> bool:
-        waiting_lanes = len(self._lanes) - REQUESTS_AT_ONCE
+        waiting_players = len(self._sending) - REQUESTS_AT_ONCE
         return (
-            waiting_lanes < MESSAGES_AT_ONCE
+            waiting_players < MESSAGES_AT_ONCE
             and self._held_messages <= _MAX_HELD_MESSAGES
             and self._held_bytes < _MAX_HELD_BYTES
         )
 
-    def _start_lanes(self, messages: list[Message]) -> None:
-        lanes = defaultdict[int, list[tuple[int, FeedEntry]]](list)
-        for message in messages:
-            posted = message.posted
-            if posted and (not self._webhook.deliveries_only or has_deliveries(posted.entry)):
-                lanes[message.player].append((message.attempts, posted))
-                self._held_messages += 1
-                self._held_bytes += posted.size
-            else:
-                self._done.append((message.player, message.position))
-        for player, lane in lanes.items():
-            self._lanes[player] = asyncio.create_task(self._send_lane(lane))
-        if messages and not lanes:
+    def _start_sending(self, fetched: Fetched) -> None:
+        self._erased |= self._sending.keys() & fetched.erased
+        for player, messages in fetched.by_player.items():
+            self._held_messages += len(messages)
+            self._held_bytes += sum(message.size for message, _ in messages)
+            self._sending[player] = asyncio.create_task(self._send_in_order(messages))
+        if fetched.count and not fetched.by_player:
             self._wake()
 
-    async def _send_lane(self, lane: list[tuple[int, FeedEntry]]) -> None:
+    async def _send_in_order(self, messages: PlayerMessages) -> None:
         async with self._requests:
-            for attempts, posted in lane:
-                if self._stopping or self._time() < self._breaker.until:
+            for message, found in messages:
+                if self._stopping or self._time() < self._breaker.until or message.player in self._erased:
                     break
-                reply = await self._sender.send(self._webhook, message_id(posted), posted.view())
+                reply = await self._sender.send(self._webhook, message_id(found), found.view(self._webhook.inputs))
                 if not 200 <= (reply.status or 0) < 300:
-                    self._fail(posted, attempts + 1, reply)
+                    self._fail(message, found, reply)
                     break
                 self._breaker.succeeded()
-                self._done.append((posted.player, posted.position))
-        self._held_messages -= len(lane)
-        self._held_bytes -= sum(posted.size for _, posted in lane)
+                self._queue.done.append((message.player, message.position))
+        self._held_messages -= len(messages)
+        self._held_bytes -= sum(message.size for message, _ in messages)
         if not self._requests.locked():
             self._wake()
 
-    def _fail(self, posted: FeedEntry, attempts: int, reply: Reply) -> None:
-        now, error = self._clock(), reply.error or f"The receiver answered {reply.status}."
-        delay_s = retry_delay_s(self._webhook.retry_seconds, attempts, reply, posted.hash)
+    def _fail(self, message: Message, found: FeedEntry, reply: Reply) -> None:
+        now, attempts = self._clock(), message.attempts + 1
+        error = reply.error or f"The receiver answered {reply.status}."
+        delay_s = retry_delay_s(self._webhook.retry_seconds, attempts, reply, found.hash)
         if reply.status == HTTPStatus.GONE:
             self._gone, delay_s = True, 0
             self.stop()
         self._breaker.failed(reply, attempts, self._time())
         retry_at = None if delay_s is None else now + timedelta(seconds=delay_s)
-        self._failures.append(Failure(posted.player, posted.position, attempts, error, now, retry_at))
+        self._queue.failures.append(Failure(message.player, message.position, attempts, error, now, retry_at))
 
 
 class WebhookDispatcher:
-    """The job that gives each webhook a courier of its own, so that no receiver waits for another."""
+    """The job that gives each webhook a worker of its own, so that no receiver waits for another."""
 
     def __init__(
         self,
         store: WebhookStore,
-        watermark: FeedWatermark,
+        entries: FeedStore,
+        reader: FeedReader,
+        watcher: HeadWatcher,
         sender: Sender,
         clock: Clock,
         entropy: Entropy,
@@ -184,24 +165,23 @@ class WebhookDispatcher:
     ) -> None:
         self._store = store
         self._entropy = entropy
-        self._new_courier = partial(
-            WebhookWorker, store=store, watermark=watermark, sender=sender, clock=clock, log=log
-        )
-        self._couriers: dict[asyncio.Task[None], WebhookWorker] = {}
+        self._new_queue = partial(WebhookQueue, store=store, entries=entries, reader=reader, clock=clock, log=log)
+        self._new_worker = partial(WebhookWorker, watcher=watcher, sender=sender, clock=clock, log=log)
+        self._workers: dict[asyncio.Task[None], WebhookWorker] = {}
 
     async def step(self) -> float:
-        for task in [task for task in self._couriers if task.done()]:
-            del self._couriers[task]
+        for task in [task for task in self._workers if task.done()]:
+            del self._workers[task]
             task.result()
         holder = self._entropy(8).hex()
-        if (webhook := await self._store.claim(holder, LEASE_S)) is None:
+        if (lease := await self._store.claim(holder, LEASE_S)) is None:
             return _CLAIM_EVERY_S
-        courier = self._new_courier(webhook, holder)
-        self._couriers[asyncio.create_task(courier.run())] = courier
-        return _BUSY_REST_S
+        worker = self._new_worker(self._new_queue(lease, holder))
+        self._workers[asyncio.create_task(worker.run())] = worker
+        return _BUSY_WAIT_S
 
     async def close(self) -> None:
-        """Hand every webhook back, so that another worker need not wait for the leases to lapse."""
-        for courier in self._couriers.values():
-            courier.stop()
-        await asyncio.gather(*self._couriers, return_exceptions=True)
+        """Release every lease, so that another process need not wait for them to expire."""
+        for worker in self._workers.values():
+            worker.stop()
+        await asyncio.gather(*self._workers, return_exceptions=True)

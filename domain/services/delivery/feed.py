@@ -1,23 +1,21 @@
 """Every player's journal as one stream, for a reader that keeps its own cursor."""
 
 import asyncio
-from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from questledger.domain.players.changes import BalancesChanged
-from questledger.domain.players.journal import Entry
-from questledger.domain.ports.delivery import FeedPosition, FeedStore, place_of
-from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
-from questledger.domain.services.delivery.watermark import FeedWatermark
+from questledger.domain.ports.feed import START, UNREADABLE, Cursor, FeedEntry, Heads
+from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.services.delivery.cursors import format_cursor, parse_cursor
+from questledger.domain.services.delivery.heads import HeadWatcher
+from questledger.domain.services.delivery.reader import FeedReader, has_more_than
 from questledger.domain.views.journal import JournalEntry
-from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Paging
-
-FEED_CURSOR_LOST = RefusalCode("feed_cursor_lost", RefusalKind.CONFLICT)
+from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT
 
 MAX_WAIT_S = 60
-_CATCH_UP_S = 0.5
+# How long a request goes on reading entries that its filter leaves out.
 _SCAN_S = 1.0
 
 Start = Literal["beginning", "now"]
@@ -31,31 +29,29 @@ class FeedPage(Struct, frozen=True):
     has_more: bool
 
 
-class FeedHead(Struct, frozen=True):
-    """The latest entry's position and time. An empty feed is at 0."""
-
-    position: int
-    recorded_at: datetime | None
-
-
-class _Stretch(Struct, frozen=True):
-    items: list[JournalEntry]
-    end: FeedPosition
-    has_more: bool
+class _Query(Struct, frozen=True):
+    cursor: Cursor
+    heads: Heads
+    limit: int
+    deliveries_only: bool
+    inputs: bool
 
 
-def has_deliveries(entry: Entry) -> bool:
-    """Whether an entry moves external items."""
-    return any(isinstance(change, BalancesChanged) and change.external_items for change in entry.changes)
+def may_have_deliveries(found: FeedEntry) -> bool:
+    """Whether an entry moves external items, or cannot be read and so might."""
+    entry = found.entry
+    return entry.kind == UNREADABLE or any(
+        isinstance(change, BalancesChanged) and change.external_items for change in entry.changes
+    )
 
 
 class Feed:
-    """Never passes an entry by: it reads only up to the horizon, and only from a place that this database has."""
+    """Serves pages and long polls."""
 
-    def __init__(self, store: FeedStore, watermark: FeedWatermark) -> None:
-        self._store = store
-        self._watermark = watermark
-        self._reads: dict[tuple[FeedPosition, int, int, bool], asyncio.Task[_Stretch]] = {}
+    def __init__(self, reader: FeedReader, watcher: HeadWatcher) -> None:
+        self._reader = reader
+        self._watcher = watcher
+        self._reads: dict[_Query, asyncio.Task[tuple[FeedPage, Cursor]]] = {}
 
     async def read(
         self,
@@ -64,53 +60,40 @@ class Feed:
         wait_s: float = 0,
         start: Start = "beginning",
         deliveries_only: bool = False,
-        hang_up: asyncio.Future[None] | None = None,
+        inputs: bool = False,
+        shutdown: asyncio.Future[None] | None = None,
     ) -> FeedPage:
-        """The entries after a cursor, or else from `start`. Waits for one, until `hang_up` is done at the latest."""
+        """The entries after a cursor, or else from `start`. Waits for one, until `shutdown` is done at the latest."""
         if not 0 <= wait_s <= MAX_WAIT_S:
             raise INVALID_REQUEST(f"The wait must be from 0 to {MAX_WAIT_S} seconds.")
-        paging = Paging(("feed",), cursor, limit, start=(0, 0))
-        watermark, place, hang_up = self._watermark, FeedPosition(*paging.after), hang_up or asyncio.Future()
+        if not 1 <= limit <= MAX_LIMIT:
+            raise INVALID_REQUEST(f"The limit must be from 1 to {MAX_LIMIT}.")
+        watcher, shutdown = self._watcher, shutdown or asyncio.Future()
         clock = asyncio.get_running_loop().time
         began = clock()
+        after = START if cursor is None else parse_cursor(cursor)
         if cursor is None and start == "now":
-            place = await watermark.now()
-        elif not watermark.is_recent() or watermark.place.position <= place.position + limit:
-            await watermark.catch_up(_CATCH_UP_S)
+            after = await self._reader.end()
+        if not (watcher.is_recent() and has_more_than(limit, after, watcher.heads)):
+            await watcher.refresh()
         while True:
-            through = watermark.place.position
-            stretch = await self._shared_read(place, through, limit, deliveries_only)
-            place = stretch.end
-            left_s = began + (max(wait_s, _SCAN_S) if stretch.has_more else wait_s) - clock()
-            if not stretch.items and not stretch.has_more and left_s > 0:
-                await watermark.pass_by(through, left_s, hang_up)
-            if stretch.items or left_s <= 0 or hang_up.done():
-                return FeedPage(stretch.items, paging.cursor_after((place.position, place.mark)), stretch.has_more)
+            heads = watcher.heads
+            page, after = await self._shared_read(_Query(after, heads, limit, deliveries_only, inputs))
+            left_s = began + (max(wait_s, _SCAN_S) if page.has_more else wait_s) - clock()
+            if not page.items and not page.has_more and left_s > 0:
+                await watcher.wait_for_change(heads, left_s, shutdown)
+            if page.items or left_s <= 0 or shutdown.done():
+                return page
 
-    async def head(self) -> FeedHead:
-        """Where the feed ends."""
-        position = (await self._store.sight(self._watermark.place.position)).head.position
-        last = await self._store.first_from(position)
-        return FeedHead(position, last.entry.recorded_at if last else None)
-
-    async def _shared_read(self, after: FeedPosition, through: int, limit: int, deliveries_only: bool) -> _Stretch:
-        # Long polls wake together, and most of them at the same place.
-        key = (after, through, limit, deliveries_only)
-        if (read := self._reads.get(key)) is None:
-            read = self._reads[key] = asyncio.create_task(self._read(*key))
-            read.add_done_callback(lambda _: self._reads.pop(key))
+    async def _shared_read(self, query: _Query) -> tuple[FeedPage, Cursor]:
+        # Long polls wake together, and most of them at the same cursor.
+        if (read := self._reads.get(query)) is None:
+            read = self._reads[query] = asyncio.create_task(self._read(query))
+            read.add_done_callback(lambda _: self._reads.pop(query))
         return await asyncio.shield(read)
 
-    async def _read(self, after: FeedPosition, through: int, limit: int, deliveries_only: bool) -> _Stretch:
-        rows = await self._store.read(after, through, MAX_LIMIT if deliveries_only else limit)
-        if rows is None:
-            raise FEED_CURSOR_LOST(
-                "The cursor's entry is not in this database: it was restored from an earlier backup, or is another "
-                "database. Read again without a cursor, and skip the entries that you already have."
-            )
-        if not rows:
-            return _Stretch([], after, has_more=False)
-        wanted = [row for row in rows if has_deliveries(row.entry)] if deliveries_only else rows
-        last = wanted[limit - 1] if len(wanted) > limit else rows[-1]
-        items = [row.view() for row in wanted[:limit]]
-        return _Stretch(items, place_of(last.position, last.hash), last.position < through)
+    async def _read(self, query: _Query) -> tuple[FeedPage, Cursor]:
+        keep, scan = (may_have_deliveries, MAX_LIMIT) if query.deliveries_only else (None, 0)
+        batch = await self._reader.read(query.cursor, query.limit, query.heads, keep, scan)
+        items = [entry.view(query.inputs) for entry in batch.entries]
+        return FeedPage(items, format_cursor(batch.cursor), batch.has_more), batch.cursor

@@ -19,7 +19,7 @@ def retry_delay_s(schedule: Sequence[float], attempts: int, reply: Reply, hash_:
 
 
 class CircuitBreaker:
-    """Spares a receiver that is down or overloaded, so that its backlog stays in the journal and uses no attempts."""
+    """Pauses while a receiver is down or overloaded, so the backlog stays in the journal and uses no attempts."""
 
     FAILURES_IN_A_ROW = 16
     FIRST_PAUSE_S = 0.5
@@ -32,7 +32,7 @@ class CircuitBreaker:
         self._pause_s = self.FIRST_PAUSE_S
 
     def succeeded(self) -> None:
-        """The receiver is well."""
+        """Reset the count of failures."""
         self._failures, self._pause_s = 0, self.FIRST_PAUSE_S
 
     def failed(self, reply: Reply, attempts: int, now: float) -> None:

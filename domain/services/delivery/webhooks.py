@@ -1,4 +1,4 @@
-"""Creating, watching and mending webhooks."""
+"""Creating, inspecting and repairing webhooks."""
 
 from base64 import b64encode
 from datetime import datetime
@@ -8,13 +8,14 @@ from msgspec import Meta, Struct
 
 from questledger.domain.players.commands import Input
 from questledger.domain.players.ids import public_key
-from questledger.domain.ports.delivery import Failure, FeedEntry, FeedStore, Progress, Sender, Webhook, WebhookStore
+from questledger.domain.ports.delivery import Failure, Message, Progress, Sender, Webhook, WebhookStore
+from questledger.domain.ports.feed import START, FeedEntry, FeedStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
-from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
-from questledger.domain.services.delivery.feed import Feed, Start
+from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind, Refused
+from questledger.domain.services.delivery.feed import Start
+from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.targets import host_of
-from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
 
@@ -35,6 +36,7 @@ class NewWebhook(Input, frozen=True):
     deliveries_only: bool = False
     retry_seconds: Annotated[tuple[Annotated[float, Meta(ge=0, le=DAY_S)], ...], Meta(max_length=50)] = RETRY_SECONDS
     timeout_seconds: Annotated[float, Meta(ge=0.1, le=30)] = 15
+    inputs: bool = False
 
 
 class Replay(Input, frozen=True):
@@ -65,6 +67,7 @@ class WebhookView(Struct, frozen=True):
     dead: int
     last_error: str | None
     last_failed_at: datetime | None
+    inputs: bool
 
 
 class CreatedWebhook(Struct, frozen=True):
@@ -76,7 +79,7 @@ class CreatedWebhook(Struct, frozen=True):
 
 
 class DeadMessage(Struct, frozen=True):
-    """An entry that used up its attempts."""
+    """An entry that used up its attempts. `position` names it among this webhook's messages."""
 
     position: int
     message_id: str
@@ -89,9 +92,9 @@ class DeadMessage(Struct, frozen=True):
     failed_at: datetime
 
 
-def message_id(posted: FeedEntry) -> str:
+def message_id(found: FeedEntry) -> str:
     """The `webhook-id` of an entry. It comes from the hash, so no restore gives it to another entry."""
-    return f"msg_{posted.hash[:16].hex()}"
+    return f"msg_{found.hash[:16].hex()}"
 
 
 class Webhooks:
@@ -101,8 +104,7 @@ class Webhooks:
         self,
         store: WebhookStore,
         entries: FeedStore,
-        feed: Feed,
-        watermark: FeedWatermark,
+        reader: FeedReader,
         sender: Sender,
         queries: PlayerQueries,
         clock: Clock,
@@ -111,8 +113,7 @@ class Webhooks:
     ) -> None:
         self._store = store
         self._entries = entries
-        self._feed = feed
-        self._watermark = watermark
+        self._reader = reader
         self._sender = sender
         self._queries = queries
         self._clock = clock
@@ -123,10 +124,11 @@ class Webhooks:
         """Start sending entries to a URL."""
         host = host_of(url := new.url.strip())
         await self._sender.check(url)
-        position = (await self._watermark.now()).position if new.start == "now" else 0
+        cursor = await self._reader.end() if new.start == "now" else START
         id_, secret = f"wh_{self._entropy(8).hex()}", f"whsec_{b64encode(self._entropy(32)).decode()}"
         options = (new.deliveries_only, new.retry_seconds, new.timeout_seconds)
-        if not await self._store.add(Webhook(id_, url, secret, *options, self._clock(), actor), position, MAX_WEBHOOKS):
+        webhook = Webhook(id_, url, secret, *options, self._clock(), actor, new.inputs)
+        if not await self._store.add(webhook, cursor, MAX_WEBHOOKS):
             raise TOO_MANY_WEBHOOKS(f"There are {MAX_WEBHOOKS} webhooks, which is the limit. Delete one first.")
         # The rest of a URL often holds a token.
         self._log.event("webhook_created", webhook_id=id_, host=host, actor=actor)
@@ -135,51 +137,63 @@ class Webhooks:
     async def all(self) -> list[WebhookView]:
         """Every webhook with its lag and dead count, oldest first."""
         found = sorted(await self._store.progress(), key=lambda each: each.webhook.created_at)
-        head = (await self._feed.head()).position if found else 0
-        return [await self._view(each, head) for each in found]
+        return [await self._view(each) for each in found]
 
     async def get(self, webhook_id: str) -> WebhookView:
         """One webhook."""
-        return await self._view(await self._progress(webhook_id), (await self._feed.head()).position)
+        return await self._view(await self._progress(webhook_id))
 
     async def delete(self, webhook_id: str, actor: str) -> None:
         """Stop sending, and forget what waits."""
-        if not await self._store.remove(_plausible(webhook_id)):
+        if not await self._store.remove(_checked_id(webhook_id)):
             raise _not_found(webhook_id)
         self._log.event("webhook_deleted", webhook_id=webhook_id, actor=actor)
 
     async def resume(self, webhook_id: str, actor: str) -> WebhookView:
         """Enable a webhook, and try what waits now rather than at its next retry."""
-        if not await self._store.resume(_plausible(webhook_id), self._clock()):
+        if not await self._store.resume(_checked_id(webhook_id), self._clock()):
             raise _not_found(webhook_id)
         self._log.event("webhook_resumed", webhook_id=webhook_id, actor=actor)
         return await self.get(webhook_id)
 
     async def dead(self, webhook_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT) -> Page[DeadMessage]:
-        """The messages that used up their attempts, in the feed's order."""
+        """The messages that used up their attempts, in the order in which they were queued."""
         paging = Paging(("dead", webhook_id), cursor, limit)
-        if not (rows := await self._store.dead(_plausible(webhook_id), paging.after[0], limit + 1)):
+        if not (rows := await self._store.dead(_checked_id(webhook_id), paging.after[0], limit + 1)):
             await self._progress(webhook_id)
-        return paging.page(rows, lambda row: (row[0].position,), lambda row: _dead_message(*row))
+        entries = await self._entries.entries({(message.player, message.seq) for message, _ in rows})
+
+        def view(row: tuple[Message, Failure]) -> DeadMessage | None:
+            message, failure = row
+            if (message.player, message.seq) not in entries:
+                raise STORE_UNAVAILABLE("The entry of a dead message cannot be read now. Try again.", sent=False)
+            found = message.matching(entries[message.player, message.seq])
+            return _dead_message(failure, found) if found else None
+
+        return paging.page(rows, lambda row: (row[0].position,), view)
 
     async def replay(self, webhook_id: str, replay: Replay, actor: str) -> Replayed:
         """Give dead messages a new set of attempts."""
-        if (queued := await self._store.revive(_plausible(webhook_id), replay.positions, self._clock())) is None:
+        if (queued := await self._store.replay(_checked_id(webhook_id), replay.positions, self._clock())) is None:
             raise _not_found(webhook_id)
         self._log.event("webhook_replayed", webhook_id=webhook_id, queued=queued, actor=actor)
         return Replayed(queued)
 
     async def _progress(self, webhook_id: str) -> Progress:
-        for progress in await self._store.progress(_plausible(webhook_id)):
+        for progress in await self._store.progress(_checked_id(webhook_id)):
             return progress
         raise _not_found(webhook_id)
 
-    async def _view(self, progress: Progress, head: int) -> WebhookView:
-        webhook, lag_s = progress.webhook, 0.0
-        if oldest := await self._entries.first_from(progress.oldest or progress.position + 1):
+    async def _view(self, progress: Progress) -> WebhookView:
+        webhook, backlog, lag_s = progress.webhook, await self._reader.backlog(progress.cursor), 0.0
+        times = [backlog.since] if backlog.since else []
+        if oldest := progress.oldest:
+            entries = await self._entries.entries([(oldest.player, oldest.seq)])
+            times += [found.entry.recorded_at for found in entries.values() if found]
+        if times:
             # Entries are stamped by the ledger's clock, which may be the test clock.
             _, now = await self._queries.rules_and_time()
-            lag_s = max(0.0, (now - oldest.entry.recorded_at).total_seconds())
+            lag_s = max(0.0, (now - min(times)).total_seconds())
         return WebhookView(
             webhook.id,
             webhook.url,
@@ -189,20 +203,21 @@ class Webhooks:
             webhook.created_at,
             webhook.created_by,
             progress.disabled,
-            progress.waiting + max(0, head - progress.position),
+            progress.waiting + backlog.entries,
             lag_s,
             progress.dead,
             progress.last_error,
             progress.last_failed_at,
+            webhook.inputs,
         )
 
 
-def _dead_message(failure: Failure, posted: FeedEntry) -> DeadMessage:
-    whose = (posted.player_id, public_key(posted.player), posted.entry.seq, posted.entry.kind)
-    return DeadMessage(posted.position, message_id(posted), *whose, failure.attempts, failure.error, failure.failed_at)
+def _dead_message(failure: Failure, found: FeedEntry) -> DeadMessage:
+    whose = (found.player_id, public_key(found.player), found.entry.seq, found.entry.kind)
+    return DeadMessage(failure.position, message_id(found), *whose, failure.attempts, failure.error, failure.failed_at)
 
 
-def _plausible(webhook_id: str) -> str:
+def _checked_id(webhook_id: str) -> str:
     if not webhook_id.isprintable():
         raise _not_found(webhook_id)
     return webhook_id

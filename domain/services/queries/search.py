@@ -3,9 +3,10 @@
 import re
 
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.ports.delivery import FeedEntry, FeedStore, place_of
+from questledger.domain.ports.feed import UNREADABLE, FeedEntry
 from questledger.domain.ports.ledger import Lookup, PlayerStore
 from questledger.domain.ports.support import PlayerIndex
+from questledger.domain.services.delivery.reader import FeedReader
 
 _RECENT_ENTRIES = 500
 # A player's public key, alone or at the start of the id of something that they own.
@@ -15,10 +16,10 @@ _key_in = re.compile(r"([0-7][0-9a-f]{15})(-[\w.-]+)?").fullmatch
 class PlayerSearch:
     """Looks players up, at a cost that does not grow with their number."""
 
-    def __init__(self, index: PlayerIndex, players: PlayerStore, feed: FeedStore) -> None:
+    def __init__(self, index: PlayerIndex, players: PlayerStore, reader: FeedReader) -> None:
         self._index = index
         self._players = players
-        self._feed = feed
+        self._reader = reader
 
     async def search(self, text: str, after: str, limit: int) -> list[str]:
         """Those whose id begins with the text, or else the owner of the contract, outcome or change with that id."""
@@ -33,12 +34,6 @@ class PlayerSearch:
 
     async def recent(self, limit: int) -> list[FeedEntry]:
         """The latest entry of each player who was active last, newest first."""
-        head = (await self._feed.sight(0)).head.position
-        if not (first := await self._feed.first_from(head - _RECENT_ENTRIES)):
-            return []
-        rest = await self._feed.read(place_of(first.position, first.hash), head, _RECENT_ENTRIES) or []
-        latest: dict[int, FeedEntry] = {}
-        for posted in reversed([first, *rest]):
-            if posted.player_id:
-                latest.setdefault(posted.player, posted)
-        return sorted(latest.values(), key=lambda posted: posted.entry.recorded_at, reverse=True)[:limit]
+        entries = await self._reader.latest(_RECENT_ENTRIES)
+        latest = {each.player: each for each in entries if each.player_id and each.entry.kind != UNREADABLE}
+        return sorted(latest.values(), key=lambda each: (each.entry.recorded_at, each.position), reverse=True)[:limit]

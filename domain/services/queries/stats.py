@@ -9,11 +9,12 @@ from msgspec import Struct
 from questledger.domain.players.changes import BalancesChanged, ContractEnded
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME
-from questledger.domain.ports.delivery import FeedStore
 from questledger.domain.ports.jobs import IDLE_S, JobStore
+from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.stats import HourlyStats, Measure, StatsStore
 from questledger.domain.ports.system import Clock
-from questledger.domain.services.delivery.watermark import FeedWatermark
+from questledger.domain.refusals import Refused
+from questledger.domain.services.delivery.reader import FeedReader, is_lost
 from questledger.domain.services.queries.players import PlayerQueries
 
 HOUR = timedelta(hours=1)
@@ -26,25 +27,25 @@ def hour_of(moment: datetime) -> datetime:
 
 def stats_of(entries: Iterable[Entry]) -> HourlyStats:
     """What entries add. An opening balance from an import is no payout, and a refund undoes a hand-in."""
-    tallies = defaultdict[tuple[datetime, str, str], int](int)
+    stats = defaultdict[tuple[datetime, str, str], int](int)
     hour = end = datetime.min.replace(tzinfo=UTC)
     entered, joined, ended, paid, taken = Measure.ENTRIES, Measure.JOINED, Measure.ENDED, Measure.PAID, Measure.TAKEN
     for entry in entries:
         if not hour <= entry.recorded_at < end:
             end = (hour := hour_of(entry.recorded_at)) + HOUR
-        tallies[hour, entered, entry.kind] += 1
+        stats[hour, entered, entry.kind] += 1
         if entry.seq == 1:
-            tallies[hour, joined, ""] += 1
+            stats[hour, joined, ""] += 1
         for change in entry.changes:
             if isinstance(change, ContractEnded):
-                tallies[hour, ended, change.contract.status] += 1
+                stats[hour, ended, change.contract.status] += 1
             elif isinstance(change, BalancesChanged) and change.source.kind not in ("import", RENAME):
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     if amount > 0 and change.source.kind != "refund":
-                        tallies[hour, paid, item_id] += amount
+                        stats[hour, paid, item_id] += amount
                     else:
-                        tallies[hour, taken, item_id] -= amount
-    return tallies
+                        stats[hour, taken, item_id] -= amount
+    return stats
 
 
 class Rollup:
@@ -53,11 +54,12 @@ class Rollup:
     NAME = "rollup"
     ENTRIES_AT_ONCE = 2000
     REST_PER_SECOND_WORKED = 9
-    REST_WHEN_LEVEL_S = 2.0
+    REST_WHEN_CAUGHT_UP_S = 2.0
 
-    def __init__(self, store: StatsStore, watermark: FeedWatermark, jobs: JobStore, clock: Clock) -> None:
+    def __init__(self, store: StatsStore, reader: FeedReader, jobs: JobStore, clock: Clock, log: AuditLog) -> None:
         self._store = store
-        self._watermark = watermark
+        self._reader = reader
+        self._log = log
         self._jobs = jobs
         self._clock = clock
 
@@ -67,20 +69,26 @@ class Rollup:
         began = self._clock()
         behind = await self.fold()
         worked_s = (self._clock() - began).total_seconds()
-        rest_s = min(worked_s * self.REST_PER_SECOND_WORKED, IDLE_S) if behind else self.REST_WHEN_LEVEL_S
+        rest_s = min(worked_s * self.REST_PER_SECOND_WORKED, IDLE_S) if behind else self.REST_WHEN_CAUGHT_UP_S
         await self._jobs.save(self.NAME, None, rest_s)
         return rest_s
 
     async def fold(self) -> bool:
-        """Count the next stretch of the feed, and say whether more may be waiting."""
-        position = await self._store.position()
-        if self._watermark.place.position <= position + self.ENTRIES_AT_ONCE or not self._watermark.is_recent():
-            await self._watermark.catch_up(IDLE_S)
-        if (through := self._watermark.place.position) <= position:
-            return False
-        entries, reached = await self._store.read(position, through, self.ENTRIES_AT_ONCE)
-        await self._store.add(stats_of(entries), (position, reached))
-        return reached < through
+        """Count the next entries of the feed, and say whether more may be waiting."""
+        cursor = await self._store.cursor()
+        try:
+            batch = await self._reader.read(cursor, self.ENTRIES_AT_ONCE)
+        except Refused as refused:
+            if not is_lost(refused):
+                raise
+            await self._store.reset(cursor)
+            self._log.event(
+                "stats_reset", detail="the journal has lost entries that were counted, so it is counted again"
+            )
+            return True
+        if batch.cursor != cursor:
+            await self._store.add(stats_of(each.entry for each in batch.entries), (cursor, batch.cursor))
+        return batch.has_more
 
 
 class Activity(Struct, frozen=True):
@@ -93,11 +101,11 @@ class Activity(Struct, frozen=True):
 
 
 class Overview:
-    """Reads the tallies."""
+    """Reads the hourly totals."""
 
-    def __init__(self, store: StatsStore, feed: FeedStore, queries: PlayerQueries) -> None:
+    def __init__(self, store: StatsStore, reader: FeedReader, queries: PlayerQueries) -> None:
         self._store = store
-        self._feed = feed
+        self._reader = reader
         self._queries = queries
 
     async def activity(self, hours: int) -> Activity:
@@ -105,10 +113,10 @@ class Overview:
         _, now = await self._queries.rules_and_time()
         until = hour_of(now) + HOUR
         since = until - hours * HOUR
-        waiting = await self._feed.first_from(await self._store.position() + 1)
+        backlog = await self._reader.backlog(await self._store.cursor())
         totals: dict[str, Counter[str]] = {measure.value: Counter() for measure in Measure}
         for measure, subject, amount in await self._store.totals(since, until):
             totals[measure][subject] = amount
         by_hour = await self._store.hourly(Measure.ENTRIES, since, until)
         hourly = [by_hour.get(since + step * HOUR, 0) for step in range(hours)]
-        return Activity(since, totals, hourly, waiting.entry.recorded_at if waiting else None)
+        return Activity(since, totals, hourly, backlog.since)

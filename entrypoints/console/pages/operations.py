@@ -50,7 +50,7 @@ async def create_webhook(request: ConsoleRequest, webhooks: FromDishka[Webhooks]
     """Add a webhook, and show its signing secret this once."""
     asked = {"url": data.get("url", ""), "start": data.get("start", "now"), "deliveries_only": "only" in data}
     try:
-        made = await webhooks.create(checked(asked, NewWebhook), request.user.actor)
+        made = await webhooks.create(checked(asked | {"inputs": "inputs" in data}, NewWebhook), request.user.actor)
     except Refused as refused:
         return request.refused("webhooks", refused, hooks=await webhooks.all(), form=data)
     return request.page("webhooks", hooks=await webhooks.all(), form={}, made=made)

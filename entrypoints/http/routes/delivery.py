@@ -26,20 +26,22 @@ WEBHOOK = WEBHOOKS + "/{webhook_id:str}"
 Wait = Annotated[float, QueryParameter(ge=0, le=MAX_WAIT_S, description="How many seconds to wait for a first entry.")]
 StartAt = Annotated[Start, QueryParameter(description="Where to begin when there is no cursor.")]
 DeliveriesOnly = Annotated[bool, QueryParameter(description="Leave out entries that move no external items.")]
+Inputs = Annotated[bool, QueryParameter(description="Include what each command was given, such as facts.")]
 
 
 @get("/v1/feed")
 async def read_feed(
     feed: FromDishka[Feed],
-    draining: FromDishka[ShutdownSignal],
+    shutdown: FromDishka[ShutdownSignal],
     cursor: Cursor = None,
     limit: Limit = DEFAULT_LIMIT,
     wait: Wait = 0,
     start: StartAt = "beginning",
     deliveries_only: DeliveriesOnly = False,
+    inputs: Inputs = False,
 ) -> FeedPage:
     """Read every player's journal entries as one stream."""
-    return await feed.read(cursor, limit, wait, start, deliveries_only, draining.begun)
+    return await feed.read(cursor, limit, wait, start, deliveries_only, inputs, shutdown.begun)
 
 
 @post(WEBHOOKS, status_code=200)

@@ -7,14 +7,12 @@ from litestar import Response, get
 from prometheus_client.core import GaugeMetricFamily
 
 from questledger.adapters.observability.metrics import Metrics
+from questledger.domain.ports.feed import FeedStore, Heads
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.sweeps import Reconciliation, Sweeps
-from questledger.domain.services.delivery.feed import Feed
-from questledger.domain.services.delivery.watermark import FeedWatermark
 from questledger.domain.services.delivery.webhooks import Webhooks, WebhookView
 
-_STALLED_S = 1.0
 _OF_EACH_WEBHOOK: list[tuple[str, str, Callable[[WebhookView], float]]] = [
     ("webhook_lag_entries", "Entries that wait to be sent.", lambda webhook: webhook.lag_entries),
     ("webhook_lag_seconds", "Age of the oldest entry that waits.", lambda webhook: webhook.lag_seconds),
@@ -27,8 +25,7 @@ _OF_EACH_WEBHOOK: list[tuple[str, str, Callable[[WebhookView], float]]] = [
 async def read_metrics(
     metrics: FromDishka[Metrics],
     jobs: FromDishka[JobStore],
-    feed: FromDishka[Feed],
-    watermark: FromDishka[FeedWatermark],
+    feed: FromDishka[FeedStore],
     webhooks: FromDishka[Webhooks],
 ) -> Response[bytes]:
     """Read Prometheus metrics. Counters cover this server's workers, and gauges the whole database."""
@@ -36,8 +33,7 @@ async def read_metrics(
         gauges = [
             *_reconciliation(await jobs.read(Reconciliation.NAME, Sweeps) or Sweeps()),
             *_webhooks(await webhooks.all()),
-            _gauge("feed_position", "The position of the latest entry.", (await feed.head()).position),
-            _gauge("feed_stalled", "1 if a slow commit holds the feed back.", not await watermark.catch_up(_STALLED_S)),
+            *_feed(await feed.heads()),
         ]
     except Refused:
         gauges = []
@@ -50,6 +46,12 @@ def _reconciliation(sweeps: Sweeps) -> Iterator[GaugeMetricFamily]:
     yield _gauge("reconciliation_mismatches", "Mismatches in the last sweep, or in this one if it has more.", found)
     finished = sweeps.last.finished_at.timestamp() if sweeps.last and sweeps.last.finished_at else 0
     yield _gauge("reconciliation_finished_timestamp_seconds", "When the last sweep ended; 0 if none has.", finished)
+
+
+def _feed(heads: Heads) -> Iterator[GaugeMetricFamily]:
+    positions = [head.last.position for head in heads if head.last]
+    yield _gauge("feed_position", "The sum of the partitions' latest positions.", sum(positions))
+    yield _gauge("feed_stalled", "1 if a partition cannot be reached.", len(positions) < len(heads))
 
 
 def _webhooks(webhooks: list[WebhookView]) -> Iterator[GaugeMetricFamily]:

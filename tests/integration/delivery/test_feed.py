@@ -2,16 +2,13 @@ import asyncio
 import random
 import subprocess
 
-import psycopg
 import pytest
 
 from questledger.adapters.postgres.embedded.session import postgres_program
-from questledger.domain.players.commands import Grant
-from questledger.domain.ports.delivery import FeedStore
-from questledger.domain.services.delivery import feed as feed_module
+from questledger.domain.ports.feed import FeedStore
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.views.paging import Paging
-from tests.support.delivery import PACK, erase, until, write
+from tests.support.delivery import PACK, erase, write
 from tests.support.wired_ledger import code_of, open_stack
 
 pytestmark = pytest.mark.anyio
@@ -30,19 +27,18 @@ def places(page):
 async def test_pages_hold_each_players_journal_in_order(stack):
     feed = await stack.get(Feed)
     page = await feed.read()
-    assert (page.items, (await feed.head()).position) == ([], 0)
+    assert page.items == []
     await write(stack, ["p1", "p2"], grants=4)
 
     items, more = [], []
     for _ in range(5):
-        page = await feed.read(page.next_cursor, limit=3)
+        page = await feed.read(page.next_cursor, limit=3, inputs=True)
         items, more = items + page.items, [*more, page.has_more]
 
     assert more == [True, True, True, False, False]
     for player in ("p1", "p2"):
         assert [item for item in items if item.player_id == player] == (await stack.history.journal(player)).items
-    head = await feed.head()
-    assert (head.position, head.recorded_at) == (10, items[-1].recorded_at)
+    assert [item.inputs for item in (await feed.read()).items] == [None] * 10
 
 
 async def test_a_reader_can_start_from_now_and_ask_for_deliveries_only(stack):
@@ -60,8 +56,7 @@ async def test_a_reader_can_start_from_now_and_ask_for_deliveries_only(stack):
 
 
 async def test_a_page_of_large_entries_is_cut_short_and_loses_nothing(stack, monkeypatch):
-    for kind in ("memory", "postgres"):
-        monkeypatch.setattr(f"questledger.adapters.{kind}.feed.MAX_READ_BYTES", 1)
+    monkeypatch.setattr("questledger.domain.services.delivery.reader.MAX_READ_BYTES", 1)
     feed = await stack.get(Feed)
     await write(stack, ["p1"], grants=1)
 
@@ -76,13 +71,12 @@ async def test_many_long_polls_wake_on_an_entry_and_share_their_reads(stack, mon
     read = store.read
     monkeypatch.setattr(store, "read", lambda *arguments: reads.append(arguments) or read(*arguments))
     polls = [asyncio.create_task(feed.read(wait_s=30)) for _ in range(300)]
-    await until(lambda: reads)
     assert (await feed.read(wait_s=0.05)).items == []
 
     await write(stack, ["p1"])
 
     assert [places(page) for page in await asyncio.gather(*polls)] == [[("p1", 1)]] * 300
-    assert len(reads) < 10
+    assert len(reads) < 5
 
 
 async def test_a_cursor_outlives_the_entry_that_it_stands_on(stack):
@@ -113,42 +107,13 @@ async def test_a_damaged_or_invented_cursor_is_refused_by_name(stack):
         assert await code_of(feed.read(invented)) == "feed_cursor_lost"
 
 
-async def test_a_late_commit_is_not_skipped_and_readers_make_no_writer_wait(database_url, monkeypatch):
-    monkeypatch.setattr(feed_module, "_CATCH_UP_S", 0.1)
-    async with (
-        open_stack(database_url, PACK) as stack,
-        open_stack(database_url, PACK) as other,
-        await psycopg.AsyncConnection.connect(database_url) as blocker,
-    ):
-        feed = await stack.get(Feed)
-        await write(stack, ["p1", "p2"])
-        cursor = (await feed.read()).next_cursor
-        # The commit draws its position, and then waits for this uncommitted copy of its idempotency key.
-        await blocker.execute("INSERT INTO claim VALUES (%s, 1, false, 'late')", [stack.key("p1")])
-        late = other.run(Grant("p1", items={"iron": 1}, idempotency_key="late"))
-
-        async def is_blocked():
-            return await (await blocker.execute("SELECT 1 FROM pg_locks WHERE NOT granted")).fetchone()
-
-        await until(is_blocked)
-        poll = asyncio.create_task(feed.read(cursor, wait_s=30))
-        await write(stack, ["p2"], grants=1)
-
-        assert (await feed.read(cursor)).items == []
-        await blocker.rollback()
-        await late
-        assert places(await poll) == [("p1", 2), ("p2", 2)]
-
-
-async def test_a_follower_of_racing_writers_sees_every_entry_once_despite_gaps(database_url):
-    async with open_stack(database_url, PACK) as one, open_stack(database_url, PACK) as two:
+async def test_a_follower_of_racing_writers_sees_every_entry_once(partitioned_url):
+    async with open_stack(partitioned_url, PACK) as one, open_stack(partitioned_url, PACK) as two:
         feed, seen, cursor = await one.get(Feed), [], None
 
         async def keep_writing(stack, name):
             for _ in range(30):
                 await write(stack, [f"{name}{n}" for n in range(5)], grants=1)
-                with psycopg.connect(database_url) as connection:
-                    connection.execute("SELECT nextval('journal_position_seq')")
 
         writers = asyncio.gather(keep_writing(one, "a"), keep_writing(two, "b"))
         async with asyncio.timeout(30):

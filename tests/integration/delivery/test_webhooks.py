@@ -25,7 +25,7 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(dispatcher, "_CLAIM_EVERY_S", 0.02)
-    monkeypatch.setattr(dispatcher, "_LONGEST_REST_S", 0.03)
+    monkeypatch.setattr(dispatcher, "_LONGEST_WAIT_S", 0.03)
 
 
 @asynccontextmanager
@@ -143,7 +143,7 @@ async def test_dead_messages_are_listed_and_replayed(stack, receiver):
     assert receiver.accepted == {"p1": [4, 2, 1, 3]}
 
 
-async def test_erased_entries_leave_the_queue_and_the_dead_list(stack, receiver):
+async def test_an_erasure_notice_replaces_the_players_retries_and_dead_messages(stack, receiver):
     receiver.answer = lambda entry: (503, {"retry-after": 600}, ()) if entry["seq"] == 2 else 500
     webhook = await create(stack, receiver, retry_seconds=(0,))
     await write(stack, ["p1"], grants=2)
@@ -152,7 +152,6 @@ async def test_erased_entries_leave_the_queue_and_the_dead_list(stack, receiver)
     await erase(stack, "p1")
     receiver.answer = lambda entry: 200
     await write(stack, ["p2"])
-    await stack.webhooks.resume(webhook.id, "test")
 
     await shows(stack, webhook, dead=0, lag_entries=0)
     assert (receiver.accepted, (await stack.webhooks.dead(webhook.id)).items) == ({None: [4], "p2": [1]}, [])
@@ -188,13 +187,14 @@ async def test_a_lapsed_lease_passes_on_and_shuts_out_its_first_holder(either_ur
     async with open_stack(either_url, PACK, allow_private_webhooks=True) as stack:
         store, webhooks = await stack.get(WebhookStore), await stack.get(Webhooks)
         created = await webhooks.create(NewWebhook(receiver.url), "test")
-        turn = AckAndFetch(datetime.now(UTC), 60)
+        cursor = (await store.progress())[0].cursor
+        request = AckAndFetch(datetime.now(UTC), 60, cursor, cursor)
 
         claims = [await store.claim(holder, lease_s) for holder, lease_s in (("a", 0), ("b", 60), ("c", 60))]
 
-        assert [claim and claim.id for claim in claims] == [created.id, created.id, None]
-        assert await store.exchange(created.id, "a", turn) is None
-        assert await store.exchange(created.id, "b", turn) is not None
+        assert [claim and claim.webhook.id for claim in claims] == [created.id, created.id, None]
+        assert await store.ack_and_fetch(created.id, "a", request) is None
+        assert await store.ack_and_fetch(created.id, "b", request) is not None
         for _ in range(MAX_WEBHOOKS - 1):
             await webhooks.create(NewWebhook(receiver.url, "beginning"), "test")
         with pytest.raises(Refused, match="limit"):
