@@ -5,13 +5,18 @@ import json
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
 from questledger.domain.players.commands import Grant, Register
 from questledger.domain.refusals import Refusal
+from questledger.domain.services.delivery.feed import Feed
+from questledger.domain.services.delivery.webhooks import NewWebhook, Webhooks
+from questledger.domain.services.queries.stats import Overview, Rollup
 from questledger.domain.services.support.erasure import Erasure
+from questledger.entrypoints.worker import working
+from tests.support.wired_ledger import open_stack
 
 PACK = """
 items: {iron: {}, chip: {external: true}}
@@ -94,3 +99,49 @@ class Receiver(ThreadingHTTPServer):
 
     def count(self):
         return sum(map(len, list(self.accepted.values())))
+
+
+@asynccontextmanager
+async def sending(database_url, **settings):
+    """A stack whose background jobs run, and may send to loopback."""
+    async with open_stack(database_url, PACK, **{"allow_private_webhooks": True} | settings) as stack, working(stack):
+        stack.webhooks = await stack.get(Webhooks)
+        yield stack
+
+
+def create(stack, receiver, **options):
+    return stack.webhooks.create(NewWebhook(receiver.url, **options), "test")
+
+
+async def shows(stack, webhook, **wanted):
+    """Wait until a webhook's view has these values."""
+
+    async def view_if_so():
+        view = await stack.webhooks.get(webhook.id)
+        return view if all(getattr(view, name) == value for name, value in wanted.items()) else None
+
+    return await until(view_if_so)
+
+
+async def drain(stack, cursor=None, **options):
+    """Each player's seqs as the feed gives them up to its end, and the cursor there."""
+    feed, seqs, has_more = await stack.get(Feed), defaultdict(list), True
+    while has_more:
+        page = await feed.read(cursor, **options)
+        cursor, has_more = page.next_cursor, page.has_more
+        for item in page.items:
+            seqs[item.player_id].append(item.seq)
+    return seqs, cursor
+
+
+async def counted(stack):
+    """Bring the hourly stats up to date, and return their entries by kind."""
+    while await (await stack.get(Rollup)).fold():
+        pass
+    return (await (await stack.get(Overview)).activity(2)).totals["entries"]
+
+
+def one_in_each(stack, partitions):
+    """A player id for each of this many partitions, in the order of their keys."""
+    ids = {stack.key(f"p{n}") * partitions >> 63: f"p{n}" for n in range(40 * partitions)}
+    return [ids[index] for index in range(partitions)]

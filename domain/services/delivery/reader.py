@@ -5,7 +5,7 @@ import heapq
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
-from itertools import repeat
+from itertools import chain, repeat, zip_longest
 from math import ceil
 from typing import TypeVar
 
@@ -201,15 +201,18 @@ def _merge(
     limit: int,
     keep: Callable[[FeedEntry], bool] | None,
 ) -> Batch:
-    """Interleave the pages by time, and move the places that advanced to the end of the cursor."""
-    streams = [zip(repeat(place.first_key), pages.get(place.first_key) or ()) for place, _ in pending]
-    entries, last_read = list[FeedEntry](), dict[int, FeedEntry]()
-    for first_key, entry in heapq.merge(*streams, key=lambda each: each[1].entry.recorded_at):
+    """Take entries from each page in turn, order them by time, and put the places that advanced last."""
+    read = {place.first_key: page for place, _ in pending if (page := pages.get(place.first_key))}
+    kept, last_read = {key: list[FeedEntry]() for key in read}, dict[int, FeedEntry]()
+    in_turn = chain.from_iterable(zip_longest(*(zip(repeat(key), page) for key, page in read.items())))
+    for first_key, entry in filter(None, in_turn):
         if keep is None or keep(entry):
-            if len(entries) == limit:
+            if not limit:
                 break
-            entries.append(entry)
+            kept[first_key].append(entry)
+            limit -= 1
         last_read[first_key] = entry
+    entries = list(heapq.merge(*kept.values(), key=lambda each: each.entry.recorded_at))
     advanced = {key: Place(key, entry.position, mark_of(entry.hash)) for key, entry in last_read.items()}
     has_more = any(
         _distance(advanced.get(place.first_key, place), head) > 0

@@ -1,7 +1,6 @@
 import asyncio
 import json
 from collections import Counter
-from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from itertools import repeat
 
@@ -15,24 +14,10 @@ from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery import dispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.webhooks import MAX_WEBHOOKS, NewWebhook, Replay, Webhooks
-from questledger.entrypoints.worker import working
-from tests.support.delivery import PACK, Receiver, erase, until, write
+from tests.support.delivery import PACK, Receiver, create, erase, sending, shows, until, write
 from tests.support.wired_ledger import open_stack
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture(autouse=True)
-def brisk(monkeypatch):
-    monkeypatch.setattr(dispatcher, "_CLAIM_EVERY_S", 0.02)
-    monkeypatch.setattr(dispatcher, "_LONGEST_WAIT_S", 0.03)
-
-
-@asynccontextmanager
-async def sending(database_url, **settings):
-    async with open_stack(database_url, PACK, **{"allow_private_webhooks": True} | settings) as stack, working(stack):
-        stack.webhooks = await stack.get(Webhooks)
-        yield stack
 
 
 @pytest.fixture
@@ -47,24 +32,6 @@ async def in_memory():
         yield stack
 
 
-@pytest.fixture
-def receiver():
-    with Receiver() as receiver:
-        yield receiver
-
-
-def create(stack, receiver, **options):
-    return stack.webhooks.create(NewWebhook(receiver.url, **options), "test")
-
-
-async def shows(stack, webhook, **wanted):
-    async def view_if_so():
-        view = await stack.webhooks.get(webhook.id)
-        return view if all(getattr(view, name) == value for name, value in wanted.items()) else None
-
-    return await until(view_if_so)
-
-
 async def test_entries_from_now_on_arrive_signed_as_the_feed_shows_them(stack, receiver):
     await write(stack, ["p1"])
     webhook = await create(stack, receiver)
@@ -74,6 +41,33 @@ async def test_entries_from_now_on_arrive_signed_as_the_feed_shows_them(stack, r
 
     received = [Verifier(webhook.secret).verify(body, headers) for headers, body in receiver.requests]
     assert received == json.loads(msgspec.json.encode((await (await stack.get(Feed)).read()).items[1:]))
+
+
+async def test_only_a_webhook_that_asks_gets_inputs(in_memory, receiver):
+    with Receiver() as plain:
+        webhooks = [await create(in_memory, receiver, inputs=True), await create(in_memory, plain)]
+        await write(in_memory, ["p1"], grants=1)
+        views = [await shows(in_memory, each, lag_entries=0) for each in webhooks]
+
+    assert [view.inputs for view in views] == [True, False]
+    assert [json.loads(each.requests[1][1]).get("inputs") for each in (receiver, plain)] == [
+        {"items": {"iron": 1}},
+        None,
+    ]
+
+
+async def test_a_request_that_fails_after_an_erasure_does_not_delay_the_notice(stack, receiver):
+    receiver.answer = lambda entry: 200 if entry["kind"] == "erase" else receiver.hang(entry) + 300
+    webhook = await create(stack, receiver, retry_seconds=(3600,))
+    await write(stack, ["p1"], grants=2)
+    await until(lambda: receiver.requests)
+
+    await erase(stack, "p1")
+    await shows(stack, webhook, lag_entries=1)
+    receiver.released.set()
+
+    await shows(stack, webhook, lag_entries=0)
+    assert (receiver.accepted, len(receiver.requests)) == ({None: [4]}, 2)
 
 
 async def test_a_webhook_can_start_at_the_beginning_and_take_deliveries_only(stack, receiver):

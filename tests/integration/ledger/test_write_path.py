@@ -118,7 +118,8 @@ async def test_a_caller_that_gives_up_cancels_no_commit(stack):
 
     gone.cancel()
 
-    assert (await patient).seq == (await stack.queries.player("p1")).seq == 1
+    assert (await patient).seq == 1
+    assert (await stack.run(Issue("p1", "escort"))).seq == 2
 
 
 async def test_a_full_queue_refuses_at_once_and_applies_nothing(stack, monkeypatch):
