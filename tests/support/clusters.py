@@ -1,4 +1,4 @@
-"""PostgreSQL servers that a test may kill, copy and promote, and what can stand around them."""
+"""PostgreSQL servers that a test may kill, copy and promote, new databases on them, a pooler and a small disk."""
 
 import fcntl
 import os
@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
+from uuid import uuid4
 
 import psycopg
 import pytest
@@ -31,9 +32,9 @@ _SETTINGS = (
 class Postgres:
     """A new cluster on a free loopback port, or a standby of another. Use it as a context manager."""
 
-    def __init__(self, home, standby_of=None):
+    def __init__(self, home, standby_of=None, port=None):
         home.mkdir()
-        self.files, self.port = home / "cluster", free_port()
+        self.files, self.port = home / "cluster", port or free_port()
         self.url = f"postgresql://questledger@127.0.0.1:{self.port}/postgres"
         self._installation, self._launcher, self._lock = find_installation(), Launcher(home), home / "lock"
         self.files.mkdir()
@@ -60,7 +61,7 @@ class Postgres:
 
     def kill(self):
         """SIGKILL for every process of the server."""
-        # Stopped first, so that it neither forks nor tells the others to exit in good order.
+        # Stopped first, so that it neither forks nor tells the others to shut down cleanly.
         self.process.send_signal(signal.SIGSTOP)
         for pid in children_of(self.process.pid):
             with suppress(ProcessLookupError):
@@ -90,6 +91,17 @@ def sql(url, statement):
 
 
 @contextmanager
+def new_database(postgres, template="template0"):
+    """Yield the connection string of a new database on this server, and drop it afterwards."""
+    name = f"test_{uuid4().hex}"
+    sql(postgres, f"CREATE DATABASE {name} TEMPLATE {template}")
+    try:
+        yield make_conninfo(postgres, dbname=name)
+    finally:
+        sql(postgres, f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@contextmanager
 def pgbouncer(folder, url):
     """Yield the URL of a transaction-mode PgBouncer that has three connections to a loopback server."""
     if not PGBOUNCER:
@@ -113,8 +125,8 @@ def pgbouncer(folder, url):
 
 
 def _is_listening(port):
-    with socket.socket() as line:
-        return line.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class SmallDisk:

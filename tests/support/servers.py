@@ -52,7 +52,7 @@ def children_of(pid, *filters):
 class Server:
     """`questledger serve` on a free port, with its output in files. Use it as a context manager."""
 
-    def __init__(self, folder, *arguments, port=None, env=None, program=QUESTLEDGER, command="serve"):
+    def __init__(self, folder, *arguments, port=None, env=None, program=QUESTLEDGER, command="serve", stdout=None):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log_file, self.error_file = Path(folder, f"{self.port}.log"), Path(folder, f"{self.port}.err")
@@ -61,7 +61,7 @@ class Server:
                 [program, command, "--port", str(self.port), *map(str, arguments)],
                 cwd=folder,
                 env=env or environment(),
-                stdout=log,
+                stdout=stdout or log,
                 stderr=errors,
                 start_new_session=True,
             )

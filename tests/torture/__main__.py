@@ -10,16 +10,19 @@ from collections import Counter
 from pathlib import Path
 
 from tests.torture.checker import check
-from tests.torture.run import rigged, run
+from tests.torture.run import harness, run
 
 SHOWN_FINDINGS = 30
+DEFAULTS = {"commands": 1_000_000, "faults": 200, "servers": 2, "workers": 2, "partitions": 1, "seed": 1}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.torture", description=__doc__)
-    for name, default in (("commands", 1_000_000), ("faults", 200), ("servers", 2), ("workers", 2), ("seed", 1)):
+    for name, default in DEFAULTS.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
     options = parser.parse_args()
+    if options.servers < 2 or options.workers < 1:
+        parser.error("the faults need at least two servers and one worker")
     # The proxy's threads share this process with the clients, and the evidence only grows.
     sys.setswitchinterval(0.0005)
     gc.set_threshold(50_000, 20, 1000)
@@ -30,33 +33,38 @@ def main():
             print(f"{time.monotonic() - started:4.0f} s: {commands:,} commands, {faults} faults", file=sys.stderr)
 
     print(f"Data and logs are in {folder}, which is kept unless the run passes.", file=sys.stderr)
-    with rigged(folder, options.faults, options.seed, options.servers, options.workers) as (fleet, faults):
-        evidence = run(fleet, options.commands, faults, options.seed, progress)
+    sizes = {name: getattr(options, name) for name in ("servers", "workers", "partitions")}
+    with harness(folder, options.faults, options.seed, **sizes) as (cluster, faults):
+        evidence = run(cluster, options.commands, faults, options.seed, progress)
     findings = check(evidence)
-    print(
-        f"Seed {options.seed}, {options.servers} servers, {options.workers} workers, {time.monotonic() - started:.0f} s"
-    )
+    described = ", ".join(f"{name} {count}" for name, count in sizes.items())
+    print(f"Seed {options.seed}, {described}, {time.monotonic() - started:.0f} s")
     report(evidence, faults)
     if findings:
-        tally("FAILED, with findings", Counter(finding.kind for finding in findings))
+        print_counts("FAILED, with findings", Counter(finding.kind for finding in findings))
         print(*findings[:SHOWN_FINDINGS], sep="\n")
         return 1
-    print("PASSED: nothing acknowledged was lost, nothing was paid twice, and the feed had every entry once, in order")
+    print("PASSED: nothing acknowledged was lost, nothing was paid twice, and the feed had every entry once, in order.")
+    print("During each stall, the other clients and the feed went on.")
     shutil.rmtree(folder)
     return 0
 
 
 def report(evidence, faults):
     answers = (answer for command in evidence.commands for answer in command.answers)
-    tally("Commands", Counter(command.kind for command in evidence.commands))
-    tally("Faults", Counter(name for name, _ in faults))
-    tally("Commands sent again", evidence.setbacks)
-    tally("Answers", Counter(each.refusal or ("replayed" if each.replayed else "applied") for each in answers))
-    tally("Feed entries", Counter(entry.kind for entries in evidence.feed.values() for entry in entries))
+    print_counts("Commands", Counter(command.kind for command in evidence.commands))
+    print_counts("Faults", Counter(name for name, _ in faults))
+    applied = Counter()
+    for stall in evidence.stalls:
+        applied[stall.name] += sum(stall.applied.values())
+    print_counts("Commands sent and applied during stalls", applied)
+    print_counts("Commands sent again", evidence.retries)
+    print_counts("Answers", Counter(each.refusal or ("replayed" if each.replayed else "applied") for each in answers))
+    print_counts("Feed entries", Counter(entry.kind for entries in evidence.feed.values() for entry in entries))
     print(f"audit verify: {evidence.audit_output}")
 
 
-def tally(title, counts):
+def print_counts(title, counts):
     print(f"{title}: {counts.total():,}")
     for name, count in counts.most_common():
         print(f"{count:>11,}  {name}")

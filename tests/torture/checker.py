@@ -1,4 +1,4 @@
-"""Judges a run by its evidence alone. Neither this module nor those that it imports use any of Questledger's code."""
+"""Checks a run by its evidence alone. Neither this module nor those that it imports use any of Questledger's code."""
 
 from collections import Counter, defaultdict
 
@@ -7,7 +7,9 @@ from msgspec import Struct
 from tests.torture.evidence import NOTHING, plus
 from tests.torture.game import KILLS_PER_HUNT, RANK_FROM, RANK_REWARD, TIMED, terms_of
 
-_FAIR_REFUSALS = {
+# What each client must get applied during a stall, and what the feed must give.
+MIN_PROGRESS = 3
+_EXPECTED_REFUSALS = {
     "issue": {"active_contract_exists"},
     "complete": {"instance_not_active"},
     "spend": {"insufficient_items"},
@@ -26,21 +28,32 @@ class Finding(Struct, frozen=True):
 
 def check(evidence):
     """Every broken promise that the evidence shows."""
-    findings = [Finding("unexpected error", each) for each in evidence.surprises]
+    findings = [Finding("unexpected error", each) for each in evidence.unexpected]
     if evidence.audit_status != 0:
         findings.append(Finding("audit failed", evidence.audit_output))
     if evidence.listed_packs != sorted(evidence.packs):
         findings.append(Finding("wrong packs", f"{sorted(evidence.packs)} were told, {evidence.listed_packs} listed"))
+    for stall in evidence.stalls:
+        if stopped := stopped_by(stall):
+            findings.append(Finding("no progress", f"{stall.name}: {', '.join(stopped)} did not go on"))
     commands = defaultdict(list)
     for command in evidence.commands:
         commands[command.player].append(command)
     for player in sorted(commands.keys() | evidence.feed.keys()):
-        case = _Case(commands[player], evidence.feed.get(player, []), evidence.holdings.get(player), evidence.packs)
+        case = _PlayerCheck(
+            commands[player], evidence.feed.get(player, []), evidence.holdings.get(player), evidence.packs
+        )
         findings += [Finding(kind, f"{player}: {detail}") for kind, detail in case.faults()]
     return findings
 
 
-class _Case:
+def stopped_by(stall):
+    """The clients, the feed's reader among them, that have made too little progress during a stall."""
+    counts = stall.applied | {"the feed": stall.feed_entries}
+    return [name for name, count in counts.items() if count < MIN_PROGRESS]
+
+
+class _PlayerCheck:
     """One player's evidence. Each check yields (kind, detail)."""
 
     def __init__(self, commands, feed, holdings, packs):
@@ -60,7 +73,7 @@ class _Case:
         yield from self.check_once()
         for command in self.commands.values():
             yield from self.check_answers(command)
-        yield from self.check_books()
+        yield from self.check_amounts()
 
     def check_feed(self):
         """The feed gave the journal: all of it, once, in order, and nothing that was later undone."""
@@ -97,11 +110,11 @@ class _Case:
         name, written = f"{command.kind} {command.id}", self.written.get(command.id)
         receipts = [answer for answer in command.answers if not answer.refusal]
         for answer in command.answers:
-            if answer.refusal and answer.refusal not in _FAIR_REFUSALS.get(command.kind, ()):
+            if answer.refusal and answer.refusal not in _EXPECTED_REFUSALS.get(command.kind, ()):
                 yield "unexpected error", f"{name} was refused with {answer.refusal}"
         if command.kind == "register":
             return
-        if written and not command.doubts and all(answer.replayed for answer in receipts):
+        if written and not command.unknown_tries and all(answer.replayed for answer in receipts):
             yield (
                 "false refusal",
                 f"{name} applied at entry {written[0].seq}, though no try was told that it might have",
@@ -126,7 +139,7 @@ class _Case:
                 elif (terms.reward, terms.penalty) != terms_of(terms.template, edition):
                     yield "wrong amount", f"{name} has terms that version {terms.pack_version} does not: {terms}"
 
-    def check_books(self):
+    def check_amounts(self):
         """Work out each entry from the requests and the terms told at issue, and compare the sum with the player."""
         total, ranked, active, hunt, kills = NOTHING, False, set(), None, 0
         for _, entry in sorted(self.entries.items()):
@@ -136,7 +149,7 @@ class _Case:
             due = command.asked if command else NOTHING
             kills += len(entry.events)
             if hunt and (kills >= KILLS_PER_HUNT) != ((hunt, "completed") in entry.steps):
-                yield "wrong amount", f"hunt {hunt} is at odds with its {kills} kills at entry {entry.seq}"
+                yield "wrong amount", f"hunt {hunt} does not match its {kills} kills at entry {entry.seq}"
             for id_, status in entry.steps:
                 if (terms := self.terms.get(id_)) is None:
                     yield "unasked write", f"nobody was told of contract {id_}"

@@ -9,54 +9,69 @@ from msgspec.json import encode
 
 from tests.torture import wire
 from tests.torture.evidence import Holdings, plus
-from tests.torture.game import script
+from tests.torture.game import VICTIM, script
 
 BATCH = 100
 SHARED_PLAYERS = 16
 RETRIED = {"store_unavailable", "commit_unknown", "write_conflict", "overloaded", "feed_unsettled"}
 _PAUSE_S = 0.05
+_REPLY_TIMEOUT_S = 30
 _PATHS = {"issue": "contracts", "events": "events", "grant": "grants", "spend": "spends", "reputation": "reputation"}
 
 
 class Clients:
-    """Plays, follows the feed and reads the end state, each request on any of the servers."""
+    """Plays, follows the feed and reads the end state. Each request goes to any of `urls`, which may change."""
 
     def __init__(self, session, urls, evidence, seed, duplicated):
         self._session, self._urls, self._evidence, self._seed = session, urls, evidence, seed
-        self._dice = Random(f"{seed} routing")
+        self._rng = Random(f"{seed} routing")
         self._duplicated, self._issued = duplicated, {}
+        self._in_flight = {}
         self.playing = True
+        self.stall = None
+
+    def abandon_removed_servers(self):
+        """Time out the requests to servers that have left `urls`, so that they are sent again to another."""
+        for timeout, url in self._in_flight.items():
+            if url not in self._urls and not timeout.expired():
+                timeout.reschedule(0)
 
     async def play(self, name, players, batched):
         """Play for some players of its own and two shared ones, in batches or one request at a time."""
-        dice = Random(f"{self._seed} {name}")
-        ids = [f"{name}-{n}" for n in range(players)] + [f"shared-{n}" for n in dice.sample(range(SHARED_PLAYERS), 2)]
-        scripts = [script(f"{name}.{n}", id_, Random(dice.random()), self._issued) for n, id_ in enumerate(ids)]
+        rng = Random(f"{self._seed} {name}")
+        ids = [f"{name}-{n}" for n in range(players)] + [f"shared-{n}" for n in rng.sample(range(SHARED_PLAYERS), 2)]
+        ids = [VICTIM] if name == VICTIM else ids
+        scripts = [script(f"{name}.{n}", id_, Random(rng.random()), self._issued) for n, id_ in enumerate(ids)]
         send = self._send_batch if batched else self._send_one
         while self.playing:
-            moves = [next(each) for each in dice.sample(scripts, min(BATCH, len(scripts)) if batched else 1)]
-            version = max(self._evidence.packs)
-            for command, _ in moves:
+            requests = [next(each) for each in rng.sample(scripts, min(BATCH, len(scripts)) if batched else 1)]
+            version, stall = max(self._evidence.packs), self.stall
+            for command, _ in requests:
                 command.pack_version = version
             # A duplicate either races the original or follows its answer.
-            roll = dice.random()
+            roll = rng.random()
             racing, following = roll < self._duplicated / 2, roll > 1 - self._duplicated / 2
-            await asyncio.gather(*(self._insist(send, moves) for _ in range(1 + racing)))
+            await asyncio.gather(*(self._send_until_answered(send, requests) for _ in range(1 + racing)))
             if following:
-                await self._insist(send, moves)
-            self._evidence.setbacks["duplicated"] += len(moves) * (racing or following)
-            self._evidence.commands += [command for command, _ in moves]
+                await self._send_until_answered(send, requests)
+            self._evidence.retries["duplicated"] += len(requests) * (racing or following)
+            self._evidence.commands += [command for command, _ in requests]
+            if stall and stall is self.stall and name in stall.applied:
+                answers = (answer for command, _ in requests for answer in command.answers)
+                stall.applied[name] += sum(not (answer.refusal or answer.replayed) for answer in answers)
 
     async def follow(self, caught_up):
         """Read the feed with one cursor, until `caught_up()` holds at its end."""
         cursor = {}
         while True:
-            done = caught_up()
+            done, stall = caught_up(), self.stall
             if (data := await self._read("/v1/feed", limit=1000, wait=0 if done else 0.2, **cursor)) is None:
                 return
             page = wire.page(data)
             for item in page.items:
                 self._evidence.feed.setdefault(item.player_id, []).append(item.entry())
+            if stall and stall is self.stall:
+                stall.feed_entries += len(page.items)
             cursor = {"cursor": page.next_cursor}
             if done and not page.items:
                 return
@@ -82,32 +97,32 @@ class Clients:
         if receipt := await self._answered("POST", "/v1/pack", json=pack):
             self._evidence.packs[json.loads(receipt)["version"]] = edition
 
-    async def _insist(self, send, moves):
+    async def _send_until_answered(self, send, requests):
         while True:
             again = []
-            for move, body in zip(moves, await send(moves), strict=True):
-                command = move[0]
+            for request, body in zip(requests, await send(requests), strict=True):
+                command = request[0]
                 if body is None or body.code in RETRIED:
-                    self._evidence.setbacks[body.code if body else "no reply"] += 1
-                    command.doubts += body is None or body.code == "commit_unknown"
-                    again.append(move)
+                    self._evidence.retries[body.code if body else "no reply"] += 1
+                    command.unknown_tries += body is None or body.code == "commit_unknown"
+                    again.append(request)
                     if body:
-                        self._evidence.excuses.add((body.code, body.detail))
+                        self._evidence.errors_seen.add((body.code, body.detail))
                 else:
                     command.answers += (body.answer(),)
-            if not (moves := again):
+            if not (requests := again):
                 return
             await asyncio.sleep(_PAUSE_S)
 
-    async def _send_batch(self, moves):
-        commands = [{"type": command.kind, "player_id": command.player, **fields} for command, fields in moves]
+    async def _send_batch(self, requests):
+        commands = [{"type": command.kind, "player_id": command.player, **fields} for command, fields in requests]
         status, data = await self._request("POST", "/v1/batch", data=encode({"commands": commands}))
         if status == 200:
             return [result.body for result in wire.results(data).results]
-        return [status and wire.body(data)] * len(moves)
+        return [status and wire.body(data)] * len(requests)
 
-    async def _send_one(self, moves):
-        ((command, fields),) = moves
+    async def _send_one(self, requests):
+        ((command, fields),) = requests
         method, path, fields = "POST", f"/v1/players/{command.player}", dict(fields)
         headers = {"idempotency-key": key} if (key := fields.pop("idempotency_key", None)) else {}
         if command.kind == "register":
@@ -128,16 +143,22 @@ class Clients:
             if status == 200:
                 return data
             if status and wire.body(data).code not in RETRIED:
-                self._evidence.surprises.append(f"{method} {path} gave {status}: {data[:300].decode()}")
+                self._evidence.unexpected.append(f"{method} {path} gave {status}: {data[:300].decode()}")
                 return None
             await asyncio.sleep(_PAUSE_S)
 
     async def _request(self, method, path, **options):
         """The status and body, or two Nones if the request may have arrived but no reply did."""
         while True:
+            url, timeout = self._rng.choice(self._urls.copy()), asyncio.timeout(_REPLY_TIMEOUT_S)
             try:
-                async with self._session.request(method, self._dice.choice(self._urls) + path, **options) as reply:
-                    return reply.status, await reply.read()
+                async with timeout:
+                    self._in_flight[timeout] = url
+                    try:
+                        async with self._session.request(method, url + path, **options) as reply:
+                            return reply.status, await reply.read()
+                    finally:
+                        del self._in_flight[timeout]
             except aiohttp.ClientConnectorError:
                 await asyncio.sleep(_PAUSE_S / 5)
             except (aiohttp.ClientError, TimeoutError):

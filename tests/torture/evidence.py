@@ -23,7 +23,7 @@ class Terms(Struct, frozen=True, gc=False):
 
 
 class Answer(Struct, frozen=True, gc=False):
-    """A receipt, or with `refusal` a final no."""
+    """A receipt, or a final refusal."""
 
     refusal: str | None = None
     replayed: bool = False
@@ -33,9 +33,9 @@ class Answer(Struct, frozen=True, gc=False):
 
 
 class Command(Struct, gc=False):
-    """One intent, however often it was sent. `id` travels as its correlation id.
+    """One command, however often it was sent. `id` travels as its correlation id.
 
-    `doubts` counts the tries that may have applied: those with no reply, or with `commit_unknown`.
+    `unknown_tries` counts the tries that may have applied: those with no reply, or with `commit_unknown`.
     `pack_version` is the latest whose publication was acknowledged before the first try.
     """
 
@@ -46,7 +46,7 @@ class Command(Struct, gc=False):
     contract: str | None = None
     events: tuple = ()
     pack_version: int = 0
-    doubts: int = 0
+    unknown_tries: int = 0
     answers: tuple = ()
 
 
@@ -71,10 +71,22 @@ class Holdings(Struct, frozen=True):
     hash: str | None
 
 
+class Stall(Struct):
+    """The progress that was made while one stall lasted.
+
+    `applied` has a count for each client that the stall should not stop: its commands that were first sent, and then
+    answered as new, during the stall. `feed_entries` counts the entries that the feed gave meanwhile.
+    """
+
+    name: str
+    applied: dict[str, int]
+    feed_entries: int = 0
+
+
 class Evidence(Struct):
     """`feed` has each player's entries in order of arrival. `packs` maps acknowledged versions to their editions.
 
-    `excuses` has the code and detail of each refusal that asked for another try.
+    `errors_seen` has the code and detail of each refusal that asked for another try.
     """
 
     commands: list[Command] = []
@@ -82,8 +94,9 @@ class Evidence(Struct):
     holdings: dict[str, Holdings] = {}
     packs: dict[int, int] = field(default_factory=lambda: {1: 0})
     listed_packs: list[int] = []
-    setbacks: Counter = field(default_factory=Counter)
-    excuses: set[tuple[str, str]] = set()
-    surprises: list[str] = []
+    retries: Counter = field(default_factory=Counter)
+    errors_seen: set[tuple[str, str]] = set()
+    stalls: list[Stall] = []
+    unexpected: list[str] = []
     audit_status: int | None = None
     audit_output: str = ""

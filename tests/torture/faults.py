@@ -1,4 +1,4 @@
-"""What is done to the system. Each fault returns only once it has struck."""
+"""Crashes and lost connections, and the order of all faults. Each action returns only once its fault has happened."""
 
 import os
 import signal
@@ -7,14 +7,15 @@ from functools import partial
 from random import Random
 
 from tests.support.servers import eventually
+from tests.torture.stalls import Stalls
 
 PUBLISH = "pack published"
-_PATIENCE_S = 90
+_TIMEOUT_S = 90
 
 
 def cut_commit(proxy, how):
     """Cut the next commit's connection."""
-    cuts, struck = [how], threading.Event()
+    cuts, done = [how], threading.Event()
 
     def once():
         try:
@@ -22,10 +23,10 @@ def cut_commit(proxy, how):
         except IndexError:
             return None
         finally:
-            struck.set()
+            done.set()
 
     proxy.on_commit = once
-    assert struck.wait(_PATIENCE_S), "no commit came"
+    assert done.wait(_TIMEOUT_S), "no commit came"
 
 
 def cuts(proxy):
@@ -37,15 +38,15 @@ def cuts(proxy):
     }
 
 
-def schedule(count, seed, fleet, postgres, proxy):
-    """(name, action) for `count` faults. Every kind comes once before any comes again."""
-    dice = Random(f"{seed} faults")
+def schedule(count, seed, cluster, postgres, proxy):
+    """(name, action) for `count` faults, with each kind as often as any other, except that long outages are rarer."""
+    rng = Random(f"{seed} faults")
 
     def kill_server():
-        dice.choice(eventually(fleet.ready_servers, _PATIENCE_S)).kill()
+        rng.choice(eventually(cluster.ready_servers, _TIMEOUT_S)).kill()
 
     def kill_worker():
-        os.kill(dice.choice(eventually(fleet.running_workers, _PATIENCE_S)).pid, signal.SIGKILL)
+        os.kill(rng.choice(eventually(cluster.running_workers, _TIMEOUT_S)).pid, signal.SIGKILL)
 
     def kill_database():
         postgres.kill()
@@ -58,7 +59,7 @@ def schedule(count, seed, fleet, postgres, proxy):
             return "after"
 
         proxy.on_commit = cut_and_stay_down
-        eventually(lambda: proxy.down, _PATIENCE_S)
+        eventually(lambda: proxy.down, _TIMEOUT_S)
         threading.Event().wait(3.2)
         proxy.on_commit, proxy.down = lambda: None, False
 
@@ -68,8 +69,10 @@ def schedule(count, seed, fleet, postgres, proxy):
         ("database killed", kill_database),
         *cuts(proxy).items(),
         (PUBLISH, None),
+        *Stalls(cluster, postgres.url, rng).by_name().items(),
     ]
+    count = len(kinds) if count is None else count
     outages = [("database out of reach for 3 s after COMMIT", lose_database)] * (count // 25)
     chosen = (kinds * count)[: count - len(outages)] + outages
-    dice.shuffle(chosen)
+    rng.shuffle(chosen)
     return chosen

@@ -7,6 +7,10 @@ from tests.torture.evidence import NOTHING, Command
 KILLS_PER_HUNT = 3
 RANK_FROM, RANK_REWARD = 25, (1000, 0, 0)
 TIMED = "rush"
+# A template that nobody takes, so that a pause of it refuses nothing.
+UNUSED = "spare"
+# The player whose row is locked or damaged, and the one client that plays for them.
+VICTIM = "victim"
 
 
 def terms_of(template, edition):
@@ -32,6 +36,7 @@ def pack(edition):
         "errand": template("errand"),
         "hunt": template("hunt", auto_complete=True, objectives={"kills": {"event": "kill", "count": KILLS_PER_HUNT}}),
         TIMED: template(TIMED, time_limit="PT1S"),
+        UNUSED: {"board": UNUSED},
     }
     return {
         "items": {"gold": {}},
@@ -47,7 +52,7 @@ def _grants(amounts):
     return {group: {id_: amount} for (group, id_), amount in zip(names, amounts, strict=True) if amount}
 
 
-def script(name, player, dice, issued):
+def script(name, player, rng, issued):
     """Yield (command, JSON fields) for ever. Each command is answered before the next is asked for.
 
     `issued` holds each player's latest contracts, so that the scripts that share a player race to complete them.
@@ -74,7 +79,7 @@ def script(name, player, dice, issued):
 
     yield command("register", {}, keyed=False)
     while True:
-        roll, amount = dice.random(), dice.randint(1, 60)
+        roll, amount = rng.random(), rng.randint(1, 60)
         if roll < 0.3:
             yield from issue("errand")
             yield from complete("errand")

@@ -8,7 +8,7 @@ from tests.support.clusters import Postgres, SmallDisk, pgbouncer, sql
 from tests.support.proxy import Proxy
 from tests.support.servers import eventually, questledger
 from tests.torture.checker import check
-from tests.torture.cluster import Fleet
+from tests.torture.cluster import Cluster
 from tests.torture.evidence import Evidence
 from tests.torture.faults import PUBLISH, cuts
 from tests.torture.run import run
@@ -28,8 +28,8 @@ def test_promoting_a_synchronous_standby_under_load_loses_nothing(tmp_path):
         # The standby comes first, so that a server has to pass it over.
         hosts = f"127.0.0.1:{standby.port},127.0.0.1:{primary.port}"
         url = f"postgresql://questledger@{hosts}/postgres?target_session_attrs=read-write"
-        with Fleet(tmp_path, "--database-url", url, workers=0) as fleet:
-            evidence = run(fleet, 2500, [("failover", fail_over)])
+        with Cluster(tmp_path, "--database-url", url, workers=0) as cluster:
+            evidence = run(cluster, 2500, [("failover", fail_over)])
 
     assert check(evidence) == []
 
@@ -39,9 +39,9 @@ def test_the_ledger_the_feed_and_a_publish_work_behind_pgbouncer(tmp_path, datab
     with (
         Proxy(database_url) as proxy,
         pgbouncer(tmp_path / "pgbouncer", proxy.url) as url,
-        Fleet(tmp_path, "--database-url", url, workers=0) as fleet,
+        Cluster(tmp_path, "--database-url", url, workers=0) as cluster,
     ):
-        evidence = run(fleet, 2500, [(PUBLISH, None), *cuts(proxy).items()])
+        evidence = run(cluster, 2500, [(PUBLISH, None), *cuts(proxy).items()])
 
     assert (check(evidence), list(evidence.packs)) == ([], [1, 2])
 
@@ -54,7 +54,7 @@ def disk(tmp_path):
 
 def full_disk_refusal(evidence):
     """Wait for a client to be told that the disk is full, and return the code that came with it."""
-    return eventually(lambda: next((code for code, detail in evidence.excuses.copy() if FULL in detail), None))
+    return eventually(lambda: next((code for code, detail in evidence.errors_seen.copy() if FULL in detail), None))
 
 
 def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(tmp_path, disk):
@@ -67,9 +67,9 @@ def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(tmp_path, disk
 
     with (
         Postgres(disk.path / "postgres") as postgres,
-        Fleet(tmp_path, "--database-url", postgres.url, servers=1, workers=0) as fleet,
+        Cluster(tmp_path, "--database-url", postgres.url, servers=1, workers=0) as cluster,
     ):
-        run(fleet, 1500, [("full disk", fill)], evidence=evidence)
+        run(cluster, 1500, [("full disk", fill)], evidence=evidence)
 
     assert (check(evidence), codes) == ([], ["store_unavailable"])
 
@@ -83,16 +83,16 @@ def test_an_embedded_database_that_a_full_disk_stops_comes_back_by_itself(tmp_pa
             # With no room for its next log file, PostgreSQL stops, and cannot start again.
             with pytest.raises(psycopg.OperationalError):
                 sql(url, "SELECT pg_switch_wal(), pg_logical_emit_message(true, 'a', repeat('a', 25000000))")
-        evidence.excuses.clear()
+        evidence.errors_seen.clear()
         full_disk_refusal(evidence)
         commands.append(questledger("audit", "verify", "--data", data))
         disk.free()
 
-    with Fleet(tmp_path, "--data", data, servers=1, workers=0) as fleet:
-        server = fleet.servers[0]
-        run(fleet, 1500, [("full disk", fill)], evidence=evidence)
+    with Cluster(tmp_path, "--data", data, servers=1, workers=0) as cluster:
+        server = cluster.servers[0]
+        run(cluster, 1500, [("full disk", fill)], evidence=evidence)
 
-        assert fleet.servers == [server]
+        assert cluster.servers == [server]
     assert check(evidence) == []
     assert [(each.returncode, FULL in each.stderr, "Traceback" in each.stderr) for each in commands] == [
         (1, True, False)

@@ -3,14 +3,18 @@
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import psycopg
+import pytest
 from msgspec.structs import replace
 
 from tests.support.clusters import sql
 from tests.torture.checker import check
-from tests.torture.cluster import Fleet
-from tests.torture.run import rigged, run
+from tests.torture.cluster import Cluster
+from tests.torture.run import harness, run
+from tests.torture.stalls import StallFault
 
 # Forgets every grant's idempotency key, so that a second copy of the request pays again.
 DOUBLE_PAYOUT = """
@@ -23,23 +27,23 @@ BEGIN
 END $$;
 CREATE TRIGGER planted BEFORE INSERT ON claim FOR EACH ROW EXECUTE FUNCTION forget_grant();
 """
-# Rolls back commits that pay contracts, and reports them as written. A duplicate may make good any one loss.
+# Rolls back every other commit that ends a contract, and reports it as written. A duplicate may repair any one loss.
 LOST_WRITE = """
 CREATE SEQUENCE payouts;
-ALTER FUNCTION commit_players RENAME TO honest_commit;
-CREATE FUNCTION commit_players(integer, bigint[], json, json, json, json, json, json, json) RETURNS bigint[]
-LANGUAGE plpgsql AS $$
-DECLARE
-    stale bigint[];
-BEGIN
-    stale := honest_commit($1, $2, $3, $4, $5, $6, $7, $8, $9);
-    IF $6 IS NOT NULL AND nextval('payouts') % 2 = 0 THEN
-        RAISE 'planted';
-    END IF;
-    RETURN stale;
-EXCEPTION WHEN raise_exception THEN
-    RETURN stale;
-END $$;
+ALTER FUNCTION commit_players RENAME TO real_commit;
+DO $do$ BEGIN EXECUTE (
+    SELECT format($body$
+        CREATE FUNCTION commit_players(%s) RETURNS SETOF loaded LANGUAGE plpgsql AS $$
+        BEGIN
+            RETURN QUERY SELECT * FROM real_commit(%s);
+            IF 'completed' = ANY (contract_statuses) AND nextval('payouts') %% 2 = 0 THEN
+                RAISE 'planted';
+            END IF;
+        EXCEPTION WHEN raise_exception THEN
+            RETURN;
+        END $$ $body$, pg_get_function_arguments(oid), array_to_string(proargnames, ', '))
+    FROM pg_proc WHERE proname = 'real_commit'
+); END $do$;
 """
 
 
@@ -47,15 +51,16 @@ def found_with(evidence, **changes):
     return {finding.kind for finding in check(replace(evidence, **changes))}
 
 
-def test_promises_hold_through_every_kind_of_fault_and_doctored_evidence_does_not_pass(tmp_path):
-    with rigged(tmp_path, faults=7, seed=1) as (fleet, faults):
-        evidence = run(fleet, 4000, faults)
+@pytest.mark.timeout(300)
+def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not_pass(tmp_path):
+    with harness(tmp_path, faults=None, seed=1) as (cluster, faults):
+        evidence = run(cluster, 4000, faults)
 
     assert check(evidence) == []
-    assert (len(evidence.packs), evidence.setbacks["duplicated"] > 0) == (2, True)
+    assert (len(evidence.packs), len(evidence.stalls), evidence.retries["duplicated"] > 0) == (3, 9, True)
     player, entries = max(evidence.feed.items(), key=lambda each: len(each[1]))
     (first, second, *middle, last), holdings = entries, evidence.holdings[player]
-    for kind, doctored in {
+    for kind, altered in {
         "feed gap": [first, *middle, last],
         "feed repeat": [*entries, second],
         "feed disorder": [second, first, *middle, last],
@@ -63,23 +68,23 @@ def test_promises_hold_through_every_kind_of_fault_and_doctored_evidence_does_no
         "wrong amount": [replace(first, moved=(1, 0, 0)), *entries[1:]],
         "unasked write": [replace(first, command="nobody"), *entries[1:]],
     }.items():
-        assert kind in found_with(evidence, feed=evidence.feed | {player: doctored})
+        assert kind in found_with(evidence, feed=evidence.feed | {player: altered})
     richer = replace(holdings, amounts=(holdings.amounts[0] + 1, *holdings.amounts[1:]))
     assert found_with(evidence, holdings=evidence.holdings | {player: richer}) == {"wrong balance"}
-    unanswered = [replace(command, answers=(), doubts=0) for command in evidence.commands]
+    unanswered = [replace(command, answers=(), unknown_tries=0) for command in evidence.commands]
     assert "false refusal" in found_with(evidence, commands=unanswered)
     assert found_with(evidence, listed_packs=[1]) == {"wrong packs"}
     assert found_with(evidence, audit_status=1) == {"audit failed"}
 
 
-def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books_in_balance(
+def test_the_checker_names_a_double_payout_and_a_lost_write_that_audit_verify_cannot_see(
     tmp_path, database_url, monkeypatch
 ):
     # A contract whose issue was lost never expires.
-    monkeypatch.setattr("tests.torture.run._EXPIRY_PATIENCE_S", 0.5)
+    monkeypatch.setattr("tests.torture.run._EXPIRY_TIMEOUT_S", 0.5)
     sql(database_url, DOUBLE_PAYOUT + LOST_WRITE)
-    with Fleet(tmp_path, "--database-url", database_url, servers=1, workers=0) as fleet:
-        evidence = run(fleet, 1500, duplicated=0.6)
+    with Cluster(tmp_path, "--database-url", database_url, servers=1, workers=0) as cluster:
+        evidence = run(cluster, 1500, duplicated=0.6)
 
     findings = "\n".join(map(str, check(evidence)))
     assert re.search(r"^paid twice: \S+ grant \S+ applied at entries", findings, re.MULTILINE)
@@ -87,7 +92,22 @@ def test_the_checker_names_a_double_payout_and_a_lost_write_that_leave_the_books
     assert evidence.audit_status == 0
 
 
-def test_the_checker_uses_none_of_the_code_that_it_judges():
+def test_the_checker_names_a_stall_that_stops_everyone(tmp_path, database_url, monkeypatch):
+    @contextmanager
+    def lock_the_journal(*_):
+        with psycopg.connect(database_url) as connection:
+            connection.execute("LOCK TABLE journal IN SHARE MODE")
+            yield
+
+    monkeypatch.setattr("tests.torture.run._LONGEST_STALL_S", 0.3)
+    with Cluster(tmp_path, "--database-url", database_url, servers=1, workers=0) as cluster:
+        evidence = run(cluster, 300, [("journal locked", StallFault(lock_the_journal))])
+
+    assert [finding.kind for finding in check(evidence)] == ["no progress"]
+    assert set(evidence.stalls[0].applied.values()) == {0}
+
+
+def test_the_checker_uses_none_of_the_code_that_it_checks():
     listing = "import sys, tests.torture.checker, tests.torture.clients; print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-c", listing], cwd=Path(__file__).parents[2], text=True).split()
