@@ -157,7 +157,7 @@ class Database:
         while not self._pool.closed:
             started = monotonic()
             try:
-                connection = await self._start_dial()
+                connection = await self._start_dial(_SQL["start_session"])
             except psycopg.Error as error:
                 self._connect_error = error
                 await asyncio.sleep(_RECONNECT_S)
@@ -167,8 +167,8 @@ class Database:
                 return connection
         raise asyncio.CancelledError
 
-    def _start_dial(self) -> asyncio.Task[AsyncConnection]:
-        dial = asyncio.create_task(_dial(self._conninfo))
+    def _start_dial(self, statement: str) -> asyncio.Task[AsyncConnection]:
+        dial = asyncio.create_task(_dial(self._conninfo, statement))
         self._dials.add(dial)
         dial.add_done_callback(self._dials.discard)
         return dial
@@ -202,18 +202,20 @@ class Database:
             probe.cancel()
 
     async def _probe(self) -> bool:
+        """Whether a new connection gets an answer. Its statement also ends a hung session that holds a partition."""
         try:
-            await (await self._start_dial()).close()
+            await (await self._start_dial(_SQL["probe"])).close()
         except psycopg.Error as error:
             # A server that refuses a connection because it has none to spare is alive. A pooler accepts the
             # connection and then fails its statement.
-            return error.sqlstate is None
+            return error.sqlstate is None or not is_outage(error)
         return True
 
 
-async def _dial(conninfo: str) -> AsyncConnection:
+async def _dial(conninfo: str, statement: str) -> AsyncConnection:
+    """Connect, and run a statement whose first value is the server's process id."""
     connection = await AsyncConnection.connect(conninfo, autocommit=True)
-    query = asyncio.create_task(connection.execute(_SQL["start_session"]))
+    query = asyncio.create_task(connection.execute(statement))
     try:
         # Cancelling a statement waits on the server, which may be the very thing that hangs.
         cursor = await asyncio.shield(query)

@@ -116,7 +116,7 @@ def _held_back(client, data):
 
 def _reply(server, client, losing_reply, relaying):
     with suppress(OSError):
-        while (data := server.recv(1 << 20)) and not losing_reply.is_set():
+        while (data := server.recv(1 << 16)) and not losing_reply.is_set():
             with relaying:
                 client.sendall(data)
     _close(client, server)

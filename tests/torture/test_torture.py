@@ -53,7 +53,7 @@ def found_with(evidence, **changes):
 
 @pytest.mark.timeout(300)
 def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not_pass(tmp_path):
-    with harness(tmp_path, faults=None, seed=1) as (cluster, faults):
+    with harness(tmp_path, faults=None, seed=1, partitions=4) as (cluster, faults):
         evidence = run(cluster, 4000, faults)
 
     assert check(evidence) == []
