@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx
 import uvloop
 
+from questledger.adapters.postgres.migrator import migrate
+from questledger.adapters.postgres.repartition import repartition
 from tests.benchmarks.cycles import BATCH, PACK, Questledger
 from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive, request
@@ -66,7 +68,7 @@ def receive(port):
 
 
 @contextmanager
-def _apart(function, port):
+def _in_subprocess(function, port):
     command = [sys.executable, "-c", f"from {__name__} import {function.__name__} as run; run({port})"]
     with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE) as process:
         try:
@@ -80,7 +82,7 @@ def _apart(function, port):
 @contextmanager
 def feed_reader(port):
     """A process that follows the feed of the server on this port, from now, by long polling."""
-    with _apart(follow, port):
+    with _in_subprocess(follow, port):
         yield
 
 
@@ -88,7 +90,10 @@ def feed_reader(port):
 def webhook(server, start):
     """A webhook to a receiver in a process of its own. Gives a function that counts what has arrived."""
     url = f"http://127.0.0.1:{(port := free_port())}/"
-    with _apart(receive, port), httpx.Client(verify=False, trust_env=False, headers={"connection": "close"}) as client:
+    with (
+        _in_subprocess(receive, port),
+        httpx.Client(verify=False, trust_env=False, headers={"connection": "close"}) as client,
+    ):
         created = server.client.post("/v1/webhooks", json={"url": url, "start": start}).raise_for_status().json()
         yield lambda: int(client.get(url).text)
         server.client.delete(f"/v1/webhooks/{created['id']}").raise_for_status()
@@ -129,8 +134,12 @@ def measure(server, ours, url, seconds):
 
 
 def main(arguments):
-    options = parser(__doc__).parse_args(arguments)
+    command_line = parser(__doc__)
+    command_line.add_argument("--partitions", type=int, default=1, help="How many partitions the ledger has.")
+    options = command_line.parse_args(arguments)
     with workbench(options.database_url) as (folder, postgres), new_database(postgres) as url:
+        migrate(url)
+        repartition(url, options.partitions)
         (folder / "pack.yaml").write_text(PACK)
         with Server(folder, "--database-url", url, "--pack", "pack.yaml", "--allow-private-webhooks") as server:
             ours = Questledger(server.port)

@@ -25,7 +25,7 @@ PlayerMessages = list[tuple[Message, FeedEntry]]
 class Fetched(Struct, frozen=True):
     """Messages to send, by player, and the players who have just been erased.
 
-    `count` includes messages that turned out to need no sending. `has_more` says that the feed has more to queue.
+    `count` includes messages that turned out to need no sending. `has_more` says that the feed may have more to queue.
     """
 
     by_player: dict[int, PlayerMessages]
@@ -66,7 +66,7 @@ class WebhookQueue:
 
         The results of every player who is not `busy` must be complete.
         """
-        batch, is_rewound = await self._read(heads) if heads else (Batch([], self._cursor, False), False)
+        batch, is_rewound = await self._read(heads) if heads else (Batch([], self._cursor, True), False)
         erased = [each.player for each in batch.entries if each.entry.kind == ERASE]
         fresh = [each for each in batch.entries if self._is_wanted(each)]
         now = self._clock()

@@ -13,6 +13,7 @@ import httpx
 import psycopg
 import pytest
 
+from questledger.adapters.postgres.backups import back_up, open_backup, restore
 from tests.support.delivery import PACK, Receiver
 from tests.support.servers import ADMIN_KEY, AUTH, Server, eventually
 
@@ -36,12 +37,14 @@ def complete_a_contract(client, player):
     client.post(f"{path}/contracts/{contract['contract_instance_id']}/complete").raise_for_status()
 
 
-def test_the_documented_consumer_applies_each_delivery_once(server, tmp_path):
+def test_the_documented_consumer_applies_each_delivery_once_across_a_restore(
+    tmp_path, database_url, empty_database_url
+):
     (program,) = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
     file = tmp_path / "inventory.db"
 
     @contextmanager
-    def consuming():
+    def consuming(server):
         with subprocess.Popen([sys.executable, "-c", program, server.url, ADMIN_KEY, file], env={}) as consumer:
             try:
                 yield
@@ -52,16 +55,30 @@ def test_the_documented_consumer_applies_each_delivery_once(server, tmp_path):
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, isolation_level=None)) as db:
             return db.execute(statement).fetchall()
 
-    complete_a_contract(server.client, "p1")
-    with consuming():
-        complete_a_contract(server.client, "p1")
-        eventually(lambda: sql("SELECT item, amount FROM inventory WHERE player = 'p1'") == [("chip", 4)])
-    assert sql("DELETE FROM place RETURNING name") == [("cursor",)]
-    with consuming():
-        complete_a_contract(server.client, "p2")
-        eventually(lambda: sql("SELECT * FROM inventory WHERE player = 'p2'"))
+    with serve(tmp_path, "--database-url", database_url) as first, consuming(first):
+        complete_a_contract(first.client, "p1")
+        back_up(database_url, backup := tmp_path / "backup")
+        complete_a_contract(first.client, "p1")
+        eventually(lambda: sql("SELECT * FROM inventory") == [("p1", "chip", 4)])
+    restore(empty_database_url, open_backup(backup))
 
-    assert sql("SELECT * FROM inventory WHERE player IN ('p1', 'p2')") == [("p1", "chip", 4), ("p2", "chip", 2)]
+    with serve(tmp_path, "--database-url", empty_database_url) as second:
+        # This delivery has the seq of the one that the restore lost.
+        complete_a_contract(second.client, "p1")
+        complete_a_contract(second.client, "p2")
+        with consuming(second):
+            eventually(lambda: sql("SELECT * FROM inventory WHERE player = 'p2'"))
+
+    assert sql("SELECT * FROM inventory") == [("p1", "chip", 6), ("p2", "chip", 2)]
+
+
+def test_the_feed_carries_inputs_only_when_asked(server):
+    cursor = server.client.get("/v1/feed?start=now").json()["next_cursor"]
+    complete_a_contract(server.client, "p4")
+
+    plain, asked = (server.client.get(f"/v1/feed?cursor={cursor}{query}").json() for query in ("", "&inputs=true"))
+
+    assert (plain["items"][1].get("inputs"), asked["items"][1]["inputs"]["template_id"]) == (None, "escort")
 
 
 def test_a_webhook_is_managed_over_http_and_its_secret_is_shown_once(server):

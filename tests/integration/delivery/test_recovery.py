@@ -14,6 +14,7 @@ from questledger.adapters.postgres.repartition import repartition
 from questledger.domain.players.commands import Grant
 from questledger.domain.ports.delivery import AckAndFetch, Message, WebhookStore
 from questledger.domain.ports.feed import Place
+from questledger.domain.services.delivery import dispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.webhooks import NewWebhook, Replay, Webhooks
 from tests.conftest import new_database
@@ -116,6 +117,41 @@ async def test_a_standby_skips_nothing_and_asks_a_cursor_that_is_ahead_to_wait(p
                     await replay()
                     seqs, cursor = await drain(reader, cursor)
                     assert (seqs, (await drain(reader, ahead))[0]) == ({each: [seq] for each in players}, {})
+
+
+async def test_a_running_webhook_sends_every_entry_of_a_promoted_standby(
+    primary, primary_url, receiver, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(dispatcher, "LEASE_S", 2)
+    with Postgres(tmp_path / "standby", standby_of=primary) as standby:
+        standby_url = psycopg.conninfo.make_conninfo(primary_url, port=standby.port)
+        hosts = {"host": "127.0.0.1,127.0.0.1", "port": f"{standby.port},{primary.port}"}
+        async with sending(
+            psycopg.conninfo.make_conninfo(primary_url, **hosts, target_session_attrs="primary")
+        ) as stack:
+            webhook = await create(stack, receiver, timeout_seconds=30)
+            await write(stack, ["p1"])
+            await until(receiver.count)
+            await until(lambda: sql(standby_url, "SELECT position = 1 FROM webhook"))
+            sql(standby.url, "ALTER SYSTEM SET primary_conninfo = ''")
+            sql(standby.url, "SELECT pg_reload_conf()")
+            await until(lambda: not sql(standby.url, "SELECT pid FROM pg_stat_wal_receiver"))
+            receiver.answer = lambda entry: receiver.hang(entry) if "iron" in entry["items"] else 200
+            await write(stack, ["p1"], grants=2)
+            await until(lambda: any(b"iron" in body for _, body in receiver.requests))
+
+            sql(standby.url, "SELECT pg_promote()")
+            async with open_stack(standby_url, PACK) as promoted:
+                await write(promoted, ["p1"], grants=3, item="chip")
+            ours = "datname = current_database() AND pid <> pg_backend_pid()"
+            sql(primary_url, f"SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity WHERE {ours}")
+            receiver.released.set()
+
+            def chips_sent():
+                return {entry["seq"] for _, body in receiver.requests if "chip" in (entry := json.loads(body))["items"]}
+
+            await until(lambda: chips_sent() == {2, 3, 4})
+            await shows(stack, webhook, lag_entries=0, dead=0)
 
 
 @pytest.mark.parametrize("how", ["logical replication", "rows alone"])
