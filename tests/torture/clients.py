@@ -13,7 +13,7 @@ from tests.torture.game import VICTIM, script
 
 BATCH = 100
 SHARED_PLAYERS = 16
-RETRIED = {"store_unavailable", "commit_unknown", "write_conflict", "overloaded", "feed_unsettled"}
+RETRIED = {"store_unavailable", "commit_unknown", "write_conflict", "overloaded"}
 _PAUSE_S = 0.05
 _REPLY_TIMEOUT_S = 30
 _PATHS = {"issue": "contracts", "events": "events", "grant": "grants", "spend": "spends", "reputation": "reputation"}
