@@ -34,4 +34,4 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON revision
 ALTER TABLE realm DROP COLUMN revision, DROP COLUMN pack_version, DROP COLUMN test_now;
 
 -- These held second copies of what the journal and the player's state hold.
-DROP TABLE contract_outcome, faction_standing;
+DROP TABLE contract_outcome, faction_standing, reputation_delta;

@@ -1,6 +1,9 @@
 -- `position` counts a partition's entries. It comes from the entry before it, so there is no sequence to lose in a move.
 ALTER TABLE journal ALTER COLUMN position DROP IDENTITY, ADD COLUMN partition integer NOT NULL DEFAULT 0;
 
+-- False lets a search for reputation deltas pass an entry by without decoding it.
+ALTER TABLE journal ADD COLUMN may_move_standing boolean NOT NULL DEFAULT true;
+
 -- A sequence that started again has given out positions twice. Those players' entries go to the end of the feed.
 ALTER TABLE journal DISABLE TRIGGER append_only;
 WITH affected AS (

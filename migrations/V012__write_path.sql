@@ -56,11 +56,10 @@ END $$;
 CREATE FUNCTION commit_players(
     part integer, decided_on bigint, row_wait text,
     keys bigint[], known integer[], new_ids text[], seqs integer[], previous_heads bytea[], heads bytea[], states bytea[],
-    entry_players bigint[], entry_seqs integer[], entry_hashes bytea[], entry_bodies bytea[],
+    entry_players bigint[], entry_seqs integer[], entry_hashes bytea[], entry_bodies bytea[], entry_standings boolean[],
     contract_players bigint[], contract_numbers bigint[], contract_seqs integer[], contract_statuses contract_status[],
     contract_versions integer[], contract_due timestamptz[], contract_progress bytea[], contract_slots smallint[],
     contract_boards text[], contract_templates text[],
-    delta_players bigint[], delta_seqs integer[], delta_positions integer[], delta_amounts integer[], delta_factions text[],
     claim_players bigint[], claim_is_event boolean[], claim_names text[], claim_seqs integer[],
     read_keys bigint[], read_known integer[]
 ) RETURNS SETOF loaded
@@ -117,7 +116,7 @@ BEGIN
 
     -- A call with no players is a readiness check. It asks for the table locks that a commit needs.
     IF keys IS NULL THEN
-        LOCK TABLE player, journal, contract_instance, reputation_delta, claim IN ROW EXCLUSIVE MODE;
+        LOCK TABLE player, journal, contract_instance, claim IN ROW EXCLUSIVE MODE;
     END IF;
 
     IF cardinality(written) < cardinality(keys) THEN
@@ -125,12 +124,13 @@ BEGIN
     END IF;
 
     IF cardinality(written) > 0 THEN
-        INSERT INTO journal (partition, position, player, seq, hash, body)
+        INSERT INTO journal (partition, position, player, seq, hash, body, may_move_standing)
         SELECT part,
             greatest(first_position, (SELECT max(position) FROM journal WHERE partition = part AND position > 0))
                 + row_number() OVER (),
             r.*
-        FROM unnest(entry_players, entry_seqs, entry_hashes, entry_bodies) AS r (player, seq, hash, body)
+        FROM unnest(entry_players, entry_seqs, entry_hashes, entry_bodies, entry_standings)
+            AS r (player, seq, hash, body, moves_standing)
         WHERE r.player <> ALL (stale);
 
         -- A seq of 0 leaves the stored one as it is.
@@ -145,13 +145,6 @@ BEGIN
             ON CONFLICT (player, number, partition) DO UPDATE SET
                 status = excluded.status, pack_version = excluded.pack_version, due_at = excluded.due_at,
                 progress = excluded.progress, seq = greatest(excluded.seq, c.seq);
-        END IF;
-
-        IF delta_players IS NOT NULL THEN
-            INSERT INTO reputation_delta (partition, player, seq, position, applied, faction_id)
-            SELECT part, r.* FROM unnest(delta_players, delta_seqs, delta_positions, delta_amounts, delta_factions)
-                AS r (player, seq, "position", applied, faction_id)
-            WHERE r.player <> ALL (stale);
         END IF;
 
         IF claim_players IS NOT NULL THEN
@@ -224,7 +217,6 @@ BEGIN
     DELETE FROM journal WHERE partition = part AND player = erased;
     DELETE FROM claim WHERE partition = part AND player = erased;
     DELETE FROM contract_instance WHERE partition = part AND player = erased;
-    DELETE FROM reputation_delta WHERE partition = part AND player = erased;
 
     -- The partition is locked last, so that a long history holds up no other player.
     SELECT greatest(start_position, last_position) INTO last_position FROM partition WHERE id = part FOR NO KEY UPDATE;

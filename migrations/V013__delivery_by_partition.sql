@@ -315,7 +315,7 @@ BEGIN
         INSERT INTO partition VALUES (old.*);
     END LOOP;
 
-    FOREACH name IN ARRAY '{player, journal, contract_instance, reputation_delta, claim}'::text[] LOOP
+    FOREACH name IN ARRAY '{player, journal, contract_instance, claim}'::text[] LOOP
         key_column := CASE name WHEN 'player' THEN 'key' ELSE 'player' END;
         SELECT string_agg(quote_ident(attname), ', ') INTO other_columns FROM pg_attribute
         WHERE attrelid = name::regclass AND attnum > 0 AND NOT attisdropped AND attname <> 'partition';

@@ -1,12 +1,10 @@
 """The memory tables, for reconciliation."""
 
-from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, nullcontext
 from heapq import nsmallest
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
-from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
 from questledger.domain.ports.audit import JournalRow, LedgerSnapshot, StoredPlayer
 
@@ -29,8 +27,6 @@ class MemoryReconciliationStore:
 
 
 def _stored(rows: PlayerRows) -> StoredPlayer:
-    player, sums = rows.head.player, Counter[ContentId]()
-    for delta in rows.deltas:
-        sums[delta.change.faction_id] += delta.change.applied
+    player = rows.head.player
     outcomes = sum(row.contract.status is Status.COMPLETED for row in rows.contracts.values())
-    return StoredPlayer(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, sums, outcomes)
+    return StoredPlayer(player.key, player.player_id, player.seq, rows.head.hash, player.seq, player, outcomes)

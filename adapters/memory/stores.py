@@ -1,6 +1,6 @@
 """The stores that read the memory tables."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Collection
 from datetime import datetime
 from heapq import nsmallest
@@ -13,7 +13,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.player import Player
-from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, outcome_in
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, deltas_in, outcome_in
 from questledger.domain.ports.ledger import PAGE_BYTES, LoadResult, Lookup, VersionedPlayer
 
 
@@ -115,10 +115,9 @@ class MemoryReputationDeltaStore(_Store):
     async def page(
         self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
     ) -> list[DeltaRow]:
-        deltas = rows.deltas if (rows := self._players.get(player)) else []
-        start = bisect_right(deltas, after, key=lambda delta: (delta.entry.seq, delta.position))
-        later = (deltas[at] for at in range(start, len(deltas)))
-        return list(islice((delta for delta in later if faction_id in (None, delta.change.faction_id)), limit))
+        journal = rows.journal if (rows := self._players.get(player)) else []
+        later = (journal[at].entry for at in range(max(0, after[0] - 1), len(journal)))
+        return list(islice((delta for entry in later for delta in deltas_in(entry, faction_id, after)), limit))
 
 
 class MemoryJournalStore(_Store):

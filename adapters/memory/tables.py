@@ -7,7 +7,7 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.commit import ContractRow, DeltaRow, HashedEntry
+from questledger.domain.ports.commit import ContractRow, HashedEntry
 from questledger.domain.ports.ledger import VersionedPlayer
 from questledger.domain.ports.packs import PackVersion, Pause
 
@@ -25,7 +25,6 @@ class PlayerRows(Struct):
     event_ids: dict[str, int] = {}
     contracts: dict[int, ContractRow] = {}
     active_slots: dict[tuple[ContentId, int], int] = {}
-    deltas: list[DeltaRow] = []
 
 
 class Tables:

@@ -64,12 +64,10 @@ def _is_stale(rows: PlayerRows, commit: Commit) -> bool:
 
 
 def _check_rows(rows: PlayerRows, commit: Commit) -> None:
-    ids = [commit.player.player_id, *(delta.change.faction_id for delta in commit.deltas)]
-    ids += [row.contract.template_id for row in commit.contracts.values()]
+    ids = [commit.player.player_id, *(row.contract.template_id for row in commit.contracts.values())]
     if not all(ids) or min(commit.contracts, default=1) < 1:
         raise INVALID_IDS("A row has an empty id.")
-    places = [(delta.entry.seq, delta.position) for delta in (*rows.deltas[-1:], *commit.deltas)]
-    if commit.entries[0].entry.seq <= len(rows.journal) or places != sorted(set(places)):
+    if commit.entries[0].entry.seq <= len(rows.journal):
         raise DUPLICATE_ROW("A row with this id is already stored.")
 
 
@@ -93,4 +91,3 @@ def _write(rows: PlayerRows, commit: Commit) -> None:
     rows.event_ids |= commit.event_ids
     for number, row in commit.contracts.items():
         rows.contracts[number] = row if row.seq else ContractRow(rows.contracts[number].seq, row.contract)
-    rows.deltas += commit.deltas

@@ -17,6 +17,8 @@ from psycopg.errors import ReadOnlySqlTransaction
 from psycopg.pq import TransactionStatus
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
+from questledger.adapters.postgres import calls
+from questledger.adapters.postgres.calls import Argument
 from questledger.adapters.postgres.conninfo import cause_of, local_cluster, with_defaults
 from questledger.adapters.postgres.disks import lack_of_space
 from questledger.domain.refusals import STORE_UNAVAILABLE
@@ -91,6 +93,20 @@ class Database:
     async def fetch_unprepared(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
         return await self.fetch(sql, params, prepare=False)
+
+    async def call(
+        self, function: str, arguments: Sequence[Argument], deadline_s: float = STATEMENT_S
+    ) -> list[tuple[Any, ...]]:
+        """Call one of the write path's SQL functions, at most once, and return its rows."""
+        connection = await self._borrow()
+        self._deadlines[connection] = self._lent_at[connection] + deadline_s
+        try:
+            return await calls.call(connection, function, arguments)
+        except psycopg.Error as error:
+            await self._refuse_if_outage(connection, error)
+            raise
+        finally:
+            await self._give_back(connection)
 
     async def fetch(
         self, sql: str, params: Params = None, *, prepare: bool = True, deadline_s: float = STATEMENT_S

@@ -48,8 +48,8 @@ class PostgresPlayerStore:
             return first
         cached = self._cache.among(lookup.players)
         partition = partitions.pop() if partitions else self._partitions.ids[0]
-        rows = await self._database.fetch(
-            _SQL["load"], (partition, *self.wanted(lookup, cached), *claim_columns(lookup))
+        rows = await self._database.call(
+            "load_players", (partition, *self.wanted(lookup, cached), *claim_columns(lookup))
         )
         return await self.decode(rows, cached) or await self.load(lookup)
 

@@ -3,19 +3,16 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import msgspec
 from psycopg import AsyncConnection
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.serializers import STATES
-from questledger.domain.content.values import ContentId
 from questledger.domain.players.ids import LAST_KEY
 from questledger.domain.players.player import Player
 from questledger.domain.ports.audit import JournalRow, LedgerSnapshot, StoredPlayer
 
 _SQL = load_statements("reconciliation")
 _ENTRIES_AT_ONCE = 500
-_decode_sums = msgspec.json.Decoder(dict[ContentId, int]).decode
 
 
 class PostgresReconciliationStore:
@@ -38,8 +35,8 @@ class _Snapshot:
     async def players(self, after: int, limit: int) -> list[StoredPlayer]:
         cursor = await self._connection.execute(_SQL["players"], (after, limit), binary=True)
         return [
-            StoredPlayer(key, player_id, seq, head, state_seq, _state(state), _decode_sums(sums or "{}"), outcomes)
-            for key, player_id, seq, head, state_seq, state, sums, outcomes in await cursor.fetchall()
+            StoredPlayer(key, player_id, seq, head, state_seq, _state(state), outcomes)
+            for key, player_id, seq, head, state_seq, state, outcomes in await cursor.fetchall()
         ]
 
     async def entries(self, after: int, through: int | None) -> AsyncIterator[list[JournalRow]]:

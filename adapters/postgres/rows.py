@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from questledger.adapters.postgres.arrays import blobs, literal, texts
+from questledger.domain.players.changes import StandingChanged
 from questledger.domain.players.contract import Status
 from questledger.domain.ports.commit import Commit
 from questledger.domain.ports.ledger import Lookup
@@ -16,9 +17,8 @@ _Encoders = tuple[Callable[[Any], Column], ...]
 
 _PLAYER: _Encoders = (literal, literal, lambda ids: texts(ids) if any(each is not None for each in ids) else None)
 _PLAYER += (literal, blobs, blobs, blobs)
-_ENTRY: _Encoders = (literal, literal, blobs, blobs)
+_ENTRY: _Encoders = (literal, literal, blobs, blobs, literal)
 _CONTRACT: _Encoders = (literal, literal, literal, literal, literal, literal, blobs, literal, texts, texts)
-_DELTA: _Encoders = (literal, literal, literal, literal, texts)
 _CLAIM: _Encoders = (literal, literal, texts, literal)
 
 _to_json = msgspec.json.Encoder().encode
@@ -28,14 +28,15 @@ def commit_columns(
     commits: Sequence[Commit], known: Sequence[int], states: Sequence[bytes | None], lookup: Lookup
 ) -> list[Column]:
     """Every table's columns, in the order of the function's arguments."""
-    players, entries, contracts, deltas = [], [], [], []
+    players, entries, contracts = [], [], []
     claims = _claim_rows(lookup)
     for commit, known_seq, state in zip(commits, known, states, strict=True):
         player = commit.player
         key, new_id = player.key, player.player_id if commit.entries[0].entry.seq == 1 else None
         players.append((key, known_seq, new_id, player.seq, commit.previous_head, commit.head, state))
         for hashed in commit.entries:
-            entries.append((key, hashed.entry.seq, hashed.hash, hashed.body))
+            moves_standing = StandingChanged in map(type, hashed.entry.changes)
+            entries.append((key, hashed.entry.seq, hashed.hash, hashed.body, moves_standing))
         # A slot's older contract must end before the next one is issued in it.
         for number in sorted(commit.contracts) if len(commit.contracts) > 1 else commit.contracts:
             each = (row := commit.contracts[number]).contract
@@ -46,8 +47,6 @@ def commit_columns(
                 (key, number, row.seq, each.status, each.pack_version, due_at, progress,
                  each.slot, each.board_id, each.template_id)
             )  # fmt: skip
-        for delta in commit.deltas:
-            deltas.append((key, delta.entry.seq, delta.position, delta.change.applied, delta.change.faction_id))
         for name, seq in commit.keys.items():
             claims.append((key, False, name, seq))
         for name, seq in commit.event_ids.items():
@@ -56,7 +55,6 @@ def commit_columns(
         *_columns(players, _PLAYER),
         *_columns(entries, _ENTRY),
         *_columns(contracts, _CONTRACT),
-        *_columns(deltas, _DELTA),
         *_columns(claims, _CLAIM),
     ]
 

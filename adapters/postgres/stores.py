@@ -13,14 +13,14 @@ from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.serializers import JOURNAL
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import StandingChanged
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
-from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, outcome_in
+from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, deltas_in, outcome_in
 from questledger.domain.ports.ledger import PAGE_BYTES, PLAYER_UNREADABLE, Lookup
 from questledger.domain.refusals import Refused
 
 _SQL = load_statements("ledger")
+_ENTRIES_AT_ONCE = 128
 _decode_progress = msgspec.json.Decoder(tuple[int, ...]).decode
 
 
@@ -102,14 +102,16 @@ class PostgresReputationDeltaStore(_Store):
     async def page(
         self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
     ) -> list[DeltaRow]:
-        rows = await self._rows("deltas", player, faction_id=faction_id, seq=after[0], position=after[1], limit=limit)
-        return [
-            DeltaRow(entry, position, change)
-            for positions, body in rows
-            for entry in [JOURNAL.decode(body)]
-            for position in positions
-            if isinstance(change := entry.changes[position], StandingChanged)
-        ]
+        found, first_seq, wanted = list[DeltaRow](), after[0], (faction_id or "").encode()
+        while len(found) < limit:
+            rows = await self._rows("deltas", player, faction_id=wanted, seq=first_seq, limit=_ENTRIES_AT_ONCE)
+            for seq, body in rows:
+                if len(found) < limit:
+                    found += deltas_in(JOURNAL.decode(body), faction_id, after)
+                first_seq = seq + 1
+            if len(rows) < _ENTRIES_AT_ONCE:
+                break
+        return found[:limit]
 
 
 class PostgresJournalStore(_Store):

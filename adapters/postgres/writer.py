@@ -7,8 +7,9 @@ from time import monotonic
 import psycopg
 from psycopg import errors
 
-from questledger.adapters.postgres.arrays import blobs, literal
-from questledger.adapters.postgres.database import Database, Params, load_statements
+from questledger.adapters.postgres.arrays import literal
+from questledger.adapters.postgres.calls import Argument
+from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.players import UNWRITTEN, PostgresPlayerStore, Rows
 from questledger.adapters.postgres.rows import commit_columns
@@ -60,7 +61,7 @@ class PostgresWriter:
     async def probe(self) -> None:
         # No revision is negative, so each call takes the partition's lock and writes nothing.
         arguments = (-1, _LONG_WAIT, *commit_columns([], [], [], Lookup()), literal([-1]), literal([0]))
-        calls = [self._database.fetch(_SQL["commit"], (each, *arguments)) for each in self._partitions.ids]
+        calls = [self._database.call("commit_players", (each, *arguments), COMMIT_S) for each in self._partitions.ids]
         results = await asyncio.gather(*calls, return_exceptions=True)
         if all(isinstance(result, BaseException) for result in results):
             raise results[0] if isinstance(results[0], Refused) else STORE_UNAVAILABLE(f"Commits fail: {results[0]}")
@@ -80,7 +81,7 @@ class PostgresWriter:
         columns = commit_columns(commits, known, states, lookup)
         params = (partition, revision, row_wait, *columns, *self._players.wanted(lookup, cached))
         try:
-            rows = await self._database.fetch(_SQL["commit"], params, deadline_s=COMMIT_S)
+            rows = await self._database.call("commit_players", params, COMMIT_S)
         except Refused as refused:
             if isinstance(refused.__cause__, errors.LockNotAvailable) and row_wait == _SHORT_WAIT:
                 return await self._pass_locked(partition, commits, revision, refused)
@@ -118,7 +119,7 @@ class PostgresWriter:
         """A lock was not granted in time. Refuse the players whose rows are locked, and commit the others."""
         keys = [commit.player.key for commit in commits]
         try:
-            rows = await self._database.fetch_unprepared(_SQL["locked"], {"part": partition, "keys": literal(keys)})
+            rows = await self._database.call("locked_players", (partition, literal(keys)))
         except Refused:
             return CommitResult(dict.fromkeys(keys, timeout.refusal))
         locked = {key: _PLAYER_LOCKED for (key,) in rows}
@@ -127,17 +128,17 @@ class PostgresWriter:
         result = await self._commit(partition, others, revision, Lookup(), _SHORT_WAIT if locked else _LONG_WAIT)
         return CommitResult(locked | result.failures)
 
-    async def _resolve(self, commits: Sequence[Commit], params: Params) -> dict[int, Refusal]:
+    async def _resolve(self, commits: Sequence[Commit], params: Sequence[Argument]) -> dict[int, Refusal]:
         """Send the same bytes again. That waits on the first try's lock, and at most one of the two applies."""
         players = [commit.player for commit in commits]
         for player in players:
             self._cache.drop(player.key)
         keys = [each.key for each in players]
-        sent = (literal(keys), literal([each.seq for each in players]), blobs([commit.head for commit in commits]))
+        sent = (literal(keys), literal([each.seq for each in players]), [commit.head for commit in commits])
         deadline = monotonic() + RESOLVE_S
         while monotonic() < deadline:
             try:
-                stale = _unwritten(await self._database.fetch(_SQL["commit"], params, deadline_s=COMMIT_S))
+                stale = _unwritten(await self._database.call("commit_players", params, COMMIT_S))
                 ours = await self._partitions.read(
                     keys, lambda part: self._database.fetch_unprepared(_SQL["committed"], (*sent, part))
                 )

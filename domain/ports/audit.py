@@ -6,7 +6,6 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 
 # A player's key, and the seq, body and hash of one of their entries.
@@ -25,7 +24,6 @@ class StoredPlayer(Struct, frozen=True):
     head: bytes
     state_seq: int
     state: Player | None
-    delta_sums: dict[ContentId, int]
     outcomes: int
 
 

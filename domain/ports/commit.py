@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from questledger.domain.content.terms import Grants
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
     ContractAmended,
     ContractEnded,
@@ -63,7 +64,6 @@ class Commit(Struct, gc=False):
     past: IdempotencyHistory = field(default_factory=IdempotencyHistory)
     entries: list[HashedEntry] = []
     contracts: dict[int, ContractRow] = {}
-    deltas: list[DeltaRow] = []
     keys: dict[str, int] = {}
     event_ids: dict[str, int] = {}
 
@@ -75,11 +75,9 @@ class Commit(Struct, gc=False):
         past.remember(entry)
         if entry.idempotency_key:
             self.keys[entry.idempotency_key] = seq
-        for position, change in enumerate(entry.changes):
+        for change in entry.changes:
             if isinstance(change, (ContractIssued, ContractEnded, ContractAmended)):
                 contracts[change.contract.number] = ContractRow(seq, change.contract)
-            elif isinstance(change, StandingChanged):
-                self.deltas.append(DeltaRow(entry, position, change))
             elif isinstance(change, EventRecorded):
                 self.event_ids[change.event_id] = seq
             elif isinstance(change, ProgressUpdated) and (contract := player.contracts.get(change.number)):
@@ -93,3 +91,14 @@ def outcome_in(entry: Entry, number: int) -> OutcomeRow | None:
     """The outcome of a contract that this entry ended, if it was completed."""
     granted = ending_of(entry, number).granted
     return None if granted is None else OutcomeRow(number, entry.seq, granted, entry.recorded_at)
+
+
+def deltas_in(entry: Entry, faction_id: ContentId | None, after: tuple[int, int]) -> list[DeltaRow]:
+    """An entry's changes of one standing, or of any, that come after this (seq, position)."""
+    return [
+        DeltaRow(entry, position, change)
+        for position, change in enumerate(entry.changes)
+        if isinstance(change, StandingChanged)
+        and faction_id in (None, change.faction_id)
+        and (entry.seq, position) > after
+    ]

@@ -114,7 +114,7 @@ class Questledger:
         """Every acknowledged cycle is stored, and paid, exactly once."""
         for query in (
             "count(*) FROM contract_instance WHERE status = 'completed'",
-            "count(DISTINCT (player, seq)) FROM reputation_delta WHERE seq > 1",
+            "count(*) FROM journal WHERE may_move_standing AND seq > 1",
             f"count(*) / {self._entries_a_cycle}.0 FROM journal WHERE seq > 1",
         ):
             assert (stored := scalar(database_url, f"SELECT {query}")) == self.cycles, (query, stored, self.cycles)

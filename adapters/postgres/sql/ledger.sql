@@ -7,22 +7,8 @@ SELECT secret, test_clock FROM realm
 -- name: set_test_now
 SELECT set_test_clock(%s)
 
--- name: load
-SELECT * FROM load_players(%s::integer, %s, %s, %s, %s, %s)
-
--- name: commit
-SELECT * FROM commit_players(
-    %s::integer, %s::bigint, %s,
-    %s, %s, %s, %s, %s, %s, %s,
-    %s, %s, %s, %s,
-    %s, %s, %s, %s, %s, %s, %s, %s, %s, %s,
-    %s, %s, %s, %s, %s,
-    %s, %s, %s, %s,
-    %s, %s
-)
-
 -- name: committed
-SELECT j.player FROM unnest(%s::bigint[], %s::integer[], %s) AS sent (player, seq, hash)
+SELECT j.player FROM unnest(%s::bigint[], %s::integer[], %s::bytea[]) AS sent (player, seq, hash)
 JOIN journal j USING (player, seq, hash) WHERE j.partition = %s
 
 -- name: contracts
@@ -52,17 +38,11 @@ FROM (
 ) overdue
 
 -- name: deltas
-SELECT page.positions, (SELECT body FROM journal WHERE (partition, player, seq) = (%(part)s, %(player)s, page.seq))
-FROM (
-    SELECT seq, array_agg(position ORDER BY position) AS positions FROM (
-        SELECT seq, position FROM reputation_delta
-        WHERE partition = %(part)s AND player = %(player)s AND (seq, position) > (%(seq)s::bigint, %(position)s::bigint)
-            AND (%(faction_id)s::text IS NULL OR faction_id = %(faction_id)s)
-        ORDER BY seq, position LIMIT %(limit)s
-    ) deltas
-    GROUP BY seq
-) page
-ORDER BY page.seq
+-- An entry that moves a faction's standing has its id among its bytes.
+SELECT seq, body FROM journal
+WHERE partition = %(part)s AND player = %(player)s AND seq >= %(seq)s::bigint AND may_move_standing
+    AND position(%(faction_id)s::bytea IN body) > 0
+ORDER BY seq LIMIT %(limit)s
 
 -- name: journal
 SELECT body, hash FROM (
@@ -74,9 +54,6 @@ WHERE bytes_before < %(bytes)s ORDER BY seq * %(step)s
 
 -- name: partitions
 SELECT id, first_key FROM partition ORDER BY first_key
-
--- name: locked
-SELECT * FROM locked_players(%(part)s::integer, %(keys)s)
 
 -- name: players
 SELECT key, head, state, CASE WHEN seq > state_seq THEN array(

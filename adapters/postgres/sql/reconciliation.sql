@@ -7,12 +7,6 @@ SET LOCAL idle_in_transaction_session_timeout = '60s'
 
 -- name: players
 SELECT key, coalesce(player_id, ''), seq, head, coalesce(state_seq, 0), state,
-    (
-        SELECT json_object_agg(faction_id, total) FROM (
-            SELECT faction_id, sum(applied) AS total FROM reputation_delta d
-            WHERE (d.partition, d.player) = (p.partition, p.key) GROUP BY 1
-        ) sums
-    )::text,
     (SELECT count(*) FROM contract_instance c WHERE (c.partition, c.player) = (p.partition, p.key) AND status = 'completed')
 FROM player p WHERE key > %s ORDER BY key LIMIT %s
 

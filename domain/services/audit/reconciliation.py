@@ -4,9 +4,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import nonzero
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import ContractEnded, StandingChanged
+from questledger.domain.players.changes import ContractEnded
 from questledger.domain.players.journal import ERASE, apply, first_link, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.audit import ReconciliationStore, StoredPlayer
@@ -77,7 +76,6 @@ class _Replay:
         self._player = Player(stored.player_id, stored.key, 0 if stored.player_id else stored.seq - 1)
         self._head = first_link(stored.player_id)
         self._outcomes = 0
-        self._last_shifts: dict[ContentId, int] = {}
         self._found: list[Mismatch] = []
         self._broken = False
 
@@ -96,9 +94,7 @@ class _Replay:
         if not self._stored.player_id and entry.kind != ERASE:
             return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")
         for change in entry.changes:
-            if isinstance(change, StandingChanged):
-                self._last_shifts[change.faction_id] = seq
-            elif isinstance(change, ContractEnded):
+            if isinstance(change, ContractEnded):
                 self._outcomes += change.granted is not None
         if seq == self._stored.state_seq and self._player != self._stored.state:
             self._found += [self._at(seq, detail) for detail in _state_differences(self._stored.state, self._player)]
@@ -113,8 +109,6 @@ class _Replay:
             return [*found, self._at(min(player.seq + 1, stored.seq), detail)]
         if not 1 <= stored.state_seq <= stored.seq:
             found.append(self._at(stored.seq, f"the stored state claims to be as of entry {stored.state_seq}"))
-        for id_, detail in _differences("sum of deltas", nonzero(stored.delta_sums), nonzero(player.standings)):
-            found.append(self._at(self._last_shifts.get(id_, player.seq), detail))
         if stored.outcomes != self._outcomes:
             found.append(self._at(player.seq, f"{stored.outcomes} outcomes are stored for {self._outcomes} payouts"))
         return found
@@ -134,14 +128,12 @@ def _state_differences(stored: Player | None, replayed: Player) -> Iterator[str]
     for name in Player.__struct_fields__:
         held, due = getattr(stored, name), getattr(replayed, name)
         if isinstance(due, dict):
-            yield from (detail for _, detail in _differences(name, held, due))
+            yield from _differences(name, held, due)
         elif held != due:
             yield f"{name} is {held}, and the journal gives {due}"
 
 
-def _differences(
-    name: str, stored: Mapping[ContentId, object], replayed: Mapping[ContentId, object]
-) -> Iterator[tuple[ContentId, str]]:
+def _differences(name: str, stored: Mapping[ContentId, object], replayed: Mapping[ContentId, object]) -> Iterator[str]:
     for id_ in sorted(stored.keys() | replayed.keys()) if stored != replayed else ():
         if stored.get(id_) != replayed.get(id_):
-            yield id_, f"{name} of {id_} is {stored.get(id_)}, and the journal gives {replayed.get(id_)}"
+            yield f"{name} of {id_} is {stored.get(id_)}, and the journal gives {replayed.get(id_)}"

@@ -10,7 +10,7 @@ from questledger.domain.ports.ledger import PLAYER_UNREADABLE, LoadResult, Looku
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.write.batcher import Batcher
+from questledger.domain.services.write.batcher import Backlog, Batcher
 
 Reading = tuple[Player | None, Rulebook, datetime]
 
@@ -45,12 +45,12 @@ class BatchingReader(Reader):
 
     def __init__(self, clock: Clock, packs: Packs, players: PlayerStore) -> None:
         super().__init__(clock, packs, players)
-        self._batchers = defaultdict[int, Batcher[int, LoadResult]](lambda: Batcher(self._load_all))
+        self._backlog = Backlog()
+        self._batchers = defaultdict[int, Batcher[int, LoadResult]](lambda: Batcher(self._load_all, self._backlog))
 
     def _load(self, key: int) -> Awaitable[LoadResult]:
-        batcher = self._batchers[self._players.partition_of(key)]
-        batcher.reserve(1)
-        return batcher.submit(key, key)
+        self._backlog.reserve(1)
+        return self._batchers[self._players.partition_of(key)].submit(key, key)
 
     async def _load_all(self, keys: Sequence[int]) -> list[LoadResult]:
         loaded = await self._players.load(Lookup(set(keys)))

@@ -15,6 +15,18 @@ MAX_WAITING = 32_768
 MAX_IN_FLIGHT = 2
 
 
+class Backlog:
+    """The weight of the jobs that wait in some batchers, which share one limit."""
+
+    def __init__(self) -> None:
+        self.weight = 0
+
+    def reserve(self, weight: int) -> None:
+        """Refuse unless there is room for this much more."""
+        if self.weight and self.weight + weight > MAX_WAITING:
+            raise OVERLOADED("Too much work is waiting. Nothing was applied; try again shortly.")
+
+
 class Batcher(Generic[Job, Answer]):
     """Runs jobs in batches, in arrival order. There is no timer, so a lone job waits for nothing.
 
@@ -22,8 +34,9 @@ class Batcher(Generic[Job, Answer]):
     never in two batches at once.
     """
 
-    def __init__(self, run_batch: Callable[[list[Job]], Awaitable[Sequence[Answer | None]]]) -> None:
+    def __init__(self, run_batch: Callable[[list[Job]], Awaitable[Sequence[Answer | None]]], backlog: Backlog) -> None:
         self._run_batch = run_batch
+        self._backlog = backlog
         self._queue: deque[tuple[Job, Hashable, int, asyncio.Future[Answer]]] = deque()
         self._waiting = 0
         self._in_flight = 0
@@ -31,16 +44,12 @@ class Batcher(Generic[Job, Answer]):
         self._runners: set[asyncio.Task[None]] = set()
         self._is_starting = False
 
-    def reserve(self, weight: int) -> None:
-        """Refuse unless the queue has room for this much more."""
-        if self._waiting and self._waiting + weight > MAX_WAITING:
-            raise OVERLOADED("Too much work is waiting. Nothing was applied; try again shortly.")
-
     def submit(self, job: Job, key: Hashable = None, weight: int = 1) -> asyncio.Future[Answer]:
-        """Queue a job that `reserve` had room for. Cancelling its future cancels no work."""
+        """Queue a job that the backlog had room for. Cancelling its future cancels no work."""
         future: asyncio.Future[Answer] = asyncio.Future()
         self._queue.append((job, key, weight, future))
         self._waiting += weight
+        self._backlog.weight += weight
         # A second batch overlaps the first one's round trip. It is worth a call only once it is as large.
         if not self._is_starting and self._waiting >= self._in_flight and len(self._runners) < MAX_IN_FLIGHT:
             self._is_starting = True
@@ -75,6 +84,7 @@ class Batcher(Generic[Job, Answer]):
         keys = {waiter[1] for waiter in taken}
         busy |= keys
         self._waiting -= weight
+        self._backlog.weight -= weight
         self._in_flight += len(taken)
         try:
             answers = await self._run_batch([waiter[0] for waiter in taken])

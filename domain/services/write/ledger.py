@@ -15,7 +15,7 @@ from questledger.domain.ports.ledger import (
 )
 from questledger.domain.refusals import Refused
 from questledger.domain.services.write.batch import PendingCommand, Result, pending_command
-from questledger.domain.services.write.batcher import Batcher
+from questledger.domain.services.write.batcher import Backlog, Batcher
 from questledger.domain.services.write.processor import CommandProcessor
 
 
@@ -34,34 +34,21 @@ class Ledger:
         self._partition_of = players.partition_of
         self._writer = writer
         self._log = log
+        self._backlog = backlog = Backlog()
         # A queue for each partition, so that one which is down holds up no other.
-        self._batchers = defaultdict[int, Batcher[PendingCommand, Result]](lambda: Batcher(processor.run))
+        self._batchers = defaultdict[int, Batcher[PendingCommand, Result]](lambda: Batcher(processor.run, backlog))
         self._probe: asyncio.Future[None] | None = None
 
     def submit(self, request: CommandEnvelope) -> asyncio.Future[Result]:
         """Queue one command. Await the future for its receipt or refusal."""
-        try:
-            pending = pending_command(request, self._secret)
-        except Refused as refused:
-            return self._refuse(request, refused)
-        batcher, weight = self._batchers[self._partition_of(pending.key)], _weight(request)
-        batcher.reserve(weight)
-        return batcher.submit(pending, pending.key, weight)
+        self._backlog.reserve(weight := _weight(request))
+        return self._queue(request, weight)
 
     async def submit_all(self, requests: Sequence[CommandEnvelope]) -> list[Result]:
-        """Run commands in order, each on its own. If a queue has no room for all, none is run."""
-        weight = sum(map(_weight, requests))
-        for batcher in self._batchers.values():
-            batcher.reserve(weight)
-        futures = []
-        for request in requests:
-            try:
-                pending = pending_command(request, self._secret)
-            except Refused as refused:
-                futures.append(self._refuse(request, refused))
-            else:
-                batcher = self._batchers[self._partition_of(pending.key)]
-                futures.append(batcher.submit(pending, pending.key, _weight(request)))
+        """Run commands in order, each on its own. If the queues have no room for all, none is run."""
+        weights = list(map(_weight, requests))
+        self._backlog.reserve(sum(weights))
+        futures = list(map(self._queue, requests, weights))
         return [await future for future in futures]
 
     async def check_ready(self) -> None:
@@ -75,11 +62,15 @@ class Ledger:
         for batcher in list(self._batchers.values()):
             await batcher.drain()
 
-    def _refuse(self, request: CommandEnvelope, refused: Refused) -> asyncio.Future[Result]:
-        self._log.commands([AuditEvent(request, refused.refusal)])
-        answered: asyncio.Future[Result] = asyncio.Future()
-        answered.set_result(refused.refusal)
-        return answered
+    def _queue(self, request: CommandEnvelope, weight: int) -> asyncio.Future[Result]:
+        try:
+            pending = pending_command(request, self._secret)
+        except Refused as refused:
+            self._log.commands([AuditEvent(request, refused.refusal)])
+            answered: asyncio.Future[Result] = asyncio.Future()
+            answered.set_result(refused.refusal)
+            return answered
+        return self._batchers[self._partition_of(pending.key)].submit(pending, pending.key, weight)
 
 
 def _weight(request: CommandEnvelope) -> int:

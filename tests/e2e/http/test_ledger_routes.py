@@ -177,7 +177,7 @@ def test_refusals_are_problem_details(shared_client, method, path, headers, stat
 
 def test_overload_gets_429_and_retry_after(client, monkeypatch):
     monkeypatch.setattr(batcher, "MAX_WAITING", 1)
-    monkeypatch.setattr(client.app.services.ledger._batchers[0], "_waiting", 1)
+    monkeypatch.setattr(client.app.services.ledger._backlog, "weight", 1)
 
     reply = client.put("/v1/players/p2")
 

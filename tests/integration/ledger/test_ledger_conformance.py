@@ -146,13 +146,10 @@ async def test_deltas_append_in_order_and_standings_follow(stack, author):
     assert await standings.get_all(1) == {}
     await author.write(shift(15, 15), shift(-4, -4, "rivals"))
     await author.write(shift(5, 20))
-    again = author.draft()
-    again.deltas.append((await deltas.page(1, None, (0, 0), 1))[0])
 
     async def page(*arguments):
         return [(row.entry.seq, row.position, row.change) for row in await deltas.page(1, *arguments)]
 
-    assert await author.send(again) == "duplicate_row"
     rows = [(2, 0, shift(15, 15)), (2, 1, shift(-4, -4, "rivals")), (3, 0, shift(5, 20))]
     assert await page(None, (0, 0), 10) == rows
     assert await page(None, (2, 0), 1) == rows[1:2]
@@ -160,9 +157,17 @@ async def test_deltas_append_in_order_and_standings_follow(stack, author):
     assert await standings.get_all(1) == {"guild": 20, "rivals": -4}
 
 
-@pytest.mark.parametrize(
-    "change", [ContractIssued(contract(template_id="")), ContractIssued(contract(0)), shift(1, 1, faction_id="")]
-)
+async def test_a_page_of_deltas_reaches_past_any_number_of_other_entries(stack, author):
+    for n in range(1, 140):
+        await author.write(shift(1, n, "guild_of_rivals"))
+    await author.write(shift(7, 7))
+
+    found = await (await stack.get(ReputationDeltaStore)).page(1, "guild", (0, 0), 10)
+
+    assert [(row.entry.seq, row.change.applied) for row in found] == [(141, 7)]
+
+
+@pytest.mark.parametrize("change", [ContractIssued(contract(template_id="")), ContractIssued(contract(0))])
 async def test_an_empty_id_is_refused(author, change):
     assert await author.write(change) == "invalid_ids"
     assert await EntryWriter(author.stack, author.writer, "", 2).write() == "invalid_ids"

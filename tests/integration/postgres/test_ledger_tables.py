@@ -30,7 +30,7 @@ def execute(database_url, statement):
 
 
 async def test_the_database_refuses_what_would_break_the_ledger(played, database_url):
-    audit_tables = ["journal", "claim", "reputation_delta"]
+    audit_tables = ["journal", "claim"]
     statements = [
         *(f"UPDATE {table} SET seq = seq" for table in audit_tables),
         *(
@@ -42,7 +42,6 @@ async def test_the_database_refuses_what_would_break_the_ledger(played, database
         "INSERT INTO contract_instance SELECT player, 9, seq, status, 1, slot, board_id, template_id, "
         "NULL, NULL, partition FROM contract_instance WHERE status = 'active'",
         "INSERT INTO contract_instance SELECT * FROM contract_instance WHERE status = 'completed'",
-        "INSERT INTO reputation_delta SELECT * FROM reputation_delta",
         "INSERT INTO journal SELECT player, position, seq + 10, hash, body, partition FROM journal",
     ]
     for statement in statements:
@@ -55,7 +54,6 @@ async def test_the_database_refuses_what_would_break_the_ledger(played, database
     [
         (MORE_IRON, 5, "items of iron is 99"),
         ("UPDATE player SET state = '[]'", 5, "cannot be read"),
-        ("UPDATE reputation_delta SET applied = 6", 3, "sum of deltas of guild is 6"),
         ("DELETE FROM contract_instance WHERE status = 'completed'", 5, "0 outcomes"),
         ("UPDATE journal SET body = body || '\\x00' WHERE seq = 4", 4, "does not match its hash"),
         ("DELETE FROM journal WHERE seq = 2", 2, "missing"),
@@ -107,7 +105,7 @@ async def test_plans_made_on_empty_tables_do_not_scan_them_once_they_grow(databa
                 "SELECT sum(n_tup_ins), sum(seq_tup_read), sum(idx_tup_fetch) FROM pg_stat_user_tables "
                 "WHERE relname NOT IN ('realm', 'pack', 'partition', 'revision', 'pause')"
             ).fetchone()
-        return inserted >= 1013 * 7 and read
+        return inserted >= 1013 * 6 and read
 
     scanned, fetched = eventually(rows_scanned)
     assert (scanned < 1000, fetched < 1013 * 20) == (True, True)
