@@ -17,36 +17,36 @@ _encoder = msgspec.json.Encoder(enc_hook=str)
 
 
 class _Lines:
-    """A structlog logger that writes each event as a line."""
+    """A structlog logger that passes rendered lines to a function."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
-        self._write = write
-
-    def info(self, line: bytes) -> None:
-        self._write(line + b"\n")
-
-    error = info
+        self.info = self.error = write
 
 
 def _render(_: object, level: str, event: MutableMapping[str, Any]) -> bytes:
     event["level"] = level
-    return _encoder.encode(event)
+    return _encoder.encode(event) + b"\n"
+
+
+def _render_commands(_: object, level: str, commit: MutableMapping[str, Any]) -> bytes:
+    shared, now = {"event": commit["event"], "level": level}, commit["timestamp"]
+    return _encoder.encode_lines([_fields(event, now, shared) for event in commit["commands"]])
 
 
 class StructlogAuditLog:
     """Writes the events that docs/audit.md describes."""
 
     def __init__(self, write: Callable[[bytes], object]) -> None:
-        self._write, lines = write, _Lines(write)
+        lines = _Lines(write)
         wrapper = structlog.make_filtering_bound_logger("info")
         self._log = structlog.wrap_logger(lines, [_render], wrapper).bind()
+        self._commands = structlog.wrap_logger(lines, [_render_commands], wrapper).bind()
         self._failures = structlog.wrap_logger(lines, [structlog.processors.format_exc_info, _render], wrapper).bind()
 
     def commands(self, events: Sequence[AuditEvent]) -> None:
-        # These are nearly all of the log, so a whole commit is encoded in one call and written at once.
+        # These are nearly all of the log, so a whole commit is rendered in one call and written at once.
         if events:
-            now = datetime.now(UTC)
-            self._write(_encoder.encode_lines([_fields(event, now) for event in events]))
+            self._commands.info("command", timestamp=datetime.now(UTC), commands=events)
 
     def event(self, event: str, **fields: Any) -> None:
         self._log.info(event, timestamp=datetime.now(UTC), **fields)
@@ -55,7 +55,7 @@ class StructlogAuditLog:
         self._failures.error("failure", timestamp=datetime.now(UTC), exc_info=error, **fields)
 
 
-def _fields(event: AuditEvent, now: datetime) -> dict[str, Any]:
+def _fields(event: AuditEvent, now: datetime, shared: dict[str, str]) -> dict[str, Any]:
     request, hashed = event.request, event.hashed
     command = request.command
     fields: dict[str, Any] = {
@@ -88,5 +88,5 @@ def _fields(event: AuditEvent, now: datetime) -> dict[str, Any]:
             fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
         elif entry.changes and isinstance(last := entry.changes[-1], ContractReversed):
             fields["reversal"] = undone(event.key, last)
-    fields["event"], fields["level"] = "command", "info"
+    fields.update(shared)
     return fields

@@ -1,4 +1,4 @@
-"""Writes from a thread, so that a reader or a disk that stalls cannot block the event loop."""
+"""Writes from a thread, so that a reader that stalls cannot block the event loop."""
 
 import threading
 import time
@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 MAX_PENDING_BYTES = 16 * 2**20
-# Each write makes the event loop give up the GIL, so a busy process collects lines for this long between writes.
-_COLLECT_S = 0.05
 # At exit, how long to wait for a stream that takes nothing, and how long to wait in all.
 _STALL_S = 3
 _CLOSE_S = 15
@@ -29,9 +27,16 @@ class Sink(Protocol):
 class BackgroundWriter:
     """A bounded queue in front of a sink. Once it is full, it drops lines and counts them until the sink takes more."""
 
-    def __init__(self, sink: Sink, on_drop: Callable[[int], object] = lambda _: None) -> None:
+    def __init__(
+        self,
+        sink: Sink,
+        on_drop: Callable[[int], object] = lambda _: None,
+        try_write: Callable[[bytes], bytes] = lambda lines: lines,
+    ) -> None:
+        """While the queue is empty, lines go to `try_write` first, and only those that it returns are queued."""
         self._sink = sink
         self._on_drop = on_drop
+        self._try_write = try_write
         # Reentrant, because a signal handler or a finalizer may write to standard error.
         self._lock = threading.RLock()
         self._pending = bytearray()
@@ -43,8 +48,10 @@ class BackgroundWriter:
         self._thread.start()
 
     def write(self, lines: bytes) -> None:
-        """Queue lines. This never blocks."""
+        """Write or queue lines."""
         with self._lock:
+            if not (self._pending or self._in_flight or self._closed) and not (lines := self._try_write(lines)):
+                return
             if len(self._pending) < MAX_PENDING_BYTES:
                 if not self._pending:
                     self._wake.set()
@@ -74,6 +81,4 @@ class BackgroundWriter:
                 self._pending, self._dropped = bytearray(), 0
             self._sink.write(self._in_flight, dropped)
             self._in_flight = b""
-            if not self._closed:
-                time.sleep(_COLLECT_S)
         self._sink.close()

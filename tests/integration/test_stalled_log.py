@@ -1,43 +1,54 @@
-"""The audit log of a server, when its reader or its disk is slow."""
+"""The audit log of a server, when its reader is slow or the server is killed."""
 
 import json
 import os
+import re
+import signal
+import socket
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from questledger.adapters.observability import background_writer
 from questledger.adapters.observability.log_sink import open_log
 from questledger.adapters.observability.metrics import Metrics
 from questledger.adapters.packs import SAMPLE_PACK
-from tests.support.servers import eventually, questledger
+from tests.support.servers import Server, eventually, questledger
 
 
 def line(number):
     return json.dumps({"event": "test", "number": number, "padding": "x" * 1000}).encode() + b"\n"
 
 
-def test_a_stalled_disk_costs_a_gap_of_a_known_size_in_the_right_place(tmp_path, monkeypatch):
-    file, metrics, resumed, real_write = tmp_path / "log", Metrics(None), threading.Event(), os.write
+@pytest.fixture(params=["pipe", "socket", "pipe that cannot be opened again"])
+def stream(request, monkeypatch):
+    """A stream's reading file and its writing descriptor."""
+    if "again" in request.param:
+        real_open = os.open
+        monkeypatch.setattr(os, "open", lambda path, *rest: real_open(path.replace("/proc/", "/absent/"), *rest))
+    reader, writer = [end.detach() for end in socket.socketpair()] if request.param == "socket" else os.pipe()
+    with os.fdopen(reader, "rb") as file:
+        yield file, writer
+    os.close(writer)
 
-    def write_to_a_stalled_disk(descriptor, data):
-        if os.path.samestat(os.fstat(descriptor), file.stat()):
-            resumed.wait()
-        return real_write(descriptor, data)
 
+def test_a_stalled_reader_costs_a_gap_of_a_known_size_in_the_right_place(stream, monkeypatch):
+    (reader, writer), metrics, kept = stream, Metrics(None), []
     monkeypatch.setattr(background_writer, "MAX_PENDING_BYTES", 100_000)
-    with open_log(str(file), metrics, may_block=False) as write, monkeypatch.context() as patch:
-        patch.setattr(os, "write", write_to_a_stalled_disk)
-        for number in range(1000):
-            write(line(number))
-        resumed.set()
-        eventually(lambda: b"log_gap" in file.read_bytes())
-        write(line(1000))
 
-    *kept, gap, last = map(json.loads, file.read_bytes().splitlines())
+    with open_log(writer, metrics, may_block=False) as write:
+        for number in range(0, 1000, 10):
+            write(b"".join(map(line, range(number, number + 10))))
+        assert os.get_blocking(writer)
+        while (gap := json.loads(reader.readline()))["event"] == "test":
+            kept.append(gap)
+        write(line(1000))
+        last = json.loads(reader.readline())
+
     assert [each["number"] for each in [*kept, last]] == [*range(len(kept)), 1000]
-    assert (len(kept) < 200, gap["event"], gap["count"]) == (True, "log_gap", 1000 - len(kept))
+    assert (len(kept) < 600, gap["event"], gap["count"]) == (True, "log_gap", 1000 - len(kept))
     assert f"audit_log_unwritten_events_total {gap['count']}.0".encode() in metrics.exposition([])
 
 
@@ -48,7 +59,7 @@ def test_exit_does_not_wait_for_a_stalled_reader_and_says_what_is_missing(monkey
     with open_log(writer, Metrics(None), may_block=False) as write:
         write(line(0) * 1000)
 
-    assert "Up to 1,000 events are missing" in capsys.readouterr().err
+    assert re.search(r"Up to 9\d\d events are missing", capsys.readouterr().err)
     os.close(reader)
     os.close(writer)
     eventually(lambda: "Broken pipe" in capsys.readouterr().err)
@@ -78,6 +89,33 @@ def test_processes_that_share_a_pipe_keep_their_lines_whole_and_lose_none_at_exi
         lines = stream.read().splitlines()
 
     assert sorted(lines) == [b"a" * 10_000] * 300 + [b"b" * 10_000] * 300
+
+
+KILLED_WRITER = """
+import os, signal, sys
+from questledger.adapters.observability.log_sink import open_log
+from questledger.adapters.observability.metrics import Metrics
+with open_log(1, Metrics(None), may_block=False) as write:
+    write(b"short\\n")
+    write(b"larger than a pipe\\n" * 20_000)
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def test_a_kill_loses_no_line_that_a_healthy_reader_was_sent():
+    killed = subprocess.run([sys.executable, "-c", KILLED_WRITER], capture_output=True, check=False)
+
+    assert (killed.returncode, killed.stdout.count(b"\n")) == (-signal.SIGKILL, 20_001)
+
+
+def test_a_killed_server_has_logged_every_command_that_it_answered(tmp_path):
+    players = [f"p{number}" for number in range(20)]
+    with Server(tmp_path, "--memory") as server:
+        for player in players:
+            server.client.put(f"/v1/players/{player}").raise_for_status()
+        server.kill()
+
+    assert [event["player_id"] for event in server.events()] == players
 
 
 def test_verify_says_how_many_events_the_logs_lack(database_url, tmp_path):

@@ -106,11 +106,5 @@ class Server:
 
     def events(self, name="command"):
         """The audit events of one kind so far."""
-        # A thread writes the log, a moment after the reply.
-        size = None
-        for _ in range(5):
-            if self.process.poll() is not None or size == (size := self.log_file.stat().st_size):
-                break
-            time.sleep(0.1)
         lines = self.log_file.read_text().split("\n")[:-1]
         return [event for event in map(json.loads, lines) if event["event"] == name]
