@@ -17,10 +17,11 @@ MAX_CHARS = 10_000
 MAX_DEPTH = 50
 
 # A name may hold a template's slots, and end in a sampler's index: wins_{team}, theta[1,2].
+# No group is possessive, because Python 3.11.2 would take the brace of `a{` into the name.
 _TOKEN = re.compile(
-    r"""(?P<name>(?:[^\W\d]|\{\w+\})(?:\w+|\{\w+\})*+(?:\[[\w,{}]+\])?)
+    r"""(?P<name>(?:[^\W\d]|\{\w+\})(?:\w|\{\w+\})*(?:\[[\w,{}]+\])?)
     |(?P<number>(?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+]?[0-9]+)?)
-    |(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')
+    |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     |(?P<symbol>\*\*|//|[<>=!]=|&&|\|\||\S)""",
     re.VERBOSE,
 )

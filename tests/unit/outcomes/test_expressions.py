@@ -132,6 +132,7 @@ async def test_slices_of_worlds_give_the_same_answer_as_the_whole(worlds, monkey
         ("a >= ", 5, "found the end"),
         ("a = 1", 2, "Write '=='"),
         ("a && b", 2, "Write 'and'"),
+        ("a{", 1, "'{'"),
         ("(a", 2, "Expected '\\)'"),
         ("a if b", 6, "Expected 'else'"),
         ("mx(a, b)", 0, "Try max"),
