@@ -55,7 +55,7 @@ def _takes(content: dict[str, Any]) -> dict[str, Any]:
     return {"request_max_body_size": MAX_UPLOAD_BYTES, "opt": {"request_body": content}}
 
 
-@post("/v1/outcomes/contexts/{scope_id:str}", **_takes({BYTES: FILE} | _FORM))
+@post("/v1/outcomes/contexts/{scope_id:str}", **_takes({BYTES: FILE}))
 async def upload_context(
     request: Request[Any, Any, Any],
     writer: FromDishka[OutcomeWriter],
