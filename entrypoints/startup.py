@@ -1,5 +1,7 @@
 """Which pack a starting server puts in force."""
 
+from functools import cache
+
 from dishka import AsyncContainer
 from msgspec import Struct
 
@@ -13,16 +15,27 @@ class InForce(Struct, frozen=True):
     """The pack that a server starts on. `passed_over` means that the one it was given is an earlier version."""
 
     version: int
-    is_sample: bool
+    digest: str
     passed_over: bool
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether it is the sample pack."""
+        return self.digest == pack_document(sample_pack())[1]
+
+
+@cache
+def sample_pack() -> Pack:
+    """The sample pack, parsed once."""
+    return read_pack(SAMPLE_PACK)
 
 
 async def activate_pack(container: AsyncContainer, pack: Pack | None) -> InForce:
     """Publish the pack only if it is new to the database, so that a restart never rolls content back."""
-    packs, sample = await container.get(Packs), read_pack(SAMPLE_PACK)
+    packs = await container.get(Packs)
     if pack is None and (versions := await packs.versions()):
         current = versions[-1]
     else:
-        current = (await packs.publish(pack or sample, "serve", only_unseen=True)).current
+        current = (await packs.publish(pack or sample_pack(), "serve", only_unseen=True)).current
     passed_over = pack is not None and current.digest != pack_document(pack)[1]
-    return InForce(current.version, current.digest == pack_document(sample)[1], passed_over)
+    return InForce(current.version, current.digest, passed_over)

@@ -59,7 +59,9 @@ def pack_numbers(checked: Checked[Pack]) -> list[PackNumber]:
     """Every number that a pack's files spell out, in their order."""
     figures: dict[tuple[str, int], PackNumber] = {}
     for path, name, value, node in _walk(checked.value, checked.tree, (), ""):
-        figures.setdefault((node.file, node.end), PackNumber([], name, value, node)).paths.append(format_path(path))
+        # An alias shares its anchor's position. JSON has no aliases, and may be read without positions.
+        place = node.file, node.end or id(node)
+        figures.setdefault(place, PackNumber([], name, value, node)).paths.append(format_path(path))
     return list(figures.values())
 
 
@@ -75,14 +77,14 @@ def export_numbers(checked: Checked[Pack], target: TextIO) -> int:
 
 def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Edit]:
     """Write a sheet's changes into the pack's files: all of them or, if the result would not be valid, none."""
-    edits = _edits(pack_numbers(PACK_FORMAT.read(path)), sheet)
+    edits = _edits(pack_numbers(PACK_FORMAT.read(path, positions=True, warn=False)), sheet)
     by_file = defaultdict[str, list[Edit]](list)
     for edit in edits:
         by_file[edit.figure.node.file].append(edit)
     rewritten = {file: _rewritten(file, by_file[name]) for file, name in files_of(path) if name in by_file}
     if rewritten:
         try:
-            PACK_FORMAT.read(path, rewritten)
+            PACK_FORMAT.read(path, rewritten, warn=False)
         except Refused as refused:
             raise INVALID_SHEET(f"Nothing was changed, because the pack would not be valid:\n{refused}") from None
     if not dry_run:

@@ -1,6 +1,8 @@
 """A typed document: a file, a folder, a text or Python data, read as a struct with every fault named at once."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar, get_origin
 
@@ -19,6 +21,19 @@ SCHEMA_SUFFIX = ".schema.json"
 T = TypeVar("T", bound=msgspec.Struct)
 
 
+@contextmanager
+def _gc_paused() -> Iterator[None]:
+    """Reading makes many objects that all stay in use, so a collection meanwhile would only take time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 class Checked(msgspec.Struct, Generic[T], frozen=True):
     """A document with no faults, its warnings, and the tree that it was read from."""
 
@@ -34,9 +49,15 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
     refusal: RefusalCode
     check: Callable[[T], Iterable[Finding]] | None = None
 
-    def read(self, path: Path, drafts: Mapping[Path, bytes] | None = None) -> Checked[T]:
-        """Read a file, or merge every YAML and JSON file under a folder. `drafts` stand in for some files."""
-        reader = SourceReader()
+    @_gc_paused()
+    def read(
+        self, path: Path, drafts: Mapping[Path, bytes] | None = None, *, positions: bool = False, warn: bool = True
+    ) -> Checked[T]:
+        """Read a file, or merge every YAML and JSON file under a folder. `drafts` stand in for some files.
+
+        Finding positions in JSON is slow, so it is done only for `positions`, a fault, or a warning if `warn` is set.
+        """
+        reader = SourceReader(positions=positions)
         documents = []
         room = MAX_BYTES
         try:
@@ -50,23 +71,25 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
                 documents += reader.from_text(data, name)
         except OSError as error:
             reader.reject(_name(error.filename or path), None, f"cannot be read: {error.strerror}")
-        return self._finish(reader, documents, _name(path))
+        return self._finish(reader, documents, _name(path), warn)
 
-    def parse(self, text: str | bytes, name: str) -> Checked[T]:
+    @_gc_paused()
+    def parse(self, text: str | bytes, name: str, *, warn: bool = True) -> Checked[T]:
         """Read YAML or JSON text, which faults call `name`."""
         reader = SourceReader()
-        return self._finish(reader, reader.from_text(text, _name(name)), _name(name))
+        return self._finish(reader, reader.from_text(text, _name(name)), _name(name), warn)
 
     def convert(self, data: object, name: str) -> Checked[T]:
         """Read Python data, which faults call `name`."""
         reader = SourceReader()
-        return self._finish(reader, reader.from_data(data, name), name)
+        return self._finish(reader, reader.from_data(data, name), name, True)
 
-    def _finish(self, reader: SourceReader, documents: list[Node], name: str) -> Checked[T]:
+    def _finish(self, reader: SourceReader, documents: list[Node], name: str, warn: bool) -> Checked[T]:
         documents = [document for document in documents if not document.is_empty]
         # Publishing a file that was saved empty by accident would remove all content.
         if not documents and reader.is_whole:
             reader.reject(name, None, "is empty: it holds no YAML or JSON content")
+        source_faults, is_whole = list(reader.faults), reader.is_whole
         root = self._merge(reader, documents, name)
         decoder = StructDecoder()
         value = decoder.read(root, self.root) if documents else NOTHING
@@ -74,9 +97,12 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
         if self.check and value is not NOTHING and reader.is_whole and len(faults) <= MAX_FAULTS:
             skipped, nodes = _SkippedValues(decoder.skipped), _NodeFinder(root)
             for finding in self.check(value):
-                if len(faults) <= MAX_FAULTS and not skipped.explains(finding):
+                if (warn or finding.is_error) and len(faults) <= MAX_FAULTS and not skipped.explains(finding):
                     remark = nodes.nearest(finding.path).remark(finding.path, finding.cause)
                     (faults if finding.is_error else warnings).append(remark)
+        if (warnings or len(faults) > len(source_faults)) and reader.add_positions():
+            reader.faults, reader.is_whole = source_faults, is_whole
+            return self._finish(reader, documents, name, warn)
         if faults:
             listed = _in_order(faults)[:MAX_FAULTS]
             if len(faults) > MAX_FAULTS:

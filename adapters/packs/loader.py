@@ -20,12 +20,12 @@ STARTER_PACK = Path(__file__).with_name("starter.yaml")
 
 def read_pack(path: Path) -> Pack:
     """Load a YAML or JSON file, or a folder of them."""
-    return PACK_FORMAT.read(path).value
+    return PACK_FORMAT.read(path, warn=False).value
 
 
 def parse_pack(text: str | bytes, name: str = "pack") -> Pack:
     """Load YAML or JSON text, which faults call `name`."""
-    return PACK_FORMAT.parse(text, name).value
+    return PACK_FORMAT.parse(text, name, warn=False).value
 
 
 def pack_from(mapping: Mapping[str, Any]) -> Pack:

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
-from questledger.adapters.packs.yaml_parser import YamlParser
+from questledger.adapters.packs.json_tree import RepeatedKey, is_json, json_tree
+from questledger.adapters.packs.yaml_composer import YamlComposer
 from questledger.adapters.packs.yaml_tree import (
     MAX_BYTES,
     MAX_DEPTH,
@@ -16,6 +18,7 @@ from questledger.adapters.packs.yaml_tree import (
     Node,
     Remark,
     Unreadable,
+    forbidden_cause,
 )
 from questledger.domain.content.validation.findings import FieldPath, format_path, safe_text
 
@@ -27,10 +30,23 @@ _DROPPED = re.compile(r"\r(?=\n)|\ufeff(?<![^\r\n]\ufeff)")
 class SourceReader:
     """Reads the sources of one document, which share its limits."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, positions: bool = False) -> None:
+        """Without `positions`, the nodes of a JSON text have none."""
         self.faults: list[Remark] = []
         self.is_whole = True
         self._budget = Budget()
+        self._positions = positions
+        self._without_positions: list[tuple[Node, str]] = []
+
+    def add_positions(self) -> bool:
+        """Give the JSON documents their positions, by parsing them as YAML. Returns whether there were any."""
+        documents, self._without_positions = self._without_positions, []
+        for root, text in documents:
+            # YAML refuses a little JSON, such as a key of over 1,024 characters. Its faults then have no line.
+            with suppress(Unreadable):
+                [located] = YamlComposer(text, root.file, Budget(), []).documents()
+                root.value, root.line = located.value, located.line
+        return bool(documents)
 
     def reject(self, file: str, line: int | None, cause: str) -> None:
         """Record that a source cannot be read at all."""
@@ -45,8 +61,8 @@ class SourceReader:
             text = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
             text = _DROPPED.sub("", text).replace("\r", "\n")
             if found := _FORBIDDEN.search(text):
-                raise Unreadable(text.count("\n", 0, found.start()) + 1, _forbidden_cause(ord(found[0])))
-            return YamlParser(text, file, self._budget, self.faults).documents()
+                raise Unreadable(text.count("\n", 0, found.start()) + 1, forbidden_cause(found[0]))
+            return self._parse(text, file)
         except Unreadable as error:
             self.reject(file, *error.args)
         except UnicodeDecodeError as error:
@@ -61,6 +77,21 @@ class SourceReader:
         except Unreadable as error:
             self.reject(file, *error.args)
             return []
+
+    def _parse(self, text: str, file: str) -> list[Node]:
+        budget, as_json = self._budget, is_json(text)
+        budget.admit(text, is_json=as_json)
+        if as_json and not self._positions:
+            spent = budget.values, budget.chars
+            try:
+                root = json_tree(text, file, budget)
+            except RepeatedKey:
+                # The fault must give the lines of both.
+                budget.values, budget.chars = spent
+            else:
+                self._without_positions.append((root, text))
+                return [root]
+        return YamlComposer(text, file, budget, self.faults).documents()
 
     def _convert(self, data: object, file: str, at: FieldPath) -> Node:
         if len(at) > MAX_DEPTH:
@@ -99,9 +130,3 @@ def original_offsets(text: str, ends: list[int]) -> Iterator[int]:
             shift += 1
             upcoming = next(dropped, None)
         yield end + shift
-
-
-def _forbidden_cause(code: int) -> str:
-    if code >= 0xD800:
-        return "holds half of a surrogate pair"
-    return f"holds the control character U+{code:04X}" if code else NUL_CAUSE

@@ -6,6 +6,7 @@ from questledger.domain.content.validation.findings import FieldPath, format_pat
 
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
+MAX_SEPARATORS = 1_000_000
 MAX_DEPTH = 64
 MAX_FAULTS = 10_000
 
@@ -63,6 +64,14 @@ class Budget:
     def __init__(self) -> None:
         self.values = 0
         self.chars = 0
+        self._separators = 0
+
+    def admit(self, text: str, *, is_json: bool) -> None:
+        """Refuse a text before the slow work of parsing it. Each key or value has about one separator."""
+        self._separators += sum(map(text.count, ",:[{" if is_json else ",:[{\n"))
+        if self._separators > MAX_SEPARATORS:
+            counted = "commas, colons, opening brackets and YAML line breaks"
+            raise Unreadable(None, f"holds more than {MAX_SEPARATORS:,} {counted}")
 
     def spend(self, values: int, chars: int, line: int | None) -> None:
         """Add to the counts, and raise if either passes its limit."""
@@ -70,3 +79,20 @@ class Budget:
         self.chars += chars
         if self.values > MAX_VALUES or self.chars > MAX_BYTES:
             raise Unreadable(line, _TOO_MANY)
+
+
+def checked_text(text: str, line: int | None) -> str:
+    """A scalar's text with its escaped surrogate pairs joined. Raises if it cannot be stored."""
+    if "\0" in text:
+        raise Unreadable(line, NUL_CAUSE)
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise Unreadable(line, forbidden_cause("\ud800")) from None
+
+
+def forbidden_cause(character: str) -> str:
+    """Why a control character or a surrogate is refused."""
+    if (code := ord(character)) >= 0xD800:
+        return "holds half of a surrogate pair"
+    return f"holds the control character U+{code:04X}" if code else NUL_CAUSE

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from questledger.adapters.forecasts.runs import ForecastRuns
 from questledger.adapters.observability.refusal_counts import RefusalCounts
-from questledger.adapters.packs import SAMPLE_PACK, read_pack
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId, Range
 from questledger.domain.players import commands
@@ -26,7 +25,7 @@ from questledger.domain.services.write.processor import CommandProcessor
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import history
 from questledger.entrypoints.console.sessions import Sessions
-from questledger.entrypoints.startup import InForce
+from questledger.entrypoints.startup import InForce, sample_pack
 
 _ACTOR = "demo"
 _COLOURS = (
@@ -51,12 +50,12 @@ _FORECAST = {"worlds": 60, "days": 14}
 
 async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
     """Fill an empty database. Returns the pack in force, and a ticket for the console."""
-    packs, sample = await container.get(Packs), read_pack(SAMPLE_PACK)
+    packs, sample = await container.get(Packs), sample_pack()
     await packs.publish(_first_draft(sample), _ACTOR, "The first draft")
-    version = (await packs.publish(sample, _ACTOR, "Pay more for mail runs, and add the ghost ship")).current.version
+    current = (await packs.publish(sample, _ACTOR, "Pay more for mail runs, and add the ghost ship")).current
     runs = await container.get(ForecastRuns)
     study = study_of(sample, worlds=_FORECAST["worlds"], days=_FORECAST["days"])
-    await runs.start(secrets.token_hex(8), {f"Version {version}": study}, _ACTOR)
+    await runs.start(secrets.token_hex(8), {f"Version {current.version}": study}, _ACTOR)
     ids = _call_signs(players)
     await _play(container, sample, ids)
     await (await container.get(Ledger)).submit_all([CommandEnvelope(command, _ACTOR) for command in _lately(ids)])
@@ -65,7 +64,8 @@ async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tu
     while await rollup.fold():
         pass
     await runs.wait()
-    return InForce(version, is_sample=True, passed_over=False), await (await container.get(Sessions)).ticket(admin_key)
+    in_force = InForce(current.version, current.digest, passed_over=False)
+    return in_force, await (await container.get(Sessions)).ticket(admin_key)
 
 
 def _first_draft(pack: Pack) -> Pack:

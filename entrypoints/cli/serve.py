@@ -56,12 +56,12 @@ def serve(
     from questledger.adapters.packs import read_pack
     from questledger.entrypoints.address import reserved_address
     from questledger.entrypoints.server import serve_http
-    from questledger.entrypoints.startup import activate_pack
+    from questledger.entrypoints.startup import activate_pack, sample_pack
 
     if memory and (was_typed("database_url") or (workers or 1) > 1):
         raise click.UsageError("--memory runs in one process, with no database.")
     content = read_pack(pack) if pack else None
-    in_memory = replace(target.in_memory(test_clock), first_pack=content)
+    in_memory = replace(target.in_memory(test_clock), first_pack=content or sample_pack())
     with (
         reserved_address(host, port) as address,
         nullcontext(in_memory) if memory else target.opened(create=True, test_clock=test_clock) as opened,

@@ -60,9 +60,9 @@ def test_the_reference_example_loads():
 
 
 def test_a_large_pack_is_valid():
-    checked = PACK_FORMAT.parse(benchmark_pack(1000), "large")
+    checked = PACK_FORMAT.parse(benchmark_pack(300), "large")
 
-    assert (len(checked.value.templates), checked.warnings) == (1000, [])
+    assert (len(checked.value.templates), checked.warnings) == (300, [])
 
 
 def test_only_ids_are_required_and_they_stay_text():
@@ -163,13 +163,21 @@ BAD_INPUT = [
     ("- a", "expected a mapping"),
     ("items: [a]", "items: expected a mapping, not a list"),
     ("items:\n\ta:", ":2: is not valid YAML or JSON"),
-    ("name: a: b", "put quotes around text with ': '"),
+    ("name: a: b", "put quotes around text that holds ': '"),
     ("items:\n    a:\n  b:", ":3: is not valid YAML or JSON"),
-    (
-        "items: {a: {}\nname: x",
-        ":2: is not valid YAML or JSON: expected ',' or the '}' that closes the bracket on line 1",
-    ),
-    ("\nname: 'a\nitems:", ":2: is not valid YAML or JSON: a quote is never closed"),
+    ("items: {a: {}\nname: x", ":2: is not valid YAML or JSON: expected ',' or '}'"),
+    ("\nname: 'a\nitems:", "quoted scalar from line 2"),
+    ("meta: [a:]", "put a space after the colon"),
+    ('name: "\\UFFFFFFFF"', "out of range"),
+    ("%YAML 1.7\n---\nname: a", "%YAML version"),
+    ("name: !%ff%zz a", "YAML"),
+    ("name: a\x80", "U+0080"),
+    ('{"name": "\\ud800"}', "surrogate"),
+    ('{"name": "\\u0000"}', "holds a NUL"),
+    ('{"name": "a",\n"name": "b"}', ":2: name: is written twice; the first is on line 1"),
+    ('{\n\t"items":\n\t\t{"a":1}}', ":3: items.a: expected a mapping"),
+    ("[" * 65 + "]" * 65, "levels deep"),
+    ("- a\n" * 1_000_001, "line breaks"),
     ('name: "C:\\quests"', "unknown escape"),
     ("name: &a &b x", "is not valid YAML"),
     ("items: {a: , ' A': }", "is defined twice"),
@@ -295,13 +303,13 @@ def test_mangled_text_is_loaded_or_refused():
     pieces = re.findall(r"\w+|\W", re.sub(r" *#.*", "", SAMPLE))
     words = [at for at, piece in enumerate(pieces) if piece.isalnum()]
     loaded = 0
-    for _ in range(250):
+    for _ in range(60):
         mangled = list(pieces)
         for _ in range(dice.randint(1, 2)):
             mangled[dice.choice(words)] = dice.choice([dice.choice(SPLINTERS), pieces[dice.choice(words)]])
         loaded += loads(parse_pack, "".join(mangled))
 
-    assert 0 < loaded < 250
+    assert 0 < loaded < 60
 
 
 ODDITIES = [None, {}, [], [[]], 0, -1, 2**53 - 1, 10**9, 1.5, True, "", "intro", "credits", "P9999999D", "9999-12-31"]

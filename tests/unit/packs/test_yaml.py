@@ -1,3 +1,4 @@
+import json
 import random
 
 import pytest
@@ -28,8 +29,10 @@ def documents(text):
             "{a:, b: :), c: 18:00, d: http://x/?q#f, e}",
             {"a": "", "b": ":)", "c": "18:00", "d": "http://x/?q#f", "e": ""},
         ),
-        ('{"a"\n  :1, b\n  c: [d: e, ? f]}', {"a": "1", "b c": [{"d": "e"}, {"f": ""}]}),
+        ('{"a":1, b: [d: e, ? f], c: ???}', {"a": "1", "b": [{"d": "e"}, {"f": ""}], "c": "???"}),
+        ('%YAML 1.1\n---\na: {b: c?}\nd: x\ty\t# note\ne: "\\\t\t"', {"a": {"b": "c?"}, "d": "x\ty", "e": "\t\t"}),
         ("a:\t1\n\t\nb:\n  -\tx\n  \t# note\n", {"a": "1", "b": ["x"]}),
+        ("a:: {b:: c, d :}", {"a:": {"b:": "c", "d": ""}}),
         ("a: &été.1 x\nb: *été.1", {"a": "x", "b": "x"}),
         ("%YAML 1.2\n%OWNER kim\n--- !!map\n? a\n: b\n? c\n...\n", {"a": "b", "c": ""}),
         ("a: x\u2028y\x85z", {"a": "x\u2028y\x85z"}),
@@ -55,6 +58,17 @@ def test_lines_are_counted_through_every_kind_of_scalar():
 
     assert [node.line for node in (*first.value.values(), *first.value["c"].value)] == [2, 5, 7, 8, 9]
     assert second.value["g"].value[0].line == 12
+
+
+def test_json_is_read_the_same_with_and_without_positions():
+    rng = random.Random(3)
+    for _ in range(100):
+        value = {"a": random_value(rng), "b": "😀\x7f\x85\u2028\ufffe", "<<": [1.5, -2, True, None]}
+        text = json.dumps(value, indent=rng.choice([None, "\t"]), ensure_ascii=rng.random() < 0.5)
+        [quick], [located] = documents(text), SourceReader(positions=True).from_text(text, "pack")
+
+        assert (quick.line, located.line) == (None, 1)
+        assert texts(quick) == texts(located) == value | {"<<": ["1.5", "-2", "true", "null"]}
 
 
 def random_value(rng, depth=0):
