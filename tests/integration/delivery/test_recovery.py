@@ -148,7 +148,7 @@ async def test_a_running_webhook_sends_every_entry_of_a_promoted_standby(
             receiver.released.set()
 
             def chips_sent():
-                return {entry["seq"] for _, body in receiver.requests if (entry := json.loads(body))["deliveries"]}
+                return {entry["seq"] for _, body in receiver.requests if (entry := json.loads(body)).get("deliveries")}
 
             await until(lambda: chips_sent() == {2, 3, 4})
             await shows(stack, webhook, lag_entries=0, dead=0)
