@@ -327,6 +327,7 @@ EXACT = {
 
 # These would cost too much at the limit, or fail there for another reason. The refusal must name the limit instead.
 PAST = {
+    "Partitions": lambda b, n: b.run("repartition", "--partitions", str(n)),
     "A pack's body": lambda b, n: sized(b, "pack/diff", b"{}", n),
     "An upload of outcomes": lambda b, n: sized(b, "outcomes/contexts/huge", b"", n),
     "A batch's reply so far": long_reply,
