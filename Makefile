@@ -2,7 +2,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
 
-.PHONY: run test lint bench torture lock
+.PHONY: run test test-unit lint bench torture lock
 
 run: .venv/runtime
 	$(BIN)/questledger demo
@@ -10,6 +10,9 @@ run: .venv/runtime
 test: .venv/development
 	.ci/programs
 	$(BIN)/pytest -n 3 --dist worksteal
+
+test-unit: .venv/development
+	$(BIN)/pytest tests/unit
 
 lint: .venv/development .dev
 	$(BIN)/ruff check .

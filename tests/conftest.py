@@ -1,27 +1,16 @@
 """Databases for tests: one embedded cluster per pytest worker, and a new database for each test that asks."""
 
-from contextlib import contextmanager
-from uuid import uuid4
-
-import psycopg
 import pytest
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import conninfo_to_dict
 
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
 from questledger.adapters.postgres.repartition import repartition
+from tests.support.clusters import new_database
 from tests.support.wired_ledger import open_stack
 
-
-@contextmanager
-def new_database(postgres, template="template0"):
-    name = f"test_{uuid4().hex}"
-    with psycopg.connect(postgres, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-    yield make_conninfo(postgres, dbname=name)
-    with psycopg.connect(postgres, autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+pytest_plugins = ["tests.support.no_skips"]
 
 
 @pytest.fixture(scope="session")

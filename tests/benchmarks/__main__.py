@@ -15,6 +15,7 @@ SECTIONS = [
     "console",
     "interfaces",
     "scale",
+    "migration",
 ]
 
 arguments = sys.argv[1:]

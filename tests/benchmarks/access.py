@@ -1,4 +1,4 @@
-"""What admission and metrics cost, and how long a backup and a restore take."""
+"""What authentication and metrics cost, and how long a backup and a restore take."""
 
 import asyncio
 import os
@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from questledger.adapters.observability.metrics import MeteredAuditLog, MeteredWriter, Metrics
 from questledger.domain.players.commands import Register
 from questledger.domain.ports.access import Role
-from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
+from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope, CommitResult, Lookup
 from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.access.tokens import PlayerTokens
@@ -18,7 +18,7 @@ from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http.authentication import Authenticator
 from questledger.entrypoints.settings import Settings
 from tests.benchmarks.harness import parser, report, run_all, workbench
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import Server, questledger
 
 CALLS = 10_000
@@ -34,7 +34,7 @@ async def microseconds(call, rounds):
     return sorted(times)[rounds // 2]
 
 
-async def admission(rounds):
+async def authentication(rounds):
     container = make_container(Settings(audit_log=os.devnull))
     keys, key_cache, tokens = [await container.get(kind) for kind in (Keys, ApiKeyCache, PlayerTokens)]
     made = [await keys.create(f"key-{number}", Role.GAME_SERVER, "bench") for number in range(1000)][-1]
@@ -47,29 +47,32 @@ async def admission(rounds):
             "route_handler": SimpleNamespace(opt={"action": "read_board"}),
         }
         report(
-            f"Admitting {what}", await microseconds(lambda scope=scope: authenticator.authenticate(scope), rounds), "µs"
+            f"Authenticating {what}",
+            await microseconds(lambda scope=scope: authenticator.authenticate(scope), rounds),
+            "µs",
         )
     await container.close()
 
 
 async def metering(rounds):
     async def commit(*_):
-        return {}
+        return CommitResult({})
 
     with tempfile.TemporaryDirectory() as folder:
         metrics = Metrics(Path(folder))
         writer = MeteredWriter(SimpleNamespace(commit=commit), metrics)
         log = MeteredAuditLog(SimpleNamespace(commands=len), metrics)
         hashed = SimpleNamespace(entry=SimpleNamespace(kind="register"))
+        lookup = Lookup()
         for size in (1, 32):
             commits = [SimpleNamespace(entries=[hashed])] * size
             events = [AuditEvent(CommandEnvelope(Register("p1"), "bench"), None, hashed)] * size
 
-            async def one_round(commits=commits, events=events):
-                await writer.commit(commits, 1)
+            async def one_batch(commits=commits, events=events):
+                await writer.commit(commits, 1, lookup)
                 log.commands(events)
 
-            report(f"Metering a round of {size}", await microseconds(one_round, rounds), "µs")
+            report(f"Metering a batch of {size}", await microseconds(one_batch, rounds), "µs")
 
 
 def backups(database_url, players):
@@ -88,6 +91,6 @@ def main(arguments):
     options = parser(__doc__)
     options.add_argument("--players", type=int, default=50_000)
     options = options.parse_args(arguments)
-    asyncio.run(admission(options.rounds))
+    asyncio.run(authentication(options.rounds))
     asyncio.run(metering(options.rounds))
     backups(options.database_url, options.players)

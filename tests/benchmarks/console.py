@@ -14,19 +14,18 @@ import httpx
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.postgres.migrator import migrate
 from questledger.domain.players.commands import Event, ForceComplete, Grant, Issue, Register, Report
-from questledger.domain.players.ids import contract_id
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.queries.stats import Rollup
 from tests.benchmarks import harness
-from tests.benchmarks.large_pack import benchmark_pack
-from tests.conftest import new_database
 from tests.support.browsers import hidden_fields
+from tests.support.clusters import new_database
+from tests.support.large_pack import benchmark_pack
 from tests.support.servers import ADMIN_KEY, Server, eventually
 from tests.support.wired_ledger import open_stack
 
 TARGET_MS = 200
 PLAYERS, VETERAN_ENTRIES, AT_ONCE = 200_000, 20_000, 2000
-LOOKS = 7
+REQUESTS = 7
 VETERAN = "/console/players/veteran"
 
 
@@ -50,36 +49,49 @@ async def fill(url, scale):
         bounty = next(id_ for id_, each in (await stack.packs.get()).templates.items() if each.board == "bounties")
         count = round(PLAYERS * scale)
         for first in range(0, count, AT_ONCE):
-            ids = [f"Player-{number}" for number in range(first, min(count, first + AT_ONCE))]
-            for step in zip(*(career(stack, each, bounty, 2) for each in ids), strict=True):
-                await write(stack, step)
-        long = list(career(stack, "veteran", bounty, round(VETERAN_ENTRIES * scale) // 4))
-        for first in range(0, len(long), AT_ONCE):
-            await write(stack, long[first : first + AT_ONCE])
-        await roll_up(stack, count * 10 + len(long))
-        return contract_id(stack.key("veteran"), 1)
+            await play(stack, [f"Player-{number}" for number in range(first, min(count, first + AT_ONCE))], bounty, 2)
+        contracts = max(1, round(VETERAN_ENTRIES * scale) // 4)
+        (contract,) = await play(stack, ["veteran"], bounty, contracts)
+        await roll_up(stack, count * 10 + 4 * contracts + 2)
+        return contract
 
 
-def career(stack, player_id, bounty, contracts):
-    yield Register(player_id)
+async def play(stack, players, bounty, contracts):
+    """Each player finishes this many contracts and takes one more. Returns the ids of their first contracts."""
+
+    async def issue():
+        receipts = await write(stack, [Issue(player, bounty) for player in players])
+        return [receipt.contract.contract_instance_id for receipt in receipts]
+
+    await write(stack, [Register(player) for player in players])
+    first = active = await issue()
     for number in range(1, contracts + 1):
-        yield Issue(player_id, bounty)
-        yield Report(player_id, [Event(f"e{number}", "landed")])
-        yield Grant(player_id, {f"material_{(stack.key(player_id) + number) % 200}": 2}, idempotency_key=f"g{number}")
-        yield ForceComplete(player_id, contract_id(stack.key(player_id), number), reason="benchmark")
-    yield Issue(player_id, bounty)
+        commands = []
+        for player, contract in zip(players, active, strict=True):
+            commands += [
+                Report(player, [Event(f"e{number}", "landed")]),
+                Grant(player, {f"material_{(stack.key(player) + number) % 200}": 2}, idempotency_key=f"g{number}"),
+                ForceComplete(player, contract, reason="benchmark"),
+            ]
+        await write(stack, commands)
+        active = await issue()
+    return first
 
 
 async def write(stack, commands):
-    refusals = [each for each in await stack.run_all(commands) if isinstance(each, Refusal)]
+    results = await stack.run_all(commands)
+    refusals = [each for each in results if isinstance(each, Refusal)]
     assert not refusals, refusals[0]
+    return results
 
 
 async def roll_up(stack, entries):
     rollup, began = await stack.get(Rollup), time.process_time()
     while await rollup.fold():
         pass
-    harness.report("the worker's CPU time to tally one entry", (time.process_time() - began) / entries * 1e6, "µs")
+    harness.report(
+        "the worker's CPU time to add one entry to the stats", (time.process_time() - began) / entries * 1e6, "µs"
+    )
 
 
 def measure(server, contract):
@@ -92,7 +104,7 @@ def measure(server, contract):
         hook = dead_webhook(server)
         run, slowest_ms = forecast(client, server, pack=1, worlds=100)
         harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
-        print(f"The slowest of {LOOKS} looks at each page, the first included:")
+        print(f"The slowest of {REQUESTS} requests for each page, the first included:")
         for path in (
             *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
             *("/console/players?q=player-1999", f"/console/players?q={contract}", "/console/players/Player-7"),
@@ -102,9 +114,9 @@ def measure(server, contract):
             *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
             *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
         ):
-            look(client, path)
+            time_page(client, path)
         form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
-        look(client, VETERAN + "/do/reverse/preview", form)
+        time_page(client, VETERAN + "/do/reverse/preview", form)
         harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
 
         print("On a pack of 5,000 templates:")
@@ -120,12 +132,12 @@ def measure(server, contract):
             *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
             *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
         ):
-            look(client, path)
+            time_page(client, path)
 
 
-def look(client, path, form=None):
+def time_page(client, path, form=None):
     times_ms = []
-    for _ in range(LOOKS):
+    for _ in range(REQUESTS):
         began = time.perf_counter()
         reply = client.post(path, data=form) if form else client.get(path)
         times_ms.append((time.perf_counter() - began) * 1000)

@@ -6,9 +6,9 @@ from itertools import count
 
 from tests.benchmarks.cycles import PACK, Questledger, contract_id
 from tests.benchmarks.harness import batch, medians, parser, report, run_all, scalar, workbench
-from tests.benchmarks.large_pack import benchmark_pack
 from tests.benchmarks.load import BEARER, drive, request
-from tests.conftest import new_database
+from tests.support.clusters import new_database
+from tests.support.large_pack import benchmark_pack
 from tests.support.servers import Server, questledger
 
 TEMPLATES = 5000

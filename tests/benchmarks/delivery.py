@@ -16,7 +16,7 @@ from questledger.adapters.postgres.repartition import repartition
 from tests.benchmarks.cycles import BATCH, PACK, Questledger
 from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive, request
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import Server, eventually, free_port
 
 ENTRIES = "SELECT count(*) FROM journal"

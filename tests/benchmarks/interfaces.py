@@ -7,8 +7,8 @@ import time
 from collections import defaultdict
 
 from tests.benchmarks.harness import parser, run_all, workbench
-from tests.benchmarks.large_pack import benchmark_pack
-from tests.conftest import new_database
+from tests.support.clusters import new_database
+from tests.support.large_pack import benchmark_pack
 from tests.support.servers import Server, free_port, questledger
 
 P = "/v1/players/{player_id}"
@@ -48,15 +48,15 @@ class Timer:
 
 def fill(timer, size):
     """Players, a long history for `p0`, and files to import."""
-    port, folder, dice = timer.server.port, timer.folder, random.Random(1)
+    port, folder, rng = timer.server.port, timer.folder, random.Random(1)
     run_all(port, [{"type": "register", "player_id": f"p{n}"} for n in range(2000 * size)])
     run_all(port, [{"type": "issue", "player_id": f"p{n}", "template_id": "errand"} for n in range(1, 2000 * size)])
-    shift = {"type": "reputation", "player_id": "p0", "faction_id": "faction_1"}
-    run_all(port, [shift | {"amount": (-1) ** n, "idempotency_key": str(n)} for n in range(1000 * size)])
+    change = {"type": "reputation", "player_id": "p0", "faction_id": "faction_1"}
+    run_all(port, [change | {"amount": (-1) ** n, "idempotency_key": str(n)} for n in range(1000 * size)])
     run_all(
         port, [{"type": "issue", "player_id": "p0", "template_id": f"bounty_{10 * n + 2}"} for n in range(4 * size)]
     )
-    rows = (",".join(str(dice.randrange(17)) for _ in range(20)) for _ in range(10_000 * size))
+    rows = (",".join(str(rng.randrange(17)) for _ in range(20)) for _ in range(10_000 * size))
     (folder / "worlds.csv").write_text(",".join(f"wins_{n}" for n in range(20)) + "\n" + "\n".join(rows))
     (folder / "players.ndjson").write_text(
         "".join(json.dumps({"player_id": f"new{n}", "items": {"credits": n}}) + "\n" for n in range(2000 * size))

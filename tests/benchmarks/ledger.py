@@ -9,7 +9,7 @@ from tests.benchmarks.distance import distant
 from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive
 from tests.benchmarks.nakama import Nakama, nakama_process
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import Server, questledger
 
 SIZE = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"

@@ -6,7 +6,7 @@ from tests.benchmarks.cycles import PACK, Questledger
 from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.ledger import SIZE
 from tests.benchmarks.load import drive
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import Server
 
 

@@ -11,7 +11,7 @@ from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits, us
 from questledger.adapters.packs import SAMPLE_PACK, STARTER_PACK, parse_pack, read_pack
 from questledger.domain.simulation.study import study_of
 from tests.benchmarks.harness import report
-from tests.benchmarks.large_pack import benchmark_pack
+from tests.support.large_pack import benchmark_pack
 from tests.support.servers import questledger
 
 # Plays as a worker does, and prints its commands and its peak memory.

@@ -11,7 +11,7 @@ import msgspec
 
 from questledger.domain.players.commands import Complete, Issue, Register
 from tests.benchmarks.harness import report, resident_mb, workbench
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import QUESTLEDGER, environment, questledger
 from tests.support.wired_ledger import open_stack
 
@@ -30,16 +30,16 @@ PACK = {
 
 
 def write_players(path, count):
-    dice = random.Random(1)
+    rng = random.Random(1)
     with path.open("wb") as file:
         for number in range(count):
             record = {
                 "player_id": f"player-{number}",
-                "items": {"credits": dice.randrange(10**6), "scrap": dice.randrange(500)},
-                "skill_xp": {"salvage": dice.randrange(10**5)},
-                "standings": {"dockers": dice.randint(-100, 100), "customs": dice.randint(-100, 100)},
-                "completions": {id_: dice.randint(1, 9) for id_ in dice.sample(TEMPLATES, 100)},
-                "active_contracts": [{"template_id": "hunt", "progress": {"kills": dice.randrange(10)}}],
+                "items": {"credits": rng.randrange(10**6), "scrap": rng.randrange(500)},
+                "skill_xp": {"salvage": rng.randrange(10**5)},
+                "standings": {"dockers": rng.randint(-100, 100), "customs": rng.randint(-100, 100)},
+                "completions": {id_: rng.randint(1, 9) for id_ in rng.sample(TEMPLATES, 100)},
+                "active_contracts": [{"template_id": "hunt", "progress": {"kills": rng.randrange(10)}}],
             }
             file.write(msgspec.json.encode(record) + b"\n")
 
@@ -91,8 +91,8 @@ def measure_play(folder, url, players, cycles=25):
     log, entries = folder / "play.log", players * (1 + 2 * cycles)
     questledger("migrate", "--database-url", url).check_returncode()
     asyncio.run(play(url, log, players, cycles))
-    books_s, peak_mb = timed(url, f"Checked {entries:,} entries", "audit", "verify")
-    report(f"Verify of {entries:,} entries of play", entries / books_s, "entries/s", at_least=50_000)
+    seconds, peak_mb = timed(url, f"Checked {entries:,} entries", "audit", "verify")
+    report(f"Verify of {entries:,} entries of play", entries / seconds, "entries/s", at_least=50_000)
     report("  peak memory", peak_mb, "MB")
     seconds, peak_mb = timed(url, f"Checked {entries:,} logged", "audit", "verify", "--log", log)
     report("The same, and against the log", entries / seconds, "entries/s", at_least=50_000)

@@ -7,7 +7,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.limits import EXACT, PAST, UNNUMBERED, Bench
 from tests.support.servers import Server, environment, questledger
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 from standardwebhooks import Webhook
 
-from tests.release.conftest import load, serve
 from tests.release.records import (
     FILES,
     differences,
@@ -18,6 +17,7 @@ from tests.release.records import (
     untagged,
 )
 from tests.support.delivery import Receiver
+from tests.support.release import load, serve
 from tests.support.servers import eventually, questledger
 
 RECORD = recorded("record.json.gz")

@@ -40,9 +40,7 @@ def check(evidence):
     for command in evidence.commands:
         commands[command.player].append(command)
     for player in sorted(commands.keys() | evidence.feed.keys()):
-        case = _PlayerCheck(
-            commands[player], evidence.feed.get(player, []), evidence.holdings.get(player), evidence.packs
-        )
+        case = _PlayerCheck(player, commands[player], evidence)
         findings += [Finding(kind, f"{player}: {detail}") for kind, detail in case.faults()]
     return findings
 
@@ -56,11 +54,13 @@ def stopped_by(stall):
 class _PlayerCheck:
     """One player's evidence. Each check yields (kind, detail)."""
 
-    def __init__(self, commands, feed, holdings, packs):
+    def __init__(self, player, commands, evidence):
         self.commands = {command.id: command for command in commands}
-        self.feed, self.holdings, self.packs = feed, holdings, packs
-        self.entries = {entry.seq: entry for entry in feed}
+        self.feed, self.holdings = evidence.feed.get(player, []), evidence.holdings.get(player)
+        self.packs = evidence.packs
+        self.entries = {entry.seq: entry for entry in self.feed}
         self.terms = {answer.terms.id: answer.terms for each in commands for answer in each.answers if answer.terms}
+        self.terms |= evidence.late_terms
         self.written = defaultdict(list)
         for entry in self.entries.values():
             self.written[entry.command].append(entry)

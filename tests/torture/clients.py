@@ -90,6 +90,17 @@ class Clients:
                 last.items[0].hash if last.items else None,
             )
 
+    async def read_late_terms(self):
+        """Read each contract that was issued by a try that got no answer, although its retry was refused."""
+        for command in self._evidence.commands:
+            if command.kind == "issue" and command.unknown_tries and all(each.refusal for each in command.answers):
+                entries = (each for each in self._evidence.feed.get(command.player, ()) if each.command == command.id)
+                for id_, status in (step for entry in entries for step in entry.steps):
+                    if status == "active" and (
+                        data := await self._read(f"/v1/players/{command.player}/contracts/{id_}")
+                    ):
+                        self._evidence.late_terms[id_] = wire.contract(data).terms()
+
     async def read_packs(self):
         self._evidence.listed_packs = [each["version"] for each in json.loads(await self._read("/v1/pack/versions"))]
 

@@ -86,7 +86,8 @@ class Stall(Struct):
 class Evidence(Struct):
     """`feed` has each player's entries in order of arrival. `packs` maps acknowledged versions to their editions.
 
-    `errors_seen` has the code and detail of each refusal that asked for another try.
+    `errors_seen` has the code and detail of each refusal that asked for another try. `late_terms` has the contracts
+    that the feed shows and no receipt does, as read afterwards: a try with no reply can apply after a refused retry.
     """
 
     commands: list[Command] = []
@@ -96,6 +97,7 @@ class Evidence(Struct):
     listed_packs: list[int] = []
     retries: Counter = field(default_factory=Counter)
     errors_seen: set[tuple[str, str]] = set()
+    late_terms: dict[str, Terms] = {}
     stalls: list[Stall] = []
     unexpected: list[str] = []
     audit_status: int | None = None

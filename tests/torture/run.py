@@ -63,6 +63,7 @@ class _Run:
                 await asyncio.wait_for(asyncio.gather(*players), _PROGRESS_TIMEOUT_S)
                 await self.await_expiry()
                 self.settled = True
+            await clients.read_late_terms()
             ids = iter({command.player for command in self.evidence.commands})
 
             async def read():

@@ -129,7 +129,7 @@ class Stalls:
 
     @contextmanager
     def stop_server(self, *_):
-        """Its requests are sent again to the others, so it continues with commands that have since been applied."""
+        """Its requests are sent again to the others, so it continues with commands that have since been answered."""
         server = self._ready_server()
         os.killpg(server.process.pid, signal.SIGSTOP)
         try:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from tests.support.clusters import sql
 from tests.torture.checker import check
 from tests.torture.cluster import Cluster
+from tests.torture.evidence import Answer, Command, Evidence
 from tests.torture.run import harness, run
 from tests.torture.stalls import StallFault
 
@@ -90,6 +91,22 @@ def test_the_checker_names_a_double_payout_and_a_lost_write_that_audit_verify_ca
     assert re.search(r"^paid twice: \S+ grant \S+ applied at entries", findings, re.MULTILINE)
     assert re.search(r"^lost write: \S+ \S+ \S+ was acknowledged at entry", findings, re.MULTILINE)
     assert evidence.audit_status == 0
+
+
+def test_a_try_with_no_reply_may_apply_after_its_retry_was_refused(tmp_path, database_url):
+    issue = Command("late", "p1", "issue", unknown_tries=1, answers=(Answer("active_contract_exists"),))
+    register = Command("first", "p1", "register", answers=(Answer(),))
+    evidence = Evidence([register, issue])
+    with Cluster(tmp_path, "--database-url", database_url, servers=1, workers=0) as cluster:
+        commands = [
+            {"type": "register", "player_id": "p1", "correlation_id": register.id},
+            {"type": "issue", "player_id": "p1", "correlation_id": issue.id, "template_id": "errand"},
+        ]
+        cluster.servers[0].client.post("/v1/batch", json={"commands": commands}).raise_for_status()
+        run(cluster, 0, evidence=evidence)
+
+    assert (check(evidence), len(evidence.late_terms)) == ([], 1)
+    assert "false refusal" in found_with(evidence, commands=[register, replace(issue, unknown_tries=0)])
 
 
 def test_the_checker_names_a_stall_that_stops_everyone(tmp_path, database_url, monkeypatch):

@@ -29,6 +29,10 @@ class _Contract(Struct, gc=False):
     reward: _Amounts | None = None
     penalty: _Amounts | None = None
 
+    def terms(self):
+        penalty = self.penalty.amounts() if self.penalty else NOTHING
+        return Terms(self.contract_instance_id, self.template_id, self.pack_version, self.reward.amounts(), penalty)
+
 
 class Body(Struct, gc=False):
     """Any receipt, or a problem."""
@@ -47,9 +51,8 @@ class Body(Struct, gc=False):
             moved = plus(moved, transfer.amounts())
         for delta in self.deltas:
             moved = plus(moved, (0, 0, delta.delta_amount))
-        if (it := self.contract) and it.status == "active":
-            penalty = it.penalty.amounts() if it.penalty else NOTHING
-            terms = Terms(it.contract_instance_id, it.template_id, it.pack_version, it.reward.amounts(), penalty)
+        if self.contract and self.contract.status == "active":
+            terms = self.contract.terms()
         return Answer(self.code, self.replayed, self.seq, moved, terms)
 
 
@@ -93,4 +96,4 @@ class _Player(_Amounts, kw_only=True):
     active_contracts: list[_Contract]
 
 
-body, results, page, player = (Decoder(kind).decode for kind in (Body, _Results, _Page, _Player))
+body, results, page, player, contract = (Decoder(kind).decode for kind in (Body, _Results, _Page, _Player, _Contract))

@@ -20,7 +20,7 @@ from questledger.adapters.postgres.embedded import cluster
 from questledger.adapters.postgres.embedded.binaries import client_programs, find_installation, newest_installation
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.entrypoints.cli.main import main
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.servers import free_port, questledger
 
 PACK = "items: {gold: {}}\nfactions: {town: {}}\nboards: {main: {}}\ntemplates: {intro: {}}\n"

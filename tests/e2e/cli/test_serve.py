@@ -4,7 +4,6 @@ import os
 import signal
 import stat
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -117,9 +116,8 @@ def test_a_killed_worker_is_replaced_even_in_an_outage_and_a_taken_port_is_refus
         os.kill(killed, signal.SIGKILL)
         proxy.down = True
         replacement = eventually(lambda: set(server.workers()) - {killed})
-        eventually(lambda: proxy.turned_away)
-        # Longer than the worker's first wait for a connection.
-        time.sleep(2)
+        # The pool makes at most three attempts at once, 0.2 s apart, so these outlast its first wait of 1.5 s.
+        eventually(lambda: proxy.turned_away >= 27)
         proxy.down = False
 
         assert eventually(server.is_ready)

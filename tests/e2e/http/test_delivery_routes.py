@@ -1,15 +1,15 @@
 """The feed and webhooks of real servers."""
 
+import json
 import re
 import sqlite3
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlencode
 
-import httpx
 import psycopg
 import pytest
 
@@ -127,7 +127,7 @@ def test_bad_requests_are_refused_by_name(server, request_line, body, code):
 
 def test_a_killed_worker_loses_nothing_and_a_stopping_one_ends_its_long_polls(tmp_path, database_url):
     players = [f"p{n}" for n in range(10)]
-    with Receiver() as receiver, ThreadPoolExecutor() as threads:
+    with Receiver() as receiver:
         receiver.answer = lambda entry: (
             200 if entry["seq"] < 2 or receiver.released.is_set() else receiver.hang(0) + 300
         )
@@ -144,14 +144,15 @@ def test_a_killed_worker_loses_nothing_and_a_stopping_one_ends_its_long_polls(tm
         with serve(tmp_path, "--database-url", database_url) as second:
             eventually(lambda: second.client.get("/v1/webhooks").json()["items"][0]["lag_entries"] == 0)
             query = {"cursor": second.client.get("/v1/feed?start=now").json()["next_cursor"], "wait": 60}
-            options = {"headers": AUTH, "timeout": 90, "verify": False, "trust_env": False}
-            poll = threads.submit(httpx.get, f"{second.url}/v1/feed", params=query, **options)
-            time.sleep(0.4)
-            assert not poll.done()
+            poll = HTTPConnection("127.0.0.1", second.port, timeout=30)
+            poll.request("GET", f"/v1/feed?{urlencode(query)}", headers=AUTH)
+            # A poll that was sent later has been answered, so the server has the first.
+            assert second.client.get("/v1/feed", params=query | {"wait": 0.1}).json()["items"] == []
 
     assert {player: list(dict.fromkeys(seqs)) for player, seqs in receiver.accepted.items()} == {
         player: [1, 2, 3] for player in players
     }
-    assert poll.result().json() == {"items": [], "next_cursor": query["cursor"], "has_more": False}
+    with closing(poll):
+        assert json.load(poll.getresponse()) == {"items": [], "next_cursor": query["cursor"], "has_more": False}
     with psycopg.connect(database_url) as connection:
         assert connection.execute("SELECT held_until <= now() FROM webhook").fetchall() == [(True,)]

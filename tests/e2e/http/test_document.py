@@ -6,7 +6,7 @@ import pytest
 
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.schemathesis_run import LAST, configuration, fuzz, populate, serve
 
 

@@ -122,12 +122,11 @@ async def test_a_flood_of_bad_keys_and_tokens_shares_one_read(world):
 
 
 async def test_bad_keys_one_after_another_are_slowed_to_ten_reads_a_second(world):
-    with pytest.raises(TimeoutError):
-        async with asyncio.timeout(0.25):
-            for _ in range(100):
-                await world.key_cache.identify(b"bad")
-    world.key_cache.close()
-    assert world.store.reads <= 4
+    clock = asyncio.get_running_loop().time
+    began, reads = clock(), world.store.reads
+    while world.store.reads < reads + 4:
+        await world.key_cache.identify(b"bad")
+    assert clock() - began >= 0.29
 
 
 async def test_a_process_cut_off_from_the_store_stops_trusting_its_copy(world):

@@ -17,8 +17,7 @@ from questledger.domain.ports.feed import Place
 from questledger.domain.services.delivery import dispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.webhooks import NewWebhook, Replay, Webhooks
-from tests.conftest import new_database
-from tests.support.clusters import Postgres, sql
+from tests.support.clusters import Postgres, new_database, sql
 from tests.support.delivery import PACK, counted, create, drain, one_in_each, sending, shows, until, write
 from tests.support.wired_ledger import code_of, open_stack
 

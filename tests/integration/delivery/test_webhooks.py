@@ -156,14 +156,17 @@ async def test_gone_disables_a_webhook_until_it_is_resumed(stack, receiver):
     webhook = await create(stack, receiver, retry_seconds=())
     await write(stack, ["p1"], grants=1)
     await shows(stack, webhook, disabled=True, lag_entries=2, dead=0)
-    await asyncio.sleep(0.1)
+    with Receiver() as other:
+        await create(stack, other)
+        await write(stack, ["p2"])
+        await until(other.count)
     assert len(receiver.requests) == 1
 
     receiver.answer = lambda entry: 200
     await stack.webhooks.resume(webhook.id, "test")
 
     await shows(stack, webhook, disabled=False, lag_entries=0)
-    assert receiver.accepted == {"p1": [1, 2]}
+    assert receiver.accepted == {"p1": [1, 2], "p2": [1]}
 
 
 async def test_a_receiver_that_is_down_is_not_sent_the_whole_backlog(in_memory, receiver):

@@ -15,7 +15,8 @@ from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.simulation.report import report_of
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import history
-from tests.benchmarks.harness import scalar
+from tests.support.clusters import sql
+from tests.support.delivery import until
 from tests.support.servers import Server
 
 SAMPLE = read_pack(SAMPLE_PACK)
@@ -49,8 +50,7 @@ async def test_the_seed_alone_decides_the_result():
 @pytest.mark.anyio
 async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on():
     running = asyncio.create_task(Forecaster(ResourceLimits(cores=1, seconds=1)).run(study_of(parse_pack(ENDLESS))))
-    await asyncio.sleep(0.5)
-    assert len(workers()) == 1
+    assert len(await until(workers)) == 1
     with pytest.raises(Refused, match="takes more than 1 s"):
         await running
     with pytest.raises(Refused, match="MiB of results"):
@@ -60,7 +60,7 @@ async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on()
 
 def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, database_url):
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker") as server:
-        secret, client = scalar(database_url, "SELECT secret FROM realm"), server.client
+        secret, client = sql(database_url, "SELECT secret FROM realm"), server.client
         profile = parse_pack(PLAYER).profile
         steps = history(study_of(SAMPLE, profile, days=3), "p1", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
         # A server settles as part of every command and read, so it has no route for that alone.

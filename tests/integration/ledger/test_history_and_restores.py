@@ -21,7 +21,7 @@ from questledger.domain.players.commands import (
 )
 from questledger.domain.ports.ledger import JournalStore, PlayerStore
 from questledger.domain.services.packs.pauses import Pauses
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 from tests.support.wired_ledger import PACK, code_of, codes, open_stack
 
 pytestmark = pytest.mark.anyio

@@ -26,7 +26,7 @@ from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.publication import WorldSet
 from questledger.domain.refusals import Refused
 from questledger.domain.services.forecasts.repository import ContextRepository
-from tests.conftest import new_database
+from tests.support.clusters import new_database
 
 pytestmark = pytest.mark.anyio
 

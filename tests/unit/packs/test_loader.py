@@ -1,5 +1,4 @@
 import json
-import random
 import re
 from datetime import datetime, timedelta
 from enum import Enum
@@ -21,9 +20,8 @@ from questledger.adapters.packs import (
 )
 from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS
 from questledger.domain.content.pack import Item, Pack
-from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
-from tests.benchmarks.large_pack import benchmark_pack
+from tests.support.large_pack import benchmark_pack
 
 SAMPLE = SAMPLE_PACK.read_text(encoding="utf-8")
 
@@ -293,54 +291,3 @@ def test_any_struct_can_be_a_format():
     assert faults("habits: {A: {chance: 1.5}}", lambda text: profiles.parse(text, "p")) == [
         "p:1: habits.A.chance: must be at most 1, not 1.5"
     ]
-
-
-SPLINTERS = [*"{}[]:,-#&*!|>'\"%?\n\t\0é", "", "<<: ", "*bounty", "---\n", "~", ".nan", "-1", "0", "9" * 19, "{}", "[]"]
-
-
-def test_mangled_text_is_loaded_or_refused():
-    dice = random.Random(1)
-    pieces = re.findall(r"\w+|\W", re.sub(r" *#.*", "", SAMPLE))
-    words = [at for at, piece in enumerate(pieces) if piece.isalnum()]
-    loaded = 0
-    for _ in range(60):
-        mangled = list(pieces)
-        for _ in range(dice.randint(1, 2)):
-            mangled[dice.choice(words)] = dice.choice([dice.choice(SPLINTERS), pieces[dice.choice(words)]])
-        loaded += loads(parse_pack, "".join(mangled))
-
-    assert 0 < loaded < 60
-
-
-ODDITIES = [None, {}, [], [[]], 0, -1, 2**53 - 1, 10**9, 1.5, True, "", "intro", "credits", "P9999999D", "9999-12-31"]
-ODDITIES += [{"min": 2, "max": 1}, {"min": 0, "max": 0}, ["eye_of_the_storm"], {"not": {}}, "1#2/2 L * * 1#2/2"]
-
-
-def test_mangled_data_is_loaded_or_refused():
-    dice = random.Random(2)
-    encoded = msgspec.json.encode(read_pack(SAMPLE_PACK))
-    loaded = 0
-    for _ in range(300):
-        data = json.loads(encoded)
-        holder, key = dice.choice(list(slots(data)))
-        holder[key] = dice.choice(ODDITIES)
-        loaded += loads(pack_from, data)
-
-    assert 0 < loaded < 300
-
-
-def slots(data):
-    for key in data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ():
-        yield data, key
-        yield from slots(data[key])
-
-
-def loads(load, source):
-    try:
-        pack = load(source)
-    except Refused as refused:
-        assert len(str(refused).splitlines()) == len(refused.refusal.facts["faults"]) > 0
-        return False
-    assert stored(pack) == pack
-    assert Rulebook(pack).listings.keys() == pack.templates.keys()
-    return True

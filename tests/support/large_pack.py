@@ -1,10 +1,4 @@
-"""A realistic pack of any size. Run this module to time `read_pack` on 5,000 templates."""
-
-import tempfile
-import time
-from pathlib import Path
-
-from questledger.adapters.packs import read_pack
+"""A realistic pack of any size."""
 
 FACTIONS = 12
 MATERIALS = 200
@@ -121,12 +115,3 @@ def _reward(n):
       reputation: {{faction_{n % FACTIONS}: {1 + n % 9}}}
       tables: [loot_{n % TABLES}]
 """
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "pack.yaml")
-        file.write_text(benchmark_pack(5000))
-        started = time.perf_counter()
-        pack = read_pack(file)
-        print(f"{len(pack.templates)} templates, {file.stat().st_size:,} bytes: {time.perf_counter() - started:.2f} s")
