@@ -1,6 +1,7 @@
 """Reads a tree as any struct, guided by its annotations, and records every value that does not fit."""
 
 from collections.abc import Callable
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
@@ -135,8 +136,10 @@ class StructDecoder:
         return _TypeReader(dict, "a mapping", read)
 
     def _struct(self, struct: type[msgspec.Struct]) -> _TypeReader:
-        fields: dict[str, tuple[str, Read]] = {}
         declared = msgspec.structs.fields(struct)
+        fields = {field.encode_name: field for field in declared}
+        # Made on first use, because a struct may hold itself, and a small file uses few fields.
+        reader_of = cache(lambda written: self._reader(fields[written].type))
         required = [(field.name, field.encode_name) for field in declared if field.required]
         suggester = Suggester(fields)
 
@@ -144,8 +147,8 @@ class StructDecoder:
             values = {}
             for written, entry in node.value.items():
                 if field := fields.get(written):
-                    if (value := field[1](entry, (*at, written))) is not NOTHING:
-                        values[field[0]] = value
+                    if (value := reader_of(written)(entry, (*at, written))) is not NOTHING:
+                        values[field.name] = value
                     continue
                 hint = suggester.hint(written) or f"; the fields here are {', '.join(fields)}"
                 self._fault(entry, (*at, written), f"unknown field '{safe_text(written)}'{hint}")
@@ -162,9 +165,7 @@ class StructDecoder:
                 return self._fault(node, at, str(error))
 
         expected = "{" + ", ".join(field.encode_name for field in declared) + "}" if len(declared) < 3 else "a mapping"
-        # Registered before its fields are, because a struct may hold itself.
         self._structs[struct] = shape = _TypeReader(dict, expected, read)
-        fields.update({field.encode_name: (field.name, self._reader(field.type)) for field in declared})
         return shape
 
     def _read_anything(self, node: Node, at: FieldPath) -> Any:
