@@ -1,8 +1,11 @@
 """Pack versions."""
 
+from datetime import datetime
+
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.packs import PackVersion, Pause
@@ -43,12 +46,20 @@ class MemoryPackStore:
     async def pauses(self) -> list[Pause]:
         return [pause for _, pause in sorted(self._tables.pauses.items())]
 
-    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
-        if (template_id in self._tables.pauses) == (pause is not None):
+    async def pause_history(self) -> list[PauseSpan]:
+        in_force = (PauseSpan(each.template_id, each.paused_at) for each in self._tables.pauses.values())
+        return [*self._tables.ended_pauses, *in_force]
+
+    async def pause(self, pause: Pause) -> bool:
+        if pause.template_id in self._tables.pauses:
             return False
-        if pause:
-            self._tables.pauses[template_id] = pause
-        else:
-            del self._tables.pauses[template_id]
+        self._tables.pauses[pause.template_id] = pause
+        self._tables.revision += 1
+        return True
+
+    async def resume(self, template_id: ContentId, now: datetime) -> bool:
+        if (pause := self._tables.pauses.pop(template_id, None)) is None:
+            return False
+        self._tables.ended_pauses.append(PauseSpan(template_id, pause.paused_at, now))
         self._tables.revision += 1
         return True

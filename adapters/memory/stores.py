@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from questledger.adapters.memory.tables import Tables
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import DUE_ON_RESUMPTION, Contract, Status
 from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, deltas_in, outcome_in
@@ -78,9 +78,21 @@ class MemoryContractInstanceStore(_Store):
         held = rows.contracts if (rows := self._players.get(player)) else {}
         return {number: held[number].contract.template_id for number in numbers if number in held}
 
-    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
+    async def overdue_players(
+        self, now: datetime, limit: int, skipped: Collection[int] = (), paused: Collection[ContentId] = ()
+    ) -> list[str]:
+        def is_due(contract: Contract) -> bool:
+            due_at = contract.due_at()
+            return bool(due_at and due_at <= now) and not (
+                due_at == DUE_ON_RESUMPTION and contract.template_id in paused
+            )
+
         players = (rows.head.player for key, rows in self._players.items() if key not in skipped)
-        return list(islice((each.player_id for each in players if each.due_at and each.due_at <= now), limit))
+        return list(
+            islice(
+                (each.player_id for each in players if each.due_at and any(map(is_due, each.contracts.values()))), limit
+            )
+        )
 
     def clear(self, player: int, number: int) -> None:
         """A test fixture: drop a contract, if it is there, and free its slot. The journal still tells of it."""

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.commit import ContractRow, HashedEntry
@@ -34,6 +35,7 @@ class Tables:
         self.players: dict[int, PlayerRows] = {}
         self.packs: list[tuple[PackVersion, Pack, Renames]] = []
         self.pauses: dict[ContentId, Pause] = {}
+        self.ended_pauses: list[PauseSpan] = []
         self.revision = 0
         self.test_now: datetime | None = None
         # Whose entry is at each position of the feed, from 1. A position that its player's rows lack is a gap.

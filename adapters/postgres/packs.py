@@ -1,6 +1,6 @@
 """Pack versions."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Lineage, Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.packs import PackVersion, Pause
@@ -57,9 +58,16 @@ class PostgresPackStore:
         rows = await self._database.fetch_unprepared(_SQL["pauses"])
         return [Pause(template_id, paused_at.astimezone(UTC), *rest) for template_id, paused_at, *rest in rows]
 
-    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
-        params = msgspec.structs.astuple(pause) if pause else (template_id, None, None, None)
-        ((changed,),) = await self._database.fetch(_SQL["pause"], params)
+    async def pause_history(self) -> list[PauseSpan]:
+        rows = await self._database.fetch_unprepared(_SQL["pause_history"])
+        return [PauseSpan(id_, since.astimezone(UTC), until and until.astimezone(UTC)) for id_, since, until, _ in rows]
+
+    async def pause(self, pause: Pause) -> bool:
+        ((changed,),) = await self._database.fetch(_SQL["pause"], msgspec.structs.astuple(pause))
+        return bool(changed)
+
+    async def resume(self, template_id: ContentId, now: datetime) -> bool:
+        ((changed,),) = await self._database.fetch(_SQL["resume"], (template_id, now))
         return bool(changed)
 
 

@@ -13,7 +13,7 @@ from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.serializers import JOURNAL
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import DUE_ON_RESUMPTION, Contract, Status
 from questledger.domain.players.journal import Entry, contract_in
 from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, deltas_in, outcome_in
 from questledger.domain.ports.ledger import PAGE_BYTES, PLAYER_UNREADABLE, Lookup
@@ -66,8 +66,18 @@ class PostgresContractInstanceStore(_Store):
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
         return dict(await self._rows("templates", player, numbers=literal(list(numbers))))
 
-    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
-        rows = await self._rows_among("overdue_players", None, now=now, limit=limit, skipped=literal(list(skipped)))
+    async def overdue_players(
+        self, now: datetime, limit: int, skipped: Collection[int] = (), paused: Collection[ContentId] = ()
+    ) -> list[str]:
+        rows = await self._rows_among(
+            "overdue_players",
+            None,
+            now=now,
+            limit=limit,
+            skipped=literal(list(skipped)),
+            held=DUE_ON_RESUMPTION,
+            paused=list(paused),
+        )
         return [player_id for (player_id,) in rows]
 
 

@@ -91,6 +91,9 @@ def _change(change: changes.Change) -> str:
             | changes.FreezeChanged()
             | changes.HistoryImported()
             | changes.KeyUsed()
+            | changes.StepLogged()
+            | changes.FractionsCarried()
+            | changes.PayoutHeld()
             | IdsRenamed()
         ):
             return ""

@@ -12,6 +12,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players import changes
 from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.commands import name_of
+from questledger.domain.players.contract import HELD_BY_FREEZE
 from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME, IdsRenamed
@@ -35,6 +36,7 @@ _EFFECTS = {
     "not_the_best": "did not beat the best of {}",
     "before_issue": "happened before {} was issued",
     "after_expiry": "happened after {} expired",
+    "already_finished": "was not needed by {}, which is finished",
     "in_the_future": "is dated in the future, so did not count for {}",
 }
 _CAUSES = {
@@ -146,14 +148,19 @@ class _Formatter:
                 yield self._about(contract.number, f"was issued on pack version {contract.pack_version}{until}")
             case changes.ContractEnded(contract):
                 yield self._about(contract.number, f"ended as {contract.status}")
+            case changes.PayoutHeld(number, held_by):
+                end = "the player is unfrozen" if held_by == HELD_BY_FREEZE else "its pause ends"
+                yield self._about(number, f"is finished, and is paid when {end}")
             case changes.ContractAmended():
                 yield from self._amendment(change)
-            case changes.ContractReversed(contract, shortfall, ranks):
+            case changes.ContractReversed(contract, shortfall, ranks, ranks_repaid):
                 yield self._about(contract.number, "was reversed")
                 if listed := _listed(shortfall):
                     yield self._about(contract.number, "left a shortfall of ", listed)
                 for rank in ranks:
                     yield TimelineLine(("The reward of the rank ", RankRef(*rank), " can be earned again"))
+                for rank in ranks_repaid:
+                    yield TimelineLine(("The reward of the rank ", RankRef(*rank), " was given back"))
             case changes.EventRecorded():
                 yield from self._event(change)
             case changes.TableRolled(source, table_id, pity, _, by_pity):
@@ -176,6 +183,8 @@ class _Formatter:
                     if each.section != "caps":
                         noun = each.section.removesuffix("s").replace("_", " ")
                         yield TimelineLine((f"The {noun} {each.old} is now {each.new}",))
+            case changes.StepLogged() | changes.FractionsCarried():
+                pass  # These move nothing that a player sees.
             case changes.KeyUsed():
                 yield TimelineLine(("Nothing changed",))
             case _:
@@ -191,7 +200,7 @@ class _Formatter:
         return TimelineLine(text, self._id(source.contract), amount, asset, is_external, cause, id_)
 
     def _cause(self, source: Source) -> Phrase:
-        if (wording := _CAUSES.get(source.kind)) is None:
+        if source.from_caller or (wording := _CAUSES.get(source.kind)) is None:
             return (f"for {source.kind} {source.id or ''}".rstrip(),)
         id_ = ContentId(str(source.id))
         if source.kind == "spillover":

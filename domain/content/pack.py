@@ -99,7 +99,7 @@ class Rank(Renamable, frozen=True):
 
 
 class Spillover(Content, frozen=True):
-    """Another faction's share of a change. It stops pushing at the standing `limit`."""
+    """Another faction's share of a change. A `limit` above its starting standing is a ceiling; one below, a floor."""
 
     percent: Annotated[int, Meta(ge=-1000, le=1000)]
     limit: Standing | None = None
@@ -160,10 +160,14 @@ class Objective(Renamable, frozen=True):
 
 
 class Window(Content, frozen=True):
-    """Open from `from` up to but not including `until`. A time without an offset is in the pack's time zone."""
+    """Open from `from` up to but not including `until`. A time without an offset is in the pack's time zone.
+
+    When it closes, its unfinished contracts are withdrawn without a penalty, unless `on_close` is `keep`.
+    """
 
     from_: datetime | None = field(name="from", default=None)
     until: datetime | None = None
+    on_close: Literal["withdraw", "keep"] = "withdraw"
     meta: Any = None
 
 

@@ -4,11 +4,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import accumulate
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.domain.content.assets import (
     ASSET_KINDS,
@@ -16,11 +16,13 @@ from questledger.domain.content.assets import (
     AssetKind,
 )
 from questledger.domain.content.pack import Board, Faction, Pack, Template, Window, boards_of, default_board
+from questledger.domain.content.pauses import PauseHistory, PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, TOP, Renames
 from questledger.domain.content.schedule import Schedule
 from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
 from questledger.domain.content.translation import translated_terms
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
+from questledger.domain.content.zones import zone_named
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 UNKNOWN_TEMPLATE = RefusalCode("unknown_template", RefusalKind.MISSING)
@@ -43,7 +45,10 @@ class TermsNotLoaded(Exception):
 
 
 class CompiledTemplate(Struct, frozen=True):
-    """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`."""
+    """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`.
+
+    `closes_at` is when a window closes and withdraws its unfinished contracts.
+    """
 
     id: ContentId
     template: Template
@@ -51,6 +56,7 @@ class CompiledTemplate(Struct, frozen=True):
     terms: Terms
     ranged: bool
     windows: tuple[Window, ...]
+    closes_at: datetime | None
 
 
 class Pool:
@@ -90,7 +96,9 @@ class Rulebook:
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version
         self.paused = frozenset[ContentId]()
-        self.zone = ZoneInfo(pack.timezone)
+        self.pauses = PauseHistory()
+        self.zone = zone_named(pack.timezone)
+        self.days = Schedule("0 0 * * *", self.zone)
         self.default_board = default_board(pack)
         self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
         self.listings = self._list_templates()
@@ -110,10 +118,13 @@ class Rulebook:
             for id_, board in boards_of(pack).items()
         }
 
-    def revised(self, revision: int, paused: Iterable[ContentId]) -> "Rulebook":
-        """The same content, with these templates paused."""
+    def revised(self, revision: int, spans: Iterable[PauseSpan]) -> "Rulebook":
+        """The same content, with these pauses. Those that have ended come in the order in which they did."""
         rules = copy(self)
-        rules.revision, rules.paused = revision, frozenset(self.renames.current("templates", id_) for id_ in paused)
+        rules.pauses = PauseHistory(
+            replace(each, template_id=self.renames.current("templates", each.template_id)) for each in spans
+        )
+        rules.revision, rules.paused = revision, frozenset(rules.pauses.paused_since)
         return rules
 
     def terms(self, version: int, template_id: ContentId) -> Terms:
@@ -179,14 +190,17 @@ class Rulebook:
             board = boards[board_id]
             terms = lowest_terms(self.pack, template, board, tuple(sorted(rivals.get(id_, ()))))
             windows = tuple(self._in_zone(window) for window in (board.available, template.available) if window)
-            listings[id_] = CompiledTemplate(id_, template, board_id, terms, has_ranges(template), windows)
+            ends = [each.until.astimezone(UTC) for each in windows if each.until and each.on_close != "keep"]
+            listings[id_] = CompiledTemplate(
+                id_, template, board_id, terms, has_ranges(template), windows, min(ends, default=None)
+            )
         return listings
 
     def _in_zone(self, window: Window) -> Window:
         def placed(moment: datetime | None) -> datetime | None:
             return moment and (moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
 
-        return Window(from_=placed(window.from_), until=placed(window.until))
+        return Window(from_=placed(window.from_), until=placed(window.until), on_close=window.on_close)
 
 
 def _opens_after(window: Window, moment: datetime) -> bool:

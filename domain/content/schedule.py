@@ -2,6 +2,7 @@
 
 from bisect import bisect_right, insort
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import islice
 from operator import attrgetter
 
 from cronsim import CronSim
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 _REMEMBERED_PERIODS = 4096
 _START = attrgetter("start")
+_DAY = timedelta(days=1)
 
 
 class Period(Struct, frozen=True):
@@ -27,7 +29,11 @@ FOREVER = Period("", datetime.min.replace(tzinfo=UTC), None)
 
 
 class Schedule:
-    """Cuts time into periods by a cron expression in a time zone."""
+    """Cuts time into periods by a cron expression in a time zone.
+
+    A reset in a skipped hour happens when the clocks change. One in a repeated hour happens the first time, or both
+    times if the expression names every hour.
+    """
 
     def __init__(self, cron: str | None, zone: tzinfo) -> None:
         self._cron = cron
@@ -53,14 +59,27 @@ class Schedule:
         return period
 
     def _find(self, cron: str, now: datetime) -> Period:
-        # Both ends come from one forward walk, so periods meet exactly, even in a repeated or skipped hour.
-        earlier = next(CronSim(cron, (now - timedelta(hours=2)).astimezone(self._zone), reverse=True), None)
-        start = earlier.astimezone(UTC) if earlier else FOREVER.start
-        for reset in CronSim(cron, earlier or now.astimezone(self._zone)):
-            if (moment := reset.astimezone(UTC)) > now:
-                return Period(_label(start), start, moment)
-            start = moment
-        return Period(_label(start), start, None)
+        # The expression is walked in wall-clock time, over every reading that this moment has near a clock change.
+        offsets = [(now + step).astimezone(self._zone).utcoffset() or timedelta(0) for step in (-_DAY, _DAY)]
+        low, high = (now.astimezone(UTC).replace(tzinfo=None) + offset for offset in sorted(offsets))
+        readings = list(islice(CronSim(cron, low.replace(microsecond=1), reverse=True), 1))
+        forward = CronSim(cron, low)
+        for reading in forward:
+            readings.append(reading)
+            if reading > high:
+                break
+        folds = (0, 1) if len(forward.hours) == 24 else (0,)
+        resets = [self._moment(reading, fold) for reading in readings for fold in folds]
+        start = max((each for each in resets if each <= now), default=FOREVER.start)
+        return Period(_label(start), start, min((each for each in resets if each > now), default=None))
+
+    def _moment(self, reading: datetime, fold: int) -> datetime:
+        """When the clocks show this reading, or the first one after it that they do not skip."""
+        while True:
+            moment = reading.replace(tzinfo=self._zone, fold=fold).astimezone(UTC)
+            if moment.astimezone(self._zone).replace(tzinfo=None) == reading:
+                return moment
+            reading += timedelta(minutes=1)
 
 
 def _label(start: datetime) -> str:

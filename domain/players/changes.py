@@ -11,10 +11,11 @@ from questledger.domain.content.assets import (
 )
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import Contract, Status, Step
 from questledger.domain.players.ids import ordinal_of
-from questledger.domain.players.player import DailyCount, Draw, ImportMarker, PeriodCount, PityState, Player
+from questledger.domain.players.player import DailyCount, Excess, Fractions, ImportMarker, PityState, Player, RankPayout
 from questledger.domain.players.renaming import IdsRenamed
+from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
 
 PENALTY_SOURCES = {
     Status.ABANDONED: "contract_abandonment",
@@ -25,11 +26,15 @@ SET_SOURCE = "set"
 
 
 class Source(PositionalStruct, frozen=True, gc=False):
-    """Why a number moved. `contract` is the number of the contract that caused it, if one did."""
+    """Why a number moved. `contract` is the number of the contract that caused it, if one did.
+
+    A `kind` that is `from_caller` is only a label, even if it is spelled like one of the ledger's own.
+    """
 
     kind: str
     contract: int = 0
     id: str | None = None
+    from_caller: bool = False
 
 
 class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
@@ -43,6 +48,9 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
         player.issued = ordinal_of(contract.number)
         if due_at := contract.due_at():
             player.due_at = min(due_at, player.due_at or due_at)
+        draw = player.draws.get(contract.board_id)
+        if draw and draw.latest and draw.until and draw.latest < contract.issued_at < draw.until:
+            player.draws = {**player.draws, contract.board_id: replace(draw, latest=contract.issued_at)}
 
 
 class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
@@ -56,17 +64,48 @@ class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
         player.contracts = {**player.contracts, self.number: contract}
 
 
+class StepLogged(PositionalStruct, frozen=True, gc=False, tag=18):
+    """A contract logged an event, so that one which occurred earlier and arrives later can be put before it."""
+
+    number: int
+    step: Step
+    progress_before_steps: tuple[int, ...]
+    drops_oldest: bool = False
+
+    def apply(self, player: Player) -> None:
+        contract = player.contracts[self.number]
+        steps = contract.steps_with(self.step)[self.drops_oldest :]
+        contract = replace(contract, steps=steps, progress_before_steps=self.progress_before_steps)
+        player.contracts = {**player.contracts, self.number: contract}
+
+
+class PayoutHeld(PositionalStruct, frozen=True, gc=False, tag=20):
+    """A finished contract met its gate, and is paid when the pause with this number, or the freeze, ends."""
+
+    number: int
+    held_by: int
+
+    def apply(self, player: Player) -> None:
+        contract = replace(player.contracts[self.number], held_by=self.held_by)
+        player.contracts = {**player.contracts, self.number: contract}
+        player.due_at = _next_due(player)
+
+
 class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
-    """A contract ended. A completed one carries the snapshot of what it granted."""
+    """A contract ended. A completed one carries the snapshot of what it granted.
+
+    Completions of format 1 are not `counted_by_time`: each replaces the count of the period before.
+    """
 
     contract: Contract
     granted: Grants | None = None
+    counted_by_time: bool = False
 
     def apply(self, player: Player) -> None:
         contract = self.contract
         player.contracts = player.contracts.copy()
         del player.contracts[contract.number]
-        if contract.expires_at and contract.due_at() == player.due_at:
+        if player.due_at and contract.due_at() == player.due_at:
             player.due_at = _next_due(player)
         if contract.status is Status.COMPLETED and contract.ended_at:
             self._count(player, contract.ended_at)
@@ -78,18 +117,30 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
         if cooldown := contract.cooldown:
             running = {other: until for other, until in player.cooldowns.items() if until > now}
             player.cooldowns = {**running, id_: now + cooldown}
+            if self.counted_by_time:
+                periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
+                player.cooldown_periods = {**player.cooldown_periods, id_: periods}
         if period:
-            since, latest, count = datetime.fromisoformat(period), contract.issued_at, 1
-            if (counted := player.period_completions.get(id_)) and counted.since <= now:
-                if latest < counted.since:
-                    return  # A late completion from an earlier period must not touch the count of this one.
-                if since <= counted.latest:
-                    count += counted.count
-            player.period_completions = {**player.period_completions, id_: PeriodCount(since, latest, count)}
-        elif (draw := player.draws.get(contract.board_id)) and id_ in draw.places:
+            counted = player.period_completions.get(id_)
+            one = PeriodCount(datetime.fromisoformat(period), contract.issued_at, 1, contract.period_end)
+            counted = with_count(counted, one) if self.counted_by_time else _counted_in_format_1(counted, one, now)
+            player.period_completions = {**player.period_completions, id_: counted}
+        elif (
+            (draw := player.draws.get(contract.board_id))
+            and id_ in draw.places
+            and not (draw.period and self.counted_by_time)
+        ):
             # No reset will ever redraw this board, so a completion frees its place.
             places = tuple(place for place in draw.places if place != id_)
             player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+def _counted_in_format_1(counted: PeriodCount | None, one: PeriodCount, now: datetime) -> PeriodCount:
+    if counted is None or counted.since > now:
+        return one
+    if one.latest < counted.since:
+        return counted
+    return replace(one, count=counted.count + 1) if one.since <= counted.latest else one
 
 
 class BalancesChanged(PositionalStruct, frozen=True, gc=False, tag=4):
@@ -117,19 +168,37 @@ class BalancesChanged(PositionalStruct, frozen=True, gc=False, tag=4):
 
 
 class StandingChanged(PositionalStruct, frozen=True, gc=False, tag=5):
-    """A standing moved by `applied`, which is what bounds and caps left of `requested`."""
+    """A standing moved by `applied`, which is what bounds and caps left of `requested`.
+
+    `excess`, if it is given, replaces what bounds have cut from the standing.
+    """
 
     source: Source
     faction_id: ContentId
     requested: int
     applied: int
     resulting: int
+    excess: Excess | None = None
 
     def apply(self, player: Player) -> None:
         standing = player.standings.get(self.faction_id, 0) + self.applied
         player.standings = {**player.standings, self.faction_id: standing}
-        if self.source.kind == SET_SOURCE and self.faction_id not in player.set_outright:
+        source = self.source
+        if source.kind == SET_SOURCE and not source.from_caller and self.faction_id not in player.set_outright:
             player.set_outright += (self.faction_id,)
+        if self.excess is not None:
+            every = {**player.excess, self.faction_id: self.excess}
+            player.excess = {id_: each for id_, each in every.items() if each.above or each.below}
+
+
+class FractionsCarried(PositionalStruct, frozen=True, gc=False, tag=19):
+    """Less than a point of reputation was left over, and is kept for the next change."""
+
+    faction_id: ContentId
+    fractions: Fractions
+
+    def apply(self, player: Player) -> None:
+        player.fractions = {**player.fractions, self.faction_id: self.fractions}
 
 
 class TableRolled(PositionalStruct, frozen=True, gc=False, tag=6):
@@ -159,23 +228,28 @@ class RankPaid(PositionalStruct, frozen=True, gc=False, tag=7):
 
 
 class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
-    """A board's offers were fixed for the period, or rerolled."""
+    """A board's offers were fixed for the period, or rerolled. A reroll keeps its `receipt`, for replays."""
 
     board_id: ContentId
     draw: Draw
+    receipt: bytes = b""
 
     def apply(self, player: Player) -> None:
-        player.draws = {**player.draws, self.board_id: self.draw}
+        draw = with_draw(player.draws.get(self.board_id), self.draw) if self.draw.latest else self.draw
+        player.draws = {**player.draws, self.board_id: draw}
 
 
 class CapConsumed(PositionalStruct, frozen=True, gc=False, tag=9):
-    """Part of a daily reputation cap was used."""
+    """Part of a daily reputation cap was used. The tally's `gains` are added to those before."""
 
     cap: str
     tally: DailyCount
 
     def apply(self, player: Player) -> None:
-        player.capped_gains = {**player.capped_gains, self.cap: self.tally}
+        tally = self.tally
+        if tally.gains and (before := player.capped_gains.get(self.cap)):
+            tally = replace(tally, gains=with_count(before.gains, tally.gains))
+        player.capped_gains = {**player.capped_gains, self.cap: tally}
 
 
 class Effect(PositionalStruct, frozen=True, gc=False):
@@ -215,14 +289,22 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
 
 
 class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
-    """A finished contract was undone, but for `shortfall`. It counts no more, and these ranks can pay again."""
+    """A finished contract was undone, but for `shortfall`. It counts no more, and these ranks can pay again.
+
+    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's.
+    """
 
     contract: Contract
     shortfall: Grants
     ranks: tuple[tuple[ContentId, ContentId], ...] = ()
+    ranks_repaid: tuple[tuple[ContentId, ContentId], ...] = ()
+    rank_payouts: tuple[RankPayout, ...] = ()
 
     def apply(self, player: Player) -> None:
         player.reversals += 1
+        player.rank_payouts = self.rank_payouts
+        for faction_id, rank_id in self.ranks_repaid:
+            player.paid_ranks = {**player.paid_ranks, faction_id: (*player.paid_ranks.get(faction_id, ()), rank_id)}
         for faction_id, rank_id in self.ranks:
             paid = tuple(each for each in player.paid_ranks.get(faction_id, ()) if each != rank_id)
             player.paid_ranks = {**player.paid_ranks, faction_id: paid}
@@ -231,8 +313,10 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
             return
         id_ = contract.template_id
         player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
-        if (counted := player.period_completions.get(id_)) and counted.since <= contract.issued_at <= counted.latest:
-            player.period_completions = {**player.period_completions, id_: replace(counted, count=counted.count - 1)}
+        if counted := player.period_completions.get(id_):
+            player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
+        if contract.cooldown and (periods := player.cooldown_periods.get(id_)):
+            player.cooldown_periods = {**player.cooldown_periods, id_: without_use(periods, contract.ended_at)}
         if contract.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.cooldown:
             player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
 
@@ -270,7 +354,7 @@ class KeyUsed(PositionalStruct, frozen=True, gc=False, tag=15):
 Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
-    | KeyUsed | IdsRenamed
+    | KeyUsed | IdsRenamed | StepLogged | FractionsCarried | PayoutHeld
 )  # fmt: skip
 
 

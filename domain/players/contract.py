@@ -1,12 +1,17 @@
 """A contract instance."""
 
-from datetime import datetime, timedelta
+from bisect import bisect_right
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, PositionalStruct, Terms
 from questledger.domain.content.translation import translated_grants
 from questledger.domain.content.values import ContentId
+
+HELD_BY_FREEZE = -1
+# The `due_at` of a contract that a pause holds. It is always past, so the end of the pause is seen without a write.
+DUE_ON_RESUMPTION = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Status(StrEnum):
@@ -20,11 +25,20 @@ class Status(StrEnum):
     VOIDED = "voided"
 
 
+class Step(PositionalStruct, frozen=True, gc=False):
+    """An event that reached a contract: when it occurred, its amount, and how it relates to each objective."""
+
+    at: datetime
+    amount: int
+    matches: bytes
+
+
 class Contract(PositionalStruct, frozen=True, gc=False):
     """A contract, which takes its terms from its pack version. `progress` runs parallel to their objectives.
 
     `reward` and `targets` are what was rolled, if the template has ranges. `grace` and `cooldown` are here so that a
-    journal can be applied without any pack.
+    journal can be applied without any pack. If the order of its events matters, `steps` has the latest, in order.
+    One that is `held_by` a pause of that number, or by a freeze, has earned its payout and can no longer expire.
     """
 
     number: int
@@ -45,6 +59,10 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     targets: tuple[int, ...] = ()
     grace: timedelta | None = None
     cooldown: timedelta | None = None
+    period_end: datetime | None = None
+    steps: tuple[Step, ...] = ()
+    progress_before_steps: tuple[int, ...] = ()
+    held_by: int | None = None
 
     def terms(self, rules: Rulebook) -> Terms:
         """The terms that it was issued on."""
@@ -55,19 +73,24 @@ class Contract(PositionalStruct, frozen=True, gc=False):
         return terms.rolled(self.reward if is_current else translated_grants(rules.renames, self.reward), self.targets)
 
     def due_at(self) -> datetime | None:
-        """When it expires for good: its deadline, plus the board's grace for late reports."""
+        """When it must be settled: its deadline, plus the board's grace for late reports."""
+        if self.held_by is not None:
+            return None if self.held_by == HELD_BY_FREEZE else DUE_ON_RESUMPTION
         if self.expires_at and self.grace:
             return self.expires_at + self.grace
         return self.expires_at
 
-    def is_ready_to_auto_complete(self, terms: Terms) -> bool:
-        """Whether it completes itself, and has nothing left to do."""
-        if not terms.auto_complete:
-            return False
-        for position, goal in enumerate(terms.goals):  # noqa: SIM110
+    def is_finished(self, terms: Terms) -> bool:
+        """Whether it has objectives, and all are done."""
+        for position, goal in enumerate(terms.goals):
             if self.progress[position] < goal.target:
                 return False
-        return True
+        return bool(terms.goals)
+
+    def steps_with(self, step: Step) -> tuple[Step, ...]:
+        """Its steps and one more, in order of time, and then of arrival."""
+        place = bisect_right(self.steps, step.at, key=lambda each: each.at)
+        return (*self.steps[:place], step, *self.steps[place:])
 
     def lapsed(self, now: datetime) -> bool:
         """Whether its deadline has passed. A lapsed contract takes late reports only, and holds no slot."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.players.changes import KeyUsed
-from questledger.domain.players.commands import Command, Import, Register, Settle, kind_of
+from questledger.domain.players.commands import Command, Import, Issue, Register, Reroll, Settle, kind_of
 from questledger.domain.players.ids import tag_of
 from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
@@ -22,7 +22,9 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     issuing,
     objectives,
     reversal,
+    settlement,
 )
+from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
@@ -33,6 +35,8 @@ IDEMPOTENCY_KEY_REUSED = RefusalCode("idempotency_key_reused", RefusalKind.INVAL
 REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 
 SYSTEM = "system"
+# These change nothing that a gate reads, or must pay nothing.
+_NEVER_PAY = frozenset({Register, Import, Issue, Reroll})
 
 
 @decides(Register, Settle)
@@ -77,6 +81,12 @@ def decide(
             _replay_only(pending, command)
         else:
             RULES[type(command)](pending, command)
+            if (
+                pending.player.contracts
+                and type(command) not in _NEVER_PAY
+                and (pending.changes or type(command) is Settle)
+            ):
+                completion.complete_waiting(pending, normalize_facts(getattr(command, "facts", {})))
     except completion.AlreadyDone as done:
         return Decision(settled, entries, done.entry, True)
     except Refused as refused:
@@ -104,7 +114,7 @@ def decide(
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:
-    """The player after renames and expiries, and the entries that record them. Reads use it without committing."""
+    """The player after renames and what fell due, with the entries for them. Reads use it without committing."""
     entries: tuple[Entry, ...] = ()
     if rules.renames.former and (due := renames_due(player, rules)):
         pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
@@ -113,9 +123,9 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     if player.due_at is None or now < player.due_at:
         return player, entries
     pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
-    pending.cannot_refuse = True
-    completion.expire(pending)
-    return pending.player, (*entries, _system_entry(pending, "expire"))
+    pending.cannot_refuse = pending.is_settling = True
+    kind = "expire" if settlement.settle_contracts(pending) else "settle"
+    return (pending.player, (*entries, _system_entry(pending, kind))) if pending.changes else (player, entries)
 
 
 def _system_entry(pending: PendingEntry, kind: str) -> Entry:

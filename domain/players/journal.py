@@ -15,6 +15,7 @@ from questledger.domain.players.changes import (
     ContractIssued,
     ContractReversed,
     EventRecorded,
+    PayoutHeld,
     ProgressUpdated,
 )
 from questledger.domain.players.contract import Contract
@@ -96,7 +97,7 @@ def contracts_in(entry: Entry) -> set[int]:
     for change in entry.changes:
         if isinstance(change, ContractIssued | ContractEnded | ContractAmended | ContractReversed):
             numbers.add(change.contract.number)
-        elif isinstance(change, ProgressUpdated):
+        elif isinstance(change, ProgressUpdated | PayoutHeld):
             numbers.add(change.number)
         elif isinstance(change, EventRecorded):
             numbers.update(effect.contract for effect in change.effects)

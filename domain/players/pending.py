@@ -25,9 +25,12 @@ class RuleContext:
 
 
 class PendingEntry(RuleContext):
-    """The changes of one entry so far. `player` already reflects them."""
+    """The changes of one entry so far. `player` already reflects them.
 
-    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "past", "tag")
+    While contracts are being settled, `now` is the moment of each step, and `player.changed_at` the present.
+    """
+
+    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "is_settling", "past", "tag")
 
     def __init__(
         self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: IdempotencyHistory, tag: int
@@ -36,8 +39,9 @@ class PendingEntry(RuleContext):
         self.past, self.tag = past, tag
         self.changes: list[Change] = []
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
-        # Time passes whatever the balances are, so an expiry stops at the limit where a command would be refused.
+        # Time passes whatever the balances are, so what it pays stops at the limit where a command would be refused.
         self.cannot_refuse = False
+        self.is_settling = False
 
     def record(self, change: Change) -> None:
         """Make a change."""
@@ -47,7 +51,8 @@ class PendingEntry(RuleContext):
     def fork(self) -> "PendingEntry":
         """A copy to try something in. Drop it, or `adopt` it."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past, self.tag)
-        fork.player.seq = self.player.seq
+        fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
+        fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:

@@ -5,18 +5,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.schedule import Period
-from questledger.domain.content.terms import PositionalStruct
+from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
-
-
-class Draw(PositionalStruct, frozen=True, gc=False):
-    """The templates fixed on a player's board for one period."""
-
-    period: str
-    places: tuple[ContentId, ...] = ()
-    rerolls: int = 0
-    refills: int = 0
+from questledger.domain.players.usage import Draw, PeriodCount, count_in
 
 
 class PityState(PositionalStruct, frozen=True, gc=False):
@@ -27,21 +19,37 @@ class PityState(PositionalStruct, frozen=True, gc=False):
 
 
 class DailyCount(PositionalStruct, frozen=True, gc=False):
-    """A count within one day."""
+    """What was gained under a daily cap. Format 1 has only the `count` of one `day`, and no `gains`."""
 
     day: str
     count: int
+    gains: PeriodCount | None = None
 
 
-class PeriodCount(PositionalStruct, frozen=True, gc=False):
-    """Completions of one template in the period that began at `since`. The last of them was issued at `latest`.
+class Fractions(PositionalStruct, frozen=True, gc=False):
+    """Hundredths of a point of reputation that are carried: of requests, and of gains under diminishing returns."""
 
-    It holds times and not a period's label, so that it still counts after a publish has moved the resets.
-    """
+    requested: int = 0
+    gained: int = 0
 
-    since: datetime
-    latest: datetime
-    count: int
+
+class Excess(PositionalStruct, frozen=True, gc=False):
+    """What the bounds `min` and `max` cut from a standing. It comes back as far as they are widened again."""
+
+    above: int = 0
+    below: int = 0
+    min: int = 0
+    max: int = 0
+
+
+class RankPayout(PositionalStruct, frozen=True, gc=False):
+    """What a rank's reward moved, after the contract that set it off was reversed. `is_paid` if it was left paid."""
+
+    faction_id: ContentId
+    rank_id: ContentId
+    assets: Grants
+    external_items: dict[ContentId, int]
+    is_paid: bool = True
 
 
 class ImportMarker(PositionalStruct, frozen=True, gc=False):
@@ -79,8 +87,12 @@ class Player(Struct, omit_defaults=True, gc=False):
     frozen: bool = False
     reversals: int = 0
     imported: ImportMarker | None = None
+    # The limits read these. `cooldowns` has only the latest end, and is all that format 1 has.
+    cooldown_periods: dict[ContentId, PeriodCount] = {}
+    fractions: dict[ContentId, Fractions] = {}
+    excess: dict[ContentId, Excess] = {}
+    rank_payouts: tuple[RankPayout, ...] = ()
 
-    def completed_in(self, template_id: ContentId, period: Period) -> int:
+    def completed_in(self, template_id: ContentId, period: Period, now: datetime) -> int:
         """How many contracts of a template, issued in this period, were completed."""
-        counted = self.period_completions.get(template_id)
-        return counted.count if counted and period.holds(counted.latest) else 0
+        return count_in(self.period_completions.get(template_id), period, now)

@@ -8,19 +8,16 @@ from msgspec.structs import replace
 
 from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.player import DailyCount, ImportMarker, PeriodCount, Player
+from questledger.domain.players.player import DailyCount, ImportMarker, Player
+from questledger.domain.players.usage import Draw, with_counts
 
 RENAME = "rename"
 
 
-def _both_periods(one: PeriodCount, other: PeriodCount) -> PeriodCount:
-    earlier, later = sorted((one, other), key=lambda each: each.latest)
-    return replace(later, count=later.count + earlier.count) if later.since <= earlier.latest else later
-
-
 def _both_days(one: DailyCount, other: DailyCount) -> DailyCount:
     earlier, later = sorted((one, other), key=lambda each: each.day)
-    return replace(later, count=later.count + earlier.count) if later.day == earlier.day else later
+    gains = with_counts(one.gains, other.gains) if one.gains and other.gains else later.gains
+    return DailyCount(later.day, later.count + (earlier.count if later.day == earlier.day else 0), gains)
 
 
 # For each field of a player that is keyed by content: its section, and how to combine two values. A player has two if
@@ -30,8 +27,11 @@ KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "skill_xp": ("skills", add),
     "standings": ("factions", add),
     "completions": ("templates", add),
-    "period_completions": ("templates", _both_periods),
+    "period_completions": ("templates", with_counts),
     "cooldowns": ("templates", max),
+    "cooldown_periods": ("templates", with_counts),
+    "fractions": ("factions", lambda _, current: current),
+    "excess": ("factions", lambda _, current: current),
     "draws": ("boards", lambda _, current: current),
     "luck": ("reward_tables", lambda old, current: max(current, old, key=lambda each: each.rolls)),
     "paid_ranks": ("factions", add),
@@ -62,6 +62,9 @@ class IdsRenamed(PositionalStruct, frozen=True, gc=False, tag=16):
         def listed(section: str, ids: tuple[ContentId, ...], faction_id: ContentId | None = None) -> Any:
             return tuple(dict.fromkeys(new(section, id_, faction_id) for id_ in ids))
 
+        def drawn(draw: Draw) -> Draw:
+            return replace(draw, places=listed("templates", draw.places), earlier=tuple(map(drawn, draw.earlier)))
+
         for name, (section, combine) in KEYED_FIELDS.items():
             held = dict(getattr(player, name))
             for old, current in self._of(section):
@@ -71,9 +74,7 @@ class IdsRenamed(PositionalStruct, frozen=True, gc=False, tag=16):
             setattr(player, name, held)
         player.paid_ranks = {id_: listed("ranks", paid, id_) for id_, paid in player.paid_ranks.items()}
         player.set_outright = listed("factions", player.set_outright)
-        player.draws = {
-            id_: replace(each, places=listed("templates", each.places)) for id_, each in player.draws.items()
-        }
+        player.draws = {id_: drawn(each) for id_, each in player.draws.items()}
         player.contracts = {
             number: replace(each, template_id=new("templates", each.template_id), board_id=new("boards", each.board_id))
             for number, each in player.contracts.items()

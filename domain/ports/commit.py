@@ -12,6 +12,7 @@ from questledger.domain.players.changes import (
     ContractIssued,
     ContractReversed,
     EventRecorded,
+    PayoutHeld,
     ProgressUpdated,
     StandingChanged,
 )
@@ -29,7 +30,7 @@ class HashedEntry(Struct, frozen=True, gc=False):
 
 
 class ContractRow(Struct, frozen=True, gc=False):
-    """A contract, and the entry that issued, amended or ended it. `seq` is 0 if only its progress has moved."""
+    """A contract, and the entry that issued, amended or ended it. `seq` is 0 if it only progressed or was held."""
 
     seq: int
     contract: Contract
@@ -80,7 +81,9 @@ class Commit(Struct, gc=False):
                 contracts[change.contract.number] = ContractRow(seq, change.contract)
             elif isinstance(change, EventRecorded):
                 self.event_ids[change.event_id] = seq
-            elif isinstance(change, ProgressUpdated) and (contract := player.contracts.get(change.number)):
+            elif isinstance(change, (ProgressUpdated, PayoutHeld)) and (
+                contract := player.contracts.get(change.number)
+            ):
                 before = contracts.get(change.number)
                 contracts[change.number] = ContractRow(before.seq if before else 0, contract)
             elif isinstance(change, ContractReversed):

@@ -135,8 +135,13 @@ class ContractInstanceStore(Protocol):
     async def templates(self, player: int, numbers: Collection[int]) -> dict[int, ContentId]:
         """The template of each of these contracts."""
 
-    async def overdue_players(self, now: datetime, limit: int, skipped: Collection[int] = ()) -> list[str]:
-        """Ids of players with an active contract that is past its deadline and grace, other than these keys."""
+    async def overdue_players(
+        self, now: datetime, limit: int, skipped: Collection[int] = (), paused: Collection[ContentId] = ()
+    ) -> list[str]:
+        """Ids of players with an active contract that is due, other than these keys.
+
+        A contract is due after its deadline and grace. One that a pause held is due unless its template is `paused`.
+        """
 
 
 class ContractOutcomeStore(Protocol):

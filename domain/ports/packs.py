@@ -6,6 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 
@@ -62,5 +63,11 @@ class PackStore(Protocol):
     async def pauses(self) -> list[Pause]:
         """The paused templates, by id."""
 
-    async def set_pause(self, template_id: ContentId, pause: Pause | None) -> bool:
-        """Pause a template, or with None resume it, with the same guarantee as `add`. False if it was so."""
+    async def pause_history(self) -> list[PauseSpan]:
+        """The pauses that have ended, in the order in which they did, and then those in force."""
+
+    async def resume(self, template_id: ContentId, now: datetime) -> bool:
+        """Resume a template, with the same guarantee as `add`. False if it was not paused."""
+
+    async def pause(self, pause: Pause) -> bool:
+        """Pause a template, with the same guarantee as `add`. False if it was so."""

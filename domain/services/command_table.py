@@ -69,7 +69,7 @@ COMMANDS: dict[type[Command], CommandSpec] = {
     commands.Freeze: CommandSpec(receipts.freeze_changed, "Frozen", _SUPPORT, ("POST", "/freeze")),
     commands.Unfreeze: CommandSpec(receipts.freeze_changed, "Unfrozen", _SUPPORT, ("POST", "/unfreeze")),
     commands.Import: CommandSpec(receipts.moved, "Imported", _GAME, ("POST", "/import")),
-    commands.Settle: CommandSpec(receipts.moved),
+    commands.Settle: CommandSpec(receipts.moved, "Finished work was settled"),
 }
 
 

@@ -26,6 +26,7 @@ from questledger.domain.content.profile import (
 )
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Range
+from questledger.domain.content.zones import zone_named
 from questledger.domain.players.rules.gates import in_window
 
 OBJECTIVE_MINUTES = 5
@@ -60,7 +61,7 @@ def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:
     events, facts = dict[ContentId, EventRate](), dict[ContentId, Fact]()
     for pack in packs:
         events, facts = _rates(pack) | events, _facts(pack) | facts
-    zone = ZoneInfo(packs[0].timezone)
+    zone = zone_named(packs[0].timezone)
     start = given.start or _start(packs[0], zone)
     profile = replace(
         given,

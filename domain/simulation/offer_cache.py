@@ -8,9 +8,9 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Ru
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.player import Draw
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw
+from questledger.domain.players.usage import Draw
 from questledger.domain.simulation.player import NEVER
 
 # Nobody reads a long board to its end.

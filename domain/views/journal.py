@@ -17,14 +17,17 @@ from questledger.domain.players.changes import (
     ContractIssued,
     ContractReversed,
     EventRecorded,
+    FractionsCarried,
     FreezeChanged,
     HistoryImported,
     KeyUsed,
     OffersDrawn,
+    PayoutHeld,
     ProgressUpdated,
     RankPaid,
     Source,
     StandingChanged,
+    StepLogged,
     TableRolled,
 )
 from questledger.domain.players.contract import Contract, Status
@@ -257,7 +260,15 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 view.imported_paid_ranks.update(change.paid_ranks)
             case IdsRenamed():
                 view.renames.extend(RenamedId(*astuple(each)) for each in change.renames if each.section != "caps")
-            case ProgressUpdated() | CapConsumed() | FreezeChanged() | KeyUsed():
+            case (
+                ProgressUpdated()
+                | PayoutHeld()
+                | StepLogged()
+                | FractionsCarried()
+                | CapConsumed()
+                | FreezeChanged()
+                | KeyUsed()
+            ):
                 pass
             case _:
                 assert_never(change)

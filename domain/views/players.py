@@ -7,7 +7,7 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
-from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
+from questledger.domain.players.rules.offers import current_draw, listings_in, terms_for, under_way
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
 
@@ -97,7 +97,7 @@ def board_view(
     if draw:
         # Being eligible gets nobody a place on a shared board, so its undrawn templates are not worth listing.
         undrawn = [] if board.board.shared else [each for each in listings if each.id not in places]
-        listings = undrawn if page.start else [*(rules.listings[id_] for id_ in draw.places), *undrawn]
+        listings = undrawn if page.start else [*listings_in(context, board, draw), *undrawn]
     offers, locked = [], []
     for listing in listings:
         lacking = [Unmet("not_active", listing.id, True, False)] if listing.id in running else []

@@ -1,5 +1,8 @@
 """Receipts. Each is read off a journal entry, so a replay gives what the first call gave."""
 
+import zlib
+
+import msgspec
 from msgspec.structs import astuple, replace
 
 from questledger.domain.content.values import ContentId
@@ -64,18 +67,19 @@ class Ended(Receipt, frozen=True, gc=False):
     contract: Instance
 
 
-class Completed(Ended, frozen=True, gc=False):
-    """A completed contract and its payout. `failed` lists the contracts that it excluded."""
-
-    outcome: Outcome
-    failed: list[Instance] = []
-
-
 class Payout(View, frozen=True, gc=False):
     """A contract that completed itself."""
 
     contract: Instance
     outcome: Outcome
+
+
+class Completed(Ended, frozen=True, gc=False):
+    """A completed contract. `failed` has the contracts that it excluded; `payouts`, those whose gate it opened."""
+
+    outcome: Outcome
+    failed: list[Instance] = []
+    payouts: list[Payout] = []
 
 
 class Progressed(Receipt, frozen=True, gc=False):
@@ -181,12 +185,10 @@ def completed(context: RuleContext, command: commands.ContractCommand, decision:
     entry = _receipt_entry(decision)
     assert ending.granted is not None
     outcome = outcome_view(context.player, ending.contract.number, ending.granted, entry.recorded_at)
-    failed = (
-        _endings(context, entry)[1]
-        if entry.kind == commands.kind_of(command) and entry.changes[-1] is not ending
-        else []
-    )
-    return Completed(*fields, instance, outcome, failed)
+    if entry.changes[-1] is ending or entry.kind != commands.kind_of(command):
+        return Completed(*fields, instance, outcome)
+    payouts, failed = _endings(context, entry)
+    return Completed(*fields, instance, outcome, failed, [each for each in payouts if each.outcome.id != outcome.id])
 
 
 def progressed(context: RuleContext, command: commands.Command, decision: Decision) -> Progressed:
@@ -210,21 +212,34 @@ def reported(context: RuleContext, command: commands.Report, decision: Decision)
 
 
 def rerolled(context: RuleContext, command: commands.Reroll, decision: Decision) -> Rerolled:
-    """The receipt of a reroll."""
+    """The receipt of a reroll. An entry of format 1 has not kept its receipt, and gets its draw on today's board."""
     entry = _receipt_entry(decision)
     drawn = entry.changes[-1]
     assert isinstance(drawn, OffersDrawn)
-    player = replace(context.player, draws={drawn.board_id: drawn.draw})
+    if drawn.receipt:
+        return replace(_kept_receipt(drawn.receipt), replayed=decision.replayed)
+    if (board := context.rules.boards.get(context.rules.id_of("boards", drawn.board_id))) is None:
+        return Rerolled(drawn.board_id, [], [], [], 0, None, 0, entry.recorded_at, None, replayed=decision.replayed)
+    player = replace(context.player, draws={board.id: drawn.draw})
     then = RuleContext(player, context.rules, entry.recorded_at, context.secret)
-    board = board_view(then, context.rules.board(drawn.board_id), normalize_facts(command.facts))
-    return Rerolled(*astuple(board), replayed=decision.replayed)
+    return Rerolled(*astuple(board_view(then, board, normalize_facts(command.facts))), replayed=decision.replayed)
+
+
+def keep_receipt(decision: Decision, receipt: Rerolled) -> Rerolled:
+    """Put a reroll's receipt into its entry, before that is stored, and return it as a replay will."""
+    changes = _receipt_entry(decision).changes
+    changes[-1] = replace(changes[-1], receipt=(kept := zlib.compress(msgspec.json.encode(receipt))))
+    return _kept_receipt(kept)
+
+
+def _kept_receipt(kept: bytes) -> Rerolled:
+    return msgspec.json.decode(zlib.decompress(kept), type=Rerolled)
 
 
 def reversed_(context: RuleContext, command: commands.Reverse, decision: Decision) -> Reversal:
     """The receipt of a reversal."""
     entry = _receipt_entry(decision)
-    change = entry.changes[-1]
-    assert isinstance(change, ContractReversed)
+    change = next(each for each in entry.changes if isinstance(each, ContractReversed))
     instance = replace(instance_view(context.rules, context.player, change.contract), reversed_at=entry.recorded_at)
     summary = undone(context.player.key, change)
     return Reversal(*movements(context, decision), instance, summary.shortfall, summary.ranks_unpaid)

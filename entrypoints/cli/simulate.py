@@ -120,15 +120,15 @@ def _store(target: Target, played: "Forecast", scope_ids: list[str]) -> None:
 
 def _trace(study: "ForecastConfig", world: int) -> None:
     from collections import Counter
-    from zoneinfo import ZoneInfo
 
     from questledger.adapters.text.simulation import narrate
     from questledger.domain.content.assets import BALANCE_KINDS
+    from questledger.domain.content.zones import zone_named
     from questledger.domain.simulation.player import Step
     from questledger.domain.simulation.worlds import WorldRunner, identity
 
     assert study.profile.start
-    runner, who, zone = WorldRunner(study), identity(study, world), ZoneInfo(study.pack.timezone)
+    runner, who, zone = WorldRunner(study), identity(study, world), zone_named(study.pack.timezone)
     first = study.profile.start.astimezone(zone).date()
 
     def tell(step: Step) -> None:

@@ -34,6 +34,7 @@ SELECT DISTINCT (SELECT player_id FROM player WHERE (partition, key) = (%(part)s
 FROM (
     SELECT player FROM contract_instance
     WHERE partition = %(part)s AND status = 'active' AND due_at <= %(now)s AND player <> ALL (%(skipped)s::bigint[])
+        AND NOT (due_at = %(held)s AND template_id = ANY (%(paused)s::text[]))
     ORDER BY due_at LIMIT %(limit)s
 ) overdue
 

@@ -13,5 +13,14 @@ SELECT publish_pack(%s::integer, %s, %s, %s, %s, %b, %b)
 -- name: pauses
 SELECT template_id, paused_at, actor, reason FROM pause ORDER BY template_id
 
+-- name: pause_history
+SELECT template_id, paused_at, resumed_at, number FROM ended_pause
+UNION ALL
+SELECT template_id, paused_at, NULL, NULL FROM pause
+ORDER BY number NULLS LAST
+
+-- name: resume
+SELECT resume_template(%s, %s)
+
 -- name: pause
 SELECT set_pause(%s, %s, %s, %s)

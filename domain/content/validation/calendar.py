@@ -1,13 +1,12 @@
 """Checks of the time zone, resets, durations and windows."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
 from questledger.domain.content.pack import Window, default_board
 from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
+from questledger.domain.content.zones import zone_named, zone_names
 
 MAX_DURATION = timedelta(days=3650)
 MAX_CRON_CHARS = 256
@@ -43,19 +42,13 @@ def check_calendar(validator: Validator) -> None:
                 validator.error((*at, "available"), cause, (*at, "board"))
 
 
-@cache
-def _zone_names() -> frozenset[str]:
-    # `localtime` would make periods differ from one server to the next.
-    return frozenset(available_timezones() - {"localtime"})
-
-
 def _zone(validator: Validator) -> tzinfo:
     name = validator.pack.timezone
     if name == "UTC":
         return UTC
-    if name in _zone_names():
-        return ZoneInfo(name)
-    hint = Suggester(_zone_names()).hint(name) or "; use an IANA name such as Europe/Berlin"
+    if name in zone_names():
+        return zone_named(name)
+    hint = Suggester(zone_names()).hint(name) or "; use an IANA name such as Europe/Berlin"
     validator.error(("timezone",), f"unknown time zone '{safe_text(name)}'{hint}")
     return UTC
 

@@ -16,7 +16,7 @@ from questledger.domain.players.changes import SET_SOURCE, Source
 from questledger.domain.players.commands import ChangeReputation, Grant, SetStanding, Spend
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.reputation import INVALID_DELTA, check_delta, shift_to
+from questledger.domain.players.rules.reputation import INVALID_DELTA, check_delta, set_to
 from questledger.domain.players.rules.rewards import pay, take
 from questledger.domain.refusals import INVALID_IDS, INVALID_REQUEST, RefusalCode, RefusalKind
 
@@ -59,7 +59,7 @@ def change_reputation(pending: PendingEntry, command: ChangeReputation) -> None:
     faction_id = pending.rules.faction_id(command.faction_id)
     if not (kind := content_id(command.source_kind)):
         raise INVALID_IDS("The source kind is empty.")
-    source = Source(kind, 0, command.source_id and command.source_id.strip())
+    source = Source(kind, 0, command.source_id and command.source_id.strip(), from_caller=True)
     pay(pending, Grants(reputation={faction_id: check_delta(command.amount)}), source)
 
 
@@ -68,7 +68,7 @@ def set_standing(pending: PendingEntry, command: SetStanding) -> None:
     """Set one standing, and log the difference as a delta."""
     faction_id = pending.rules.faction_id(command.faction_id)
     check_standing(pending.rules, faction_id, command.standing)
-    shift_to(pending, faction_id, command.standing, Source(SET_SOURCE))
+    set_to(pending, faction_id, command.standing, Source(SET_SOURCE))
 
 
 def check_standing(rules: Rulebook, faction_id: ContentId, standing: int) -> None:

@@ -4,17 +4,29 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.terms import PinnedObjective, Terms
-from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, ProgressUpdated, Source
+from questledger.domain.content.assets import nonzero
+from questledger.domain.content.conditions import Bearing, FactGiven, walk
+from questledger.domain.content.terms import Grants, PinnedObjective, Terms
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.gates import Facts, Unmet, check_not_paused, normalize_facts, refusal, unmet
+from questledger.domain.players.rules.gates import (
+    TEMPLATE_PAUSED,
+    Facts,
+    Unmet,
+    check_not_paused,
+    normalize_facts,
+    refusal,
+    unmet,
+)
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.registry import decides
+from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.rewards import pay, take, with_loot
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
@@ -74,44 +86,75 @@ def complete(pending: PendingEntry, command: Complete) -> None:
 @decides(Abandon)
 def abandon(pending: PendingEntry, command: Abandon) -> None:
     """End a contract that the player gives up."""
-    forfeit(pending, active_contract(pending, command, Status.ABANDONED), Status.ABANDONED, pending.now)
+    forfeit(pending, _unless_held(active_contract(pending, command, Status.ABANDONED)), Status.ABANDONED, pending.now)
 
 
 @decides(Fail)
 def fail(pending: PendingEntry, command: Fail) -> None:
     """End a contract that the game reports as failed."""
-    forfeit(pending, active_contract(pending, command, Status.FAILED), Status.FAILED, pending.now)
-
-
-def expire(pending: PendingEntry) -> None:
-    """End every overdue contract, earliest first."""
-    due = [
-        (at, each.number) for each in pending.player.contracts.values() if (at := each.due_at()) and at <= pending.now
-    ]
-    for due_at, number in sorted(due):
-        # One that was finished in time, but held by a pause, has its last chance to pay now.
-        if (contract := pending.player.contracts.get(number)) and not pending.player.frozen:
-            auto_complete(pending, contract, {})
-        if contract := pending.player.contracts.get(number):
-            forfeit(pending, contract, Status.EXPIRED, contract.expires_at or due_at)
+    forfeit(pending, _unless_held(active_contract(pending, command, Status.FAILED)), Status.FAILED, pending.now)
 
 
 def auto_complete(
     pending: PendingEntry, contract: Contract, facts: Facts, *, despite_pause: bool = False
 ) -> str | None:
     """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
-    if not contract.is_ready_to_auto_complete(terms := contract.terms(pending.rules)):
+    terms, is_held = contract.terms(pending.rules), contract.held_by is not None
+    if not ((terms.auto_complete or is_held) and contract.is_finished(terms)):
         return None
+    pause = None if despite_pause else hold_now(pending, contract.template_id)
     attempt = pending.fork()
     try:
-        if not despite_pause:
-            check_not_paused(attempt, contract.template_id)
-        check_completion_gate(attempt, contract, terms, facts)
-        pay_out(attempt, contract, terms)
+        if not is_held:
+            check_completion_gate(attempt, contract, terms, facts)
+        if pause is None:
+            pay_out(attempt, contract, terms)
+        elif contract.held_by in (None, HELD_BY_FREEZE):
+            attempt.record(PayoutHeld(contract.number, pause))
     except Refused as refused:
         return refused.refusal.code
     pending.adopt(attempt)
-    return None
+    return None if pause is None else TEMPLATE_PAUSED.name
+
+
+def complete_waiting(pending: PendingEntry, facts: Facts) -> None:
+    """Pay the finished contracts that waited for their gate, for room in a balance, or for the end of a freeze."""
+    recorded = -1
+    while recorded < len(pending.changes) and not pending.player.frozen:
+        recorded = len(pending.changes)
+        for number, contract in pending.player.contracts.items():
+            # Most commands run this, and few contracts get past these checks.
+            if 0 in contract.progress or not contract.progress or number not in pending.player.contracts:
+                continue
+            terms = pending.rules.terms(contract.pack_version, contract.template_id)
+            if contract.held_by == HELD_BY_FREEZE:
+                pending.cannot_refuse = True
+                auto_complete(pending, contract, facts)
+            elif (
+                terms.auto_complete
+                and contract.is_finished(terms)
+                and contract.held_by is None
+                and gate_is_open(pending, terms, facts)
+            ):
+                auto_complete(pending, contract, facts)
+
+
+def gate_is_open(pending: PendingEntry, terms: Terms, facts: Facts) -> bool:
+    """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
+    if (gate := terms.requires_to_complete) is None:
+        return True
+    return not any(unmet(pending, gate.condition, facts)) and not any(
+        isinstance(part, FactGiven) and bearing is Bearing.BARS and part.id not in facts
+        for part, bearing, _ in walk(gate.condition)
+    )
+
+
+def hold_now(pending: PendingEntry, template_id: ContentId) -> int | None:
+    """The number of the pause that holds a template at the moment being decided, if one does."""
+    rules = pending.rules
+    if pending.is_settling:
+        return rules.pauses.number_at(template_id, pending.now, pending.player.changed_at or pending.now)
+    return rules.pauses.next_number if template_id in rules.paused else None
 
 
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
@@ -133,11 +176,14 @@ def hand_over(pending: PendingEntry, contract: Contract, goal: PinnedObjective, 
 def pay_out(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
     """Complete a contract that has passed its checks: pay it, and fail those that it excludes."""
     source = Source("contract_completion", contract.number)
-    grants = terms.reward if contract.multiplier_percent == 100 else terms.reward.scaled(contract.multiplier_percent)
+    grants = terms.reward
+    if (percent := contract.multiplier_percent) != 100:
+        reputation = {id_: share_of(pending, id_, amount, percent) for id_, amount in grants.reputation.items()}
+        grants = replace(grants.scaled(percent), reputation=reputation)
     if terms.tables:
         grants = with_loot(pending, grants, terms.tables, source)
     granted = pay(pending, grants, source, contract.template_id, terms.external_items)
-    pending.record(ContractEnded(replace(contract, status=Status.COMPLETED, ended_at=pending.now), granted))
+    pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
     for rival in pending.player.contracts.values():
         if (
             rival.template_id in terms.excludes
@@ -147,12 +193,29 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
 
 
 def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at: datetime) -> None:
-    """End a contract unpaid, and charge its penalty, unless a pause or a freeze kept the player from finishing it."""
+    """End a contract unpaid. A finished one returns its hand-ins. Others are fined, unless held or withdrawn."""
     terms = contract.terms(pending.rules)
-    held = pending.player.frozen or contract.template_id in pending.rules.paused
-    spared = held or (
-        contract.lapsed(pending.now) and (contract.expires_without_penalty or contract.is_ready_to_auto_complete(terms))
-    )
-    if terms.penalty and not spared:
+    if contract.is_finished(terms):
+        refund(pending, contract, contract.handed_in(pending.rules))
+    elif terms.penalty and not (
+        pending.player.frozen
+        or hold_now(pending, contract.template_id) is not None
+        or (contract.expires_without_penalty and contract.lapsed(pending.now))
+    ):
         pay(pending, terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
-    pending.record(ContractEnded(replace(contract, status=status, ended_at=ended_at)))
+    pending.record(ContractEnded(_ended(contract, status, ended_at)))
+
+
+def refund(pending: PendingEntry, contract: Contract, items: dict[ContentId, int]) -> None:
+    """Return items that were handed in."""
+    pay(pending, Grants(nonzero(items)), Source("refund", contract.number))
+
+
+def _unless_held(contract: Contract) -> Contract:
+    if contract.held_by is not None:
+        raise TEMPLATE_PAUSED(f"The contract is finished, and is paid when the pause of {contract.template_id!r} ends.")
+    return contract
+
+
+def _ended(contract: Contract, status: Status, ended_at: datetime) -> Contract:
+    return replace(contract, status=status, ended_at=ended_at, steps=())

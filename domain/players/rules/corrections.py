@@ -10,7 +10,6 @@ from questledger.domain.content.assets import (
     AssetKind,
     added,
     negated,
-    nonzero,
 )
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
@@ -19,7 +18,7 @@ from questledger.domain.players.commands import Correct, ForceComplete, Freeze, 
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
-from questledger.domain.players.rules.completion import active_contract, auto_complete, pay_out
+from questledger.domain.players.rules.completion import active_contract, auto_complete, pay_out, refund
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.registry import decides
@@ -65,8 +64,7 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     if command.current > goal.target:
         raise INVALID_REQUEST(f"The objective {goal.id!r} goes up to {goal.target}, not {command.current}.")
     progress = (command.current if each is goal else done for each, done in zip(goals, contract.progress, strict=True))
-    _amend(pending, contract, amended := replace(contract, progress=tuple(progress)))
-    auto_complete(pending, amended, {})
+    auto_complete(pending, _amend(pending, contract, replace(contract, progress=tuple(progress))), {})
 
 
 @decides(ForceComplete)
@@ -80,7 +78,7 @@ def force_complete(pending: PendingEntry, command: ForceComplete) -> None:
 def void(pending: PendingEntry, command: Void) -> None:
     """End a contract as if it had not been issued."""
     contract = active_contract(pending, command, Status.VOIDED)
-    _refund(pending, contract, contract.handed_in(pending.rules))
+    refund(pending, contract, contract.handed_in(pending.rules))
     pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
 
 
@@ -89,9 +87,8 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     """Give a contract the terms that the pack in force would have issued it on."""
     contract = old = active_contract(pending, command)
     if old.pack_version != pending.rules.version:
-        contract = _on_current_terms(pending, old)
-        _amend(pending, old, contract)
-        _refund(pending, old, added(old.handed_in(pending.rules), negated(contract.handed_in(pending.rules))))
+        contract = _amend(pending, old, _on_current_terms(pending, old))
+        refund(pending, old, added(old.handed_in(pending.rules), negated(contract.handed_in(pending.rules))))
     elif command.idempotency_key:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)
@@ -99,9 +96,12 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     auto_complete(pending, contract, {}, despite_pause=contract is not old)
 
 
-def _amend(pending: PendingEntry, old: Contract, new: Contract) -> None:
-    objectives = {goal.id: goal.target for goal in new.terms(pending.rules).goals}
-    pending.record(ContractAmended(new, old.pack_version, old.progress, objectives))
+def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
+    terms = new.terms(pending.rules)
+    if new is not old:
+        new = replace(new, steps=(), held_by=new.held_by if new.is_finished(terms) else None)
+    pending.record(ContractAmended(new, old.pack_version, old.progress, {goal.id: goal.target for goal in terms.goals}))
+    return new
 
 
 def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
@@ -125,10 +125,6 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
         expires_without_penalty=lasting.expires_without_penalty,
         multiplier_percent=min(max(percent, allowed.min), allowed.max) if allowed and percent != 100 else 100,
     )
-
-
-def _refund(pending: PendingEntry, contract: Contract, items: dict[ContentId, int]) -> None:
-    pay(pending, Grants(nonzero(items)), Source("refund", contract.number))
 
 
 def _correctable_id(context: RuleContext, kind: AssetKind, named: str) -> ContentId:

@@ -24,6 +24,7 @@ from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.players.usage import cooldown_end
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 REQUIREMENTS_UNMET = RefusalCode("requirements_unmet", RefusalKind.CONFLICT)
@@ -68,9 +69,10 @@ def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: F
         yield Unmet("max_completions", id_, count, Bounds(max=template.max_completions - 1))
     if template.max_per_period:
         period = context.rules.boards[listing.board_id].schedule.period_at(now)
-        if (count := player.completed_in(id_, period)) >= template.max_per_period:
+        if (count := player.completed_in(id_, period, now)) >= template.max_per_period:
             yield Unmet("max_per_period", id_, count, Bounds(max=template.max_per_period - 1))
-    if (ready_at := player.cooldowns.get(id_)) and now < ready_at:
+    cooldowns = player.cooldown_periods.get(id_)
+    if (ready_at := cooldown_end(cooldowns, now) if cooldowns else player.cooldowns.get(id_)) and now < ready_at:
         yield Unmet("cooldown", id_, now, ready_at)
     if template.requires:
         yield from unmet(context, template.requires.condition, facts)

@@ -25,7 +25,7 @@ from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET, unmet_req
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS, free_slot, new_contract
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.reputation import ranks_reached, shift_to
+from questledger.domain.players.rules.reputation import ranks_reached, set_to
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 
 PLAYER_HAS_PLAYED = RefusalCode("player_has_played", RefusalKind.CONFLICT)
@@ -70,7 +70,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     if not steps.is_empty():
         pending.record(BalancesChanged.of(_SOURCE, steps, {}))
     for id_ in shifts:
-        shift_to(pending, id_, standings.get(id_, 0), _SOURCE)
+        set_to(pending, id_, standings.get(id_, 0), _SOURCE)
     pending.record(HistoryImported(digest, completions, paid_ranks))
     for contract in player.contracts.values():
         if contract.template_id not in kept_contracts:

@@ -9,10 +9,20 @@ from questledger.domain.players.commands import Issue, Reroll
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.ids import contract_number_for
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.player import Draw
 from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
-from questledger.domain.players.rules.offers import current_draw, fill_draw, open_to, pick, terms_for, under_way
+from questledger.domain.players.rules.offers import (
+    current_draw,
+    fill_draw,
+    is_fixed_by_issue,
+    is_taken,
+    listings_in,
+    open_to,
+    pick,
+    terms_for,
+    under_way,
+)
 from questledger.domain.players.rules.registry import decides
+from questledger.domain.players.usage import Draw
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind
 
 ACTIVE_CONTRACT_EXISTS = RefusalCode("active_contract_exists", RefusalKind.CONFLICT)
@@ -41,8 +51,8 @@ def issue(pending: PendingEntry, command: Issue) -> None:
         listing = _generate(pending, board, draw, facts, seed_bucket)
     else:
         _check_offered(pending, board, draw, facts, listing)
-    if draw and not board.board.shared and draw != pending.player.draws.get(board.id):
-        pending.record(OffersDrawn(board.id, draw))
+    if draw and is_fixed_by_issue(board) and not draw.is_closed and draw != pending.player.draws.get(board.id):
+        _record_draw(pending, board, draw)
     pending.record(
         ContractIssued(new_contract(pending, listing, slot, pending.tag, seed_bucket, command.multiplier_percent))
     )
@@ -56,13 +66,15 @@ def new_contract(
     seed_bucket: str | None = None,
     percent: int | None = None,
 ) -> Contract:
-    """The player's next contract, unchecked. It expires at its time limit or its board's reset."""
+    """The player's next contract, unchecked. It expires at its time limit, its board's reset or its window's close."""
     board, terms = context.rules.boards[listing.board_id], terms_for(context, listing)
     period = board.schedule.period_at(context.now)
     expires_at = context.now + terms.time_limit if terms.time_limit else None
-    by_reset = (
-        period.end is not None and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end)
-    )
+    is_withdrawn = False
+    if period.end and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end):
+        expires_at, is_withdrawn = period.end, board.board.on_reset == "withdraw"
+    if listing.closes_at and not (expires_at and expires_at < listing.closes_at):
+        expires_at, is_withdrawn = listing.closes_at, True
     return Contract(
         contract_number_for(context.player.issued + 1, tag),
         listing.id,
@@ -72,14 +84,15 @@ def new_contract(
         context.now,
         progress=(0,) * len(terms.goals),
         period=period.label,
-        expires_at=period.end if by_reset else expires_at,
+        expires_at=expires_at,
         seed_bucket=seed_bucket,
         multiplier_percent=100 if percent is None else checked_multiplier(terms, percent),
-        expires_without_penalty=by_reset and board.board.on_reset == "withdraw",
+        expires_without_penalty=is_withdrawn,
         reward=terms.reward if listing.ranged else None,
         targets=tuple([goal.target for goal in terms.goals]) if listing.ranged else (),
         grace=terms.grace,
         cooldown=terms.cooldown,
+        period_end=period.end,
     )
 
 
@@ -90,8 +103,8 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
     draw = current_draw(pending, board, facts)
     if draw.rerolls >= board.board.rerolls:
         raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
-    running, period = under_way(pending), board.schedule.period_at(pending.now)
-    untaken = [id_ for id_ in draw.places if id_ not in running and not pending.player.completed_in(id_, period)]
+    running = under_way(pending)
+    untaken = [id_ for id_ in draw.places if id_ not in running and not is_taken(pending, board, id_)]
     if command.template_id is not None:
         if (named := pending.rules.listing(command.template_id).id) not in untaken:
             raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")
@@ -100,7 +113,12 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
     fresh = fill_draw(pending, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
     if fresh.places == kept:
         raise NOTHING_TO_REROLL(f"The board {board.id!r} has no other offer for this player.")
-    pending.record(OffersDrawn(board.id, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers])))
+    _record_draw(pending, board, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers]))
+
+
+def _record_draw(pending: PendingEntry, board: BoardRules, draw: Draw) -> None:
+    latest = max(pending.now, draw.latest or pending.now)
+    pending.record(OffersDrawn(board.id, replace(draw, latest=latest, earlier=())))
 
 
 def checked_multiplier(terms: Terms, percent: int) -> int:
@@ -143,7 +161,7 @@ def _check_offered(
 def _generate(
     pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, seed_bucket: str | None
 ) -> CompiledTemplate:
-    pool = Pool(pending.rules.listings[id_] for id_ in draw.places) if draw else board.pool
+    pool = Pool(listings_in(pending, board, draw)) if draw else board.pool
     bucket = seed_bucket or board.schedule.period_at(pending.now).label
     purpose = f"issue\0{board.seed}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
     if not (picked := pick(pending, pool, 1, purpose, open_to(pending, facts))):

@@ -1,11 +1,9 @@
 """How events and hand-ins advance objectives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 
-from questledger.domain.content.pack import Trigger
-from questledger.domain.content.terms import PinnedObjective, Terms
-from questledger.domain.content.values import ContentId, content_id, passes
+from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import Effect, EventRecorded, ProgressUpdated
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
@@ -13,6 +11,18 @@ from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, forfeit, hand_over
 from questledger.domain.players.rules.gates import Facts, normalize_facts
+from questledger.domain.players.rules.progress import (
+    advanced,
+    advanced_in_order,
+    any_matches,
+    can_count,
+    depends_on_order,
+    hand_in_step,
+    is_blocked,
+    logged,
+    matches_of,
+    step_for,
+)
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
@@ -36,7 +46,7 @@ def report(pending: PendingEntry, command: Report) -> None:
     listeners = _listeners(pending)
     if len(command.events) > 1:
         _check_effects(pending, command, listeners)
-    for event in command.events:
+    for event in _in_order(command.events) if len(command.events) > 1 else command.events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.past.event_ids:
             continue
@@ -60,10 +70,12 @@ def hand_in(pending: PendingEntry, command: HandIn) -> None:
     goal = goals[position]
     if (needed := goal.target - contract.progress[position]) <= 0:
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
-    if _is_blocked(contract, goals, goal):
+    if is_blocked(goals, contract.progress, goal):
         raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
-    contract = hand_over(pending, contract, goal, min(needed, command.amount or needed))
-    auto_complete(pending, contract, normalize_facts(command.facts))
+    hand_over(pending, contract, goal, amount := min(needed, command.amount or needed))
+    if contract.steps:
+        pending.record(logged(goals, contract, hand_in_step(contract, position, amount)))
+    auto_complete(pending, pending.player.contracts[contract.number], normalize_facts(command.facts))
 
 
 def _listeners(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
@@ -97,76 +109,54 @@ def _check_effects(pending: PendingEntry, command: Report, listeners: dict[Conte
         )
 
 
+def _in_order(events: Sequence[Event]) -> Sequence[Event]:
+    """The events in the order in which they occurred, if all say when."""
+    timed = [(event.occurred_at, position) for position, event in enumerate(events) if event.occurred_at]
+    return [events[position] for _, position in sorted(timed)] if len(timed) == len(events) else events
+
+
 def _apply_event(
     pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
 ) -> None:
     number, terms = contract.number, contract.terms(pending.rules)
+    if contract.held_by is not None:
+        effects.append(Effect(number, None, "already_finished"))
+        return
     if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
         effects.append(Effect(number, None, rejection))
         return
-    if terms.fail_on and _matches(terms.fail_on, event, type_):
+    if terms.fail_on and any_matches(terms.fail_on, event, type_):
         effects.append(Effect(number, None, "failed"))
         forfeit(pending, contract, Status.FAILED, pending.now)
         return
-    progress = list(contract.progress)
-    own_effects = []
-    for position, goal in enumerate(terms.goals):
-        result, progress[position] = _evaluate_objective(contract, terms, goal, progress[position], event, type_)
+    goals, step = terms.goals, None
+    matches = matches_of(goals, event, type_)
+    if contract.steps or (event.occurred_at and depends_on_order(goals)):
+        step = step_for(contract, event.occurred_at, matches, event.amount)
+        progress, results = advanced_in_order(goals, contract, step)
+    else:
+        progress, results = advanced(goals, contract.progress, matches, event.amount)
+    for position, result in results.items():
+        effects.append(Effect(number, goals[position].id, result, progress[position], goals[position].target))
         if result == "failed":
-            effects.append(Effect(number, goal.id, result, progress[position], goal.target))
             forfeit(pending, contract, Status.FAILED, pending.now)
             return
-        if result:
-            own_effects.append(Effect(number, goal.id, result, progress[position], goal.target))
-    effects += own_effects or [Effect(number, None, "filtered_out")]
-    if (moved := tuple(progress)) != contract.progress:
-        pending.record(ProgressUpdated(number, moved))
+    if not results:
+        effects.append(Effect(number, None, "filtered_out"))
+    if progress != contract.progress:
+        pending.record(ProgressUpdated(number, progress))
     if terms.auto_complete and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts)):
         effects.append(Effect(number, None, refusal_code))
+    if step and number in pending.player.contracts and can_count(matches):
+        pending.record(logged(goals, contract, step))
 
 
 def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> str | None:
     if event.occurred_at is None:
         return "after_expiry" if contract.lapsed(pending.now) else None
-    if event.occurred_at < contract.issued_at:
+    # A contract that was issued while the clock was ahead must still take today's events.
+    if event.occurred_at < contract.issued_at <= pending.now:
         return "before_issue"
     if contract.lapsed(event.occurred_at):
         return "after_expiry"
     return "in_the_future" if event.occurred_at > pending.now + MAX_CLOCK_SKEW else None
-
-
-def _evaluate_objective(
-    contract: Contract, terms: Terms, goal: PinnedObjective, current: int, event: Event, type_: str
-) -> tuple[str | None, int]:
-    """What an event does to one objective, and its progress afterwards. Order is judged as it stood before."""
-    trigger = goal.trigger if goal.trigger and goal.trigger.event == type_ else None
-    if current >= goal.target:
-        return "already_done" if trigger else None, current
-    if goal.after and _is_blocked(contract, terms.goals, goal):
-        return "not_yet_open" if trigger else None, current
-    if goal.fail_on and _matches(goal.fail_on, event, type_):
-        return "failed", current
-    if goal.reset_on and _matches(goal.reset_on, event, type_):
-        return "reset", 0
-    if trigger is None:
-        return None, current
-    if trigger.where and not _passes(trigger, event):
-        return "filtered_out", current
-    if goal.keeps_best and event.amount <= current:
-        return "not_the_best", current
-    return "advanced", min(goal.target, event.amount if goal.keeps_best else current + event.amount)
-
-
-def _is_blocked(contract: Contract, goals: Sequence[PinnedObjective], goal: PinnedObjective) -> bool:
-    return any(contract.progress[earlier] < goals[earlier].target for earlier in goal.after)
-
-
-def _matches(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
-    return any(trigger.event == type_ and _passes(trigger, event) for trigger in triggers)
-
-
-def _passes(trigger: Trigger, event: Event) -> bool:
-    for name, wanted in trigger.where.items():  # noqa: SIM110
-        if not passes(event.attributes.get(name), wanted):
-            return False
-    return True

@@ -1,14 +1,18 @@
 """What a board offers a player, and on which terms. Nothing here depends on the process that asks."""
 
 from collections.abc import Callable, Collection
+from datetime import datetime
+
+from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
 from questledger.domain.content.terms import Terms, roll_payout
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.player import Draw
 from questledger.domain.players.rules.gates import Facts, in_window, unmet_requirements
 from questledger.domain.players.rules.rng import roll, roller
+from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
 
 
 def terms_for(context: RuleContext, listing: CompiledTemplate) -> Terms:
@@ -34,9 +38,7 @@ def under_way(context: RuleContext) -> set[ContentId]:
     return {
         contract.template_id
         for contract in context.player.contracts.values()
-        if contract.expires_at is None
-        or context.now < contract.expires_at
-        or _blocks_reissue(context, contract.template_id)
+        if contract.expires_at is None or context.now < contract.expires_at or _blocks_reissue(context, contract)
     }
 
 
@@ -48,33 +50,61 @@ def open_to(context: RuleContext, facts: Facts) -> Callable[[CompiledTemplate], 
 
 def current_draw(context: RuleContext, board: BoardRules, facts: Facts) -> Draw:
     """The places of a board with `offers`: those fixed for this period, then the best of what the player can take."""
-    period = board.schedule.period_at(context.now).label
-    if board.board.shared:
-        purpose = f"board\0{board.seed}\0{period}"
-        drawn = pick(context, board.pool, board.board.offers or 0, purpose, lambda each: in_window(each, context.now))
-        return Draw(period, tuple(listing.id for listing in drawn))
-    draw = context.player.draws.get(board.id)
-    if draw is None or draw.period != period:
-        draw = Draw(period)
+    period = board.schedule.period_at(context.now)
+    recorded = context.player.draws.get(board.id) if is_fixed_by_issue(board) else None
+    if not (recorded and (found := draws_in(recorded, period, context.now))):
+        return fill_draw(context, board, Draw(period.label, until=period.end), facts)
+    draw, *others = found
+    if draw.is_closed:
+        return replace(draw, rerolls=board.board.rerolls)
+    if others or draw.period != period.label or draw.until != period.end:
+        # A publish has moved the resets, which gives nobody new offers or rerolls.
+        taken = dict.fromkeys(id_ for each in found for id_ in each.places if is_taken(context, board, id_))
+        untaken = [id_ for id_ in draw.places if id_ not in taken][: max(0, len(draw.places) - len(taken))]
+        places = tuple(id_ for id_ in dict.fromkeys((*draw.places, *taken)) if id_ in taken or id_ in untaken)
+        rerolls = max(each.rerolls for each in found)
+        draw = replace(draw, period=period.label, until=period.end, places=places, rerolls=rerolls)
     return fill_draw(context, board, draw, facts)
+
+
+def is_fixed_by_issue(board: BoardRules) -> bool:
+    """Whether a player's first issue fixes their draw. A shared board that never resets has no period to fix it for."""
+    return not board.board.shared or board.board.resets is not None
 
 
 def fill_draw(
     context: RuleContext, board: BoardRules, draw: Draw, facts: Facts, avoiding: Collection[ContentId] = ()
 ) -> Draw:
     """A draw with its empty places filled, as far as eligible templates go."""
-    listings = context.rules.listings
-    places = [id_ for id_ in draw.places if (each := listings.get(id_)) and _shown_on(each, board)]
-    if places and not draw.period:
-        # No reset will ever redraw this board, so a place that has closed must not be held.
-        running = under_way(context)
-        places = [id_ for id_ in places if id_ in running or not any(unmet_requirements(context, listings[id_], facts))]
+    places = [id_ for id_ in draw.places if _keeps_place(context, board, id_, facts)]
     if (empty := (board.board.offers or 0) - len(places)) > 0:
-        taken, is_open = {*places, *avoiding}, open_to(context, facts)
-        purpose = f"board\0{board.seed}\0{draw.period}\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
-        drawn = pick(context, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
-        places += [listing.id for listing in drawn]
-    return Draw(draw.period, tuple(places), draw.rerolls, draw.refills)
+        taken, purpose = {*places, *avoiding}, f"board\0{board.seed}\0{draw.period}"
+        if board.board.shared:
+            drawn = pick(
+                context, board.pool, board.board.offers or 0, purpose, lambda each: in_window(each, context.now)
+            )
+        else:
+            is_open = open_to(context, facts)
+            purpose += f"\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
+            drawn = pick(context, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
+        places += [listing.id for listing in drawn if listing.id not in taken][:empty]
+    return replace(draw, places=tuple(places))
+
+
+def listings_in(context: RuleContext, board: BoardRules, draw: Draw) -> list[CompiledTemplate]:
+    """The templates of a draw that the board still shows."""
+    listings = context.rules.listings
+    return [each for id_ in draw.places if (each := listings.get(id_)) and _shown_on(each, board)]
+
+
+def is_taken(context: RuleContext, board: BoardRules, template_id: ContentId) -> bool:
+    """Whether the player has used a place: its contract is running, or was completed in this period."""
+    player, now = context.player, context.now
+    period = board.schedule.period_at(now)
+    return player.completed_in(template_id, period, now) > 0 or any(
+        each.template_id == template_id and (not each.lapsed(now) or _counts_now(context, board, each))
+        for each in player.contracts.values()
+    )
 
 
 def pick(
@@ -101,10 +131,30 @@ def _shown_on(listing: CompiledTemplate, board: BoardRules) -> bool:
     return listing.board_id == board.id and not listing.template.hidden
 
 
-def _blocks_reissue(context: RuleContext, template_id: ContentId) -> bool:
-    """A contract in its grace may still complete, so it blocks a twin wherever two completions would break a limit."""
+def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId, facts: Facts) -> bool:
     listing = context.rules.listings.get(template_id)
+    if listing is None or not _shown_on(listing, board):
+        # A place that was used stays used, or removing its template would pay the player again.
+        return board.board.resets is not None and is_taken(context, board, template_id)
+    if board.board.resets is None:
+        # No reset will ever redraw this board, so a place that has closed must not be held.
+        return not any(unmet_requirements(context, listing, facts)) or template_id in under_way(context)
+    return not board.board.shared or in_window(listing, context.now) or is_taken(context, board, template_id)
+
+
+def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
+    """A contract in its grace may still complete, so it blocks a twin wherever two completions would break a limit."""
+    listing = context.rules.listings.get(contract.template_id)
     if listing is None:
         return False
-    template = listing.template
-    return bool(template.max_completions or template.cooldown or (template.max_per_period and template.time_limit))
+    template, board = listing.template, context.rules.boards[listing.board_id]
+    if template.max_completions or template.cooldown or contract.cooldown:
+        return True
+    return bool(template.max_per_period) and _counts_now(context, board, contract)
+
+
+def _counts_now(context: RuleContext, board: BoardRules, contract: Contract) -> bool:
+    """Whether completing a contract would count in the board's present period."""
+    since = datetime.fromisoformat(contract.period) if contract.period else contract.issued_at
+    completion = PeriodCount(since, contract.issued_at, 1, contract.period_end)
+    return applies(completion, board.schedule.period_at(context.now), context.now)

@@ -28,7 +28,8 @@ def renames_due(player: Player, rules: Rulebook) -> list[Rename]:
     if moves := former.get(("templates", TOP)):
         named = [each.template_id for each in player.contracts.values()]
         for draw in player.draws.values():
-            named += draw.places
+            for record in (draw, *draw.earlier):
+                named += record.places
         if not moves.keys().isdisjoint(named):
             due += [Rename("templates", id_, moves[id_]) for id_ in named if id_ in moves]
     if moves := former.get(("boards", TOP)):

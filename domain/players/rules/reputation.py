@@ -2,22 +2,27 @@
 
 from collections import deque
 
-from questledger.domain.content.assets import (
-    percent_of,
-)
-from questledger.domain.content.pack import Faction
+from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
-from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, Source, StandingChanged
+from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, FractionsCarried, Source, StandingChanged
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import DailyCount, Player
+from questledger.domain.players.player import DailyCount, Excess, Fractions, Player
+from questledger.domain.players.usage import PeriodCount, count_in
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 INVALID_DELTA = RefusalCode("invalid_delta", RefusalKind.INVALID)
 
+_NO_FRACTIONS = Fractions()
+_NO_EXCESS = Excess()
+
 
 def standing_of(player: Player, faction_id: ContentId, faction: Faction) -> int:
     """A standing as everyone reads it: 0 if it never moved, and within the faction's present bounds."""
-    return _clamp(faction, player.standings.get(faction_id, 0))
+    stored = player.standings.get(faction_id, 0)
+    if excess := player.excess.get(faction_id):
+        above, below = _restored(faction, excess)
+        stored += above - below
+    return _clamp(faction, stored)
 
 
 def rank_at(faction: Faction, standing: int) -> ContentId | None:
@@ -47,11 +52,34 @@ def adjust(pending: PendingEntry, faction_id: ContentId, amount: int, source: So
     applied = _apply_delta(pending, faction_id, faction, amount, source, template_id, None)
     for other_id, spillover in faction.spillover.items():
         # Spill over only what a penalty really took, or abandoning would farm a rival's reputation.
-        is_gain_from_penalty = source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
-        if share := percent_of(applied if is_gain_from_penalty else amount, spillover.percent):
+        is_gain_from_penalty = (
+            source.contract and source.kind in PENALTY_SOURCES.values() and amount * spillover.percent > 0
+        )
+        if share := share_of(pending, other_id, applied if is_gain_from_penalty else amount, spillover.percent):
             spilled = Source("spillover", source.contract, faction_id)
-            _apply_delta(pending, other_id, pending.rules.faction(other_id), share, spilled, "", spillover.limit)
+            _apply_delta(pending, other_id, pending.rules.faction(other_id), share, spilled, "", spillover)
     return applied
+
+
+def share_of(pending: PendingEntry, faction_id: ContentId, amount: int, percent: int) -> int:
+    """The whole points in a share of an amount. The fraction is carried to the faction's next share."""
+    hundredths = amount * percent
+    if not hundredths % 100:
+        return hundredths // 100
+    carried = pending.player.fractions.get(faction_id, _NO_FRACTIONS)
+    hundredths += carried.requested
+    whole = hundredths // 100 if hundredths >= 0 else -(-hundredths // 100)
+    pending.record(FractionsCarried(faction_id, Fractions(hundredths - whole * 100, carried.gained)))
+    return whole
+
+
+def set_to(pending: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
+    """Put one standing at a number, and forget the fractions and the excess of the one before."""
+    before = _reclamp(pending, faction_id, faction := pending.rules.faction(faction_id))
+    after, excess = _clamp(faction, wanted), _NO_EXCESS if faction_id in pending.player.excess else None
+    pending.record(StandingChanged(source, faction_id, wanted - before, after - before, after, excess))
+    if pending.player.fractions.get(faction_id, _NO_FRACTIONS) != _NO_FRACTIONS:
+        pending.record(FractionsCarried(faction_id, _NO_FRACTIONS))
 
 
 def shift_to(pending: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
@@ -69,15 +97,25 @@ def _apply_delta(
     amount: int,
     source: Source,
     template_id: str,
-    limit: int | None,
+    spillover: Spillover | None,
 ) -> int:
     before = _reclamp(pending, id_, faction)
-    after = _clamp(faction, _diminished(faction, before, amount) if faction.diminishing else before + amount)
-    if limit is not None:
-        after = min(after, max(before, limit)) if amount > 0 else max(after, min(before, limit))
+    wanted, fraction, carried = before + amount, 0, None
+    if faction.diminishing and amount > 0:
+        carried = pending.player.fractions.get(id_, _NO_FRACTIONS)
+        wanted, fraction = divmod(_diminished(faction, before * 100 + carried.gained, amount * 100), 100)
+    after, stop = _clamp(faction, wanted), faction.max
+    if spillover and (limit := spillover.limit) is not None:
+        if (limit - _clamp(faction, 0) or spillover.percent) > 0:
+            stop = min(stop, max(before, limit))
+            after = min(after, stop)
+        else:
+            after = max(after, min(before, limit))
     if faction.caps and after > before:
         after = _capped(pending, id_, faction, before, after, (source.kind, source.id or "", template_id))
     pending.record(StandingChanged(source, id_, amount, after - before, after))
+    if carried is not None and (fraction := fraction if wanted == after < stop else 0) != carried.gained:
+        pending.record(FractionsCarried(id_, Fractions(carried.requested, fraction)))
     if faction.ranks:
         _earn_ranks(pending, id_, faction, before, after, amount > 0, source)
     return after - before
@@ -88,35 +126,45 @@ def _clamp(faction: Faction, standing: int) -> int:
 
 
 def _reclamp(pending: PendingEntry, id_: ContentId, faction: Faction) -> int:
-    """Log the step from a stored standing into bounds that have moved, so that deltas still sum to it."""
-    stored = pending.player.standings.get(id_, 0)
-    standing = _clamp(faction, stored)
-    if standing != stored:
-        pending.record(
-            StandingChanged(Source("bounds_adjustment"), id_, standing - stored, standing - stored, standing)
+    """Log the step from a stored standing to what bounds that have moved make of it, so that deltas still sum to it."""
+    player = pending.player
+    stored, excess = player.standings.get(id_, 0), player.excess.get(id_, _NO_EXCESS)
+    if excess is _NO_EXCESS and faction.min <= stored <= faction.max:
+        return stored
+    above, below = _restored(faction, excess)
+    standing = _clamp(faction, wanted := stored + above - below)
+    if step := standing - stored:
+        cut = wanted - standing if id_ in player.standings else 0
+        excess = Excess(
+            excess.above - above + max(0, cut), excess.below - below + max(0, -cut), faction.min, faction.max
         )
+        pending.record(StandingChanged(Source("bounds_adjustment"), id_, step, step, standing, excess))
     return standing
 
 
-def _diminished(faction: Faction, standing: int, amount: int) -> int:
-    """Where a change ends when each band takes its share of a gain on the way up."""
-    if amount < 0:
-        return standing + amount
+def _restored(faction: Faction, excess: Excess) -> tuple[int, int]:
+    """How much of what was cut above and below the present bounds have room for."""
+    return min(excess.above, max(0, faction.max - excess.max)), min(excess.below, max(0, excess.min - faction.min))
+
+
+def _diminished(faction: Faction, standing: int, gain: int) -> int:
+    """Where a gain ends when each band takes its share on the way up. All three are in hundredths of a point."""
     percent = 100
     for band in sorted(faction.diminishing, key=lambda band: band.from_):
-        if band.from_ > standing:
-            cost = -((standing - band.from_) * 100 // percent)
-            if amount < cost:
+        if (start := band.from_ * 100) > standing:
+            cost = -((standing - start) * 100 // percent)
+            if gain < cost:
                 break
-            standing, amount = band.from_, amount - cost
+            standing, gain = start, gain - cost
         percent = band.percent
-    return standing + percent_of(amount, percent)
+    return standing + gain * percent // 100
 
 
 def _capped(
     pending: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]
 ) -> int:
-    day = pending.now.astimezone(pending.rules.zone).date().isoformat()
+    now = pending.now
+    day, period = now.astimezone(pending.rules.zone).date().isoformat(), pending.rules.days.period_at(now)
     used: dict[str, int] = {}
     spellings = pending.rules.renames.source_names
     for name in dict.fromkeys([each for given in names for each in spellings(content_id(given))]):
@@ -126,11 +174,17 @@ def _capped(
             after = min(after, max(before, cap.up_to))
         if cap.per_day is not None:
             counted = pending.player.capped_gains.get(key := f"{id_}\t{name}")
-            used[key] = counted.count if counted and counted.day == day else 0
+            if counted and counted.gains:
+                used[key] = count_in(counted.gains, period, now)
+            else:
+                used[key] = counted.count if counted and counted.day == day else 0
             after = min(after, before + max(0, cap.per_day - used[key]))
     if after > before:
         for key, count in used.items():
-            pending.record(CapConsumed(key, DailyCount(day, count + after - before)))
+            # The first record also takes in what format 1 counted today.
+            is_first = not ((counted := pending.player.capped_gains.get(key)) and counted.gains)
+            gains = PeriodCount(period.start, now, after - before + (count if is_first else 0), period.end)
+            pending.record(CapConsumed(key, DailyCount(day, count + after - before, gains)))
     return after
 
 

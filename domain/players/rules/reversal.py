@@ -1,18 +1,20 @@
 """Taking back what a finished contract moved."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import BALANCE_KINDS, Amounts, added, assets_in, negated, nonzero
 from questledger.domain.content.terms import Grants
+from questledger.domain.content.translation import translated_grants, translated_keys
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, ContractReversed, RankPaid, Source, StandingChanged
 from questledger.domain.players.commands import Reverse
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
 from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import RankPayout
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.renames import translated_entry
@@ -23,7 +25,6 @@ from questledger.domain.refusals import RefusalCode, RefusalKind
 NOTHING_TO_REVERSE = RefusalCode("nothing_to_reverse", RefusalKind.CONFLICT)
 
 _Movement = BalancesChanged | StandingChanged
-_Ranks = list[tuple[RankPaid, list[_Movement]]]
 
 
 class _Net(Struct, frozen=True):
@@ -32,13 +33,11 @@ class _Net(Struct, frozen=True):
     assets: Grants
     external_items: Amounts = {}
 
-    def plus(self, movements: Iterable[_Movement], sign: Literal[1, -1]) -> "_Net":
-        assets, external = self.assets, self.external_items
-        for each in movements:
-            assets += _assets_of(each) if sign > 0 else -_assets_of(each)
-            if isinstance(each, BalancesChanged):
-                external = added(external, each.external_items if sign > 0 else negated(each.external_items))
-        return _Net(assets, external)
+    def plus(self, other: "_Net | RankPayout") -> "_Net":
+        return _Net(self.assets + other.assets, added(self.external_items, other.external_items))
+
+    def minus(self, other: "_Net | RankPayout") -> "_Net":
+        return self.plus(_Net(-other.assets, negated(other.external_items)))
 
 
 @decides(Reverse)
@@ -54,57 +53,105 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     entry = translated_entry(pending.rules.renames, entry)
     contract = ending_of(entry, number).contract
     own, ranks = _movements(entry, number)
-    if contract.status is Status.VOIDED or not (
-        contract.status is Status.COMPLETED or own or contract.handed_in(pending.rules)
-    ):
+    is_completed = contract.status is Status.COMPLETED
+    handed_in = contract.handed_in(pending.rules) if is_completed or not _was_refunded(entry, number) else {}
+    if contract.status is Status.VOIDED or not (is_completed or own or handed_in):
         raise NOTHING_TO_REVERSE(f"The contract is {contract.status} at no cost.", contract_status=contract.status)
-    undoing, lost = _with_lost_ranks(pending, _Net(Grants(contract.handed_in(pending.rules))).plus(own, -1), ranks)
+    earlier_ranks = _earlier_payouts(pending)
+    undoing = _Net(Grants(handed_in)).minus(_sum(own))
+    undoing, held, lost = _with_ranks(pending, undoing, ranks, earlier_ranks)
     shortfall = _apply(pending, undoing, Source("reversal", number))
     # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
-    unpaid = tuple((paid.faction_id, paid.rank_id) for paid, movements in lost if _recovered(movements, shortfall))
-    pending.record(ContractReversed(contract, shortfall, unpaid))
+    unpaid = [each for each in lost if each.is_paid and _recovered(each, shortfall)]
+    payouts = (
+        *(each for each in earlier_ranks if each not in held and not (each in lost and each.is_paid)),
+        *(replace(each, is_paid=True) for each in held),
+        *(replace(each, is_paid=False) for each in unpaid),
+    )
+    repaid = [each for each in held if not each.is_paid]
+    pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts))
 
 
-def _movements(entry: Entry, number: int) -> tuple[list[_Movement], _Ranks]:
+def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPayout]]:
     """What a contract's ending moved by itself, and what each rank reward that it caused moved."""
     own: list[_Movement] = []
-    ranks: _Ranks = []
+    ranks: list[RankPayout] = []
     # A rank's movements, spillover included, come just before the change that marks it as paid.
     of_rank: list[_Movement] = []
     for change in entry.changes:
         if not isinstance(change, BalancesChanged | StandingChanged | RankPaid) or change.source.contract != number:
             continue
         if isinstance(change, RankPaid):
-            ranks.append((change, of_rank))
-            of_rank = []
+            net, of_rank = _sum(of_rank), []
+            ranks.append(RankPayout(change.faction_id, change.rank_id, net.assets, net.external_items))
         elif change.source.kind not in ("hand_in", "refund"):
             (of_rank if of_rank or change.source.kind == "rank_reward" else own).append(change)
     return own, ranks
 
 
-def _assets_of(movement: _Movement) -> Grants:
-    if isinstance(movement, StandingChanged):
-        return Grants(reputation={movement.faction_id: movement.applied})
-    return Grants.of(movement, BALANCE_KINDS)
+def _was_refunded(entry: Entry, number: int) -> bool:
+    return any(isinstance(each, BalancesChanged) and each.source == Source("refund", number) for each in entry.changes)
 
 
-def _with_lost_ranks(pending: PendingEntry, undoing: _Net, ranks: _Ranks) -> tuple[_Net, _Ranks]:
-    """Also undo the reward of each rank that the player would not have reached without the contract, and list those."""
-    for _, movements in ranks:
-        undoing = undoing.plus(movements, -1)
-    lost = []
-    for paid, movements in ranks:
-        id_, faction = paid.faction_id, pending.rules.faction(paid.faction_id)
-        standing = standing_of(pending.player, id_, faction) + undoing.assets.reputation.get(id_, 0)
-        if paid.rank_id in ranks_reached(faction, standing):
-            undoing = undoing.plus(movements, 1)
+def _sum(movements: Iterable[_Movement]) -> _Net:
+    net = _Net(Grants())
+    for each in movements:
+        if isinstance(each, StandingChanged):
+            net = net.plus(_Net(Grants(reputation={each.faction_id: each.applied})))
         else:
-            lost.append((paid, movements))
-    return undoing, lost
+            net = net.plus(_Net(Grants.of(each, BALANCE_KINDS), each.external_items))
+    return net
 
 
-def _recovered(movements: list[_Movement], shortfall: Grants) -> bool:
-    return not any(id_ in kind.of(shortfall) for each in movements for kind, id_, _ in assets_in(_assets_of(each)))
+def _earlier_payouts(pending: PendingEntry) -> list[RankPayout]:
+    """The rank rewards of contracts that were reversed before, under the ids in force, less those earned again."""
+    renames, payouts = pending.rules.renames, []
+    for each in pending.player.rank_payouts:
+        faction_id = renames.current("factions", each.faction_id)
+        rank_id = renames.current("ranks", each.rank_id, faction_id)
+        if each.is_paid == (rank_id in pending.player.paid_ranks.get(faction_id, ())):
+            assets, external = (
+                translated_grants(renames, each.assets),
+                translated_keys(renames, "items", each.external_items),
+            )
+            payouts.append(RankPayout(faction_id, rank_id, assets, external, each.is_paid))
+    return payouts
+
+
+def _with_ranks(
+    pending: PendingEntry, undoing: _Net, own: list[RankPayout], earlier: list[RankPayout]
+) -> tuple[_Net, list[RankPayout], list[RankPayout]]:
+    """Leave the player the reward of each rank that they reach without the contract. Lists those, and the others.
+
+    The ranks of contracts that were reversed before are judged again, so the order of reversals does not matter.
+    """
+    lost, held = list(own), list[RankPayout]()
+    for each in own:
+        undoing = undoing.minus(each)
+    while moved := [each for each in earlier if each not in lost and each.faction_id in undoing.assets.reputation]:
+        lost += moved
+        for each in moved:
+            # One that is not paid moves nothing, but still names the factions that it could move.
+            undoing = undoing.minus(each) if each.is_paid else undoing.plus(each).minus(each)
+    while reached := next((each for each in lost if _is_reached(pending, undoing, each)), None):
+        lost.remove(reached)
+        held.append(reached)
+        undoing = undoing.plus(reached)
+    return undoing, held, lost
+
+
+def _is_reached(pending: PendingEntry, undoing: _Net, payout: RankPayout) -> bool:
+    id_, faction = payout.faction_id, pending.rules.faction(payout.faction_id)
+    standing = standing_of(pending.player, id_, faction) + undoing.assets.reputation.get(id_, 0)
+    return payout.rank_id in ranks_reached(faction, standing)
+
+
+def _recovered(payout: RankPayout, shortfall: Grants) -> bool:
+    return not any(id_ in kind.of(shortfall) for kind, id_, _ in assets_in(payout.assets))
+
+
+def _rank_ids(payouts: Iterable[RankPayout]) -> tuple[tuple[ContentId, ContentId], ...]:
+    return tuple((each.faction_id, each.rank_id) for each in payouts)
 
 
 def _apply(pending: PendingEntry, undoing: _Net, source: Source) -> Grants:

@@ -37,8 +37,7 @@ class Packs:
                 pack = await self.get(version) if version else Pack()
                 rules = Rulebook(pack, version, self._terms, await self._store.renames(version))
             # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
-            paused = [pause.template_id for pause in await self._store.pauses()]
-            rules = self._rules = rules.revised(loaded.revision, paused)
+            rules = self._rules = rules.revised(loaded.revision, await self._store.pause_history())
             self._digests = digests
         return rules
 

@@ -36,15 +36,15 @@ class Pauses:
         """Stop issuing a template, and hold the payouts of its active contracts."""
         rules, now = await self._queries.rules_and_time()
         id_ = await self._known(rules, template_id)
-        if changed := id_ not in rules.paused and await self._store.set_pause(id_, Pause(id_, now, actor, reason)):
+        if changed := id_ not in rules.paused and await self._store.pause(Pause(id_, now, actor, reason)):
             self._log.event("template_paused", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, True, changed)
 
     async def resume(self, template_id: str, actor: str, reason: str | None = None) -> Pausing:
         """Issue and pay a template again. Its active contracts pay on the terms that they have."""
-        rules, _ = await self._queries.rules_and_time()
+        rules, now = await self._queries.rules_and_time()
         id_ = await self._known(rules, template_id)
-        resumed = [await self._store.set_pause(each, None) for each in rules.renames.ids("templates", id_)]
+        resumed = [await self._store.resume(each, now) for each in rules.renames.ids("templates", id_)]
         if changed := any(resumed):
             self._log.event("template_resumed", template_id=id_, actor=actor, reason=reason)
         return Pausing(id_, False, changed)

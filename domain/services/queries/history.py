@@ -12,7 +12,7 @@ from questledger.domain.players.journal import Entry, contracts_in, endings_in, 
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, number_of
-from questledger.domain.ports.commit import HashedEntry
+from questledger.domain.ports.commit import HashedEntry, outcome_in
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
     ContractOutcomeStore,
@@ -59,7 +59,7 @@ class HistoryQueries:
         context, pending = await self._queries.context(player_id)
         player = context.player
         number = number_of(player, contract_instance_id)
-        contract = player.contracts.get(number) or _expired(pending).get(number)
+        contract = player.contracts.get(number) or _ended(pending).get(number)
         if (contract := contract or await self._contracts.get(player.key, number)) is None:
             raise INSTANCE_NOT_FOUND(f"The player has no contract {contract_instance_id!r}.")
         reversed_at = await self._reversed_at(player, [number])
@@ -71,20 +71,20 @@ class HistoryQueries:
     ) -> Page[Instance]:
         """Contracts in the order of issue."""
         context, pending = await self._queries.context(player_id)
-        player, expired = context.player, _expired(pending)
+        player, ended = context.player, _ended(pending)
         paging = Paging(("contracts", player.key, status), cursor, limit)
         if status == Status.ACTIVE:
             rows = [contract for number, contract in player.contracts.items() if number > paging.after[0]]
         else:
             stored = [Status(status)] if status else list(Status)
-            if status == Status.EXPIRED and expired:
-                stored.append(Status.ACTIVE)  # An expiry that is not committed yet is still stored as active.
+            if status and ended:
+                stored.append(Status.ACTIVE)  # An ending that is not committed yet is still stored as active.
             rows = await self._contracts.page(player.key, stored, paging.after[0], limit + 1)
         reversed_at = await self._reversed_at(player, (row.number for row in rows))
         await self._packs.load_terms_of(context.rules, rows)
 
         def view(row: Contract) -> Instance | None:
-            contract = expired.get(row.number, row) if row.status is Status.ACTIVE else row
+            contract = ended.get(row.number, row) if row.status is Status.ACTIVE else row
             if status not in (None, contract.status):
                 return None
             return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(row.number))
@@ -101,8 +101,15 @@ class HistoryQueries:
 
     async def outcomes(self, player_id: str, contract_instance_id: str) -> Page[Outcome]:
         """The outcomes of a contract: one if it was completed, and otherwise none."""
-        player = (await self._queries.context(player_id))[0].player
-        if (row := await self._outcomes.get(player.key, number_of(player, contract_instance_id))) is None:
+        context, pending = await self._queries.context(player_id)
+        player, number = context.player, number_of(context.player, contract_instance_id)
+        # A payout that is not committed yet has no row.
+        row = (
+            outcome_in(pending[-1], number)
+            if number in _ended(pending)
+            else await self._outcomes.get(player.key, number)
+        )
+        if row is None:
             return Page([], None)
         outcome = outcome_view(player, row.number, row.granted, row.recorded_at)
         reversed_at = await self._reversed_at(player, [row.number])
@@ -197,5 +204,5 @@ class HistoryQueries:
         return {wanted[key]: entry.recorded_at for key, entry in past.keyed.items()} if past else {}
 
 
-def _expired(pending: tuple[Entry, ...]) -> dict[int, Contract]:
+def _ended(pending: tuple[Entry, ...]) -> dict[int, Contract]:
     return {ending.contract.number: ending.contract for entry in pending for ending in endings_in(entry)}

@@ -27,6 +27,7 @@ from questledger.domain.ports.ledger import (
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, Refused
 from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.views.contracts import View
+from questledger.domain.views.receipts import Rerolled, keep_receipt
 
 Result = View | Refusal
 Decided = tuple[Result, list[AuditEvent]]
@@ -151,6 +152,8 @@ class Batch:
         receipt = COMMANDS[type(command)].receipt(
             RuleContext(decision.player, rules, now, self._secret), command, decision
         )
+        if type(receipt) is Rerolled and not decision.replayed:
+            receipt = keep_receipt(decision, receipt)
         bodies = list(map(self._codec.encode, decision.entries))
         events = []
         for entry, body in zip(decision.entries, bodies, strict=True):

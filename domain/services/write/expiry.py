@@ -1,4 +1,4 @@
-"""The job that journals the expiry of overdue contracts."""
+"""The job that journals what time has done to contracts: expiries, and payouts that a pause held."""
 
 from datetime import datetime, timedelta
 
@@ -32,14 +32,15 @@ class Expiry:
         self._contracts = contracts
         self._ledger = ledger
         self._clock = clock
-        # Players who could not be settled, and when. They are passed over for a while, so that they hold up nobody.
+        # Players who could not be settled, and when. They are skipped for a while, so that they delay nobody.
         self._failed_at: dict[int, datetime] = {}
 
     async def step(self) -> float:
-        _, now = await self._queries.rules_and_time()
+        rules, now = await self._queries.rules_and_time()
         since = self._clock() - self.RETRY_AFTER
         self._failed_at = {key: at for key, at in self._failed_at.items() if at > since}
-        overdue = await self._contracts.overdue_players(now, self.PLAYERS_AT_ONCE, self._failed_at)
+        paused = [each for id_ in rules.paused for each in rules.renames.ids("templates", id_)]
+        overdue = await self._contracts.overdue_players(now, self.PLAYERS_AT_ONCE, self._failed_at, paused)
         results = await self._ledger.submit_all([CommandEnvelope(Settle(player_id), SYSTEM) for player_id in overdue])
         for player_id, result in zip(overdue, results, strict=True):
             if isinstance(result, Refusal) and result.kind is not RefusalKind.UNAVAILABLE:

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from questledger.domain.content.values import MAX_QUANTITY
-from questledger.domain.players.commands import Complete, Event, HandIn, Report, Settle
+from questledger.domain.players.commands import Complete, Event, HandIn, Report
 from tests.support.local_game import PLAYER, Game, refused
 
 MINUTE = timedelta(minutes=1)
@@ -201,21 +201,3 @@ def test_a_hand_in_waits_its_turn_takes_no_more_than_it_needs_and_can_auto_compl
 
     assert len(game.run(hand_in).payouts) == 1
     assert game.me.items == {"scrap": 7, "credits": 10}
-
-
-@pytest.mark.parametrize(("resumed", "status", "items"), [(True, "completed", {"credits": 10}), (False, "expired", {})])
-def test_a_contract_finished_during_a_pause_is_never_penalised(resumed, status, items):
-    game, id_ = hunting(auto_complete=True, time_limit="PT1H", penalty={"items": {"scrap": -1}})
-    game.grant(items={"scrap": 1})
-    game.pause("job", "wrong reward")
-    game.report("kill", 3)
-    if resumed:
-        game.resume("job", "mended")
-    game.advance(90 * MINUTE)
-
-    if resumed:
-        assert game.run(Complete(PLAYER, id_)).replayed
-    game.run(Settle(PLAYER))
-
-    assert (game.status(id_), game.me.items, game.verify()) == (status, {"scrap": 1} | items, [])
-    assert [entry.kind for entry in game.journal(PLAYER).items].count("expire") == 1

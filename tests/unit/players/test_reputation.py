@@ -80,7 +80,7 @@ def test_standings_stay_in_bounds_and_equal_their_deltas_for_any_inputs(game):
 
 def test_spillover_is_one_hop_and_truncates_toward_zero(game):
     assert applied(game.shift("dockers", 5)) == [("dockers", 5, 5), ("customs", -2, -2), ("pilots", 5, 5)]
-    assert applied(game.shift("dockers", -5)) == [("dockers", -5, -5), ("customs", 2, 2), ("pilots", -5, 0)]
+    assert applied(game.shift("dockers", -5)) == [("dockers", -5, -5), ("customs", 2, 2), ("pilots", -5, -5)]
 
 
 def test_spillover_flows_from_the_request_when_the_source_is_at_its_bound(game):
