@@ -9,7 +9,7 @@ Changes apply these functions, so what they return for stored records must never
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -159,8 +159,8 @@ def _bounded(newest: Record, others: Iterable[Record]) -> Record:
 
 def _shorten(earlier: list[Record], newest: Record) -> None:
     """Merge two neighbours in time. If none are close, drop the oldest write that is not close to the newest."""
-    in_time = sorted([newest, *earlier], key=lambda each: each.since)
-    close = [pair for pair in pairwise(in_time) if _gap(*pair) <= MAX_MERGED_GAP]
+    in_time: list[Record] = sorted(chain(earlier, [newest]), key=lambda each: each.since)
+    close: list[tuple[Record, Record]] = [pair for pair in pairwise(in_time) if _gap(*pair) <= MAX_MERGED_GAP]
     if pairs := [pair for pair in close if newest not in pair]:
         # The write before the newest stays exact if it can: it is the present period if the clock has just jumped.
         first, second = min(pairs, key=lambda pair: (earlier[0] in pair, _gap(*pair)))
