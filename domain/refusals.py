@@ -14,6 +14,7 @@ class RefusalKind(StrEnum):
     FORBIDDEN = "forbidden"
     MISSING = "missing"
     CONFLICT = "conflict"
+    PRECONDITION_FAILED = "precondition_failed"
     TIMED_OUT = "timed_out"
     TOO_LARGE = "too_large"
     INVALID = "invalid"

@@ -69,7 +69,8 @@ def create_app(settings: Settings) -> Application:
             stack.push_async_callback(refusals.flush)
             stack.callback(asyncio.create_task(refusals.follow()).cancel)
             if not settings.database_url:
-                await activate_pack(container, settings.first_pack)
+                # `serve` has already tested this pack.
+                await activate_pack(container, settings.first_pack, is_tested=True)
             if settings.run_worker:
                 await stack.enter_async_context(working(container))
             yield

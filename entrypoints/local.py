@@ -1,6 +1,8 @@
 """The whole ledger inside a test: the real rules on memory stores, with no server, database or event loop."""
 
+import asyncio
 from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -14,6 +16,7 @@ from questledger.adapters.files.players import export_json
 from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
 from questledger.adapters.text.timeline import read_story
+from questledger.domain.content.pack import Pack
 from questledger.domain.players.commands import Command, Report
 from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.packs import Published
@@ -22,6 +25,7 @@ from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.services.audit.reconciliation import Mismatch, Reconciler
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.pauses import Pauses, Pausing
+from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.reader import Reader
@@ -30,6 +34,7 @@ from questledger.domain.services.support.exports import Exports
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.processor import CommandProcessor
+from questledger.domain.views.effects import Effect
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.memory import ledger_stores
 
@@ -42,7 +47,8 @@ PackSource = Path | str | Mapping[str, Any]
 class LocalLedger:
     """Commands return the receipts that the HTTP API sends, and raise `Refused` where it would refuse.
 
-    Time stands still at `now` until a test moves it. The same `secret` gives the same rolls and ids.
+    Time stands still at `now` until a test moves it. The same `secret` gives the same rolls and ids. The first
+    pack is not forecast, so that a test starts at once.
     """
 
     def __init__(
@@ -71,7 +77,7 @@ class LocalLedger:
         self.journal = self._blocking(history.journal)
         self.story = self._blocking(partial(read_story, history))
         self.pauses = self._blocking(self.container.get(Pauses).all)
-        self.publish(pack)
+        self._blocking(self.container.get(Packs).publish)(_loaded(pack), "local")
 
     def run(self, command: Command, actor: str = "local") -> Any:
         """Run one command, and return its receipt."""
@@ -108,19 +114,22 @@ class LocalLedger:
         """Move the clock."""
         self.now += span
 
-    def publish(self, pack: PackSource) -> Published:
-        """Check a pack and put it in force."""
-        loaded = (
-            read_pack(pack)
-            if isinstance(pack, Path)
-            else parse_pack(pack)
-            if isinstance(pack, str)
-            else pack_from(pack)
-        )
-        return self._blocking(self.container.get(Packs).publish)(loaded, "local")
+    def publish(self, pack: PackSource, *, force: bool = False, based_on: str | None = None) -> Published:
+        """Put a pack in force, under the same rule as a server."""
+        proposal = Proposal("local", None, [based_on] if based_on else (), force)
+        return self._on_event_loop(self.container.get(Publisher).publish(_loaded(pack), proposal))
+
+    def rollback(self, version: int | None = None, *, force: bool = False, based_on: str | None = None) -> Published:
+        """Publish an earlier version's content again, by default that of the one before the present."""
+        proposal = Proposal("local", None, [based_on] if based_on else (), force)
+        return self._on_event_loop(self.container.get(Publisher).rollback(version, proposal))
+
+    def effects(self, pack: PackSource) -> list[Effect]:
+        """What publishing a pack would do to the players."""
+        return self._on_event_loop(self.container.get(Publisher).effects(_loaded(pack)))
 
     def verify(self) -> list[Mismatch]:
-        """Check every player's books against their journal."""
+        """Check every player's state against their journal."""
 
         async def mismatches() -> list[Mismatch]:
             return [each async for checked in self.container.get(Reconciler).check_all() for each in checked.mismatches]
@@ -130,6 +139,11 @@ class LocalLedger:
     def audit_log(self) -> list[dict[str, Any]]:
         """Every event logged so far."""
         return msgspec.json.Decoder().decode_lines(self._log_lines)
+
+    def _on_event_loop(self, call: Coroutine[Any, Any, Answer]) -> Answer:
+        """Run what does suspend. The thread is for callers who are already on an event loop."""
+        with self._lock, ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, call).result()
 
     def _blocking(self, call: Callable[Arguments, Coroutine[Any, Any, Answer]]) -> Callable[Arguments, Answer]:
         def blocking(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
@@ -145,8 +159,14 @@ class LocalLedger:
         return blocking
 
 
+def _loaded(pack: PackSource) -> Pack:
+    if isinstance(pack, Path):
+        return read_pack(pack)
+    return parse_pack(pack) if isinstance(pack, str) else pack_from(pack)
+
+
 def _checked(command: Command) -> Command:
-    """Structs check nothing when built, so the command takes the trip that a request would."""
+    """Structs check nothing when built, so the command is encoded and decoded as a request is."""
     try:
         return msgspec.json.decode(msgspec.json.encode(command), type=type(command))
     except (ValueError, TypeError, msgspec.MsgspecError) as error:

@@ -1,12 +1,9 @@
 """Exports a pack's numbers to a spreadsheet, and applies edits by rewriting only the numbers that changed."""
 
-import json
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any, TextIO
 
 from msgspec import Struct
@@ -14,6 +11,7 @@ from msgspec.structs import astuple
 
 from questledger.adapters.files.spreadsheet import Sheet, write_rows
 from questledger.adapters.packs.document import Checked, files_of
+from questledger.adapters.packs.files import decoded, save
 from questledger.adapters.packs.loader import PACK_FORMAT
 from questledger.adapters.packs.sources import original_offsets
 from questledger.adapters.packs.yaml_tree import Node
@@ -88,7 +86,7 @@ def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Ed
         except Refused as refused:
             raise INVALID_SHEET(f"Nothing was changed, because the pack would not be valid:\n{refused}") from None
     if not dry_run:
-        _save(rewritten)
+        save(rewritten)
     return edits
 
 
@@ -177,12 +175,7 @@ def _yaml_text(figure: PackNumber, number: int | float, cell: str, line: int) ->
 
 
 def _rewritten(file: Path, edits: list[Edit]) -> bytes:
-    data = file.read_bytes()
-    # Named with its byte order, an encoding keeps the file's mark as one more character.
-    encoding = json.detect_encoding(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):
-        encoding += "-le" if data.startswith(b"\xff\xfe") else "-be"
-    text, pieces, kept = data.decode(encoding), [], 0
+    (text, encoding), pieces, kept = decoded(file.read_bytes()), [], 0
     edits = sorted(edits, key=lambda edit: edit.figure.node.end)
     for edit, end in zip(edits, original_offsets(text, [edit.figure.node.end for edit in edits]), strict=True):
         old = str(edit.figure.node.value)
@@ -192,20 +185,3 @@ def _rewritten(file: Path, edits: list[Edit]) -> bytes:
         pieces += [text[kept:start], edit.text]
         kept = start + len(old)
     return "".join([*pieces, text[kept:]]).encode(encoding)
-
-
-def _save(contents: dict[Path, bytes]) -> None:
-    """Write every file under a temporary name first, so that a failed write changes none of them."""
-    staged: dict[Path, Path] = {}
-    try:
-        for file, data in contents.items():
-            target = file.resolve()
-            with NamedTemporaryFile(dir=target.parent, prefix=".", delete=False) as stream:
-                staged[Path(stream.name)] = target
-                stream.write(data)
-            shutil.copymode(target, stream.name)
-        for temporary, target in staged.items():
-            temporary.replace(target)
-    finally:
-        for temporary in staged:
-            temporary.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, Literal
 
 from msgspec import NODEFAULT, Struct
-from msgspec.structs import astuple, fields
+from msgspec.structs import astuple, fields, replace
 
 from questledger.domain.content.pack import Pack, default_board
 from questledger.domain.content.validation.findings import FieldPath, format_path
@@ -27,7 +27,7 @@ class Difference(Struct, frozen=True):
 
 def diff_packs(old: Pack, new: Pack) -> list[Difference]:
     """Every difference. A field that is left out compares as its default."""
-    differences = list(_compare((), old, new))
+    differences = list(_compare((), replace(old, based_on=None), replace(new, based_on=None)))
     # The one place where order alone matters: without `main`, the first board is the default.
     before, after = default_board(old), default_board(new)
     if before != after:

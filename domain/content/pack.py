@@ -231,8 +231,12 @@ class Expectation(Described, frozen=True):
 
 
 class Pack(Described, frozen=True):
-    """A game's content. With no `boards` there is one, `main`, with one slot."""
+    """A game's content. With no `boards` there is one, `main`, with one slot.
 
+    `based_on` is the version that this file was made from. It is not part of the content.
+    """
+
+    based_on: str | None = None
     timezone: str = "UTC"
     multiplier_percent: Range | None = None
     items: dict[ContentId, Item] = {}

@@ -9,6 +9,8 @@ MAX_QUANTITY = 2**53 - 1
 MAX_STANDING = 10**9
 MAX_ID_CHARS = 128
 PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+# A pack version's number, and optionally the start of its digest.
+VERSION_TAG = r"[1-9][0-9]{0,8}(-[0-9a-f]{8,64})?"
 
 # A content id as `content_id` spells it. The pack loader finds ids by this type.
 ContentId = NewType("ContentId", str)

@@ -1,5 +1,6 @@
-"""The store of pack versions and pauses."""
+"""The store of pack versions and pauses, and the forecast that a publish waits for."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -9,6 +10,10 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
+from questledger.domain.views.effects import Effect
+
+# Told how many simulated players have finished, and how many there are.
+Progress = Callable[[int, int], object]
 
 
 class PackVersion(Struct, frozen=True):
@@ -20,12 +25,19 @@ class PackVersion(Struct, frozen=True):
     actor: str
     reason: str | None
 
+    @property
+    def tag(self) -> str:
+        """Names this version for `based_on` and `If-Match`. A number alone may be used again after a restore."""
+        return f"{self.version}-{self.digest[:12]}"
+
 
 class Published(Struct, frozen=True):
-    """The version in force after a publish, and whether that publish made it."""
+    """The version in force after a publish, and whether that publish made it. `overridden` is what was forced."""
 
     current: PackVersion
     changed: bool
+    effects: list[Effect] = []
+    overridden: str | None = None
 
 
 class Pause(Struct, frozen=True):
@@ -35,6 +47,13 @@ class Pause(Struct, frozen=True):
     paused_at: datetime
     actor: str
     reason: str | None
+
+
+class ExpectationTester(Protocol):
+    """Runs the forecast that a pack's expectations ask for."""
+
+    async def failures(self, pack: Pack, progress: Progress | None) -> Sequence[object]:
+        """The verdicts on the expectations that are not met. Raises `Refused` if the forecast cannot be run."""
 
 
 class PackStore(Protocol):

@@ -12,6 +12,7 @@ import click
 from msgspec.structs import replace
 
 from questledger.entrypoints.cli.banner import admin_key, welcome
+from questledger.entrypoints.cli.packs import explaining_force, print_effects
 from questledger.entrypoints.cli.target import Target, on_target, option, run_on, was_typed
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ private_webhooks_option = option(
 
 @click.command()
 @option("--pack", type=click.Path(path_type=Path), help="Publish this pack, unless the database has seen it before.")
+@click.option("--force", is_flag=True, help="Publish --pack even if it is unsafe or fails its expectations.")
 @option("--memory", is_flag=True, help="Keep everything in memory, and lose it on exit.")
 @option("--host", default="127.0.0.1", show_default=True)
 @option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
@@ -42,6 +44,7 @@ private_webhooks_option = option(
 def serve(
     target: Target,
     pack: Path | None,
+    force: bool,
     memory: bool,
     host: str,
     port: int,
@@ -70,7 +73,9 @@ def serve(
         key, key_source = admin_key(target.data)
         # In memory these stores are only for the greeting: the worker process makes the real ones.
         greeting = replace(settings, audit_log=os.devnull) if memory else settings
-        in_force = run_on(greeting, partial(activate_pack, pack=content), ledger_only=True)
+        with explaining_force():
+            in_force = run_on(greeting, partial(activate_pack, pack=content, force=force), ledger_only=True)
+        print_effects(in_force.effects, err=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
         count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
         serving = replace(

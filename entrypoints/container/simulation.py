@@ -2,15 +2,19 @@
 
 from dishka import Provider, Scope, provide
 
-from questledger.adapters.forecasts.publisher import Publisher
+from questledger.adapters.forecasts.expectations import ForecastTester
 from questledger.adapters.forecasts.runner import Forecaster, server_limits
+from questledger.domain.ports.packs import ExpectationTester
 
 
 class SimulationProvider(Provider):
-    """A forecaster limited to a share of the machine, and the publisher that checks expectations."""
+    """A forecaster limited to a share of the machine, which also tests expectations."""
 
     scope = Scope.APP
-    publisher = provide(Publisher)
+
+    @provide(override=True)
+    def tester(self, forecaster: Forecaster) -> ExpectationTester:
+        return ForecastTester(forecaster)
 
     @provide
     def forecaster(self) -> Forecaster:

@@ -22,6 +22,7 @@ STATUSES = {
     RefusalKind.MISSING: 404,
     RefusalKind.TIMED_OUT: 408,
     RefusalKind.CONFLICT: 409,
+    RefusalKind.PRECONDITION_FAILED: 412,
     RefusalKind.TOO_LARGE: 413,
     RefusalKind.INVALID: 422,
     RefusalKind.OVERLOADED: 429,

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 import msgspec
-from litestar import Litestar, Router
+from litestar import Litestar, Response, Router
 from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
@@ -112,7 +112,8 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
     if schemas := handler.opt.get("reply"):
         success["content"] = _content(schemas)
     elif reply := success.get("content", {}).get("application/json"):
-        yield reply, signature.return_type.annotation
+        returned = signature.return_type
+        yield reply, (returned.inner_types[0] if returned.origin is Response else returned).annotation
     responses |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
     if data := signature.parameters.get("data"):
         yield operation["requestBody"]["content"]["application/json"], data.annotation

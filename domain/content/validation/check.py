@@ -5,7 +5,7 @@ from questledger.domain.content.validation.calendar import check_calendar
 from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_expectations
-from questledger.domain.content.validation.formerly import check_formerly
+from questledger.domain.content.validation.formerly import check_based_on, check_formerly
 from questledger.domain.content.validation.prerequisites import check_prerequisites
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
@@ -15,6 +15,7 @@ from questledger.domain.content.validation.templates import check_boards, check_
 def check_pack(pack: Pack) -> list[Finding]:
     """Every error and warning in a pack."""
     validator = Validator(pack)
+    check_based_on(validator)
     check_formerly(validator)
     check_calendar(validator)
     check_factions(validator)

@@ -1,8 +1,16 @@
-"""The checks of `formerly` that need only the pack. A publish also checks it against earlier versions."""
+"""The checks of `formerly` and `based_on` that need only the pack. A publish also checks both against the database."""
+
+import re
 
 from questledger.domain.content.renames import path_of, scopes_of
 from questledger.domain.content.validation.findings import Validator
-from questledger.domain.content.values import ContentId
+from questledger.domain.content.values import VERSION_TAG, ContentId
+
+
+def check_based_on(validator: Validator) -> None:
+    """It must be the tag or the number of a version."""
+    if (tag := validator.pack.based_on) is not None and not re.fullmatch(VERSION_TAG, tag):
+        validator.error(("based_on",), "expected the tag of a version, such as 3-9f86d081884c, or its number")
 
 
 def check_formerly(validator: Validator) -> None:

@@ -74,16 +74,14 @@ def with_loot(
 def _roll_table(
     table_id: ContentId, table: RewardTable, luck: PityState, number: int, source: Source, renames: Renames
 ) -> TableRolled:
-    pitied = {
-        name: (position, luck.misses.get(name, 0) + 1) for name, position in _pity_entries(table, renames).items()
-    }
+    pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in pity_entries(table, renames).items()}
     due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
     entries = due or (_pick(table, number),)
     misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
     return TableRolled(source, table_id, PityState(luck.rolls + 1, misses), entries, bool(due))
 
 
-def _pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:
+def pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:
     """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
     named: dict[str, int] = {}
     for position, entry in enumerate(table.entries):

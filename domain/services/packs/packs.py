@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
+
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook, TermsByVersion
@@ -15,7 +17,7 @@ UNKNOWN_PACK_VERSION = RefusalCode("unknown_pack_version", RefusalKind.MISSING)
 
 
 class Packs:
-    """Publishes packs, and keeps the one in force compiled."""
+    """Stores and reads versions, and keeps the one in force compiled."""
 
     def __init__(self, store: PackStore, log: AuditLog) -> None:
         self._store = store
@@ -58,26 +60,55 @@ class Packs:
 
     async def get(self, version: int | None = None) -> Pack:
         """The content of a version, or of the one in force."""
-        if version is None:
-            version = len(await self._store.versions())
+        versions = await self._store.versions()
+        version = len(versions) if version is None else version
+        if (
+            versions
+            and version == self._rules.version
+            and [each.digest for each in versions[:version]] == self._digests
+        ):
+            return self._rules.pack
         if (pack := await self._store.get(version)) is None:
             raise UNKNOWN_PACK_VERSION(f"There is no pack version {version}." if version else "No pack is published.")
         return pack
 
+    def digest_of(self, pack: Pack) -> str:
+        """The digest that a version with this content has."""
+        return self._store.digest_of(replace(pack, based_on=None))
+
+    async def add(
+        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+    ) -> PackVersion | None:
+        """Put a pack in force as the version after `base`. None if that is no longer the latest."""
+        Rulebook(pack, renames=renames)  # What cannot be compiled would stop every process that loaded it.
+        if added := await self._store.add(replace(pack, based_on=None), renames, base, actor, reason):
+            self._log.event(
+                "pack_published", pack_version=added.version, digest=added.digest, actor=actor, reason=reason
+            )
+        return added
+
     async def publish(
         self, pack: Pack, actor: str, reason: str | None = None, *, only_unseen: bool = False
     ) -> Published:
-        """Put a checked pack in force. Contracts already issued keep their terms."""
-        Rulebook(pack)  # What cannot be compiled would stop every process that loaded it.
-        digest = self._store.digest_of(pack)
+        """Put a pack in force without the checks of the `Publisher`, to set up a ledger that has no real players."""
+        digest = self.digest_of(pack)
         while True:
             versions = await self._store.versions()
             if any(each.digest == digest for each in (versions if only_unseen else versions[-1:])):
                 return Published(versions[-1], changed=False)
             renames = await self.renames_after(len(versions), pack)
-            if added := await self._store.add(pack, renames, versions[-1] if versions else None, actor, reason):
-                self._log.event("pack_published", pack_version=added.version, digest=digest, actor=actor, reason=reason)
+            if added := await self.add(pack, renames, versions[-1] if versions else None, actor, reason):
                 return Published(added, changed=True)
+
+    async def export(self, version: int | None = None) -> tuple[PackVersion, Pack]:
+        """A version, by default the one in force, and its content with `based_on` set to it."""
+        versions = await self._store.versions()
+        pack = await self.get(version := len(versions) if version is None else version)
+        return versions[version - 1], replace(pack, based_on=versions[version - 1].tag)
+
+    async def renames(self, version: int) -> Renames:
+        """The renames of every version up to this one."""
+        return await self._store.renames(version)
 
     async def renames_after(self, version: int, pack: Pack) -> Renames:
         """The renames if this pack followed that version. Refuses a pack that reuses an old id, or merges two."""
@@ -87,9 +118,3 @@ class Packs:
             for earlier in range(version, 0, -1):
                 renames.check_distinct(await self.get(earlier), earlier)
         return renames
-
-    async def rollback(self, version: int | None, actor: str, reason: str | None = None) -> Published:
-        """Publish an earlier version's content again, by default that of the one before the present."""
-        if version is None and (version := len(await self._store.versions()) - 1) < 1:
-            raise UNKNOWN_PACK_VERSION("There is no earlier pack version to roll back to.")
-        return await self.publish(await self.get(version), actor, reason or f"rollback to version {version}")

@@ -16,6 +16,7 @@ from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
 from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.console.formatting import url
 from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
@@ -110,26 +111,46 @@ async def show_diff(
     request: ConsoleRequest,
     queries: FromDishka[PlayerQueries],
     packs: FromDishka[Packs],
+    publisher: FromDishka[Publisher],
     old: FromQuery[int],
     new: FromQuery[int],
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
     rules, _ = await queries.rules_and_time()
-    if (edits := (kept := request.app.pack_cache).get((old, new))) is None:
-        edits = kept[old, new] = _edits(*[await pack_at(packs, rules, version) for version in (old, new)])
+    versions = await packs.versions()
+    for version in (old, new):
+        _check_version(version, len(versions))
+    tags = versions[old - 1].tag, versions[new - 1].tag
+    if (edits := (kept := request.app.pack_cache).get(tags)) is None:
+        edits = kept[tags] = _edits(await packs.get(old), await packs.get(new))
+    effects = await publisher.effects(await packs.get(new)) if new < old == len(versions) else None
     paged = leaf_of(edits, page)
     differences = [difference for edit in paged.rows for difference in _differences(edit)]
-    return request.page("diff", paged=paged, differences=differences, old=old, new=new, **_about(rules))
+    return request.page(
+        "diff",
+        paged=paged,
+        differences=differences,
+        old=old,
+        new=new,
+        effects=effects,
+        based_on=tags[0],
+        **_about(rules),
+    )
 
 
 @post("/content/versions/{version:int}/rollback", needs="rollback_pack")
 async def roll_back(
-    request: ConsoleRequest, packs: FromDishka[Packs], version: FromPath[int], data: Form
+    request: ConsoleRequest,
+    packs: FromDishka[Packs],
+    publisher: FromDishka[Publisher],
+    version: FromPath[int],
+    data: Form,
 ) -> Response[str]:
-    """Publish an earlier version again. Sent twice, it makes one version."""
+    """Publish an earlier version again, if the previewed one is still in force. Sent twice, it makes one version."""
     _check_version(version, len(await packs.versions()))
-    await packs.rollback(version, request.user.actor, reason_in(data))
+    based_on = [data["based_on"]] if "based_on" in data else []
+    await publisher.rollback(version, Proposal(request.user.actor, reason_in(data), based_on, "force" in data))
     return request.go(url("/content/versions"))
 
 

@@ -6,20 +6,21 @@ from threading import Semaphore
 from typing import Annotated, Any
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get, post
-from litestar.params import FromPath, JSONBody, QueryParameter
+from litestar import Request, Response, get, post
+from litestar.params import FromPath, HeaderParameter, JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
-from questledger.adapters.forecasts.publisher import Publisher
 from questledger.adapters.packs import PACK_FORMAT, Checked, Remark, pack_schema
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.odds import Odds, odds_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.players.commands import Input, Text
-from questledger.domain.ports.packs import PackVersion
+from questledger.domain.ports.packs import PackVersion, Published
 from questledger.domain.refusals import OVERLOADED, RefusalCode, RefusalKind
 from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.players import PlayerQueries
+from questledger.domain.views.effects import Effect
 from questledger.entrypoints.http.reference import BYTES, FILE
 
 UNKNOWN_TABLE = RefusalCode("unknown_table", RefusalKind.MISSING)
@@ -33,7 +34,13 @@ _sent_packs = Semaphore(MAX_PACKS_WAITING)
 
 Version = Annotated[int | None, QueryParameter(ge=1, description="A pack version. By default, the one in force.")]
 Reason = Annotated[str | None, QueryParameter(max_length=1000, pattern=r"^[^\x00]*$")]
-Force = Annotated[bool, QueryParameter(description="Publish even if expectations fail. The audit log records it.")]
+Force = Annotated[
+    bool, QueryParameter(description="Publish even if it is unsafe or expectations fail. The audit log records it.")
+]
+IfMatch = Annotated[
+    str | None,
+    HeaderParameter(name="If-Match", max_length=1000, description="The ETag of the version that this was made from."),
+]
 _TAKES_PACK: dict[str, Any] = {
     "status_code": 200,
     "request_max_body_size": MAX_PACK_BYTES,
@@ -49,20 +56,26 @@ class CurrentPack(Struct):
 
 
 class PublishReceipt(Struct):
-    """The version in force. `changed` is false if it already had this content. `overridden` is what `force` passed."""
+    """The version in force. `changed` is false if it already had this content. `overridden` is what `force` passed.
+
+    `effects` is what it did to existing players, and `based_on` is the tag to give the next edit.
+    """
 
     version: int
     digest: str
     changed: bool
     warnings: list[Remark]
     overridden: str | None = None
+    effects: list[Effect] = []
+    based_on: str = ""
 
 
 class Review(Struct):
-    """What publishing a pack would change."""
+    """What publishing a pack would change, and what that would do to existing players."""
 
     differences: list[Difference]
     warnings: list[Remark]
+    effects: list[Effect] = []
 
 
 class Rollback(Input, frozen=True):
@@ -70,17 +83,14 @@ class Rollback(Input, frozen=True):
 
     version: Annotated[int, Meta(ge=1)] | None = None
     reason: Text | None = None
+    force: bool = False
 
 
 @get("/v1/pack")
-async def read_pack(
-    packs: FromDishka[Packs], queries: FromDishka[PlayerQueries], version: Version = None
-) -> CurrentPack:
-    """Read the pack."""
-    if version is not None:
-        return CurrentPack(version, await packs.get(version))
-    rules, _ = await queries.rules_and_time()
-    return CurrentPack(rules.version, rules.pack)
+async def read_pack(packs: FromDishka[Packs], version: Version = None) -> Response[CurrentPack]:
+    """Read the pack. Its `based_on` and the ETag name this version, so an edit of it cannot overwrite a later one."""
+    found, pack = await packs.export(version)
+    return Response(CurrentPack(found.version, pack), headers={"etag": f'"{found.tag}"'})
 
 
 @get("/v1/pack/versions")
@@ -113,33 +123,58 @@ async def diff_versions(
 
 
 @post("/v1/pack/diff", **_TAKES_PACK)
-async def review_pack(request: Request[Any, Any, Any], queries: FromDishka[PlayerQueries]) -> Review:
-    """Check a pack, sent as YAML or JSON, and list how it differs from the one in force."""
+async def review_pack(
+    request: Request[Any, Any, Any], queries: FromDishka[PlayerQueries], publisher: FromDishka[Publisher]
+) -> Review:
+    """Check a pack, sent as YAML or JSON, and list how it differs from the one in force and what that does."""
     checked, (rules, _) = await _sent_pack(request), await queries.rules_and_time()
-    return Review(await asyncio.to_thread(diff_packs, rules.pack, checked.value), checked.warnings)
+    differences = await asyncio.to_thread(diff_packs, rules.pack, checked.value)
+    return Review(differences, checked.warnings, await publisher.effects(checked.value))
 
 
 @post("/v1/pack", **_TAKES_PACK)
 async def publish_pack(
-    request: Request[Any, Any, Any], publisher: FromDishka[Publisher], reason: Reason = None, force: Force = False
-) -> PublishReceipt:
-    """Check a pack, sent as YAML or JSON, test its expectations, and put it in force.
+    request: Request[Any, Any, Any],
+    publisher: FromDishka[Publisher],
+    reason: Reason = None,
+    force: Force = False,
+    if_match: IfMatch = None,
+) -> Response[PublishReceipt]:
+    """Check a pack, sent as YAML or JSON, test its expectations and its effects on players, and put it in force.
 
     Contracts already issued keep their terms.
     """
     checked = await _sent_pack(request)
-    published, overridden = await publisher.publish(checked.value, request.user.actor, reason, force=force)
-    current = published.current
-    return PublishReceipt(current.version, current.digest, published.changed, checked.warnings, overridden)
+    proposal = Proposal(request.user.actor, reason, _tags(if_match), force)
+    return _receipt(await publisher.publish(checked.value, proposal), checked.warnings)
 
 
 @post("/v1/pack/rollback", status_code=200)
 async def rollback_pack(
-    request: Request[Any, Any, Any], packs: FromDishka[Packs], data: JSONBody[Rollback]
-) -> PublishReceipt:
+    request: Request[Any, Any, Any],
+    publisher: FromDishka[Publisher],
+    data: JSONBody[Rollback],
+    force: Force = False,
+    if_match: IfMatch = None,
+) -> Response[PublishReceipt]:
     """Publish an earlier version's content as a new version."""
-    published = await packs.rollback(data.version, request.user.actor, data.reason)
-    return PublishReceipt(published.current.version, published.current.digest, published.changed, [])
+    proposal = Proposal(request.user.actor, data.reason, _tags(if_match), force or data.force)
+    return _receipt(await publisher.rollback(data.version, proposal), [])
+
+
+def _tags(if_match: str | None) -> list[str]:
+    """The tags in an If-Match header. A proxy that compresses a reply marks its ETag as weak."""
+    if if_match is None or if_match.strip() == "*":
+        return []
+    return [each.strip().removeprefix("W/").strip('"') for each in if_match.split(",")]
+
+
+def _receipt(published: Published, warnings: list[Remark]) -> Response[PublishReceipt]:
+    current, overridden, effects = published.current, published.overridden, published.effects
+    receipt = PublishReceipt(
+        current.version, current.digest, published.changed, warnings, overridden, effects, current.tag
+    )
+    return Response(receipt, headers={"etag": f'"{current.tag}"'})
 
 
 async def _sent_pack(request: Request[Any, Any, Any]) -> Checked[Pack]:

@@ -254,8 +254,12 @@ def test_the_admin_key_and_its_folder_are_private(tmp_path, monkeypatch, exists)
     assert [stat.S_IMODE(path.stat().st_mode) for path in (data, data / "admin.key")] == [0o700, 0o600]
 
 
-def test_a_command_on_the_ledger_does_not_load_numpy(database_url):
-    listed = questledger("keys", "list", "--database-url", database_url, env=environment(PYTHONPROFILEIMPORTTIME="1"))
+def test_a_command_on_the_ledger_does_not_load_numpy(database_url, tmp_path):
+    (pack := tmp_path / "pack.yaml").write_text("items: {gold: {}}")
+
+    listed = questledger(
+        "pack", "publish", pack, "--database-url", database_url, env=environment(PYTHONPROFILEIMPORTTIME="1")
+    )
 
     imported = {line.rpartition("|")[2].strip() for line in listed.stderr.splitlines()}
     assert listed.returncode == 0 and "psycopg" in imported

@@ -35,6 +35,7 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.services.audit.sweeps import Sweeps
+from questledger.domain.services.packs.publisher import Proposal, Publisher
 from tests.support.wired_ledger import open_stack
 
 pytestmark = pytest.mark.anyio
@@ -266,7 +267,7 @@ async def test_packs_are_versions_and_a_restart_never_rolls_back(stack):
         await stack.packs.publish(second, "a"),
         await stack.packs.publish(second, "a"),
         await stack.packs.publish(first, "serve", only_unseen=True),
-        await stack.packs.rollback(None, "b"),
+        await (await stack.get(Publisher)).rollback(None, Proposal("b")),
     ]
 
     assert [(each.current.version, each.changed) for each in published] == [

@@ -103,7 +103,7 @@ def test_setting_a_standing_touches_that_faction_alone(game):
 
 def test_shrunken_bounds_clamp_reads_and_are_logged_by_the_next_write(game):
     game.shift("pilots", 90)
-    game.publish("factions: {pilots: {max: 50}}")
+    game.publish("factions: {pilots: {max: 50}}", force=True)
 
     assert (game.standing(PLAYER, "pilots").standing, game.me.standings, game.me.seq) == (50, {"pilots": 50}, 2)
     game.shift("pilots", -5)

@@ -1,0 +1,198 @@
+"""What the difference between two packs can do to existing players, and how to tell which players it concerns."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import partial
+
+from msgspec import Struct
+
+from questledger.domain.content.likeness import Edit
+from questledger.domain.content.pack import Faction, Template
+from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope, path_of
+from questledger.domain.content.strictness import loosened
+from questledger.domain.content.validation.findings import format_path
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.player import Player
+from questledger.domain.players.rules.reputation import ranks_reached, standing_of
+from questledger.domain.players.rules.rewards import pity_entries
+from questledger.domain.views.effects import Effect
+
+_FACTIONS, _TEMPLATES = ("factions", TOP), ("templates", TOP)
+
+
+class Watch(Struct, frozen=True):
+    """An effect on the players who have something under `id` of `section`, and for whom `concerns` holds.
+
+    Ids are those of the new pack.
+    """
+
+    effect: Effect
+    section: str
+    id: ContentId
+    concerns: Callable[[Player], object] = bool
+
+
+def watches(edit: Edit, now: datetime) -> list[Watch]:
+    """Every effect that depends on what players have. Most edits have none."""
+    return [
+        *_removals(edit, now),
+        *_external_items(edit),
+        *_factions(edit),
+        *_completion_limits(edit),
+        *_pity(edit),
+    ]
+
+
+def renamed(old: Renames, new: Renames) -> Iterator[tuple[Scope, ContentId, ContentId]]:
+    """The scope, the id until now and the new id of everything that the new pack renames."""
+    for lineage in new.lineages:
+        parents = new.ids(NESTED[lineage.section], lineage.parent) if lineage.parent else (TOP,)
+        for id_ in lineage.ids:
+            if id_ != lineage.current and all(old.current(lineage.section, id_, each) == id_ for each in parents):
+                yield (lineage.section, lineage.parent), id_, lineage.current
+
+
+def rename_effect(scope: Scope, old_id: ContentId, new_id: ContentId) -> Effect:
+    """The effect of a rename."""
+    return _effect("renamed", scope, new_id, f"was {old_id!r}. Players keep all that they have under that id.")
+
+
+def returning_ids(edit: Edit, known: Renames) -> Iterator[Effect]:
+    """The old ids that the new pack defines again, without saying that it renames them back."""
+    for scope, old_id, new_id in renamed(known, edit.renames):
+        content = edit.after.get(scope, {}).get(new_id)
+        if content and not content.formerly:
+            detail = (
+                f"is an old id of {old_id!r}, and would take over all that players have under it. "
+                f"If it is the same thing, add `formerly: [{old_id}]`. If not, choose a new id."
+            )
+            yield _effect("old_id_returns", scope, new_id, detail, unsafe=True)
+
+
+def expectation_effects(edit: Edit) -> Iterator[Effect]:
+    """The expectations that the new pack drops or weakens."""
+    for id_ in loosened(edit.old, edit.new, edit.renames):
+        scope = ("expectations", TOP)
+        if id_ in edit.new.expectations:
+            detail = "is weakened, or measures something else, so it may pass what it used to refuse."
+            yield _effect("expectation_weakened", scope, id_, detail, unsafe=True)
+        else:
+            yield _effect("expectation_dropped", scope, id_, "is dropped, so nothing tests it.", unsafe=True)
+
+
+def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
+    """The section and id of everything that a player has something under."""
+    yield from (("items", id_) for id_, amount in player.items.items() if amount)
+    yield from (("skills", id_) for id_, amount in player.skill_xp.items() if amount)
+    yield from (("factions", id_) for id_ in player.standings)
+    yield from (("templates", id_) for id_ in player.completions)
+    yield from (("reward_tables", id_) for id_ in player.luck)
+    yield from (("boards", id_) for id_ in player.draws)
+    for contract in player.contracts.values():
+        yield "templates", contract.template_id
+        yield "boards", contract.board_id
+
+
+def _effect(kind: str, scope: Scope, id_: ContentId, detail: str, *, unsafe: bool = False) -> Effect:
+    return Effect(kind, format_path(path_of(scope, id_)), detail, unsafe)
+
+
+def _removals(edit: Edit, now: datetime) -> Iterator[Watch]:
+    for scope, removed in edit.removed.items():
+        section, parent = scope
+        lookalikes = dict(edit.lookalikes(scope)) if section in (*SECTIONS, "ranks") else {}
+        for id_, content in removed.items():
+            if new_id := lookalikes.get(id_):
+                loses = (
+                    "could be paid again" if section in ("templates", "ranks", "boards") else "would start from zero"
+                )
+                detail = (
+                    f"looks renamed to {new_id!r}, and players {loses}. "
+                    f"To keep what they have, add `formerly: [{id_}]` to {new_id!r}."
+                )
+                effect = _effect("looks_renamed", scope, id_, detail, unsafe=True)
+                if section == "templates":
+                    yield Watch(effect, section, id_, partial(_is_limited, id_, content, id_ in edit.required, now))
+                elif section == "reward_tables":
+                    yield Watch(effect, section, id_, partial(_loses_pity, id_, set()))
+                elif section != "ranks":
+                    yield Watch(effect, section, id_)
+                elif edit.added[scope][new_id].reward:
+                    yield Watch(effect, "factions", parent, partial(_was_paid, parent, id_))
+            elif section == "templates":
+                effect = _effect("removed", scope, id_, "is removed. Contracts under way keep their terms.")
+                yield Watch(effect, section, id_, partial(_is_under_way, id_))
+            elif section in ("items", "skills", "factions"):
+                detail = "is removed. What players have stays stored, and nothing new pays it."
+                yield Watch(_effect("removed", scope, id_, detail), section, id_)
+
+
+def _is_limited(id_: ContentId, template: Template, is_required: bool, now: datetime, player: Player) -> bool:
+    """Whether it would matter to forget the player's contracts of a template."""
+    if template.max_completions or template.max_per_period or template.excludes or is_required:
+        return True
+    return player.cooldowns.get(id_, now) > now or bool(template.cooldown and _is_under_way(id_, player))
+
+
+def _is_under_way(id_: ContentId, player: Player) -> bool:
+    return any(contract.template_id == id_ for contract in player.contracts.values())
+
+
+def _was_paid(faction_id: ContentId, rank_id: ContentId, player: Player) -> bool:
+    return rank_id in player.paid_ranks.get(faction_id, ())
+
+
+def _external_items(edit: Edit) -> Iterator[Watch]:
+    for id_, old, new in edit.kept(scope := ("items", TOP)):
+        if new.external and not old.external:
+            detail = "becomes external, and the balances that players hold would never reach the game's inventory."
+            yield Watch(_effect("made_external", scope, id_, detail, unsafe=True), "items", id_)
+
+
+def _factions(edit: Edit) -> Iterator[Watch]:
+    for id_, old, new in edit.kept(_FACTIONS):
+        if new.min > old.min or new.max < old.max:
+            detail = f"goes from {new.min:,} to {new.max:,}, which cuts standings outside that."
+            effect = _effect("standings_cut", _FACTIONS, id_, detail, unsafe=True)
+            yield Watch(effect, "factions", id_, partial(_is_cut, id_, old, new))
+        scope = ("ranks", id_)
+        for rank_id, rank in new.ranks.items():
+            before = edit.before.get(scope, {}).get(rank_id)
+            if rank.reward and not (before and before.reward and before.from_ == rank.from_):
+                detail = "is already reached by players whom it has not paid. It pays when their standing next moves."
+                effect = _effect("rank_due", scope, rank_id, detail)
+                yield Watch(effect, "factions", id_, partial(_is_due, id_, new, rank_id))
+
+
+def _is_cut(id_: ContentId, old: Faction, new: Faction, player: Player) -> bool:
+    return not new.min <= standing_of(player, id_, old) <= new.max
+
+
+def _is_due(id_: ContentId, faction: Faction, rank_id: ContentId, player: Player) -> bool:
+    if id_ in player.set_outright or _was_paid(id_, rank_id, player):
+        return False
+    return rank_id in ranks_reached(faction, player.standings[id_])
+
+
+def _completion_limits(edit: Edit) -> Iterator[Watch]:
+    for id_, old, new in edit.kept(_TEMPLATES):
+        if (limit := old.max_completions) and (new.max_completions is None or new.max_completions > limit):
+            detail = f"no longer has `max_completions: {limit}`, so it pays again those who had reached that."
+            effect = _effect("limit_lifted", _TEMPLATES, id_, detail, unsafe=limit == 1 or not new.max_completions)
+            yield Watch(effect, "templates", id_, partial(_has_completed, id_, limit))
+
+
+def _has_completed(id_: ContentId, times: int, player: Player) -> bool:
+    return player.completions.get(id_, 0) >= times
+
+
+def _pity(edit: Edit) -> Iterator[Watch]:
+    for id_, old, new in edit.kept(scope := ("reward_tables", TOP)):
+        if pity_entries(old, edit.renames).keys() - (kept := set(pity_entries(new, edit.renames))):
+            detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."
+            effect = _effect("pity_lost", scope, id_, detail, unsafe=True)
+            yield Watch(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
+
+
+def _loses_pity(id_: ContentId, kept: set[str], player: Player) -> bool:
+    return any(misses for name, misses in player.luck[id_].misses.items() if name not in kept)
