@@ -12,7 +12,6 @@ import pytest
 
 from questledger.domain.players import commands as c
 from questledger.domain.refusals import Refused
-from questledger.domain.services.packs.packs import Packs
 from tests.support.local_game import PLAYER, Game
 
 HOUR, DAY, YEAR = timedelta(hours=1), timedelta(days=1), timedelta(days=365)
@@ -158,13 +157,13 @@ class Model:
 
     def publish(self):
         self.content = self.content.edited(self.dice)
-        if self.game.publish(self.content.pack()).changed:
+        if self.game.publish(self.content.pack(), force=True).changed:
             self.versions.append(self.content)
 
     def roll_back(self):
         version = self.dice.randrange(len(self.versions))
         self.content = self.versions[version]
-        if self.game._blocking(self.game.container.get(Packs).rollback)(version + 1, "test").changed:
+        if self.game.rollback(version + 1, force=True).changed:
             self.versions.append(self.content)
 
     def toggle_pause(self):
