@@ -41,9 +41,9 @@ SELECT c.key, recorded_at, requested, seq, position, applied, resulting, contrac
 FROM copy c JOIN reputation_delta ON player = original;
 """
 SIZE = "SELECT pg_database_size(current_database())"
-# The run is killed during the step that rewrites the `player` table.
+# The run is killed during the step that rewrites `contract_instance`.
 REWRITING = (
-    "SELECT true FROM pg_locks WHERE relation = 'player'::regclass AND mode = 'AccessExclusiveLock'"
+    "SELECT true FROM pg_locks WHERE relation = 'contract_instance'::regclass AND mode = 'AccessExclusiveLock'"
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 )
 

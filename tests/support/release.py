@@ -9,7 +9,7 @@ from tests.support.clusters import sql
 from tests.support.servers import Server
 
 # The tables that an upgrade rewrites or rebuilds an index of.
-KEPT_TABLES = ("player", "journal", "contract_instance", "reputation_delta", "claim")
+KEPT_TABLES = ("player", "journal", "contract_instance", "claim")
 
 
 def load(url, receivers=None):
