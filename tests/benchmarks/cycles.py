@@ -70,7 +70,7 @@ class Questledger:
         # A veteran also has two other contracts under way.
         active = [{"template_id": "heavy_freight"}, {"template_id": "fill_the_lamps"}]
         first = {"type": "import", **VETERAN, "active_contracts": active} if veterans else {"type": "register"}
-        run_all(port, [first | {"player_id": id_} for id_ in ids])
+        run_all(port, [first | {"player_id": id_} for id_ in ids], size=BATCH)
         self.ids = [id_.encode() for id_ in ids]
         self.players = Players(self.ids)
 

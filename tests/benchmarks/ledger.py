@@ -33,7 +33,8 @@ def both_sides(options, folder, postgres, pack, *, veterans=False):
     with ExitStack() as stack:
         url, nakama = stack.enter_context(new_database(postgres)), None
         (folder / "pack.yaml").write_text(pack)
-        questledger("migrate", "--database-url", url).check_returncode()
+        migrated = questledger("migrate", "--database-url", url)
+        assert migrated.returncode == 0, migrated.stderr
         scalar(url, "ANALYZE")
         server = stack.enter_context(Server(folder, "--database-url", url, "--pack", "pack.yaml"))
         ours = Questledger(server.port, veterans=veterans)

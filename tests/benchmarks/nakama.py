@@ -3,9 +3,11 @@
 import base64
 import json
 import os
+import socket
 import subprocess
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 
 import httpx
 from psycopg.conninfo import conninfo_to_dict
@@ -13,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict
 from tests.benchmarks.cycles import BASELINE, PLAYERS, VETERAN
 from tests.benchmarks.harness import Players
 from tests.benchmarks.load import drive, request
-from tests.support.servers import eventually, free_port
+from tests.support.servers import eventually
 
 _SIGN_IN = b"authorization: Basic %s\r\n" % base64.b64encode(b"defaultkey:")
 
@@ -21,7 +23,7 @@ _SIGN_IN = b"authorization: Basic %s\r\n" % base64.b64encode(b"defaultkey:")
 @contextmanager
 def nakama_process(program, folder, database_url):
     """Run Nakama on this database with its default settings, and yield its port."""
-    port, url = free_port(), conninfo_to_dict(database_url)
+    port, url = _free_ports(4) + 1, conninfo_to_dict(database_url)
     database = ["--database.address", f"{url['user']}@{url['host']}:{url['port']}/{url['dbname']}"]
     settings = {
         "data_dir": folder,
@@ -29,7 +31,7 @@ def nakama_process(program, folder, database_url):
         "socket.address": "127.0.0.1",
         "socket.port": port,
         "console.address": "127.0.0.1",
-        "console.port": free_port(),
+        "console.port": port + 2,
         "metrics.prometheus_port": 0,
     }
     options = {"env": os.environ | {"NAKAMA_TELEMETRY": "0"}, "stdout": subprocess.DEVNULL}
@@ -49,13 +51,24 @@ def nakama_process(program, folder, database_url):
             process.kill()
 
 
+def _free_ports(length):
+    """The first of some free ports in a row. Nakama also listens on the port below each one that it is given."""
+    for first in range(20_000, 30_000, length):
+        with suppress(OSError), ExitStack() as stack:
+            for port in range(first, first + length):
+                stack.enter_context(socket.create_server(("127.0.0.1", port)))
+            return first
+    raise AssertionError("no free ports")
+
+
 class Nakama:
     """The same scripts as `Questledger` has."""
 
     def __init__(self, port, *, veterans=False):
-        self.port, ids, left = port, [], iter(range(PLAYERS))
+        self.port, self._event_ids, ids, left = port, count(), [], iter(range(PLAYERS))
         parts = (("item", "items"), ("xp", "skill_xp"), ("rep", "standings"), ("done", "completions"))
-        wallet = {f"{prefix}_{id_}": amount for prefix, part in parts for id_, amount in VETERAN[part].items()}
+        # A wallet takes no negative value.
+        wallet = {f"{prefix}_{id_}": abs(amount) for prefix, part in parts for id_, amount in VETERAN[part].items()}
 
         def register(running):
             for _ in left:
@@ -80,7 +93,8 @@ class Nakama:
         while running:
             player = self.players.take()
             issued = yield _rpc(b"issue", b'{"player":"%s","template":"salvage"}' % player)
-            yield _rpc(b"complete", (yield _rpc(b"event", issued)))
+            yield _rpc(b"event", b'{"id":"e%d",%s' % (next(self._event_ids), issued[1:]))
+            yield _rpc(b"complete", issued)
             self.players.give(player)
 
     def standing(self, running):
