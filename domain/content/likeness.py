@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from questledger.domain.content.conditions import Completions, walk
-from questledger.domain.content.pack import Pack, Rank, Template, boards_of, default_board
+from questledger.domain.content.pack import Board, Pack, Rank, Template, boards_of, default_board
 from questledger.domain.content.renames import Renames, Scope
 from questledger.domain.content.validation.findings import Suggester
 from questledger.domain.content.values import ContentId
@@ -29,16 +29,22 @@ Leaves = frozenset[tuple[str, ...]]
 
 
 class Edit:
-    """Two packs, with the older one's ids read as they are after the newer one's renames."""
+    """Two packs, with the older one's ids read as they are after the newer one's renames.
 
-    def __init__(self, old: Pack, new: Pack, renames: Renames) -> None:
+    Players may still have something under ids that only `earlier` packs define, newest first. Those are `retired`,
+    and count as part of the older pack.
+    """
+
+    def __init__(self, old: Pack, new: Pack, renames: Renames, earlier: Iterable[Pack] = ()) -> None:
         self.old, self.new, self.renames = old, new, renames
-        self.after = renames.scopes(new)
-        self.before: dict[Scope, dict[ContentId, Any]] = {
-            scope: {renames.current(scope[0], id_, scope[1]): each for id_, each in defined.items()}
-            for scope, defined in renames.scopes(old).items()
-        }
-        self.removed, self.added = _only_in(self.before, self.after), _only_in(self.after, self.before)
+        self.before, self.after = self._definitions(old), renames.scopes(new)
+        self.added = _only_in(self.after, self.before)
+        self.retired: set[tuple[Scope, ContentId]] = set()
+        for pack in earlier:
+            for scope, defined in _only_in(self._definitions(pack), self.before).items():
+                self.before.setdefault(scope, {}).update(defined)
+                self.retired.update((scope, id_) for id_ in defined)
+        self.removed = _only_in(self.before, self.after)
 
     def kept(self, scope: Scope) -> Iterator[tuple[ContentId, Any, Any]]:
         """Each id of a scope that both packs define, and its two definitions."""
@@ -71,6 +77,12 @@ class Edit:
                 continue
             if alike := [other for other in candidates if self._is_alike(id_, each, other, added[other])]:
                 yield id_, max(alike, key=lambda other: _similarity(id_, other))
+
+    def _definitions(self, pack: Pack) -> dict[Scope, dict[ContentId, Any]]:
+        return {
+            scope: {self.renames.current(scope[0], id_, scope[1]): each for id_, each in defined.items()}
+            for scope, defined in self.renames.scopes(pack).items()
+        }
 
     def _traits(self, id_: ContentId, content: Any) -> list[object]:
         """Values that a renamed definition is likely to share with its original."""
@@ -160,7 +172,7 @@ def _in_series(one: str, other: str) -> bool:
 
 def _opening(pack: Pack, template: Template) -> list[object]:
     """When a template and its board open, as far as either says."""
-    board = boards_of(pack)[template.board or default_board(pack)]
+    board = boards_of(pack).get(template.board or default_board(pack), Board())
     return [window.from_ for window in (board.available, template.available) if window and window.from_]
 
 

@@ -119,6 +119,8 @@ def _removals(edit: Edit, now: datetime) -> Iterator[Watch]:
                     yield Watch(effect, section, id_)
                 elif edit.added[scope][new_id].reward:
                     yield Watch(effect, "factions", parent, partial(_was_paid, parent, id_))
+            elif (scope, id_) in edit.retired:
+                continue
             elif section == "templates":
                 effect = _effect("removed", scope, id_, "is removed. Contracts under way keep their terms.")
                 yield Watch(effect, section, id_, partial(_is_under_way, id_))

@@ -22,6 +22,8 @@ from questledger.domain.views.effects import Effect
 EXPECTATIONS_FAILED = RefusalCode("expectations_failed", RefusalKind.INVALID)
 UNSAFE_CHANGE = RefusalCode("unsafe_change", RefusalKind.INVALID)
 
+# How far back a publish that adds ids looks for removed ids that they resemble or bring back.
+EARLIER_VERSIONS = 3
 # The reason of the version that a new server starts on.
 SAMPLE_REASON = "the sample pack"
 
@@ -122,6 +124,9 @@ class Publisher:
         old, known = await self._packs.get(len(versions)), await self._packs.renames(len(versions))
         _, now = await self._queries.rules_and_time()
         edit = await asyncio.to_thread(Edit, old, pack, renames)
+        if any(edit.added.values()):
+            earlier = [await self._packs.get(each.version) for each in versions[-2::-1][:EARLIER_VERSIONS]]
+            edit = await asyncio.to_thread(Edit, old, pack, renames, earlier)
         effects = await (await asyncio.to_thread(Impact, edit, known, now)).effects(self._players)
         if all(each.digest != digest for each in versions):
             effects += returning_ids(edit, known)

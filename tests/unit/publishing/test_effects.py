@@ -115,6 +115,15 @@ def test_a_player_who_was_away_during_a_rename_is_counted(game):
     assert (effect.kind, effect.path, effect.players) == ("standings_cut", "factions.union", 1)
 
 
+@pytest.mark.parametrize(
+    ("edit", "kind"), [(("welcom", "welcome"), "looks_renamed"), (("max: 1000", "max: 100"), "standings_cut")]
+)
+def test_removing_content_first_does_not_hide_an_unsafe_change(game, edit, kind):
+    game.publish("{}")
+
+    assert [each.kind for each in game.effects(edited(*edit))] == [kind]
+
+
 def test_a_rollback_meets_the_same_rule(game):
     game.publish(edited("max: 1000", "max: 2000"))
     game.shift("guild", 500)
