@@ -6,6 +6,7 @@ from typing import TextIO
 from msgspec.structs import asdict, astuple
 
 from questledger.adapters.files.spreadsheet import write_rows
+from questledger.adapters.forecasts.tables import loop_name
 from questledger.domain.content.assets import BALANCE_KINDS, assets_in
 from questledger.domain.simulation.comparison import Comparison
 from questledger.domain.simulation.report import PercentileSeries, Report
@@ -58,7 +59,11 @@ def _report(report: Report) -> Iterator[Row]:
         yield _row("players", "(all)", "ran_out_percent", percent, day=day)
     for loop in report.loops:
         for kind, id_, gain in assets_in(loop, BALANCE_KINDS):
-            yield _row("loop", " + ".join(loop.template_ids), f"{kind.unit}_{id_}", gain)
+            yield _row("loop", loop_name(loop), f"{kind.unit}_{id_}", gain)
+    if coverage := report.loop_coverage:
+        for cause, ids in (("hidden", coverage.hidden), ("never_completed", coverage.never_completed)):
+            yield from (_row("loop_search", id_, "not_examined", 1, note=cause) for id_ in ids)
+        yield _row("loop_search", None, "is_complete", int(coverage.is_complete))
     for verdict in report.verdicts:
         found = asdict(verdict.estimate) if verdict.estimate else {"value": None}
         yield _row("expectation", verdict.id, verdict.result, **found, note=verdict.expected)

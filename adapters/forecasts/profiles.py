@@ -7,10 +7,10 @@ from questledger.adapters.packs import Format
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
-from questledger.domain.content.validation.findings import Finding, Suggester, Validator
+from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_profile
+from questledger.domain.content.validation.names import Vocabulary, check_profile_names
 from questledger.domain.refusals import RefusalCode, RefusalKind
-from questledger.domain.simulation.assumptions import completed_profile
 
 INVALID_PROFILE = RefusalCode("invalid_profile", RefusalKind.INVALID)
 
@@ -27,12 +27,5 @@ def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
     }
     validator = Validator(Pack(**sections))  # type: ignore[arg-type]
     check_profile(validator, (), profile)
-    # A misspelt name would silently leave the assumed value in place.
-    used = completed_profile(Profile(), packs)
-    for at, habits in [((), profile), *((("players", id_), kind) for id_, kind in profile.players.items())]:
-        events = [id_ for id_, rate in habits.events.items() if not rate.ambient]
-        for field, named, known in (("events", events, used.events), ("facts", habits.facts, used.facts)):
-            for id_ in named:
-                if id_ not in known:
-                    validator.warn((*at, field, id_), f"nothing in the pack asks for it{Suggester(known).hint(id_)}")
+    check_profile_names(validator, (), profile, Vocabulary(packs))
     return validator.findings

@@ -10,11 +10,13 @@ from questledger.domain.content.diff import render_differences
 from questledger.domain.content.validation.findings import escaped, safe_text
 from questledger.domain.simulation.comparison import Comparison, OutcomeDiff
 from questledger.domain.simulation.estimates import figure
+from questledger.domain.simulation.loops import Loop
 from questledger.domain.simulation.report import Economy, PercentileSeries, Report
 
 MAX_ROWS = 60
 _DAYS_SHOWN = 7
 _CAUSES_SHOWN = 8
+_IDS_SHOWN = 5
 
 
 class Table(Struct, frozen=True):
@@ -142,12 +144,31 @@ def idleness(report: Report) -> Table:
 
 
 def loops(report: Report) -> Table:
-    """The loops that pay without limit."""
-    rows = [[" + ".join(each.template_ids), signed_assets(each, BALANCE_KINDS)] for each in report.loops]
-    note = "No cooldown, limit, gate or cost stops a player from repeating these." if rows else "None found."
-    return _table(
-        "Loops that pay without limit", note, ["Templates", "Gain per completion"], "ll", rows, needs_action=True
-    )
+    """The loops that pay without limit, and what the search for them left out."""
+    rows = [[loop_name(each), signed_assets(each, BALANCE_KINDS)] for each in report.loops]
+    coverage = report.loop_coverage
+    notes = ["No cooldown, limit, gate or cost stops a player from repeating these."] if rows else []
+    if coverage is None:
+        notes.append("This run is from an older version, which missed loops through reputation. Run it again.")
+    else:
+        if not coverage.is_complete:
+            notes.append("The search stopped at its limit of work, so there may be loops that are not listed.")
+        elif not rows:
+            notes.append("None found among the templates that bots completed.")
+        skipped = [
+            f"{label} ({_some(ids)})"
+            for label, ids in (("templates that no bot completed", coverage.never_completed), ("hidden templates", coverage.hidden))
+            if ids
+        ]
+        skipped += ["loops with a cooldown or a completion limit", "what the game itself grants or spends"]
+        notes.append(f"Not examined: {'; '.join(skipped)}.")
+    header = ["Templates", "Gain per contract"]
+    return _table("Loops that pay without limit", " ".join(notes), header, "ll", rows, needs_action=True)
+
+
+def loop_name(loop: Loop) -> str:
+    """A loop's templates, like `favour + oath (abandoned)`."""
+    return " + ".join(f"{id_} (abandoned)" if id_ in loop.abandoned else id_ for id_ in loop.template_ids)
 
 
 def assumptions(report: Report) -> Table:
@@ -167,6 +188,10 @@ def shifts(comparison: Comparison) -> list[Table]:
     unclear = [_shift(each) for each in comparison.shifts if not each.moved]
     header = ["Outcome", "Old", "New", "Change", "95% interval"]
     note = "Means per player over the run, with the same players and the same luck under both packs."
+    if any(each.outcome_id.startswith("restricted_days_to_") for each in comparison.shifts):
+        note += f" In a restricted mean, a player who never reaches the rank counts as day {comparison.new.days + 1}."
+    if any(each.outcome_id.startswith("days_to_") for each in comparison.shifts):
+        note += " This run is from an older version, whose days to a rank leave out players who never reach it."
     rest = "One unmoved outcome in twenty leaves its interval by chance. " if unclear else ""
     rest += f"{comparison.identical:,} outcomes are the same in every world."
     return [
@@ -191,6 +216,10 @@ def _table(
     if len(listed) > MAX_ROWS:
         note = f"{note} These are the first {MAX_ROWS} of {len(listed):,}: the CSV has them all.".strip()
     return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if needs_action else 0))
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else "")
 
 
 def _spread(series: PercentileSeries, day: int) -> str:

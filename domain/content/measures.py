@@ -43,6 +43,11 @@ FAMILIES = {
     "lowest_standing": Family(_FACTION, "The lowest standing so far."),
     "reached": Family(_RANK, "Whether the player has held or passed through the rank."),
     "days_to": Family(_RANK, "The day on which the rank was reached: 0 for the first rank, missing if not yet."),
+    "restricted_days_to": Family(
+        _RANK,
+        "The day on which the rank was reached, or the day after the last if it was not. "
+        "Its mean is restricted to the run, and a quantile past the last day means not within the run.",
+    ),
     "completions": Family(("template_id",), "Completions so far."),
     "kind": Family(("player_kind",), "Whether the player is of this kind."),
     "sessions": Family((), "Sessions played.", flow=True),

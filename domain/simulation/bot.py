@@ -14,7 +14,6 @@ from questledger.domain.players.ids import contract_id
 from questledger.domain.players.rules.gates import unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
 from questledger.domain.simulation.bot_profile import BotProfile, drawn, fitting
-from questledger.domain.simulation.loops import is_endless
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.offer_cache import OfferCache
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver
@@ -279,12 +278,7 @@ class Bot:
         self._endings += 1
         self._will_fail.discard(contract.number)
         if contract.status is Status.COMPLETED:
-            id_ = contract.template_id
-            self.offer_cache.completed(id_)
-            if self.actor.player.completions[id_] == 1 and is_endless(
-                self.actor, self._listings[id_], self.actor.facts
-            ):
-                self._recorder.totals["endless", id_] += 1
+            self.offer_cache.completed(contract.template_id)
 
     def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
         """A time limit comes first, then a once-only template, then whatever expires soonest."""

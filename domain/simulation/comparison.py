@@ -15,7 +15,7 @@ from questledger.domain.simulation.report import Report, report_of
 _COMPARED = (
     *("item", "earned", "spent"),
     *(kind.unit for kind in BALANCE_KINDS if kind is not ITEM),
-    *("standing", "reached", "days_to"),
+    *("standing", "reached", "restricted_days_to"),
     *("idle_minutes", "empty_sessions", "contracts_completed", "contracts_lost", "completions"),
 )
 
@@ -23,7 +23,7 @@ _COMPARED = (
 class OutcomeDiff(Struct, frozen=True):
     """A mean before and after, and the mean change within a world. It `moved` if the interval leaves out zero.
 
-    `reached_` outcomes are in percent. `days_to_` outcomes count the `worlds` that reach the rank under both packs.
+    `reached_` outcomes are in percent. Times to a rank are `restricted_days_to_` outcomes, which count every world.
     """
 
     outcome_id: str
@@ -64,5 +64,5 @@ def comparison_of(old: Forecast, new: Forecast) -> Comparison:
 
 def _column(forecast: Forecast, measure: Measure, is_measured: bool) -> Column:
     if not is_measured:
-        return np.full(forecast.study.worlds, np.nan if measure[0] == "days_to" else 0.0)
+        return np.full(forecast.study.worlds, np.nan if measure[0] == "restricted_days_to" else 0.0)
     return forecast.through(measure).astype(np.float64) * (100 if measure[0] == "reached" else 1)

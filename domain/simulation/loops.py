@@ -1,99 +1,165 @@
-"""Loops: contracts that a player can repeat for ever with no wait, and come out ahead."""
+"""Loops: contracts that a player can repeat without end and with no wait, for a net gain of items or experience.
+
+A loop is a mix of actions that uses up nothing and closes none of its own gates. A linear program finds a mix that
+gains. If the mix would close a gate, the search branches: keep that quantity in balance, or drop the gated action.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, REPUTATION, Amounts, AssetKind
-from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
-from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId
-from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.rules.gates import Facts, unmet, unmet_requirements
-from questledger.domain.simulation.bot_profile import Yield, net_yield
+from questledger.domain.content.assets import BALANCE_KINDS
+from questledger.domain.content.thresholds import UP, Clause, Quantity, Threshold
+from questledger.domain.content.values import ContentId
+from questledger.domain.simulation.loop_actions import Action, Bound, Drifts
 
-_NOISE = 1e-9
+MAX_LINEAR_PROGRAMS = 200
 _MAX_PIVOTS = 2000
+_NOISE = 1e-9
+
+# The share of each action in a loop, by index.
+Mix = dict[int, float]
 
 
 class Loop(Struct, frozen=True):
-    """Templates that pay without limit when repeated together, and their mean gain for each completion."""
+    """Templates that pay without limit when repeated together, and their mean gain for each contract.
+
+    Those that are also in `abandoned` take part through their penalty.
+    """
 
     template_ids: list[ContentId]
     items: dict[ContentId, float]
     skill_xp: dict[ContentId, float]
+    abandoned: list[ContentId] = []
 
 
-def is_endless(context: RuleContext, listing: CompiledTemplate, facts: Facts) -> bool:
-    """Whether the gates would let a player who just completed a template take it again, even after countless more."""
-    template, player = listing.template, context.player
-    if template.hidden or template.max_per_period or template.max_completions or template.cooldown:
-        return False
-    gains = net_yield(context.rules.pack, listing)
+class LoopSearch:
+    """Finds the `loops` among some actions. It `is_complete` unless it stopped at its limit of work."""
 
-    def saturated(kind: AssetKind) -> Amounts:
-        # A hand-in that runs short is a cost, which `loops_among` weighs.
-        return kind.held_by(player) | {
-            id_: MAX_QUANTITY if kind is not REPUTATION else -MAX_STANDING if amount < 0 else MAX_STANDING
-            for (field, id_), amount in gains.items()
-            if field == kind.field
-        }
+    def __init__(self, actions: list[Action]) -> None:
+        self.loops: list[Loop] = []
+        self.is_complete = True
+        self._actions = actions
+        self._drifts = Drifts(actions)
+        self._programs_left = MAX_LINEAR_PROGRAMS
+        # What a loop pays without limit costs the next loop nothing.
+        self._free: set[Quantity] = set()
+        self._reported: set[int] = set()
+        self._usable = [index for index in range(len(actions)) if self._can_stay_open(index)]
+        while mixes := self._single_actions() or self._best_mix():
+            for mix in mixes:
+                self._report(mix)
 
-    held = {kind.held_in: saturated(kind) for kind in ASSET_KINDS}
-    veteran = replace(player, completions=player.completions | {listing.id: MAX_QUANTITY}, **held)
-    later, gate = RuleContext(veteran, context.rules, context.now, context.secret), template.requires_to_complete
-    return not any(unmet_requirements(later, listing, facts)) and not (
-        gate and any(unmet(later, gate.condition, facts))
-    )
+    def _can_stay_open(self, index: int) -> bool:
+        """False if an action closes its own gate, and no other action works against that."""
+
+        def is_lost(bound: Bound) -> bool:
+            drifts = self._drifts.of(bound)
+            return drifts.get(index, 0) < 0 and not any(drift > 0 for drift in drifts.values())
+
+        return _lost_bounds(self._actions[index].gate, is_lost) is None
+
+    def _gain(self, index: int) -> float:
+        """An action's worth to the search. More of what is already free counts once, so that each source is listed."""
+        is_new = index not in self._reported
+        net = self._actions[index].net
+        return sum(amount for quantity, amount in net.items() if quantity not in self._free or (is_new and amount > 0))
+
+    def _single_actions(self) -> list[Mix]:
+        return [
+            {index: 1.0}
+            for index in self._usable
+            if self._gain(index) > _NOISE and not self._costs([index]) and not self._closed_gate({index: 1.0})
+        ]
+
+    def _costs(self, indexes: Iterable[int]) -> set[Quantity]:
+        nets = (self._actions[index].net for index in indexes)
+        return {quantity for net in nets for quantity, amount in net.items() if amount < 0} - self._free
+
+    def _best_mix(self) -> list[Mix]:
+        """One mix that gains and keeps its gates open, if there is any, by depth-first search."""
+        branches, seen = [(frozenset[Bound](), frozenset[int]())], set()
+        while branches:
+            if (branch := branches.pop()) in seen:
+                continue
+            seen.add(branch)
+            kept, dropped = branch
+            if mix := self._solve([index for index in self._usable if index not in dropped], kept):
+                if not (closed := self._closed_gate(mix)):
+                    return [mix]
+                index, bounds = closed
+                branches.append((kept, dropped | {index}))
+                branches += ((kept | {bound}, dropped) for bound in bounds)
+        return []
+
+    def _solve(self, indexes: list[int], kept: frozenset[Bound]) -> Mix:
+        """The mix that gains the most while it uses up nothing and keeps these bounds."""
+        gains = np.array([self._gain(index) for index in indexes])
+        if not (gains > _NOISE).any():
+            return {}
+        if not self._programs_left:
+            self.is_complete = False
+            return {}
+        self._programs_left -= 1
+        bounds = sorted(kept | {(quantity, UP, 1) for quantity in self._costs(indexes)})
+        rows = [[-drifts.get(index, 0) for index in indexes] for drifts in map(self._drifts.of, bounds)]
+        limits = np.array([*filter(any, rows), [1.0] * len(indexes)])
+        shares, is_optimal = _maximize(gains, limits / np.abs(limits).max(axis=1, keepdims=True))
+        self.is_complete &= is_optimal
+        if gains @ shares <= _NOISE * (1 + np.abs(gains) @ shares):
+            return {}
+        return {index: float(share) for index, share in zip(indexes, shares, strict=True) if share > _NOISE}
+
+    def _closed_gate(self, mix: Mix) -> tuple[int, list[Bound]] | None:
+        """An action whose gate the mix would close in the end, and the bounds that it drifts past."""
+
+        def is_lost(bound: Bound) -> bool:
+            if bound[0] in self._free and bound[1] == UP:
+                return False
+            terms = [share * self._drifts.of(bound).get(index, 0) for index, share in mix.items()]
+            return sum(terms) < -1e-6 * sum(map(abs, terms))
+
+        for index in mix:
+            if (bounds := _lost_bounds(self._actions[index].gate, is_lost)) is not None:
+                return index, bounds
+        return None
+
+    def _report(self, mix: Mix) -> None:
+        net = defaultdict[Quantity, float](float)
+        for index, share in mix.items():
+            for quantity, amount in self._actions[index].net.items():
+                net[quantity] += share * amount
+        gains: dict[str, dict[ContentId, float]] = {kind.field: {} for kind in BALANCE_KINDS}
+        for (field, id_), amount in net.items():
+            if abs(amount) > _NOISE:
+                gains[field][id_] = amount
+        self._free.update(quantity for quantity, amount in net.items() if amount > _NOISE)
+        if self._reported.issuperset(mix):
+            return
+        self._reported.update(mix)
+        actions = [self._actions[index] for index in mix]
+        ids = list(dict.fromkeys(action.template_id for action in actions))
+        self.loops.append(Loop(ids, **gains, abandoned=[each.template_id for each in actions if each.is_abandoned]))
 
 
-def loops_among(rules: Rulebook, endless: Iterable[ContentId]) -> list[Loop]:
-    """The loops that endless templates form. Standing is bounded, so it never counts as a gain."""
-    left = {
-        id_: {
-            key: amount
-            for key, amount in net_yield(rules.pack, rules.listings[id_]).items()
-            if key[0] != REPUTATION.field
-        }
-        for id_ in endless
-    }
-    left = {id_: net for id_, net in left.items() if any(amount > 0 for amount in net.values())}
-    loops, free = [], set[tuple[str, ContentId]]()
-    while left:
-        # What one loop pays without limit costs the next nothing.
-        costed = {id_: {k: n for k, n in net.items() if n > 0 or k not in free} for id_, net in left.items()}
-        mixes = [{id_: 1.0} for id_, net in costed.items() if min(net.values()) > 0] or _best_mix(costed)
-        if not mixes:
-            break
-        for mix in mixes:
-            gain = defaultdict[tuple[str, ContentId], float](float)
-            for id_, share in mix.items():
-                for key, amount in left.pop(id_).items():
-                    gain[key] += share * amount
-            free.update(key for key, amount in gain.items() if amount > _NOISE)
-            gains: dict[str, dict[ContentId, float]] = {kind.field: {} for kind in BALANCE_KINDS}
-            for (field, id_), amount in gain.items():
-                if abs(amount) > _NOISE:
-                    gains[field][id_] = amount
-            loops.append(Loop(list(mix), **gains))
-    return loops
+def _lost_bounds(gate: Clause | Threshold, is_lost: Callable[[Bound], bool]) -> list[Bound] | None:
+    """None if a gate can stay open. Otherwise, bounds of which at least one must be kept for that."""
+    if isinstance(gate, Threshold):
+        return [bound] if is_lost(bound := (gate.quantity, gate.direction, gate.level)) else None
+    closed = [bounds for part in gate.parts if (bounds := _lost_bounds(part, is_lost)) is not None]
+    if gate.is_choice:
+        return [bound for bounds in closed for bound in bounds] if len(closed) == len(gate.parts) else None
+    return closed[0] if closed else None
 
 
-def _best_mix(nets: Mapping[ContentId, Yield]) -> list[dict[ContentId, float]]:
-    """The mix of trades that uses up nothing and gains the most, if any gains: a small linear program."""
-    costs = sorted({key for net in nets.values() for key, amount in net.items() if amount < 0})
-    limits = np.array([[-net.get(key, 0) for net in nets.values()] for key in costs] + [[1.0] * len(nets)])
-    gains = np.array([sum(net.values()) for net in nets.values()])
-    shares = _maximize(gains, limits / np.abs(limits).max(axis=1, keepdims=True))
-    mix = {id_: float(share) for id_, share in zip(nets, shares, strict=True) if share > _NOISE}
-    return [mix] if gains @ shares > _NOISE * (1 + np.abs(gains) @ shares) else []
+def _maximize(gains: NDArray[np.float64], limits: NDArray[np.float64]) -> tuple[NDArray[np.float64], bool]:
+    """The simplex method with Bland's rule, for limits that are all at most 0 but the last, which is at most 1.
 
-
-def _maximize(gains: NDArray[np.float64], limits: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The simplex method with Bland's rule, for limits that are all at most 0 but the last, which is at most 1."""
+    Returns the solution, and whether it is known to be the best.
+    """
     rows, columns = limits.shape
     table = np.block([[limits, np.eye(rows), np.eye(rows)[:, -1:]], [-gains, np.zeros(rows + 1)]])
     basis = list(range(columns, columns + rows))
@@ -109,4 +175,4 @@ def _maximize(gains: NDArray[np.float64], limits: NDArray[np.float64]) -> NDArra
         table[leaving], basis[leaving] = pivot, entering
     solution = np.zeros(columns + rows)
     solution[basis] = table[:-1, -1]
-    return solution[:columns]
+    return solution[:columns], bool((table[-1, :-1] >= -_NOISE).all())

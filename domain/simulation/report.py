@@ -6,13 +6,13 @@ from datetime import datetime
 import numpy as np
 from msgspec import Struct
 
-from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.simulation.assumptions import Assumption, currencies
 from questledger.domain.simulation.estimates import Estimate, percent_true
 from questledger.domain.simulation.forecast import Forecast
-from questledger.domain.simulation.loops import Loop, loops_among
+from questledger.domain.simulation.loop_actions import repeatable_actions
+from questledger.domain.simulation.loops import Loop, LoopSearch
 from questledger.domain.simulation.verdicts import Verdict, verdicts_on
 
 _CAUSES = {
@@ -81,6 +81,14 @@ class Cohort(Struct, frozen=True):
     stranded_percent: float
 
 
+class LoopCoverage(Struct, frozen=True):
+    """What the search for loops left out: templates that are `hidden`, or that no bot completed."""
+
+    hidden: list[ContentId]
+    never_completed: list[ContentId]
+    is_complete: bool
+
+
 class Report(Struct, frozen=True, kw_only=True):
     """A forecast in summary. `ran_out_percent` is, for each day, the share of those who played that ran out of work."""
 
@@ -101,6 +109,8 @@ class Report(Struct, frozen=True, kw_only=True):
     ran_out_percent: list[float]
     loops: list[Loop]
     verdicts: list[Verdict]
+    # None in a report that version 0.1.0 stored.
+    loop_coverage: LoopCoverage | None = None
 
 
 def report_of(forecast: Forecast) -> Report:
@@ -109,6 +119,9 @@ def report_of(forecast: Forecast) -> Report:
     assert study.profile.start
     templates = _usages(forecast)
     played, idle = forecast.daily("sessions") > 0, forecast.daily("idle_minutes") > 0
+    search = LoopSearch(repeatable_actions(study, totals))
+    hidden = [id_ for id_, template in study.pack.templates.items() if template.hidden]
+    unplayed = [id_ for id_, each in study.pack.templates.items() if not (each.hidden or totals["completed", id_])]
     return Report(
         pack_name=study.pack.name,
         worlds=study.worlds,
@@ -125,7 +138,8 @@ def report_of(forecast: Forecast) -> Report:
         never_finished=[each.template_id for each in templates if each.offered_percent and not each.finished_percent],
         cohorts=_cohorts(forecast),
         ran_out_percent=(100 * idle.sum(axis=1) / np.maximum(played.sum(axis=1), 1)).tolist(),
-        loops=loops_among(Rulebook(study.pack), [id_ for id_ in study.pack.templates if totals["endless", id_]]),
+        loops=search.loops,
+        loop_coverage=LoopCoverage(hidden, unplayed, search.is_complete),
         verdicts=verdicts_on(forecast),
     )
 

@@ -6,6 +6,7 @@ from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_expectations
 from questledger.domain.content.validation.formerly import check_based_on, check_formerly
+from questledger.domain.content.validation.names import check_names
 from questledger.domain.content.validation.prerequisites import check_prerequisites
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
@@ -23,6 +24,9 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_templates(validator)
     check_rewards(validator)
     check_prerequisites(validator)
-    check_sources(validator)
     check_expectations(validator)
+    if not any(finding.is_error for finding in validator.findings):
+        # These only warn, and follow references that the checks above have found to be sound.
+        check_sources(validator)
+        check_names(validator)
     return validator.findings

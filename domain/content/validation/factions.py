@@ -1,7 +1,7 @@
 """Checks of factions: bounds, ranks, spillover, caps and diminishing returns."""
 
 from questledger.domain.content.pack import Faction
-from questledger.domain.content.validation.findings import FieldPath, Validator
+from questledger.domain.content.validation.findings import FieldPath, Validator, WarningKind
 from questledger.domain.content.values import ContentId
 
 
@@ -35,7 +35,8 @@ def check_factions(validator: Validator) -> None:
             validator.refer((*at, "spillover", other_id), "factions", other_id)
         for source, cap in faction.caps.items():
             if cap.up_to is None and cap.per_day is None:
-                validator.warn((*at, "caps", source), "limits nothing: give it `up_to` or `per_day`")
+                cause = "limits nothing: give it `up_to` or `per_day`"
+                validator.warn((*at, "caps", source), cause, kind=WarningKind.INEFFECTIVE_CAP)
         starts = set()
         for band in faction.diminishing:
             if band.from_ in starts:

@@ -3,17 +3,37 @@
 from bisect import bisect
 from collections.abc import Collection
 from difflib import get_close_matches
+from enum import IntEnum, auto
 from functools import cached_property
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import Asset
 from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
 from questledger.domain.content.values import FieldPath as FieldPath
 
 _NEIGHBOURS = 8
 _MAX_SUGGESTIONS = 200
+
+
+class WarningKind(IntEnum):
+    """The kinds of warning, the most important first. Warnings are sorted and grouped by kind."""
+
+    LOCKED = auto()
+    MISSPELT_CAP = auto()
+    UNDERPAID = auto()
+    NEVER_DRAWN = auto()
+    PENALTY_GAIN = auto()
+    INEFFECTIVE_CAP = auto()
+    SIMILAR_NAME = auto()
+    CENSORED_TIME = auto()
+    UNUSED_PROFILE_NAME = auto()
+    NO_EFFECT = auto()
+    RANK_OUT_OF_REACH = auto()
+    NEVER_PAID = auto()
+    CALLER_CAP = auto()
+    UNUSED_BOARD = auto()
+    UNUSED_TABLE = auto()
 
 
 class Finding(Struct, frozen=True):
@@ -23,6 +43,7 @@ class Finding(Struct, frozen=True):
     cause: str
     is_error: bool = True
     basis: tuple[FieldPath, ...] = ()
+    kind: WarningKind = WarningKind.NO_EFFECT
 
 
 def escaped(text: str) -> str:
@@ -90,17 +111,15 @@ class Validator:
         self.pack = pack
         self.boards = boards_of(pack)
         self.findings: list[Finding] = []
-        # The first place that asks a player for each item or skill.
-        self.wanted: dict[Asset, FieldPath] = {}
         self._suggesters: dict[FieldPath, Suggester] = {}
 
     def error(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
         """Report something that is certainly broken."""
         self.findings.append(Finding(path, cause, True, basis))
 
-    def warn(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
+    def warn(self, path: FieldPath, cause: str, *basis: FieldPath, kind: WarningKind = WarningKind.NO_EFFECT) -> None:
         """Report something that is probably not meant."""
-        self.findings.append(Finding(path, cause, False, basis))
+        self.findings.append(Finding(path, cause, False, basis, kind))
 
     def refer(self, path: FieldPath, section: str, name: str) -> bool:
         """Whether a section of the pack defines a name. If not, that is an error."""

@@ -4,7 +4,7 @@ from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, assets
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
 from questledger.domain.content.pack import Expectation, Milestones
 from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
-from questledger.domain.content.validation.findings import Suggester, Validator, safe_text
+from questledger.domain.content.validation.findings import Suggester, Validator, WarningKind, safe_text
 from questledger.domain.content.values import MAX_STANDING, FieldPath, Range
 from questledger.domain.refusals import Refused
 
@@ -123,3 +123,9 @@ def _check_expression(validator: Validator, at: FieldPath, text: str, by_day: in
             validator.error(at, f"unknown scope '{safe_text(scope_id)}'; the scopes are day_1 to {day_scope(by_day)}")
         if outcome_id not in outcomes.names:
             validator.error(at, f"unknown outcome '{safe_text(outcome_id)}'{outcomes.hint(outcome_id)}", *sections)
+        elif at[-1] != "given" and outcome_id.startswith("days_to_"):
+            cause = (
+                f"'{outcome_id}' is missing for players who never reach the rank, and an answer without them is "
+                "too early; its `restricted_days_to_` outcome counts them as later than the last day"
+            )
+            validator.warn(at, cause, kind=WarningKind.CENSORED_TIME)

@@ -5,7 +5,9 @@ so whatever is left over is certainly stuck.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from questledger.domain.content.assets import REPUTATION
 from questledger.domain.content.conditions import AllOf, AnyOf, Completions, Gate, Holding, Not
@@ -16,6 +18,8 @@ from questledger.domain.content.values import ContentId, FieldPath
 # Each template that takes part in an exclusion gets one bit, so this bounds the memory that a step takes.
 _MAX_BRANCHES = 4096
 _MAX_NAMES_SHOWN = 12
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True, eq=False)
@@ -46,7 +50,7 @@ def check_prerequisites(validator: Validator) -> None:
     graph.mark_reachable()
     causes = {key: _root_cause(step) for key, step in graph.completions.items() if not step.reached}
     in_cycles = set()
-    for cycle in _cycles({key: blocker for key, (_, blocker, _) in causes.items()}):
+    for cycle in cycles_of({key: blocker for key, (_, blocker, _) in causes.items()}):
         in_cycles.update(cycle)
         names = cycle if len(cycle) <= _MAX_NAMES_SHOWN else [*cycle[:_MAX_NAMES_SHOWN], f"... ({len(cycle)} in all)"]
         chain = " -> ".join([*names, cycle[0]])
@@ -151,12 +155,13 @@ def _root_cause(step: _Step) -> tuple[FieldPath, ContentId | None, str]:
     return step.obstacle[0], None, step.obstacle[1]
 
 
-def _cycles(blockers: dict[ContentId, ContentId | None]) -> list[list[ContentId]]:
+def cycles_of(blockers: Mapping[T, T | None]) -> list[list[T]]:
+    """The cycles of a graph in which each node points to at most one other."""
     cycles = []
     seen = set()
     for start in blockers:
         trail = []
-        key: ContentId | None = start
+        key: T | None = start
         while key is not None and key not in seen:
             seen.add(key)
             trail.append(key)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Asset, assets_in
 from questledger.domain.content.pack import Pack, Payout, Penalty, Reward, RewardTable, Template
-from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.validation.findings import Validator, WarningKind
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range
 
 MAX_MULTIPLIER_PERCENT = 10_000
@@ -144,7 +144,8 @@ def _check_penalty(validator: Validator, at: FieldPath, penalty: Penalty) -> Non
         if kind is REPUTATION:
             _check_amount(validator, here, amount, signed=True)
             if amount > 0:
-                validator.warn(here, "is a gain, which players can repeat by abandoning; a loss is negative")
+                cause = "is a gain, which players can repeat by abandoning; a loss is negative"
+                validator.warn(here, cause, kind=WarningKind.PENALTY_GAIN)
 
 
 def _check_table(validator: Validator, at: FieldPath, table: RewardTable) -> None:

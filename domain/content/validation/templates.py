@@ -2,10 +2,10 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from questledger.domain.content.assets import BALANCE_KINDS, ITEM
-from questledger.domain.content.conditions import MAX_GATE_DEPTH, AllOf, Gate, Holding, RankBounds, Requirement, walk
+from questledger.domain.content.assets import ITEM
+from questledger.domain.content.conditions import MAX_GATE_DEPTH, AllOf, Gate, RankBounds, Requirement, walk
 from questledger.domain.content.pack import Objective, Template, Trigger, Triggers, default_board
-from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.validation.findings import Validator, WarningKind
 from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Range
 
 MAX_OBJECTIVES = 64
@@ -22,7 +22,7 @@ def check_boards(validator: Validator) -> None:
         if board.rerolls and board.shared:
             validator.error((*at, "rerolls"), "is not allowed on a shared board, whose draw is the same for all")
         if board_id not in used:
-            validator.warn(at, "no template is on this board")
+            validator.warn(at, "no template is on this board", kind=WarningKind.UNUSED_BOARD)
 
 
 def check_templates(validator: Validator) -> None:
@@ -58,7 +58,7 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
         validator.error((*at, "max_per_period"), cause, (*at, "board"), ("boards", board_id, "resets"))
     if template.weight == 0 and board.offers is not None and not template.hidden:
         cause = f"unreachable: '{board_id}' issues only what it draws, and a weight of 0 is never drawn"
-        validator.warn((*at, "weight"), cause)
+        validator.warn((*at, "weight"), cause, kind=WarningKind.NEVER_DRAWN)
 
 
 def _check_gate(validator: Validator, at: FieldPath, gate: Gate) -> None:
@@ -78,13 +78,6 @@ def _check_requirement(validator: Validator, at: FieldPath, condition: Requireme
         _check_filter(validator, at, condition.needed)
     elif known:
         _check_ranks(validator, at, condition.id, condition.needed)
-    if (
-        known
-        and isinstance(condition, Holding)
-        and condition.asset_kind in BALANCE_KINDS
-        and (condition.needed.min or 0) > 0
-    ):
-        validator.wanted.setdefault((condition.asset_kind, condition.id), at)
 
 
 def _check_ranks(validator: Validator, at: FieldPath, faction_id: ContentId, wanted: RankBounds) -> None:
@@ -134,8 +127,8 @@ def _check_objectives(validator: Validator, at: FieldPath, objectives: dict[Cont
 def _check_objective(validator: Validator, at: FieldPath, objective: Objective) -> None:
     if (objective.event is None) == (objective.hand_in is None):
         validator.error(at, "needs exactly one of `event` and `hand_in`")
-    if objective.hand_in is not None and validator.held((*at, "hand_in"), objective.hand_in, "handed in"):
-        validator.wanted.setdefault((ITEM, objective.hand_in), (*at, "hand_in"))
+    if objective.hand_in is not None:
+        validator.held((*at, "hand_in"), objective.hand_in, "handed in")
         if objective.where or objective.mode != "sum":
             validator.warn(at, "`where` and `mode` apply to events, not to a hand-in")
     count = objective.count
