@@ -157,7 +157,10 @@ def loops(report: Report) -> Table:
             notes.append("None found among the templates that bots completed.")
         skipped = [
             f"{label} ({_some(ids)})"
-            for label, ids in (("templates that no bot completed", coverage.never_completed), ("hidden templates", coverage.hidden))
+            for label, ids in (
+                ("templates that no bot completed", coverage.never_completed),
+                ("hidden templates", coverage.hidden),
+            )
             if ids
         ]
         skipped += ["loops with a cooldown or a completion limit", "what the game itself grants or spends"]

@@ -1,6 +1,7 @@
 """A typed document: a file, a folder, a text or Python data, read as a struct with every fault named at once."""
 
 import gc
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,12 +12,13 @@ import msgspec
 from questledger.adapters.packs.decoder import NOTHING, StructDecoder, first_seen
 from questledger.adapters.packs.sources import SourceReader
 from questledger.adapters.packs.yaml_tree import MAX_BYTES, MAX_FAULTS, Node, Remark
-from questledger.domain.content.validation.findings import FieldPath, Finding, escaped
+from questledger.domain.content.validation.findings import FieldPath, Finding, WarningKind, escaped
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import RefusalCode
 
 SUFFIXES = (".yaml", ".yml", ".json")
 SCHEMA_SUFFIX = ".schema.json"
+_MAX_UNGROUPED_WARNINGS = 5
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -93,13 +95,13 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
         root = self._merge(reader, documents, name)
         decoder = StructDecoder()
         value = decoder.read(root, self.root) if documents else NOTHING
-        faults, warnings = reader.faults + decoder.faults, list[Remark]()
+        faults, warnings = reader.faults + decoder.faults, defaultdict[WarningKind, list[Remark]](list)
         if self.check and value is not NOTHING and reader.is_whole and len(faults) <= MAX_FAULTS:
             skipped, nodes = _SkippedValues(decoder.skipped), _NodeFinder(root)
             for finding in self.check(value):
                 if (warn or finding.is_error) and len(faults) <= MAX_FAULTS and not skipped.explains(finding):
                     remark = nodes.nearest(finding.path).remark(finding.path, finding.cause)
-                    (faults if finding.is_error else warnings).append(remark)
+                    (faults if finding.is_error else warnings[finding.kind]).append(remark)
         if (warnings or len(faults) > len(source_faults)) and reader.add_positions():
             reader.faults, reader.is_whole = source_faults, is_whole
             return self._finish(reader, documents, name, warn)
@@ -108,7 +110,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
             if len(faults) > MAX_FAULTS:
                 listed.append(Remark(name, None, "", f"has more faults than the {MAX_FAULTS:,} listed"))
             raise self.refusal("\n".join(map(str, listed)), faults=listed)
-        return Checked(value, _in_order(warnings), root)
+        return Checked(value, _grouped(warnings), root)
 
     def _merge(self, reader: SourceReader, documents: list[Node], name: str) -> Node:
         sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
@@ -198,6 +200,17 @@ def _files(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 def _name(path: Path | str) -> str:
     return escaped(str(path))
+
+
+def _grouped(warnings: Mapping[WarningKind, list[Remark]]) -> list[Remark]:
+    """The most important kind first. Many warnings of one kind become one, with the rest as its `similar`."""
+    listed = []
+    for kind in sorted(warnings):
+        first, *rest = _in_order(warnings[kind])
+        listed += (
+            [first, *rest] if len(rest) < _MAX_UNGROUPED_WARNINGS else [msgspec.structs.replace(first, similar=rest)]
+        )
+    return listed
 
 
 def _in_order(remarks: list[Remark]) -> list[Remark]:

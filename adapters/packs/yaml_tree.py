@@ -16,17 +16,22 @@ _TOO_MANY = f"holds more than {MAX_VALUES:,} values or {MAX_BYTES // 2**20} MiB 
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 
 
-class Remark(msgspec.Struct, frozen=True):
-    """An error or a warning, and where it is. Data that came from no text has no line."""
+class Remark(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An error or a warning, and where it is. Data that came from no text has no line.
+
+    `similar` holds the other warnings of its kind, when there are too many to list one by one.
+    """
 
     file: str
     line: int | None
     path: str
     cause: str
+    similar: list["Remark"] = []
 
     def __str__(self) -> str:
         where = self.file if self.line is None else f"{self.file}:{self.line}"
-        return ": ".join(part for part in (where, self.path, self.cause) if part)
+        more = f" (and {len(self.similar):,} more of this kind)" if self.similar else ""
+        return ": ".join(part for part in (where, self.path, self.cause) if part) + more
 
 
 class Node(msgspec.Struct, gc=False):

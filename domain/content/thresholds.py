@@ -54,10 +54,17 @@ def standing_effects(
     yield _effect(faction_id, faction, amount, sources, None)
     for other_id, spillover in faction.spillover.items():
         if share := spillover.percent and amount * spillover.percent / 100:
-            yield _effect(other_id, pack.factions[other_id], share, ("spillover", faction_id), spillover.limit)
+            other, limit = pack.factions[other_id], spillover.limit
+            # A limit above the starting standing stops only gains, and one below it only losses.
+            start = min(max(0, other.min), other.max)
+            if limit is not None and (limit - start or spillover.percent) * share < 0:
+                limit = None
+            yield _effect(other_id, other, share, ("spillover", faction_id), limit)
 
 
-def _effect(id_: ContentId, faction: Faction, amount: float, sources: Iterable[str], limit: int | None) -> StandingEffect:
+def _effect(
+    id_: ContentId, faction: Faction, amount: float, sources: Iterable[str], limit: int | None
+) -> StandingEffect:
     if amount < 0:
         return StandingEffect(id_, amount, faction.min if limit is None else max(faction.min, limit), False)
     stop, is_daily = faction.max if limit is None else min(faction.max, limit), False

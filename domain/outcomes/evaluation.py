@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from questledger.domain.content.expressions import reference
 from questledger.domain.outcomes.contexts import Column, widened
 from questledger.domain.outcomes.plans import Plan
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
@@ -192,18 +193,36 @@ _CHOICES: dict[str, Callable[..., _Term]] = {
 }
 
 
+def _advice_on_missing(plan: Plan, scope_id: str, outcome_id: str) -> str:
+    """A time that is missing because the run ended first is censored: dropping it or using 0 biases the answer."""
+    if not outcome_id.startswith("days_to_"):
+        return (
+            "If they are missing by chance, leave those worlds out with given `not missing(...)`. Otherwise give them "
+            "a value with coalesce(...): for the time of something that never happened, one past the end of the run"
+        )
+    if plan.is_stored(scope_id, restricted_id := f"restricted_{outcome_id}"):
+        restricted = f"`{reference(restricted_id)}`, which counts them as the day after the last"
+    else:
+        restricted = f"`coalesce({reference(outcome_id)}, N)`, with N the day after the last"
+    return (
+        "Those players did not get there within the run, so they are later than all the others. "
+        f"Ask for {restricted}. Its mean is then restricted to the run, "
+        "and a quantile past the last day means not within the run"
+    )
+
+
 def _undefined(plan: Plan, causes: Column, worlds: int) -> Refused:
     index = int(causes[0]) - 1
     operation, _, value = plan.steps[index]
     if operation == "outcome":
-        cause = f"{value[1]!r} has missing values. Leave those worlds out with given `not missing(...)`"
+        cause = f"{value[1]!r} has missing values. {_advice_on_missing(plan, *value)}"
     else:
         reason = _CAUSES.get(operation, f"{operation!r} has no finite result")
-        cause = f"{reason}. Leave those worlds out with `given`"
+        cause = f"{reason}. Leave those worlds out with `given`, or give them a value with coalesce(...)"
     expression, position = plan.places[index]
     return expression.refusal(
         UNDEFINED_RESULT,
-        f"The answer is undefined in {len(causes):,} of {worlds:,} worlds: {cause}, or use coalesce(..., 0).",
+        f"The answer is undefined in {len(causes):,} of {worlds:,} worlds: {cause}.",
         position,
         undefined_worlds=len(causes),
     )

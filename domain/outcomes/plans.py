@@ -54,6 +54,10 @@ class Plan:
         """Add an expression over a scope, and return the index of the step that gives its result."""
         return self._expand(expression, scope_id, {}, [])
 
+    def is_stored(self, scope_id: str, outcome_id: str) -> bool:
+        """Whether a scope of the plan has this outcome as a column."""
+        return scope_id in self._contexts and outcome_id in self._contexts[scope_id].stored_ids
+
     def digest(self, *results: int | None) -> bytes:
         """A hash that is the same however the expression was spaced, bracketed or named."""
         return blake2b(repr((self.steps, results)).encode(), digest_size=16).digest()

@@ -65,7 +65,9 @@ def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> No
     else:
         errors, warnings = [], checked.warnings
         summary = f"The pack is valid: {counted(len(checked.value.templates), 'template')}"
-        summary += f", {counted(len(warnings), 'warning')}."
+        summary += f", {counted(sum(1 + len(each.similar) for each in warnings), 'warning')}."
+        if any(each.similar for each in warnings):
+            summary += " --json lists every warning."
         if simulate:
             verdicts = _verdicts(checked.value, profile)
             met = sum(verdict.result == "met" for verdict in verdicts)
