@@ -1,5 +1,6 @@
 """The terms of a contract: what its template says about finishing and paying it, with its ranges rolled."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import timedelta
 
@@ -111,6 +112,8 @@ class Terms(Struct, frozen=True, gc=False):
     requires_to_complete: Gate | None = None
     multiplier_percent: Range | None = None
     external_items: tuple[ContentId, ...] = ()
+    # Each type of event that it listens for, and with how many triggers.
+    listens_for: dict[ContentId, int] = {}
 
     def rolled(self, reward: Grants, targets: Iterable[int]) -> "Terms":
         """The same terms with other numbers."""
@@ -148,13 +151,12 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
     """A template's terms with every range at its minimum."""
     tables = tuple((id_, pack.reward_tables[id_]) for id_ in template.reward.tables)
     payouts = [template.reward, *(entry for _, table in tables for entry in table.entries)]
-    penalty = template.penalty
+    penalty, fail_on, ids = template.penalty, _triggers(template.fail_on), list(template.objectives)
+    goals = tuple(_pinned_objective(id_, objective, ids) for id_, objective in template.objectives.items())
+    triggers = [*fail_on, *(each for goal in goals for each in (goal.trigger, *goal.reset_on, *goal.fail_on))]
     return Terms(
         reward=roll_payout(template.reward, lambda _, span: span.min),
-        goals=tuple(
-            _pinned_objective(id_, objective, list(template.objectives))
-            for id_, objective in template.objectives.items()
-        ),
+        goals=goals,
         auto_complete=template.auto_complete,
         tables=tables,
         penalty=Grants.of(penalty) if penalty else None,
@@ -162,10 +164,11 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         grace=board.grace or None,
         cooldown=template.cooldown or None,
         excludes=excludes,
-        fail_on=_triggers(template.fail_on),
+        fail_on=fail_on,
         requires_to_complete=template.requires_to_complete,
         multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
         external_items=tuple({id_: None for payout in payouts for id_ in payout.items if pack.items[id_].external}),
+        listens_for=dict(Counter(each.event for each in triggers if each)),
     )
 
 

@@ -48,7 +48,7 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
         player.issued = ordinal_of(contract.number)
         if due_at := contract.due_at():
             player.due_at = min(due_at, player.due_at or due_at)
-        draw = player.draws.get(contract.board_id)
+        draw = player.draws.get(contract.board_id) if player.draws else None
         if draw and draw.latest and draw.until and draw.latest < contract.issued_at < draw.until:
             player.draws = {**player.draws, contract.board_id: replace(draw, latest=contract.issued_at)}
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import Value
 from questledger.domain.players.changes import KeyUsed
 from questledger.domain.players.commands import Command, Import, Issue, Register, Reroll, Settle, kind_of
 from questledger.domain.players.ids import tag_of
@@ -24,7 +25,6 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     reversal,
     settlement,
 )
-from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
@@ -37,6 +37,7 @@ REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 SYSTEM = "system"
 # These change nothing that a gate reads, or must pay nothing.
 _NEVER_PAY = frozenset({Register, Import, Issue, Reroll})
+_NO_FACTS: dict[str, Value] = {}
 
 
 @decides(Register, Settle)
@@ -86,7 +87,7 @@ def decide(
                 and type(command) not in _NEVER_PAY
                 and (pending.changes or type(command) is Settle)
             ):
-                completion.complete_waiting(pending, normalize_facts(getattr(command, "facts", {})))
+                completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
     except completion.AlreadyDone as done:
         return Decision(settled, entries, done.entry, True)
     except Refused as refused:

@@ -1,5 +1,6 @@
 """The ways a contract ends."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -7,7 +8,7 @@ from msgspec.structs import replace
 from questledger.domain.content.assets import nonzero
 from questledger.domain.content.conditions import Bearing, FactGiven, walk
 from questledger.domain.content.terms import Grants, PinnedObjective, Terms
-from questledger.domain.content.values import ContentId
+from questledger.domain.content.values import ContentId, Value
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
@@ -117,26 +118,36 @@ def auto_complete(
     return None if pause is None else TEMPLATE_PAUSED.name
 
 
-def complete_waiting(pending: PendingEntry, facts: Facts) -> None:
+def complete_waiting(pending: PendingEntry, facts: Mapping[str, Value]) -> None:
     """Pay the finished contracts that waited for their gate, for room in a balance, or for the end of a freeze."""
-    recorded = -1
-    while recorded < len(pending.changes) and not pending.player.frozen:
-        recorded = len(pending.changes)
-        for number, contract in pending.player.contracts.items():
-            # Most commands run this, and few contracts get past these checks.
-            if 0 in contract.progress or not contract.progress or number not in pending.player.contracts:
-                continue
-            terms = pending.rules.terms(contract.pack_version, contract.template_id)
-            if contract.held_by == HELD_BY_FREEZE:
-                pending.cannot_refuse = True
-                auto_complete(pending, contract, facts)
-            elif (
-                terms.auto_complete
-                and contract.is_finished(terms)
-                and contract.held_by is None
-                and gate_is_open(pending, terms, facts)
+    contracts = None
+    # One payout may open the gate of another.
+    while contracts is not pending.player.contracts:
+        contracts = pending.player.contracts
+        for contract in contracts.values():
+            # Most commands run this, so it rules a contract out as cheaply as it can.
+            if (
+                (progress := contract.progress)
+                and 0 not in progress
+                and progress[-1] >= pending.rules.terms(contract.pack_version, contract.template_id).goals[-1].target
+                and contract.number in pending.player.contracts
+                and not pending.player.frozen
             ):
-                auto_complete(pending, contract, facts)
+                _complete_if_waiting(pending, contract, normalize_facts(facts))
+
+
+def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
+    terms = contract.terms(pending.rules)
+    if contract.held_by == HELD_BY_FREEZE:
+        pending.cannot_refuse = True
+        auto_complete(pending, contract, facts)
+    elif (
+        contract.held_by is None
+        and terms.auto_complete
+        and contract.is_finished(terms)
+        and gate_is_open(pending, terms, facts)
+    ):
+        auto_complete(pending, contract, facts)
 
 
 def gate_is_open(pending: PendingEntry, terms: Terms, facts: Facts) -> bool:

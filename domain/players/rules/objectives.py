@@ -82,18 +82,11 @@ def _listeners(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
     """For each type of event, the contracts that listen for it, and with how many triggers."""
     listeners: dict[ContentId, dict[int, int]] = {}
     for number, contract in pending.player.contracts.items():
-        terms = pending.rules.terms(contract.pack_version, contract.template_id)
-        triggers = terms.fail_on
-        for goal in terms.goals:
-            if goal.trigger:
-                triggers += (goal.trigger,)
-            if goal.reset_on or goal.fail_on:
-                triggers += goal.reset_on + goal.fail_on
-        for trigger in triggers:
-            if counts := listeners.get(trigger.event):
-                counts[number] = counts.get(number, 0) + 1
+        for type_, triggers in pending.rules.terms(contract.pack_version, contract.template_id).listens_for.items():
+            if counts := listeners.get(type_):
+                counts[number] = triggers
             else:
-                listeners[trigger.event] = {number: 1}
+                listeners[type_] = {number: triggers}
     return listeners
 
 
@@ -136,8 +129,12 @@ def _apply_event(
         progress, results = advanced_in_order(goals, contract, step)
     else:
         progress, results = advanced(goals, contract.progress, matches, event.amount)
+    may_be_finished = True
     for position, result in results.items():
-        effects.append(Effect(number, goals[position].id, result, progress[position], goals[position].target))
+        goal, current = goals[position], progress[position]
+        effects.append(Effect(number, goal.id, result, current, goal.target))
+        if current < goal.target:
+            may_be_finished = False
         if result == "failed":
             forfeit(pending, contract, Status.FAILED, pending.now)
             return
@@ -145,7 +142,11 @@ def _apply_event(
         effects.append(Effect(number, None, "filtered_out"))
     if progress != contract.progress:
         pending.record(ProgressUpdated(number, progress))
-    if terms.auto_complete and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts)):
+    if (
+        may_be_finished
+        and terms.auto_complete
+        and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts))
+    ):
         effects.append(Effect(number, None, refusal_code))
     if step and number in pending.player.contracts and can_count(matches):
         pending.record(logged(goals, contract, step))

@@ -222,3 +222,83 @@ def test_a_reversed_rank_pays_again_only_if_its_reward_came_back():
         return game.me.items["credits"]
 
     assert (credits_paid_again(spend=False), credits_paid_again(spend=True)) == (500, 0)
+
+
+@pytest.mark.parametrize("step", [1, 3, 20, 60])
+def test_fractions_are_carried_so_the_size_of_a_gain_does_not_matter(step):
+    game = Game("""
+        factions:
+          port: {spillover: {ally: {percent: 25}, rival: {percent: -15}}}
+          ally: {diminishing: [{from: 5, percent: 30}]}
+          rival: {}
+    """)
+
+    for _ in range(60 // step):
+        game.shift("port", step)
+
+    assert (game.me.standings, game.verify()) == ({"port": 60, "ally": 8, "rival": -9}, [])
+
+
+def test_a_multiplier_carries_its_fractions_of_reputation():
+    game = Game("""
+        multiplier_percent: {min: 50, max: 200}
+        factions: {port: {}}
+        templates: {job: {reward: {reputation: {port: 1}}}}
+    """)
+
+    for percent in (50, 50, 150, 150):
+        game.finish(multiplier_percent=percent)
+
+    assert game.me.standings == {"port": 4}
+
+
+@pytest.mark.parametrize(("percent", "limit"), [(50, 30), (50, -30), (-50, 30), (-50, -30)])
+def test_a_spillover_limit_stops_one_direction_only(percent, limit):
+    game = Game({"factions": {"port": {"spillover": {"other": {"percent": percent, "limit": limit}}}, "other": {}}})
+    toward = 20 if percent * limit > 0 else -20
+
+    for amount in (toward, -toward, -toward, toward) * 3:
+        game.shift("port", amount)
+    assert game.me.standings["other"] == 0
+    game.shift("port", 5 * toward)
+    assert game.me.standings["other"] == limit
+
+
+@pytest.mark.parametrize(("sign", "bound"), [(1, "max"), (-1, "min")])
+def test_a_bound_that_is_tightened_and_put_back_gives_back_what_it_cut(sign, bound):
+    game = Game({"factions": {"port": {bound: sign * 1000}}})
+    game.shift("port", sign * 900)
+    game.publish({"factions": {"port": {bound: sign * 100}}})
+    game.shift("port", sign)
+    game.shift("port", -sign * 5)
+    assert game.me.standings == {"port": sign * 95}
+
+    game.publish({"factions": {"port": {bound: sign * 1000}}})
+
+    assert game.me.standings == {"port": sign * 895}
+    assert game.shift("port", sign).deltas[-1].resulting_standing == sign * 896
+    assert (sum(each.delta_amount for each in game.deltas(PLAYER).items), game.verify()) == (sign * 896, [])
+
+
+def test_a_standing_that_is_set_outright_gets_nothing_back_from_a_wider_bound():
+    game = Game("factions: {port: {max: 1000}}")
+    game.shift("port", 900)
+    game.publish("factions: {port: {max: 100}}")
+    game.run(SetStanding(PLAYER, "port", 50, idempotency_key="set"))
+
+    game.publish("factions: {port: {max: 1000}}")
+
+    assert game.me.standings == {"port": 50}
+
+
+@pytest.mark.parametrize("kind", ["contract_failure", "contract_expiry", "set"])
+def test_a_callers_source_kind_is_only_a_label(kind):
+    def play(source_kind):
+        game = Game(PACK)
+        game.shift("dockers", 30, source_kind=source_kind)
+        game.publish(PACK.replace("from: 40", "from: 25"))
+        for amount in (1, -200):
+            game.shift("dockers", amount, source_kind=source_kind)
+        return game.me
+
+    assert play(kind) == play("manual")

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 
@@ -169,3 +170,18 @@ def test_a_contract_that_moved_nothing_cannot_be_reversed(game):
     game.run(c.Abandon(PLAYER, contract_id))
     with refused("nothing_to_reverse"):
         reverse(game, contract_id)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize(("second", "kept"), [("hero", {}), ("slight", {"gold": 500, "guild": 40, "mages": 8})])
+def test_reversals_give_the_same_result_in_any_order(order, second, kept):
+    game = Game(PACK.replace("templates:", "templates:\n  slight: {reward: {reputation: {guild: -20}}}"))
+    ids = [done(game, each) for each in ("hero", second, "job")]
+    if kept:
+        game.shift("guild", 40)
+
+    for position in order:
+        reverse(game, ids[position])
+
+    assert ({id_: n for id_, n in held(game).items() if id_ != "thieves"}, game.verify()) == (kept, [])
+    assert len(game.finish("hero").rank_rewards) == (0 if kept else 1)
