@@ -84,6 +84,23 @@ async def test_the_expiry_job_settles_a_frozen_player_and_then_rests(stack):
     assert (await stack.history.journal("p1")).items[-1].kind == "expire"
 
 
+async def test_the_expiry_job_rests_while_a_payout_is_held_and_pays_it_after_the_pause(stack):
+    players, job, pauses = await stack.get(PlayerStore), await stack.get(Expiry), await stack.get(Pauses)
+    hunt = "{time_limit: PT1H, objectives: {k: {event: kill}}, reward: {items: {coin: 1}}}"
+    await stack.packs.publish(parse_pack(f"items: {{coin: }}\ntemplates: {{hunt: {hunt}}}"), "test")
+    await players.set_test_now(now := datetime(2030, 1, 1, tzinfo=UTC))
+    await stack.run_all([c.Register("p1"), c.Issue("p1", "hunt"), c.Report("p1", [c.Event("e", "kill")])])
+    await pauses.pause("hunt", "test")
+    await players.set_test_now(now + timedelta(hours=2))
+    assert [await job.step() == IDLE_S for _ in range(2)] == [False, True]
+
+    await pauses.resume("hunt", "test")
+
+    assert [await job.step() == IDLE_S for _ in range(2)] == [False, True]
+    last = (await stack.history.journal("p1")).items[-1]
+    assert (last.kind, last.items) == ("settle", {"coin": 1})
+
+
 async def test_a_repair_does_what_its_dry_run_showed_and_can_be_resumed(stack, monkeypatch):
     monkeypatch.setattr(repairs, "CONTRACTS_PER_STEP", 5)
     monkeypatch.setattr(repairs, "COMMANDS_AT_ONCE", 2)

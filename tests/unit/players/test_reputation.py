@@ -268,7 +268,7 @@ def test_a_spillover_limit_stops_one_direction_only(percent, limit):
 def test_a_bound_that_is_tightened_and_put_back_gives_back_what_it_cut(sign, bound):
     game = Game({"factions": {"port": {bound: sign * 1000}}})
     game.shift("port", sign * 900)
-    game.publish({"factions": {"port": {bound: sign * 100}}})
+    game.publish({"factions": {"port": {bound: sign * 100}}}, force=True)
     game.shift("port", sign)
     game.shift("port", -sign * 5)
     assert game.me.standings == {"port": sign * 95}
@@ -283,7 +283,7 @@ def test_a_bound_that_is_tightened_and_put_back_gives_back_what_it_cut(sign, bou
 def test_a_standing_that_is_set_outright_gets_nothing_back_from_a_wider_bound():
     game = Game("factions: {port: {max: 1000}}")
     game.shift("port", 900)
-    game.publish("factions: {port: {max: 100}}")
+    game.publish("factions: {port: {max: 100}}", force=True)
     game.run(SetStanding(PLAYER, "port", 50, idempotency_key="set"))
 
     game.publish("factions: {port: {max: 1000}}")
