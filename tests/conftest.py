@@ -1,5 +1,7 @@
 """Databases for tests: one embedded cluster per pytest worker, and a new database for each test that asks."""
 
+import gc
+
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
@@ -11,6 +13,11 @@ from tests.support.clusters import new_database
 from tests.support.wired_ledger import open_stack
 
 pytest_plugins = ["tests.support.no_skips"]
+
+
+def pytest_collection_finish():
+    # The imported modules last for the whole run, and each full collection would scan them again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
