@@ -169,7 +169,9 @@ def hold_now(pending: PendingEntry, template_id: ContentId) -> int | None:
 
 
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
-    """Refuse unless the gate that the contract sets on its completion holds."""
+    """Refuse unless the gate that the contract sets on its completion holds, and no rival was finished first."""
+    if pending.rules.paused and (rival := held_rival(pending, contract, terms)):
+        raise TEMPLATE_PAUSED(f"{rival.template_id!r} was finished first and excludes this. A pause holds its payout.")
     if (gate := terms.requires_to_complete) and (lacking := list(unmet(pending, gate.condition, facts))):
         raise refusal(f"complete {contract.template_id!r}", lacking)
 
@@ -196,11 +198,21 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
     granted = pay(pending, grants, source, contract.template_id, terms.external_items)
     pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
     for rival in pending.player.contracts.values():
-        if (
-            rival.template_id in terms.excludes
-            or contract.template_id in pending.rules.terms(rival.pack_version, rival.template_id).excludes
-        ):
+        if _are_rivals(pending, contract, terms, rival):
             forfeit(pending, rival, Status.FAILED, pending.now)
+
+
+def held_rival(pending: PendingEntry, contract: Contract, terms: Terms) -> Contract | None:
+    """A contract that has earned its payout, and that completing this one would fail."""
+    held = (each for each in pending.player.contracts.values() if each.held_by is not None)
+    return next((each for each in held if _are_rivals(pending, contract, terms, each)), None)
+
+
+def _are_rivals(pending: PendingEntry, contract: Contract, terms: Terms, other: Contract) -> bool:
+    return (
+        other.template_id in terms.excludes
+        or contract.template_id in pending.rules.terms(other.pack_version, other.template_id).excludes
+    )
 
 
 def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at: datetime) -> None:

@@ -12,6 +12,7 @@ from questledger.domain.players.rules.completion import (
     complete_waiting,
     forfeit,
     gate_is_open,
+    held_rival,
     hold_now,
     pay_out,
 )
@@ -59,7 +60,9 @@ def _pay_or_hold(pending: PendingEntry, number: int) -> bool:
     if (contract := pending.player.contracts.get(number)) is None:
         return True
     terms = contract.terms(pending.rules)
-    if contract.held_by is None and not (contract.is_finished(terms) and gate_is_open(pending, terms, {})):
+    if contract.held_by is None and not (
+        contract.is_finished(terms) and gate_is_open(pending, terms, {}) and not held_rival(pending, contract, terms)
+    ):
         return False
     if pending.player.frozen:
         pending.record(PayoutHeld(number, HELD_BY_FREEZE))

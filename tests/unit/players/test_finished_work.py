@@ -99,6 +99,19 @@ def test_a_held_payout_needs_its_facts_no_more_and_cannot_be_failed():
     assert state(game, id_) == ("completed", 11)
 
 
+def test_a_held_payout_is_not_lost_to_a_rival_that_is_completed_during_the_pause():
+    game, id_ = playing(auto_complete=True, excludes=["other"])
+    rival = game.issue("other")
+    game.pause("job")
+    game.report("kill")
+
+    with refused("template_paused"):
+        game.run(c.Complete(PLAYER, rival))
+    game.resume("job")
+
+    assert (state(game, id_), game.status(rival)) == (("completed", 11), "failed")
+
+
 @pytest.mark.parametrize(("paused_after", "coins"), [(HOUR, 1), (3 * HOUR, 0)])
 def test_an_unfinished_contract_is_fined_by_whether_it_was_paused_at_its_deadline(wait, paused_after, coins):
     game, id_ = playing()
