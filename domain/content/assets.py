@@ -50,6 +50,7 @@ REPUTATION = AssetKind("reputation", "reputation", "factions", "faction", "stand
 ASSET_KINDS = (ITEM, SKILL_XP, REPUTATION)
 # The kinds that are plain balances, never below zero. Reputation has bounds, caps and ranks instead.
 BALANCE_KINDS = tuple(kind for kind in ASSET_KINDS if kind is not REPUTATION)
+ASSET_SECTIONS = tuple(kind.section for kind in ASSET_KINDS)
 
 Asset = tuple[AssetKind, ContentId]
 

@@ -8,13 +8,14 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import ASSET_SECTIONS
 from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.values import ContentId, FieldPath
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 ID_REUSED = RefusalCode("id_reused", RefusalKind.INVALID)
 
-SECTIONS = ("items", "skills", "factions", "boards", "reward_tables", "templates")
+SECTIONS = (*ASSET_SECTIONS, "boards", "reward_tables", "templates")
 # The sections whose ids are unique only within a parent, and the section of that parent.
 NESTED = {"ranks": "factions", "objectives": "templates"}
 TOP = ContentId("")

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from math import inf
 
+from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.pack import Expectation, Milestones, Pack
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import ContentId
 
-_SECTIONS = {"items": "items", "skill_xp": "skills", "standing": "factions", "completed": "templates"}
+_SECTIONS = {**{kind.field: kind.section for kind in BALANCE_KINDS}, "standing": "factions", "completed": "templates"}
 
 
 def loosened(old: Pack, new: Pack, renames: Renames) -> Iterator[ContentId]:

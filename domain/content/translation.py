@@ -56,7 +56,8 @@ def translated_gate(renames: Renames, gate: Gate) -> Gate:
     """A gate, and every gate within it."""
     completed = gate.completed
     ranks = {faction_id: _ranks(renames, faction_id, needed) for faction_id, needed in gate.rank.items()}
-    return Gate(
+    return replace(
+        gate,
         completed=translated_keys(renames, "templates", completed)
         if isinstance(completed, dict)
         else tuple(renames.current("templates", id_) for id_ in completed),
@@ -64,11 +65,9 @@ def translated_gate(renames: Renames, gate: Gate) -> Gate:
         rank=translated_keys(renames, "factions", ranks),
         skill_xp=translated_keys(renames, "skills", gate.skill_xp),
         items=translated_keys(renames, "items", gate.items),
-        facts=gate.facts,
         all=tuple(translated_gate(renames, inner) for inner in gate.all),
         any=tuple(translated_gate(renames, inner) for inner in gate.any),
         not_=gate.not_ and translated_gate(renames, gate.not_),
-        meta=gate.meta,
     )
 
 

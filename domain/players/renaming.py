@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import DailyCount, ImportMarker, Player
@@ -23,9 +24,7 @@ def _both_days(one: DailyCount, other: DailyCount) -> DailyCount:
 # For each field of a player that is keyed by content: its section, and how to combine two values. A player has two if
 # a rename was first published without `formerly`. Amounts are moved by changes of their own, which leave a zero.
 KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
-    "items": ("items", add),
-    "skill_xp": ("skills", add),
-    "standings": ("factions", add),
+    **{kind.held_in: (kind.section, add) for kind in ASSET_KINDS},
     "completions": ("templates", add),
     "period_completions": ("templates", with_counts),
     "cooldowns": ("templates", max),

@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import ASSET_SECTIONS, BALANCE_KINDS
 from questledger.domain.content.likeness import Edit
 from questledger.domain.content.pack import Faction, Template
 from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope, path_of
@@ -82,8 +83,8 @@ def expectation_effects(edit: Edit) -> Iterator[Effect]:
 
 def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
     """The section and id of everything that a player has something under."""
-    yield from (("items", id_) for id_, amount in player.items.items() if amount)
-    yield from (("skills", id_) for id_, amount in player.skill_xp.items() if amount)
+    for kind in BALANCE_KINDS:
+        yield from ((kind.section, id_) for id_, amount in kind.held_by(player).items() if amount)
     yield from (("factions", id_) for id_ in player.standings)
     yield from (("templates", id_) for id_ in player.completions)
     yield from (("reward_tables", id_) for id_ in player.luck)
@@ -124,7 +125,7 @@ def _removals(edit: Edit, now: datetime) -> Iterator[Watch]:
             elif section == "templates":
                 effect = _effect("removed", scope, id_, "is removed. Contracts under way keep their terms.")
                 yield Watch(effect, section, id_, partial(_is_under_way, id_))
-            elif section in ("items", "skills", "factions"):
+            elif section in ASSET_SECTIONS:
                 detail = "is removed. What players have stays stored, and nothing new pays it."
                 yield Watch(_effect("removed", scope, id_, detail), section, id_)
 

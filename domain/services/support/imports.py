@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.players.commands import Import
 from questledger.domain.players.rules.importing import PLAYER_HAS_PLAYED
 from questledger.domain.ports.ledger import AuditLog, CommandEnvelope
@@ -82,7 +83,7 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
     for line, row in rows:
         batch.append((line, row))
         if isinstance(row, Import):
-            numbers += len(row.completions) + len(row.items) + len(row.skill_xp) + len(row.standings)
+            numbers += len(row.completions) + sum(len(kind.held_by(row)) for kind in ASSET_KINDS)
         if len(batch) == COMMANDS_AT_ONCE or numbers >= _MAX_NUMBERS_PER_BATCH:
             yield batch
             batch, numbers = [], 0

@@ -32,3 +32,19 @@ def test_every_kind_is_offered_paid_journaled_worded_and_reversed(kind):
     assert [(line.unit, line.amount) for line in game.story(PLAYER).items[-1].lines] == [(kind.unit, 2)]
     game.run(Reverse(PLAYER, contract.contract_instance_id))
     assert kind.held_by(game.me) == {"x": 2}
+
+
+@pytest.mark.parametrize("kind", ASSET_KINDS, ids=lambda kind: kind.field)
+def test_every_kind_follows_a_rename(kind):
+    def pack(id_, **definition):
+        return {kind.section: {id_: definition}, "templates": {"job": {"reward": {kind.field: {id_: 7}}}}}
+
+    game = Game(pack("old"))
+    game.finish("job")
+
+    assert "looks_renamed" in [effect.kind for effect in game.effects(pack("new"))]
+    game.publish(pack("new", formerly=["old"]))
+    game.finish("job")
+
+    assert kind.held_by(game.me) == {"new": 14}
+    assert game.verify() == []
