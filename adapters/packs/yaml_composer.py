@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import events
+from yaml import events
 
 from questledger.adapters.packs.yaml_events import yaml_events
 from questledger.adapters.packs.yaml_tree import (
@@ -61,9 +61,12 @@ class YamlComposer:
 
     def _content(self, event: Any, at: FieldPath) -> Node:
         line = event.start_mark.line + 1
-        tag = None if event.ctag is None else _tag(event, line)
+        tag = event.tag
+        if tag and tag not in _TAGS:
+            cause = f"the YAML tag '{safe_text(tag)}' is not supported; put quotes around text that starts with '!'"
+            raise Unreadable(line, cause)
         if isinstance(event, events.ScalarEvent):
-            text, is_plain = event.value, event.style is None
+            text, is_plain = event.value, not event.style
             if not text.isprintable():
                 text = checked_text(text, line)
                 if is_plain and (found := _ONLY_IN_QUOTES.search(text)):
@@ -111,17 +114,6 @@ class YamlComposer:
         if depth > MAX_DEPTH:
             raise Unreadable(line, TOO_DEEP)
         self._deepest = max(depth, self._deepest)
-
-
-def _tag(event: Any, line: int) -> str:
-    try:
-        tag = str(event.tag)
-    except ValueError:
-        tag = event.ctag.suffix
-    if tag not in _TAGS:
-        cause = f"the YAML tag '{safe_text(tag)}' is not supported; put quotes around text that starts with '!'"
-        raise Unreadable(line, cause)
-    return tag
 
 
 def _merged(entries: dict[str, Node]) -> dict[str, Node]:

@@ -1,72 +1,70 @@
-"""The events of ruamel.yaml's pure Python parser, with the few places where it departs from YAML 1.2 corrected."""
+"""The events of libyaml's parser. It reads YAML 1.1, so what is only text in YAML 1.2 is hidden from it."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import Reader
-from ruamel.yaml.scanner import Scanner
+import yaml
 
 from questledger.adapters.packs.yaml_tree import Unreadable
 from questledger.domain.content.validation.findings import escaped
 
-# Text in YAML 1.2, which the scanner would take for syntax: YAML 1.1's line breaks, and a `?` that starts a word.
-_ORDINARY = re.compile(r"[\x85\u2028\u2029]|\?(?<!\\\?)(?=[^ \t\n,\]}])")
-# A line's indentation or an escaped tab, which stay, or else a tab that separates as a space does.
-_TAB = re.compile(r"(^[ \t]+|\\\t)|\t", re.MULTILINE)
-_BLANK_TO_LINE_END = re.compile(r"[ \t]+(?=[#\n\0])")
-
-
-class _Reader(Reader):
-    """The scanner finds tokens with `peek`, and takes their text from `prefix`, which still reads the original."""
-
-    def check_printable(self, data: str) -> None:
-        # The caller has checked the characters: JSON allows more of them in quotes than this method would.
-        syntax = _ORDINARY.sub("~", data)
-        self._syntax = (_TAB.sub(lambda found: found[1] or " ", syntax) if "\t" in data else syntax) + "\0"
-
-    def peek(self, index: int = 0) -> str:
-        return self._syntax[self.pointer + index]
-
-
-class _Scanner(Scanner):
-    # YAML 1.2 reads a document that is marked as 1.1 by its own rules.
-    scanner_processing_version = (1, 2)
-
-    def scan_to_next_token(self) -> None:
-        super().scan_to_next_token()
-        reader = self.reader
-        while reader.peek() == "\t" and (blank := _BLANK_TO_LINE_END.match(reader.buffer, reader.pointer)):
-            reader.forward(len(blank[0]))
-            super().scan_to_next_token()
-
-    def scan_flow_scalar(self, style: str) -> Any:
-        try:
-            return super().scan_flow_scalar(style)
-        except (OverflowError, ValueError):
-            raise Unreadable.syntax(self.reader.line + 1, "a \\U escape is out of range") from None
+# A hidden character moves to a plane that Unicode leaves unassigned, so every position in the text stays the same.
+_PLANE = 0xD0000
+_TEXT_ONLY = re.compile(
+    r"""
+    (?P<kept> \\\\ | ["'\]}] [ \t\n]* : )        # An escaped backslash, or the colon after a key as JSON writes it.
+    | [\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]
+    | [?:] (?<![^ \t\n\[{,].) (?=[^ \t\n])       # The start of a word, as in `{name: ???}`.
+    | : (?=[,\]}])                               # No value, as in `{gold:, gems:}`.
+    | \\ (?=u[dD][89a-fA-F][0-9a-fA-F]{2})       # Half of an escaped surrogate pair.
+    """,
+    re.VERBOSE,
+)
+_HIDDEN = re.compile(r"\U000d005cu(?P<escape>[dD][0-9a-fA-F]{3})|[\U000d0001-\U000dd7ff\U000dfeff-\U000dffff]")
+_TABS = re.compile(
+    r"""
+    (?P<kept> [|>] (?<!\S.) [-+1-9]* [ \t]* (?:\#.*)? \n+ (\ +) .* (?:\n(?:\2.*|$))* )  # A block scalar's are text.
+    | ^ [ \t]+ (?=\#|$)
+    | ^ \ * (?:-[ \t]+)+
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 
 
 def yaml_events(text: str) -> Iterator[Any]:
     """The parser's events for a text whose line ends are `\\n`."""
-    yaml = YAML(typ="base", pure=True)
-    yaml.Reader, yaml.Scanner = _Reader, _Scanner
+    shown = _TEXT_ONLY.sub(lambda found: found["kept"] or chr(_PLANE + ord(found[0])), text)
+    hides = shown != text
+    if "\t" in text:
+        shown = _TABS.sub(lambda found: found["kept"] or found[0].replace("\t", " "), shown)
     try:
-        yield from yaml.parse(text)
-    except MarkedYAMLError as error:
-        raise Unreadable.syntax(error.problem_mark.line + 1, _cause(error)) from None
-    except (AssertionError, ValueError):
-        raise Unreadable(None, "has a %YAML version other than 1.1 or 1.2") from None
+        for event in yaml.parse(shown, yaml.CBaseLoader):
+            if hides and isinstance(event, yaml.ScalarEvent) and not event.value.isascii():
+                event.value = _HIDDEN.sub(_unescape if event.style == '"' else _reveal, event.value)
+            yield event
+    except yaml.MarkedYAMLError as error:
+        raise Unreadable.syntax(error.problem_mark.line + 1 if error.problem_mark else 1, _cause(error)) from None
+    except UnicodeDecodeError:
+        raise Unreadable(None, "has a YAML tag that is not text; put quotes around text that starts with '!'") from None
 
 
-def _cause(error: MarkedYAMLError) -> str:
-    cause = escaped(error.problem[:200])
+def _reveal(found: re.Match[str]) -> str:
+    return chr(ord(found[0][0]) - _PLANE) + found[0][1:]
+
+
+def _unescape(found: re.Match[str]) -> str:
+    return chr(int(found["escape"], 16)) if found["escape"] else _reveal(found)
+
+
+def _cause(error: yaml.MarkedYAMLError) -> str:
+    cause = escaped(error.problem or "")
     if error.context and error.context_mark:
         cause += f" ({error.context} from line {error.context_mark.line + 1})"
-    if "'\\t'" in error.problem:
-        return f"{cause}; indent with spaces, not tabs"
-    if "mapping values" in error.problem or "alias" in (error.context or ""):
+    if "tab" in cause or "cannot start any token" in cause:
+        return f"{cause}; indent with spaces, not tabs, and put quotes around text that starts with a symbol"
+    if "mapping values" in cause or "alias" in cause:
         return f"{cause}; check the indentation, and put quotes around text that holds ': ' or starts with '*'"
+    if "anchor" in cause:
+        return f"{cause}; an anchor's name takes ASCII letters, digits, '-' and '_'"
     return cause

@@ -2,7 +2,8 @@ import json
 import random
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
+from yaml import safe_dump
 
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.packs.sources import SourceReader
@@ -32,12 +33,16 @@ def documents(text):
         ('{"a":1, b: [d: e, ? f], c: ???}', {"a": "1", "b": [{"d": "e"}, {"f": ""}], "c": "???"}),
         ('%YAML 1.1\n---\na: {b: c?}\nd: x\ty\t# note\ne: "\\\t\t"', {"a": {"b": "c?"}, "d": "x\ty", "e": "\t\t"}),
         ("a:\t1\n\t\nb:\n  -\tx\n  \t# note\n", {"a": "1", "b": ["x"]}),
+        ("a: '\\ud83d ?x'\nb: \"\\\\ud83d\"", {"a": "\\ud83d ?x", "b": "\\ud83d"}),
         ("a:: {b:: c, d :}", {"a:": {"b:": "c", "d": ""}}),
-        ("a: &été.1 x\nb: *été.1", {"a": "x", "b": "x"}),
-        ("%YAML 1.2\n%OWNER kim\n--- !!map\n? a\n: b\n? c\n...\n", {"a": "b", "c": ""}),
+        ("a: &first-1 x\nb: *first-1", {"a": "x", "b": "x"}),
+        ("%YAML 1.2\n--- !!map\n? a\n: b\n? c\n...\n", {"a": "b", "c": ""}),
         ("a: x\u2028y\x85z", {"a": "x\u2028y\x85z"}),
         ("a: one\n  two\n\n  - three # note", {"a": "one two\n- three"}),
-        ("a: |+\n \tx\n\nb: >-\n  x\n  y\n   z\nc: |1\n  x", {"a": "\tx\n\n", "b": "x y\n z", "c": " x"}),
+        (
+            "a: |+\n x\n -\ty\n \t# z\n\nb: >-\n  x\n  y\n   z\nc: |1\n  x",
+            {"a": "x\n-\ty\n\t# z\n\n", "b": "x y\n z", "c": " x"},
+        ),
         ("a: \"x\\\n  y \\/ \\ud83d\\ude00\n  z\"\nb: 'it''s'", {"a": "xy / 😀 z", "b": "it's"}),
         ("a:\n- - b\n  - c: d\n-\ne: {\nf: g\n}", {"a": [["b", {"c": "d"}], ""], "e": {"f": "g"}}),
     ],
@@ -80,12 +85,12 @@ def random_value(rng, depth=0):
     return (text(), entries, {text(): entry for entry in entries})[kind]
 
 
-def test_generated_documents_are_read_as_libyaml_reads_them():
+def test_generated_documents_are_read_as_another_parser_reads_them():
     rng = random.Random(12)
     for _ in range(150):
         shared = random_value(rng)
         value = {"a": random_value(rng), "b": shared, "c": shared}
         style = {"default_style": rng.choice([None, None, "'", '"', "|", ">"]), "width": rng.choice([10, 80])}
-        text = yaml.safe_dump(value, default_flow_style=rng.choice([True, False, None]), allow_unicode=True, **style)
+        text = safe_dump(value, default_flow_style=rng.choice([True, False, None]), allow_unicode=True, **style)
 
-        assert [texts(each) for each in documents(text)] == [yaml.load(text, yaml.CBaseLoader)], text
+        assert [texts(each) for each in documents(text)] == [YAML(typ="base", pure=True).load(text)], text
