@@ -79,9 +79,8 @@ class SourceReader:
             return []
 
     def _parse(self, text: str, file: str) -> list[Node]:
-        budget, as_json = self._budget, is_json(text)
-        budget.admit(text, is_json=as_json)
-        if as_json and not self._positions:
+        budget = self._budget
+        if not self._positions and is_json(text):
             spent = budget.values, budget.chars
             try:
                 root = json_tree(text, file, budget)

@@ -51,7 +51,7 @@ class YamlComposer:
         if event.anchor is None:
             return self._content(event, at)
         if isinstance(event, events.AliasEvent):
-            return self._alias(event.anchor, event.start_mark.line + 1, len(at))
+            return self._alias(event, len(at))
         budget = self._budget
         values, chars, deepest, self._deepest = budget.values, budget.chars, self._deepest, len(at)
         node = self._content(event, at)
@@ -60,7 +60,7 @@ class YamlComposer:
         return node
 
     def _content(self, event: Any, at: FieldPath) -> Node:
-        line = event.start_mark.line + 1
+        line, end = event.start_mark.line + 1, event.end_mark.index
         tag = event.tag
         if tag and tag not in _TAGS:
             cause = f"the YAML tag '{safe_text(tag)}' is not supported; put quotes around text that starts with '!'"
@@ -74,7 +74,7 @@ class YamlComposer:
             if self._ends_in_indicator(event):
                 raise Unreadable.syntax(line, "put a space after the colon, or quotes around the text")
             self._budget.spend(1, len(text), line)
-            return Node(text, self._file, line, tag not in _TEXT_TAGS if tag else is_plain, event.end_mark.index)
+            return Node(text, self._file, line, tag not in _TEXT_TAGS if tag else is_plain, end)
         self._reach(len(at) + 1, line)
         self._budget.spend(1, 0, line)
         if isinstance(event, events.MappingStartEvent):
@@ -101,7 +101,8 @@ class YamlComposer:
         """Whether the parser took a colon that is syntax for text, as it does in `{gold:, gems:}`."""
         return scalar.value[-1:] == ":" and self._text.startswith((":,", ":]", ":}"), scalar.end_mark.index - 1)
 
-    def _alias(self, name: str, line: int, depth: int) -> Node:
+    def _alias(self, event: Any, depth: int) -> Node:
+        name, line = event.anchor, event.start_mark.line + 1
         if name not in self._anchors:
             cause = f"the alias *{safe_text(name)} has no finished anchor above it"
             raise Unreadable(line, f"{cause}; put quotes around text that starts with '*'")

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from questledger.adapters.packs.yaml_tree import Unreadable
+from questledger.adapters.packs.yaml_tree import TOO_DEEP, Unreadable
 from questledger.domain.content.validation.findings import escaped
 
 # A hidden character moves to a plane that Unicode leaves unassigned, so every position in the text stays the same.
@@ -24,9 +24,10 @@ _TEXT_ONLY = re.compile(
 _HIDDEN = re.compile(r"\U000d005cu(?P<escape>[dD][0-9a-fA-F]{3})|[\U000d0001-\U000dd7ff\U000dfeff-\U000dffff]")
 _TABS = re.compile(
     r"""
-    (?P<kept> [|>] (?<!\S.) [-+1-9]* [ \t]* (?:\#.*)? \n+ (\ +) .* (?:\n(?:\2.*|$))* )  # A block scalar's are text.
-    | ^ [ \t]+ (?=\#|$)
-    | ^ \ * (?:-[ \t]+)+
+    # A block scalar, where tabs are text.
+    (?P<kept> [|>] (?<!\S.) [-+1-9]* [ \t]* (?:\#.{0,200})? \n+ (\ +) .* (?:\n(?:\2.*|$))* )
+    | ^ [ \t]+ (?=\#|$)      # A blank line, or a comment's indentation.
+    | ^ \ * (?:-[ \t]+)+     # The dashes of list entries.
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -44,7 +45,8 @@ def yaml_events(text: str) -> Iterator[Any]:
                 event.value = _HIDDEN.sub(_unescape if event.style == '"' else _reveal, event.value)
             yield event
     except yaml.MarkedYAMLError as error:
-        raise Unreadable.syntax(error.problem_mark.line + 1 if error.problem_mark else 1, _cause(error)) from None
+        line, cause = error.problem_mark.line + 1 if error.problem_mark else 1, _cause(error)
+        raise (Unreadable(line, TOO_DEEP) if "nesting depth" in cause else Unreadable.syntax(line, cause)) from None
     except UnicodeDecodeError:
         raise Unreadable(None, "has a YAML tag that is not text; put quotes around text that starts with '!'") from None
 

@@ -6,7 +6,6 @@ from questledger.domain.content.validation.findings import FieldPath, format_pat
 
 MAX_BYTES = 16 * 2**20
 MAX_VALUES = 1_000_000
-MAX_SEPARATORS = 1_000_000
 MAX_DEPTH = 64
 MAX_FAULTS = 10_000
 
@@ -69,14 +68,6 @@ class Budget:
     def __init__(self) -> None:
         self.values = 0
         self.chars = 0
-        self._separators = 0
-
-    def admit(self, text: str, *, is_json: bool) -> None:
-        """Refuse a text before the slow work of parsing it. Each key or value has about one separator."""
-        self._separators += sum(map(text.count, ",:[{" if is_json else ",:[{\n"))
-        if self._separators > MAX_SEPARATORS:
-            counted = "commas, colons, opening brackets and YAML line breaks"
-            raise Unreadable(None, f"holds more than {MAX_SEPARATORS:,} {counted}")
 
     def spend(self, values: int, chars: int, line: int | None) -> None:
         """Add to the counts, and raise if either passes its limit."""

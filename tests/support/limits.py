@@ -334,9 +334,6 @@ PAST = {
     "Items, skills or factions in a command": lambda b, n: b.post("players/p1/grants", {"items": names(n)}),
     "`multiplier_percent`": lambda b, n: b.post("players/p1/contracts", {"multiplier_percent": n}),
     "A pack file": lambda b, n: b.run("pack", "check", b.file("large.yaml", "{}".ljust(n))),
-    "Commas, colons, `[`, `{` and YAML line breaks, in text and comments too": lambda b, n: b.post(
-        "pack/diff", content="{} #" + "," * (n - 1)
-    ),
     "Keys and values, counting each use of an alias": lambda b, n: b.post(
         "pack/diff", content=f"meta: {{a: &a {[1] * 999}, b: [{'*a,' * (n // 1000 - 1)}]}}"
     ),

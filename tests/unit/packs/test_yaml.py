@@ -59,7 +59,7 @@ def test_core_tags_choose_between_text_and_a_value():
 
 
 def test_lines_are_counted_through_every_kind_of_scalar():
-    first, second = documents("# note\na: |\n  x\n\nb: 'y\n  z'\nc: [\n  d\n  e, f]\n...\ng:\n- h\n")
+    first, second = documents("# note\na: |\n  x\n\nb: 'y\n  z'\nc: [\n  d\n  e, f]\n---\ng:\n- h\n")
 
     assert [node.line for node in (*first.value.values(), *first.value["c"].value)] == [2, 5, 7, 8, 9]
     assert second.value["g"].value[0].line == 12
