@@ -35,7 +35,9 @@ private_webhooks_option = option(
 @option("--host", default="127.0.0.1", show_default=True)
 @option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
 @option(
-    "--workers", type=click.IntRange(1), help=f"Server processes. [default: one a core, up to {MAX_DEFAULT_WORKERS}]"
+    "--workers",
+    type=click.IntRange(1),
+    help=f"Server processes. [default: half the cores, up to {MAX_DEFAULT_WORKERS}]",
 )
 @option("--no-worker", is_flag=True, help="Leave background jobs to `questledger worker`.")
 @private_webhooks_option
@@ -77,7 +79,7 @@ def serve(
             in_force = run_on(greeting, partial(activate_pack, pack=content, force=force), ledger_only=True)
         print_effects(in_force.effects, err=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
-        count = 1 if memory else workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+        count = 1 if memory else workers or min(max((os.cpu_count() or 1) // 2, 1), MAX_DEFAULT_WORKERS)
         serving = replace(
             settings, admin_key=key, run_worker=not no_worker, allow_private_webhooks=allow_private_webhooks
         )
