@@ -1,6 +1,8 @@
 """The pack, field for field as designers write it. Docstrings here become the JSON Schema's descriptions."""
 
 from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
@@ -85,10 +87,20 @@ class TableEntry(Payout, frozen=True):
     pity: Annotated[int, Meta(ge=1, le=100_000)] | None = None
 
 
-class RewardTable(Renamable, frozen=True):
+class RewardTable(Renamable, frozen=True, dict=True):
     """A roll picks one entry, by weight."""
 
     entries: Annotated[tuple[TableEntry, ...], Meta(min_length=1, max_length=1000)]
+
+    @cached_property
+    def cumulative_weights(self) -> list[int]:
+        """The sum of the weights up to and including each entry."""
+        return list(accumulate(entry.weight for entry in self.entries))
+
+    @cached_property
+    def pity_positions(self) -> list[int]:
+        """The positions of the entries that have pity."""
+        return [position for position, entry in enumerate(self.entries) if entry.pity]
 
 
 class Rank(Renamable, frozen=True):

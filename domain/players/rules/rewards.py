@@ -1,5 +1,6 @@
 """Paying and taking: balances, reward tables and rank rewards."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterable
 
 from questledger.domain.content.assets import (
@@ -84,23 +85,20 @@ def _roll_table(
 def pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:
     """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
     named: dict[str, int] = {}
-    for position, entry in enumerate(table.entries):
-        if entry.pity:
-            name = "\t".join(
-                sorted([renames.first(kind.section, id_) for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)])
-            )
-            while name in named:
-                name += "\t"
-            named[name] = position
+    for position in table.pity_positions:
+        entry = table.entries[position]
+        name = "\t".join(
+            sorted([renames.first(kind.section, id_) for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)])
+        )
+        while name in named:
+            name += "\t"
+        named[name] = position
     return named
 
 
 def _pick(table: RewardTable, number: int) -> int:
-    number %= sum(entry.weight for entry in table.entries)
-    position = 0
-    while (number := number - table.entries[position].weight) >= 0:
-        position += 1
-    return position
+    ends = table.cumulative_weights
+    return bisect_right(ends, number % ends[-1])
 
 
 def _apply(
