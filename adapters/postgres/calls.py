@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from psycopg import AsyncConnection, errors
 from psycopg.adapt import Transformer
@@ -14,15 +16,12 @@ from psycopg.pq.abc import PGconn, PGresult
 Argument = bytes | str | int | None
 
 
+_prepared = WeakKeyDictionary[AsyncConnection, set[str]]()
+
+
 async def call(connection: AsyncConnection, function: str, arguments: Sequence[Argument]) -> list[tuple[Any, ...]]:
-    """The rows that the function returns. It is not prepared, so it works the same through a pooler."""
-    pgconn = connection.pgconn
-    formats = [isinstance(each, bytes) for each in arguments]
-    values = [each if each is None or isinstance(each, bytes) else str(each).encode() for each in arguments]
-    pgconn.send_query_params(_statement(function, len(values)), values, None, formats, Format.BINARY)
-    result = await _last_result(pgconn)
-    if result.status != ExecStatus.TUPLES_OK:
-        raise errors.error_from_result(result)
+    """The rows that the function returns."""
+    result = await _execute(connection, function, arguments)
     if not result.ntuples:
         return []
     transformer = Transformer(connection)
@@ -30,9 +29,34 @@ async def call(connection: AsyncConnection, function: str, arguments: Sequence[A
     return transformer.load_rows(0, result.ntuples, tuple)
 
 
+async def _execute(connection: AsyncConnection, function: str, arguments: Sequence[Argument]) -> PGresult:
+    pgconn, name, statement = connection.pgconn, function.encode(), _statement(function, len(arguments))
+    formats = [isinstance(each, bytes) for each in arguments]
+    values = [each if each is None or isinstance(each, bytes) else str(each).encode() for each in arguments]
+    if connection.prepare_threshold is None:
+        pgconn.send_query_params(statement, values, None, formats, Format.BINARY)
+        return await _checked_result(pgconn)
+    if function in (prepared := _prepared.setdefault(connection, set())):
+        # psycopg drops all of a session's prepared statements after a rollback. The call has then not run.
+        with suppress(errors.InvalidSqlStatementName):
+            pgconn.send_query_prepared(name, values, formats, Format.BINARY)
+            return await _checked_result(pgconn)
+    pgconn.send_prepare(name, statement)
+    await _checked_result(pgconn)
+    prepared.add(function)
+    pgconn.send_query_prepared(name, values, formats, Format.BINARY)
+    return await _checked_result(pgconn)
+
+
 @cache
 def _statement(function: str, count: int) -> bytes:
     return f"SELECT * FROM {function}({', '.join(f'${n + 1}' for n in range(count))})".encode()
+
+
+async def _checked_result(pgconn: PGconn) -> PGresult:
+    if (result := await _last_result(pgconn)).status == ExecStatus.FATAL_ERROR:
+        raise errors.error_from_result(result)
+    return result
 
 
 async def _last_result(pgconn: PGconn) -> PGresult:

@@ -165,3 +165,15 @@ async def test_it_works_behind_pgbouncer_and_refuses_when_that_loses_its_server(
         stop_server()
 
         await outage(asyncio.wait_for(database.fetch("SELECT 1"), 30))
+
+
+async def test_a_call_is_prepared_again_after_a_rollback_has_dropped_it(database_url):
+    async with opened(database_url, max_connections=1) as database:
+        await database.fetch("CREATE FUNCTION twice(n integer) RETURNS integer RETURN n * 2", prepare=False)
+        assert await database.call("twice", [1]) == [(2,)]
+        await database.fetch("SELECT 1")
+        async with database.connection() as connection, connection.transaction(force_rollback=True):
+            pass
+        assert await database.fetch("SELECT name FROM pg_prepared_statements", prepare=False) == []
+
+        assert await database.call("twice", [2]) == [(4,)]
