@@ -21,7 +21,7 @@ from questledger.entrypoints.console.request import (
     ConsoleApplication,
     ConsoleRequest,
     SignedOut,
-    admit,
+    authorize_request,
     query_of,
 )
 from questledger.entrypoints.http.authentication import request_id_of
@@ -58,7 +58,7 @@ def create_console(services: Services) -> Litestar:
     routes = [route(inject(route.fn)) for route in map(deepcopy, ROUTES)]
     console = ConsoleApplication(
         [Router(ROOT, route_handlers=[*routes, deepcopy(read_asset)])],
-        guards=[admit],
+        guards=[authorize_request],
         request_class=ConsoleRequest,
         request_max_body_size=MAX_BODY_BYTES,
         exception_handlers={Exception: _error_page, SignedOut: _to_sign_in},
@@ -84,17 +84,17 @@ def _templates() -> Environment:
     return templates
 
 
-def _to_sign_in(visit: Any, _: Exception) -> Response[str]:
-    assert isinstance(visit, ConsoleRequest)
-    here = visit.scope["raw_path"].partition(b"?")[0] + b"?" + visit.scope["query_string"]
-    after = here.decode("latin-1").rstrip("?") if visit.method == "GET" and not visit.by_htmx else ROOT
-    return visit.go(f"{ROOT}/sign-in?{query_of({'next': after if after != ROOT else None})}".rstrip("?"))
+def _to_sign_in(request: Any, _: Exception) -> Response[str]:
+    assert isinstance(request, ConsoleRequest)
+    here = request.scope["raw_path"].partition(b"?")[0] + b"?" + request.scope["query_string"]
+    after = here.decode("latin-1").rstrip("?") if request.method == "GET" and not request.is_htmx else ROOT
+    return request.redirect(f"{ROOT}/sign-in?{query_of({'next': after if after != ROOT else None})}".rstrip("?"))
 
 
-def _error_page(visit: Any, error: Exception) -> Response[str]:
-    assert isinstance(visit, ConsoleRequest)
-    problem = visit.problem(error)
-    response = visit.page("error", problem["status"], problem=problem, request_id=request_id_of(visit.scope))
+def _error_page(request: Any, error: Exception) -> Response[str]:
+    assert isinstance(request, ConsoleRequest)
+    problem = request.problem(error)
+    response = request.page("error", problem["status"], problem=problem, request_id=request_id_of(request.scope))
     # Whatever part of a page was asked for, the error takes the place of all of it.
     response.headers.update({"hx-retarget": "main", "hx-reselect": "main", "hx-reswap": "outerHTML"})
     return response

@@ -60,7 +60,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
         return caller
 
     @property
-    def by_htmx(self) -> bool:
+    def is_htmx(self) -> bool:
         """Whether the reply goes into a page that is already open."""
         return "hx-request" in self.headers
 
@@ -90,18 +90,18 @@ class ConsoleRequest(Request[Caller, Any, Any]):
             if objection := self.user.principal.authorize(action):
                 raise objection
 
-    def but(self, **changes: object) -> str:
+    def with_query(self, **changes: object) -> str:
         """This page's query, with some of it changed."""
         return "?" + query_of(dict(self.query_params) | changes)
 
     def page(self, name: str, status: int = 200, /, **context: Any) -> Response[str]:
         """A template as the reply. htmx would report any other status than 200 as a fault of the page."""
-        text = self.app.templates.get_template(f"{name}.html").render(context, visit=self)
-        return Response(text, status_code=200 if self.by_htmx else status, media_type="text/html")
+        text = self.app.templates.get_template(f"{name}.html").render(context, request=self)
+        return Response(text, status_code=200 if self.is_htmx else status, media_type="text/html")
 
-    def go(self, url: str) -> Response[str]:
+    def redirect(self, url: str) -> Response[str]:
         """Send the browser to another page."""
-        status, header = (200, "hx-redirect") if self.by_htmx else (303, "location")
+        status, header = (200, "hx-redirect") if self.is_htmx else (303, "location")
         return Response("", status_code=status, headers={header: url}, media_type="text/html")
 
     def problem(self, error: Exception) -> dict[str, Any]:
@@ -114,28 +114,28 @@ class ConsoleRequest(Request[Caller, Any, Any]):
         return self.page(name, problem["status"], error=problem["detail"], **context)
 
 
-async def admit(visit: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
+async def authorize_request(request: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
     """The guard of every route: the session, then the role, then where a form came from."""
-    assert isinstance(visit, ConsoleRequest)
-    needs, posted = handler.opt["needs"], visit.method == "POST"
+    assert isinstance(request, ConsoleRequest)
+    needs, posted = handler.opt["needs"], request.method == "POST"
     if needs != ANYONE:
-        sessions: Sessions = await visit.app.services.container.get(Sessions)
-        token = visit.cookies.get(await visit.cookie_name(), "")
+        sessions: Sessions = await request.app.services.container.get(Sessions)
+        token = request.cookies.get(await request.cookie_name(), "")
         if not (principal := await sessions.identify(token)):
             raise SignedOut
-        visit.scope["user"] = Caller(principal.actor, request_id_of(visit.scope), {}, principal)
-        visit.scope["state"]["token"] = token
+        request.scope["user"] = Caller(principal.actor, request_id_of(request.scope), {}, principal)
+        request.scope["state"]["token"] = token
         if needs != ANY_ROLE:
-            visit.require(needs)
-    if posted and not _from_here(visit.headers):
+            request.require(needs)
+    if posted and not _is_same_origin(request.headers):
         raise CROSS_SITE_REQUEST("This form was sent from another site, so nothing was done.")
     if posted and needs != ANYONE:
-        sent = str((await visit.form()).get("form_token", ""))
-        if not hmac.compare_digest(sent.encode(), visit.form_token.encode()):
+        sent = str((await request.form()).get("form_token", ""))
+        if not hmac.compare_digest(sent.encode(), request.form_token.encode()):
             raise CROSS_SITE_REQUEST("This form is from another session, so nothing was done. Reload its page.")
 
 
-def _from_here(headers: Mapping[str, str]) -> bool:
+def _is_same_origin(headers: Mapping[str, str]) -> bool:
     if site := headers.get("sec-fetch-site"):
         return site in ("same-origin", "none")
     # Browsers leave that header out over plain HTTP, but still name the origin.
@@ -148,7 +148,7 @@ def query_of(values: Mapping[str, object]) -> str:
     return urlencode({name: value for name, value in values.items() if value is not None and value != ""})
 
 
-def local(url: str, default: str) -> str:
+def safe_redirect_url(url: str, default: str) -> str:
     """A URL if it is a page of the console, which keeps a link from sending someone elsewhere."""
     return url if url.isascii() and url.isprintable() and url.startswith(default) else default
 
@@ -186,7 +186,7 @@ class NumberedPage(Struct, Generic[Item], frozen=True):
     total: int
 
 
-def leaf_of(rows: Sequence[Item], number: int, size: int = 50) -> NumberedPage[Item]:
+def paginate(rows: Sequence[Item], number: int, size: int = 50) -> NumberedPage[Item]:
     """The page of this number, or the nearest that there is."""
     last = max(1, -(-len(rows) // size))
     number = min(max(number, 1), last)

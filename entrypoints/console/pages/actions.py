@@ -130,7 +130,7 @@ async def apply_action(
         again = {"confirmation": data} if STATUSES[result.kind] >= 429 else {}
         return request.page("action", STATUSES[result.kind], error=result.detail, **again, **context)
     done = "before" if result.replayed else "now"
-    return request.go(player_url(context["player"].player_id, f"/entries/{result.seq}", done=done))
+    return request.redirect(player_url(context["player"].player_id, f"/entries/{result.seq}", done=done))
 
 
 async def _context(

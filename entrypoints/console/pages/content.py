@@ -20,7 +20,7 @@ from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.console.formatting import url
 from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
-from questledger.entrypoints.console.request import ConsoleRequest, Form, leaf_of, reason_in
+from questledger.entrypoints.console.request import ConsoleRequest, Form, paginate, reason_in
 
 # A difference outside the templates, or a template before and after.
 _Edit = Difference | tuple[ContentId, Template | None, Template | None]
@@ -40,7 +40,7 @@ async def list_templates(
     """The templates in force, under those that are paused."""
     rules, now = await queries.rules_and_time()
     listings = [rules.listings[id_] for id_ in _matching(rules.pack.templates, q)]
-    paged = leaf_of([each for each in listings if board in ("", each.board_id)], page)
+    paged = paginate([each for each in listings if board in ("", each.board_id)], page)
     return request.page("templates", paged=paged, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
 
 
@@ -60,14 +60,14 @@ async def show_template(
 async def pause_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Stop issuing and paying a template."""
     paused = await pauses.pause(data.get("id", ""), request.user.actor, reason_in(data))
-    return request.go(url("/content", q=paused.template_id))
+    return request.redirect(url("/content", q=paused.template_id))
 
 
 @post("/content/resume", needs="resume_template")
 async def resume_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Issue and pay a template again."""
     await pauses.resume(data.get("id", ""), request.user.actor, reason_in(data))
-    return request.go(url("/content"))
+    return request.redirect(url("/content"))
 
 
 @get("/content/graph", needs="read_pack")
@@ -79,7 +79,7 @@ async def show_graph(
     graph, found = _graph(request, rules), set(_matching(rules.pack.templates, q))
     exact = content_id(q)
     matches = ([exact] if exact in chain else [id_ for id_ in chain if id_ in found] for chain in graph.chains)
-    paged = leaf_of([ids[0] for ids in matches if ids], page, 6)
+    paged = paginate([ids[0] for ids in matches if ids], page, 6)
     drawings = [graph.drawing(centre) for centre in paged.rows]
     marked = found if q.strip() else ()
     return request.page("graph", paged=paged, drawings=drawings, marked=marked, q=q, **_NODE, **_about(rules))
@@ -93,7 +93,7 @@ async def show_odds(
     rules, _ = await queries.rules_and_time()
     every = rules.pack.reward_tables
     long = any(len(table.entries) > 100 for table in every.values())
-    paged = leaf_of(_matching(every, q), page, 1 if long else 10)
+    paged = paginate(_matching(every, q), page, 1 if long else 10)
     return request.page("odds", paged=paged, odds_of=odds_of, q=q, **_about(rules))
 
 
@@ -103,7 +103,7 @@ async def list_versions(
 ) -> Response[str]:
     """Every version, newest first."""
     rules, now = await queries.rules_and_time()
-    return request.page("versions", paged=leaf_of((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
+    return request.page("versions", paged=paginate((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
 
 
 @get("/content/diff", needs="diff_versions")
@@ -125,7 +125,7 @@ async def show_diff(
     if (edits := (kept := request.app.pack_cache).get(tags)) is None:
         edits = kept[tags] = _edits(await packs.get(old), await packs.get(new))
     effects = await publisher.effects(await packs.get(new)) if new < old == len(versions) else None
-    paged = leaf_of(edits, page)
+    paged = paginate(edits, page)
     differences = [difference for edit in paged.rows for difference in _differences(edit)]
     return request.page(
         "diff",
@@ -151,7 +151,7 @@ async def roll_back(
     _check_version(version, len(await packs.versions()))
     based_on = [data["based_on"]] if "based_on" in data else []
     await publisher.rollback(version, Proposal(request.user.actor, reason_in(data), based_on, "force" in data))
-    return request.go(url("/content/versions"))
+    return request.redirect(url("/content/versions"))
 
 
 async def pack_at(packs: Packs, rules: Rulebook, version: int) -> Pack:

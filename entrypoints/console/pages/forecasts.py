@@ -44,7 +44,7 @@ async def list_forecasts(
 ) -> Response[str]:
     """The latest runs, and the form that starts one."""
     rules, _ = await queries.rules_and_time()
-    return request.page("forecasts", **await _listing(store, rules, clock, {}))
+    return request.page("forecasts", **await _list_context(store, rules, clock, {}))
 
 
 @post("/forecasts", needs="upload_season", request_max_body_size=MAX_PACK_BYTES)
@@ -70,8 +70,8 @@ async def start_forecast(
         run_id = blake2b(msgspec.json.encode((form, chosen)), digest_size=8).hexdigest()
         await runs.start(run_id, dict(zip(chosen, studies, strict=True)), request.user.actor)
     except Refused as refused:
-        return request.refused("forecasts", refused, **await _listing(store, rules, clock, form))
-    return request.go(url(f"/forecasts/{run_id}"))
+        return request.refused("forecasts", refused, **await _list_context(store, rules, clock, form))
+    return request.redirect(url(f"/forecasts/{run_id}"))
 
 
 @get("/forecasts/{run_id:str}", needs="read_simulation")
@@ -86,7 +86,7 @@ async def show_forecast(
     run = await _run(store, run_id)
     state = run.state(clock())
     if state != "running" and request.headers.get("hx-trigger") == "progress":
-        return request.go(url(f"/forecasts/{run.id}"))
+        return request.redirect(url(f"/forecasts/{run.id}"))
     if state != "finished" or not (findings := await store.findings(run.id)):
         return request.page("forecast_progress", run=run, state=state)
     comparison = findings.comparison
@@ -162,7 +162,7 @@ async def _chosen(packs: Packs, rules: Rulebook, form: Mapping[str, str], draft:
     return chosen
 
 
-async def _listing(store: RunStore, rules: Rulebook, clock: Clock, form: Mapping[str, str]) -> dict[str, Any]:
+async def _list_context(store: RunStore, rules: Rulebook, clock: Clock, form: Mapping[str, str]) -> dict[str, Any]:
     once = secrets.token_hex(8)
     return {"runs": await store.all(), "latest": rules.version, "now": clock(), "form": form, "once": once}
 

@@ -6,7 +6,7 @@ from litestar.params import FromQuery
 
 from questledger.domain.refusals import Refused
 from questledger.entrypoints.console.mount import ROOT
-from questledger.entrypoints.console.request import ANY_ROLE, ANYONE, ConsoleRequest, Form, local
+from questledger.entrypoints.console.request import ANY_ROLE, ANYONE, ConsoleRequest, Form, safe_redirect_url
 from questledger.entrypoints.console.sessions import LIFETIME, Sessions
 
 
@@ -16,7 +16,7 @@ async def show_sign_in(
 ) -> Response[str]:
     """The form, or with a ticket, a session at once."""
     if await sessions.identify(request.cookies.get(await request.cookie_name(), "")):
-        return request.go(local(next, ROOT))
+        return request.redirect(safe_redirect_url(next, ROOT))
     try:
         if ticket:
             return await _enter(request, await sessions.redeem(ticket), next)
@@ -40,7 +40,7 @@ async def sign_out(request: ConsoleRequest, sessions: FromDishka[Sessions]) -> R
     """End the session."""
     name = await request.cookie_name()
     await sessions.sign_out(request.cookies[name])
-    response = request.go(f"{ROOT}/sign-in")
+    response = request.redirect(f"{ROOT}/sign-in")
     response.delete_cookie(name, path=ROOT)
     return response
 
@@ -48,7 +48,7 @@ async def sign_out(request: ConsoleRequest, sessions: FromDishka[Sessions]) -> R
 async def _enter(request: ConsoleRequest, token: str, after: str) -> Response[str]:
     # Behind a proxy that ends TLS, only the headers tell.
     schemes = (request.scope["scheme"], request.headers.get("x-forwarded-proto", ""), request.headers.get("origin", ""))
-    response = request.go(local(after, ROOT))
+    response = request.redirect(safe_redirect_url(after, ROOT))
     response.set_cookie(
         await request.cookie_name(),
         token,

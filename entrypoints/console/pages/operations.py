@@ -10,7 +10,7 @@ from questledger.domain.refusals import Refused
 from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.delivery.webhooks import NewWebhook, Replay, Webhooks
 from questledger.entrypoints.console.formatting import url
-from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, leaf_of, whole_number
+from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, paginate, whole_number
 
 _WEBHOOK = "/webhooks/{webhook_id:str}"
 
@@ -18,7 +18,7 @@ _WEBHOOK = "/webhooks/{webhook_id:str}"
 @get("/keys", needs="list_keys")
 async def list_keys(request: ConsoleRequest, keys: FromDishka[Keys], page: FromQuery[int] = 1) -> Response[str]:
     """The keys in force, then those that were revoked."""
-    return request.page("keys", paged=leaf_of(await _in_order(keys), page), form={})
+    return request.page("keys", paged=paginate(await _in_order(keys), page), form={})
 
 
 @post("/keys", needs="create_key")
@@ -28,15 +28,15 @@ async def create_key(request: ConsoleRequest, keys: FromDishka[Keys], data: Form
         role = checked(data.get("role"), Role)
         made = await keys.create(data.get("name", ""), role, request.user.actor, request.user.request_id)
     except Refused as refused:
-        return request.refused("keys", refused, paged=leaf_of(await _in_order(keys), 1), form=data)
-    return request.page("keys", paged=leaf_of(await _in_order(keys), 1), form={}, made=made)
+        return request.refused("keys", refused, paged=paginate(await _in_order(keys), 1), form=data)
+    return request.page("keys", paged=paginate(await _in_order(keys), 1), form={}, made=made)
 
 
 @post("/keys/{name:str}/revoke", needs="revoke_key")
 async def revoke_key(request: ConsoleRequest, keys: FromDishka[Keys], name: FromPath[str]) -> Response[str]:
     """End a key, with its sessions and player tokens."""
     await keys.revoke(name, request.user.actor, request.user.request_id)
-    return request.go(url("/keys"))
+    return request.redirect(url("/keys"))
 
 
 @get("/webhooks", needs="list_webhooks")
@@ -77,7 +77,7 @@ async def replay_dead(
     """Send one dead delivery again, or all."""
     asked = {"positions": [whole_number(data["position"], "A position")]} if "position" in data else {}
     replayed = await webhooks.replay(webhook_id, checked(asked, Replay), request.user.actor)
-    return request.go(url(f"/webhooks/{webhook_id}", queued=replayed.queued))
+    return request.redirect(url(f"/webhooks/{webhook_id}", queued=replayed.queued))
 
 
 @post(_WEBHOOK + "/resume", needs="resume_webhook")
@@ -86,7 +86,7 @@ async def resume_webhook(
 ) -> Response[str]:
     """Enable a webhook, and try what waits now."""
     await webhooks.resume(webhook_id, request.user.actor)
-    return request.go(url(f"/webhooks/{webhook_id}"))
+    return request.redirect(url(f"/webhooks/{webhook_id}"))
 
 
 @post(_WEBHOOK + "/delete", needs="delete_webhook")
@@ -95,7 +95,7 @@ async def delete_webhook(
 ) -> Response[str]:
     """Stop sending, and forget what waits."""
     await webhooks.delete(webhook_id, request.user.actor)
-    return request.go(url("/webhooks"))
+    return request.redirect(url("/webhooks"))
 
 
 async def _in_order(keys: Keys) -> list[ApiKey]:

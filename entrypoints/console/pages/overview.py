@@ -13,7 +13,7 @@ from questledger.domain.services.delivery.webhooks import Webhooks
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.queries.stats import HOUR, Activity, Overview
 from questledger.entrypoints.console.formatting import stamp, url
-from questledger.entrypoints.console.request import ANY_ROLE, ConsoleRequest, leaf_of
+from questledger.entrypoints.console.request import ANY_ROLE, ConsoleRequest, paginate
 
 # The hours in each period, and in one bar of its chart.
 _PERIODS = {"day": (24, 1), "week": (168, 3), "month": (720, 12)}
@@ -32,7 +32,7 @@ async def show_overview(
 ) -> Response[str]:
     """Activity, payouts, refusals, delivery and reconciliation."""
     if not request.may("read_feed"):
-        return request.go(url("/content"))
+        return request.redirect(url("/content"))
     hours, hours_a_bar = _PERIODS[period]
     rules, now = await queries.rules_and_time()
     activity = await overview.activity(hours)
@@ -50,7 +50,7 @@ async def show_overview(
         totals=activity.totals,
         bars=_bars(activity, hours_a_bar),
         hours_a_bar=hours_a_bar,
-        payouts=leaf_of(items, page, 10),
+        payouts=paginate(items, page, 10),
         behind=behind if behind and now - behind > _LAG_WORTH_TELLING else None,
         **health,
     )

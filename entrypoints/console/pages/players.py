@@ -29,7 +29,7 @@ from questledger.domain.views.journal import entry_view
 from questledger.domain.views.players import player_view
 from questledger.domain.views.story import TimelineEntry
 from questledger.entrypoints.console.formatting import player_url
-from questledger.entrypoints.console.request import ConsoleRequest, checked, leaf_of
+from questledger.entrypoints.console.request import ConsoleRequest, checked, paginate
 from questledger.entrypoints.console.timeline import ANY_NUMBER, TimelineFilter, filter_timeline
 from questledger.entrypoints.http.routes.players import parse_facts
 
@@ -59,7 +59,7 @@ async def find_players(
     q = q.strip()
     found = await search.search(q, after, _LISTED + 1) if q else []
     if jump and (q in found or len(found) == 1):
-        return request.go(player_url(q if q in found else found[0]))
+        return request.redirect(player_url(q if q in found else found[0]))
     recent = [] if q else await search.recent(_LISTED)
     more = found[_LISTED - 1] if len(found) > _LISTED else None
     _, now = await queries.rules_and_time()
@@ -87,7 +87,7 @@ async def show_player(
     active = player_view(context).active_contracts
     return request.page(
         "player",
-        standings=leaf_of(standings, page, 12),
+        standings=paginate(standings, page, 12),
         balances=[(kind.unit, *each) for kind in BALANCE_KINDS for each in kind.held_by(context.player).items()],
         active=active[:_ACTIVE_SHOWN],
         active_count=len(active),
@@ -171,7 +171,7 @@ async def list_contracts(
     """Contracts, newest first."""
     context, _ = await queries.context(player_id)
     player = context.player
-    paged = leaf_of(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
+    paged = paginate(sorted(player.contracts, reverse=True) if active else range(player.issued, 0, -1), page, _LISTED)
     numbers = list(paged.rows)
     if numbers and not active:
         numbers = (await history.numbers_from(player.key, numbers[-1], len(numbers)))[::-1]
