@@ -62,13 +62,13 @@ class CompiledTemplate(Struct, frozen=True):
 class Pool:
     """Templates to draw from by weight."""
 
-    def __init__(self, listings: Iterable[CompiledTemplate]) -> None:
-        self.listings = [listing for listing in listings if listing.template.weight]
-        self._ends = list(accumulate(listing.template.weight for listing in self.listings))
+    def __init__(self, templates: Iterable[CompiledTemplate]) -> None:
+        self.templates = [compiled for compiled in templates if compiled.template.weight]
+        self._ends = list(accumulate(compiled.template.weight for compiled in self.templates))
 
     def pick(self, roll: int) -> CompiledTemplate:
         """The template that a large uniform number selects."""
-        return self.listings[bisect_right(self._ends, roll % self._ends[-1])]
+        return self.templates[bisect_right(self._ends, roll % self._ends[-1])]
 
 
 class BoardRules(Struct, frozen=True):
@@ -101,11 +101,11 @@ class Rulebook:
         self.days = Schedule("0 0 * * *", self.zone)
         self.default_board = default_board(pack)
         self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
-        self.listings = self._list_templates()
+        self.templates = self._compile_templates()
         shown = defaultdict[ContentId, list[CompiledTemplate]](list)
-        for listing in self.listings.values():
-            if not listing.template.hidden:
-                shown[listing.board_id].append(listing)
+        for compiled in self.templates.values():
+            if not compiled.template.hidden:
+                shown[compiled.board_id].append(compiled)
         self.boards = {
             id_: BoardRules(
                 id_,
@@ -130,7 +130,7 @@ class Rulebook:
     def terms(self, version: int, template_id: ContentId) -> Terms:
         """A template's terms in any pack version, under the ids in force, with every range at its minimum."""
         if version == self.version:
-            return (self.listings.get(template_id) or self.listing(template_id)).terms
+            return (self.templates.get(template_id) or self.template(template_id)).terms
         if (terms := self._earlier_terms.get(version)) is None:
             raise TermsNotLoaded(version)
         if not self.renames.former:
@@ -144,11 +144,11 @@ class Rulebook:
         """The id in force for what a caller names, which may be an old id. The pack need not define it."""
         return self.renames.current(section, content_id(named), parent)
 
-    def listing(self, template_id: str) -> CompiledTemplate:
+    def template(self, template_id: str) -> CompiledTemplate:
         """The template that a caller names."""
-        if (listing := self.listings.get(self.id_of("templates", template_id))) is None:
+        if (compiled := self.templates.get(self.id_of("templates", template_id))) is None:
             raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
-        return listing
+        return compiled
 
     def board(self, board_id: str, released_by: datetime | None = None) -> BoardRules:
         """The board that a caller names. Given `released_by`, one whose window opens later is unknown."""
@@ -160,8 +160,8 @@ class Rulebook:
 
     def is_released(self, template_id: ContentId, now: datetime) -> bool:
         """False until the windows of a template and of its board have opened."""
-        listing = self.listings.get(template_id)
-        return not (listing and any(_opens_after(window, now) for window in listing.windows))
+        compiled = self.templates.get(template_id)
+        return not (compiled and any(_opens_after(window, now) for window in compiled.windows))
 
     def asset_id(self, kind: AssetKind, named: str) -> ContentId:
         """The id of the item, skill or faction that a caller names."""
@@ -177,24 +177,24 @@ class Rulebook:
         """A faction's rules. One that was removed has no ranks, and no bounds of its own."""
         return self.pack.factions.get(faction_id, _RETIRED_FACTION)
 
-    def _list_templates(self) -> dict[ContentId, CompiledTemplate]:
+    def _compile_templates(self) -> dict[ContentId, CompiledTemplate]:
         rivals = defaultdict[ContentId, set[ContentId]](set)
         for id_, template in self.pack.templates.items():
             for rival in template.excludes:
                 rivals[id_].add(rival)
                 rivals[rival].add(id_)
         boards = boards_of(self.pack)
-        listings = {}
+        templates = {}
         for id_, template in self.pack.templates.items():
             board_id = template.board or self.default_board
             board = boards[board_id]
             terms = lowest_terms(self.pack, template, board, tuple(sorted(rivals.get(id_, ()))))
             windows = tuple(self._in_zone(window) for window in (board.available, template.available) if window)
             ends = [each.until.astimezone(UTC) for each in windows if each.until and each.on_close != "keep"]
-            listings[id_] = CompiledTemplate(
+            templates[id_] = CompiledTemplate(
                 id_, template, board_id, terms, has_ranges(template), windows, min(ends, default=None)
             )
-        return listings
+        return templates
 
     def _in_zone(self, window: Window) -> Window:
         def placed(moment: datetime | None) -> datetime | None:

@@ -187,10 +187,10 @@ def _income(packs: Sequence[Pack]) -> Bundle | None:
 
 def _start(pack: Pack, zone: ZoneInfo) -> datetime:
     """The midnight that starts the day on which the most windows are open."""
-    listings = [listing for listing in Rulebook(pack).listings.values() if listing.windows]
-    windows = [window for listing in listings for window in listing.windows]
+    templates = [compiled for compiled in Rulebook(pack).templates.values() if compiled.windows]
+    windows = [window for compiled in templates for window in compiled.windows]
     edges = {each.from_ for each in windows if each.from_}
     edges |= {each.until - timedelta(days=28) for each in windows if each.until and not each.from_}
     moments = [_START + timedelta(hours=12), *sorted(edges)[-50:]]
-    best = max(moments, key=lambda moment: sum(in_window(listing, moment) for listing in listings))
+    best = max(moments, key=lambda moment: sum(in_window(compiled, moment) for compiled in templates))
     return datetime.combine((_START if best is moments[0] else best.astimezone(zone)).date(), time(), zone)

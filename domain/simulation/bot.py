@@ -26,17 +26,17 @@ class SharedBoardIndex:
     """What every bot of a pack shares."""
 
     def __init__(self, rules: Rulebook) -> None:
-        listings = rules.listings.values()
+        templates = rules.templates.values()
         self.rules = rules
         self.boards = [board for board in rules.boards.values() if board.shown]
         self.boards.sort(key=lambda board: board.id != rules.default_board)
-        self.shown = {board.id: {listing.id: listing for listing in board.shown} for board in self.boards}
+        self.shown = {board.id: {compiled.id: compiled for compiled in board.shown} for board in self.boards}
         self.same_all_period = {
             board.id for board in self.boards if board.board.shared and not any(each.windows for each in board.shown)
         }
-        self.hidden = [listing for listing in listings if listing.template.hidden]
-        self.position = {id_: position for position, id_ in enumerate(rules.listings)}
-        self.events_need_facts = any(each.terms.auto_complete and each.terms.requires_to_complete for each in listings)
+        self.hidden = [compiled for compiled in templates if compiled.template.hidden]
+        self.position = {id_: position for position, id_ in enumerate(rules.templates)}
+        self.events_need_facts = any(each.terms.auto_complete and each.terms.requires_to_complete for each in templates)
 
 
 class Bot:
@@ -57,7 +57,7 @@ class Bot:
         )
         self.offer_cache = OfferCache(board_index.rules, board_index.shown, board_index.same_all_period)
         self._board_index = board_index
-        self._listings = board_index.rules.listings
+        self._templates = board_index.rules.templates
         self._bot_profile = bot_profile
         self._recorder = recorder
         self._attempts = defaultdict[ContentId, int](int)
@@ -107,12 +107,14 @@ class Bot:
         hidden, chance = self._board_index.hidden, self._bot_profile.kind.hidden_percent / 100
         if hidden and chance:
             actor = self.actor
-            for listing in hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]:
-                if actor.roll(f"find\0{listing.id}\0{seed}") < chance * 2**128:
-                    self._found[listing.id] = listing
+            for compiled in (
+                hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]
+            ):
+                if actor.roll(f"find\0{compiled.id}\0{seed}") < chance * 2**128:
+                    self._found[compiled.id] = compiled
 
-    def _is_open(self, listing: CompiledTemplate) -> bool:
-        return not any(unmet_requirements(self.actor, listing, self.actor.facts))
+    def _is_open(self, compiled: CompiledTemplate) -> bool:
+        return not any(unmet_requirements(self.actor, compiled, self.actor.facts))
 
     def _take_contracts(self) -> None:
         """Take from each board in turn, until the slots are full or the session's time is used up."""
@@ -122,19 +124,19 @@ class Bot:
         for contract in actor.player.contracts.values():
             if not contract.lapsed(actor.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
-                estimate = estimate_of(self._listings[contract.template_id])
+                estimate = estimate_of(self._templates[contract.template_id])
                 if not (estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress)):
                     backlog += min(estimate.seconds, left / 2)
         running = under_way(actor) if actor.player.contracts else set()
         seed = actor.roll(f"choose\0{actor.player.issued}")
-        for listing in list(self._found.values()):
-            free = held.get(listing.board_id, 0) < actor.rules.boards[listing.board_id].board.max_active
-            if not self._is_open(listing):
-                del self._found[listing.id]
-            elif free and listing.id not in running:
-                self.offer_cache.offered.add(self._found.pop(listing.id).id)
-                if self._wants(listing) and self._take(listing, listing.id):
-                    held[listing.board_id] = held.get(listing.board_id, 0) + 1
+        for compiled in list(self._found.values()):
+            free = held.get(compiled.board_id, 0) < actor.rules.boards[compiled.board_id].board.max_active
+            if not self._is_open(compiled):
+                del self._found[compiled.id]
+            elif free and compiled.id not in running:
+                self.offer_cache.offered.add(self._found.pop(compiled.id).id)
+                if self._wants(compiled) and self._take(compiled, compiled.id):
+                    held[compiled.board_id] = held.get(compiled.board_id, 0) + 1
         # The default board comes first, and the others take turns at being next.
         first = 1 + seed % max(1, len(boards) - 1)
         choices = []
@@ -163,24 +165,24 @@ class Bot:
                 break
         if len(wanted) > 1:
             if bot_profile.kind.choose == "greedy":
-                wanted.sort(key=lambda listing: -bot_profile.estimate_of(listing).worth)
+                wanted.sort(key=lambda compiled: -bot_profile.estimate_of(compiled).worth)
             elif bot_profile.kind.choose == "listed":
                 position = self._board_index.position
-                wanted.sort(key=lambda listing: position[listing.id])
+                wanted.sort(key=lambda compiled: position[compiled.id])
             else:
                 for place in range(min(len(wanted) - 1, board.board.max_active)):
                     seed, step = divmod(seed, len(wanted) - place)
                     wanted[place], wanted[place + step] = wanted[place + step], wanted[place]
         return wanted
 
-    def _wants(self, listing: CompiledTemplate) -> bool:
-        if listing.id in self._bot_profile.avoided:
+    def _wants(self, compiled: CompiledTemplate) -> bool:
+        if compiled.id in self._bot_profile.avoided:
             return False
-        if not self._bot_profile.estimate_of(listing).has_conditions:
+        if not self._bot_profile.estimate_of(compiled).has_conditions:
             return True
         # The lowest terms rule most out before any range is rolled.
-        return not self.first_unmet(listing.terms) and not (
-            listing.ranged and self.first_unmet(terms_for(self.actor, listing))
+        return not self.first_unmet(compiled.terms) and not (
+            compiled.ranged and self.first_unmet(terms_for(self.actor, compiled))
         )
 
     def _reroll(self, board: BoardRules) -> bool:
@@ -192,12 +194,12 @@ class Bot:
             self._rerolled[board.id] = draw.period
         return accepted
 
-    def _take(self, listing: CompiledTemplate, named: ContentId | None) -> bool:
+    def _take(self, compiled: CompiledTemplate, named: ContentId | None) -> bool:
         actor, kind = self.actor, self._bot_profile.kind
-        allowed, percent = listing.terms.multiplier_percent, None
+        allowed, percent = compiled.terms.multiplier_percent, None
         if allowed and named and kind.multiplier_percent != 100:
             percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
-        if not actor.send(Issue(actor.id, named, None if named else listing.board_id, None, actor.facts, percent)):
+        if not actor.send(Issue(actor.id, named, None if named else compiled.board_id, None, actor.facts, percent)):
             return False
         contract = next(reversed(actor.player.contracts.values()))
         self._recorder.contract_issued(contract)
@@ -210,7 +212,7 @@ class Bot:
     def _work(self, contract: Contract) -> None:
         actor, number = self.actor, contract.number
         estimate, public_id = (
-            self._bot_profile.estimate_of(self._listings[contract.template_id]),
+            self._bot_profile.estimate_of(self._templates[contract.template_id]),
             contract_id(actor.player.key, number),
         )
         if contract.lapsed(actor.now):
@@ -282,10 +284,10 @@ class Bot:
 
     def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
         """A time limit comes first, then a once-only template, then whatever expires soonest."""
-        is_once_only = self._listings[contract.template_id].template.max_completions == 1
+        is_once_only = self._templates[contract.template_id].template.max_completions == 1
         deadline = contract.expires_at
         return (
-            not self._listings[contract.template_id].terms.time_limit,
+            not self._templates[contract.template_id].terms.time_limit,
             not is_once_only,
             not deadline,
             deadline or contract.issued_at,

@@ -54,17 +54,17 @@ class BotProfile:
         self._pack = pack
         self._estimates: dict[ContentId, TemplateEstimate] = {}
 
-    def estimate_of(self, listing: CompiledTemplate) -> TemplateEstimate:
+    def estimate_of(self, compiled: CompiledTemplate) -> TemplateEstimate:
         """The player's estimate of a template."""
-        return self._estimates.get(listing.id) or self._estimates.setdefault(listing.id, self._new_estimate(listing))
+        return self._estimates.get(compiled.id) or self._estimates.setdefault(compiled.id, self._new_estimate(compiled))
 
-    def _new_estimate(self, listing: CompiledTemplate) -> TemplateEstimate:
-        terms = listing.terms
+    def _new_estimate(self, compiled: CompiledTemplate) -> TemplateEstimate:
+        terms = compiled.terms
         errand = timedelta(minutes=self.kind.errand_minutes)
         if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
             errand = min(errand, terms.time_limit / 2)
         seconds = 0.0
-        for objective in listing.template.objectives.values():
+        for objective in compiled.template.objectives.values():
             if objective.event:
                 rate = self.rates[objective.event]
                 events = 1 if objective.mode == "best" else max(1, middle(objective.count) / middle(rate.amount))
@@ -72,7 +72,7 @@ class BotProfile:
         values = self.kind.values
         worth = sum(
             amount * (getattr(values, field).get(id_, 0) if values else field == ITEM.field)
-            for (field, id_), amount in net_yield(self._pack, listing).items()
+            for (field, id_), amount in net_yield(self._pack, compiled).items()
         )
         order = TopologicalSorter(
             {position: objective.after for position, objective in enumerate(terms.goals)}
@@ -82,7 +82,7 @@ class BotProfile:
         return TemplateEstimate(tuple(order), errand, not seconds, has_conditions, total, worth / total)
 
 
-def net_yield(pack: Pack, listing: CompiledTemplate) -> Yield:
+def net_yield(pack: Pack, compiled: CompiledTemplate) -> Yield:
     """What a completion pays on average, less its hand-ins."""
     net = defaultdict[tuple[str, ContentId], float](float)
 
@@ -90,12 +90,12 @@ def net_yield(pack: Pack, listing: CompiledTemplate) -> Yield:
         for kind, id_, amount in assets_in(payout):
             net[kind.field, id_] += chance * middle(amount)
 
-    add(listing.template.reward, 1)
-    for table_id in listing.template.reward.tables:
+    add(compiled.template.reward, 1)
+    for table_id in compiled.template.reward.tables:
         for odds in odds_of(pack.reward_tables[table_id]):
             pity = odds.entry.pity
             add(odds.entry, odds.long_run_chance or max(odds.chance, 1 / pity if pity else 0))
-    for objective in listing.template.objectives.values():
+    for objective in compiled.template.objectives.values():
         if objective.hand_in:
             net[ITEM.field, objective.hand_in] -= middle(objective.count)
     return {key: amount for key, amount in net.items() if amount}

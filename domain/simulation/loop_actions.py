@@ -42,18 +42,18 @@ def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[Action]:
     """The completions that bots made, and the penalties that they could take, with no cooldown or limit."""
     rules = Rulebook(study.pack)
     percent = max(kind.multiplier_percent for kind in study.profile.players.values())
-    shown = [listing for listing in rules.listings.values() if not listing.template.hidden]
+    shown = [compiled for compiled in rules.templates.values() if not compiled.template.hidden]
     actions = [
-        _completion(rules, listing, percent)
-        for listing in shown
-        if totals["completed", listing.id]
-        and not (listing.template.max_per_period or listing.template.max_completions or listing.template.cooldown)
+        _completion(rules, compiled, percent)
+        for compiled in shown
+        if totals["completed", compiled.id]
+        and not (compiled.template.max_per_period or compiled.template.max_completions or compiled.template.cooldown)
     ]
     paid = {quantity for action in actions for quantity, amount in action.net.items() if amount > 0}
     return actions + [
-        _abandonment(rules, listing, paid)
-        for listing in shown
-        if totals["issued", listing.id] and listing.template.penalty
+        _abandonment(rules, compiled, paid)
+        for compiled in shown
+        if totals["issued", compiled.id] and compiled.template.penalty
     ]
 
 
@@ -97,32 +97,32 @@ class Drifts:
                 yield index, effect.amount
 
 
-def _completion(rules: Rulebook, listing: CompiledTemplate, percent: int) -> Action:
-    pack, net = rules.pack, net_yield(rules.pack, listing)
-    if (allowed := listing.terms.multiplier_percent) and percent > 100:
+def _completion(rules: Rulebook, compiled: CompiledTemplate, percent: int) -> Action:
+    pack, net = rules.pack, net_yield(rules.pack, compiled)
+    if (allowed := compiled.terms.multiplier_percent) and percent > 100:
         extra = max(allowed.min, min(percent, allowed.max)) / 100 - 1
-        for kind, id_, amount in assets_in(listing.template.reward):
+        for kind, id_, amount in assets_in(compiled.template.reward):
             net[kind.field, id_] = net.get((kind.field, id_), 0) + extra * middle(amount)
     standings = [
         effect
         for (field, id_), amount in net.items()
         if field == REPUTATION.field
-        for effect in standing_effects(pack, id_, amount, ("contract_completion", listing.id))
+        for effect in standing_effects(pack, id_, amount, ("contract_completion", compiled.id))
     ]
-    gate = Clause([*_requirements(rules, listing), clause_of(pack, listing.template.requires_to_complete)])
+    gate = Clause([*_requirements(rules, compiled), clause_of(pack, compiled.template.requires_to_complete)])
     balances = {quantity: amount for quantity, amount in net.items() if amount and quantity[0] != REPUTATION.field}
-    return Action(listing.id, False, gate, balances, standings)
+    return Action(compiled.id, False, gate, balances, standings)
 
 
-def _abandonment(rules: Rulebook, listing: CompiledTemplate, paid: set[Quantity]) -> Action:
-    pack, template, parts = rules.pack, listing.template, _requirements(rules, listing)
+def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity]) -> Action:
+    pack, template, parts = rules.pack, compiled.template, _requirements(rules, compiled)
     assert template.penalty
     if template.max_completions or template.max_per_period or template.cooldown:
-        parts.append(Threshold((), (COMPLETIONS, listing.id), DOWN, 0))
+        parts.append(Threshold((), (COMPLETIONS, compiled.id), DOWN, 0))
     standings, net = [], {}
     for kind, id_, amount in assets_in(template.penalty):
         if kind is REPUTATION:
-            effects = list(standing_effects(pack, id_, amount, ("contract_abandonment", listing.id)))
+            effects = list(standing_effects(pack, id_, amount, ("contract_abandonment", compiled.id)))
             standings += effects
             if amount < 0 and any(effect.amount > 0 for effect in effects):
                 # A penalty raises a rival only by what it really took, so the standing must be earned back.
@@ -130,9 +130,9 @@ def _abandonment(rules: Rulebook, listing: CompiledTemplate, paid: set[Quantity]
         elif (kind.field, id_) in paid:
             # Balances stop at zero, so losing what no repeatable action pays costs nothing in the end.
             net[kind.field, id_] = float(amount)
-    return Action(listing.id, True, Clause(parts), net, standings)
+    return Action(compiled.id, True, Clause(parts), net, standings)
 
 
-def _requirements(rules: Rulebook, listing: CompiledTemplate) -> list[Clause | Threshold]:
-    rivals = [Threshold((), (COMPLETIONS, rival), DOWN, 0) for rival in listing.terms.excludes]
-    return [clause_of(rules.pack, listing.template.requires), *rivals]
+def _requirements(rules: Rulebook, compiled: CompiledTemplate) -> list[Clause | Threshold]:
+    rivals = [Threshold((), (COMPLETIONS, rival), DOWN, 0) for rival in compiled.terms.excludes]
+    return [clause_of(rules.pack, compiled.template.requires), *rivals]

@@ -29,7 +29,7 @@ class OfferCache:
         self.offered: set[ContentId] = set()
         self._rules = rules
         self._same_all_period = same_all_period
-        self._candidates = {board_id: listings.copy() for board_id, listings in shown.items()}
+        self._candidates = {board_id: templates.copy() for board_id, templates in shown.items()}
         self._fixed: dict[ContentId, tuple[Draw, Draw | None, datetime | None]] = {}
         self._recheck_at: list[tuple[datetime, ContentId]] = []
         self._next_reset = FOREVER.start
@@ -44,21 +44,21 @@ class OfferCache:
         if (candidates := self._candidates[board.id]).keys() <= running:
             return []
         if board.board.offers:
-            listings = [candidates[id_] for id_ in self._places(context, board, facts) if id_ in candidates]
+            templates = [candidates[id_] for id_ in self._places(context, board, facts) if id_ in candidates]
         else:
-            listings = list(candidates.values())
-        if is_long := len(listings) > MAX_OFFERS_READ:
-            first = seed % len(listings)
-            listings = listings[first:] + listings[:first]
+            templates = list(candidates.values())
+        if is_long := len(templates) > MAX_OFFERS_READ:
+            first = seed % len(templates)
+            templates = templates[first:] + templates[:first]
         offers = []
-        for listing in listings:
-            if listing.id in running:
+        for compiled in templates:
+            if compiled.id in running:
                 continue
-            if unmet := next(unmet_requirements(context, listing, facts), None):
-                self._put_aside(context, board, listing, unmet, is_long)
+            if unmet := next(unmet_requirements(context, compiled, facts), None):
+                self._put_aside(context, board, compiled, unmet, is_long)
             else:
-                offers.append(listing)
-                self.offered.add(listing.id)
+                offers.append(compiled)
+                self.offered.add(compiled.id)
                 if len(offers) == MAX_OFFERS_READ:
                     break
         return offers
@@ -88,18 +88,18 @@ class OfferCache:
         return draw.places
 
     def _recheck(self, id_: ContentId) -> None:
-        listing = self._rules.listings[id_]
-        self._candidates[listing.board_id][id_] = listing
+        compiled = self._rules.templates[id_]
+        self._candidates[compiled.board_id][id_] = compiled
 
     def _put_aside(
-        self, context: RuleContext, board: BoardRules, listing: CompiledTemplate, unmet: Unmet, is_long: bool
+        self, context: RuleContext, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool
     ) -> None:
         until = None
         match unmet.kind:
             case "max_completions" | "excludes":
                 pass
             case "completed":
-                self._awaiting[unmet.id].append(listing.id)
+                self._awaiting[unmet.id].append(compiled.id)
             case "cooldown":
                 until = unmet.needed
             case "max_per_period":
@@ -111,6 +111,6 @@ class OfferCache:
                 until = context.now + timedelta(days=1)
             case _:
                 return
-        del self._candidates[board.id][listing.id]
+        del self._candidates[board.id][compiled.id]
         if until:
-            heappush(self._recheck_at, (until, listing.id))
+            heappush(self._recheck_at, (until, compiled.id))

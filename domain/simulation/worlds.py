@@ -104,10 +104,10 @@ class WorldRunner:
 
     def _diagnose(self, bot: Bot, totals: Totals) -> None:
         actor = bot.actor
-        for id_, listing in actor.rules.listings.items():
+        for id_, compiled in actor.rules.templates.items():
             if id_ not in actor.player.completions:
-                lack = next(unmet_requirements(actor, listing, actor.facts), None)
-                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(listing.terms):
+                lack = next(unmet_requirements(actor, compiled, actor.facts), None)
+                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(compiled.terms):
                     totals["unmet", id_, cause] += 1
 
 

@@ -7,7 +7,7 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
-from questledger.domain.players.rules.offers import current_draw, listings_in, terms_for, under_way
+from questledger.domain.players.rules.offers import current_draw, templates_in, terms_for, under_way
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
 
@@ -91,21 +91,21 @@ def board_view(
 ) -> BoardView:
     """A board's offers, and the locked templates among one page of those it shows."""
     rules, player, running = context.rules, context.player, under_way(context)
-    listings: list[CompiledTemplate] = board.shown[page]
+    templates: list[CompiledTemplate] = board.shown[page]
     draw = current_draw(context, board, facts) if board.board.offers else None
     places = set(draw.places if draw else ())
     if draw:
         # Being eligible gets nobody a place on a shared board, so its undrawn templates are not worth listing.
-        undrawn = [] if board.board.shared else [each for each in listings if each.id not in places]
-        listings = undrawn if page.start else [*listings_in(context, board, draw), *undrawn]
+        undrawn = [] if board.board.shared else [each for each in templates if each.id not in places]
+        templates = undrawn if page.start else [*templates_in(context, board, draw), *undrawn]
     offers, locked = [], []
-    for listing in listings:
-        lacking = [Unmet("not_active", listing.id, True, False)] if listing.id in running else []
-        lacking += unmet_requirements(context, listing, facts)
+    for compiled in templates:
+        lacking = [Unmet("not_active", compiled.id, True, False)] if compiled.id in running else []
+        lacking += unmet_requirements(context, compiled, facts)
         if lacking:
-            locked.append(Locked(listing.id, lacking, listing.template.name))
-        elif draw is None or listing.id in places:
-            offers.append(offer_view(rules, listing.id, terms_for(context, listing)))
+            locked.append(Locked(compiled.id, lacking, compiled.template.name))
+        elif draw is None or compiled.id in places:
+            offers.append(offer_view(rules, compiled.id, terms_for(context, compiled)))
     active = [contract for contract in player.contracts.values() if contract.board_id == board.id]
     return BoardView(
         board.id,

@@ -106,7 +106,7 @@ def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
 
 def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
     then = RuleContext(pending.player, pending.rules, old.issued_at, pending.secret)
-    fresh = new_contract(then, pending.rules.listing(old.template_id), old.slot, pending.tag)
+    fresh = new_contract(then, pending.rules.template(old.template_id), old.slot, pending.tag)
     terms, old_goals = fresh.terms(pending.rules), old.terms(pending.rules).goals
     allowed = terms.multiplier_percent
     done = {(goal.id, goal.hand_in): current for goal, current in zip(old_goals, old.progress, strict=True)}

@@ -49,26 +49,26 @@ def normalize_facts(facts: Mapping[str, Value]) -> Facts:
     return {content_id(name): value for name, value in facts.items()} if facts else {}
 
 
-def in_window(listing: CompiledTemplate, now: datetime) -> bool:
+def in_window(compiled: CompiledTemplate, now: datetime) -> bool:
     """Whether a template and its board are available at this moment."""
-    return all(_is_open(window, now) for window in listing.windows)
+    return all(_is_open(window, now) for window in compiled.windows)
 
 
-def unmet_requirements(context: RuleContext, listing: CompiledTemplate, facts: Facts) -> Iterator[Unmet]:
+def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: Facts) -> Iterator[Unmet]:
     """Every reason why this template cannot be issued to the player now, slots and draws aside."""
-    player, template, id_, now = context.player, listing.template, listing.id, context.now
+    player, template, id_, now = context.player, compiled.template, compiled.id, context.now
     if id_ in context.rules.paused:
         yield Unmet("paused", id_, True, False)
-    for window in listing.windows:
+    for window in compiled.windows:
         if not _is_open(window, now):
             yield Unmet("available", id_, now, window)
-    for rival in listing.terms.excludes:
+    for rival in compiled.terms.excludes:
         if count := player.completions.get(rival):
             yield Unmet("excludes", rival, count, _NEVER)
     if template.max_completions and (count := player.completions.get(id_, 0)) >= template.max_completions:
         yield Unmet("max_completions", id_, count, Bounds(max=template.max_completions - 1))
     if template.max_per_period:
-        period = context.rules.boards[listing.board_id].schedule.period_at(now)
+        period = context.rules.boards[compiled.board_id].schedule.period_at(now)
         if (count := player.completed_in(id_, period, now)) >= template.max_per_period:
             yield Unmet("max_per_period", id_, count, Bounds(max=template.max_per_period - 1))
     cooldowns = player.cooldown_periods.get(id_)

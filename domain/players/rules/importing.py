@@ -59,7 +59,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
         check_standing(rules, id_, standing)
     standings = kept.standings | named
     counts = command.completions if isinstance(command.completions, dict) else Counter(command.completions)
-    completions = kept.completions | _resolved(counts, lambda named: rules.listing(named).id)
+    completions = kept.completions | _resolved(counts, lambda named: rules.template(named).id)
     completions = {id_: count for id_, count in completions.items() if count}
     paid_ranks = _paid_ranks(rules, command.paid_ranks, named, kept)
     kept_contracts, new_contracts = _merged_contracts(rules, kept, command.active_contracts)
@@ -75,7 +75,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     for contract in player.contracts.values():
         if contract.template_id not in kept_contracts:
             pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
-        elif contract.template_id in rules.listings:
+        elif contract.template_id in rules.templates:
             _check_not_closed(pending, contract.template_id)
     for imported in new_contracts:
         _issue_imported(pending, imported)
@@ -98,7 +98,7 @@ def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> t
     held = {contract.template_id: contract for contract in kept.contracts.values()}
     staying, new = set(held), []
     for imported in given:
-        if contract := held.pop(rules.listing(imported.template_id).id, None):
+        if contract := held.pop(rules.template(imported.template_id).id, None):
             goals = contract.terms(rules).goals
             before = {goal.id: done for goal, done in zip(goals, contract.progress, strict=True)}
             targets = {goal.id: goal.target for goal in goals}
@@ -144,21 +144,21 @@ def _paid_ranks(
 
 
 def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
-    listing = pending.rules.listing(imported.template_id)
-    if any(contract.template_id == listing.id for contract in pending.player.contracts.values()):
-        raise ACTIVE_CONTRACT_EXISTS(f"{listing.id!r} is listed as active twice.")
-    slot = free_slot(pending, pending.rules.boards[listing.board_id])
-    _check_not_closed(pending, listing.id)
-    contract = new_contract(pending, listing, slot, pending.tag)
-    done = _resolved(imported.progress, partial(pending.rules.id_of, "objectives", parent=listing.id))
-    if unknown := sorted(done.keys() - listing.template.objectives.keys()):
-        raise UNKNOWN_OBJECTIVE(f"The template {listing.id!r} has no objective {unknown[0]!r}.")
+    compiled = pending.rules.template(imported.template_id)
+    if any(contract.template_id == compiled.id for contract in pending.player.contracts.values()):
+        raise ACTIVE_CONTRACT_EXISTS(f"{compiled.id!r} is listed as active twice.")
+    slot = free_slot(pending, pending.rules.boards[compiled.board_id])
+    _check_not_closed(pending, compiled.id)
+    contract = new_contract(pending, compiled, slot, pending.tag)
+    done = _resolved(imported.progress, partial(pending.rules.id_of, "objectives", parent=compiled.id))
+    if unknown := sorted(done.keys() - compiled.template.objectives.keys()):
+        raise UNKNOWN_OBJECTIVE(f"The template {compiled.id!r} has no objective {unknown[0]!r}.")
     progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms(pending.rules).goals)
     pending.record(ContractIssued(replace(contract, progress=progress)))
 
 
 def _check_not_closed(pending: PendingEntry, template_id: ContentId) -> None:
-    unmet = unmet_requirements(pending, pending.rules.listing(template_id), {})
+    unmet = unmet_requirements(pending, pending.rules.template(template_id), {})
     if closed := [each for each in unmet if each.kind in ("max_completions", "excludes")]:
         raise REQUIREMENTS_UNMET(
             f"{template_id!r} cannot be active: completing {closed[0].id!r} closed it.", unmet=closed

@@ -15,9 +15,9 @@ from questledger.domain.players.rules.offers import (
     fill_draw,
     is_fixed_by_issue,
     is_taken,
-    listings_in,
     open_to,
     pick,
+    templates_in,
     terms_for,
     under_way,
 )
@@ -40,44 +40,44 @@ def issue(pending: PendingEntry, command: Issue) -> None:
     seed_bucket = command.seed_bucket and command.seed_bucket.strip()
     if seed_bucket == "":
         raise INVALID_IDS("The seed bucket is empty.")
-    listing = None if command.template_id is None else rules.listing(command.template_id)
+    compiled = None if command.template_id is None else rules.template(command.template_id)
     if command.board_id is not None:
         board = rules.board(command.board_id)
     else:
-        board = rules.boards[listing.board_id if listing else rules.default_board]
+        board = rules.boards[compiled.board_id if compiled else rules.default_board]
     slot = free_slot(pending, board)
     draw = current_draw(pending, board, facts) if board.board.offers else None
-    if listing is None:
-        listing = _generate(pending, board, draw, facts, seed_bucket)
+    if compiled is None:
+        compiled = _generate(pending, board, draw, facts, seed_bucket)
     else:
-        _check_offered(pending, board, draw, facts, listing)
+        _check_offered(pending, board, draw, facts, compiled)
     if draw and is_fixed_by_issue(board) and not draw.is_closed and draw != pending.player.draws.get(board.id):
         _record_draw(pending, board, draw)
     pending.record(
-        ContractIssued(new_contract(pending, listing, slot, pending.tag, seed_bucket, command.multiplier_percent))
+        ContractIssued(new_contract(pending, compiled, slot, pending.tag, seed_bucket, command.multiplier_percent))
     )
 
 
 def new_contract(
     context: RuleContext,
-    listing: CompiledTemplate,
+    compiled: CompiledTemplate,
     slot: int,
     tag: int,
     seed_bucket: str | None = None,
     percent: int | None = None,
 ) -> Contract:
     """The player's next contract, unchecked. It expires at its time limit, its board's reset or its window's close."""
-    board, terms = context.rules.boards[listing.board_id], terms_for(context, listing)
+    board, terms = context.rules.boards[compiled.board_id], terms_for(context, compiled)
     period = board.schedule.period_at(context.now)
     expires_at = context.now + terms.time_limit if terms.time_limit else None
     is_withdrawn = False
     if period.end and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end):
         expires_at, is_withdrawn = period.end, board.board.on_reset == "withdraw"
-    if listing.closes_at and not (expires_at and expires_at < listing.closes_at):
-        expires_at, is_withdrawn = listing.closes_at, True
+    if compiled.closes_at and not (expires_at and expires_at < compiled.closes_at):
+        expires_at, is_withdrawn = compiled.closes_at, True
     return Contract(
         contract_number_for(context.player.issued + 1, tag),
-        listing.id,
+        compiled.id,
         board.id,
         slot,
         context.rules.version,
@@ -88,8 +88,8 @@ def new_contract(
         seed_bucket=seed_bucket,
         multiplier_percent=100 if percent is None else checked_multiplier(terms, percent),
         expires_without_penalty=is_withdrawn,
-        reward=terms.reward if listing.ranged else None,
-        targets=tuple([goal.target for goal in terms.goals]) if listing.ranged else (),
+        reward=terms.reward if compiled.ranged else None,
+        targets=tuple([goal.target for goal in terms.goals]) if compiled.ranged else (),
         grace=terms.grace,
         cooldown=terms.cooldown,
         period_end=period.end,
@@ -106,7 +106,7 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
     running = under_way(pending)
     untaken = [id_ for id_ in draw.places if id_ not in running and not is_taken(pending, board, id_)]
     if command.template_id is not None:
-        if (named := pending.rules.listing(command.template_id).id) not in untaken:
+        if (named := pending.rules.template(command.template_id).id) not in untaken:
             raise NOT_ON_OFFER(f"{named!r} is not among the untaken offers of the board {board.id!r}.")
         untaken = [named]
     kept = tuple(id_ for id_ in draw.places if id_ not in untaken)
@@ -145,23 +145,23 @@ def free_slot(pending: PendingEntry, board: BoardRules) -> int:
 
 
 def _check_offered(
-    pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, listing: CompiledTemplate
+    pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, compiled: CompiledTemplate
 ) -> None:
-    if listing.board_id != board.id:
-        raise NOT_ON_OFFER(f"{listing.id!r} belongs to the board {listing.board_id!r}, not {board.id!r}.")
-    if pending.player.contracts and listing.id in under_way(pending):
-        raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {listing.id!r} contract.")
-    if lacking := list(unmet_requirements(pending, listing, facts)):
-        check_not_paused(pending, listing.id)
-        raise refusal(f"take {listing.id!r}", lacking)
-    if draw and listing.id not in draw.places and not listing.template.hidden:
-        raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {listing.id!r} to this player in this period.")
+    if compiled.board_id != board.id:
+        raise NOT_ON_OFFER(f"{compiled.id!r} belongs to the board {compiled.board_id!r}, not {board.id!r}.")
+    if pending.player.contracts and compiled.id in under_way(pending):
+        raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {compiled.id!r} contract.")
+    if lacking := list(unmet_requirements(pending, compiled, facts)):
+        check_not_paused(pending, compiled.id)
+        raise refusal(f"take {compiled.id!r}", lacking)
+    if draw and compiled.id not in draw.places and not compiled.template.hidden:
+        raise NOT_ON_OFFER(f"The board {board.id!r} does not offer {compiled.id!r} to this player in this period.")
 
 
 def _generate(
     pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, seed_bucket: str | None
 ) -> CompiledTemplate:
-    pool = Pool(listings_in(pending, board, draw)) if draw else board.pool
+    pool = Pool(templates_in(pending, board, draw)) if draw else board.pool
     bucket = seed_bucket or board.schedule.period_at(pending.now).label
     purpose = f"issue\0{board.seed}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
     if not (picked := pick(pending, pool, 1, purpose, open_to(pending, facts))):

@@ -15,22 +15,22 @@ from questledger.domain.players.rules.rng import roll, roller
 from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
 
 
-def terms_for(context: RuleContext, listing: CompiledTemplate) -> Terms:
+def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     """The terms on offer. Only a completion or a new period rolls them again, so they cannot be shopped for."""
-    if not listing.ranged:
-        return listing.terms
-    board, player = context.rules.boards[listing.board_id], context.player
-    whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(listing.id, 0)}"
+    if not compiled.ranged:
+        return compiled.terms
+    board, player = context.rules.boards[compiled.board_id], context.player
+    whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(compiled.id, 0)}"
     period = board.schedule.period_at(context.now).label
     renames = context.rules.renames
-    roll_range = roller(context.secret, f"terms\0{renames.first('templates', listing.id)}\0{period}\0{whose}")
+    roll_range = roller(context.secret, f"terms\0{renames.first('templates', compiled.id)}\0{period}\0{whose}")
     targets = [
         objective.count
         if isinstance(objective.count, int)
-        else roll_range(renames.first("objectives", id_, listing.id), objective.count)
-        for id_, objective in listing.template.objectives.items()
+        else roll_range(renames.first("objectives", id_, compiled.id), objective.count)
+        for id_, objective in compiled.template.objectives.items()
     ]
-    return listing.terms.rolled(roll_payout(listing.template.reward, roll_range, renames), targets)
+    return compiled.terms.rolled(roll_payout(compiled.template.reward, roll_range, renames), targets)
 
 
 def under_way(context: RuleContext) -> set[ContentId]:
@@ -45,7 +45,7 @@ def under_way(context: RuleContext) -> set[ContentId]:
 def open_to(context: RuleContext, facts: Facts) -> Callable[[CompiledTemplate], bool]:
     """Tells whether the player could take a template now."""
     running = under_way(context)
-    return lambda listing: listing.id not in running and not any(unmet_requirements(context, listing, facts))
+    return lambda compiled: compiled.id not in running and not any(unmet_requirements(context, compiled, facts))
 
 
 def current_draw(context: RuleContext, board: BoardRules, facts: Facts) -> Draw:
@@ -87,14 +87,14 @@ def fill_draw(
             is_open = open_to(context, facts)
             purpose += f"\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
             drawn = pick(context, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
-        places += [listing.id for listing in drawn if listing.id not in taken][:empty]
+        places += [compiled.id for compiled in drawn if compiled.id not in taken][:empty]
     return replace(draw, places=tuple(places))
 
 
-def listings_in(context: RuleContext, board: BoardRules, draw: Draw) -> list[CompiledTemplate]:
+def templates_in(context: RuleContext, board: BoardRules, draw: Draw) -> list[CompiledTemplate]:
     """The templates of a draw that the board still shows."""
-    listings = context.rules.listings
-    return [each for id_ in draw.places if (each := listings.get(id_)) and _shown_on(each, board)]
+    templates = context.rules.templates
+    return [each for id_ in draw.places if (each := templates.get(id_)) and _shown_on(each, board)]
 
 
 def is_taken(context: RuleContext, board: BoardRules, template_id: ContentId) -> bool:
@@ -114,40 +114,40 @@ def pick(
     chosen: list[CompiledTemplate] = []
     seen: set[ContentId] = set()
     rolls = 0
-    while len(pool.listings) > count - len(chosen):
-        for _ in range(min(4 * (count - len(chosen)) + 28, len(pool.listings))):
-            listing = pool.pick(roll(context.secret, f"{purpose}\0{(rolls := rolls + 1)}"))
-            if listing.id not in seen:
-                seen.add(listing.id)
-                if admits(listing):
-                    chosen.append(listing)
+    while len(pool.templates) > count - len(chosen):
+        for _ in range(min(4 * (count - len(chosen)) + 28, len(pool.templates))):
+            compiled = pool.pick(roll(context.secret, f"{purpose}\0{(rolls := rolls + 1)}"))
+            if compiled.id not in seen:
+                seen.add(compiled.id)
+                if admits(compiled):
+                    chosen.append(compiled)
                     if len(chosen) == count:
                         return chosen
-        pool = Pool(listing for listing in pool.listings if listing.id not in seen and admits(listing))
-    return chosen + [listing for listing in pool.listings if admits(listing)]
+        pool = Pool(compiled for compiled in pool.templates if compiled.id not in seen and admits(compiled))
+    return chosen + [compiled for compiled in pool.templates if admits(compiled)]
 
 
-def _shown_on(listing: CompiledTemplate, board: BoardRules) -> bool:
-    return listing.board_id == board.id and not listing.template.hidden
+def _shown_on(compiled: CompiledTemplate, board: BoardRules) -> bool:
+    return compiled.board_id == board.id and not compiled.template.hidden
 
 
 def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId, facts: Facts) -> bool:
-    listing = context.rules.listings.get(template_id)
-    if listing is None or not _shown_on(listing, board):
+    compiled = context.rules.templates.get(template_id)
+    if compiled is None or not _shown_on(compiled, board):
         # A place that was used stays used, or removing its template would pay the player again.
         return board.board.resets is not None and is_taken(context, board, template_id)
     if board.board.resets is None:
         # No reset will ever redraw this board, so a place that has closed must not be held.
-        return not any(unmet_requirements(context, listing, facts)) or template_id in under_way(context)
-    return not board.board.shared or in_window(listing, context.now) or is_taken(context, board, template_id)
+        return not any(unmet_requirements(context, compiled, facts)) or template_id in under_way(context)
+    return not board.board.shared or in_window(compiled, context.now) or is_taken(context, board, template_id)
 
 
 def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
     """A contract in its grace may still complete, so it blocks a twin wherever two completions would break a limit."""
-    listing = context.rules.listings.get(contract.template_id)
-    if listing is None:
+    compiled = context.rules.templates.get(contract.template_id)
+    if compiled is None:
         return False
-    template, board = listing.template, context.rules.boards[listing.board_id]
+    template, board = compiled.template, context.rules.boards[compiled.board_id]
     if template.max_completions or template.cooldown or contract.cooldown:
         return True
     return bool(template.max_per_period) and _counts_now(context, board, contract)

@@ -52,7 +52,7 @@ class Pauses:
     async def _known(self, rules: Rulebook, template_id: str) -> ContentId:
         """A template that the pack has dropped may still have active contracts to hold."""
         id_ = rules.id_of("templates", template_id)
-        if id_ in rules.listings:
+        if id_ in rules.templates:
             return id_
         for version in range(rules.version - 1, 0, -1):
             if (pack := await self._store.get(version)) and id_ in pack.templates:

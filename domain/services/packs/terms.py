@@ -18,8 +18,8 @@ def add_terms(known: TermsByVersion, version: int, pack: Pack, current: Rulebook
         for id_, table in pack.reward_tables.items()
     }
     known[version] = {
-        id_: same.terms if (same := current.listings.get(id_)) and same.terms == listing.terms else listing.terms
-        for id_, listing in Rulebook(replace(pack, reward_tables=tables), version).listings.items()
+        id_: same.terms if (same := current.templates.get(id_)) and same.terms == compiled.terms else compiled.terms
+        for id_, compiled in Rulebook(replace(pack, reward_tables=tables), version).templates.items()
     }
     for oldest in [each for each in known if each not in needed]:
         if sum(map(len, known.values())) <= MAX_TEMPLATES:

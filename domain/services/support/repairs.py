@@ -122,7 +122,7 @@ class Repairs:
             if (await self._packs.get(version)).templates.keys().isdisjoint(template_ids):
                 raise UNKNOWN_TEMPLATE(f"Version {version} of the pack has no template {repair.template_id!r}.")
         if repair.active == "reterm":
-            rules.listing(repair.template_id)
+            rules.template(repair.template_id)
             if rules.version in repair.pack_versions:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
 

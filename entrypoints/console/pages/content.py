@@ -39,8 +39,8 @@ async def list_templates(
 ) -> Response[str]:
     """The templates in force, under those that are paused."""
     rules, now = await queries.rules_and_time()
-    listings = [rules.listings[id_] for id_ in _matching(rules.pack.templates, q)]
-    paged = paginate([each for each in listings if board in ("", each.board_id)], page)
+    templates = [rules.templates[id_] for id_ in _matching(rules.pack.templates, q)]
+    paged = paginate([each for each in templates if board in ("", each.board_id)], page)
     return request.page("templates", paged=paged, q=q, board=board, pauses=await pauses.all(), now=now, **_about(rules))
 
 
@@ -50,10 +50,10 @@ async def show_template(
 ) -> Response[str]:
     """One template in words, with its place in the graph."""
     rules, now = await queries.rules_and_time()
-    listing = rules.listing(id)
-    pause = next((each for each in await pauses.all() if each.template_id == listing.id), None)
-    drawing = _graph(request, rules).drawing(listing.id, 16)
-    return request.page("template", listing=listing, pause=pause, drawing=drawing, now=now, **_NODE, **_about(rules))
+    compiled = rules.template(id)
+    pause = next((each for each in await pauses.all() if each.template_id == compiled.id), None)
+    drawing = _graph(request, rules).drawing(compiled.id, 16)
+    return request.page("template", compiled=compiled, pause=pause, drawing=drawing, now=now, **_NODE, **_about(rules))
 
 
 @post("/content/pause", needs="pause_template")

@@ -64,5 +64,5 @@ def loads(load, source):
         assert len(str(refused).splitlines()) == len(refused.refusal.facts["faults"]) > 0
         return False
     assert msgspec.json.decode(msgspec.json.encode(pack), type=Pack) == pack
-    assert Rulebook(pack).listings.keys() == pack.templates.keys()
+    assert Rulebook(pack).templates.keys() == pack.templates.keys()
     return True
