@@ -100,7 +100,7 @@ class Terms(Struct, frozen=True, gc=False):
     """Everything that decides how a contract is finished and what it pays."""
 
     reward: Grants
-    goals: tuple[PinnedObjective, ...] = ()
+    objectives: tuple[PinnedObjective, ...] = ()
     auto_complete: bool = False
     tables: tuple[tuple[ContentId, RewardTable], ...] = ()
     penalty: Grants | None = None
@@ -117,11 +117,13 @@ class Terms(Struct, frozen=True, gc=False):
 
     def rolled(self, reward: Grants, targets: Iterable[int]) -> "Terms":
         """The same terms with other numbers."""
-        goals = zip(self.goals, targets, strict=True)
+        objectives = zip(self.objectives, targets, strict=True)
         return replace(
             self,
             reward=reward,
-            goals=tuple([goal if goal.target == n else replace(goal, target=n) for goal, n in goals]),
+            objectives=tuple(
+                [objective if objective.target == n else replace(objective, target=n) for objective, n in objectives]
+            ),
         )
 
 
@@ -152,11 +154,14 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
     tables = tuple((id_, pack.reward_tables[id_]) for id_ in template.reward.tables)
     payouts = [template.reward, *(entry for _, table in tables for entry in table.entries)]
     penalty, fail_on, ids = template.penalty, _triggers(template.fail_on), list(template.objectives)
-    goals = tuple(_pinned_objective(id_, objective, ids) for id_, objective in template.objectives.items())
-    triggers = [*fail_on, *(each for goal in goals for each in (goal.trigger, *goal.reset_on, *goal.fail_on))]
+    objectives = tuple(_pinned_objective(id_, objective, ids) for id_, objective in template.objectives.items())
+    triggers = [
+        *fail_on,
+        *(each for objective in objectives for each in (objective.trigger, *objective.reset_on, *objective.fail_on)),
+    ]
     return Terms(
         reward=roll_payout(template.reward, lambda _, span: span.min),
-        goals=goals,
+        objectives=objectives,
         auto_complete=template.auto_complete,
         tables=tables,
         penalty=Grants.of(penalty) if penalty else None,

@@ -31,13 +31,13 @@ def translated_terms(renames: Renames, template_id: ContentId, terms: Terms) -> 
     return replace(
         terms,
         reward=translated_grants(renames, terms.reward),
-        goals=tuple(
+        objectives=tuple(
             replace(
-                goal,
-                id=current("objectives", goal.id, template_id),
-                hand_in=goal.hand_in and current("items", goal.hand_in),
+                objective,
+                id=current("objectives", objective.id, template_id),
+                hand_in=objective.hand_in and current("items", objective.hand_in),
             )
-            for goal in terms.goals
+            for objective in terms.objectives
         ),
         tables=tuple((current("reward_tables", id_), translated_table(renames, table)) for id_, table in terms.tables),
         penalty=terms.penalty and translated_grants(renames, terms.penalty),

@@ -82,10 +82,10 @@ class Contract(PositionalStruct, frozen=True, gc=False):
 
     def is_finished(self, terms: Terms) -> bool:
         """Whether it has objectives, and all are done."""
-        for position, goal in enumerate(terms.goals):
-            if self.progress[position] < goal.target:
+        for position, objective in enumerate(terms.objectives):
+            if self.progress[position] < objective.target:
                 return False
-        return bool(terms.goals)
+        return bool(terms.objectives)
 
     def steps_with(self, step: Step) -> tuple[Step, ...]:
         """Its steps and one more, in order of time, and then of arrival."""
@@ -99,7 +99,7 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     def handed_in(self, rules: Rulebook) -> dict[ContentId, int]:
         """The items that have been spent on its objectives."""
         spent: dict[ContentId, int] = {}
-        for goal, current in zip(self.terms(rules).goals, self.progress, strict=True):
-            if goal.hand_in and current:
-                spent[goal.hand_in] = spent.get(goal.hand_in, 0) + current
+        for objective, current in zip(self.terms(rules).objectives, self.progress, strict=True):
+            if objective.hand_in and current:
+                spent[objective.hand_in] = spent.get(objective.hand_in, 0) + current
         return spent

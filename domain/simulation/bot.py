@@ -93,7 +93,7 @@ class Bot:
         """What the player lacks to finish on these terms, however long they played."""
         actor = self.actor
         owed: dict[ContentId, int] = {}
-        for objective, done in zip_longest(terms.goals, progress, fillvalue=0):
+        for objective, done in zip_longest(terms.objectives, progress, fillvalue=0):
             if isinstance(objective, PinnedObjective) and objective.hand_in:
                 owed[objective.hand_in] = owed.get(objective.hand_in, 0) + objective.target - done
                 if owed[objective.hand_in] > actor.player.items.get(objective.hand_in, 0):
@@ -232,7 +232,7 @@ class Bot:
             return
         switch_at = actor.now + MAX_TIME_ON_CONTRACT
         for position in estimate.order:
-            objective = contract.terms(actor.rules).goals[position]
+            objective = contract.terms(actor.rules).objectives[position]
             if not objective.hand_in:
                 if not self._pursue(number, position, objective, switch_at):
                     return

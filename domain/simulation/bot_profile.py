@@ -75,9 +75,9 @@ class BotProfile:
             for (field, id_), amount in net_yield(self._pack, compiled).items()
         )
         order = TopologicalSorter(
-            {position: objective.after for position, objective in enumerate(terms.goals)}
+            {position: objective.after for position, objective in enumerate(terms.objectives)}
         ).static_order()
-        has_conditions = bool(terms.requires_to_complete) or any(objective.hand_in for objective in terms.goals)
+        has_conditions = bool(terms.requires_to_complete) or any(objective.hand_in for objective in terms.objectives)
         total = seconds or errand.total_seconds()
         return TemplateEstimate(tuple(order), errand, not seconds, has_conditions, total, worth / total)
 

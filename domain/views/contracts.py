@@ -129,7 +129,7 @@ def grants_view(grants: Grants) -> GrantsView:
 
 def offer_view(rules: Rulebook, template_id: ContentId, terms: Terms) -> Offer:
     """Terms that nobody has taken yet."""
-    return Offer(*_offer_fields(rules, template_id, terms, (0,) * len(terms.goals)))
+    return Offer(*_offer_fields(rules, template_id, terms, (0,) * len(terms.objectives)))
 
 
 def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instance:
@@ -169,8 +169,8 @@ def outcome_view(player: Player, number: int, granted: Grants, recorded_at: date
 def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progress: tuple[int, ...]) -> tuple[Any, ...]:
     template = rules.pack.templates.get(template_id, _UNDESCRIBED_TEMPLATE)
     objectives = {}
-    for position, goal in enumerate(terms.goals):
-        objectives[goal.id] = _objective_view(template, terms, goal, progress[position])
+    for position, objective in enumerate(terms.objectives):
+        objectives[objective.id] = _objective_view(template, terms, objective, progress[position])
     reward, tables = terms.reward, tuple(id_ for id_, _ in terms.tables) if terms.tables else ()
     return (
         template_id,
@@ -194,19 +194,19 @@ def _not_hidden(rules: Rulebook, template_ids: tuple[ContentId, ...]) -> tuple[C
     return tuple(id_ for id_ in template_ids if not rules.pack.templates.get(id_, _UNDESCRIBED_TEMPLATE).hidden)
 
 
-def _objective_view(template: Template, terms: Terms, goal: PinnedObjective, current: int) -> ObjectiveView:
-    written = template.objectives.get(goal.id, _UNDESCRIBED_OBJECTIVE)
+def _objective_view(template: Template, terms: Terms, objective: PinnedObjective, current: int) -> ObjectiveView:
+    written = template.objectives.get(objective.id, _UNDESCRIBED_OBJECTIVE)
     return ObjectiveView(
         current,
-        goal.target,
+        objective.target,
         written.name,
         written.description,
         written.meta,
-        goal.trigger.event if goal.trigger else None,
-        goal.trigger.where if goal.trigger else {},
-        goal.hand_in,
-        "best" if goal.keeps_best else "sum",
-        tuple(terms.goals[earlier].id for earlier in goal.after) if goal.after else (),
-        goal.reset_on,
-        goal.fail_on,
+        objective.trigger.event if objective.trigger else None,
+        objective.trigger.where if objective.trigger else {},
+        objective.hand_in,
+        "best" if objective.keeps_best else "sum",
+        tuple(terms.objectives[earlier].id for earlier in objective.after) if objective.after else (),
+        objective.reset_on,
+        objective.fail_on,
     )

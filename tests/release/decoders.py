@@ -8,7 +8,7 @@ from questledger.adapters.outcome_store.codec import unpack
 from questledger.adapters.serializers import JOURNAL, STATES, Serializer
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.content.terms import Grants
+from questledger.domain.content.terms import Grants, Terms
 from questledger.domain.players.contract import Contract
 from tests.release.records import recorded
 
@@ -19,7 +19,9 @@ def rulebook(version):
 
 
 def derived_fields(value):
-    """What the release stored in a struct, and today's code looks up."""
+    """What the release stored in a struct, and today's code looks up or names otherwise."""
+    if isinstance(value, Terms):
+        return {"goals": value.objectives}
     return {"terms": value.terms(rulebook(value.pack_version))} if isinstance(value, Contract) else {}
 
 

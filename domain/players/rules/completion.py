@@ -72,15 +72,19 @@ def complete(pending: PendingEntry, command: Complete) -> None:
     terms = contract.terms(pending.rules)
     if command.multiplier_percent is not None:
         contract = replace(contract, multiplier_percent=checked_multiplier(terms, command.multiplier_percent))
-    goals = zip(terms.goals, contract.progress, strict=True)
-    unfinished = [(goal, current) for goal, current in goals if current < goal.target]
-    if lacking := [Unmet("objective", goal.id, done, goal.target) for goal, done in unfinished if not goal.hand_in]:
+    objectives = zip(terms.objectives, contract.progress, strict=True)
+    unfinished = [(objective, current) for objective, current in objectives if current < objective.target]
+    if lacking := [
+        Unmet("objective", objective.id, done, objective.target)
+        for objective, done in unfinished
+        if not objective.hand_in
+    ]:
         names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
         raise OBJECTIVES_INCOMPLETE(f"The objectives are not done: {names}.", unmet=lacking)
     check_not_paused(pending, contract.template_id)
     check_completion_gate(pending, contract, terms, normalize_facts(command.facts))
-    for goal, current in unfinished:
-        contract = hand_over(pending, contract, goal, goal.target - current)
+    for objective, current in unfinished:
+        contract = hand_over(pending, contract, objective, objective.target - current)
     pay_out(pending, contract, terms)
 
 
@@ -129,7 +133,8 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[str, Value]) -> None:
             if (
                 (progress := contract.progress)
                 and 0 not in progress
-                and progress[-1] >= pending.rules.terms(contract.pack_version, contract.template_id).goals[-1].target
+                and progress[-1]
+                >= pending.rules.terms(contract.pack_version, contract.template_id).objectives[-1].target
                 and contract.number in pending.player.contracts
                 and not pending.player.frozen
             ):
@@ -176,12 +181,12 @@ def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Term
         raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
-def hand_over(pending: PendingEntry, contract: Contract, goal: PinnedObjective, amount: int) -> Contract:
+def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObjective, amount: int) -> Contract:
     """Spend items on a hand-in objective, and return the contract with that progress."""
-    assert goal.hand_in
-    take(pending, {goal.hand_in: amount}, Source("hand_in", contract.number))
-    goals = zip(contract.terms(pending.rules).goals, contract.progress, strict=True)
-    progress = tuple(current + amount * (each.id == goal.id) for each, current in goals)
+    assert objective.hand_in
+    take(pending, {objective.hand_in: amount}, Source("hand_in", contract.number))
+    objectives = zip(contract.terms(pending.rules).objectives, contract.progress, strict=True)
+    progress = tuple(current + amount * (each.id == objective.id) for each, current in objectives)
     pending.record(ProgressUpdated(contract.number, progress))
     return replace(contract, progress=progress)
 

@@ -54,16 +54,18 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     """Put one objective at a number. A contract that completes itself does so if that finishes it."""
     contract = active_contract(pending, command)
     wanted = pending.rules.id_of("objectives", command.objective_id, contract.template_id)
-    goals = contract.terms(pending.rules).goals
-    goal = next((goal for goal in goals if goal.id == wanted), None)
-    if goal is None:
+    objectives = contract.terms(pending.rules).objectives
+    objective = next((objective for objective in objectives if objective.id == wanted), None)
+    if objective is None:
         raise UNKNOWN_OBJECTIVE(f"The contract has no objective {command.objective_id!r}.")
-    if goal.hand_in:
+    if objective.hand_in:
         # Voids and reversals refund by this number.
-        raise OBJECTIVE_NOT_OPEN(f"{goal.id!r} counts the items handed in. Grant them, or force the completion.")
-    if command.current > goal.target:
-        raise INVALID_REQUEST(f"The objective {goal.id!r} goes up to {goal.target}, not {command.current}.")
-    progress = (command.current if each is goal else done for each, done in zip(goals, contract.progress, strict=True))
+        raise OBJECTIVE_NOT_OPEN(f"{objective.id!r} counts the items handed in. Grant them, or force the completion.")
+    if command.current > objective.target:
+        raise INVALID_REQUEST(f"The objective {objective.id!r} goes up to {objective.target}, not {command.current}.")
+    progress = (
+        command.current if each is objective else done for each, done in zip(objectives, contract.progress, strict=True)
+    )
     auto_complete(pending, _amend(pending, contract, replace(contract, progress=tuple(progress))), {})
 
 
@@ -100,16 +102,23 @@ def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
     terms = new.terms(pending.rules)
     if new is not old:
         new = replace(new, steps=(), held_by=new.held_by if new.is_finished(terms) else None)
-    pending.record(ContractAmended(new, old.pack_version, old.progress, {goal.id: goal.target for goal in terms.goals}))
+    pending.record(
+        ContractAmended(
+            new, old.pack_version, old.progress, {objective.id: objective.target for objective in terms.objectives}
+        )
+    )
     return new
 
 
 def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
     then = RuleContext(pending.player, pending.rules, old.issued_at, pending.secret)
     fresh = new_contract(then, pending.rules.template(old.template_id), old.slot, pending.tag)
-    terms, old_goals = fresh.terms(pending.rules), old.terms(pending.rules).goals
+    terms, old_objectives = fresh.terms(pending.rules), old.terms(pending.rules).objectives
     allowed = terms.multiplier_percent
-    done = {(goal.id, goal.hand_in): current for goal, current in zip(old_goals, old.progress, strict=True)}
+    done = {
+        (objective.id, objective.hand_in): current
+        for objective, current in zip(old_objectives, old.progress, strict=True)
+    }
     # A repair must not make a contract expire sooner.
     lasting = fresh if old.expires_at and (fresh.expires_at is None or old.expires_at < fresh.expires_at) else old
     percent = old.multiplier_percent
@@ -120,7 +129,9 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
         targets=fresh.targets,
         grace=fresh.grace,
         cooldown=fresh.cooldown,
-        progress=tuple(min(goal.target, done.get((goal.id, goal.hand_in), 0)) for goal in terms.goals),
+        progress=tuple(
+            min(objective.target, done.get((objective.id, objective.hand_in), 0)) for objective in terms.objectives
+        ),
         expires_at=lasting.expires_at,
         expires_without_penalty=lasting.expires_without_penalty,
         multiplier_percent=min(max(percent, allowed.min), allowed.max) if allowed and percent != 100 else 100,

@@ -99,9 +99,9 @@ def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> t
     staying, new = set(held), []
     for imported in given:
         if contract := held.pop(rules.template(imported.template_id).id, None):
-            goals = contract.terms(rules).goals
-            before = {goal.id: done for goal, done in zip(goals, contract.progress, strict=True)}
-            targets = {goal.id: goal.target for goal in goals}
+            objectives = contract.terms(rules).objectives
+            before = {objective.id: done for objective, done in zip(objectives, contract.progress, strict=True)}
+            targets = {objective.id: objective.target for objective in objectives}
             objective_id = partial(rules.id_of, "objectives", parent=contract.template_id)
             after = before | _resolved(imported.progress, objective_id)
             if before == {id_: min(done, targets.get(id_, done)) for id_, done in after.items()}:
@@ -153,7 +153,9 @@ def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
     done = _resolved(imported.progress, partial(pending.rules.id_of, "objectives", parent=compiled.id))
     if unknown := sorted(done.keys() - compiled.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {compiled.id!r} has no objective {unknown[0]!r}.")
-    progress = tuple(min(goal.target, done.get(goal.id, 0)) for goal in contract.terms(pending.rules).goals)
+    progress = tuple(
+        min(objective.target, done.get(objective.id, 0)) for objective in contract.terms(pending.rules).objectives
+    )
     pending.record(ContractIssued(replace(contract, progress=progress)))
 
 

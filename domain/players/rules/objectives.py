@@ -62,19 +62,21 @@ def report(pending: PendingEntry, command: Report) -> None:
 def hand_in(pending: PendingEntry, command: HandIn) -> None:
     """Spend items on one objective, never more than it needs."""
     contract = active_contract(pending, command)
-    goals = contract.terms(pending.rules).goals
+    objectives = contract.terms(pending.rules).objectives
     wanted = pending.rules.id_of("objectives", command.objective_id, contract.template_id)
-    position = next((at for at, goal in enumerate(goals) if goal.id == wanted and goal.hand_in), None)
+    position = next(
+        (at for at, objective in enumerate(objectives) if objective.id == wanted and objective.hand_in), None
+    )
     if position is None:
         raise UNKNOWN_OBJECTIVE(f"The contract has no hand-in objective {command.objective_id!r}.")
-    goal = goals[position]
-    if (needed := goal.target - contract.progress[position]) <= 0:
-        raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} is already done.")
-    if is_blocked(goals, contract.progress, goal):
-        raise OBJECTIVE_NOT_OPEN(f"The objective {goal.id!r} comes after others that are not done.")
-    hand_over(pending, contract, goal, amount := min(needed, command.amount or needed))
+    objective = objectives[position]
+    if (needed := objective.target - contract.progress[position]) <= 0:
+        raise OBJECTIVE_NOT_OPEN(f"The objective {objective.id!r} is already done.")
+    if is_blocked(objectives, contract.progress, objective):
+        raise OBJECTIVE_NOT_OPEN(f"The objective {objective.id!r} comes after others that are not done.")
+    hand_over(pending, contract, objective, amount := min(needed, command.amount or needed))
     if contract.steps:
-        pending.record(logged(goals, contract, hand_in_step(contract, position, amount)))
+        pending.record(logged(objectives, contract, hand_in_step(contract, position, amount)))
     auto_complete(pending, pending.player.contracts[contract.number], normalize_facts(command.facts))
 
 
@@ -122,18 +124,18 @@ def _apply_event(
         effects.append(Effect(number, None, "failed"))
         forfeit(pending, contract, Status.FAILED, pending.now)
         return
-    goals, step = terms.goals, None
-    matches = matches_of(goals, event, type_)
-    if contract.steps or (event.occurred_at and depends_on_order(goals)):
+    objectives, step = terms.objectives, None
+    matches = matches_of(objectives, event, type_)
+    if contract.steps or (event.occurred_at and depends_on_order(objectives)):
         step = step_for(contract, event.occurred_at, matches, event.amount)
-        progress, results = advanced_in_order(goals, contract, step)
+        progress, results = advanced_in_order(objectives, contract, step)
     else:
-        progress, results = advanced(goals, contract.progress, matches, event.amount)
+        progress, results = advanced(objectives, contract.progress, matches, event.amount)
     may_be_finished = True
     for position, result in results.items():
-        goal, current = goals[position], progress[position]
-        effects.append(Effect(number, goal.id, result, current, goal.target))
-        if current < goal.target:
+        objective, current = objectives[position], progress[position]
+        effects.append(Effect(number, objective.id, result, current, objective.target))
+        if current < objective.target:
             may_be_finished = False
         if result == "failed":
             forfeit(pending, contract, Status.FAILED, pending.now)
@@ -149,7 +151,7 @@ def _apply_event(
     ):
         effects.append(Effect(number, None, refusal_code))
     if step and number in pending.player.contracts and can_count(matches):
-        pending.record(logged(goals, contract, step))
+        pending.record(logged(objectives, contract, step))
 
 
 def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> str | None:

@@ -16,47 +16,47 @@ MAX_STEPS = 100
 # How an event relates to an objective, as bits. Steps store them.
 _LISTENS, _PASSES, _RESETS, _FAILS = 1, 2, 4, 8
 
-Goals = Sequence[PinnedObjective]
+Objectives = Sequence[PinnedObjective]
 # The progress after an event, and its result for each objective that it concerned, by position.
 Progress = tuple[tuple[int, ...], dict[int, str]]
 
 
-def matches_of(goals: Goals, event: Event, type_: str) -> list[int]:
+def matches_of(objectives: Objectives, event: Event, type_: str) -> list[int]:
     """How an event relates to each objective."""
     found = []
-    for goal in goals:
+    for objective in objectives:
         match = 0
-        if (trigger := goal.trigger) and trigger.event == type_:
+        if (trigger := objective.trigger) and trigger.event == type_:
             match = _LISTENS if trigger.where and not _passes(trigger, event) else _LISTENS | _PASSES
-        if goal.reset_on and any_matches(goal.reset_on, event, type_):
+        if objective.reset_on and any_matches(objective.reset_on, event, type_):
             match |= _RESETS
-        if goal.fail_on and any_matches(goal.fail_on, event, type_):
+        if objective.fail_on and any_matches(objective.fail_on, event, type_):
             match |= _FAILS
         found.append(match)
     return found
 
 
-def advanced(goals: Goals, before: tuple[int, ...], matches: Sequence[int], amount: int) -> Progress:
+def advanced(objectives: Objectives, before: tuple[int, ...], matches: Sequence[int], amount: int) -> Progress:
     """Apply one event. Whether an objective is open is judged as it stood before the event."""
     progress, results = list(before), {}
     for position, match in enumerate(matches):
         if not match:
             continue
-        goal, current = goals[position], before[position]
-        if current >= goal.target or (goal.after and is_blocked(goals, before, goal)):
+        objective, current = objectives[position], before[position]
+        if current >= objective.target or (objective.after and is_blocked(objectives, before, objective)):
             if match & _LISTENS:
-                results[position] = "already_done" if current >= goal.target else "not_yet_open"
+                results[position] = "already_done" if current >= objective.target else "not_yet_open"
         elif match & _FAILS:
             return before, {position: "failed"}
         elif match & _RESETS:
             results[position], progress[position] = "reset", 0
         elif not match & _PASSES:
             results[position] = "filtered_out"
-        elif goal.keeps_best and amount <= current:
+        elif objective.keeps_best and amount <= current:
             results[position] = "not_the_best"
         else:
             results[position] = "advanced"
-            progress[position] = min(goal.target, amount if goal.keeps_best else current + amount)
+            progress[position] = min(objective.target, amount if objective.keeps_best else current + amount)
     return tuple(progress), results
 
 
@@ -65,9 +65,9 @@ def can_count(matches: Iterable[int]) -> bool:
     return any(match > _LISTENS for match in matches)
 
 
-def depends_on_order(goals: Goals) -> bool:
+def depends_on_order(objectives: Objectives) -> bool:
     """Whether the same events can give other progress in another order."""
-    return any(goal.after or goal.reset_on or goal.fail_on for goal in goals)
+    return any(objective.after or objective.reset_on or objective.fail_on for objective in objectives)
 
 
 def step_for(contract: Contract, at: datetime | None, matches: Sequence[int], amount: int) -> Step:
@@ -81,19 +81,19 @@ def hand_in_step(contract: Contract, position: int, amount: int) -> Step:
     return step_for(contract, None, matches, amount)
 
 
-def advanced_in_order(goals: Goals, contract: Contract, step: Step) -> Progress:
+def advanced_in_order(objectives: Objectives, contract: Contract, step: Step) -> Progress:
     """Apply an event at its time, and then again those that occurred after it."""
     if not contract.steps or contract.steps[-1].at <= step.at:
-        return advanced(goals, contract.progress, step.matches, step.amount)
+        return advanced(objectives, contract.progress, step.matches, step.amount)
     progress, own = contract.progress_before_steps, dict[int, str]()
     for each in contract.steps_with(step):
-        progress, results = advanced(goals, progress, each.matches, each.amount)
+        progress, results = advanced(objectives, progress, each.matches, each.amount)
         if "failed" in results.values():
             return contract.progress, results
         if each is step:
             own = results
     for position, (before, after) in enumerate(zip(contract.progress, progress, strict=True)):
-        if goals[position].hand_in:
+        if objectives[position].hand_in:
             # What was handed in is spent, even if the objective turns out not to have been open.
             progress = (*progress[:position], before, *progress[position + 1 :])
         elif before != after:
@@ -101,18 +101,18 @@ def advanced_in_order(goals: Goals, contract: Contract, step: Step) -> Progress:
     return progress, dict(sorted(own.items()))
 
 
-def logged(goals: Goals, contract: Contract, step: Step) -> StepLogged:
+def logged(objectives: Objectives, contract: Contract, step: Step) -> StepLogged:
     """The change that logs a step, given the contract as it was before. A full log drops its oldest step."""
     start = contract.progress_before_steps if contract.steps else contract.progress
     if is_full := len(contract.steps) >= MAX_STEPS:
         oldest = step if step.at < contract.steps[0].at else contract.steps[0]
-        start, _ = advanced(goals, start, oldest.matches, oldest.amount)
+        start, _ = advanced(objectives, start, oldest.matches, oldest.amount)
     return StepLogged(contract.number, step, start, is_full)
 
 
-def is_blocked(goals: Goals, progress: Sequence[int], goal: PinnedObjective) -> bool:
+def is_blocked(objectives: Objectives, progress: Sequence[int], objective: PinnedObjective) -> bool:
     """Whether an objective waits for others."""
-    return any(progress[earlier] < goals[earlier].target for earlier in goal.after)
+    return any(progress[earlier] < objectives[earlier].target for earlier in objective.after)
 
 
 def any_matches(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
