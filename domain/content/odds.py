@@ -19,12 +19,12 @@ class Odds(Struct, frozen=True):
 def odds_of(table: RewardTable) -> list[Odds]:
     """The odds of each entry, in the table's order."""
     total = sum(entry.weight for entry in table.entries)
-    pitied = [(entry.weight / total, entry.pity) for entry in table.entries if entry.pity]
-    if len(pitied) > 1:
+    counters = [(entry.weight / total, entry.pity) for entry in table.entries if entry.pity]
+    if len(counters) > 1:
         return [Odds(entry, entry.weight / total, None) for entry in table.entries]
     base, forced = 0.0, 0.0
-    if pitied:
-        base, pity = pitied[0]
+    if counters:
+        base, pity = counters[0]
         # One hit ends each run of rolls, so its share is one over the mean length of a run.
         forced = base / (1 - (1 - base) ** pity) if base else 1 / pity
     rest = (1 - forced) / (1 - base) if base < 1 else 0.0

@@ -206,12 +206,12 @@ class TableRolled(PositionalStruct, frozen=True, gc=False, tag=6):
 
     source: Source
     table_id: ContentId
-    luck: PityState
+    pity: PityState
     entries: tuple[int, ...]
     by_pity: bool = False
 
     def apply(self, player: Player) -> None:
-        player.luck = {**player.luck, self.table_id: self.luck}
+        player.pity = {**player.pity, self.table_id: self.pity}
 
 
 class RankPaid(PositionalStruct, frozen=True, gc=False, tag=7):

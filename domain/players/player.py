@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from questledger.domain.content.schedule import Period
 from questledger.domain.content.terms import Grants, PositionalStruct
@@ -80,7 +80,7 @@ class Player(Struct, omit_defaults=True, gc=False):
     period_completions: dict[ContentId, PeriodCount] = {}
     cooldowns: dict[ContentId, datetime] = {}
     draws: dict[ContentId, Draw] = {}
-    luck: dict[ContentId, PityState] = {}
+    pity: dict[ContentId, PityState] = field(name="luck", default_factory=dict)
     paid_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
     set_outright: tuple[ContentId, ...] = ()
     capped_gains: dict[str, DailyCount] = {}

@@ -32,7 +32,7 @@ KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "fractions": ("factions", lambda _, current: current),
     "excess": ("factions", lambda _, current: current),
     "draws": ("boards", lambda _, current: current),
-    "luck": ("reward_tables", lambda old, current: max(current, old, key=lambda each: each.rolls)),
+    "pity": ("reward_tables", lambda old, current: max(current, old, key=lambda each: each.rolls)),
     "paid_ranks": ("factions", add),
     "capped_gains": ("caps", _both_days),
 }

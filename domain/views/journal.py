@@ -248,7 +248,7 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
             case TableRolled():
-                view.rolls.append(TableRoll(change.table_id, change.luck.rolls, change.entries, change.by_pity))
+                view.rolls.append(TableRoll(change.table_id, change.pity.rolls, change.entries, change.by_pity))
             case OffersDrawn():
                 view.boards[change.board_id] = change.draw.places
             case ContractAmended():

@@ -9,7 +9,9 @@ from questledger.adapters.serializers import JOURNAL, STATES, Serializer
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, Terms
+from questledger.domain.players.changes import TableRolled
 from questledger.domain.players.contract import Contract
+from questledger.domain.players.player import Player
 from tests.release.records import recorded
 
 
@@ -20,6 +22,8 @@ def rulebook(version):
 
 def derived_fields(value):
     """What the release stored in a struct, and today's code looks up or names otherwise."""
+    if isinstance(value, Player | TableRolled):
+        return {"luck": value.pity}
     if isinstance(value, Terms):
         return {"goals": value.objectives}
     return {"terms": value.terms(rulebook(value.pack_version))} if isinstance(value, Contract) else {}

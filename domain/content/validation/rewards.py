@@ -94,14 +94,14 @@ class _Limits:
 def _best(table: RewardTable) -> Counter[Asset]:
     """The most of each asset from one roll, which pays one entry, or else every pity entry that is due."""
     picked: Counter[Asset] = Counter()
-    pitied: Counter[Asset] = Counter()
+    counters: Counter[Asset] = Counter()
     for entry in table.entries:
         for asset, _, most in amounts(entry):
             if entry.weight:
                 picked[asset] = max(picked[asset], most)
             if entry.pity:
-                pitied[asset] += max(0, most)
-    return picked | pitied
+                counters[asset] += max(0, most)
+    return picked | counters
 
 
 def _check_reward(validator: Validator, at: FieldPath, reward: Reward, limits: _Limits, percent: int = 100) -> None:

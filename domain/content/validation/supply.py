@@ -67,15 +67,15 @@ class Payers:
 
     def _best_roll(self, table_id: ContentId, sources: tuple[str, ...]) -> list[Move]:
         # A roll pays one entry, or else every pity entry that is due.
-        picked, pitied = defaultdict[tuple[Axis, float], float](float), defaultdict[tuple[Axis, float], float](float)
+        picked, counters = defaultdict[tuple[Axis, float], float](float), defaultdict[tuple[Axis, float], float](float)
         for entry in self._pack.reward_tables[table_id].entries:
             paid = defaultdict[tuple[Axis, float], float](float)
             for axis, amount, stop in self._moves(entry, sources, 1) if entry.weight or entry.pity else ():
                 paid[axis, stop] += amount
             for key, amount in paid.items():
                 picked[key] = max(picked[key], amount)
-                pitied[key] += amount if entry.pity else 0
-        return [(axis, max(amount, pitied[axis, stop]), stop) for (axis, stop), amount in picked.items()]
+                counters[key] += amount if entry.pity else 0
+        return [(axis, max(amount, counters[axis, stop]), stop) for (axis, stop), amount in picked.items()]
 
     def _moves(self, payout: Payout, sources: tuple[str, ...], scale: float) -> list[Move]:
         moves: list[Move] = []

@@ -63,9 +63,9 @@ def with_loot(
     """Grants plus one roll on each table."""
     renames = pending.rules.renames
     for table_id, table in tables:
-        luck = pending.player.luck.get(table_id, _NO_ROLLS)
-        purpose = f"table\0{pending.player.player_id}\0{renames.first('reward_tables', table_id)}\0{luck.rolls}"
-        rolled = _roll_table(table_id, table, luck, roll(pending.secret, purpose), source, renames)
+        pity = pending.player.pity.get(table_id, _NO_ROLLS)
+        purpose = f"table\0{pending.player.player_id}\0{renames.first('reward_tables', table_id)}\0{pity.rolls}"
+        rolled = _roll_table(table_id, table, pity, roll(pending.secret, purpose), source, renames)
         pending.record(rolled)
         for position in rolled.entries:
             grants += roll_payout(table.entries[position], roller(pending.secret, f"{purpose}\0{position}"), renames)
@@ -73,13 +73,15 @@ def with_loot(
 
 
 def _roll_table(
-    table_id: ContentId, table: RewardTable, luck: PityState, number: int, source: Source, renames: Renames
+    table_id: ContentId, table: RewardTable, pity: PityState, number: int, source: Source, renames: Renames
 ) -> TableRolled:
-    pitied = {name: (position, luck.misses.get(name, 0) + 1) for name, position in pity_entries(table, renames).items()}
-    due = tuple(position for position, rolls in pitied.values() if rolls >= (table.entries[position].pity or 0))
+    counters = {
+        name: (position, pity.misses.get(name, 0) + 1) for name, position in pity_entries(table, renames).items()
+    }
+    due = tuple(position for position, rolls in counters.values() if rolls >= (table.entries[position].pity or 0))
     entries = due or (_pick(table, number),)
-    misses = {name: 0 if position in entries else rolls for name, (position, rolls) in pitied.items()}
-    return TableRolled(source, table_id, PityState(luck.rolls + 1, misses), entries, bool(due))
+    misses = {name: 0 if position in entries else rolls for name, (position, rolls) in counters.items()}
+    return TableRolled(source, table_id, PityState(pity.rolls + 1, misses), entries, bool(due))
 
 
 def pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:

@@ -87,7 +87,7 @@ def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
         yield from ((kind.section, id_) for id_, amount in kind.held_by(player).items() if amount)
     yield from (("factions", id_) for id_ in player.standings)
     yield from (("templates", id_) for id_ in player.completions)
-    yield from (("reward_tables", id_) for id_ in player.luck)
+    yield from (("reward_tables", id_) for id_ in player.pity)
     yield from (("boards", id_) for id_ in player.draws)
     for contract in player.contracts.values():
         yield "templates", contract.template_id
@@ -198,4 +198,4 @@ def _pity(edit: Edit) -> Iterator[Watch]:
 
 
 def _loses_pity(id_: ContentId, kept: set[str], player: Player) -> bool:
-    return any(misses for name, misses in player.luck[id_].misses.items() if name not in kept)
+    return any(misses for name, misses in player.pity[id_].misses.items() if name not in kept)
