@@ -56,7 +56,7 @@ class Skill(Renamable, frozen=True):
     max_reward: Positive | None = None
 
 
-class Payout(Content, frozen=True, kw_only=True):
+class RewardAmounts(Content, frozen=True, kw_only=True):
     """Items, experience and reputation, each a fixed amount or a range."""
 
     items: dict[ContentId, Amount] = {}
@@ -65,7 +65,7 @@ class Payout(Content, frozen=True, kw_only=True):
     meta: Any = None
 
 
-class Reward(Payout, frozen=True):
+class Reward(RewardAmounts, frozen=True):
     """A payout, plus one roll on each reward table that it lists."""
 
     tables: tuple[ContentId, ...] = ()
@@ -80,7 +80,7 @@ class Penalty(Content, frozen=True):
     meta: Any = None
 
 
-class TableEntry(Payout, frozen=True):
+class TableEntry(RewardAmounts, frozen=True):
     """One result of a roll. With `pity: N` it is certain by the Nth roll since it last came up."""
 
     weight: Weight = 1

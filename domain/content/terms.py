@@ -22,7 +22,7 @@ from questledger.domain.content.pack import (
     Board,
     Objective,
     Pack,
-    Payout,
+    RewardAmounts,
     RewardTable,
     Template,
     Trigger,
@@ -127,7 +127,7 @@ class Terms(Struct, frozen=True, gc=False):
         )
 
 
-def roll_payout(payout: Payout, roll: Roller, renames: Renames = NO_RENAMES) -> Grants:
+def roll_payout(payout: RewardAmounts, roll: Roller, renames: Renames = NO_RENAMES) -> Grants:
     """Fix every range of a payout. What rolls zero is left out."""
     rolled = []
     for kind in ASSET_KINDS:

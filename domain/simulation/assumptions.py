@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from questledger.domain.content.assets import ITEM, REPUTATION, Amounts, Asset, assets_in
 from questledger.domain.content.conditions import Bearing, Condition, FactGiven, Holding, RankHeld, walk
 from questledger.domain.content.measures import DEFAULT_KINDS
-from questledger.domain.content.pack import Objective, Pack, Payout
+from questledger.domain.content.pack import Objective, Pack, RewardAmounts
 from questledger.domain.content.profile import (
     MAX_PER_HOUR,
     Bundle,
@@ -93,7 +93,7 @@ def middle(amount: Amount) -> float:
     return amount if isinstance(amount, int) else (amount.min + amount.max) / 2
 
 
-def _payouts(pack: Pack) -> Iterator[Payout]:
+def _payouts(pack: Pack) -> Iterator[RewardAmounts]:
     yield from (template.reward for template in pack.templates.values())
     yield from (entry for table in pack.reward_tables.values() for entry in table.entries)
     yield from (rank.reward for faction in pack.factions.values() for rank in faction.ranks.values() if rank.reward)

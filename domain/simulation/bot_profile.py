@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, assets_in
 from questledger.domain.content.odds import odds_of
-from questledger.domain.content.pack import Pack, Payout
+from questledger.domain.content.pack import Pack, RewardAmounts
 from questledger.domain.content.profile import Bundle, PlayerKind, Profile
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
@@ -86,7 +86,7 @@ def net_yield(pack: Pack, compiled: CompiledTemplate) -> Yield:
     """What a completion pays on average, less its hand-ins."""
     net = defaultdict[tuple[str, ContentId], float](float)
 
-    def add(payout: Payout, chance: float) -> None:
+    def add(payout: RewardAmounts, chance: float) -> None:
         for kind, id_, amount in assets_in(payout):
             net[kind.field, id_] += chance * middle(amount)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Asset, assets_in
-from questledger.domain.content.pack import Pack, Payout, Penalty, Reward, RewardTable, Template
+from questledger.domain.content.pack import Pack, Penalty, Reward, RewardAmounts, RewardTable, Template
 from questledger.domain.content.validation.findings import Validator, WarningKind
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range
 
@@ -14,7 +14,7 @@ MAX_TABLES = 100
 _MAX_EXCESSES_SHOWN = 10
 
 
-def amounts(payout: Payout | Penalty) -> Iterator[tuple[Asset, int, int]]:
+def amounts(payout: RewardAmounts | Penalty) -> Iterator[tuple[Asset, int, int]]:
     """Everything in a payout, with its least and its greatest amount."""
     for kind, key, amount in assets_in(payout):
         yield ((kind, key), amount.min, amount.max) if isinstance(amount, Range) else ((kind, key), amount, amount)
@@ -114,7 +114,7 @@ def _check_reward(validator: Validator, at: FieldPath, reward: Reward, limits: _
     limits.check(at, reward, percent)
 
 
-def _check_payout(validator: Validator, at: FieldPath, payout: Payout) -> None:
+def _check_payout(validator: Validator, at: FieldPath, payout: RewardAmounts) -> None:
     for kind, key, amount in assets_in(payout):
         here = (*at, kind.field, key)
         validator.refer(here, kind.section, key)

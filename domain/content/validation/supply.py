@@ -6,7 +6,7 @@ from math import ceil, inf
 from msgspec import Struct
 
 from questledger.domain.content.assets import REPUTATION
-from questledger.domain.content.pack import Pack, Payout, Reward, Template
+from questledger.domain.content.pack import Pack, Reward, RewardAmounts, Template
 from questledger.domain.content.thresholds import DOWN, UP, Quantity, StandingEffect, standing_effects
 from questledger.domain.content.validation.factions import starting_standing
 from questledger.domain.content.validation.rewards import amounts, top_percent
@@ -77,7 +77,7 @@ class Payers:
                 counters[key] += amount if entry.pity else 0
         return [(axis, max(amount, counters[axis, stop]), stop) for (axis, stop), amount in picked.items()]
 
-    def _moves(self, payout: Payout, sources: tuple[str, ...], scale: float) -> list[Move]:
+    def _moves(self, payout: RewardAmounts, sources: tuple[str, ...], scale: float) -> list[Move]:
         moves: list[Move] = []
         for (kind, id_), least, most in amounts(payout):
             if kind is not REPUTATION:
