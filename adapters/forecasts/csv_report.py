@@ -9,16 +9,16 @@ from questledger.adapters.files.spreadsheet import write_rows
 from questledger.adapters.forecasts.tables import loop_name
 from questledger.domain.content.assets import BALANCE_KINDS, assets_in
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import PercentileSeries, Report
+from questledger.domain.simulation.report import ForecastReport, PercentileSeries
 
 HEADER = ("section", "subject", "measure", "day", "value", "p5", "p25", "p50", "p75", "p95", "low", "high", "note")
 
 Row = dict[str, object]
 
 
-def write_sheet(target: TextIO, result: Report | Comparison) -> None:
+def write_sheet(target: TextIO, result: ForecastReport | Comparison) -> None:
     """Write every figure. A comparison gives its changes, then the new pack's report."""
-    rows = _report(result) if isinstance(result, Report) else _comparison(result)
+    rows = _report(result) if isinstance(result, ForecastReport) else _comparison(result)
     write_rows(target, [HEADER])
     write_rows(target, ([_cell(row.get(name)) for name in HEADER] for row in rows))
 
@@ -33,7 +33,7 @@ def _comparison(comparison: Comparison) -> Iterator[Row]:
     yield from _report(comparison.new)
 
 
-def _report(report: Report) -> Iterator[Row]:
+def _report(report: ForecastReport) -> Iterator[Row]:
     for name in ("worlds", "days", "seed", "commands"):
         yield _row("run", report.pack_name, name, getattr(report, name))
     for economy in report.economies:

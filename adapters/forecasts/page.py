@@ -6,7 +6,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from questledger.adapters.forecasts import charts, tables
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import Report
+from questledger.domain.simulation.report import ForecastReport
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -17,7 +17,7 @@ _TEMPLATES = Environment(
 )
 
 
-def render_page(result: Report | Comparison) -> str:
+def render_page(result: ForecastReport | Comparison) -> str:
     """The page of a report, or of a comparison with the new pack's report below it."""
     comparison = result if isinstance(result, Comparison) else None
     return _TEMPLATES.get_template("page.html").render(

@@ -11,7 +11,7 @@ from questledger.domain.content.validation.findings import escaped, safe_text
 from questledger.domain.simulation.comparison import Comparison, OutcomeDiff
 from questledger.domain.simulation.estimates import figure
 from questledger.domain.simulation.loops import Loop
-from questledger.domain.simulation.report import Economy, PercentileSeries, Report
+from questledger.domain.simulation.report import Economy, ForecastReport, PercentileSeries
 
 MAX_ROWS = 60
 _DAYS_SHOWN = 7
@@ -30,7 +30,7 @@ class Table(Struct, frozen=True):
     alarms: Sequence[int] = ()
 
 
-def title_of(report: Report) -> tuple[str, str]:
+def title_of(report: ForecastReport) -> tuple[str, str]:
     """A report's heading, and the line under it."""
     return (
         f"Forecast of {safe_text(report.pack_name)}" if report.pack_name else "Forecast",
@@ -39,7 +39,7 @@ def title_of(report: Report) -> tuple[str, str]:
     )
 
 
-def expectations(report: Report) -> Table:
+def expectations(report: ForecastReport) -> Table:
     """Each expectation and its verdict."""
     rows = [[each.result, each.id, each.expected, each.found, each.interval] for each in report.verdicts]
     failed = [at for at, each in enumerate(report.verdicts) if each.result == "failed"]
@@ -47,7 +47,7 @@ def expectations(report: Report) -> Table:
     return Table("Expectations", note, ["Result", "Name", "Expected", "Found", "95% interval"], "llllr", rows, failed)
 
 
-def items(report: Report) -> Table:
+def items(report: ForecastReport) -> Table:
     """Every item that moved, in one line each."""
     rows = [
         [
@@ -87,7 +87,7 @@ def causes(economy: Economy) -> list[Table]:
     return tables
 
 
-def ranks(report: Report) -> Table:
+def ranks(report: ForecastReport) -> Table:
     """The days to each rank."""
     rows = [
         [
@@ -103,7 +103,7 @@ def ranks(report: Report) -> Table:
     return _table("Days to each rank", note if rows else "There is no rank to reach.", header, "llrrrr", rows)
 
 
-def dead_ends(report: Report) -> Table:
+def dead_ends(report: ForecastReport) -> Table:
     """The templates that were never offered or never finished."""
     rows = [
         [each.template_id, "never finished" if each.offered_percent else "never offered", each.cause]
@@ -116,7 +116,7 @@ def dead_ends(report: Report) -> Table:
     )
 
 
-def templates(report: Report) -> Table:
+def templates(report: ForecastReport) -> Table:
     """How much each template is played."""
     rows = [
         [
@@ -130,7 +130,7 @@ def templates(report: Report) -> Table:
     return _table("Templates", note, ["Template", "Offered to", "Finished by", "Completions", "Losses"], "lrrrr", rows)
 
 
-def idleness(report: Report) -> Table:
+def idleness(report: ForecastReport) -> Table:
     """Who is left with nothing to do."""
     rows = [
         [each.kind, f"{each.players:,}", figure(each.minutes_per_day), figure(each.completions_per_day)]
@@ -143,7 +143,7 @@ def idleness(report: Report) -> Table:
     return Table("Players left with nothing to do", note, header, "lrrrrrr", rows, alarms)
 
 
-def loops(report: Report) -> Table:
+def loops(report: ForecastReport) -> Table:
     """The loops that pay without limit, and what the search for them left out."""
     rows = [[loop_name(each), signed_assets(each, BALANCE_KINDS)] for each in report.loops]
     coverage = report.loop_coverage
@@ -174,7 +174,7 @@ def loop_name(loop: Loop) -> str:
     return " + ".join(f"{id_} (abandoned)" if id_ in loop.abandoned else id_ for id_ in loop.template_ids)
 
 
-def assumptions(report: Report) -> Table:
+def assumptions(report: ForecastReport) -> Table:
     """What the forecast assumes."""
     rows = [
         [each.topic, safe_text(each.subject), escaped(each.text), "assumed" if each.assumed else "profile"]

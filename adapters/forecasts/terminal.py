@@ -11,7 +11,7 @@ from rich.text import Text
 from questledger.adapters.forecasts import tables
 from questledger.adapters.forecasts.runner import Progress
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import Report
+from questledger.domain.simulation.report import ForecastReport
 
 _PIPE_WIDTH = 160
 
@@ -36,7 +36,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
             bar.stop()
 
 
-def print_report(report: Report) -> None:
+def print_report(report: ForecastReport) -> None:
     """Print a report, with what needs action last."""
     main = [table for economy in report.economies[:1] for table in (tables.by_day(economy), *tables.causes(economy))]
     rest = (tables.ranks, tables.idleness, tables.dead_ends, tables.loops, tables.expectations)
@@ -50,7 +50,7 @@ def print_comparison(comparison: Comparison) -> None:
     _print(new, [tables.assumptions(new), *tables.shifts(comparison), *(table(new) for table in rest)])
 
 
-def _print(report: Report, sections: Iterable[tables.Table]) -> None:
+def _print(report: ForecastReport, sections: Iterable[tables.Table]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH

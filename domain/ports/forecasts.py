@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import Report
+from questledger.domain.simulation.report import ForecastReport
 
 FORECAST_NOT_FOUND = RefusalCode("forecast_not_found", RefusalKind.MISSING)
 
@@ -47,7 +47,7 @@ class Run(Struct, frozen=True, kw_only=True):
 class Findings(Struct, frozen=True):
     """What a finished run found: one of the two."""
 
-    report: Report | None = None
+    report: ForecastReport | None = None
     comparison: Comparison | None = None
 
 

@@ -9,7 +9,7 @@ from questledger.domain.content.measures import Measure
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.simulation.estimates import Estimate, mean_of
 from questledger.domain.simulation.forecast import Forecast
-from questledger.domain.simulation.report import Report, report_of
+from questledger.domain.simulation.report import ForecastReport, report_of
 
 # The other measures are derived from these, or cannot differ.
 _COMPARED = (
@@ -37,8 +37,8 @@ class OutcomeDiff(Struct, frozen=True):
 class Comparison(Struct, frozen=True):
     """Two reports, the edits between their packs, and every outcome that differs in any world."""
 
-    old: Report
-    new: Report
+    old: ForecastReport
+    new: ForecastReport
     edits: list[Difference]
     shifts: list[OutcomeDiff]
     identical: int

@@ -89,7 +89,7 @@ class LoopCoverage(Struct, frozen=True):
     is_complete: bool
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class ForecastReport(Struct, frozen=True, kw_only=True):
     """A forecast in summary. `ran_out_percent` is, for each day, the share of those who played that ran out of work."""
 
     pack_name: str | None
@@ -113,7 +113,7 @@ class Report(Struct, frozen=True, kw_only=True):
     loop_coverage: LoopCoverage | None = None
 
 
-def report_of(forecast: Forecast) -> Report:
+def report_of(forecast: Forecast) -> ForecastReport:
     """Summarize a forecast."""
     study, totals = forecast.study, forecast.totals
     assert study.profile.start
@@ -122,7 +122,7 @@ def report_of(forecast: Forecast) -> Report:
     search = LoopSearch(repeatable_actions(study, totals))
     hidden = [id_ for id_, template in study.pack.templates.items() if template.hidden]
     unplayed = [id_ for id_, each in study.pack.templates.items() if not (each.hidden or totals["completed", id_])]
-    return Report(
+    return ForecastReport(
         pack_name=study.pack.name,
         worlds=study.worlds,
         days=study.days,

@@ -15,7 +15,7 @@ from questledger.entrypoints.cli.target import Target, on_target, option, was_ty
 if TYPE_CHECKING:
     from questledger.domain.simulation.comparison import Comparison
     from questledger.domain.simulation.forecast import Forecast
-    from questledger.domain.simulation.report import Report
+    from questledger.domain.simulation.report import ForecastReport
     from questledger.domain.simulation.study import ForecastConfig
 
 _SOURCE = click.Path(path_type=Path, readable=False)
@@ -82,9 +82,9 @@ def simulate(
         _store(target, forecasts[-1], stored)
 
 
-def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as_json: bool) -> None:
+def _show(result: "ForecastReport | Comparison", html: Path | None, csv: Path | None, as_json: bool) -> None:
     from questledger.adapters.forecasts import terminal
-    from questledger.domain.simulation.report import Report
+    from questledger.domain.simulation.report import ForecastReport
 
     if html:
         from questledger.adapters.forecasts.page import render_page
@@ -99,7 +99,7 @@ def _show(result: "Report | Comparison", html: Path | None, csv: Path | None, as
             write_sheet(stream, result)
     if as_json:
         click.echo(msgspec.json.encode(result))
-    elif isinstance(result, Report):
+    elif isinstance(result, ForecastReport):
         terminal.print_report(result)
     else:
         terminal.print_comparison(result)

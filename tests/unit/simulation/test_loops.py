@@ -3,7 +3,7 @@ import pytest
 
 from questledger.adapters.forecasts import tables
 from questledger.domain.simulation import loops
-from questledger.domain.simulation.report import Report, report_of
+from questledger.domain.simulation.report import ForecastReport, report_of
 
 PLAYER = "{session_minutes: 60, errand_minutes: 1, success_percent: 80, multiplier_percent: 200}"
 PACK = """
@@ -88,6 +88,6 @@ def test_a_report_stored_without_the_newer_fields_decodes(report):
     stored = msgspec.to_builtins(report(FAVOUR, CASH))
     del stored["loop_coverage"], stored["loops"][0]["abandoned"]
 
-    table = tables.loops(msgspec.json.decode(msgspec.json.encode(stored), type=Report))
+    table = tables.loops(msgspec.json.decode(msgspec.json.encode(stored), type=ForecastReport))
 
     assert (table.rows[0][0], "older version" in table.note) == ("favour + cash", True)
