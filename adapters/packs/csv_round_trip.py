@@ -42,7 +42,7 @@ class PackNumber(Struct, frozen=True):
         return int(number) if number == int(number) else number
 
 
-class Edit(Struct, frozen=True):
+class NumberEdit(Struct, frozen=True):
     """A number that a sheet changes, and the text that takes its place."""
 
     figure: PackNumber
@@ -73,10 +73,10 @@ def export_numbers(checked: Checked[Pack], target: TextIO) -> int:
     return len(rows)
 
 
-def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Edit]:
+def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[NumberEdit]:
     """Write a sheet's changes into the pack's files: all of them or, if the result would not be valid, none."""
     edits = _edits(pack_numbers(PACK_FORMAT.read(path, positions=True, warn=False)), sheet)
-    by_file = defaultdict[str, list[Edit]](list)
+    by_file = defaultdict[str, list[NumberEdit]](list)
     for edit in edits:
         by_file[edit.figure.node.file].append(edit)
     rewritten = {file: _rewritten(file, by_file[name]) for file, name in files_of(path) if name in by_file}
@@ -110,13 +110,13 @@ def _walk(value: Any, node: Node, at: FieldPath, name: str) -> Iterator[tuple[Fi
             yield from _walk(value[id_], inner, (*at, id_), name)
 
 
-def _edits(figures: list[PackNumber], sheet: Sheet) -> list[Edit]:
+def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
     columns = {name.lower(): name for name in sheet.header}
     if missing := [name for name in ("path", "value") if name not in columns]:
         raise INVALID_SHEET(f"The sheet has no column {missing[0]!r}. Start from `questledger pack export --csv`.")
     exact = {path: figure for figure in figures for path in figure.paths}
     folded, suggester = {path.lower(): figure for path, figure in exact.items()}, Suggester(exact)
-    requested: dict[str, tuple[int, Edit]] = {}
+    requested: dict[str, tuple[int, NumberEdit]] = {}
     faults = []
     reader = sheet.number_reader([columns[name] for name in ("value", "exported") if name in columns])
     for line, record in sheet.records(ragged=True):
@@ -141,7 +141,7 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[Edit]:
                     f"Line {line}: {safe_text(path)} was exported as {exported}, and the pack now has {figure.number}. "
                     "Export again, or clear its `exported` cell to overwrite it."
                 )
-            edit = Edit(figure, _yaml_text(figure, wanted, cell, line))
+            edit = NumberEdit(figure, _yaml_text(figure, wanted, cell, line))
             first_line, first = requested.setdefault(figure.paths[0], (line, edit))
             if first.text != edit.text:
                 raise INVALID_SHEET(f"Lines {first_line} and {line} give {figure.paths[0]} different values.")
@@ -174,7 +174,7 @@ def _yaml_text(figure: PackNumber, number: int | float, cell: str, line: int) ->
     return repr(number)
 
 
-def _rewritten(file: Path, edits: list[Edit]) -> bytes:
+def _rewritten(file: Path, edits: list[NumberEdit]) -> bytes:
     (text, encoding), pieces, kept = decoded(file.read_bytes()), [], 0
     edits = sorted(edits, key=lambda edit: edit.figure.node.end)
     for edit, end in zip(edits, original_offsets(text, [edit.figure.node.end for edit in edits]), strict=True):

@@ -16,7 +16,7 @@ from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.estimates import figure
-from questledger.domain.simulation.player import Step
+from questledger.domain.simulation.player import TraceStep
 from questledger.domain.simulation.study import ForecastConfig
 
 _CHOICES = {
@@ -40,7 +40,7 @@ def assumptions_of(study: ForecastConfig) -> list[Assumption]:
     return listed
 
 
-def narrate(step: Step) -> tuple[str, str]:
+def narrate(step: TraceStep) -> tuple[str, str]:
     """A step's command, and its result."""
     kind = kind_of(step.command)
     if isinstance(step.result, Refusal):

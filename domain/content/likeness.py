@@ -28,7 +28,7 @@ _MAX_CANDIDATES = 20
 Leaves = frozenset[tuple[str, ...]]
 
 
-class Edit:
+class PackEdit:
     """Two packs, with the older one's ids read as they are after the newer one's renames.
 
     Players may still have something under ids that only `earlier` packs define, newest first. Those are `retired`,

@@ -252,7 +252,7 @@ class CapConsumed(PositionalStruct, frozen=True, gc=False, tag=9):
         player.capped_gains = {**player.capped_gains, self.cap: tally}
 
 
-class Effect(PositionalStruct, frozen=True, gc=False):
+class ObjectiveEffect(PositionalStruct, frozen=True, gc=False):
     """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract."""
 
     contract: int
@@ -268,7 +268,7 @@ class EventRecorded(PositionalStruct, frozen=True, gc=False, tag=10):
     event_id: str
     event_type: ContentId
     amount: int
-    effects: tuple[Effect, ...] = ()
+    effects: tuple[ObjectiveEffect, ...] = ()
 
     def apply(self, player: Player) -> None:
         """Its effects are changes of their own."""

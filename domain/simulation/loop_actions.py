@@ -28,7 +28,7 @@ from questledger.domain.simulation.study import ForecastConfig
 Bound = tuple[Quantity, int, int]
 
 
-class Action(Struct, frozen=True):
+class RepeatableAction(Struct, frozen=True):
     """Completing a template, or taking and abandoning it. `net` is its mean effect on items and experience."""
 
     template_id: ContentId
@@ -38,7 +38,7 @@ class Action(Struct, frozen=True):
     standings: list[StandingEffect]
 
 
-def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[Action]:
+def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[RepeatableAction]:
     """The completions that bots made, and the penalties that they could take, with no cooldown or limit."""
     rules = Rulebook(study.pack)
     percent = max(kind.multiplier_percent for kind in study.profile.players.values())
@@ -60,7 +60,7 @@ def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[Action]:
 class Drifts:
     """How each action moves a quantity toward a bound (positive) or away from it (negative), by action index."""
 
-    def __init__(self, actions: list[Action]) -> None:
+    def __init__(self, actions: list[RepeatableAction]) -> None:
         self._balances = defaultdict[Quantity, dict[int, float]](dict)
         self._standings = defaultdict[ContentId, list[tuple[int, StandingEffect]]](list)
         self._drifts: dict[Bound, dict[int, float]] = {}
@@ -97,7 +97,7 @@ class Drifts:
                 yield index, effect.amount
 
 
-def _completion(rules: Rulebook, compiled: CompiledTemplate, percent: int) -> Action:
+def _completion(rules: Rulebook, compiled: CompiledTemplate, percent: int) -> RepeatableAction:
     pack, net = rules.pack, net_yield(rules.pack, compiled)
     if (allowed := compiled.terms.multiplier_percent) and percent > 100:
         extra = max(allowed.min, min(percent, allowed.max)) / 100 - 1
@@ -111,10 +111,10 @@ def _completion(rules: Rulebook, compiled: CompiledTemplate, percent: int) -> Ac
     ]
     gate = Clause([*_requirements(rules, compiled), clause_of(pack, compiled.template.requires_to_complete)])
     balances = {quantity: amount for quantity, amount in net.items() if amount and quantity[0] != REPUTATION.field}
-    return Action(compiled.id, False, gate, balances, standings)
+    return RepeatableAction(compiled.id, False, gate, balances, standings)
 
 
-def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity]) -> Action:
+def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity]) -> RepeatableAction:
     pack, template, parts = rules.pack, compiled.template, _requirements(rules, compiled)
     assert template.penalty
     if template.max_completions or template.max_per_period or template.cooldown:
@@ -130,7 +130,7 @@ def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity
         elif (kind.field, id_) in paid:
             # Balances stop at zero, so losing what no repeatable action pays costs nothing in the end.
             net[kind.field, id_] = float(amount)
-    return Action(compiled.id, True, Clause(parts), net, standings)
+    return RepeatableAction(compiled.id, True, Clause(parts), net, standings)
 
 
 def _requirements(rules: Rulebook, compiled: CompiledTemplate) -> list[Clause | Threshold]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.thresholds import UP, Clause, Quantity, Threshold
 from questledger.domain.content.values import ContentId
-from questledger.domain.simulation.loop_actions import Action, Bound, Drifts
+from questledger.domain.simulation.loop_actions import Bound, Drifts, RepeatableAction
 
 MAX_LINEAR_PROGRAMS = 200
 _MAX_PIVOTS = 2000
@@ -39,7 +39,7 @@ class Loop(Struct, frozen=True):
 class LoopSearch:
     """Finds the `loops` among some actions. It `is_complete` unless it stopped at its limit of work."""
 
-    def __init__(self, actions: list[Action]) -> None:
+    def __init__(self, actions: list[RepeatableAction]) -> None:
         self.loops: list[Loop] = []
         self.is_complete = True
         self._actions = actions

@@ -28,7 +28,7 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 _NO_HISTORY = IdempotencyHistory()
 
 
-class Step(Struct, frozen=True):
+class TraceStep(Struct, frozen=True):
     """One command of a world, when it was sent, and what the rules decided."""
 
     at: datetime
@@ -36,7 +36,7 @@ class Step(Struct, frozen=True):
     result: Decision | Refusal
 
 
-StepObserver = Callable[[Step], object]
+StepObserver = Callable[[TraceStep], object]
 
 
 class SimulatedPlayer(RuleContext):
@@ -76,7 +76,7 @@ class SimulatedPlayer(RuleContext):
         self.commands += 1
         result = decide(self.player, self.rules, command, self.now, self.secret, _NO_HISTORY)
         if self._observer:
-            self._observer(Step(self.now, command, result))
+            self._observer(TraceStep(self.now, command, result))
         if isinstance(result, Refusal):
             self._recorder.totals["refused", result.code] += 1
             return False

@@ -19,7 +19,7 @@ from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot, SharedBoardIndex
 from questledger.domain.simulation.bot_profile import BotProfile, drawn
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
-from questledger.domain.simulation.player import Step, StepObserver
+from questledger.domain.simulation.player import StepObserver, TraceStep
 from questledger.domain.simulation.study import ForecastConfig
 
 # For this many worlds, the unmet requirement of each unfinished template is recorded at the end.
@@ -116,9 +116,9 @@ def identity(study: ForecastConfig, world: int) -> tuple[str, bytes]:
     return f"world-{world}", blake2b(f"{study.seed}\0{world}".encode(), digest_size=32).digest()
 
 
-def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetime | None = None) -> list[Step]:
+def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetime | None = None) -> list[TraceStep]:
     """One player's commands in order. A ledger with this secret and pack decides them the same at the same times."""
-    steps: list[Step] = []
+    steps: list[TraceStep] = []
     if start:
         study = replace(study, profile=replace(study.profile, start=start))
     WorldRunner(study).play(player_id, secret, Counter(), steps.append)

@@ -124,14 +124,14 @@ def _trace(study: "ForecastConfig", world: int) -> None:
     from questledger.adapters.text.simulation import narrate
     from questledger.domain.content.assets import BALANCE_KINDS
     from questledger.domain.content.zones import zone_named
-    from questledger.domain.simulation.player import Step
+    from questledger.domain.simulation.player import TraceStep
     from questledger.domain.simulation.worlds import WorldRunner, identity
 
     assert study.profile.start
     runner, who, zone = WorldRunner(study), identity(study, world), zone_named(study.pack.timezone)
     first = study.profile.start.astimezone(zone).date()
 
-    def tell(step: Step) -> None:
+    def tell(step: TraceStep) -> None:
         at, (kind, text) = step.at.astimezone(zone), narrate(step)
         click.echo(f"day {(at.date() - first).days + 1:<3} {at:%H:%M:%S}  {kind:<9} {text}".rstrip())
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import Effect, EventRecorded, ProgressUpdated
+from questledger.domain.players.changes import EventRecorded, ObjectiveEffect, ProgressUpdated
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.events import fault_of
@@ -51,7 +51,7 @@ def report(pending: PendingEntry, command: Report) -> None:
         if fault_of(event) or event_id in seen or event_id in pending.past.event_ids:
             continue
         seen.add(event_id)
-        effects: list[Effect] = []
+        effects: list[ObjectiveEffect] = []
         for number in listeners.get(type_, ()) if event.amount else ():
             if contract := pending.player.contracts.get(number):
                 _apply_event(pending, contract, event, type_, facts, effects)
@@ -111,17 +111,17 @@ def _in_order(events: Sequence[Event]) -> Sequence[Event]:
 
 
 def _apply_event(
-    pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[Effect]
+    pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[ObjectiveEffect]
 ) -> None:
     number, terms = contract.number, contract.terms(pending.rules)
     if contract.held_by is not None:
-        effects.append(Effect(number, None, "already_finished"))
+        effects.append(ObjectiveEffect(number, None, "already_finished"))
         return
     if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
-        effects.append(Effect(number, None, rejection))
+        effects.append(ObjectiveEffect(number, None, rejection))
         return
     if terms.fail_on and any_matches(terms.fail_on, event, type_):
-        effects.append(Effect(number, None, "failed"))
+        effects.append(ObjectiveEffect(number, None, "failed"))
         forfeit(pending, contract, Status.FAILED, pending.now)
         return
     objectives, step = terms.objectives, None
@@ -134,14 +134,14 @@ def _apply_event(
     may_be_finished = True
     for position, result in results.items():
         objective, current = objectives[position], progress[position]
-        effects.append(Effect(number, objective.id, result, current, objective.target))
+        effects.append(ObjectiveEffect(number, objective.id, result, current, objective.target))
         if current < objective.target:
             may_be_finished = False
         if result == "failed":
             forfeit(pending, contract, Status.FAILED, pending.now)
             return
     if not results:
-        effects.append(Effect(number, None, "filtered_out"))
+        effects.append(ObjectiveEffect(number, None, "filtered_out"))
     if progress != contract.progress:
         pending.record(ProgressUpdated(number, progress))
     if (
@@ -149,7 +149,7 @@ def _apply_event(
         and terms.auto_complete
         and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts))
     ):
-        effects.append(Effect(number, None, refusal_code))
+        effects.append(ObjectiveEffect(number, None, refusal_code))
     if step and number in pending.player.contracts and can_count(matches):
         pending.record(logged(objectives, contract, step))
 

@@ -20,7 +20,7 @@ class Mismatch(Struct, frozen=True):
     detail: str
 
 
-class Checked(Struct, frozen=True):
+class RangeResult(Struct, frozen=True):
     """The result for one range of players. `next_after` is None at the end."""
 
     players: int
@@ -38,7 +38,7 @@ class Reconciler:
         self._store = store
         self._codec = codec
 
-    async def check(self, after: int, limit: int) -> Checked:
+    async def check(self, after: int, limit: int) -> RangeResult:
         """Check the next players in key order."""
         mismatches: list[Mismatch] = []
         entries, strays = 0, dict[int, int]()
@@ -56,9 +56,9 @@ class Reconciler:
         for replay in replays.values():
             mismatches += replay.finish()
         mismatches += [Mismatch(f"(key {key})", seq, "the entry's player is gone") for key, seq in strays.items()]
-        return Checked(len(players), entries, mismatches, through)
+        return RangeResult(len(players), entries, mismatches, through)
 
-    async def check_all(self, players_at_once: int = 1000) -> AsyncIterator[Checked]:
+    async def check_all(self, players_at_once: int = 1000) -> AsyncIterator[RangeResult]:
         """Check every player."""
         after: int | None = self.START
         while after is not None:

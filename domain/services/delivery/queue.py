@@ -14,7 +14,7 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery.feed import may_have_deliveries
-from questledger.domain.services.delivery.reader import Batch, FeedReader, is_lost
+from questledger.domain.services.delivery.reader import FeedBatch, FeedReader, is_lost
 
 _UNREACHABLE_WAIT = timedelta(seconds=1)
 _UNREADABLE = "The entry's stored bytes cannot be decoded."
@@ -66,7 +66,7 @@ class WebhookQueue:
 
         The results of every player who is not `busy` must be complete.
         """
-        batch, is_rewound = await self._read(heads) if heads else (Batch([], self._cursor, True), False)
+        batch, is_rewound = await self._read(heads) if heads else (FeedBatch([], self._cursor, True), False)
         erased = [each.player for each in batch.entries if each.entry.kind == ERASE]
         fresh = [each for each in batch.entries if self._is_wanted(each)]
         now = self._clock()
@@ -98,15 +98,15 @@ class WebhookQueue:
                 self._log.event("webhook_message_dead", webhook_id=self.webhook.id, **facts)
         return Fetched(await self._load(due, fresh), erased, len(due), batch.has_more)
 
-    async def _read(self, heads: Heads) -> tuple[Batch, bool]:
+    async def _read(self, heads: Heads) -> tuple[FeedBatch, bool]:
         """The next entries, and whether the cursor had to go back instead."""
         try:
             return await self._reader.read(self._cursor, MESSAGES_AT_ONCE, heads), False
         except Refused as refused:
             if is_lost(refused):
-                return Batch([], START if self._cursor == self._first_cursor else self._first_cursor, True), True
+                return FeedBatch([], START if self._cursor == self._first_cursor else self._first_cursor, True), True
             # What is queued can still be sent. If the whole database is down, the next statement says so.
-            return Batch([], self._cursor, False), False
+            return FeedBatch([], self._cursor, False), False
 
     def _is_wanted(self, found: FeedEntry) -> bool:
         return not self.webhook.deliveries_only or may_have_deliveries(found)

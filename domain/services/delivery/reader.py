@@ -31,7 +31,7 @@ FEED_CURSOR_LOST = RefusalCode("feed_cursor_lost", RefusalKind.CONFLICT)
 Result = TypeVar("Result")
 
 
-class Batch(Struct, frozen=True):
+class FeedBatch(Struct, frozen=True):
     """Entries, each player's in order, and the cursor after them. `has_more` says that more can be read now."""
 
     entries: list[FeedEntry]
@@ -39,7 +39,7 @@ class Batch(Struct, frozen=True):
     has_more: bool
 
 
-class Backlog(Struct, frozen=True):
+class FeedBacklog(Struct, frozen=True):
     """How many entries follow a cursor, and when the oldest of them was recorded."""
 
     entries: int
@@ -70,7 +70,7 @@ class FeedReader:
         heads: Heads | None = None,
         keep: Callable[[FeedEntry], bool] | None = None,
         scan: int = 0,
-    ) -> Batch:
+    ) -> FeedBatch:
         """Up to `limit` entries, shared fairly among the partitions that can be reached. `heads` may be out of date.
 
         With `keep`, only the entries that it accepts are returned, out of at most `scan`.
@@ -87,7 +87,7 @@ class FeedReader:
             else:
                 return _merge(cursor, pending, pages, limit, keep)
 
-    async def backlog(self, cursor: Cursor) -> Backlog:
+    async def backlog(self, cursor: Cursor) -> FeedBacklog:
         """What follows a cursor. The count is an estimate for entries that are older than the last split."""
         heads = await self._store.heads()
         try:
@@ -101,7 +101,7 @@ class FeedReader:
             last = head.last.position if head.last else 0
             count += max(0, last - max(place.position, head.start_position))
             count += ceil(max(0, min(last, head.start_position) - place.position) / len(heads))
-        return Backlog(count, min((each.entry.recorded_at for each in batch.entries), default=None))
+        return FeedBacklog(count, min((each.entry.recorded_at for each in batch.entries), default=None))
 
     async def latest(self, count: int) -> list[FeedEntry]:
         """About `count` of the last entries, each partition's in order."""
@@ -200,7 +200,7 @@ def _merge(
     pages: dict[int, list[FeedEntry] | None],
     limit: int,
     keep: Callable[[FeedEntry], bool] | None,
-) -> Batch:
+) -> FeedBatch:
     """Take entries from each page in turn, order them by time, and put the places that advanced last."""
     read = {place.first_key: page for place, _ in pending if (page := pages.get(place.first_key))}
     kept, last_read = {key: list[FeedEntry]() for key in read}, dict[int, FeedEntry]()
@@ -219,7 +219,7 @@ def _merge(
         for place, head in pending
         if place.first_key not in pages or pages[place.first_key]
     )
-    return Batch(
+    return FeedBatch(
         entries, (*(place for place in cursor if place.first_key not in advanced), *advanced.values()), has_more
     )
 

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from questledger.domain.content.assets import ASSET_SECTIONS, BALANCE_KINDS
-from questledger.domain.content.likeness import Edit
+from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Faction, Template
 from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope, path_of
 from questledger.domain.content.strictness import loosened
@@ -33,7 +33,7 @@ class Watch(Struct, frozen=True):
     concerns: Callable[[Player], object] = bool
 
 
-def watches(edit: Edit, now: datetime) -> list[Watch]:
+def watches(edit: PackEdit, now: datetime) -> list[Watch]:
     """Every effect that depends on what players have. Most edits have none."""
     return [
         *_removals(edit, now),
@@ -58,7 +58,7 @@ def rename_effect(scope: Scope, old_id: ContentId, new_id: ContentId) -> Effect:
     return _effect("renamed", scope, new_id, f"was {old_id!r}. Players keep all that they have under that id.")
 
 
-def returning_ids(edit: Edit, known: Renames) -> Iterator[Effect]:
+def returning_ids(edit: PackEdit, known: Renames) -> Iterator[Effect]:
     """The old ids that the new pack defines again, without saying that it renames them back."""
     for scope, old_id, new_id in renamed(known, edit.renames):
         content = edit.after.get(scope, {}).get(new_id)
@@ -70,7 +70,7 @@ def returning_ids(edit: Edit, known: Renames) -> Iterator[Effect]:
             yield _effect("old_id_returns", scope, new_id, detail, unsafe=True)
 
 
-def expectation_effects(edit: Edit) -> Iterator[Effect]:
+def expectation_effects(edit: PackEdit) -> Iterator[Effect]:
     """The expectations that the new pack drops or weakens."""
     for id_ in loosened(edit.old, edit.new, edit.renames):
         scope = ("expectations", TOP)
@@ -98,7 +98,7 @@ def _effect(kind: str, scope: Scope, id_: ContentId, detail: str, *, unsafe: boo
     return Effect(kind, format_path(path_of(scope, id_)), detail, unsafe)
 
 
-def _removals(edit: Edit, now: datetime) -> Iterator[Watch]:
+def _removals(edit: PackEdit, now: datetime) -> Iterator[Watch]:
     for scope, removed in edit.removed.items():
         section, parent = scope
         lookalikes = dict(edit.lookalikes(scope)) if section in (*SECTIONS, "ranks") else {}
@@ -145,14 +145,14 @@ def _was_paid(faction_id: ContentId, rank_id: ContentId, player: Player) -> bool
     return rank_id in player.paid_ranks.get(faction_id, ())
 
 
-def _external_items(edit: Edit) -> Iterator[Watch]:
+def _external_items(edit: PackEdit) -> Iterator[Watch]:
     for id_, old, new in edit.kept(scope := ("items", TOP)):
         if new.external and not old.external:
             detail = "becomes external, and the balances that players hold would never reach the game's inventory."
             yield Watch(_effect("made_external", scope, id_, detail, unsafe=True), "items", id_)
 
 
-def _factions(edit: Edit) -> Iterator[Watch]:
+def _factions(edit: PackEdit) -> Iterator[Watch]:
     for id_, old, new in edit.kept(_FACTIONS):
         if new.min > old.min or new.max < old.max:
             detail = f"goes from {new.min:,} to {new.max:,}, which cuts standings outside that."
@@ -177,7 +177,7 @@ def _is_due(id_: ContentId, faction: Faction, rank_id: ContentId, player: Player
     return rank_id in ranks_reached(faction, player.standings[id_])
 
 
-def _completion_limits(edit: Edit) -> Iterator[Watch]:
+def _completion_limits(edit: PackEdit) -> Iterator[Watch]:
     for id_, old, new in edit.kept(_TEMPLATES):
         if (limit := old.max_completions) and (new.max_completions is None or new.max_completions > limit):
             detail = f"no longer has `max_completions: {limit}`, so it pays again those who had reached that."
@@ -189,7 +189,7 @@ def _has_completed(id_: ContentId, times: int, player: Player) -> bool:
     return player.completions.get(id_, 0) >= times
 
 
-def _pity(edit: Edit) -> Iterator[Watch]:
+def _pity(edit: PackEdit) -> Iterator[Watch]:
     for id_, old, new in edit.kept(scope := ("reward_tables", TOP)):
         if pity_entries(old, edit.renames).keys() - (kept := set(pity_entries(new, edit.renames))):
             detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."

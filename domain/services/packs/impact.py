@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.likeness import Edit
+from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
@@ -25,7 +25,7 @@ PLAYERS_PER_PAGE = 250
 class Impact:
     """The effects of one edit, and the players counted for each so far."""
 
-    def __init__(self, edit: Edit, known: Renames, now: datetime) -> None:
+    def __init__(self, edit: PackEdit, known: Renames, now: datetime) -> None:
         self._rules = Rulebook(edit.new, renames=edit.renames)
         self._watches = defaultdict[tuple[str, ContentId], list[Watch]](list)
         for watch in watches(edit, now):

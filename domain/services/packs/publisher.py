@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.likeness import Edit
+from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.ports.ledger import AuditLog, PlayerStore
@@ -123,10 +123,10 @@ class Publisher:
             return renames, []
         old, known = await self._packs.get(len(versions)), await self._packs.renames(len(versions))
         _, now = await self._queries.rules_and_time()
-        edit = await asyncio.to_thread(Edit, old, pack, renames)
+        edit = await asyncio.to_thread(PackEdit, old, pack, renames)
         if any(edit.added.values()):
             earlier = [await self._packs.get(each.version) for each in versions[-2::-1][:EARLIER_VERSIONS]]
-            edit = await asyncio.to_thread(Edit, old, pack, renames, earlier)
+            edit = await asyncio.to_thread(PackEdit, old, pack, renames, earlier)
         effects = await (await asyncio.to_thread(Impact, edit, known, now)).effects(self._players)
         if all(each.digest != digest for each in versions):
             effects += returning_ids(edit, known)

@@ -62,7 +62,7 @@ def add_claims(lookup: Lookup, key: int, command: Command) -> None:
         lookup.keys.append((key, reversal_key(number)))
 
 
-class Batch:
+class CommandBatch:
     """Decides each command on the read that was made for it, or else optimistically, on the player as last seen.
 
     The commit of an entry confirms the state, the rules and the unused keys that it was decided on. A refusal or a

@@ -26,7 +26,7 @@ from questledger.domain.ports.ledger import (
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.write.batch import Batch, PendingCommand, Result, add_claims
+from questledger.domain.services.write.batch import CommandBatch, PendingCommand, Result, add_claims
 
 MAX_ATTEMPTS = 200
 
@@ -122,11 +122,11 @@ class CommandProcessor:
                 return answers, last.player if (last := batch.commits.get(commands[-1].key)) else None
             await self._packs.load_terms(batch.missing_versions)
 
-    def _new_batch(self) -> Batch:
+    def _new_batch(self) -> CommandBatch:
         now = self._test_now or self._clock()
-        return Batch(self._rules, now, self._secret, self._players.last_seen, self._codec, self._log)
+        return CommandBatch(self._rules, now, self._secret, self._players.last_seen, self._codec, self._log)
 
-    async def _send(self, batch: Batch, revision: int) -> CommitResult:
+    async def _send(self, batch: CommandBatch, revision: int) -> CommitResult:
         if commits := [commit for commit in batch.commits.values() if commit.entries]:
             return await self._writer.commit(commits, revision, batch.lookup)
         return CommitResult({}, await self._players.load(batch.lookup) if batch.lookup.players else None)
