@@ -105,33 +105,33 @@ class Not(Struct, frozen=True, gc=False):
 Condition = Completions | Holding | RankHeld | FactGiven | AllOf | AnyOf | Not
 
 
-class Bearing(StrEnum):
+class Polarity(StrEnum):
     """What a nested condition means for the whole gate: it is needed, it is one of several ways, or it bars."""
 
     NEEDED = "needed"
     OPTIONAL = "optional"
     BARS = "bars"
 
-    def negated(self) -> "Bearing":
+    def negated(self) -> "Polarity":
         """The bearing under one more `not`."""
-        return Bearing.OPTIONAL if self is Bearing.BARS else Bearing.BARS
+        return Polarity.OPTIONAL if self is Polarity.BARS else Polarity.BARS
 
 
 def walk(
-    condition: Condition, bearing: Bearing = Bearing.NEEDED, depth: int = 0
-) -> Iterator[tuple[Condition, Bearing, int]]:
+    condition: Condition, polarity: Polarity = Polarity.NEEDED, depth: int = 0
+) -> Iterator[tuple[Condition, Polarity, int]]:
     """A condition and all within it, depth first, each with its bearing and the number of gates around it."""
-    yield condition, bearing, depth
+    yield condition, polarity, depth
     if isinstance(condition, AllOf):
         for part in condition.parts:
-            yield from walk(part, bearing, depth + 1)
+            yield from walk(part, polarity, depth + 1)
     elif isinstance(condition, AnyOf):
-        if bearing is Bearing.NEEDED and len(condition.options) > 1:
-            bearing = Bearing.OPTIONAL
+        if polarity is Polarity.NEEDED and len(condition.options) > 1:
+            polarity = Polarity.OPTIONAL
         for option in condition.options:
-            yield from walk(option, bearing, depth)
+            yield from walk(option, polarity, depth)
     elif isinstance(condition, Not):
-        yield from walk(condition.inner, bearing.negated(), depth)
+        yield from walk(condition.inner, polarity.negated(), depth)
 
 
 def _compile(gate: Gate, at: FieldPath, depth: int) -> AllOf:

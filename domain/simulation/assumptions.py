@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import ITEM, REPUTATION, Amounts, Asset, assets_in
-from questledger.domain.content.conditions import Bearing, Condition, FactGiven, Holding, RankHeld, walk
+from questledger.domain.content.conditions import Condition, FactGiven, Holding, Polarity, RankHeld, walk
 from questledger.domain.content.measures import DEFAULT_KINDS
 from questledger.domain.content.pack import Objective, Pack, RewardAmounts
 from questledger.domain.content.profile import (
@@ -103,7 +103,7 @@ def _conditions(pack: Pack) -> Iterator[tuple[Condition, bool]]:
     """Every condition of every gate, the least nested first, and whether it is negated."""
     gates = [gate for each in pack.templates.values() for gate in (each.requires, each.requires_to_complete) if gate]
     found = sorted((each for gate in gates for each in walk(gate.condition)), key=lambda each: each[2])
-    return ((condition, bearing is Bearing.BARS) for condition, bearing, _ in found)
+    return ((condition, polarity is Polarity.BARS) for condition, polarity, _ in found)
 
 
 def _rates(pack: Pack) -> dict[ContentId, EventRate]:

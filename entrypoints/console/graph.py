@@ -89,10 +89,10 @@ class Graph:
 
 
 def _prerequisites(gate: Gate) -> Iterator[tuple[ContentId, str]]:
-    for condition, bearing, _ in walk(gate.condition):
+    for condition, polarity, _ in walk(gate.condition):
         if isinstance(condition, Completions):
             # With no minimum, only completing the template too often matters.
-            yield condition.id, (bearing if condition.needed.min else bearing.negated()).value
+            yield condition.id, (polarity if condition.needed.min else polarity.negated()).value
 
 
 def _columns(earlier: dict[ContentId, list[ContentId]]) -> Iterator[list[ContentId]]:

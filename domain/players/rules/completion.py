@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import nonzero
-from questledger.domain.content.conditions import Bearing, FactGiven, walk
+from questledger.domain.content.conditions import FactGiven, Polarity, walk
 from questledger.domain.content.terms import Grants, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Value
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
@@ -160,8 +160,8 @@ def gate_is_open(pending: PendingEntry, terms: Terms, facts: Facts) -> bool:
     if (gate := terms.requires_to_complete) is None:
         return True
     return not any(unmet(pending, gate.condition, facts)) and not any(
-        isinstance(part, FactGiven) and bearing is Bearing.BARS and part.id not in facts
-        for part, bearing, _ in walk(gate.condition)
+        isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
+        for part, polarity, _ in walk(gate.condition)
     )
 
 

@@ -14,7 +14,7 @@ def test_the_walk_gives_each_requirement_its_path_bearing_and_depth():
         "any": [{"items": {"b": 2}}, {"not": {"facts": {"c": True}, "not": {"rank": {"d": "e"}}}}],
     }
 
-    assert [(condition.at, bearing, depth) for condition, bearing, depth in requirements(gate)] == [
+    assert [(condition.at, polarity, depth) for condition, polarity, depth in requirements(gate)] == [
         (("completed", 0), "needed", 1),
         (("any", 0, "items", "b"), "optional", 2),
         (("any", 1, "not", "facts", "c"), "bars", 3),
