@@ -64,20 +64,20 @@ def decide(
     command: Command,
     now: datetime,
     secret: bytes,
-    past: IdempotencyHistory,
+    history: IdempotencyHistory,
     actor: str = SYSTEM,
     fingerprint: bytes | None = None,
 ) -> Decision | Refusal:
     """Decide one command. Pure: the same arguments give the same answer, and none of them is changed."""
     try:
-        if earlier := _check_and_find_retry(player, command, past, fingerprint):
+        if earlier := _check_and_find_retry(player, command, history, fingerprint):
             return Decision(player, (), earlier, True)
         settled, entries = settle(player, rules, now, secret)
         if entries:
             expired = {closed.contract.number: entry for entry in entries for closed in endings_in(entry)}
-            past = IdempotencyHistory(past.keyed, past.event_ids, past.endings | expired)
+            history = IdempotencyHistory(history.keyed, history.event_ids, history.endings | expired)
         inputs = encode_inputs(command)
-        pending = PendingEntry(settled, rules, now, secret, past, tag_of(inputs, now))
+        pending = PendingEntry(settled, rules, now, secret, history, tag_of(inputs, now))
         if player.frozen and not command.corrects:
             _replay_only(pending, command)
         else:
@@ -146,7 +146,7 @@ def _replay_only(pending: PendingEntry, command: Command) -> None:
 
 
 def _check_and_find_retry(
-    player: Player, command: Command, past: IdempotencyHistory, fingerprint: bytes | None
+    player: Player, command: Command, history: IdempotencyHistory, fingerprint: bytes | None
 ) -> Entry | None:
     """Refuse what may not be written, and find the entry of a command that is a retry."""
     key = command.idempotency_key
@@ -156,7 +156,7 @@ def _check_and_find_retry(
         raise REASON_REQUIRED(f"`{kind_of(command)}` needs a reason, for the journal.")
     if not player.seq and not isinstance(command, Register | Import):
         raise PLAYER_NOT_WRITABLE(f"The player {player.player_id!r} is not registered.")
-    if key is None or (earlier := past.keyed.get(key)) is None:
+    if key is None or (earlier := history.keyed.get(key)) is None:
         return None
     if earlier.fingerprint != fingerprint:
         raise IDEMPOTENCY_KEY_REUSED(f"The key {key!r} was used for another request, at seq {earlier.seq}.")

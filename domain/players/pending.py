@@ -30,13 +30,13 @@ class PendingEntry(RuleContext):
     While contracts are being settled, `now` is the moment of each step, and `player.changed_at` the present.
     """
 
-    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "is_settling", "past", "tag")
+    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "history", "is_settling", "tag")
 
     def __init__(
-        self, player: Player, rules: Rulebook, now: datetime, secret: bytes, past: IdempotencyHistory, tag: int
+        self, player: Player, rules: Rulebook, now: datetime, secret: bytes, history: IdempotencyHistory, tag: int
     ) -> None:
         self.player, self.rules, self.now, self.secret = successor(player, now), rules, now, secret
-        self.past, self.tag = past, tag
+        self.history, self.tag = history, tag
         self.changes: list[Change] = []
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
         # Time passes whatever the balances are, so what it pays stops at the limit where a command would be refused.
@@ -50,7 +50,7 @@ class PendingEntry(RuleContext):
 
     def fork(self) -> "PendingEntry":
         """A copy to try something in. Drop it, or `adopt` it."""
-        fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.past, self.tag)
+        fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
         return fork

@@ -56,13 +56,13 @@ class DeltaRow(Struct, frozen=True, gc=False):
 class Commit(Struct, gc=False):
     """Applies whole, and only while the player's chain still ends in `previous_head` and its claims are unused.
 
-    `past` is the part of the player's history that the next command in this commit is decided on.
+    `history` is the part of the player's history that the next command in this commit is decided on.
     """
 
     player: Player
     previous_head: bytes
     head: bytes
-    past: IdempotencyHistory = field(default_factory=IdempotencyHistory)
+    history: IdempotencyHistory = field(default_factory=IdempotencyHistory)
     entries: list[HashedEntry] = []
     contracts: dict[int, ContractRow] = {}
     keys: dict[str, int] = {}
@@ -70,10 +70,10 @@ class Commit(Struct, gc=False):
 
     def add(self, hashed: HashedEntry, player: Player) -> None:
         """Take in the next entry, and the player as the command that made it left them."""
-        entry, past, contracts = hashed.entry, self.past, self.contracts
+        entry, history, contracts = hashed.entry, self.history, self.contracts
         seq, self.player, self.head = entry.seq, player, hashed.hash
         self.entries.append(hashed)
-        past.remember(entry)
+        history.remember(entry)
         if entry.idempotency_key:
             self.keys[entry.idempotency_key] = seq
         for change in entry.changes:

@@ -12,7 +12,7 @@ from questledger.domain.players.commands import Abandon, Complete, Fail, Grant, 
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.rules.gates import unmet, unmet_requirements
-from questledger.domain.players.rules.offers import current_draw, terms_for, under_way
+from questledger.domain.players.rules.offers import active_template_ids, current_draw, terms_for
 from questledger.domain.simulation.bot_profile import BotProfile, drawn, fitting
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.offer_cache import OfferCache
@@ -127,7 +127,7 @@ class Bot:
                 estimate = estimate_of(self._templates[contract.template_id])
                 if not (estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress)):
                     backlog += min(estimate.seconds, left / 2)
-        running = under_way(actor) if actor.player.contracts else set()
+        running = active_template_ids(actor) if actor.player.contracts else set()
         seed = actor.roll(f"choose\0{actor.player.issued}")
         for compiled in list(self._found.values()):
             free = held.get(compiled.board_id, 0) < actor.rules.boards[compiled.board_id].board.max_active

@@ -7,7 +7,7 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
-from questledger.domain.players.rules.offers import current_draw, templates_in, terms_for, under_way
+from questledger.domain.players.rules.offers import active_template_ids, current_draw, templates_in, terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
 
@@ -90,7 +90,7 @@ def board_view(
     next_cursor: str | None = None,
 ) -> BoardView:
     """A board's offers, and the locked templates among one page of those it shows."""
-    rules, player, running = context.rules, context.player, under_way(context)
+    rules, player, running = context.rules, context.player, active_template_ids(context)
     templates: list[CompiledTemplate] = board.shown[page]
     draw = current_draw(context, board, facts) if board.board.offers else None
     places = set(draw.places if draw else ())

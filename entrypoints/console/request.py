@@ -87,8 +87,8 @@ class ConsoleRequest(Request[Caller, Any, Any]):
     def require(self, *actions: str) -> None:
         """Refuse unless the policy allows all of these."""
         for action in actions:
-            if objection := self.user.principal.authorize(action):
-                raise objection
+            if denial := self.user.principal.authorize(action):
+                raise denial
 
     def with_query(self, **changes: object) -> str:
         """This page's query, with some of it changed."""

@@ -55,8 +55,8 @@ class Authenticator:
         if b"%2" in (path := scope["raw_path"]) and b"%2f" in path.lower():
             raise INVALID_IDS("An id in the path has a slash.")
         action = scope["route_handler"].opt["action"]
-        if objection := principal.authorize(action, scope["path_params"].get("player_id", "")):
-            raise objection
+        if denial := principal.authorize(action, scope["path_params"].get("player_id", "")):
+            raise denial
         return caller
 
     async def _identify(self, key: bytes) -> Principal:

@@ -58,7 +58,7 @@ def active_contract(pending: PendingEntry, command: ContractCommand, ends_as: St
     number = number_of(pending.player, command.contract_instance_id)
     if contract := pending.player.contracts.get(number):
         return contract
-    if (entry := pending.past.endings.get(number)) is None:
+    if (entry := pending.history.endings.get(number)) is None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
     if (status := ending_of(entry, number).contract.status) is ends_as:
         raise AlreadyDone(entry)

@@ -11,6 +11,7 @@ from questledger.domain.players.ids import contract_number_for
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
 from questledger.domain.players.rules.offers import (
+    active_template_ids,
     current_draw,
     fill_draw,
     is_fixed_by_issue,
@@ -19,7 +20,6 @@ from questledger.domain.players.rules.offers import (
     pick,
     templates_in,
     terms_for,
-    under_way,
 )
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.usage import Draw
@@ -103,7 +103,7 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
     draw = current_draw(pending, board, facts)
     if draw.rerolls >= board.board.rerolls:
         raise NO_REROLLS_LEFT(f"The board {board.id!r} allows {board.board.rerolls} rerolls a period.")
-    running = under_way(pending)
+    running = active_template_ids(pending)
     untaken = [id_ for id_ in draw.places if id_ not in running and not is_taken(pending, board, id_)]
     if command.template_id is not None:
         if (named := pending.rules.template(command.template_id).id) not in untaken:
@@ -149,7 +149,7 @@ def _check_offered(
 ) -> None:
     if compiled.board_id != board.id:
         raise NOT_ON_OFFER(f"{compiled.id!r} belongs to the board {compiled.board_id!r}, not {board.id!r}.")
-    if pending.player.contracts and compiled.id in under_way(pending):
+    if pending.player.contracts and compiled.id in active_template_ids(pending):
         raise ACTIVE_CONTRACT_EXISTS(f"The player already has an active {compiled.id!r} contract.")
     if lacking := list(unmet_requirements(pending, compiled, facts)):
         check_not_paused(pending, compiled.id)

@@ -48,7 +48,7 @@ def report(pending: PendingEntry, command: Report) -> None:
         _check_effects(pending, command, listeners)
     for event in _in_order(command.events) if len(command.events) > 1 else command.events:
         event_id, type_ = event.id.strip(), content_id(event.type)
-        if fault_of(event) or event_id in seen or event_id in pending.past.event_ids:
+        if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
             continue
         seen.add(event_id)
         effects: list[ObjectiveEffect] = []
@@ -96,7 +96,7 @@ def _check_effects(pending: PendingEntry, command: Report, listeners: dict[Conte
     triggers = {type_: sum(counts.values()) for type_, counts in listeners.items()}
     if max(triggers.values(), default=0) * len(command.events) <= MAX_EFFECTS:
         return
-    fresh = (event for event in command.events if event.id.strip() not in pending.past.event_ids)
+    fresh = (event for event in command.events if event.id.strip() not in pending.history.event_ids)
     if (effects := sum(triggers.get(content_id(event.type), 0) for event in fresh)) > MAX_EFFECTS:
         raise TOO_MANY_EFFECTS(
             f"These events reach objectives {effects:,} times, and the limit for one report is {MAX_EFFECTS:,}. "

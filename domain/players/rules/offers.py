@@ -33,7 +33,7 @@ def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     return compiled.terms.rolled(roll_payout(compiled.template.reward, roll_range, renames), targets)
 
 
-def under_way(context: RuleContext) -> set[ContentId]:
+def active_template_ids(context: RuleContext) -> set[ContentId]:
     """Templates that cannot be issued because a contract of theirs is still running."""
     return {
         contract.template_id
@@ -44,7 +44,7 @@ def under_way(context: RuleContext) -> set[ContentId]:
 
 def open_to(context: RuleContext, facts: Facts) -> Callable[[CompiledTemplate], bool]:
     """Tells whether the player could take a template now."""
-    running = under_way(context)
+    running = active_template_ids(context)
     return lambda compiled: compiled.id not in running and not any(unmet_requirements(context, compiled, facts))
 
 
@@ -138,7 +138,7 @@ def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId
         return board.board.resets is not None and is_taken(context, board, template_id)
     if board.board.resets is None:
         # No reset will ever redraw this board, so a place that has closed must not be held.
-        return not any(unmet_requirements(context, compiled, facts)) or template_id in under_way(context)
+        return not any(unmet_requirements(context, compiled, facts)) or template_id in active_template_ids(context)
     return not board.board.shared or in_window(compiled, context.now) or is_taken(context, board, template_id)
 
 

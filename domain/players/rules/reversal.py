@@ -44,11 +44,11 @@ class _Net(Struct, frozen=True):
 def reverse(pending: PendingEntry, command: Reverse) -> None:
     """Negate a contract's payout or penalty, once, and return what was handed in for it."""
     number = number_of(pending.player, command.contract_instance_id)
-    if earlier := pending.past.keyed.get(reversal_key(number)):
+    if earlier := pending.history.keyed.get(reversal_key(number)):
         raise AlreadyDone(earlier)
     if number in pending.player.contracts:
         raise NOTHING_TO_REVERSE("The contract is active. Void it instead.", contract_status=Status.ACTIVE)
-    if (entry := pending.past.endings.get(number)) is None:
+    if (entry := pending.history.endings.get(number)) is None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
     entry = translated_entry(pending.rules.renames, entry)
     contract = ending_of(entry, number).contract

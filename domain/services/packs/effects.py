@@ -21,7 +21,7 @@ from questledger.domain.views.effects import Effect
 _FACTIONS, _TEMPLATES = ("factions", TOP), ("templates", TOP)
 
 
-class Watch(Struct, frozen=True):
+class PlayerEffect(Struct, frozen=True):
     """An effect on the players who have something under `id` of `section`, and for whom `concerns` holds.
 
     Ids are those of the new pack.
@@ -33,7 +33,7 @@ class Watch(Struct, frozen=True):
     concerns: Callable[[Player], object] = bool
 
 
-def watches(edit: PackEdit, now: datetime) -> list[Watch]:
+def player_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
     """Every effect that depends on what players have. Most edits have none."""
     return [
         *_removals(edit, now),
@@ -98,7 +98,7 @@ def _effect(kind: str, scope: Scope, id_: ContentId, detail: str, *, unsafe: boo
     return Effect(kind, format_path(path_of(scope, id_)), detail, unsafe)
 
 
-def _removals(edit: PackEdit, now: datetime) -> Iterator[Watch]:
+def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
     for scope, removed in edit.removed.items():
         section, parent = scope
         lookalikes = dict(edit.lookalikes(scope)) if section in (*SECTIONS, "ranks") else {}
@@ -113,31 +113,33 @@ def _removals(edit: PackEdit, now: datetime) -> Iterator[Watch]:
                 )
                 effect = _effect("looks_renamed", scope, id_, detail, unsafe=True)
                 if section == "templates":
-                    yield Watch(effect, section, id_, partial(_is_limited, id_, content, id_ in edit.required, now))
+                    yield PlayerEffect(
+                        effect, section, id_, partial(_is_limited, id_, content, id_ in edit.required, now)
+                    )
                 elif section == "reward_tables":
-                    yield Watch(effect, section, id_, partial(_loses_pity, id_, set()))
+                    yield PlayerEffect(effect, section, id_, partial(_loses_pity, id_, set()))
                 elif section != "ranks":
-                    yield Watch(effect, section, id_)
+                    yield PlayerEffect(effect, section, id_)
                 elif edit.added[scope][new_id].reward:
-                    yield Watch(effect, "factions", parent, partial(_was_paid, parent, id_))
+                    yield PlayerEffect(effect, "factions", parent, partial(_was_paid, parent, id_))
             elif (scope, id_) in edit.retired:
                 continue
             elif section == "templates":
                 effect = _effect("removed", scope, id_, "is removed. Contracts under way keep their terms.")
-                yield Watch(effect, section, id_, partial(_is_under_way, id_))
+                yield PlayerEffect(effect, section, id_, partial(_has_active_contract, id_))
             elif section in ASSET_SECTIONS:
                 detail = "is removed. What players have stays stored, and nothing new pays it."
-                yield Watch(_effect("removed", scope, id_, detail), section, id_)
+                yield PlayerEffect(_effect("removed", scope, id_, detail), section, id_)
 
 
 def _is_limited(id_: ContentId, template: Template, is_required: bool, now: datetime, player: Player) -> bool:
     """Whether it would matter to forget the player's contracts of a template."""
     if template.max_completions or template.max_per_period or template.excludes or is_required:
         return True
-    return player.cooldowns.get(id_, now) > now or bool(template.cooldown and _is_under_way(id_, player))
+    return player.cooldowns.get(id_, now) > now or bool(template.cooldown and _has_active_contract(id_, player))
 
 
-def _is_under_way(id_: ContentId, player: Player) -> bool:
+def _has_active_contract(id_: ContentId, player: Player) -> bool:
     return any(contract.template_id == id_ for contract in player.contracts.values())
 
 
@@ -145,26 +147,26 @@ def _was_paid(faction_id: ContentId, rank_id: ContentId, player: Player) -> bool
     return rank_id in player.paid_ranks.get(faction_id, ())
 
 
-def _external_items(edit: PackEdit) -> Iterator[Watch]:
+def _external_items(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(scope := ("items", TOP)):
         if new.external and not old.external:
             detail = "becomes external, and the balances that players hold would never reach the game's inventory."
-            yield Watch(_effect("made_external", scope, id_, detail, unsafe=True), "items", id_)
+            yield PlayerEffect(_effect("made_external", scope, id_, detail, unsafe=True), "items", id_)
 
 
-def _factions(edit: PackEdit) -> Iterator[Watch]:
+def _factions(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(_FACTIONS):
         if new.min > old.min or new.max < old.max:
             detail = f"goes from {new.min:,} to {new.max:,}, which cuts standings outside that."
             effect = _effect("standings_cut", _FACTIONS, id_, detail, unsafe=True)
-            yield Watch(effect, "factions", id_, partial(_is_cut, id_, old, new))
+            yield PlayerEffect(effect, "factions", id_, partial(_is_cut, id_, old, new))
         scope = ("ranks", id_)
         for rank_id, rank in new.ranks.items():
             before = edit.before.get(scope, {}).get(rank_id)
             if rank.reward and not (before and before.reward and before.from_ == rank.from_):
                 detail = "is already reached by players whom it has not paid. It pays when their standing next moves."
                 effect = _effect("rank_due", scope, rank_id, detail)
-                yield Watch(effect, "factions", id_, partial(_is_due, id_, new, rank_id))
+                yield PlayerEffect(effect, "factions", id_, partial(_is_due, id_, new, rank_id))
 
 
 def _is_cut(id_: ContentId, old: Faction, new: Faction, player: Player) -> bool:
@@ -177,24 +179,24 @@ def _is_due(id_: ContentId, faction: Faction, rank_id: ContentId, player: Player
     return rank_id in ranks_reached(faction, player.standings[id_])
 
 
-def _completion_limits(edit: PackEdit) -> Iterator[Watch]:
+def _completion_limits(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(_TEMPLATES):
         if (limit := old.max_completions) and (new.max_completions is None or new.max_completions > limit):
             detail = f"no longer has `max_completions: {limit}`, so it pays again those who had reached that."
             effect = _effect("limit_lifted", _TEMPLATES, id_, detail, unsafe=limit == 1 or not new.max_completions)
-            yield Watch(effect, "templates", id_, partial(_has_completed, id_, limit))
+            yield PlayerEffect(effect, "templates", id_, partial(_has_completed, id_, limit))
 
 
 def _has_completed(id_: ContentId, times: int, player: Player) -> bool:
     return player.completions.get(id_, 0) >= times
 
 
-def _pity(edit: PackEdit) -> Iterator[Watch]:
+def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(scope := ("reward_tables", TOP)):
         if pity_entries(old, edit.renames).keys() - (kept := set(pity_entries(new, edit.renames))):
             detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."
             effect = _effect("pity_lost", scope, id_, detail, unsafe=True)
-            yield Watch(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
+            yield PlayerEffect(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
 
 
 def _loses_pity(id_: ContentId, kept: set[str], player: Player) -> bool:

@@ -15,7 +15,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.players.rules.renames import renames_due
 from questledger.domain.ports.ledger import PlayerStore
-from questledger.domain.services.packs.effects import Watch, holdings, rename_effect, renamed, watches
+from questledger.domain.services.packs.effects import PlayerEffect, holdings, player_effects, rename_effect, renamed
 from questledger.domain.views.effects import Effect
 
 # Few enough that a page holds up other requests for only milliseconds.
@@ -27,9 +27,9 @@ class Impact:
 
     def __init__(self, edit: PackEdit, known: Renames, now: datetime) -> None:
         self._rules = Rulebook(edit.new, renames=edit.renames)
-        self._watches = defaultdict[tuple[str, ContentId], list[Watch]](list)
-        for watch in watches(edit, now):
-            self._watches[watch.section, watch.id].append(watch)
+        self._player_effects = defaultdict[tuple[str, ContentId], list[PlayerEffect]](list)
+        for candidate in player_effects(edit, now):
+            self._player_effects[candidate.section, candidate.id].append(candidate)
         # Players keep nothing under an objective's id.
         self._renames = {
             (scope[0], scope[1] or None, new_id): rename_effect(scope, old_id, new_id)
@@ -41,7 +41,7 @@ class Impact:
     async def effects(self, players: PlayerStore) -> list[Effect]:
         """The effects that concern anyone. Players are read only if the edit can affect them."""
         after = -1
-        while (self._watches or self._renames) and (page := await players.page(after, PLAYERS_PER_PAGE)):
+        while (self._player_effects or self._renames) and (page := await players.page(after, PLAYERS_PER_PAGE)):
             for player in page:
                 self._counts.update(self._effects_on(player))
             after = page[-1].key
@@ -55,6 +55,6 @@ class Impact:
                 if effect := self._renames.get((each.section, each.faction_id, each.new)):
                     found.add(effect)
             IdsRenamed(tuple(due)).apply(player := copy(player))
-        for held in self._watches.keys() & holdings(player):
-            found.update(watch.effect for watch in self._watches[held] if watch.concerns(player))
+        for held in self._player_effects.keys() & holdings(player):
+            found.update(candidate.effect for candidate in self._player_effects[held] if candidate.concerns(player))
         return found

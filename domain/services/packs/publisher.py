@@ -81,15 +81,15 @@ class Publisher:
                 renames, effects = await self._assess(pack, versions, digest)
                 if pack.expectations and not is_tested:
                     failure, is_tested = await self._test(pack, progress), True
-                if (objection := _objection(failure, effects)) and not proposal.force:
-                    raise Refused(objection)
+                if (denial := _forcible_refusal(failure, effects)) and not proposal.force:
+                    raise Refused(denial)
             except Refused as refused:
                 self._log.event("pack_refused", actor=proposal.actor, code=refused.refusal.code, detail=str(refused))
                 raise
             if added := await self._packs.add(pack, renames, latest, proposal.actor, proposal.reason):
-                if objection:
-                    self._log_forced(added, objection)
-                return Published(added, True, effects, objection.detail if objection else None)
+                if denial:
+                    self._log_forced(added, denial)
+                return Published(added, True, effects, denial.detail if denial else None)
 
     async def rollback(self, version: int | None, proposal: Proposal) -> Published:
         """Publish an earlier version's content again, by default that of the one before the present.
@@ -143,20 +143,20 @@ class Publisher:
         heading = f"The pack fails {len(failed)} of its {len(pack.expectations)} expectations:"
         return EXPECTATIONS_FAILED("\n".join([heading, *map(str, failed)]), failed=failed).refusal if failed else None
 
-    def _log_forced(self, added: PackVersion, objection: Refusal) -> None:
+    def _log_forced(self, added: PackVersion, denial: Refusal) -> None:
         self._log.event(
             "pack_forced",
             pack_version=added.version,
             digest=added.digest,
             actor=added.actor,
             reason=added.reason,
-            code=objection.code,
-            failed=[str(verdict) for verdict in objection.facts.get("failed", ())],
-            unsafe=[str(effect) for effect in objection.facts.get("effects", ()) if effect.unsafe],
+            code=denial.code,
+            failed=[str(verdict) for verdict in denial.facts.get("failed", ())],
+            unsafe=[str(effect) for effect in denial.facts.get("effects", ()) if effect.unsafe],
         )
 
 
-def _objection(failure: Refusal | None, effects: list[Effect]) -> Refusal | None:
+def _forcible_refusal(failure: Refusal | None, effects: list[Effect]) -> Refusal | None:
     """One refusal that names everything that `force` would override."""
     if not (unsafe := [str(effect) for effect in effects if effect.unsafe]):
         return failure

@@ -123,19 +123,19 @@ class CommandBatch:
         else:
             return None
         if loaded and key in loaded.pasts:
-            commit.past = loaded.pasts[key]
+            commit.history = loaded.pasts[key]
         self.commits[key] = commit
         return commit
 
     def _apply(self, pending: PendingCommand, commit: Commit, is_confirmed: bool) -> Decided | None:
-        request, player, past, rules = pending.request, commit.player, commit.past, self._rules
+        request, player, history, rules = pending.request, commit.player, commit.history, self._rules
         command, fingerprint = request.command, None
         if player.player_id != pending.player_id:
             cause = "cannot be used" if player.player_id else "was erased, and cannot be used again"
             raise PLAYER_NOT_WRITABLE(f"The player id {pending.player_id!r} {cause}.")
         if sent := command.idempotency_key:
             # Entries of format 1 hold their keys as they were sent, and only a read finds those.
-            if (canonical := canonical_key(sent)) != sent and sent not in past.keyed:
+            if (canonical := canonical_key(sent)) != sent and sent not in history.keyed:
                 if not is_confirmed:
                     return None
                 if not canonical:
@@ -143,7 +143,7 @@ class CommandBatch:
                 command = replace(command, idempotency_key=canonical)
             fingerprint = self._codec.fingerprint(command)
         now = time_for(player, pending.at or self._now)
-        decision = decide(player, rules, command, now, self._secret, past, request.actor, fingerprint)
+        decision = decide(player, rules, command, now, self._secret, history, request.actor, fingerprint)
         if isinstance(decision, Refusal):
             return _refused(pending, decision) if is_confirmed else None
         if decision.replayed and not is_confirmed:

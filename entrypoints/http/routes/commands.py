@@ -87,9 +87,9 @@ async def batch(scope: Scope, data: JSONBody[Batch]) -> BatchResults:
         except Refused as refused:
             malformed[position] = refused.refusal
             continue
-        if objection := caller.principal.authorize(kind_of(request.command)):
-            forbidden[position] = objection.refusal
-            unrun.append(AuditEvent(request, objection.refusal))
+        if denial := caller.principal.authorize(kind_of(request.command)):
+            forbidden[position] = denial.refusal
+            unrun.append(AuditEvent(request, denial.refusal))
         else:
             requests.append(request)
     if unrun:
