@@ -62,7 +62,7 @@ class Forecaster:
             async with self._turn, asyncio.timeout(self._allowance.seconds or None):
                 return await self._run(study, progress)
         except TimeoutError:
-            raise _too_much(f"takes more than {self._allowance.seconds} s") from None
+            raise _limit_exceeded(f"takes more than {self._allowance.seconds} s") from None
         finally:
             self._admitted -= 1
 
@@ -79,7 +79,7 @@ class Forecaster:
             nonlocal played
             forecast.add(batch := pickle.loads(answer))
             if 0 < allowance.result_bytes < forecast.size_bytes:
-                raise _too_much(f"holds more than {allowance.result_bytes / 2**20:g} MiB of results")
+                raise _limit_exceeded(f"holds more than {allowance.result_bytes / 2**20:g} MiB of results")
             played += len(batch.worlds)
             if progress:
                 progress(played, study.worlds)
@@ -87,13 +87,13 @@ class Forecaster:
         try:
             async with asyncio.TaskGroup() as workers:
                 for _ in range(min(cores, study.worlds)):
-                    workers.create_task(_employ(opening, ranges, take))
+                    workers.create_task(_run_worker(opening, ranges, take))
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         return forecast
 
 
-async def _employ(opening: bytes, ranges: Iterator[range], take: Callable[[bytes], None]) -> None:
+async def _run_worker(opening: bytes, ranges: Iterator[range], take: Callable[[bytes], None]) -> None:
     # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C for this process to handle.
     worker = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", f"{__package__}.worker"),
@@ -116,7 +116,7 @@ async def _employ(opening: bytes, ranges: Iterator[range], take: Callable[[bytes
         await worker.communicate()
 
 
-def _too_much(cause: str) -> Exception:
+def _limit_exceeded(cause: str) -> Exception:
     return FORECAST_TOO_LARGE(
         f"The forecast {cause}, which is the limit here. Ask for fewer worlds or days, or use the command line."
     )

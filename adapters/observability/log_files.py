@@ -40,15 +40,15 @@ class LogFiles:
         self.skipped = 0
         self.gaps: list[int] = []
 
-    def sightings(self) -> Iterator[LoggedHash | LoggedErasure]:
+    def records(self) -> Iterator[LoggedHash | LoggedErasure]:
         """Every entry and erasure that the logs record."""
         for path in self._paths:
             opener: Any = gzip.open if path.suffix == ".gz" else open
             try:
                 with opener(path, "rb") as file:
                     for line in bounded_lines(file):
-                        if sighting := self._read(line or b"?"):
-                            yield sighting
+                        if record := self._read(line or b"?"):
+                            yield record
             except (OSError, EOFError, zlib.error) as error:
                 raise UNREADABLE_LOG(f"{path} cannot be read: {error}.") from error
 

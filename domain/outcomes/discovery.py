@@ -49,7 +49,7 @@ def discover(
 ) -> Discovery:
     """List the stored outcomes, and the derived ones whose leaves all exist in the scope or its `peers`."""
     slots = simulation.slots if simulation else {}
-    outcomes = [_askable(each, catalog.template_of(each), slots, stored=True) for each in context.stored_ids]
+    outcomes = [_describe(each, catalog.template_of(each), slots, stored=True) for each in context.stored_ids]
     candidates = _candidates(context, peers, catalog, slots)
     for outcome_id in dict.fromkeys(islice(candidates, MAX_DERIVED_LISTED)):
         plan = Plan(peers, catalog, slots, suggests=False)
@@ -58,11 +58,11 @@ def discover(
         except Refused:
             continue
         if not plan.unresolved and outcome_id not in context.stored_ids:
-            outcomes.append(_askable(outcome_id, catalog.template_of(outcome_id), slots, stored=False))
+            outcomes.append(_describe(outcome_id, catalog.template_of(outcome_id), slots, stored=False))
     return Discovery(context.manifest, outcomes, next(candidates, None) is None, catalog.catalog_version, simulation)
 
 
-def _askable(
+def _describe(
     outcome_id: str, template: OutcomeTemplate | None, slots: Mapping[str, list[str]], stored: bool
 ) -> Askable:
     if template is None:

@@ -52,7 +52,7 @@ class Bot:
         recorder: MetricsRecorder,
         observer: StepObserver | None,
     ) -> None:
-        self.actor = SimulatedPlayer(
+        self.simulated = SimulatedPlayer(
             board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, observer
         )
         self.offer_cache = OfferCache(board_index.rules, board_index.shown, board_index.same_all_period)
@@ -68,37 +68,39 @@ class Bot:
 
     def play(self, seed: int) -> timedelta:
         """Play the session that has begun, and return how long there was nothing to do."""
-        actor, bot_profile, idle = self.actor, self._bot_profile, timedelta(0)
+        simulated, bot_profile, idle = self.simulated, self._bot_profile, timedelta(0)
         if bot_profile.income:
-            actor.send(Grant(actor.id, **bot_profile.income, idempotency_key=actor.key()))
+            simulated.send(Grant(simulated.id, **bot_profile.income, idempotency_key=simulated.key()))
         self._explore(seed)
-        while actor.now < actor.session_end:
-            began, endings = actor.now, self._endings
-            actor.catch_up()
+        while simulated.now < simulated.session_end:
+            began, endings = simulated.now, self._endings
+            simulated.catch_up()
             self._take_contracts()
-            held = actor.player.contracts.values()
+            held = simulated.player.contracts.values()
             for contract in sorted(held, key=self._urgency) if len(held) > 1 else held:
-                if actor.now < actor.session_end and contract.number in actor.player.contracts:
-                    self._work(actor.player.contracts[contract.number])
-            if actor.now == began and self._endings == endings:
-                due_at = actor.player.due_at or actor.session_end
-                latest = due_at if began < due_at < actor.session_end else actor.session_end
-                actor.wait(self.offer_cache.next_change(began, latest))
-                idle += actor.now - began
-        actor.catch_up()
+                if simulated.now < simulated.session_end and contract.number in simulated.player.contracts:
+                    self._work(simulated.player.contracts[contract.number])
+            if simulated.now == began and self._endings == endings:
+                due_at = simulated.player.due_at or simulated.session_end
+                latest = due_at if began < due_at < simulated.session_end else simulated.session_end
+                simulated.wait(self.offer_cache.next_change(began, latest))
+                idle += simulated.now - began
+        simulated.catch_up()
         self._spend(seed)
         return idle
 
     def first_unmet(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
         """What the player lacks to finish on these terms, however long they played."""
-        actor = self.actor
+        simulated = self.simulated
         owed: dict[ContentId, int] = {}
         for objective, done in zip_longest(terms.objectives, progress, fillvalue=0):
             if isinstance(objective, PinnedObjective) and objective.hand_in:
                 owed[objective.hand_in] = owed.get(objective.hand_in, 0) + objective.target - done
-                if owed[objective.hand_in] > actor.player.items.get(objective.hand_in, 0):
+                if owed[objective.hand_in] > simulated.player.items.get(objective.hand_in, 0):
                     return f"items {objective.hand_in}"
-        if (gate := terms.requires_to_complete) and (lack := next(unmet(actor, gate.condition, actor.facts), None)):
+        if (gate := terms.requires_to_complete) and (
+            lack := next(unmet(simulated, gate.condition, simulated.facts), None)
+        ):
             return f"{lack.kind} {lack.id or ''}".strip()
         return None
 
@@ -106,31 +108,33 @@ class Bot:
         """Roll for finding each hidden template."""
         hidden, chance = self._board_index.hidden, self._bot_profile.kind.hidden_percent / 100
         if hidden and chance:
-            actor = self.actor
+            simulated = self.simulated
             for compiled in (
                 hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]
             ):
-                if actor.roll(f"find\0{compiled.id}\0{seed}") < chance * 2**128:
+                if simulated.roll(f"find\0{compiled.id}\0{seed}") < chance * 2**128:
                     self._found[compiled.id] = compiled
 
     def _is_open(self, compiled: CompiledTemplate) -> bool:
-        return not any(unmet_requirements(self.actor, compiled, self.actor.facts))
+        return not any(unmet_requirements(self.simulated, compiled, self.simulated.facts))
 
     def _take_contracts(self) -> None:
         """Take from each board in turn, until the slots are full or the session's time is used up."""
-        actor, estimate_of, boards = self.actor, self._bot_profile.estimate_of, self._board_index.boards
-        left, backlog = (actor.session_end - actor.now).total_seconds(), 0.0
+        simulated, estimate_of, boards = self.simulated, self._bot_profile.estimate_of, self._board_index.boards
+        left, backlog = (simulated.session_end - simulated.now).total_seconds(), 0.0
         held: dict[ContentId, int] = {}
-        for contract in actor.player.contracts.values():
-            if not contract.lapsed(actor.now):
+        for contract in simulated.player.contracts.values():
+            if not contract.lapsed(simulated.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
                 estimate = estimate_of(self._templates[contract.template_id])
-                if not (estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress)):
+                if not (
+                    estimate.has_conditions and self.first_unmet(contract.terms(simulated.rules), contract.progress)
+                ):
                     backlog += min(estimate.seconds, left / 2)
-        running = active_template_ids(actor) if actor.player.contracts else set()
-        seed = actor.roll(f"choose\0{actor.player.issued}")
+        running = active_template_ids(simulated) if simulated.player.contracts else set()
+        seed = simulated.roll(f"choose\0{simulated.player.issued}")
         for compiled in list(self._found.values()):
-            free = held.get(compiled.board_id, 0) < actor.rules.boards[compiled.board_id].board.max_active
+            free = held.get(compiled.board_id, 0) < simulated.rules.boards[compiled.board_id].board.max_active
             if not self._is_open(compiled):
                 del self._found[compiled.id]
             elif free and compiled.id not in running:
@@ -157,9 +161,9 @@ class Bot:
 
     def _choose(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board, the favourite first."""
-        actor, bot_profile = self.actor, self._bot_profile
+        simulated, bot_profile = self.simulated, self._bot_profile
         while True:
-            if not (offers := self.offer_cache.offers(actor, board, actor.facts, running, seed)):
+            if not (offers := self.offer_cache.offers(simulated, board, simulated.facts, running, seed)):
                 return offers
             if (wanted := list(filter(self._wants, offers))) or not (board.board.rerolls and self._reroll(board)):
                 break
@@ -182,99 +186,107 @@ class Bot:
             return True
         # The lowest terms rule most out before any range is rolled.
         return not self.first_unmet(compiled.terms) and not (
-            compiled.ranged and self.first_unmet(terms_for(self.actor, compiled))
+            compiled.ranged and self.first_unmet(terms_for(self.simulated, compiled))
         )
 
     def _reroll(self, board: BoardRules) -> bool:
-        actor = self.actor
-        draw = current_draw(actor, board, actor.facts)
+        simulated = self.simulated
+        draw = current_draw(simulated, board, simulated.facts)
         if draw.rerolls >= board.board.rerolls or self._rerolled.get(board.id) == draw.period:
             return False
-        if not (accepted := actor.send(Reroll(actor.id, board.id, None, actor.facts, idempotency_key=actor.key()))):
+        if not (
+            accepted := simulated.send(
+                Reroll(simulated.id, board.id, None, simulated.facts, idempotency_key=simulated.key())
+            )
+        ):
             self._rerolled[board.id] = draw.period
         return accepted
 
     def _take(self, compiled: CompiledTemplate, named: ContentId | None) -> bool:
-        actor, kind = self.actor, self._bot_profile.kind
+        simulated, kind = self.simulated, self._bot_profile.kind
         allowed, percent = compiled.terms.multiplier_percent, None
         if allowed and named and kind.multiplier_percent != 100:
             percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
-        if not actor.send(Issue(actor.id, named, None if named else compiled.board_id, None, actor.facts, percent)):
+        if not simulated.send(
+            Issue(simulated.id, named, None if named else compiled.board_id, None, simulated.facts, percent)
+        ):
             return False
-        contract = next(reversed(actor.player.contracts.values()))
+        contract = next(reversed(simulated.player.contracts.values()))
         self._recorder.contract_issued(contract)
         self.offer_cache.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
-        if actor.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
+        if simulated.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
             self._will_fail.add(contract.number)
         return True
 
     def _work(self, contract: Contract) -> None:
-        actor, number = self.actor, contract.number
+        simulated, number = self.simulated, contract.number
         estimate, public_id = (
             self._bot_profile.estimate_of(self._templates[contract.template_id]),
-            contract_id(actor.player.key, number),
+            contract_id(simulated.player.key, number),
         )
-        if contract.lapsed(actor.now):
+        if contract.lapsed(simulated.now):
             return
-        if (actor.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
-            actor.send(Abandon(actor.id, public_id))
+        if (simulated.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
+            simulated.send(Abandon(simulated.id, public_id))
             return
-        if estimate.has_conditions and self.first_unmet(contract.terms(actor.rules), contract.progress):
+        if estimate.has_conditions and self.first_unmet(contract.terms(simulated.rules), contract.progress):
             return
         will_fail = number in self._will_fail
         if (will_fail or estimate.is_errand) and not (
-            actor.spend_time(number, estimate.errand) and self._is_live(number)
+            simulated.spend_time(number, estimate.errand) and self._is_live(number)
         ):
             return
         if will_fail:
-            actor.send(Fail(actor.id, public_id))
+            simulated.send(Fail(simulated.id, public_id))
             return
-        switch_at = actor.now + MAX_TIME_ON_CONTRACT
+        switch_at = simulated.now + MAX_TIME_ON_CONTRACT
         for position in estimate.order:
-            objective = contract.terms(actor.rules).objectives[position]
+            objective = contract.terms(simulated.rules).objectives[position]
             if not objective.hand_in:
                 if not self._pursue(number, position, objective, switch_at):
                     return
             elif contract.progress[position] < objective.target:
-                command = HandIn(actor.id, public_id, objective.id, None, actor.facts, idempotency_key=actor.key())
-                if not (actor.send(command) and number in actor.player.contracts):
+                command = HandIn(
+                    simulated.id, public_id, objective.id, None, simulated.facts, idempotency_key=simulated.key()
+                )
+                if not (simulated.send(command) and number in simulated.player.contracts):
                     return
-        actor.send(Complete(actor.id, public_id, actor.facts))
+        simulated.send(Complete(simulated.id, public_id, simulated.facts))
 
     def _pursue(self, number: int, position: int, objective: PinnedObjective, switch_at: datetime) -> bool:
         """Report an objective's events. Returns whether it is done, with the contract still active."""
         assert objective.trigger
-        actor, event, where = self.actor, objective.trigger.event, objective.trigger.where
+        simulated, event, where = self.simulated, objective.trigger.event, objective.trigger.where
         rate, gap = self._bot_profile.rates[event], self._bot_profile.gaps[event]
         amount = (rate.best or objective.target) if objective.keeps_best else rate.amount
         attributes: dict[str, Any] = rate.attributes.copy()
         for name, wanted in where.items():
             attributes[name] = fitting(wanted, number)
-        facts = actor.facts if self._board_index.events_need_facts else {}
-        while (contract := actor.player.contracts.get(number)) and not contract.lapsed(actor.now):
+        facts = simulated.facts if self._board_index.events_need_facts else {}
+        while (contract := simulated.player.contracts.get(number)) and not contract.lapsed(simulated.now):
             if contract.progress[position] >= objective.target:
                 return True
-            if actor.now >= switch_at or not actor.spend_time(number, gap):
+            if simulated.now >= switch_at or not simulated.spend_time(number, gap):
                 break
-            rolled = amount if isinstance(amount, int) else drawn(amount, actor.roll(f"amount\0{actor.now}"))
-            actor.report(event, rolled, attributes, facts)
+            rolled = amount if isinstance(amount, int) else drawn(amount, simulated.roll(f"amount\0{simulated.now}"))
+            simulated.report(event, rolled, attributes, facts)
         return False
 
     def _is_live(self, number: int) -> bool:
-        contract = self.actor.player.contracts.get(number)
-        return contract is not None and not contract.lapsed(self.actor.now)
+        contract = self.simulated.player.contracts.get(number)
+        return contract is not None and not contract.lapsed(self.simulated.now)
 
     def _spend(self, seed: int) -> None:
-        actor = self.actor
+        simulated = self.simulated
         items: dict[str, int] = {}
         for id_, spending in self._bot_profile.spending.items():
-            held = actor.player.items.get(id_, 0)
-            rolled = spending.amount if isinstance(spending.amount, int) else actor.roll(f"spend\0{id_}\0{seed}")
+            held = simulated.player.items.get(id_, 0)
+            rolled = spending.amount if isinstance(spending.amount, int) else simulated.roll(f"spend\0{id_}\0{seed}")
             if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
                 items[id_] = amount
         if items:
-            actor.send(Spend(actor.id, items, idempotency_key=actor.key()))
+            simulated.send(Spend(simulated.id, items, idempotency_key=simulated.key()))
 
     def _ended(self, contract: Contract) -> None:
         self._endings += 1

@@ -55,7 +55,7 @@ class OfferCache:
             if compiled.id in running:
                 continue
             if unmet := next(unmet_requirements(context, compiled, facts), None):
-                self._put_aside(context, board, compiled, unmet, is_long)
+                self._defer(context, board, compiled, unmet, is_long)
             else:
                 offers.append(compiled)
                 self.offered.add(compiled.id)
@@ -91,7 +91,7 @@ class OfferCache:
         compiled = self._rules.templates[id_]
         self._candidates[compiled.board_id][id_] = compiled
 
-    def _put_aside(
+    def _defer(
         self, context: RuleContext, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool
     ) -> None:
         until = None

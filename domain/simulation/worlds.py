@@ -75,23 +75,23 @@ class WorldRunner:
         bot_profile = self.profile_of(player_id, secret)
         recorder = MetricsRecorder(self._board_index.rules, self._study.days, totals)
         bot = Bot(self._board_index, bot_profile, player_id, self._day_starts[0], secret, recorder, observer)
-        actor, today, minutes, commands = bot.actor, recorder.today, 0, 0
-        actor.send(Register(player_id))
+        simulated, today, minutes, commands = bot.simulated, recorder.today, 0, 0
+        simulated.send(Register(player_id))
         for day, (day_start, day_end) in enumerate(pairwise(self._day_starts)):
             idle = timedelta(0)
             for start, length, seed in _sessions(bot, bot_profile, day, day_start, day_end):
-                actor.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
+                simulated.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
                 idle += (wasted := bot.play(seed))
                 minutes += length
                 today[("sessions",)] += 1
                 today[("empty_sessions",)] += wasted == span
                 today[("played_minutes",)] += length
-            actor.now = day_end
-            actor.catch_up()
+            simulated.now = day_end
+            simulated.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
-            today[("commands",)], commands = actor.commands - commands, actor.commands
+            today[("commands",)], commands = simulated.commands - commands, simulated.commands
             today["kind", bot_profile.name] = 1
-            recorder.close_day(day, actor.player)
+            recorder.close_day(day, simulated.player)
         totals.update(("offered", id_) for id_ in bot.offer_cache.offered)
         if diagnose:
             self._diagnose(bot, totals)
@@ -103,10 +103,10 @@ class WorldRunner:
         return next(bot_profile for bot_profile in self._profiles if (number := number - bot_profile.kind.share) < 0)
 
     def _diagnose(self, bot: Bot, totals: Totals) -> None:
-        actor = bot.actor
-        for id_, compiled in actor.rules.templates.items():
-            if id_ not in actor.player.completions:
-                lack = next(unmet_requirements(actor, compiled, actor.facts), None)
+        simulated = bot.simulated
+        for id_, compiled in simulated.rules.templates.items():
+            if id_ not in simulated.player.completions:
+                lack = next(unmet_requirements(simulated, compiled, simulated.facts), None)
                 if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(compiled.terms):
                     totals["unmet", id_, cause] += 1
 
@@ -131,12 +131,12 @@ def _sessions(
     """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
     kind = bot_profile.kind
     whole, fraction = divmod(kind.sessions_per_day, 1)
-    if not (count := int(whole) + (fraction > 0 and bot.actor.roll(f"day\0{day}") < fraction * 2**128)):
+    if not (count := int(whole) + (fraction > 0 and bot.simulated.roll(f"day\0{day}") < fraction * 2**128)):
         return
     longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
     part = min(int((day_end - day_start).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
     for index in range(count if part else 0):
-        seed = bot.actor.roll(f"session\0{day}\0{index}")
+        seed = bot.simulated.roll(f"session\0{day}\0{index}")
         length = min(part, drawn(kind.session_minutes, seed))
         offset = (seed >> 32) % (part - length + 1)
         yield day_end - _MINUTE * ((count - index) * part - offset), length, seed >> 64

@@ -37,7 +37,7 @@ def verify(target: Target, logs: tuple[Path, ...], more: tuple[Path, ...]) -> No
     """Check every player's balances, standings and hash chain against their journal. A mismatch gives exit status 1."""
 
     async def work(container: "AsyncContainer") -> int:
-        mismatches = await _check_books(container, target.place)
+        mismatches = await _check_ledger(container, target.place)
         return mismatches + (await _check_logs(container, logs + more) if logs + more else 0)
 
     if target.run(work):
@@ -78,7 +78,7 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
             if as_json:
                 click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
             elif page.items:
-                terminal.show(page.items, False, _told)
+                terminal.show(page.items, False, _format_entry)
             shown += len(page.items)
             if (cursor := page.next_cursor) is None or shown == limit:
                 return shown
@@ -87,7 +87,7 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
         click.echo("No entry passes these filters.", err=True)
 
 
-def _told(chapters: "list[Chapter]") -> Iterator[str]:
+def _format_entry(chapters: "list[Chapter]") -> Iterator[str]:
     for chapter in chapters:
         yield f"{chapter.seq:>5}  {chapter.recorded_at:%Y-%m-%d %H:%M:%SZ}  {chapter.headline}, by {chapter.actor}"
         notes = {"Reason": chapter.reason, "Correlation id": chapter.correlation_id}
@@ -95,7 +95,7 @@ def _told(chapters: "list[Chapter]") -> Iterator[str]:
         yield from (f"{'':9}{line.text}" for line in chapter.lines)
 
 
-async def _check_books(container: "AsyncContainer", place: str) -> int:
+async def _check_ledger(container: "AsyncContainer", place: str) -> int:
     from questledger.domain.services.audit.reconciliation import Reconciler
 
     players = entries = mismatches = 0
@@ -115,7 +115,7 @@ async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> i
     from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 
     logs, entries, mismatches = LogFiles(paths), 0, 0
-    async for count, found in (await container.get(AuditLogVerifier)).check(logs.sightings()):
+    async for count, found in (await container.get(AuditLogVerifier)).check(logs.records()):
         entries, mismatches = entries + count, mismatches + _name(found)
     if not entries:
         raise click.ClickException("These logs record no journal entry, so they prove nothing. Are they audit logs?")

@@ -31,7 +31,7 @@ def demo(port: int | None, players: int) -> None:
 
     from questledger.adapters.postgres.embedded.launcher import in_use
     from questledger.entrypoints.address import reserved_address
-    from questledger.entrypoints.cli.demo_data import furnish
+    from questledger.entrypoints.cli.demo_data import seed_demo
     from questledger.entrypoints.console.mount import ROOT
     from questledger.entrypoints.server import serve_http
 
@@ -48,7 +48,7 @@ def demo(port: int | None, players: int) -> None:
         key, key_source = admin_key(folder)
         with Target(folder, None, None, str(folder / "audit.log")).opened(create=True, test_clock=False) as opened:
             settings = replace(opened, admin_key=key)
-            in_force, ticket = run_on(settings, partial(furnish, players=players, admin_key=key))
+            in_force, ticket = run_on(settings, partial(seed_demo, players=players, admin_key=key))
             click.echo(welcome(url, key_source, in_force), err=True)
             click.echo(
                 f"Open the console. This link signs you in, once:\n\n  {url}{ROOT}/sign-in?ticket={ticket}\n", err=True

@@ -48,7 +48,7 @@ _COMMANDS_AT_ONCE = 500
 _FORECAST = {"worlds": 60, "days": 14}
 
 
-async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
+async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
     """Fill an empty database. Returns the pack in force, and a ticket for the console."""
     packs, sample = await container.get(Packs), sample_pack()
     await packs.publish(_first_draft(sample), _ACTOR, "The first draft")
@@ -56,9 +56,11 @@ async def furnish(container: AsyncContainer, players: int, admin_key: str) -> tu
     runs = await container.get(ForecastRuns)
     study = study_of(sample, worlds=_FORECAST["worlds"], days=_FORECAST["days"])
     await runs.start(secrets.token_hex(8), {f"Version {current.version}": study}, _ACTOR)
-    ids = _call_signs(players)
+    ids = _player_ids(players)
     await _play(container, sample, ids)
-    await (await container.get(Ledger)).submit_all([CommandEnvelope(command, _ACTOR) for command in _lately(ids)])
+    await (await container.get(Ledger)).submit_all(
+        [CommandEnvelope(command, _ACTOR) for command in _add_recent_activity(ids)]
+    )
     await (await container.get(RefusalCounts)).flush()
     rollup = await container.get(Rollup)
     while await rollup.fold():
@@ -76,7 +78,7 @@ def _first_draft(pack: Pack) -> Pack:
     return replace(pack, templates=templates)
 
 
-def _call_signs(count: int) -> list[str]:
+def _player_ids(count: int) -> list[str]:
     signs = [f"{colour}-{bird}-{number}" for number, colour, bird in product(range(10, 50), _COLOURS, _BIRDS)]
     return random.Random(1).sample(signs, count)
 
@@ -99,7 +101,7 @@ async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
         await processor.run_to_end(tickets[first : first + _COMMANDS_AT_ONCE])
 
 
-def _lately(ids: list[str]) -> Iterator[commands.Command]:
+def _add_recent_activity(ids: list[str]) -> Iterator[commands.Command]:
     """Support work, and the sort of request that a game gets wrong."""
     for player_id in ids[-5:]:
         yield commands.Issue(player_id, "eye_of_the_storm")
@@ -109,7 +111,7 @@ def _lately(ids: list[str]) -> Iterator[commands.Command]:
         yield commands.Freeze(player_id, reason="Suspected of botting, which is true", correlation_id="ticket-1041")
     for board_id in ("daily", "daily", "weekly", "bounties"):
         yield commands.Issue(ids[0], board_id=board_id, facts={"level": 10})
-    happenings = (
+    events = (
         ("parcel_delivered", 2),
         ("landed", 1),
         ("balloon_popped", 3),
@@ -117,9 +119,7 @@ def _lately(ids: list[str]) -> Iterator[commands.Command]:
         ("ship_downed", 1),
     )
     attributes: commands.Facts = {"distance": 90, "class": "skiff"}
-    yield commands.Report(
-        ids[0], [commands.Event(f"last-{kind}", kind, count, attributes) for kind, count in happenings]
-    )
+    yield commands.Report(ids[0], [commands.Event(f"last-{kind}", kind, count, attributes) for kind, count in events])
     reason = "Lost a cargo when the server restarted"
     yield commands.Grant(
         ids[0], {"credits": 150}, idempotency_key="goodwill", reason=reason, correlation_id="ticket-1042"

@@ -74,9 +74,9 @@ def serve(
         settings = replace(opened, log_may_block=False)
         key, key_source = admin_key(target.data)
         # In memory these stores are only for the greeting: the worker process makes the real ones.
-        greeting = replace(settings, audit_log=os.devnull) if memory else settings
+        startup_settings = replace(settings, audit_log=os.devnull) if memory else settings
         with explaining_force():
-            in_force = run_on(greeting, partial(activate_pack, pack=content, force=force), ledger_only=True)
+            in_force = run_on(startup_settings, partial(activate_pack, pack=content, force=force), ledger_only=True)
         print_effects(in_force.effects, err=True)
         click.echo(welcome(f"http://{f'[{host}]' if ':' in host else host}:{port}", key_source, in_force), err=True)
         count = 1 if memory else workers or min(max((os.cpu_count() or 1) // 2, 1), MAX_DEFAULT_WORKERS)

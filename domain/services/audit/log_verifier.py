@@ -30,19 +30,19 @@ class AuditLogVerifier:
         remaining = iter(seen)
         while batch := list(islice(remaining, _AT_ONCE)):
             logged_erasures.update(each.player_key for each in batch if isinstance(each, LoggedErasure))
-            sightings = [each for each in batch if isinstance(each, LoggedHash)]
-            entries = [(player_key(self._secret, each.player_id), each.seq, each.hash) for each in sightings]
+            records = [each for each in batch if isinstance(each, LoggedHash)]
+            entries = [(player_key(self._secret, each.player_id), each.seq, each.hash) for each in records]
             mismatches = []
             for found in await self._store.discrepancies(entries):
-                sighting, key = sightings[found.position], entries[found.position][0]
+                record, key = records[found.position], entries[found.position][0]
                 if found.erased:
-                    erased.setdefault(public_key(key), sighting)
+                    erased.setdefault(public_key(key), record)
                 elif key not in named:
                     named.add(key)
-                    mismatches.append(Mismatch(sighting.player_id, sighting.seq, _detail(sighting, found.last_seq)))
+                    mismatches.append(Mismatch(record.player_id, record.seq, _detail(record, found.last_seq)))
             if len(named) > _REMEMBERED_PLAYERS:
                 named.clear()
-            yield len(sightings), mismatches
+            yield len(records), mismatches
         unlogged = "the player is erased, and none of these logs records the erasure"
         yield (
             0,
@@ -54,9 +54,9 @@ class AuditLogVerifier:
         )
 
 
-def _detail(sighting: LoggedHash, last_seq: int | None) -> str:
+def _detail(record: LoggedHash, last_seq: int | None) -> str:
     if last_seq is None:
         return "the log has this entry, and the player is gone from the database"
-    if last_seq < sighting.seq:
+    if last_seq < record.seq:
         return f"the log has this entry, and the journal is cut short at entry {last_seq}"
     return "the journal's entry is missing or is not the one that the log saw"
