@@ -1,1 +1,1 @@
-"""The ways in: HTTP, the command line, the worker and in-process calls."""
+"""Entry points: HTTP, the command line, the worker and in-process calls."""

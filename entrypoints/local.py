@@ -141,7 +141,7 @@ class LocalLedger:
         return msgspec.json.Decoder().decode_lines(self._log_lines)
 
     def _on_event_loop(self, call: Coroutine[Any, Any, Answer]) -> Answer:
-        """Run what does suspend. The thread is for callers who are already on an event loop."""
+        """Run a coroutine that needs an event loop. The thread is for callers who are already on an event loop."""
         with self._lock, ThreadPoolExecutor(1) as thread:
             return thread.submit(asyncio.run, call).result()
 

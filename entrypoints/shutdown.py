@@ -1,4 +1,4 @@
-"""Tells long polls that the server is stopping. The lifespan ends only after they have, which is too late."""
+"""Tells long polls that the server is stopping. Lifespan shutdown cannot, as it waits for them."""
 
 import asyncio
 import signal

@@ -27,7 +27,7 @@ async def export_context(
     progress: Callable[[float], object] = lambda _: None,
 ) -> None:
     """Write stored outcomes as a table that imports to the same values."""
-    # The store holds columns and a file holds rows, so the table is turned around on disk.
+    # The store holds columns and a file holds rows, so the table is transposed on disk.
     with tempfile.TemporaryFile() as spill:
         places: dict[str, tuple[int, np.dtype]] = {}
         step = max(_READ_VALUES // manifest.worlds, 1)

@@ -106,7 +106,7 @@ def _json_player(text: str) -> Import | str:
 
 
 def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Refuses what msgspec would read without a word: a key that is repeated, and "12.000" as 12."""
+    """Refuses what msgspec would silently accept: a key that is repeated, and "12.000" as 12."""
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if key in fields:

@@ -1,1 +1,1 @@
-"""Forecasts at work: processes that play worlds, the gate on publishing, and reports for people."""
+"""Running forecasts: worker processes, the test of expectations, and report formats."""

@@ -18,7 +18,7 @@ from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConf
 Progress = Callable[[int, int], object]
 
 _BATCH_WORLD_DAYS = 250
-# Less than this is played sooner than another process starts.
+# Less work than this finishes before another process would start.
 _PROCESS_WORLD_DAYS = 600
 _MAX_WAITING = 4
 
@@ -41,12 +41,12 @@ UNLIMITED = ResourceLimits()
 
 
 def server_limits() -> ResourceLimits:
-    """What a forecast may take from a machine that is also paying players."""
+    """The limits for a forecast on a machine that also serves requests."""
     return ResourceLimits(cores=max(1, min(4, usable_cores() // 2)), seconds=60, result_bytes=48 * 2**20, niceness=5)
 
 
 class Forecaster:
-    """Runs one forecast at a time, within an allowance. Cancelling a run ends its processes."""
+    """Runs one forecast at a time, within resource limits. Cancelling a run ends its processes."""
 
     def __init__(self, allowance: ResourceLimits = UNLIMITED) -> None:
         self._allowance = allowance

@@ -190,12 +190,12 @@ def shifts(comparison: Comparison) -> list[Table]:
     moved = [_shift(each) for each in comparison.shifts if each.moved]
     unclear = [_shift(each) for each in comparison.shifts if not each.moved]
     header = ["Outcome", "Old", "New", "Change", "95% interval"]
-    note = "Means per player over the run, with the same players and the same luck under both packs."
+    note = "Means per player over the run, with the same players and the same random numbers under both packs."
     if any(each.outcome_id.startswith("restricted_days_to_") for each in comparison.shifts):
         note += f" In a restricted mean, a player who never reaches the rank counts as day {comparison.new.days + 1}."
     if any(each.outcome_id.startswith("days_to_") for each in comparison.shifts):
         note += " This run is from an older version, whose days to a rank leave out players who never reach it."
-    rest = "One unmoved outcome in twenty leaves its interval by chance. " if unclear else ""
+    rest = "By chance, one unchanged outcome in twenty appears to move. " if unclear else ""
     rest += f"{comparison.identical:,} outcomes are the same in every world."
     return [
         _table("Edits", "", ["Field"], "l", edits),

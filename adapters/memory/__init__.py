@@ -1,1 +1,1 @@
-"""Stores that live and die with the process."""
+"""In-memory stores."""

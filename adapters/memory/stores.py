@@ -95,7 +95,7 @@ class MemoryContractInstanceStore(_Store):
         )
 
     def clear(self, player: int, number: int) -> None:
-        """A test fixture: drop a contract, if it is there, and free its slot. The journal still tells of it."""
+        """A test fixture: drop a contract, if it is there, and free its slot. The journal keeps it."""
         if (rows := self._players.get(player)) and rows.contracts.pop(number, None):
             rows.active_slots = {slot: held for slot, held in rows.active_slots.items() if held != number}
             others = {held: contract for held, contract in rows.head.player.contracts.items() if held != number}

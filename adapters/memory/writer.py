@@ -1,4 +1,4 @@
-"""Commits to the memory tables, behind the same gates as PostgreSQL's."""
+"""Commits to the memory tables, with the same constraints as PostgreSQL's."""
 
 from collections.abc import Sequence
 

@@ -130,7 +130,7 @@ class LogSink:
 
     def _append(self, lines: bytes) -> tuple[bytes, OSError | None]:
         """Returns the lines that were not written whole, and why."""
-        # A line that was cut short must not swallow the next.
+        # A line that was cut short must not run into the next.
         start, written = b"\n" * self._mid_line, self._already_written
         whole, self._already_written = start + lines, 0
         self._lock(fcntl.LOCK_EX)

@@ -60,7 +60,7 @@ class RateLimitedAuditLog:
             self._log.event("events_suppressed", of=event, code=code, actor=actor, count=count)
 
     def _allow(self, event: str, code: str | None, actor: str | None) -> bool:
-        # There is no limit on players, so their tokens share one allowance.
+        # There is no limit on players, so their tokens share one rate limit.
         key = (event, code, f"{PLAYER}:*" if actor and actor.startswith(f"{PLAYER}:") else actor)
         allowed = self._logged[key] < BURST
         (self._logged if allowed else self._suppressed)[key] += 1

@@ -1,4 +1,4 @@
-"""Turns and places of background jobs."""
+"""Leases and saved state of background jobs."""
 
 import msgspec
 

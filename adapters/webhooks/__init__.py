@@ -1,1 +1,1 @@
-"""Webhooks on the wire."""
+"""Sending webhooks over HTTP."""

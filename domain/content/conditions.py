@@ -1,4 +1,4 @@
-"""A gate as designers write it, and the typed conditions that it compiles to. Only `_compile` reads its fields."""
+"""A gate as designers write it, and the typed conditions that it compiles to."""
 
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
@@ -106,21 +106,21 @@ Condition = Completions | Holding | RankHeld | FactGiven | AllOf | AnyOf | Not
 
 
 class Polarity(StrEnum):
-    """What a nested condition means for the whole gate: it is needed, it is one of several ways, or it bars."""
+    """What a nested condition means for the whole gate: required, one of several alternatives, or negated."""
 
     NEEDED = "needed"
     OPTIONAL = "optional"
     BARS = "bars"
 
     def negated(self) -> "Polarity":
-        """The bearing under one more `not`."""
+        """The polarity under one more `not`."""
         return Polarity.OPTIONAL if self is Polarity.BARS else Polarity.BARS
 
 
 def walk(
     condition: Condition, polarity: Polarity = Polarity.NEEDED, depth: int = 0
 ) -> Iterator[tuple[Condition, Polarity, int]]:
-    """A condition and all within it, depth first, each with its bearing and the number of gates around it."""
+    """A condition and all within it, depth first, each with its polarity and the number of gates around it."""
     yield condition, polarity, depth
     if isinstance(condition, AllOf):
         for part in condition.parts:

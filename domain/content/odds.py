@@ -25,7 +25,7 @@ def odds_of(table: RewardTable) -> list[Odds]:
     base, forced = 0.0, 0.0
     if counters:
         base, pity = counters[0]
-        # One hit ends each run of rolls, so its share is one over the mean length of a run.
+        # A hit resets the pity counter, so its share is 1 / the mean number of rolls between hits.
         forced = base / (1 - (1 - base) ** pity) if base else 1 / pity
     rest = (1 - forced) / (1 - base) if base < 1 else 0.0
     return [

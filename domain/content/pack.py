@@ -197,7 +197,7 @@ class Board(Renamable, frozen=True):
 
 
 class Template(Renamable, frozen=True):
-    """A contract that can be issued. With no objectives, it is completed on the caller's word."""
+    """A contract that can be issued. With no objectives, the caller decides when it is complete."""
 
     board: ContentId | None = None
     weight: Weight = 1

@@ -142,7 +142,7 @@ def _extended(
         if not content.formerly and id_ not in by_id:
             continue
         parts = [by_id[each].ids if each in by_id else (each,) for each in (*content.formerly, id_)]
-        # What players rolled under until now goes on seeding their rolls.
+        # The id that has seeded players' rolls stays first, so that their rolls do not change.
         parts.sort(key=lambda ids: before.keys().isdisjoint(ids))
         ids = tuple(dict.fromkeys(each for part in parts for each in part))
         if twins := [each for each in ids if each != id_ and each in defined]:

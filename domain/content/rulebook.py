@@ -45,7 +45,7 @@ class TermsNotLoaded(Exception):
 
 
 class CompiledTemplate(Struct, frozen=True):
-    """A template as its board lists it. When `ranged`, each offer rolls its own numbers into `terms`.
+    """A template, compiled for the rules. When `ranged`, each offer rolls its own numbers into `terms`.
 
     `closes_at` is when a window closes and withdraws its unfinished contracts.
     """

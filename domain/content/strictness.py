@@ -1,4 +1,4 @@
-"""Whether a pack still expects all that an earlier one did."""
+"""Finds the expectations that a new pack drops or weakens."""
 
 import re
 from collections.abc import Iterator

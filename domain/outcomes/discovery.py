@@ -1,4 +1,4 @@
-"""Discovery: everything that can be asked of a scope."""
+"""Discovery: the stored and derived outcomes that a scope has."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice, product

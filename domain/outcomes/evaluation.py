@@ -126,7 +126,7 @@ def _calculate(operation: str, operands: list[_Term], number: int) -> _Term:
         return function(*inputs, dtype=np.int64), inherited
     real = function(*(values.astype(np.float64, copy=False) for values in inputs))
     broken = ~np.isfinite(real)
-    # The floats show whether 64 bits are enough. If not they stand, as they never wrap.
+    # The float result shows whether 64-bit integers would overflow. If they would, it is kept.
     exact = whole and not (operation == "**" and inputs[1].min() < 0)
     if exact and np.max(np.abs(real), initial=0, where=~broken) < 2.0**63 - 2.0**20:
         return function(*map(widened, inputs)), _first(inherited, _fault(broken, number))

@@ -289,7 +289,7 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
 
 
 class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
-    """A finished contract was undone, but for `shortfall`. It counts no more, and these ranks can pay again.
+    """A finished contract was undone, except for `shortfall`. It no longer counts, and `ranks` can pay again.
 
     `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's.
     """
@@ -343,7 +343,7 @@ class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
 
 
 class KeyUsed(PositionalStruct, frozen=True, gc=False, tag=15):
-    """A command found nothing to change. Its entry is there to use up its idempotency key, and is not play."""
+    """A command found nothing to change. Its entry only uses up the idempotency key, and blocks no import."""
 
     def apply(self, player: Player) -> None:
         marker = player.imported or ImportMarker(1, b"")

@@ -39,7 +39,7 @@ class Annotations(Input, frozen=True, kw_only=True, gc=False):
 class Command(Annotations, frozen=True, gc=False, tag_field="type"):
     """A command for one player. One that `needs_key` has no natural identity, so a retry would apply twice.
 
-    One that `corrects` is not play, so it applies to a frozen player too. The journal keeps a command's fields by
+    One that `corrects` is administrative, and applies to a frozen player too. The journal keeps a command's fields by
     position: add new ones last, with defaults, and never reorder.
     """
 

@@ -15,7 +15,7 @@ DUE_ON_RESUMPTION = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Status(StrEnum):
-    """A contract is active until it ends, in one of five ways, for good."""
+    """A contract is active until it ends, in one of five ways. An ending is final."""
 
     ACTIVE = "active"
     COMPLETED = "completed"

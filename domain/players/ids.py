@@ -40,7 +40,7 @@ def canonical_key(idempotency_key: str) -> str:
 
 
 def player_key(secret: bytes, player_id: str) -> int:
-    """The 63-bit keyed hash that leads every row of this player."""
+    """The 63-bit keyed hash that is the first key column of each of this player's rows."""
     return int.from_bytes(blake2b(player_id.encode(), key=secret, digest_size=8, person=b"player").digest()) >> 1
 
 

@@ -123,7 +123,7 @@ def contract_in(entry: Entry, number: int) -> Contract:
 
 
 def first_link(player_id: str) -> bytes:
-    """What a player's first entry is chained to, so that a chain cannot pass for another player's."""
+    """What a player's first entry is chained to, so that a chain is valid for only one player."""
     return sha256(player_id.encode()).digest()
 
 

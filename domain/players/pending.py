@@ -39,7 +39,7 @@ class PendingEntry(RuleContext):
         self.history, self.tag = history, tag
         self.changes: list[Change] = []
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
-        # Time passes whatever the balances are, so what it pays stops at the limit where a command would be refused.
+        # Settlement cannot be refused, so a payout that would overflow a balance is clamped instead.
         self.cannot_refuse = False
         self.is_settling = False
 
@@ -49,14 +49,14 @@ class PendingEntry(RuleContext):
         self.changes.append(change)
 
     def fork(self) -> "PendingEntry":
-        """A copy to try something in. Drop it, or `adopt` it."""
+        """A copy for tentative changes. Discard it, or `adopt` it."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:
-        """Keep what was tried in a fork."""
+        """Keep the changes made in a fork."""
         self.player = fork.player
         self.changes += fork.changes
 

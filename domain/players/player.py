@@ -1,4 +1,4 @@
-"""What the rules know of one player."""
+"""One player's state."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ from questledger.domain.players.usage import Draw, PeriodCount, count_in
 
 
 class PityState(PositionalStruct, frozen=True, gc=False):
-    """Rolls made on a table, and for each of its pity entries, by what it pays, the rolls since it last came up."""
+    """A table's roll count, and each pity entry's rolls since its last hit. `misses` is keyed by what it pays."""
 
     rolls: int = 0
     misses: dict[str, int] = {}
@@ -43,7 +43,7 @@ class Excess(PositionalStruct, frozen=True, gc=False):
 
 
 class RankPayout(PositionalStruct, frozen=True, gc=False):
-    """What a rank's reward moved, after the contract that set it off was reversed. `is_paid` if it was left paid."""
+    """What a rank's reward moved, kept after its contract was reversed. `is_paid` if the player still has it."""
 
     faction_id: ContentId
     rank_id: ContentId
@@ -60,7 +60,7 @@ class ImportMarker(PositionalStruct, frozen=True, gc=False):
 
 
 class Player(Struct, omit_defaults=True, gc=False):
-    """The sum of a player's journal up to `seq`. Nobody is registered until `seq` is 1.
+    """The state after applying a player's journal up to `seq`. A `seq` of 0 means not registered.
 
     A Player is never changed once made. The next one starts as a shallow copy, and a change replaces
     the collections that it touches, so a refusal or a failed commit has nothing to undo.

@@ -78,7 +78,7 @@ class IdsRenamed(PositionalStruct, frozen=True, gc=False, tag=16):
             number: replace(each, template_id=new("templates", each.template_id), board_id=new("boards", each.board_id))
             for number, each in player.contracts.items()
         }
-        # A rename is not play, so it does not stop a later import.
+        # A rename does not count as activity, so a later import is still allowed.
         marker = player.imported or ImportMarker(1, b"")
         if marker.seq == player.seq - 1:
             player.imported = replace(marker, seq=player.seq)

@@ -49,7 +49,7 @@ class KeyStore(Protocol):
         """Store a key, unless its name is taken."""
 
     async def revoke(self, name: str, at: datetime, actor: str) -> bool:
-        """End a key, unless it has ended or never was."""
+        """Revoke a key. Does nothing if it is unknown or already revoked."""
 
     async def all(self) -> list[ApiKey]:
         """Every key, oldest first."""

@@ -59,7 +59,7 @@ class LoggedErasure(Struct, frozen=True, gc=False):
 
 
 class Discrepancy(Struct, frozen=True, gc=False):
-    """A logged hash that the journal lacks, by its position among those asked about. `last_seq` is None for nobody."""
+    """A logged hash that the journal lacks, by its position among those asked about. No player, no `last_seq`."""
 
     position: int
     last_seq: int | None

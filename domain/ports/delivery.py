@@ -1,4 +1,4 @@
-"""Webhooks: their queues, and the way to their receivers."""
+"""Webhooks: their queues, and the sender of their requests."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -77,7 +77,7 @@ class Lease(Struct, frozen=True):
 
 
 class AckAndFetch(Struct, frozen=True):
-    """What a webhook's holder reports, queues and asks for, in that order."""
+    """One call by the lease holder: acknowledge results, queue new messages, then fetch due ones."""
 
     now: datetime
     lease_s: float

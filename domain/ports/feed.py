@@ -24,7 +24,7 @@ _NOBODY = Player("", 0)
 
 
 class Place(Struct, frozen=True, gc=False, array_like=True):
-    """The last entry read in the partition that starts at `first_key`. A restore can reuse a position, but no mark."""
+    """The last entry read in the partition that starts at `first_key`. `mark` is a prefix of its hash."""
 
     first_key: int
     position: int = 0
@@ -37,7 +37,7 @@ START: Cursor = (Place(0),)
 
 
 def mark_of(hash_: bytes) -> int:
-    """The start of an entry's hash."""
+    """A prefix of an entry's hash. It tells entries apart when a restore has reused a position."""
     return int.from_bytes(hash_[:7])
 
 

@@ -38,7 +38,7 @@ class Run(Struct, frozen=True, kw_only=True):
     error: str | None = None
 
     def state(self, now: datetime) -> str:
-        """One of finished, failed, running and stopped: the last if its process went silent."""
+        """One of finished, failed, running and stopped: the last if its process no longer reports."""
         if self.contexts or self.error:
             return "failed" if self.error else "finished"
         return "running" if now - self.heard_at < _SILENCE else "stopped"

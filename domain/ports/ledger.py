@@ -52,7 +52,7 @@ class Lookup(Struct, gc=False):
 
 
 class LoadResult(Struct, frozen=True, gc=False):
-    """One read, consistent for each player. Unregistered players are left out, as are pasts with nothing found."""
+    """One read, consistent for each player. Unregistered players and empty histories are left out."""
 
     pack_version: int
     revision: int

@@ -89,4 +89,4 @@ class PackStore(Protocol):
         """Resume a template, with the same guarantee as `add`. False if it was not paused."""
 
     async def pause(self, pause: Pause) -> bool:
-        """Pause a template, with the same guarantee as `add`. False if it was so."""
+        """Pause a template, with the same guarantee as `add`. False if it was already paused."""

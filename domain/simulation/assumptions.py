@@ -34,7 +34,7 @@ EVENTS_PER_OBJECTIVE = 8
 HOURS_TO_GROW = 10
 SESSIONS_TO_SUPPLY = 3
 SPENT_PERCENT = 10.0
-# Nobody hurries for a time limit that no one could meet.
+# Time limits that no player could meet do not raise the assumed rate.
 SHORTEST_LIMIT = timedelta(seconds=1)
 # A fixed Monday, so that a forecast does not depend on the day that it is run.
 _START = datetime(2030, 1, 7, tzinfo=UTC)

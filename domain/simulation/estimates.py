@@ -41,7 +41,7 @@ def percent_true(values: Column) -> Estimate:
 
 
 def figure(number: float) -> str:
-    """A number with about as many digits as a forecast deserves."""
+    """A number, rounded to the precision of a forecast."""
     if abs(number) >= 100 or number == int(number):
         return f"{round(number):,}"
     return (

@@ -13,7 +13,7 @@ from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.players.usage import Draw
 from questledger.domain.simulation.player import NEVER
 
-# Nobody reads a long board to its end.
+# A bot reads only this many offers of a long board.
 MAX_OFFERS_READ = 48
 
 

@@ -59,7 +59,7 @@ class RankProgress(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """How a template fared. `cause` is given for one that nobody finished."""
+    """How much a template was played. `cause` is given for one that nobody finished."""
 
     template_id: ContentId
     offered_percent: float

@@ -132,7 +132,7 @@ class EventEffect(View, frozen=True, gc=False):
 
 
 class EventResult(View, frozen=True, gc=False):
-    """What an event changed (`advanced`) and passed by (`ignored`). If it changed nothing, `reason` says why."""
+    """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why."""
 
     id: str
     counted: bool
@@ -326,7 +326,7 @@ def rank_reward(paid: RankPaid) -> RankReward:
 
 
 def event_result(player: Player, reported: EventRecorded) -> EventResult:
-    """What became of an event."""
+    """The result of an event."""
     advanced: list[EventEffect] = []
     ignored: list[EventEffect] = []
     for effect in reported.effects:

@@ -90,7 +90,7 @@ class Progressed(Receipt, frozen=True, gc=False):
 
 
 class EventsReceipt(Progressed, frozen=True, gc=False):
-    """What became of each event, in the order sent."""
+    """The result of each event, in the order sent."""
 
     events: list[EventResult]
 
@@ -115,7 +115,7 @@ class Adjusted(Progressed, frozen=True, gc=False):
 
 
 class Freezing(View, frozen=True, gc=False):
-    """Whether a freeze or its lifting left the player frozen."""
+    """Whether the player is frozen after a freeze or an unfreeze."""
 
     replayed: bool
     seq: int

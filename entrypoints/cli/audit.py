@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def audit() -> None:
-    """Check and read the books."""
+    """Verify the ledger, and read a player's history."""
 
 
 @audit.command()

@@ -24,7 +24,7 @@ _USUAL_PORT = 8000
 @click.option("--players", type=click.IntRange(1, 5000), default=240, show_default=True, help="Bots that have played.")
 def demo(port: int | None, players: int) -> None:
     """Serve the sample pack with a history and a forecast, and print a link to the console. Nothing is kept."""
-    # Whatever these name is real, and is not the demo's to touch.
+    # These variables may point to real data, which the demo must not touch.
     for name in [name for name in os.environ if name.startswith("QUESTLEDGER_")]:
         del os.environ[name]
     click.echo(f"Setting up {players:,} players' history and a forecast, in a temporary folder.", err=True)

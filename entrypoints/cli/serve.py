@@ -73,7 +73,7 @@ def serve(
     ):
         settings = replace(opened, log_may_block=False)
         key, key_source = admin_key(target.data)
-        # In memory these stores are only for the greeting: the worker process makes the real ones.
+        # In memory these stores are only for the banner: the worker process makes the real ones.
         startup_settings = replace(settings, audit_log=os.devnull) if memory else settings
         with explaining_force():
             in_force = run_on(startup_settings, partial(activate_pack, pack=content, force=force), ledger_only=True)

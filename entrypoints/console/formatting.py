@@ -194,7 +194,7 @@ def bins(answer: Answer) -> list[tuple[str, int]]:
 
 
 def share(part: float, whole: float) -> str:
-    """A length as SVG takes it: the policy allows no style attribute."""
+    """A length for an SVG attribute, since the content security policy forbids inline styles."""
     return f"{100 * min(1, max(0, part / whole)) if whole else 0:.2f}%"
 
 

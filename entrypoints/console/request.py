@@ -46,7 +46,7 @@ class ConsoleApplication(Application):
 
 
 class ConsoleRequest(Request[Caller, Any, Any]):
-    """A request that can answer itself with a page."""
+    """A request, with helpers to render a page or redirect."""
 
     @property
     def app(self) -> ConsoleApplication:
@@ -66,7 +66,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
 
     @property
     def form_token(self) -> str:
-        """What this session's forms carry, and no other site can know."""
+        """The CSRF token of this session's forms."""
         return blake2b(self.scope["state"].get("token", "").encode(), digest_size=16, person=b"form").hexdigest()
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
@@ -91,7 +91,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
                 raise denial
 
     def with_query(self, **changes: object) -> str:
-        """This page's query, with some of it changed."""
+        """This page's query string, with these parameters replaced."""
         return "?" + query_of(dict(self.query_params) | changes)
 
     def page(self, name: str, status: int = 200, /, **context: Any) -> Response[str]:
@@ -115,7 +115,7 @@ class ConsoleRequest(Request[Caller, Any, Any]):
 
 
 async def authorize_request(request: ASGIConnection[Any, Any, Any, Any], handler: BaseRouteHandler) -> None:
-    """The guard of every route: the session, then the role, then where a form came from."""
+    """The guard of every route. Checks the session, the role, and a form's origin and CSRF token."""
     assert isinstance(request, ConsoleRequest)
     needs, posted = handler.opt["needs"], request.method == "POST"
     if needs != ANYONE:
@@ -144,12 +144,12 @@ def _is_same_origin(headers: Mapping[str, str]) -> bool:
 
 
 def query_of(values: Mapping[str, object]) -> str:
-    """A query string, less what is blank."""
+    """A query string without the blank values."""
     return urlencode({name: value for name, value in values.items() if value is not None and value != ""})
 
 
 def safe_redirect_url(url: str, default: str) -> str:
-    """A URL if it is a page of the console, which keeps a link from sending someone elsewhere."""
+    """The URL if it is within the console, or else the default. This prevents open redirects."""
     return url if url.isascii() and url.isprintable() and url.startswith(default) else default
 
 

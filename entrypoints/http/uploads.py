@@ -12,7 +12,7 @@ from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, RefusalCode
 BODY_TOO_LARGE = RefusalCode("body_too_large", RefusalKind.TOO_LARGE)
 BODY_TIMEOUT = RefusalCode("body_timeout", RefusalKind.TIMED_OUT)
 
-# A body may fall this far behind the minimum rate. Sending faster earns no more time than that.
+# A body may fall this far behind the minimum rate. Sending faster does not add to this margin.
 READ_TIMEOUT_S = 10
 MIN_BYTES_PER_S = 8 * 2**10
 MAX_BUFFERED_BYTES = 64 * 2**20

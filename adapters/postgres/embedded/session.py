@@ -21,7 +21,7 @@ _SOCKET_FOLDER_LIMIT_BYTES = 89
 
 @contextmanager
 def embedded_postgres(data: Path) -> Iterator[str]:
-    """Yield a connection string for the cluster in `data`: the first in starts it and the last out stops it."""
+    """Yield a connection string for the cluster in `data`: the first user starts it, and the last stops it."""
     with ExitStack() as stack:
         with _naming(data):
             cluster, hold = _open(data, stack)

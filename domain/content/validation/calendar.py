@@ -65,7 +65,7 @@ def _cron_fault(expression: str) -> str | None:
     except CronSimError as error:
         return f"is not a cron expression ({str(error).lower()})"
     except (AssertionError, TypeError, ValueError):
-        # cronsim trips over some mixtures of `#`, `L` and steps.
+        # cronsim raises on some mixtures of `#`, `L` and steps.
         return "is not a cron expression"
     return None
 

@@ -18,7 +18,7 @@ SOURCE_KINDS = (
 )
 
 _EVENTS, _FACTS = ("event",), ("fact",)
-# One before a digit is kept, since 1_11 and 11_1 differ.
+# A separator before a digit is kept, since 1_11 and 11_1 differ.
 _SEPARATORS = re.compile(r"[\s_.:-]+(?!\d)")
 # Short words that differ by a letter, such as rat and bat, are usually both meant.
 _LONG_WORD = re.compile(r"[^\W\d_]{5,}")

@@ -16,7 +16,7 @@ from questledger.domain.content.validation.prerequisites import cycles_of
 from questledger.domain.content.validation.supply import Axis, Payer, Payers, Supply
 from questledger.domain.content.values import ContentId, FieldPath
 
-# Each pass reports the locks that it can see and opens them, which may uncover more.
+# Each pass reports the locked gates that it finds, then treats them as open to find more.
 _MAX_PASSES = 8
 _MAX_NAMES_SHOWN = 8
 
@@ -81,7 +81,7 @@ class _Progression:
                 step.need(needed)
 
     def report_locks(self) -> None:
-        """Warn of each cycle in which a threshold waits for payers that wait for it."""
+        """Warn of each cycle: a threshold that only rewards behind that same threshold can meet."""
         self._reach([step for step in self._steps if not (step.waiting or step.reached)])
         for _ in range(_MAX_PASSES):
             opened: list[_Step] = []

@@ -174,7 +174,7 @@ def hold_now(pending: PendingEntry, template_id: ContentId) -> int | None:
 
 
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
-    """Refuse unless the gate that the contract sets on its completion holds, and no rival was finished first."""
+    """Refuse unless the gate that the contract sets on its completion holds, and nothing finished excludes it."""
     if pending.rules.paused and (rival := held_rival(pending, contract, terms)):
         raise TEMPLATE_PAUSED(f"{rival.template_id!r} was finished first and excludes this. A pause holds its payout.")
     if (gate := terms.requires_to_complete) and (lacking := list(unmet(pending, gate.condition, facts))):
@@ -221,7 +221,7 @@ def _are_rivals(pending: PendingEntry, contract: Contract, terms: Terms, other: 
 
 
 def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at: datetime) -> None:
-    """End a contract unpaid. A finished one returns its hand-ins. Others are fined, unless held or withdrawn."""
+    """End a contract unpaid. If finished, refund its hand-ins. If not, apply its penalty unless held or withdrawn."""
     terms = contract.terms(pending.rules)
     if contract.is_finished(terms):
         refund(pending, contract, contract.handed_in(pending.rules))

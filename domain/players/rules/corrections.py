@@ -94,7 +94,7 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     elif command.idempotency_key:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)
-    # A pause holds back the old terms. No further event may come to pay one that was finished meanwhile.
+    # The pause applied to the old terms. Pay a finished contract now, as no later event may trigger it.
     auto_complete(pending, contract, {}, despite_pause=contract is not old)
 
 

@@ -16,7 +16,7 @@ from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_i
 
 
 def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
-    """The terms on offer. Only a completion or a new period rolls them again, so they cannot be shopped for."""
+    """The terms on offer. Only a completion or a new period rerolls them, so abandoning gains nothing."""
     if not compiled.ranged:
         return compiled.terms
     board, player = context.rules.boards[compiled.board_id], context.player
@@ -110,7 +110,7 @@ def is_taken(context: RuleContext, board: BoardRules, template_id: ContentId) ->
 def pick(
     context: RuleContext, pool: Pool, count: int, purpose: str, admits: Callable[[CompiledTemplate], bool]
 ) -> list[CompiledTemplate]:
-    """Draw distinct admitted listings by weight. The whole pool is read only when most of it is not admitted."""
+    """Draw distinct eligible templates by weight. The whole pool is scanned only if most are ineligible."""
     chosen: list[CompiledTemplate] = []
     seen: set[ContentId] = set()
     rolls = 0
@@ -143,7 +143,7 @@ def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId
 
 
 def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
-    """A contract in its grace may still complete, so it blocks a twin wherever two completions would break a limit."""
+    """A contract in its grace period may still complete, so it blocks a reissue that could exceed a limit."""
     compiled = context.rules.templates.get(contract.template_id)
     if compiled is None:
         return False

@@ -126,7 +126,7 @@ def _clamp(faction: Faction, standing: int) -> int:
 
 
 def _reclamp(pending: PendingEntry, id_: ContentId, faction: Faction) -> int:
-    """Log the step from a stored standing to what bounds that have moved make of it, so that deltas still sum to it."""
+    """Record the delta that clamps a stored standing to changed bounds, so that deltas still sum to it."""
     player = pending.player
     stored, excess = player.standings.get(id_, 0), player.excess.get(id_, _NO_EXCESS)
     if excess is _NO_EXCESS and faction.min <= stored <= faction.max:
@@ -143,12 +143,12 @@ def _reclamp(pending: PendingEntry, id_: ContentId, faction: Faction) -> int:
 
 
 def _restored(faction: Faction, excess: Excess) -> tuple[int, int]:
-    """How much of what was cut above and below the present bounds have room for."""
+    """How much of the excess above and below fits within the current bounds."""
     return min(excess.above, max(0, faction.max - excess.max)), min(excess.below, max(0, excess.min - faction.min))
 
 
 def _diminished(faction: Faction, standing: int, gain: int) -> int:
-    """Where a gain ends when each band takes its share on the way up. All three are in hundredths of a point."""
+    """The standing after a gain, scaled by each band that it crosses. Amounts are in hundredths of a point."""
     percent = 100
     for band in sorted(faction.diminishing, key=lambda band: band.from_):
         if (start := band.from_ * 100) > standing:

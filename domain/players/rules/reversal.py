@@ -121,7 +121,7 @@ def _earlier_payouts(pending: PendingEntry) -> list[RankPayout]:
 def _with_ranks(
     pending: PendingEntry, undoing: _Net, own: list[RankPayout], earlier: list[RankPayout]
 ) -> tuple[_Net, list[RankPayout], list[RankPayout]]:
-    """Leave the player the reward of each rank that they reach without the contract. Lists those, and the others.
+    """Split rank rewards into those that the player reaches without the contract and keeps, and the rest.
 
     The ranks of contracts that were reversed before are judged again, so the order of reversals does not matter.
     """

@@ -36,7 +36,7 @@ def pay(
     `once_external` names items that were external on a contract's terms, in case the pack has dropped them.
     """
     applied = _apply(pending, grants, source, template_id, once_external)
-    # A queue, not recursion: each rank pays once, so rewards that raise each other's faction run out.
+    # A queue, not recursion: each rank pays once, so rewards that trigger each other terminate.
     while pending.earned_ranks:
         _pay_rank(pending, *pending.earned_ranks.popleft())
     return applied

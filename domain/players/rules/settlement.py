@@ -1,4 +1,4 @@
-"""What time does to contracts: deadlines pass, and pauses end.
+"""Settles contracts whose deadline has passed or whose pause has ended.
 
 Each step is decided as of the moment at which it fell due, so the result is the same whenever a player is settled.
 """

@@ -45,7 +45,7 @@ class Keys:
         self._log = log
 
     async def create(self, name: str, role: Role, actor: str, request_id: str | None = None) -> NewKey:
-        """Make a key under a name that none has had."""
+        """Create a key. Its name must never have been used."""
         name, secret = _key_name(name), self._new_secret()
         if len(await self._store.in_force()) >= MAX_KEYS_IN_FORCE:
             raise TOO_MANY_KEYS(f"{MAX_KEYS_IN_FORCE:,} keys are in force, which is the limit. Revoke some first.")
@@ -59,7 +59,7 @@ class Keys:
         return await self._store.all()
 
     async def revoke(self, name: str, actor: str, request_id: str | None = None) -> ApiKey:
-        """End a key, and the player tokens that it minted. Repeating it changes nothing."""
+        """Revoke a key, and the player tokens that it minted. Repeating it changes nothing."""
         if name.strip().lower() == ADMIN:
             raise INVALID_KEY_NAME(
                 "The first admin key is not stored, so it cannot be revoked. "

@@ -18,7 +18,7 @@ _REMEMBERED_PLAYERS = 100_000
 
 
 class AuditLogVerifier:
-    """Each sighting is checked alone, so lines and files may come in any order."""
+    """Each logged hash is checked alone, so lines and files may come in any order."""
 
     def __init__(self, identity: DatabaseIdentity, store: HashLookup) -> None:
         self._secret = identity.secret
@@ -59,4 +59,4 @@ def _detail(record: LoggedHash, last_seq: int | None) -> str:
         return "the log has this entry, and the player is gone from the database"
     if last_seq < record.seq:
         return f"the log has this entry, and the journal is cut short at entry {last_seq}"
-    return "the journal's entry is missing or is not the one that the log saw"
+    return "the journal's entry is missing or differs from the one in the log"

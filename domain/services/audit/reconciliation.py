@@ -30,7 +30,7 @@ class RangeResult(Struct, frozen=True):
 
 
 class Reconciler:
-    """Replays journals in flat memory."""
+    """Replays journals in constant memory."""
 
     START = -1
 

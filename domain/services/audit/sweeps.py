@@ -1,4 +1,4 @@
-"""Background work. Any number of workers may run the same jobs at once."""
+"""The background job that reconciles every player. Any number of workers may run it."""
 
 from datetime import datetime
 
@@ -30,7 +30,7 @@ class Sweeps(Struct, frozen=True):
 
 
 class Reconciliation:
-    """Checks every player's books, over and over, on a small share of one process's time."""
+    """Repeatedly checks every player against their journal, using a small share of one process's time."""
 
     NAME = "reconciliation"
     PLAYERS_AT_ONCE = 50

@@ -1,4 +1,4 @@
-"""Sends webhooks. A message leaves its queue only after the receiver accepts it, so a crash repeats and never loses."""
+"""Sends webhooks. A message leaves its queue only after the receiver accepts it, so delivery is at least once."""
 
 import asyncio
 from datetime import timedelta

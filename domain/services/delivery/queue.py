@@ -90,7 +90,7 @@ class WebhookQueue:
             return None
         self._cursor = batch.cursor
         if is_rewound:
-            detail = "the journal has lost the webhook's place, so earlier entries are sent again"
+            detail = "the journal no longer has the webhook's cursor position, so earlier entries are sent again"
             self._log.event("webhook_rewound", webhook_id=self.webhook.id, detail=detail)
         for each in request.failures:
             if each.retry_at is None:

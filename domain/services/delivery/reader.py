@@ -51,7 +51,7 @@ class _LayoutChanged(Exception):
 
 
 class FeedReader:
-    """Never skips an entry: it goes on only from places that this database has, and refuses any other."""
+    """Never skips an entry: it refuses a cursor whose positions are not in this database."""
 
     def __init__(self, store: FeedStore) -> None:
         self._store = store
@@ -145,7 +145,7 @@ class FeedReader:
 
     async def _read_pages(self, pending: Sequence[tuple[Place, Head]], limit: int) -> dict[int, list[FeedEntry] | None]:
         """The next entries of the first partitions, by first key. None for one that could not be reached."""
-        # What a partition with little to read leaves of its share goes to the others.
+        # A partition's unused share of the limit goes to the others.
         chosen = sorted(pending[:limit], key=lambda each: _distance(*each))
         reads = []
         for index, (place, head) in enumerate(chosen):

@@ -11,7 +11,7 @@ from questledger.domain.views.contracts import View
 
 
 class Pausing(View, frozen=True):
-    """Whether a template is now paused. `changed` is false if it already was so."""
+    """Whether a template is now paused. `changed` is false if the call had no effect."""
 
     template_id: ContentId
     paused: bool

@@ -130,7 +130,7 @@ class Publisher:
         effects = await (await asyncio.to_thread(Impact, edit, known, now)).effects(self._players)
         if all(each.digest != digest for each in versions):
             effects += returning_ids(edit, known)
-        # A game's first pack owes nothing to the sample that a new server starts on.
+        # A game's first pack need not keep the expectations of the sample pack.
         if versions[-1].reason != SAMPLE_REASON or any(edit.kept(("templates", TOP))):
             effects += expectation_effects(edit)
         return renames, sorted(effects, key=lambda effect: (not effect.unsafe, effect.path, effect.kind))

@@ -150,7 +150,7 @@ class HistoryQueries:
     async def timeline(
         self, player_id: str, cursor: str | None = None, limit: int = DEFAULT_LIMIT, only: JournalFilter = EVERYTHING
     ) -> Page[TimelineEntry]:
-        """The same entries as `journal`, with what it takes to put them into words."""
+        """The same entries as `journal`, with the data needed to format them as text."""
         context, rows, next_cursor = await self._select(player_id, cursor, limit, only)
         templates = await self._templates(context, rows)
         return Page([TimelineEntry(context.player.key, row.entry, templates) for row in rows], next_cursor)

@@ -1,4 +1,4 @@
-"""Reads of how things stand now. None of them writes."""
+"""Reads of a player's current state. None of them writes."""
 
 from collections.abc import Mapping
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The one privileged delete."""
+"""Erases a player. Nothing else deletes from the journal."""
 
 from questledger.domain.players.ids import player_id_of, player_key, public_key
 from questledger.domain.players.journal import ERASE, Entry, apply, first_link, next_link

@@ -56,7 +56,7 @@ class RepairTotals(Struct):
 
 
 class RepairStep(Struct, frozen=True):
-    """Totals, and the share of all players behind the walk. Send `next_cursor` back until it is null."""
+    """Totals, and the share of all players scanned so far. Send `next_cursor` back until it is null."""
 
     totals: RepairTotals
     share_done: float
@@ -64,7 +64,7 @@ class RepairStep(Struct, frozen=True):
 
 
 class Repairs:
-    """Repairs in bounded steps. What is repaired matches no more or replays, so starting again is safe."""
+    """Repairs in bounded steps. Each command is idempotent, so starting again is safe."""
 
     def __init__(
         self, store: RepairStore, packs: Packs, queries: PlayerQueries, ledger: Ledger, preview: Preview, log: AuditLog

@@ -47,7 +47,7 @@ class PendingCommand(Struct, gc=False):
 
 
 def pending_command(request: CommandEnvelope, secret: bytes) -> PendingCommand:
-    """Work out whose command this is."""
+    """Resolve the command's player id and key."""
     player_id = player_id_of(request.command.player_id)
     return PendingCommand(request, player_id, player_key(secret, player_id))
 
@@ -109,7 +109,7 @@ class CommandBatch:
         if decided is None:
             self.lookup.players.add(key)
         if decided is None or loaded:
-            # A commit that is stale returns a read, which must be as good as the one that this command had.
+            # A stale commit returns a fresh read, which must also cover this command's claims.
             add_claims(self.lookup, key, pending.request.command)
         return decided
 
@@ -148,7 +148,7 @@ class CommandBatch:
             return _refused(pending, decision) if is_confirmed else None
         if decision.replayed and not is_confirmed:
             return None
-        # Whatever can fail comes before the commit takes anything in, so that a bad command fails alone.
+        # Everything that can fail runs before the commit is changed, so that a bad command fails alone.
         receipt = COMMANDS[type(command)].receipt(
             RuleContext(decision.player, rules, now, self._secret), command, decision
         )

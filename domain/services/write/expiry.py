@@ -1,4 +1,4 @@
-"""The job that journals what time has done to contracts: expiries, and payouts that a pause held."""
+"""The job that journals expiries, and payouts that a pause held."""
 
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ from questledger.domain.services.write.ledger import Ledger
 
 
 class Expiry:
-    """Settles overdue contracts for players who are away."""
+    """Settles overdue contracts for players who send no commands."""
 
     PLAYERS_AT_ONCE = 200
     RETRY_AFTER = timedelta(minutes=1)

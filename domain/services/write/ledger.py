@@ -20,7 +20,7 @@ from questledger.domain.services.write.processor import CommandProcessor
 
 
 class Ledger:
-    """Takes commands from any number of callers. No answer leaves before what it rests on is durable."""
+    """Takes commands from any number of callers. It answers only from durable state."""
 
     def __init__(
         self,

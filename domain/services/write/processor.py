@@ -132,7 +132,7 @@ class CommandProcessor:
         return CommitResult({}, await self._players.load(batch.lookup) if batch.lookup.players else None)
 
     async def _follow(self, loaded: LoadResult, commands: Sequence[PendingCommand]) -> None:
-        """Take on the rules that a read found, and add to it how the finished contracts that commands name ended."""
+        """Adopt the rules that a read found, and load the endings of the finished contracts that commands name."""
         finished = {
             (pending.key, number)
             for pending in commands

@@ -1,4 +1,4 @@
-"""The pages that run and read forecasts, and ask stored worlds a question."""
+"""The pages that run and read forecasts, and query stored worlds."""
 
 import asyncio
 import re
@@ -66,7 +66,7 @@ async def start_forecast(
         if not 0 <= size.get("seed", 0) <= MAX_QUANTITY:
             raise INVALID_REQUEST(f"The seed runs from 0 to {MAX_QUANTITY:,}.")
         studies = await asyncio.to_thread(studies_of, list(chosen.values()), **size)
-        # A form that is sent twice starts one run. One that was gone back to and changed starts another.
+        # A form that is sent twice starts one run. If it was edited in between, it starts another.
         run_id = blake2b(msgspec.json.encode((form, chosen)), digest_size=8).hexdigest()
         await runs.start(run_id, dict(zip(chosen, studies, strict=True)), request.user.actor)
     except Refused as refused:

@@ -34,7 +34,7 @@ async def create_key(request: ConsoleRequest, keys: FromDishka[Keys], data: Form
 
 @post("/keys/{name:str}/revoke", needs="revoke_key")
 async def revoke_key(request: ConsoleRequest, keys: FromDishka[Keys], name: FromPath[str]) -> Response[str]:
-    """End a key, with its sessions and player tokens."""
+    """Revoke a key, with its sessions and player tokens."""
     await keys.revoke(name, request.user.actor, request.user.request_id)
     return request.redirect(url("/keys"))
 

@@ -55,7 +55,7 @@ async def find_players(
     after: FromQuery[str] = "",
     jump: FromQuery[str] = "",
 ) -> Response[str]:
-    """Search, or with nothing typed, who played last. Enter goes straight to a sure match."""
+    """Search, or list recent players if the query is empty. Enter opens an exact or only match."""
     q = q.strip()
     found = await search.search(q, after, _LISTED + 1) if q else []
     if jump and (q in found or len(found) == 1):

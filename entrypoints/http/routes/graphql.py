@@ -146,7 +146,7 @@ class SeasonContext(Context):
 
 @strawberry.type
 class Query:
-    """The ways in. No version means the latest, and an absent scope is null."""
+    """The root queries. No version means the latest, and an absent scope is null."""
 
     @strawberry.field
     async def game_context(self, info: Info, game_id: str, context_version: int | None = None) -> Context | None:
