@@ -13,7 +13,7 @@ from typing import Any
 
 import psycopg
 from psycopg import AsyncConnection
-from psycopg.errors import ReadOnlySqlTransaction
+from psycopg.errors import ReadOnlySqlTransaction, UndefinedFunction
 from psycopg.pq import TransactionStatus
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
@@ -166,6 +166,8 @@ class Database:
             # After a failover, only a new connection can find the new primary.
             await connection.close()
         cause = "it has stopped answering" if connection in self._severed else cause_of(error)
+        if isinstance(error, UndefinedFunction):
+            cause = f"it holds no ledger, or one of another release ({cause.split('(')[0].strip()} is missing)"
         raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=True) from error
 
     async def _connect(self, *_: object) -> AsyncConnection:

@@ -4,6 +4,7 @@ import secrets
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.domain.ports.ledger import TEST_CLOCK_MISMATCH, DatabaseIdentity
+from questledger.domain.refusals import STORE_UNAVAILABLE
 
 _SQL = load_statements("ledger")
 
@@ -22,3 +23,12 @@ async def open_identity(database: Database, test_clock: bool | None) -> Database
             f"This database was created {made} that flag. Use another database for the other mode."
         )
     return identity
+
+
+async def check_identity(database: Database, identity: DatabaseIdentity) -> None:
+    """Refuse if the database now holds another ledger, whose secret gives every player another key."""
+    if [DatabaseIdentity(*row) for row in await database.fetch(_SQL["realm"])] != [identity]:
+        raise STORE_UNAVAILABLE(
+            "The database now holds another ledger than the one that this process started on. Restart the process.",
+            sent=False,
+        )

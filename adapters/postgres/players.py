@@ -8,13 +8,14 @@ from typing import Any
 
 from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.identity import check_identity
 from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.rows import claim_columns
 from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateCache
 from questledger.adapters.serializers import JOURNAL, STATES
 from questledger.domain.players.journal import IdempotencyHistory, apply, first_link, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import LoadResult, Lookup, VersionedPlayer
+from questledger.domain.ports.ledger import DatabaseIdentity, LoadResult, Lookup, VersionedPlayer
 
 # The kinds of row that `load_players` and `commit_players` return.
 RULES, PLAYER, USED_KEY, USED_EVENT_ID, UNWRITTEN = range(5)
@@ -29,8 +30,12 @@ Rows = Sequence[tuple[Any, ...]]
 class PostgresPlayerStore:
     """The `PlayerStore`."""
 
-    def __init__(self, database: Database, partitions: Partitions, cache: PlayerStateCache) -> None:
+    def __init__(
+        self, database: Database, identity: DatabaseIdentity, partitions: Partitions, cache: PlayerStateCache
+    ) -> None:
         self._database = database
+        self._identity = identity
+        self._checked_revision: int | None = None
         self._partitions = partitions
         self._cache = cache
         self.partition_of = partitions.of
@@ -66,6 +71,10 @@ class PostgresPlayerStore:
     async def set_test_now(self, now: datetime) -> None:
         await self._database.fetch(_SQL["set_test_now"], (now,))
 
+    async def check_identity(self) -> None:
+        """Refuse if the database no longer holds the ledger that this process started on."""
+        await check_identity(self._database, self._identity)
+
     def within(self, partition: int, lookup: Lookup) -> Lookup:
         """The part of a lookup that concerns one partition."""
         of = self._partitions.of
@@ -88,6 +97,10 @@ class PostgresPlayerStore:
             await self._partitions.refresh()
             return None
         _, revision, pack_version, *_, test_now = rows[0]
+        # Revision numbers follow the clock, so another ledger has another one, and takes no commit decided on ours.
+        if revision != self._checked_revision:
+            await self.check_identity()
+            self._checked_revision = revision
         loaded, is_whole = LoadResult(pack_version, revision, test_now and test_now.astimezone(UTC)), True
         for kind, key, state_seq, head, content, bodies, _ in rows[1:]:
             if kind != PLAYER:

@@ -65,6 +65,7 @@ class PostgresWriter:
         results = await asyncio.gather(*calls, return_exceptions=True)
         if all(isinstance(result, BaseException) for result in results):
             raise results[0] if isinstance(results[0], Refused) else STORE_UNAVAILABLE(f"Commits fail: {results[0]}")
+        await self._players.check_identity()
 
     async def _commit(
         self, partition: int, commits: Sequence[Commit], revision: int, lookup: Lookup, row_wait: str = _SHORT_WAIT
@@ -102,9 +103,9 @@ class PostgresWriter:
             return CommitResult(stale)
         try:
             loaded = await self._players.decode(rows[len(stale) :], cached)
-        except Refused:
-            # The commit stands, and whoever needs the players will meet the outage.
-            return CommitResult(stale)
+        except Refused as refused:
+            # The commit stands. The players that it left unwritten cannot be decided again without this read.
+            return CommitResult(dict.fromkeys(stale, refused.refusal))
         for key in stale.keys() - loaded.heads.keys() if loaded else ():
             self._cache.drop(key)
         return CommitResult(stale, loaded)
