@@ -20,6 +20,10 @@ NUMBER_GROUPS = ("items", "skill_xp", "standings", "completions")
 _GROUPS = (*NUMBER_GROUPS, "paid_ranks", "active", "progress")
 # What a spreadsheet makes of an id that looks like a long number or a date.
 _CONVERTED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d{4}-\d\d-\d\dT00:00:00")
+# An id that was written as a number with decimals or separators. A data frame does so to a column that has a gap.
+_FORMATTED_ID = re.compile(r"\d+[.,]0+|\d{1,3}(,\d{3})+(\.0+)?")
+# Exporters write ="007" so that a spreadsheet keeps the leading zeros.
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _FAILED_LOOKUP = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)|NULL|\\N")
 
 
@@ -42,7 +46,7 @@ def table_rows(sheet: Sheet) -> Iterator[Row]:
     reader = sheet.number_reader({column.name for column in counts}, whole_only=True)
     footers, previous_line = PlayerFooters(), sheet.header_line
     for (line, cells), (next_line, _) in pairwise(chain(sheet.rows(), [(0, [])])):
-        player_id = original_text(cells[id_column.position].strip())
+        player_id = _player_id(cells[id_column.position].strip())
         _check_row(line, player_id, [cells[position] for position in unnamed if position or not cells[0].isdecimal()])
         numbers, error = _numbers(reader, counts, line, cells)
         is_footer = footers.is_footer(
@@ -81,6 +85,10 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
     return columns
 
 
+def _player_id(cell: str) -> str:
+    return formula[1] if (formula := _TEXT_FORMULA.fullmatch(cell)) else original_text(cell)
+
+
 def _check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:
     if stray := next(filter(str.strip, unnamed_cells), None):
         raise UNREADABLE_TABLE(f"Line {line}: the cell {stray[:40]!r} is under no column name.", line=line)
@@ -90,6 +98,12 @@ def _check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:
         raise UNREADABLE_TABLE(
             f"Line {line}: a spreadsheet has rounded the player id {player_id[:40]!r}, or made it a date. "
             "Export the ids again, into a column of text.",
+            line=line,
+        )
+    if _FORMATTED_ID.fullmatch(player_id):
+        raise UNREADABLE_TABLE(
+            f"Line {line}: the player id {player_id[:40]!r} was saved as a formatted number. "
+            "Export the ids again as text. If that is the real id, import the player from NDJSON.",
             line=line,
         )
 

@@ -9,7 +9,7 @@ import click
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import progress, show
+from questledger.entrypoints.cli.terminal import counted, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -57,7 +57,7 @@ def import_(
 
     def view(report: ImportReport) -> Iterator[str]:
         yield (
-            f"{'Would import' if dry_run else 'Imported'} {report.imported:,} players. Already in: "
+            f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'player')}. Already in: "
             f"{report.unchanged:,}. Left alone, having played here: {report.played:,}. Bad rows: {report.bad:,}."
         )
         yield from amount_lines("Totals:", report.moved)

@@ -27,13 +27,14 @@ def rows(tmp_path, content, **options):
     "content",
     [
         HEADER + '007,1200,-5,1,"a,b",,2\n',
+        HEADER + '="007",1200,-5,1,"a,b",,2\n',
         "\ufeffOld players;;\r\n\r\nPlayer ID;Items.Gold;Standings.Guild;Completions.Intro;Paid Ranks.Guild;"
         "Active.Dash;Progress.Hunt.K\r\n007;1.200,00;(5);TRUE;a | b;FALSE;2\r\n;;;\r\n",
         '\ufeff\n{"player_id":"007","items":{"gold":1200.0},"standings":{"guild":"-5"},"completions":{"intro":1},'
         '"paid_ranks":{"guild":["a","b"]},"active_contracts":[{"template_id":"hunt","progress":{"k":2}}]}\r\n\n',
         workbook(Notes=[["Read me"]], Old=[HEADER.strip().split(","), [(7, "000"), 1200.0, -5, True, "a;b", None, 2]]),
     ],
-    ids=["plain", "semicolons", "ndjson", "workbook"],
+    ids=["plain", "text formula", "semicolons", "ndjson", "workbook"],
 )
 def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
     assert [row for _, row in rows(tmp_path, content)] == [RECORD]
@@ -55,10 +56,13 @@ def test_every_bad_row_of_a_table_is_named_and_the_rest_are_read(tmp_path):
         (GOLD + "a,1\nb,12.000\n", "Line 3, column 'items.gold': '12.000' could have decimals or thousands"),
         (GOLD + "a,5.0\nb,12.000\n", "Line 3.*decimals or thousands"),
         ("player_id;items.gold\na;2.5\nb;12.000\n", "Line 3.*decimals or thousands"),
-        ("player_id;items.gold\n1,0;2\nb;12.000\n", "Line 3.*decimals or thousands"),
+        ("player_id;items.gold\n1,5;2\nb;12.000\n", "Line 3.*decimals or thousands"),
         ("player_id;items.gold\na;1.200.000\nb;1,200,000\n", "Line 3.*decimal mark is ','"),
         (GOLD + "a,1\nb,1.23457E+11\n", "Line 3.*rounded"),
         (GOLD + "a,1\n7.65612E+16,1\n", "Line 3.*rounded the player id"),
+        (GOLD + "a,1\n1001.0,1\n", "Line 3.*formatted number"),
+        (GOLD + 'a,1\n"1,001",1\n', "Line 3.*formatted number"),
+        ("player_id;items.gold\na;1\n1001,00;1\n", "Line 3.*formatted number"),
         (GOLD + "a,1\nb,1,200\n", "Line 3 has 3 cells"),
         ("player_id,items.gold,items.ore\na,1,2\nb,1", "Line 3 has 2 cells.*cut short"),
         (GOLD + 'a,1\n"b,2\nc",3\n', "Line 3.*several lines"),
