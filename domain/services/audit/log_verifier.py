@@ -59,4 +59,4 @@ def _detail(record: LoggedHash, last_seq: int | None) -> str:
         return "the log has this entry, and the player is gone from the database"
     if last_seq < record.seq:
         return f"the log has this entry, and the journal is cut short at entry {last_seq}"
-    return "the journal's entry is missing or differs from the one in the log"
+    return "the journal's entry is missing or is not the one in the log"

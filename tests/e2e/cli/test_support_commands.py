@@ -109,7 +109,7 @@ def test_a_player_is_exported_and_then_erased_only_on_request(run):
 
 
 def test_a_history_that_was_replaced_whole_passes_alone_and_fails_against_the_log(run, database_url):
-    tables = "player, journal, claim, contract_instance, reputation_delta"
+    tables = "player, journal, claim, contract_instance"
     with psycopg.connect(database_url) as connection:
         connection.execute(f"SET session_replication_role = replica; TRUNCATE {tables}")
     play(database_url, c.Register("p1"), c.Grant("p1", {"iron": 999}, idempotency_key="k"), log="forger.log")
