@@ -78,6 +78,9 @@ def openapi_document(app: Litestar) -> dict[str, Any]:
         for method in handler.http_methods
         if (operation := document["paths"].get(route.path_format, {}).get(method.lower()))
     ]
+    for path, item in document["paths"].items():
+        for operation in item.values():
+            _order_parameters(path, operation.get("parameters", []))
     bodies = [body for each in operations for body in _complete(*each)]
     kinds = [Problem, *(kind for _, kind in bodies)]
     (_, *schemas), components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
@@ -127,6 +130,12 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
             schema |= first
     if command := handler.opt.get("command"):
         operation["parameters"].append(_KEY_HEADER | {"required": command.needs_key})
+
+
+def _order_parameters(path: str, parameters: list[dict[str, Any]]) -> None:
+    """Put path parameters first, in the path's order. Generated clients take them by position."""
+    # Litestar lists those that a handler does not declare in the order of a set, which differs between processes.
+    parameters.sort(key=lambda each: path.index(f"{{{each['name']}}}") if each["in"] == "path" else len(path))
 
 
 def _content(schemas: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The OpenAPI document against the server that it describes."""
 
+import re
 import warnings
 
 import pytest
@@ -37,6 +38,13 @@ def test_the_document_says_what_may_be_left_out_in_ways_that_generators_understa
     assert schemas["FreezeBody"]["required"] == ["reason"]
     assert all(len(body["content"]) == 1 for body in bodies.values() if body)
     assert not any("default" in field for each in schemas.values() for field in each.get("properties", {}).values())
+
+
+def test_path_parameters_are_listed_in_the_order_of_the_path(server):
+    for path, item in server.client.get("/openapi.json").json()["paths"].items():
+        for operation in item.values():
+            listed = [each["name"] for each in operation.get("parameters", ()) if each["in"] == "path"]
+            assert listed == re.findall(r"{(\w+)}", path)
 
 
 def test_a_number_is_not_taken_for_a_time(server):
