@@ -69,7 +69,7 @@ class Database:
         self._dials: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
-            # The pool asks nothing of this class but `connect`.
+            # The pool calls only `connect` on this class.
             connection_class=type("Reconnecting", (AsyncConnection,), {"connect": self._connect}),
             min_size=min(2, max_connections),
             max_size=max_connections,
@@ -212,7 +212,7 @@ class Database:
     async def _answers(self) -> bool:
         probe = asyncio.create_task(self._probe())
         try:
-            # Counted in turns of the loop, so that a stall of this process is not blamed on the database.
+            # Counted in event loop iterations, so that a stall of this process is not blamed on the database.
             for _ in range(25):
                 await asyncio.wait([probe], timeout=(_PROBE_S + 2 * self._connect_s) / 25)
             return probe.done() and probe.result()

@@ -10,7 +10,7 @@ _SQL = load_statements("ledger")
 
 
 async def open_identity(database: Database, test_clock: bool | None) -> DatabaseIdentity:
-    """Read the realm, creating it if need be. Refuses the other clock mode; None accepts either."""
+    """Read the identity row, creating it if need be. Refuses the other clock mode; None accepts either."""
     if not (rows := await database.fetch(_SQL["realm"])):
         await database.fetch(_SQL["create_realm"], (secrets.token_bytes(32), bool(test_clock)))
         rows = await database.fetch(_SQL["realm"])

@@ -57,8 +57,8 @@ def import_(
 
     def view(report: ImportReport) -> Iterator[str]:
         yield (
-            f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'player')}. Already in: "
-            f"{report.unchanged:,}. Left alone, having played here: {report.played:,}. Bad rows: {report.bad:,}."
+            f"{'Would import' if dry_run else 'Imported'} {counted(report.imported, 'player')}. Unchanged: "
+            f"{report.unchanged:,}. Skipped because they have played here: {report.played:,}. Bad rows: {report.bad:,}."
         )
         yield from amount_lines("Totals:", report.moved)
 
