@@ -21,6 +21,13 @@ CREATE TABLE partition (
 INSERT INTO partition
 SELECT 0, 0, 0, coalesce(max(revision), 0), coalesce(max(pack_version), 0), max(test_now) FROM realm;
 
+-- The layout again, in a table that is never distributed, so that a server can read it while a Citus worker is down.
+CREATE TABLE partition_range (
+    id integer PRIMARY KEY,
+    first_key bigint NOT NULL
+);
+INSERT INTO partition_range VALUES (0, 0);
+
 -- The rules of each revision, which entries name.
 CREATE TABLE revision (
     number bigint PRIMARY KEY,
@@ -28,8 +35,28 @@ CREATE TABLE revision (
     paused text[] NOT NULL
 );
 INSERT INTO revision SELECT revision, pack_version, array(SELECT template_id FROM pause ORDER BY 1) FROM partition;
-CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON revision
-    EXECUTE FUNCTION refuse_change('it is append-only');
+
+-- Citus leaves a trigger that names TRUNCATE off the shards, so the other events need a trigger of their own.
+DO $$
+DECLARE
+    guard record;
+BEGIN
+    FOR guard IN SELECT * FROM (VALUES
+        ('journal', 'append_only', 'UPDATE OR DELETE', 'it is append-only'),
+        ('claim', 'append_only', 'UPDATE OR DELETE', 'it is append-only'),
+        ('pack', 'append_only', 'UPDATE OR DELETE', 'it is append-only'),
+        ('revision', 'append_only', 'UPDATE OR DELETE', 'it is append-only'),
+        ('contract_instance', 'kept_for_good', 'DELETE', 'contracts are kept for good'),
+        ('player', 'kept_for_good', 'DELETE', 'an erased player leaves a tombstone'),
+        ('api_key', 'kept_for_good', 'DELETE', 'the journal names its actors by these keys')
+    ) AS guards (relation, name, events, reason) LOOP
+        EXECUTE format(
+            'CREATE OR REPLACE TRIGGER %2$I BEFORE %3$s ON %1$I EXECUTE FUNCTION refuse_change(%4$L); '
+                'CREATE TRIGGER never_truncated BEFORE TRUNCATE ON %1$I EXECUTE FUNCTION refuse_change(%4$L)',
+            guard.relation, guard.name, guard.events, guard.reason
+        );
+    END LOOP;
+END $$;
 
 ALTER TABLE realm DROP COLUMN revision, DROP COLUMN pack_version, DROP COLUMN test_now;
 

@@ -175,6 +175,7 @@ SET plan_cache_mode = force_custom_plan
 AS $$
 DECLARE
     failure record;
+    newest_failed_at timestamptz := failures -> -1 ->> 'failed_at';
 BEGIN
     -- A call that a crash undoes only repeats messages, so it need not wait for the disk.
     PERFORM set_config('synchronous_commit', 'off', true);
@@ -182,7 +183,7 @@ BEGIN
         held_until = now() + make_interval(secs => lease_s), disabled = disabled OR disable, cursor = new_cursor,
         position = greatest(position, new_positions[cardinality(new_positions)]),
         last_error = coalesce(failures -> -1 ->> 'error', last_error),
-        last_failed_at = coalesce((failures -> -1 ->> 'failed_at')::timestamptz, last_failed_at)
+        last_failed_at = coalesce(newest_failed_at, last_failed_at)
     WHERE id = hook AND holder = caller AND cursor = old_cursor;
     IF NOT FOUND THEN
         UPDATE webhook SET holder = NULL, held_until = now() WHERE id = hook AND holder = caller;
@@ -280,12 +281,13 @@ BEGIN
         RETURN NULL;
     END IF;
     RAISE integrity_constraint_violation USING
-        MESSAGE = format('%s on %s is refused: %s', TG_OP, TG_TABLE_NAME, TG_ARGV[0]), CONSTRAINT = TG_NAME;
+        MESSAGE = format('%s on %s is refused: %s', TG_OP, TG_TABLE_NAME, TG_ARGV[0]), CONSTRAINT = TG_NAME,
+        DETAIL = format('The trigger is %s.', TG_NAME);
 END $$;
 
 -- Replaces a partition by its children, unless that has been done. Entries keep their positions, and each child numbers
 -- its new entries from the parent's last position. Rows are copied and deleted, as a distribution column cannot be updated.
-CREATE FUNCTION split_partition(parent integer, children integer[], first_keys bigint[], last_key bigint) RETURNS void
+CREATE FUNCTION split_partition(part integer, children integer[], first_keys bigint[], last_key bigint) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '5s' SET jit = off AS $$
 DECLARE
     old partition;
@@ -299,7 +301,7 @@ BEGIN
     END IF;
     -- A change of the rules must reach the children, so it waits here.
     UPDATE realm SET only_row = true;
-    DELETE FROM partition WHERE id = parent RETURNING * INTO old;
+    DELETE FROM partition WHERE id = part RETURNING * INTO old;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -307,8 +309,10 @@ BEGIN
     PERFORM set_config('lock_timeout', '200ms', true);
 
     old.start_position := greatest(
-        old.start_position, (SELECT max(position) FROM journal WHERE partition = parent AND position > 0)
+        old.start_position, (SELECT max(position) FROM journal WHERE partition = part AND position > 0)
     );
+    DELETE FROM partition_range WHERE id = part;
+    INSERT INTO partition_range SELECT * FROM unnest(children, first_keys);
     FOR child IN 1 .. cardinality(children) LOOP
         old.id := children[child];
         old.first_key := first_keys[child];
@@ -323,14 +327,14 @@ BEGIN
             'INSERT INTO %1$I (partition, %3$s) SELECT $4[width_bucket(%2$I, $5)], %3$s FROM %1$I '
                 'WHERE partition = $1 AND %2$I BETWEEN $2 AND $3',
             name, key_column, other_columns
-        ) USING parent, first_keys[1], last_key, children, first_keys;
+        ) USING part, first_keys[1], last_key, children, first_keys;
         EXECUTE format('DELETE FROM %I WHERE partition = $1 AND %I BETWEEN $2 AND $3', name, key_column)
-        USING parent, first_keys[1], last_key;
+        USING part, first_keys[1], last_key;
         GET DIAGNOSTICS moved = ROW_COUNT;
         RAISE INFO '%: % rows', name, moved;
     END LOOP;
 
     -- A gap does not say whose entry it was. An old cursor is looked for in every child, so one of them is enough.
-    INSERT INTO feed_gap (partition, position, mark) SELECT children[1], position, mark FROM feed_gap WHERE partition = parent;
-    DELETE FROM feed_gap WHERE partition = parent;
+    INSERT INTO feed_gap (partition, position, mark) SELECT children[1], position, mark FROM feed_gap WHERE partition = part;
+    DELETE FROM feed_gap WHERE partition = part;
 END $$;

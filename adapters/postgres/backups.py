@@ -1,10 +1,8 @@
 """Backups: a pg_dump archive of the ledger's schema, read back once written, and restored in one transaction."""
 
 import os
-import re
 import subprocess
 import tempfile
-from importlib.resources import files
 from pathlib import Path
 from typing import IO
 
@@ -15,10 +13,12 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
 from questledger.adapters.postgres.archives import Archive, Entry, first_lines, in_schema
+from questledger.adapters.postgres.citus import is_distributed
 from questledger.adapters.postgres.conninfo import INVALID_DATABASE_URL, cause_of
 from questledger.adapters.postgres.database import load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR, client_programs
 from questledger.adapters.postgres.embedded.launcher import sync
+from questledger.adapters.postgres.migrator import ledger_names, migration_names
 from questledger.adapters.postgres.schemas import connected, ledger_schema
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
@@ -30,10 +30,6 @@ _SQL = load_statements("backups")
 _MIGRATION_LOCK = load_statements("migrator")["lock"]
 # Unlike `password`, these cannot be passed in an environment variable.
 _OTHER_SECRETS = {"sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"}
-_CREATED = re.compile(
-    r"(?:\bCREATE [A-Z ]*?(?:TABLE|VIEW|SEQUENCE|TYPE|FUNCTION|PROCEDURE|INDEX|TRIGGER)(?: IF NOT EXISTS)?|RENAME TO)"
-    r"\s+(\w+)"
-)
 # How an object that someone added to the ledger's schema fails when it needs an extension, a role or a schema.
 _NOT_PORTABLE = (
     errors.UndefinedObject,
@@ -58,10 +54,16 @@ def back_up(conninfo: str, file: Path) -> Contents:
     with connected(conninfo) as connection:
         if (schema := ledger_schema(connection)) is None:
             raise BACKUP_FAILED(f"database {connection.info.dbname} holds no Questledger data")
+        if is_distributed(connection):
+            raise BACKUP_FAILED(
+                "nothing was written: the ledger is distributed, and a dump has no snapshot across nodes. Keep a base "
+                "backup and the WAL archive of every node, run SELECT citus_create_restore_point('NAME') on the "
+                "coordinator, and recover every node to that name. See docs/scaling.md"
+            )
         _require_session(connection, conninfo)
         # The oldest that can read the server writes the file that the most versions of pg_restore can read.
         _, pg_dump = client_programs("pg_dump", max(OLDEST_MAJOR, connection.info.server_version // 10_000))[0]
-        unrelated = connection.execute(_SQL["unrelated"], [list(_ledger_names())]).fetchall()
+        unrelated = connection.execute(_SQL["unrelated"], [list(ledger_names())]).fetchall()
     options = ["--no-publications", f"--schema={Identifier(schema).as_string()}"]
     options += [f"--exclude-table={Identifier(*name).as_string()}" for name in unrelated if name[0] == schema]
     try:
@@ -83,7 +85,7 @@ def back_up(conninfo: str, file: Path) -> Contents:
 
 def open_backup(file: Path, schema: str | None = None) -> Archive:
     """Refuses a file that holds no ledger. `schema` chooses among several."""
-    return Archive(file, _ledger_names(), schema)
+    return Archive(file, ledger_names(), schema)
 
 
 def restore(conninfo: str, archive: Archive) -> Contents:
@@ -106,7 +108,7 @@ def restore(conninfo: str, archive: Archive) -> Contents:
 
 
 def _load(connection: psycopg.Connection, archive: Archive, schema: str) -> Contents:
-    contents, required = Contents({}, list(archive.left_out)), _ledger_names()
+    contents, required = Contents({}, list(archive.left_out)), ledger_names()
     ((source,),) = connection.execute("SELECT quote_ident(%s)", [archive.schema])
     with archive.entries() as entries:
         for entry in entries:
@@ -141,23 +143,13 @@ def _check(connection: psycopg.Connection, contents: Contents) -> None:
     applied = {name for (name,) in connection.execute(_SQL["migrations"])}
     if not applied:
         raise RESTORE_FAILED("nothing was restored: the file holds the ledger's tables without their rows")
-    if unknown := applied - _migrations().keys():
+    if unknown := applied - migration_names():
         raise RESTORE_FAILED(f"nothing was restored: a newer release made the backup ({min(unknown)}). Upgrade first")
     for table, expected in contents.rows.items():
         ((found,),) = connection.execute(SQL("SELECT count(*) FROM ONLY {}").format(Identifier(table)))
         if found != expected:
             raise RESTORE_FAILED(f"nothing was restored: {table} has {found:,} rows, and the backup {expected:,}")
         connection.execute(SQL("ANALYZE {}").format(Identifier(table)))
-
-
-def _migrations() -> dict[str, str]:
-    found = (file for file in files("questledger.migrations").iterdir() if file.name.endswith(".sql"))
-    return {file.name.removesuffix(".sql"): file.read_text(encoding="utf-8") for file in found}
-
-
-def _ledger_names() -> set[str]:
-    """The names that migrations create. These objects are the ledger's, whichever role ran the migration."""
-    return {"questledger_migrations", *_CREATED.findall("\n".join(_migrations().values()))}
 
 
 def _refuse_existing(file: Path) -> None:

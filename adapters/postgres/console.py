@@ -1,14 +1,17 @@
 """The console's hourly stats, sessions, forecast runs and player index."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
+from questledger.adapters.postgres.partitions import Partitions, Rows
 from questledger.domain.ports.feed import START, Cursor
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
+from questledger.domain.refusals import Refused
 
 _SQL = load_statements("console")
 
@@ -58,11 +61,22 @@ class PostgresSessionStore(_OnDatabase):
 
 
 class PostgresPlayerIndex(_OnDatabase):
-    """The `PlayerIndex`."""
+    """The `PlayerIndex`. It leaves out the players of a partition that cannot be reached."""
+
+    def __init__(self, database: Database, partitions: Partitions) -> None:
+        super().__init__(database)
+        self._partitions = partitions
 
     async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
-        rows = await self._query(_SQL["starting_with"], {"prefix": prefix, "after": after, "limit": limit})
-        return [player_id for (player_id,) in rows]
+        search = partial(self._search, {"prefix": prefix, "after": after, "limit": limit})
+        try:
+            rows = await search(None)
+        except Refused:
+            rows = await self._partitions.read_reachable(search)
+        return [player_id for _, player_id in sorted(rows)[:limit]]
+
+    async def _search(self, params: dict[str, object], partition: int | None) -> Rows:
+        return await self._query(_SQL["starting_with"], params | {"part": partition})
 
 
 class PostgresRunStore(_OnDatabase):

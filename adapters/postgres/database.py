@@ -18,6 +18,7 @@ from psycopg.pq import TransactionStatus
 from psycopg_pool import AsyncConnectionPool, PoolClosed, PoolTimeout
 
 from questledger.adapters.postgres import calls
+from questledger.adapters.postgres.breaker import PartitionBreaker
 from questledger.adapters.postgres.calls import Argument
 from questledger.adapters.postgres.conninfo import cause_of, local_cluster, with_defaults
 from questledger.adapters.postgres.disks import lack_of_space
@@ -34,6 +35,8 @@ STATEMENT_S = 60.0
 # Connection lost, resources spent, operator intervention, I/O failure, read-only server, idle transaction ended,
 # lock timeout, and a function that a newer release has dropped.
 _OUTAGE_STATES = ("08", "53", "57", "58", "25006", "25P03", "55P03", "42883")
+# How Citus fails a statement whose shard was moved or split after it was planned. Most have no code of their own.
+_SHARD_MOVED = re.compile(r"(for|of) shard \d+|shard for the given value|relation \S+_\d{6,}\S* does not exist")
 
 
 def load_statements(name: str) -> dict[str, str]:
@@ -49,7 +52,7 @@ def is_outage(error: psycopg.Error) -> bool:
     """Whether the database is at fault rather than the statement."""
     if error.sqlstate is None:
         return isinstance(error, psycopg.OperationalError)
-    return error.sqlstate.startswith(_OUTAGE_STATES)
+    return error.sqlstate.startswith(_OUTAGE_STATES) or bool(_SHARD_MOVED.search(error.diag.message_primary or ""))
 
 
 _SQL = load_statements("database")
@@ -68,6 +71,7 @@ class Database:
         self._severed: set[AsyncConnection] = set()
         self._dials: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
+        self.breaker = PartitionBreaker(lambda part: self.fetch(_SQL["probe_partition"], (part,), deadline_s=_WAIT_S))
         self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
             # The pool calls only `connect` on this class.
             connection_class=type("Reconnecting", (AsyncConnection,), {"connect": self._connect}),
@@ -94,15 +98,29 @@ class Database:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
         return await self.fetch(sql, params, prepare=False)
 
+    async def wait_for_row(self, sql: str, params: Params) -> None:
+        """Wait for the rest of a transaction that was seen in part. Citus commits one node after another."""
+        deadline = monotonic() + _WAIT_S
+        while not await self.fetch(sql, params):
+            if monotonic() > deadline:
+                raise STORE_UNAVAILABLE("a change has not yet committed on every node of the database", sent=False)
+            await asyncio.sleep(0.02)
+
     async def call(
         self, function: str, arguments: Sequence[Argument], deadline_s: float = STATEMENT_S
     ) -> list[tuple[Any, ...]]:
-        """Call one of the write path's SQL functions, at most once, and return its rows."""
+        """Call one of the write path's SQL functions, at most once, and return its rows.
+
+        The first argument is the partition.
+        """
+        if self.breaker.unreachable:
+            await self.breaker.admit(arguments[0])
         connection = await self._borrow()
         self._deadlines[connection] = self._lent_at[connection] + deadline_s
         try:
             return await calls.call(connection, function, arguments)
         except psycopg.Error as error:
+            self.breaker.record(arguments[0], error)
             await self._refuse_if_outage(connection, error)
             raise
         finally:

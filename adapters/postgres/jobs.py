@@ -16,7 +16,8 @@ class PostgresJobStore:
         self._database = database
 
     async def claim(self, name: str, lease_s: float) -> bool:
-        return bool(await self._database.fetch(_SQL["claim"], (name, lease_s)))
+        fetch, params = self._database.fetch, {"name": name, "lease_s": lease_s}
+        return bool(await fetch(_SQL["claim"], params) or await fetch(_SQL["claim_new"], params))
 
     async def read(self, name: str, kind: type[State]) -> State | None:
         rows = await self._database.fetch(_SQL["read"], (name,))

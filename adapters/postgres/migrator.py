@@ -12,6 +12,7 @@ from typing import TypeVar
 import psycopg
 from msgspec import Struct
 
+from questledger.adapters.postgres import citus
 from questledger.adapters.postgres.conninfo import cause_of, with_defaults
 from questledger.adapters.postgres.database import is_outage, load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR
@@ -25,6 +26,10 @@ MIGRATION_FAILED = RefusalCode("migration_failed", RefusalKind.INVALID)
 Done = TypeVar("Done")
 
 _SQL = load_statements("migrator")
+_CREATED = re.compile(
+    r"(?:\bCREATE [A-Z ]*?(?:TABLE|VIEW|SEQUENCE|TYPE|FUNCTION|PROCEDURE|INDEX|TRIGGER)(?: IF NOT EXISTS)?|RENAME TO)"
+    r"\s+(\w+)"
+)
 
 
 class _Migration(Struct, frozen=True):
@@ -60,6 +65,20 @@ def migrate(
             applied.append(name)
             report(f"Applied {name} in {monotonic() - began:.1f} s.")
     return applied
+
+
+def migration_names() -> set[str]:
+    """The migrations of this release."""
+    return {migration.name for migration in _read(files("questledger.migrations"))}
+
+
+def ledger_names() -> set[str]:
+    """The names that migrations create. These objects are the ledger's, whichever role ran the migration."""
+    return _created_by(_read(files("questledger.migrations")))
+
+
+def _created_by(migrations: list[_Migration]) -> set[str]:
+    return {"questledger_migrations", *(name for each in migrations for name in _CREATED.findall(each.sql))}
 
 
 def _read(folder: Traversable) -> list[_Migration]:
@@ -98,7 +117,13 @@ def _apply_next(
             if len(pending) == len(migrations):
                 connection.execute(_SQL["track"])
             connection.execute(_SQL["record"], (migration.name, migration.checksum))
-            connection.execute(migration.sql)
+            if not citus.is_distributed(connection):
+                connection.execute(migration.sql)
+                return
+            citus.require_coordinator(connection, "migrate the ledger")
+            citus.allow_ddl(connection)
+            citus.run_script(connection, migration.sql)
+            citus.register(connection, _created_by(migrations), report)
 
         _attempt(f"migration {migration.name}", apply)
     return migration.name

@@ -4,9 +4,12 @@ from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Collection, Iterable
 from typing import Any
 
-from questledger.adapters.postgres.database import Database, load_statements
+from psycopg_pool import PoolClosed, PoolTimeout
 
-_SQL = load_statements("ledger") | load_statements("repartition")
+from questledger.adapters.postgres.database import Database, load_statements
+from questledger.domain.refusals import Refused
+
+_SQL = load_statements("repartition")
 
 Rows = list[tuple[Any, ...]]
 
@@ -21,7 +24,7 @@ class Partitions:
 
     async def refresh(self) -> None:
         """Read the layout."""
-        rows = await self._database.fetch(_SQL["partitions"])
+        rows = await self._database.fetch(_SQL["layout"])
         self.ids, self._bounds = [id_ for id_, _ in rows], [first_key for _, first_key in rows[1:]]
 
     @property
@@ -34,16 +37,41 @@ class Partitions:
         if await self._database.fetch(_SQL["exists"], (partition,)):
             return False
         await self.refresh()
+        if partition in self.ids:
+            await self._database.wait_for_row(_SQL["is_gone"], (partition,))
+            await self.refresh()
         return True
 
-    async def read(self, keys: Collection[int] | None, fetch: Callable[[int], Awaitable[Rows]]) -> Rows:
-        """The rows that `fetch` finds in each partition of these players, or of all if None, even across a split."""
+    async def read(self, keys: Collection[int], fetch: Callable[[int], Awaitable[Rows]]) -> Rows:
+        """The rows that `fetch` finds in each partition of these players, even across a split."""
         rows: Rows = []
-        for partition in self.ids if keys is None else self.among(keys):
-            if not (found := await fetch(partition)) and await self.was_split(partition):
+        for partition in self.among(keys):
+            if not (found := await self._guarded(partition, fetch)) and await self.was_split(partition):
                 return await self.read(keys, fetch)
             rows += found
         return rows
+
+    async def read_reachable(self, fetch: Callable[[int], Awaitable[Rows]]) -> Rows:
+        """The rows that `fetch` finds in every partition that answers. Refuses only if none does."""
+        await self.refresh()
+        rows: Rows = []
+        failures = []
+        for partition in (ids := self.ids):
+            try:
+                rows += await self._guarded(partition, fetch)
+            except Refused as refused:
+                failures.append(refused)
+                if len(failures) == len(ids) or not others_may_answer(refused):
+                    raise
+        return rows
+
+    async def _guarded(self, partition: int, fetch: Callable[[int], Awaitable[Rows]]) -> Rows:
+        await self._database.breaker.admit(partition)
+        try:
+            return await fetch(partition)
+        except Refused as refused:
+            self._database.breaker.record(partition, refused.__cause__)
+            raise
 
     def of(self, key: int) -> int:
         """The id of a player's partition."""
@@ -52,3 +80,8 @@ class Partitions:
     def among(self, keys: Iterable[int]) -> set[int]:
         """The partitions that hold any of these players."""
         return set(map(self.of, keys)) if self._bounds else {self.ids[0]}
+
+
+def others_may_answer(refused: Refused) -> bool:
+    """Whether another partition is worth asking. With no connection to the database, none is."""
+    return not isinstance(refused.__cause__, PoolTimeout | PoolClosed)

@@ -9,18 +9,20 @@ from typing import Any
 from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.identity import check_identity
-from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.partitions import Partitions, others_may_answer
 from questledger.adapters.postgres.rows import claim_columns
 from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateCache
 from questledger.adapters.serializers import JOURNAL, STATES
 from questledger.domain.players.journal import IdempotencyHistory, apply, first_link, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import DatabaseIdentity, LoadResult, Lookup, VersionedPlayer
+from questledger.domain.refusals import Refused
 
 # The kinds of row that `load_players` and `commit_players` return.
 RULES, PLAYER, USED_KEY, USED_EVENT_ID, UNWRITTEN = range(5)
 
 _SQL = load_statements("ledger")
+_LOAD_S = 10.0
 # What decoding or applying damaged bytes can raise.
 _DAMAGE = (ValueError, LookupError, TypeError)
 
@@ -39,11 +41,14 @@ class PostgresPlayerStore:
         self._partitions = partitions
         self._cache = cache
         self.partition_of = partitions.of
+        self._rules_at = 0
 
     def last_seen(self, key: int) -> VersionedPlayer | None:
         return cached.head if (cached := self._cache.get(key)) else None
 
     async def load(self, lookup: Lookup) -> LoadResult:
+        if not lookup.players:
+            return await self._load_rules()
         if len(partitions := self._partitions.among(lookup.players)) > 1:
             first, *rest = await asyncio.gather(*(self.load(self.within(each, lookup)) for each in partitions))
             for loaded in rest:
@@ -52,11 +57,30 @@ class PostgresPlayerStore:
                 first.unreadable.update(loaded.unreadable)
             return first
         cached = self._cache.among(lookup.players)
-        partition = partitions.pop() if partitions else self._partitions.ids[0]
+        return await self._load_from(partitions.pop(), lookup, cached) or await self.load(lookup)
+
+    async def _load_from(self, partition: int, lookup: Lookup, cached: Mapping[int, CachedPlayer]) -> LoadResult | None:
         rows = await self._database.call(
-            "load_players", (partition, *self.wanted(lookup, cached), *claim_columns(lookup))
+            "load_players", (partition, *self.wanted(lookup, cached), *claim_columns(lookup)), _LOAD_S
         )
-        return await self.decode(rows, cached) or await self.load(lookup)
+        if not rows:
+            await self._partitions.was_split(partition)
+            return None
+        return await self.decode(rows, cached)
+
+    async def _load_rules(self) -> LoadResult:
+        """Every partition has the rules. Ask the one that answered last, and then each of the others."""
+        ids, first = self._partitions.ids, self._rules_at
+        for at in range(first, first + len(ids)):
+            try:
+                loaded = await self._load_from(ids[at % len(ids)], Lookup(), {})
+            except Refused as refused:
+                if at == first + len(ids) - 1 or not others_may_answer(refused):
+                    raise
+            else:
+                self._rules_at = at % len(ids)
+                break
+        return loaded or await self._load_rules()
 
     async def page(self, after: int, limit: int) -> list[Player]:
         players = []
@@ -100,6 +124,7 @@ class PostgresPlayerStore:
         # Revision numbers follow the clock, so another ledger has another one, and takes no commit decided on ours.
         if revision != self._checked_revision:
             await self.check_identity()
+            await self._database.wait_for_row(_SQL["revision"], (revision,))
             self._checked_revision = revision
         loaded, is_whole = LoadResult(pack_version, revision, test_now and test_now.astimezone(UTC)), True
         for kind, key, state_seq, head, content, bodies, _ in rows[1:]:

@@ -32,7 +32,7 @@ class _Store:
     async def _rows(self, name: str, player: int, **params: object) -> list[tuple[Any, ...]]:
         return await self._rows_among(name, [player], player=player, **params)
 
-    async def _rows_among(self, name: str, keys: Collection[int] | None, **params: object) -> list[tuple[Any, ...]]:
+    async def _rows_among(self, name: str, keys: Collection[int], **params: object) -> list[tuple[Any, ...]]:
         return await self._partitions.read(keys, lambda part: self._fetch(_SQL[name], {"part": part, **params}))
 
 
@@ -69,14 +69,15 @@ class PostgresContractInstanceStore(_Store):
     async def overdue_players(
         self, now: datetime, limit: int, skipped: Collection[int] = (), paused: Collection[ContentId] = ()
     ) -> list[str]:
-        rows = await self._rows_among(
-            "overdue_players",
-            None,
-            now=now,
-            limit=limit,
-            skipped=literal(list(skipped)),
-            held=DUE_ON_RESUMPTION,
-            paused=list(paused),
+        params = {
+            "now": now,
+            "limit": limit,
+            "skipped": literal(list(skipped)),
+            "held": DUE_ON_RESUMPTION,
+            "paused": list(paused),
+        }
+        rows = await self._partitions.read_reachable(
+            lambda part: self._fetch(_SQL["overdue_players"], {"part": part, **params})
         )
         return [player_id for (player_id,) in rows]
 

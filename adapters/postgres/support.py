@@ -1,10 +1,13 @@
 """Erasure, and the reads of repairs and of checks against the log."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
+from psycopg.errors import IntegrityConstraintViolation, UniqueViolation
+
+from questledger.adapters.postgres.conninfo import cause_of
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.partitions import Partitions, Rows
 from questledger.adapters.postgres.state_cache import PlayerStateCache
 from questledger.adapters.serializers import STATES
 from questledger.domain.content.values import ContentId
@@ -12,6 +15,7 @@ from questledger.domain.players.contract import Status
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
 from questledger.domain.ports.support import LastEntry, Match
+from questledger.domain.refusals import STORE_UNAVAILABLE
 
 _SQL = load_statements("support")
 
@@ -34,7 +38,11 @@ class PostgresSupportStore:
         player, (notice,) = tombstone.player, tombstone.entries
         where = (player.key, self._partitions.of(player.key), tombstone.previous_head)
         params = (*where, player.seq, notice.hash, notice.body, STATES.encode(player))
-        ((erased,),) = await self._database.fetch(_SQL["erase"], params)
+        try:
+            ((erased,),) = await self._database.fetch(_SQL["erase"], params)
+        except (IntegrityConstraintViolation, UniqueViolation) as error:
+            # Citus moved the partition during the call, so its deletes reached the new node from outside the function.
+            raise STORE_UNAVAILABLE(f"Nothing was erased; try again: {cause_of(error)}", sent=False) from error
         self._cache.drop(player.key)
         return bool(erased)
 
@@ -47,5 +55,12 @@ class PostgresSupportStore:
         return [Match(key, player_id, number, Status(status)) for key, player_id, number, status in rows]
 
     async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:
-        seen = document([{"player": key, "seq": seq, "hash": hash_} for key, seq, hash_ in entries])
-        return [Discrepancy(*row) for row in await self._database.fetch_unprepared(_SQL["discrepancies"], (seen,))]
+        def fetch(part: int) -> Awaitable[Rows]:
+            seen = [
+                {"place": place, "player": key, "seq": seq, "hash": hash_}
+                for place, (key, seq, hash_) in enumerate(entries)
+                if self._partitions.of(key) == part
+            ]
+            return self._database.fetch_unprepared(_SQL["discrepancies"], {"part": part, "seen": document(seen)})
+
+        return [Discrepancy(*row) for row in sorted(await self._partitions.read([key for key, *_ in entries], fetch))]

@@ -151,7 +151,7 @@ class PostgresWriter:
 
     async def _isolate(self, commits: Sequence[Commit], revision: int, error: psycopg.Error) -> CommitResult:
         """The database refused some row. Halve the batch until that player's commit fails alone."""
-        constraint = error.diag.constraint_name or ""
+        constraint = _constraint_of(error)
         if isinstance(error, errors.SerializationFailure | errors.DeadlockDetected) or constraint == "journal_in_order":
             for commit in commits:
                 self._cache.drop(commit.player.key)
@@ -169,11 +169,19 @@ def _unwritten(rows: Rows) -> dict[int, Refusal]:
     return {row[1]: STALE for row in rows if row[0] == UNWRITTEN}
 
 
+def _constraint_of(error: psycopg.Error) -> str:
+    """Citus passes on an error's text but not its fields, and adds a shard's number to each name."""
+    text = error.diag.message_primary if isinstance(error, errors.UniqueViolation) else error.diag.message_detail
+    named = error.diag.constraint_name or text or ""
+    return next((name for name in (*_NAMED_GATES, "journal_in_order") if name in named), "")
+
+
 def _may_have_applied(refused: Refused) -> bool:
-    """An ERROR means that the statement was rolled back, unless it reports a lost connection to another node."""
+    """An ERROR means that the statement was rolled back, unless Citus lost or gave up on the node that ran it."""
     if not refused.refusal.facts.get("sent"):
         return False
     cause = refused.__cause__
     if not isinstance(cause, psycopg.Error) or cause.diag.severity_nonlocalized != "ERROR":
         return True
-    return (cause.sqlstate or "").startswith("08")
+    state, is_within_call = cause.sqlstate or "", "PL/pgSQL" in (cause.diag.context or "")
+    return state.startswith("08") or (state.startswith(("57", "58")) and not is_within_call)

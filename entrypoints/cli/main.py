@@ -41,6 +41,7 @@ for command in (
     serve.worker,
     serve.migrate,
     partitions.repartition,
+    partitions.distribute,
     backups.backup,
     backups.restore,
     backups.upgrade_postgres,

@@ -1,9 +1,10 @@
-"""The command that raises the number of partitions."""
+"""The commands that raise the number of partitions, and distribute them over a Citus cluster."""
 
 import click
 
 from questledger.domain.ports.feed import MAX_PARTITIONS
 from questledger.entrypoints.cli.target import Target, on_target
+from questledger.entrypoints.cli.terminal import counted
 
 
 @click.command()
@@ -21,3 +22,28 @@ def repartition(target: Target, count: int) -> None:
         assert settings.database_url
         splitting.repartition(settings.database_url, count, lambda line: click.echo(line, err=True))
     click.echo(f"The ledger has {count} partition{'s' * (count > 1)}.")
+
+
+@click.command()
+@click.option(
+    "--partitions",
+    "count",
+    type=int,
+    help=f"A power of two, up to {MAX_PARTITIONS}. [default: the fewest that divide evenly among the workers]",
+)
+@on_target
+def distribute(target: Target, count: int | None) -> None:
+    """Spread a new or a full ledger over the workers of a Citus cluster. Give the coordinator's URL.
+
+    Servers may keep running, but commands get 503 while the rows move. It is safe to interrupt, and to run again.
+    """
+    from questledger.adapters.postgres import distribute as distribution
+
+    if not target.database_url:
+        raise click.UsageError(
+            "The embedded database cannot be distributed. Give a Citus coordinator's --database-url."
+        )
+    shares = distribution.distribute(target.database_url, count, lambda line: click.echo(line, err=True))
+    click.echo(f"The ledger is distributed over {counted(len(shares), 'worker')}.")
+    for worker, partitions in shares.items():
+        click.echo(f"  {worker}: {counted(partitions, 'partition')}")

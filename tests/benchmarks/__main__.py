@@ -15,6 +15,7 @@ SECTIONS = [
     "console",
     "interfaces",
     "scale",
+    "citus",
     "migration",
 ]
 

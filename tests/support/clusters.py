@@ -32,11 +32,12 @@ _SETTINGS = (
 class Postgres:
     """A new cluster on a free loopback port, or a standby of another. Use it as a context manager."""
 
-    def __init__(self, home, standby_of=None, port=None):
+    def __init__(self, home, standby_of=None, port=None, *, installation=None, settings=()):
         home.mkdir()
         self.files, self.port = home / "cluster", port or free_port()
         self.url = f"postgresql://questledger@127.0.0.1:{self.port}/postgres"
-        self._installation, self._launcher, self._lock = find_installation(), Launcher(home), home / "lock"
+        self._installation, self._settings = installation or find_installation(), (*_SETTINGS, *settings)
+        self._launcher, self._lock = Launcher(home), home / "lock"
         self.files.mkdir()
         if standby_of:
             copy = ["-D", self.files, "-d", standby_of.url, "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
@@ -56,7 +57,7 @@ class Postgres:
 
     def start(self):
         (self.files / "postmaster.pid").unlink(missing_ok=True)
-        self.process = self._launch("postgres", f"--port={self.port}", *(f"--{each}" for each in _SETTINGS))
+        self.process = self._launch("postgres", f"--port={self.port}", *(f"--{each}" for each in self._settings))
         eventually(self._is_ready, timeout_s=120)
 
     def kill(self):

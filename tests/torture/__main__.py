@@ -9,7 +9,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from tests.support.citus import MISSING, PROGRAMS
 from tests.torture.checker import check
+from tests.torture.citus import citus_harness
 from tests.torture.run import harness, run
 
 SHOWN_FINDINGS = 30
@@ -20,7 +22,10 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.torture", description=__doc__)
     for name, default in DEFAULTS.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
+    parser.add_argument("--citus", action="store_true", help=f"Run on a Citus cluster. It {MISSING}.")
     options = parser.parse_args()
+    if options.citus and not PROGRAMS:
+        parser.error(f"--citus {MISSING}")
     if options.servers < 2 or options.workers < 1:
         parser.error("the faults need at least two servers and one worker")
     # The proxy's threads share this process with the clients, and the evidence only grows.
@@ -34,7 +39,10 @@ def main():
 
     print(f"Data and logs are in {folder}, which is kept unless the run passes.", file=sys.stderr)
     sizes = {name: getattr(options, name) for name in ("servers", "workers", "partitions")}
-    with harness(folder, options.faults, options.seed, **sizes) as (cluster, faults):
+    with (citus_harness if options.citus else harness)(folder, options.faults, options.seed, **sizes) as (
+        cluster,
+        faults,
+    ):
         evidence = run(cluster, options.commands, faults, options.seed, progress)
     findings = check(evidence)
     described = ", ".join(f"{name} {count}" for name, count in sizes.items())

@@ -74,9 +74,11 @@ class Stalls:
         def was_refused():
             return any("lock on this player" in detail for _, detail in evidence.errors_seen.copy())
 
-        eventually(lambda: sql(self._url, f"SELECT true FROM player WHERE {_VICTIMS_ROW}"), _TIMEOUT_S)
+        # Citus locks rows only in a statement that names their partition.
+        row = f"SELECT 'partition = ' || partition FROM player WHERE {_VICTIMS_ROW}"
+        partition = eventually(lambda: sql(self._url, row), _TIMEOUT_S)
         with psycopg.connect(self._url) as connection:
-            connection.execute(f"SELECT FROM player WHERE {_VICTIMS_ROW} FOR UPDATE")
+            connection.execute(f"SELECT FROM player WHERE {partition} AND {_VICTIMS_ROW} FOR UPDATE")
             evidence.errors_seen.clear()
             eventually(was_refused, _TIMEOUT_S)
             yield

@@ -26,8 +26,9 @@ SELECT true FROM console_pass WHERE digest = %s AND expires_at > %s
 DELETE FROM console_pass WHERE digest = %s AND expires_at > %s RETURNING true
 
 -- name: starting_with
-SELECT player_id FROM player
-WHERE lower(player_id) >= greatest(lower(%(prefix)s::text COLLATE "C"), lower(%(after)s::text COLLATE "C"))
+SELECT lower(player_id), player_id FROM player
+WHERE (%(part)s::integer IS NULL OR partition = %(part)s::integer)
+    AND lower(player_id) >= greatest(lower(%(prefix)s::text COLLATE "C"), lower(%(after)s::text COLLATE "C"))
     AND lower(player_id) < lower(%(prefix)s::text COLLATE "C") || chr(1114111)
     AND (lower(player_id) <> lower(%(after)s::text COLLATE "C") OR player_id > %(after)s)
 ORDER BY lower(player_id), player_id LIMIT %(limit)s

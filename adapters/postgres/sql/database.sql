@@ -13,3 +13,6 @@ WITH hung AS MATERIALIZED (
         AND EXISTS (SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND holder.pid = ANY (pg_blocking_pids(pid)))
 )
 SELECT pg_backend_pid(), count(pg_terminate_backend(pid)) FROM hung
+
+-- name: probe_partition
+SELECT true FROM partition WHERE id = %s

@@ -1,6 +1,9 @@
 -- name: claim
-INSERT INTO job (name, due_at) VALUES (%s, now() + make_interval(secs => %s))
-ON CONFLICT (name) DO UPDATE SET due_at = excluded.due_at WHERE job.due_at <= now()
+UPDATE job SET due_at = now() + make_interval(secs => %(lease_s)s) WHERE name = %(name)s AND due_at <= now()
+RETURNING name
+
+-- name: claim_new
+INSERT INTO job (name, due_at) VALUES (%(name)s, now() + make_interval(secs => %(lease_s)s)) ON CONFLICT DO NOTHING
 RETURNING name
 
 -- name: read

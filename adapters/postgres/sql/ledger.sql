@@ -4,6 +4,9 @@ INSERT INTO realm (secret, test_clock) VALUES (%s, %s) ON CONFLICT DO NOTHING
 -- name: realm
 SELECT secret, test_clock FROM realm
 
+-- name: revision
+SELECT true FROM revision WHERE number = %s
+
 -- name: set_test_now
 SELECT set_test_clock(%s)
 
@@ -52,9 +55,6 @@ SELECT body, hash FROM (
     WHERE partition = %(part)s AND player = %(player)s AND seq > %(after)s::bigint AND seq <= %(after)s::bigint + %(limit)s
 ) page
 WHERE bytes_before < %(bytes)s ORDER BY seq * %(step)s
-
--- name: partitions
-SELECT id, first_key FROM partition ORDER BY first_key
 
 -- name: players
 SELECT key, head, state, CASE WHEN seq > state_seq THEN array(

@@ -13,17 +13,19 @@ ORDER BY player, seq DESC, number DESC
 -- name: discrepancies
 WITH lacking AS MATERIALIZED (
     SELECT seen.place, seen.player
-    FROM ROWS FROM (json_to_recordset(%b) AS (player bigint, seq integer, hash text))
-        WITH ORDINALITY AS seen (player, seq, hash, place)
+    FROM json_to_recordset(%(seen)b) AS seen (place integer, player bigint, seq integer, hash text)
     WHERE decode(seen.hash, 'base64')
-        IS DISTINCT FROM (SELECT hash FROM journal j WHERE (j.player, j.seq) = (seen.player, seen.seq))
+        IS DISTINCT FROM (
+            SELECT hash FROM journal j WHERE j.partition = %(part)s AND (j.player, j.seq) = (seen.player, seen.seq)
+        )
 )
-SELECT place - 1, p.last_seq, coalesce(p.erased, false)
+SELECT place, p.last_seq, coalesce(p.erased, false)
 FROM lacking LEFT JOIN LATERAL (
-    SELECT player_id IS NULL AS erased, (SELECT coalesce(max(seq), 0) FROM journal j WHERE j.player = key) AS last_seq
-    FROM player WHERE key = lacking.player OFFSET 0
+    SELECT player_id IS NULL AS erased,
+        (SELECT coalesce(max(seq), 0) FROM journal j WHERE j.partition = %(part)s AND j.player = key) AS last_seq
+    FROM player WHERE partition = %(part)s AND key = lacking.player OFFSET 0
 ) p ON true
-ORDER BY place
+WHERE EXISTS (SELECT FROM partition WHERE id = %(part)s)
 
 -- name: last_entry
 SELECT coalesce(player_id, ''), seq, head FROM player WHERE partition = %s AND key = %s

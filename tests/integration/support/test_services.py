@@ -193,7 +193,9 @@ async def test_erasure_leaves_no_row_but_the_tombstone_and_notice_and_no_cached_
             table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
             for (table,) in connection.execute(owned).fetchall()
         }
-        left = connection.execute("SELECT player_id, state::text, body FROM player, journal").fetchone()
+        left = connection.execute(
+            "SELECT player_id, state::text, body FROM player JOIN journal USING (partition)"
+        ).fetchone()
         with pytest.raises(psycopg.IntegrityError):
             connection.execute("DELETE FROM player")
     assert len(counts) >= 4 and {table: count for table, count in counts.items() if count} == {"journal": 1}
