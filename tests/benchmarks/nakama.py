@@ -23,7 +23,7 @@ _SIGN_IN = b"authorization: Basic %s\r\n" % base64.b64encode(b"defaultkey:")
 @contextmanager
 def nakama_process(program, folder, database_url):
     """Run Nakama on this database with its default settings, and yield its port."""
-    port, url = _free_ports(4) + 1, conninfo_to_dict(database_url)
+    port, url = _free_ports(6) + 1, conninfo_to_dict(database_url)
     database = ["--database.address", f"{url['user']}@{url['host']}:{url['port']}/{url['dbname']}"]
     settings = {
         "data_dir": folder,
@@ -31,7 +31,7 @@ def nakama_process(program, folder, database_url):
         "socket.address": "127.0.0.1",
         "socket.port": port,
         "console.address": "127.0.0.1",
-        "console.port": port + 2,
+        "console.port": port + 4,
         "metrics.prometheus_port": 0,
     }
     options = {"env": os.environ | {"NAKAMA_TELEMETRY": "0"}, "stdout": subprocess.DEVNULL}
@@ -52,7 +52,7 @@ def nakama_process(program, folder, database_url):
 
 
 def _free_ports(length):
-    """The first of some free ports in a row. Nakama also listens on the port below each one that it is given."""
+    """The first of some free ports in a row. Nakama also listens one below its port, and three below its console's."""
     for first in range(20_000, 30_000, length):
         with suppress(OSError), ExitStack() as stack:
             for port in range(first, first + length):
