@@ -60,11 +60,11 @@ class MeteredWriter:
     async def commit(self, commits: Sequence[Commit], revision: int, lookup: Lookup) -> CommitResult:
         began = perf_counter()
         result = await self._writer.commit(commits, revision, lookup)
-        self._metrics.commit_seconds.observe(perf_counter() - began)
         if failures := result.failures:
             self._metrics.conflicts.inc(sum(failure is STALE for failure in failures.values()))
             commits = [commit for commit in commits if commit.player.key not in failures]
         if commits:
+            self._metrics.commit_seconds.observe(perf_counter() - began)
             self._metrics.commit_entries.observe(sum([len(commit.entries) for commit in commits]))
         return result
 

@@ -35,21 +35,25 @@ def stream(request, monkeypatch):
 
 
 def test_a_stalled_reader_costs_a_gap_of_a_known_size_in_the_right_place(stream, monkeypatch):
-    (reader, writer), metrics, kept = stream, Metrics(None), []
+    (reader, writer), metrics, place, dropped = stream, Metrics(None), 0, 0
     monkeypatch.setattr(background_writer, "MAX_PENDING_BYTES", 100_000)
 
     with open_log(writer, metrics, may_block=False) as write:
         for number in range(0, 1000, 10):
             write(b"".join(map(line, range(number, number + 10))))
         assert os.get_blocking(writer)
-        while (gap := json.loads(reader.readline()))["event"] == "test":
-            kept.append(gap)
+        while place < 1000:
+            event = json.loads(reader.readline())
+            if event["event"] == "log_gap":
+                place, dropped = place + event["count"], dropped + event["count"]
+            else:
+                assert event["number"] == place
+                place += 1
         write(line(1000))
         last = json.loads(reader.readline())
 
-    assert [each["number"] for each in [*kept, last]] == [*range(len(kept)), 1000]
-    assert (len(kept) < 600, gap["event"], gap["count"]) == (True, "log_gap", 1000 - len(kept))
-    assert f"audit_log_unwritten_events_total {gap['count']}.0".encode() in metrics.exposition([])
+    assert (place, last["number"], dropped > 400) == (1000, 1000, True)
+    assert f"audit_log_unwritten_events_total {dropped}.0".encode() in metrics.exposition([])
 
 
 def test_exit_does_not_wait_for_a_stalled_reader_and_says_what_is_missing(monkeypatch, capsys):

@@ -17,6 +17,7 @@ import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from questledger.domain.services.write.batcher import MAX_IN_FLIGHT
 from tests.support.servers import ADMIN_KEY, eventually
 from tests.support.workbooks import workbook_unpacking_to
 
@@ -162,8 +163,9 @@ def full_queue(bench, size):
         for at in range(0, size, 1000)
     ]
     with bench.stalled("player") as held_up, ExitStack() as stack:
-        bench.begin(stack, "players/p1/contracts")
-        eventually(held_up)
+        for running in range(MAX_IN_FLIGHT):
+            bench.begin(stack, f"players/unseen{running}/contracts")
+            eventually(lambda running=running: held_up() > running)
         return bench.first_reply(
             "batch", [json.dumps({"commands": part}).encode() for part in (reports[:1], reports[1:])]
         )

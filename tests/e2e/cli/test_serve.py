@@ -100,6 +100,8 @@ def test_a_killed_server_restarts_on_its_folder_with_its_data_and_the_later_pack
         os.kill(first.process.pid, signal.SIGKILL)
 
     with serve("--data", data, port=first.port) as second:
+        # The killed server's worker may have been the one that answered so far.
+        eventually(lambda: second.workers() and second.answers())
         assert second.client.get(f"{P}/boards/main").json()["offers"] == board["offers"]
         second.client.post(f"{P}/contracts/{contract}/complete")
 
