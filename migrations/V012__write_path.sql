@@ -249,17 +249,20 @@ CREATE FUNCTION publish_pack(
     new_renames json
 )
 RETURNS timestamptz LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
+DECLARE
+    moment timestamptz;
 BEGIN
     UPDATE realm SET only_row = true;
-    INSERT INTO pack (version, digest, actor, reason, content, renames)
-    SELECT new_version, new_digest, new_actor, new_reason, new_content, new_renames
+    moment := coalesce((SELECT max(test_now) FROM partition), clock_timestamp());
+    INSERT INTO pack (version, digest, published_at, actor, reason, content, renames)
+    SELECT new_version, new_digest, moment, new_actor, new_reason, new_content, new_renames
     WHERE base_digest IS NOT DISTINCT FROM (SELECT digest FROM pack WHERE version = new_version - 1)
     ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;
     PERFORM revise_rules();
-    RETURN now();
+    RETURN moment;
 END $$;
 
 -- Resumes the template if `since` is null. False if it already was as asked.

@@ -38,7 +38,8 @@ class MemoryPackStore:
         latest = self._packs[-1][0] if self._packs else None
         if (latest and (latest.version, latest.digest)) != (base and (base.version, base.digest)):
             return None
-        added = PackVersion(len(self._packs) + 1, self.digest_of(pack), self._clock(), actor, reason)
+        now = self._tables.test_now or self._clock()
+        added = PackVersion(len(self._packs) + 1, self.digest_of(pack), now, actor, reason)
         self._packs.append((added, pack, renames))
         self._tables.revision += 1
         return added

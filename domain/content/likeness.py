@@ -9,7 +9,8 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from questledger.domain.content.conditions import Completions, walk
+from questledger.domain.content.assets import assets_in
+from questledger.domain.content.conditions import Completions, Holding, walk
 from questledger.domain.content.pack import Board, Pack, Rank, Template, boards_of, default_board
 from questledger.domain.content.renames import Renames, Scope
 from questledger.domain.content.validation.findings import Suggester
@@ -60,6 +61,15 @@ class PackEdit:
             for gate in filter(None, (template.requires, template.requires_to_complete)):
                 named.update(part.id for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
         return {self.renames.current("templates", id_) for id_ in named}
+
+    @cached_property
+    def templates_using(self) -> defaultdict[tuple[str, ContentId], set[ContentId]]:
+        """For each asset's section and id, the old pack's templates whose contracts pay, take or need it."""
+        found, current = defaultdict[tuple[str, ContentId], set[ContentId]](set), self.renames.current
+        for id_, template in self.old.templates.items():
+            for section, asset_id in _assets_of(self.old, template):
+                found[section, current(section, asset_id)].add(current("templates", id_))
+        return found
 
     def lookalikes(self, scope: Scope) -> Iterator[tuple[ContentId, ContentId]]:
         """Each removed id of a scope that looks renamed, and the added id that it resembles."""
@@ -136,6 +146,17 @@ class PackEdit:
                 if part in self._unshared:
                     mentions[leaf[:at]].add(part)
         return mentions
+
+
+def _assets_of(pack: Pack, template: Template) -> Iterator[tuple[str, ContentId]]:
+    entries = [entry for id_ in template.reward.tables for entry in pack.reward_tables[id_].entries]
+    for amounts in filter(None, (template.reward, template.penalty, *entries)):
+        yield from ((kind.section, id_) for kind, id_, _ in assets_in(amounts))
+    yield from (("items", each.hand_in) for each in template.objectives.values() if each.hand_in)
+    if gate := template.requires_to_complete:
+        yield from (
+            (part.asset_kind.section, part.id) for part, _, _ in walk(gate.condition) if isinstance(part, Holding)
+        )
 
 
 def _only_in(

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from questledger.domain.content.values import Content, ContentId, Integer, Positive, Range
 
+DEFAULT_WORLDS = 200
 MAX_WORLDS = 100_000
 MAX_DAYS = 730
 MAX_PER_HOUR = 36_000

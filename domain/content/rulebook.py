@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import UTC, datetime
 from itertools import accumulate
@@ -20,7 +20,7 @@ from questledger.domain.content.pauses import PauseHistory, PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, TOP, Renames
 from questledger.domain.content.schedule import Schedule
 from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
-from questledger.domain.content.translation import translated_terms
+from questledger.domain.content.translation import translated_economy, translated_terms
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.content.zones import zone_named
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
@@ -33,7 +33,14 @@ UNKNOWN_ASSET = {kind: RefusalCode(f"unknown_{kind.noun}", RefusalKind.MISSING) 
 _RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
 
 
-TermsByVersion = dict[int, dict[ContentId, Terms]]
+class EarlierVersion(Struct, frozen=True):
+    """What contracts need of a pack that is no longer in force: each template's terms, and the pack without them."""
+
+    terms: dict[ContentId, Terms]
+    pack: Pack
+
+
+TermsByVersion = dict[int, EarlierVersion]
 
 
 class TermsNotLoaded(Exception):
@@ -86,11 +93,19 @@ class Rulebook:
     """A checked pack, ready for the rules to read."""
 
     def __init__(
-        self, pack: Pack, version: int = 1, earlier_terms: TermsByVersion | None = None, renames: Renames = NO_RENAMES
+        self,
+        pack: Pack,
+        version: int = 1,
+        earlier_terms: TermsByVersion | None = None,
+        renames: Renames = NO_RENAMES,
+        published_at: Sequence[datetime] = (),
     ) -> None:
         self.pack = pack
         self.version = version
         self.renames = renames
+        # When each version was published, oldest first.
+        self.published_at = published_at
+        self._economies: dict[int, Rulebook] = {}
         self._translated: dict[tuple[int, ContentId], Terms] = {}
         self._earlier_terms = {} if earlier_terms is None else earlier_terms
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
@@ -131,14 +146,28 @@ class Rulebook:
         """A template's terms in any pack version, under the ids in force, with every range at its minimum."""
         if version == self.version:
             return (self.templates.get(template_id) or self.template(template_id)).terms
-        if (terms := self._earlier_terms.get(version)) is None:
+        if (earlier := self._earlier_terms.get(version)) is None:
             raise TermsNotLoaded(version)
+        terms = earlier.terms
         if not self.renames.former:
             return terms[template_id]
         if (translated := self._translated.get((version, template_id))) is None:
             (pinned,) = (terms[id_] for id_ in self.renames.ids("templates", template_id) if id_ in terms)
             translated = self._translated[version, template_id] = translated_terms(self.renames, template_id, pinned)
         return translated
+
+    def with_economy_of(self, version: int) -> "Rulebook":
+        """These rules, with the items, factions and calendar days of any version, under the ids in force."""
+        if version == self.version:
+            return self
+        if (economy := self._economies.get(version)) is None:
+            if (earlier := self._earlier_terms.get(version)) is None:
+                raise TermsNotLoaded(version)
+            economy = self._economies[version] = Rulebook(translated_economy(self.renames, earlier.pack))
+        rules = copy(self)
+        rules.pack, rules.external_items = economy.pack, economy.external_items
+        rules.zone, rules.days = economy.zone, economy.days
+        return rules
 
     def id_of(self, section: str, named: str, parent: ContentId = TOP) -> ContentId:
         """The id in force for what a caller names, which may be an old id. The pack need not define it."""

@@ -3,13 +3,28 @@
 import re
 from collections.abc import Iterator
 from math import inf
+from typing import Any
 
-from questledger.domain.content.assets import BALANCE_KINDS
+from msgspec import json, to_builtins
+
+from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS
+from questledger.domain.content.conditions import FactGiven, walk
 from questledger.domain.content.pack import Expectation, Milestones, Pack
+from questledger.domain.content.profile import DEFAULT_WORLDS, Profile
 from questledger.domain.content.renames import NO_RENAMES, Renames
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 
 _SECTIONS = {**{kind.field: kind.section for kind in BALANCE_KINDS}, "standing": "factions", "completed": "templates"}
+# The fields of a profile that are keyed by id, and what those ids are of.
+_KEYED = {
+    **{kind.field: kind.section for kind in ASSET_KINDS},
+    "spending": "items",
+    "events": "events",
+    "facts": "facts",
+}
+
+Setting = tuple[str, ...]
 
 
 def loosened(old: Pack, new: Pack, renames: Renames) -> Iterator[ContentId]:
@@ -17,6 +32,57 @@ def loosened(old: Pack, new: Pack, renames: Renames) -> Iterator[ContentId]:
     for id_, expected in old.expectations.items():
         if not any(_implies(each, expected, renames) for each in new.expectations.values()):
             yield id_
+
+
+def changed_assumptions(old: Pack, new: Pack, renames: Renames) -> list[Setting]:
+    """The settings of the profile that differ, if both packs have expectations.
+
+    Left out are those that new content needs: `start`, more `worlds`, and settings for what only one pack has.
+    """
+    before, after = old.profile or Profile(), new.profile or Profile()
+    if before == after or not (old.expectations and new.expectations):
+        return []
+    shared = _subjects(old, renames) & _subjects(new, renames)
+    was, now = (set(_settings(to_builtins(each), (), shared, renames)) for each in (before, after))
+    changed = {path for path, _ in was ^ now} - {("start",)}
+    if (after.worlds or DEFAULT_WORLDS) >= (before.worlds or DEFAULT_WORLDS):
+        changed.discard(("worlds",))
+    return sorted(changed)
+
+
+def _subjects(pack: Pack, renames: Renames) -> set[tuple[str, str]]:
+    """Everything in a pack that a profile can have a setting for."""
+    sections = ("templates", *(kind.section for kind in ASSET_KINDS))
+    found: set[tuple[str, str]] = {
+        (each, renames.current(each, id_)) for each in sections for id_ in getattr(pack, each)
+    }
+    for compiled in Rulebook(pack).templates.values():
+        found.update(("events", type_) for type_ in compiled.terms.listens_for)
+        for gate in filter(None, (compiled.template.requires, compiled.template.requires_to_complete)):
+            found.update(("facts", part.id) for part, _, _ in walk(gate.condition) if isinstance(part, FactGiven))
+    return found
+
+
+def _settings(
+    fields: dict[str, Any], path: Setting, shared: set[tuple[str, str]], renames: Renames
+) -> Iterator[tuple[Setting, bytes]]:
+    """Each setting of a profile or of a part of it, with its value, under the ids in force."""
+    for name, value in fields.items():
+        if name == "players":
+            for id_, kind in value.items():
+                yield (name, id_), b""
+                yield from _settings(kind, (name, id_), shared, renames)
+        elif name in ("income", "values"):
+            yield from _settings(value, (*path, name), shared, renames)
+        elif name == "avoid":
+            ids = (renames.current("templates", id_) for id_ in value)
+            yield from (((*path, name, id_), b"") for id_ in ids if ("templates", id_) in shared)
+        elif section := _KEYED.get(name):
+            for given, setting in value.items():
+                if (section, id_ := renames.current(section, given)) in shared:
+                    yield (*path, name, id_), json.encode(setting, order="sorted")
+        else:
+            yield (*path, name), json.encode(value)
 
 
 def _implies(new: Expectation, old: Expectation, renames: Renames) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.conditions import Gate, RankBounds
-from questledger.domain.content.pack import RewardTable
+from questledger.domain.content.pack import Faction, Pack, Rank, RewardTable
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.terms import Grants, Terms
 from questledger.domain.content.values import ContentId
@@ -47,6 +47,20 @@ def translated_terms(renames: Renames, template_id: ContentId, terms: Terms) -> 
     )
 
 
+def translated_economy(renames: Renames, pack: Pack) -> Pack:
+    """The parts of a pack that a payout reads besides its contract's terms."""
+    factions = {id_: _faction(renames, id_, faction) for id_, faction in pack.factions.items()}
+    ranks = (rank for faction in pack.factions.values() for rank in faction.ranks.values())
+    table_ids = {id_ for rank in ranks if rank.reward for id_ in rank.reward.tables}
+    tables = {id_: translated_table(renames, pack.reward_tables[id_]) for id_ in table_ids}
+    return Pack(
+        timezone=pack.timezone,
+        items=translated_keys(renames, "items", pack.items),
+        factions=translated_keys(renames, "factions", factions),
+        reward_tables=translated_keys(renames, "reward_tables", tables),
+    )
+
+
 def translated_table(renames: Renames, table: RewardTable) -> RewardTable:
     """A reward table."""
     return replace(table, entries=tuple(replace(entry, **_assets(renames, entry)) for entry in table.entries))
@@ -69,6 +83,18 @@ def translated_gate(renames: Renames, gate: Gate) -> Gate:
         any=tuple(translated_gate(renames, inner) for inner in gate.any),
         not_=gate.not_ and translated_gate(renames, gate.not_),
     )
+
+
+def _faction(renames: Renames, id_: ContentId, faction: Faction) -> Faction:
+    ranks = {renames.current("ranks", rank_id, id_): _rank(renames, rank) for rank_id, rank in faction.ranks.items()}
+    return replace(faction, ranks=ranks, spillover=translated_keys(renames, "factions", faction.spillover))
+
+
+def _rank(renames: Renames, rank: Rank) -> Rank:
+    if rank.reward is None:
+        return rank
+    tables = tuple(renames.current("reward_tables", id_) for id_ in rank.reward.tables)
+    return replace(rank, reward=replace(rank.reward, tables=tables, **_assets(renames, rank.reward)))
 
 
 def _ranks(renames: Renames, faction_id: ContentId, needed: ContentId | RankBounds) -> ContentId | RankBounds:

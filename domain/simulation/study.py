@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from questledger.domain.content.measures import measures_of
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS, YEARS, Profile
+from questledger.domain.content.profile import DEFAULT_WORLDS, MAX_DAYS, MAX_WORLDS, YEARS, Profile
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
 
 FORECAST_TOO_LARGE = RefusalCode("forecast_too_large", RefusalKind.TOO_LARGE)
 
-DEFAULT_WORLDS = 200
 DEFAULT_DAYS = 28
 DEFAULT_SEED = 1
 MAX_VALUES = 2**28

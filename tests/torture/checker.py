@@ -144,7 +144,7 @@ class _PlayerCheck:
         total, ranked, active, hunt, kills = NOTHING, False, set(), None, 0
         for _, entry in sorted(self.entries.items()):
             command = self.commands.get(entry.command)
-            if (command.kind if command else "expire") != entry.kind:
+            if entry.kind not in ((command.kind,) if command else ("expire", "settle")):
                 yield "unasked write", f"nobody sent entry {entry.seq}, a {entry.kind}"
             due = command.asked if command else NOTHING
             kills += len(entry.events)

@@ -1,13 +1,19 @@
 """Settles contracts whose deadline has passed or whose pause has ended.
 
-Each step is decided as of the moment at which it fell due, so the result is the same whenever a player is settled.
+Each step is decided as of the moment at which it fell due, and under the pack that was in force then, so the result is
+the same whenever a player is settled.
 """
 
+from collections.abc import Collection
 from datetime import datetime
 
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import (
     complete_waiting,
     forfeit,
@@ -20,26 +26,59 @@ from questledger.domain.players.rules.completion import (
 
 def settle_contracts(pending: PendingEntry) -> bool:
     """End or hold every contract that is due, earliest first. Returns whether any reached its deadline."""
-    now, any_deadline = pending.now, False
-    while due := [(at, each) for each in pending.player.contracts.values() if (at := _due_at(pending, each, now))]:
+    rules, now, any_deadline = pending.rules, pending.now, False
+    contracts = pending.player.contracts.values()
+    while due := [(at, each) for each in pending.player.contracts.values() if (at := _due_at(rules, each, now))]:
         for at in sorted({at for at, _ in due}):
             pending.now = at
             numbers = [each.number for each_at, each in due if each_at == at]
-            any_deadline |= any(each.held_by is None for each_at, each in due if each_at == at)
+            is_deadline = any(each.held_by is None for each_at, each in due if each_at == at)
+            any_deadline |= is_deadline
+            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline))
             if _settle_together(pending, numbers):
                 break
-    pending.now = now
+    pending.rules, pending.now = rules, now
     return any_deadline
 
 
-def _due_at(pending: PendingEntry, contract: Contract, now: datetime) -> datetime | None:
+def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[int]:
+    """The earlier pack versions that settling a player may read. The player may still have old ids."""
+    contracts = player.contracts.values()
+    versions = {each.pack_version for each in contracts}
+    if player.due_at and player.due_at <= now:
+        renamed = (
+            replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
+        )
+        earliest = min(filter(None, (_due_at(rules, each, now) for each in renamed)), default=now)
+        versions.update(range(_version_at(rules, contracts, earliest, now, True), rules.version))
+    return versions - {rules.version}
+
+
+def _version_at(
+    rules: Rulebook, contracts: Collection[Contract], at: datetime, now: datetime, is_deadline: bool
+) -> int:
+    """The pack version in force at a moment. At one instant, the order is deadline, publish, resumption.
+
+    Times can disagree after a step of the clock. So a version that is dated in the future counts as in force, and so
+    does one that any of the player's contracts is under.
+    """
+    version = rules.version
+    for published_at in reversed(rules.published_at):
+        is_later = at <= published_at <= now and (is_deadline or at < published_at)
+        if not is_later or any(each.pack_version >= version for each in contracts):
+            break
+        version -= 1
+    return version
+
+
+def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | None:
     if contract.held_by is None:
         return at if (at := contract.due_at()) and at <= now else None
     if contract.held_by == HELD_BY_FREEZE:
         return None
-    if resumed_at := pending.rules.pauses.resumed_at(contract.template_id, contract.held_by):
+    if resumed_at := rules.pauses.resumed_at(contract.template_id, contract.held_by):
         return min(now, resumed_at)
-    return None if contract.template_id in pending.rules.paused else now
+    return None if contract.template_id in rules.paused else now
 
 
 def _settle_together(pending: PendingEntry, numbers: list[int]) -> bool:

@@ -10,7 +10,7 @@ from questledger.domain.content.assets import ASSET_SECTIONS, BALANCE_KINDS
 from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Faction, Template
 from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope, path_of
-from questledger.domain.content.strictness import loosened
+from questledger.domain.content.strictness import changed_assumptions, loosened
 from questledger.domain.content.validation.findings import format_path
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
@@ -81,6 +81,13 @@ def expectation_effects(edit: PackEdit) -> Iterator[Effect]:
             yield _effect("expectation_dropped", scope, id_, "is dropped, so nothing tests it.", unsafe=True)
 
 
+def profile_effects(edit: PackEdit) -> Iterator[Effect]:
+    """The changes to the profile that the expectations are tested on."""
+    for path in changed_assumptions(edit.old, edit.new, edit.renames):
+        detail = "changes who plays in the forecast, so the expectations may pass what they used to refuse."
+        yield Effect("expectation_weakened", format_path(("profile", *path)), detail, True)
+
+
 def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
     """The section and id of everything that a player has something under."""
     for kind in BALANCE_KINDS:
@@ -118,6 +125,8 @@ def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
                     )
                 elif section == "reward_tables":
                     yield PlayerEffect(effect, section, id_, partial(_loses_pity, id_, set()))
+                elif section in ASSET_SECTIONS:
+                    yield from _holders_and_users(edit, effect, section, id_)
                 elif section != "ranks":
                     yield PlayerEffect(effect, section, id_)
                 elif edit.added[scope][new_id].reward:
@@ -129,7 +138,14 @@ def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
                 yield PlayerEffect(effect, section, id_, partial(_has_active_contract, id_))
             elif section in ASSET_SECTIONS:
                 detail = "is removed. What players have stays stored, and nothing new pays it."
-                yield PlayerEffect(_effect("removed", scope, id_, detail), section, id_)
+                yield from _holders_and_users(edit, _effect("removed", scope, id_, detail), section, id_)
+
+
+def _holders_and_users(edit: PackEdit, effect: Effect, section: str, id_: ContentId) -> Iterator[PlayerEffect]:
+    """An effect on those who hold an asset, or have a contract under way that pays, takes or needs it."""
+    yield PlayerEffect(effect, section, id_)
+    for template_id in edit.templates_using[section, id_]:
+        yield PlayerEffect(effect, "templates", template_id, partial(_has_active_contract, template_id))
 
 
 def _is_limited(id_: ContentId, template: Template, is_required: bool, now: datetime, player: Player) -> bool:

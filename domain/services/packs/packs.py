@@ -30,14 +30,16 @@ class Packs:
         """The rules that a read found in force."""
         rules, known = self._rules, self._digests
         if rules.revision != loaded.revision:
-            digests = [each.digest for each in (await self._store.versions())[: loaded.pack_version]]
+            versions = (await self._store.versions())[: loaded.pack_version]
+            digests = [each.digest for each in versions]
             if digests != known:
                 # A database that was restored may give a lost version's number to another pack.
                 for number in [each for each in self._terms if digests[each - 1 : each] != known[each - 1 : each]]:
                     del self._terms[number]
                 version = loaded.pack_version
                 pack = await self.get(version) if version else Pack()
-                rules = Rulebook(pack, version, self._terms, await self._store.renames(version))
+                times = [each.published_at for each in versions]
+                rules = Rulebook(pack, version, self._terms, await self._store.renames(version), times)
             # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
             rules = self._rules = rules.revised(loaded.revision, await self._store.pause_history())
             self._digests = digests

@@ -12,7 +12,7 @@ from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.ports.ledger import AuditLog, PlayerStore
 from questledger.domain.ports.packs import ExpectationTester, PackVersion, Progress, Published
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
-from questledger.domain.services.packs.effects import expectation_effects, returning_ids
+from questledger.domain.services.packs.effects import expectation_effects, profile_effects, returning_ids
 from questledger.domain.services.packs.impact import Impact
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
 from questledger.domain.services.packs.tags import has_tag, overwritten, stale, with_content_of
@@ -128,11 +128,13 @@ class Publisher:
             earlier = [await self._packs.get(each.version) for each in versions[-2::-1][:EARLIER_VERSIONS]]
             edit = await asyncio.to_thread(PackEdit, old, pack, renames, earlier)
         effects = await (await asyncio.to_thread(Impact, edit, known, now)).effects(self._players)
-        if all(each.digest != digest for each in versions):
+        if is_new := all(each.digest != digest for each in versions):
             effects += returning_ids(edit, known)
         # A game's first pack need not keep the expectations of the sample pack.
         if versions[-1].reason != SAMPLE_REASON or any(edit.kept(("templates", TOP))):
             effects += expectation_effects(edit)
+            if is_new:
+                effects += await asyncio.to_thread(list, profile_effects(edit))
         return renames, sorted(effects, key=lambda effect: (not effect.unsafe, effect.path, effect.kind))
 
     async def _test(self, pack: Pack, progress: Progress | None) -> Refusal | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.rulebook import Rulebook, TermsByVersion
+from questledger.domain.content.rulebook import EarlierVersion, Rulebook, TermsByVersion
 
 # Over all versions. A template that is the same as in the pack in force costs only a reference.
 MAX_TEMPLATES = 500_000
@@ -17,11 +17,12 @@ def add_terms(known: TermsByVersion, version: int, pack: Pack, current: Rulebook
         id_: current.pack.reward_tables[id_] if current.pack.reward_tables.get(id_) == table else table
         for id_, table in pack.reward_tables.items()
     }
-    known[version] = {
+    terms = {
         id_: same.terms if (same := current.templates.get(id_)) and same.terms == compiled.terms else compiled.terms
         for id_, compiled in Rulebook(replace(pack, reward_tables=tables), version).templates.items()
     }
+    known[version] = EarlierVersion(terms, replace(pack, reward_tables=tables, templates={}, boards={}))
     for oldest in [each for each in known if each not in needed]:
-        if sum(map(len, known.values())) <= MAX_TEMPLATES:
+        if sum(len(each.terms) for each in known.values()) <= MAX_TEMPLATES:
             break
         del known[oldest]

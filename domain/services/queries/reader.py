@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Sequence
 from datetime import datetime
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.players.pending import time_for
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.settlement import versions_to_settle
 from questledger.domain.ports.ledger import PLAYER_UNREADABLE, LoadResult, Lookup, PlayerStore
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
@@ -32,9 +34,10 @@ class Reader:
         if key in loaded.unreadable:
             raise Refused(PLAYER_UNREADABLE)
         head, rules = loaded.heads.get(key), await self._packs.rulebook(loaded)
+        now = loaded.test_now or self._clock()
         if head and head.player.contracts:
-            await self._packs.load_terms_of(rules, head.player.contracts.values())
-        return head.player if head else None, rules, loaded.test_now or self._clock()
+            await self._packs.load_terms(versions_to_settle(rules, head.player, time_for(head.player, now)))
+        return head.player if head else None, rules, now
 
     def _load(self, key: int) -> Awaitable[LoadResult]:
         return self._players.load(Lookup({key}))

@@ -2,13 +2,16 @@
 
 import asyncio
 import os
+from contextlib import nullcontext
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack, read_pack
 from questledger.domain.content.renames import NO_RENAMES
-from questledger.domain.players.commands import Complete, Grant, Issue, Register
+from questledger.domain.players.commands import Complete, Event, Grant, Issue, Register, Report, Settle
+from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.packs import PackStore
 from questledger.domain.refusals import Refused
 from questledger.domain.services.packs import impact
@@ -130,3 +133,30 @@ async def test_a_first_pack_replaces_the_sample_without_its_expectations(either_
         assert (await publisher.publish(parse_pack(OLD), Proposal("a"))).effects == []
     finally:
         await container.close()
+
+
+async def test_every_process_settles_a_deadline_under_the_pack_that_was_in_force(either_url):
+    text = """
+    items: {gold: {}}
+    factions: {guild: {ranks: {member: {from: 0}}}}
+    templates:
+      hunt:
+        time_limit: PT1H
+        objectives: {prey: {event: kill}}
+        requires_to_complete: {rank: {guild: member}}
+        reward: {items: {gold: 7}}
+    """
+    start = datetime(2040, 1, 1, tzinfo=UTC)
+    async with open_stack(either_url, text, test_clock=True) as first:
+        players = await first.get(PlayerStore)
+        await players.set_test_now(start)
+        await first.run_all([Register("p"), Issue("p", "hunt"), Report("p", [Event("e", "kill")])])
+        await first.packs.publish(parse_pack(text.replace("gold: 7", "gold: 8")), "a")
+        await players.set_test_now(start + timedelta(hours=2))
+        await first.packs.publish(parse_pack(text.replace("from: 0", "from: 50")), "a")
+        async with open_stack(either_url, text, test_clock=True) if either_url else nullcontext(first) as second:
+            read = await second.queries.player("p")
+        await first.run(Settle("p"))
+
+        assert read.items == (await first.queries.player("p")).items == {"gold": 7}
+        assert await first.mismatches() == []

@@ -1,5 +1,7 @@
 """What a publish says about existing players, and what it refuses."""
 
+import json
+
 import pytest
 
 from questledger.adapters.memory.stores import MemoryPlayerStore
@@ -195,3 +197,58 @@ def test_dropping_an_expectation_is_refused():
         game.publish(EXPECTING % "")
 
     assert [(each.kind, each.path) for each in facts["effects"]] == [("expectation_dropped", "expectations.rich")]
+
+
+PROFILED = """
+items: {gold: {}}
+templates: {hunt: {objectives: {prey: {event: kill}}, reward: {items: {gold: 1}}}}
+expectations: {modest: {mean: earned_gold, by_day: 1, at_most: 50}}
+profile: {worlds: 20, events: {kill: {per_hour: 9}}, spending: {gold: {percent: 5}}, players: {all: {share: 1}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "paths"),
+    [
+        ("per_hour: 9", "per_hour: 1", ["events.kill"]),
+        ("percent: 5", "percent: 90", ["spending.gold"]),
+        ("share: 1", "session_minutes: 1", ["players.all.session_minutes"]),
+        ("share: 1", "avoid: [hunt]", ["players.all.avoid.hunt"]),
+        ("players: {", "players: {idle: {}, ", ["players.idle"]),
+        ("worlds: 20", "worlds: 1", ["worlds"]),
+        ("worlds: 20", "start: '2031-01-01T00:00:00Z'", []),
+        ("kill", "haul", []),
+    ],
+)
+def test_a_profile_edit_weakens_the_expectations_unless_new_content_needs_it(old, new, paths):
+    effects = Game(PROFILED).effects(PROFILED.replace(old, new))
+
+    assert [(each.kind, each.path, each.unsafe) for each in effects] == [
+        ("expectation_weakened", f"profile.{path}", True) for path in paths
+    ]
+
+
+def test_a_profile_follows_a_rename():
+    renamed = PROFILED.replace("gold", "coin").replace("coin: {}", "coin: {formerly: [gold]}")
+
+    assert Game(PROFILED).effects(renamed) == []
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        {"reward": {"items": {"ore": 1}}},
+        {"objectives": {"bring": {"hand_in": "ore"}}},
+        {"requires_to_complete": {"items": {"ore": 1}}},
+    ],
+)
+def test_an_item_that_only_a_contract_under_way_names_cannot_be_renamed_unnoticed(use):
+    pack = json.dumps({"items": {"ore": {}}, "templates": {"job": use}})
+    game = Game(pack)
+    assert game.effects(pack.replace('"ore"', '"ores"')) == []
+    game.issue("job")
+
+    with refused("unsafe_change") as facts:
+        game.publish(pack.replace('"ore"', '"ores"'))
+
+    assert [(each.kind, each.path, each.players) for each in facts["effects"]] == [("looks_renamed", "items.ore", 1)]
