@@ -70,10 +70,15 @@ AS $$
 DECLARE
     in_force bigint;
     first_position bigint;
+    last_position bigint;
     written bigint[] := '{}';
     stale bigint[] := '{}';
     is_unknown boolean;
 BEGIN
+    -- Only a write keeps Citus from moving the shard, which would leave the lock below on the old copy.
+    IF current_setting('citus.version', true) IS NOT NULL THEN
+        UPDATE partition SET revision = 0 WHERE id = part AND revision < 0;
+    END IF;
     SELECT revision, start_position INTO in_force, first_position FROM partition WHERE id = part FOR NO KEY UPDATE;
     -- No other commit of this partition is running now, so a locked row is held by something that may never let go.
     row_wait := set_config('lock_timeout', row_wait, true);
@@ -114,9 +119,13 @@ BEGIN
         END IF;
     END IF;
 
-    -- A call with no players is a readiness check. It asks for the table locks that a commit needs.
+    -- A call with no players is a readiness check. It takes the table locks that a commit needs, and writes nothing.
+    -- LOCK TABLE would need every node of a Citus cluster.
     IF keys IS NULL THEN
-        LOCK TABLE player, journal, contract_instance, claim IN ROW EXCLUSIVE MODE;
+        INSERT INTO player SELECT * FROM player WHERE partition = part AND key = -1;
+        INSERT INTO journal SELECT * FROM journal WHERE partition = part AND player = -1;
+        INSERT INTO contract_instance SELECT * FROM contract_instance WHERE partition = part AND player = -1;
+        INSERT INTO claim SELECT * FROM claim WHERE partition = part AND player = -1;
     END IF;
 
     IF cardinality(written) < cardinality(keys) THEN
@@ -124,11 +133,11 @@ BEGIN
     END IF;
 
     IF cardinality(written) > 0 THEN
+        -- A statement of its own, as Citus would pass a subquery's result through a file.
+        SELECT position INTO last_position FROM journal
+        WHERE partition = part AND position > 0 ORDER BY position DESC LIMIT 1;
         INSERT INTO journal (partition, position, player, seq, hash, body, may_move_standing)
-        SELECT part,
-            greatest(first_position, (SELECT max(position) FROM journal WHERE partition = part AND position > 0))
-                + row_number() OVER (),
-            r.*
+        SELECT part, greatest(first_position, last_position) + row_number() OVER (), r.*
         FROM unnest(entry_players, entry_seqs, entry_hashes, entry_bodies, entry_standings)
             AS r (player, seq, hash, body, moves_standing)
         WHERE r.player <> ALL (stale);

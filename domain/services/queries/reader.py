@@ -40,7 +40,7 @@ class Reader:
         return head.player if head else None, rules, now
 
     def _load(self, key: int) -> Awaitable[LoadResult]:
-        return self._players.load(Lookup({key}))
+        return self._players.load(Lookup({key} - {NOBODY}))
 
 
 class BatchingReader(Reader):
@@ -53,10 +53,11 @@ class BatchingReader(Reader):
 
     def _load(self, key: int) -> Awaitable[LoadResult]:
         self._backlog.reserve(1)
-        return self._batchers[self._players.partition_of(key)].submit(key, key)
+        # The rules alone can come from any partition, so they share no batch with players.
+        return self._batchers[NOBODY if key == NOBODY else self._players.partition_of(key)].submit(key, key)
 
     async def _load_all(self, keys: Sequence[int]) -> list[LoadResult]:
-        loaded = await self._players.load(Lookup(set(keys)))
+        loaded = await self._players.load(Lookup({*keys} - {NOBODY}))
         # Compiled here, once, if they have changed.
         await self._packs.rulebook(loaded)
         return [loaded] * len(keys)
