@@ -13,7 +13,7 @@ from questledger.domain.refusals import STORE_UNAVAILABLE
 
 _SQL = load_statements("distribute") | load_statements("migrator")
 # How far a worker's share of the partitions may be from the mean.
-_IMBALANCE = 0.15
+_IMBALANCE = 0.1
 
 
 def distribute(conninfo: str, count: int | None = None, progress: Progress = lambda _: None) -> dict[str, int]:

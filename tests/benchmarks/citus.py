@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.benchmarks.cycles import PACK, Questledger
+from tests.benchmarks.cycles import PACK, PLAYERS, Questledger
 from tests.benchmarks.harness import parser, report, scalar, workbench
 from tests.benchmarks.ledger import compare, interleaved, under_load
 from tests.benchmarks.load import drive
@@ -37,13 +37,13 @@ def main(arguments):
 
 
 @contextmanager
-def deployment(home, workers, *partitions):
+def deployment(home, workers, *partitions, players=PLAYERS):
     """A cluster, its ledger's URL and a warmed-up server on it. Checks every cycle afterwards."""
     with Citus(home, workers) as cluster, cluster.database() as url:
         questledger("distribute", "--database-url", url, *partitions).check_returncode()
         (home / "pack.yaml").write_text(PACK)
         with Server(home, "--database-url", url, "--pack", "pack.yaml", "--workers", 1) as server:
-            ours = Questledger(server.port)
+            ours = Questledger(server.port, players)
             drive(ours.port, 64, ours.cycle, 1)
             yield cluster, url, server, ours
         ours.check_rows(url)
@@ -104,14 +104,19 @@ def rate(options, folder, postgres):
 
 
 def growth(options, folder, _):
-    """The same 16 partitions and the same load, on more and more workers."""
+    """The same 32 partitions and the same load, on more and more workers."""
     totals = []
     for workers in (1, 2, 3):
-        with deployment(folder / f"growth-{workers}", workers, "--partitions", 16) as (cluster, url, _, ours):
+        with deployment(folder / f"growth-{workers}", workers, "--partitions", 32, players=4000) as (
+            cluster,
+            url,
+            _,
+            ours,
+        ):
             run, (coordinator_us, *workers_us) = costs(
                 cluster.nodes, ours, lambda ours=ours: drive(ours.port, 256, ours.cycle, options.seconds)
             )
-            what = f"16 partitions on {workers}"
+            what = f"32 partitions on {workers}"
             report(f"{what}, 256 connections", run.rate / 2, "cycles/s")
             report(f"{what}: a worker's time for each of its commands", sum(workers_us), "µs")
             report(f"{what}: the coordinator's for each command", coordinator_us, "µs")

@@ -34,7 +34,9 @@ WHERE (%(part)s::integer IS NULL OR partition = %(part)s::integer)
 ORDER BY lower(player_id), player_id LIMIT %(limit)s
 
 -- name: add_run
-INSERT INTO forecast_run (id, run) VALUES (%s, %b) ON CONFLICT DO NOTHING RETURNING true
+-- Not the column's sequence, which has another range on each Citus node.
+INSERT INTO forecast_run (id, run, number) OVERRIDING SYSTEM VALUE
+SELECT %s, %b::json, coalesce(max(number), 0) + 1 FROM forecast_run ON CONFLICT DO NOTHING RETURNING true
 
 -- name: drop_old_runs
 DELETE FROM forecast_run WHERE id IN (SELECT id FROM forecast_run ORDER BY number DESC OFFSET %s)
