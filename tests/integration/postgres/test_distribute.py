@@ -32,5 +32,5 @@ def test_the_default_number_of_partitions_divides_evenly_and_is_never_lower(work
 
 def test_no_trigger_on_truncate_has_another_event_as_citus_would_not_fire_it(database_url):
     truncate, others = 1 << 5, 0b11100
-    both = f"SELECT array_agg(tgrelid::regclass::text) FROM pg_trigger WHERE tgtype & {truncate} > 0 AND tgtype & {others} > 0"
+    both = f"SELECT tgrelid::regclass FROM pg_trigger WHERE tgtype & {truncate} > 0 AND tgtype & {others} > 0"
     assert sql(database_url, both) is None
