@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests.support.citus import MISSING, PROGRAMS
 from tests.torture.checker import check
-from tests.torture.citus import citus_harness
+from tests.torture.citus import FEWEST_PARTITIONS, citus_harness
 from tests.torture.run import harness, run
 
 SHOWN_FINDINGS = 30
@@ -26,6 +26,8 @@ def main():
     options = parser.parse_args()
     if options.citus and not PROGRAMS:
         parser.error(f"--citus {MISSING}")
+    if options.citus:
+        options.partitions = max(options.partitions, FEWEST_PARTITIONS)
     if options.servers < 2 or options.workers < 1:
         parser.error("the faults need at least two servers and one worker")
     # The proxy's threads share this process with the clients, and the evidence only grows.

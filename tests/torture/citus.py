@@ -10,7 +10,7 @@ from tests.torture.cluster import Cluster
 from tests.torture.faults import schedule
 
 # Enough for a third worker to be given some.
-_FEWEST_PARTITIONS = 8
+FEWEST_PARTITIONS = 8
 
 
 class _Coordinator:
@@ -21,7 +21,7 @@ class _Coordinator:
 
 
 @contextmanager
-def citus_harness(folder, faults, seed, servers=2, workers=1, partitions=1):
+def citus_harness(folder, faults, seed, servers=2, workers=1, partitions=FEWEST_PARTITIONS):
     """Like `harness`. Workers are killed throughout, and halfway a third is added and the shards are rebalanced."""
     rng = Random(f"{seed} nodes")
 
@@ -37,7 +37,7 @@ def citus_harness(folder, faults, seed, servers=2, workers=1, partitions=1):
         assert min(distribute(url).values()) > 0, "the new worker was given no shard"
 
     with Citus(folder / "citus") as citus, citus.database() as url, Proxy(url) as proxy:
-        distribute(url, max(partitions, _FEWEST_PARTITIONS))
+        distribute(url, partitions)
         with Cluster(folder, "--database-url", proxy.url, servers=servers, workers=workers) as cluster:
             chosen = schedule(faults, seed, cluster, _Coordinator(citus.coordinator, url), proxy)
             half = len(chosen) // 2
