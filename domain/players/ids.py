@@ -68,7 +68,8 @@ def ordinal_of(number: int) -> int:
     return number >> _TAG_BITS or number
 
 
-@lru_cache(maxsize=256)
+# Receipts and log lines name the same contracts, so this holds those of the commits in flight.
+@lru_cache(maxsize=2048)
 def contract_id(key: int, number: int) -> str:
     """The public id of a contract."""
     if ordinal := number >> _TAG_BITS:

@@ -10,7 +10,7 @@ from questledger.domain.refusals import OVERLOADED
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
-MAX_BATCH = 2048
+MAX_BATCH = 512
 MAX_WAITING = 32_768
 MAX_IN_FLIGHT = 2
 
