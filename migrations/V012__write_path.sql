@@ -53,11 +53,12 @@ END $$;
 -- Writes each player whose chain still ends in their previous head and none of whose new claims is taken, provided that
 -- the rules are still the revision `decided_on`. A new player has an id, and a claim that is only looked up has no seq.
 -- Unless every player was written and none is in `read_keys`, it then loads the unwritten ones and those.
+-- Its arguments have built-in types, so that a prepared call still works after a restore has made the others anew.
 CREATE FUNCTION commit_players(
     part integer, decided_on bigint, row_wait text,
     keys bigint[], known integer[], new_ids text[], seqs integer[], previous_heads bytea[], heads bytea[], states bytea[],
     entry_players bigint[], entry_seqs integer[], entry_hashes bytea[], entry_bodies bytea[], entry_standings boolean[],
-    contract_players bigint[], contract_numbers bigint[], contract_seqs integer[], contract_statuses contract_status[],
+    contract_players bigint[], contract_numbers bigint[], contract_seqs integer[], contract_statuses text[],
     contract_versions integer[], contract_due timestamptz[], contract_progress bytea[], contract_slots smallint[],
     contract_boards text[], contract_templates text[],
     claim_players bigint[], claim_is_event boolean[], claim_names text[], claim_seqs integer[],
@@ -147,8 +148,8 @@ BEGIN
             INSERT INTO contract_instance AS c
                 (partition, player, number, seq, status, pack_version, due_at, progress, slot, board_id, template_id)
             SELECT part, r.* FROM unnest(
-                contract_players, contract_numbers, contract_seqs, contract_statuses, contract_versions, contract_due,
-                contract_progress, contract_slots, contract_boards, contract_templates
+                contract_players, contract_numbers, contract_seqs, contract_statuses::contract_status[], contract_versions,
+                contract_due, contract_progress, contract_slots, contract_boards, contract_templates
             ) AS r (player, number, seq, status, pack_version, due_at, progress, slot, board_id, template_id)
             WHERE r.player <> ALL (stale)
             ON CONFLICT (player, number, partition) DO UPDATE SET
