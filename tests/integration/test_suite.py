@@ -36,6 +36,8 @@ def test_no_module_imports_a_test_or_a_conftest_and_no_test_imports_a_benchmark(
     imports = [
         (path, f"{node.module}.{name.name}" if isinstance(node, ast.ImportFrom) else name.name)
         for path in TESTS.rglob("*.py")
+        # These run the other suites again, on a cluster.
+        if path.parent.name != "citus"
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Import | ast.ImportFrom)
         for name in node.names

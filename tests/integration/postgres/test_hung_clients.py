@@ -6,6 +6,7 @@ import pytest
 
 from questledger.domain.players.commands import Grant, Register
 from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.write import batcher
 from tests.support.clusters import sql
 from tests.support.proxy import Proxy
 from tests.support.servers import eventually
@@ -44,7 +45,8 @@ async def test_a_write_that_is_run_but_never_committed_is_ended(database_url, wr
             assert ((await healthy.queries.player("p1")).items, await healthy.mismatches()) == ({"iron": 1}, [])
 
 
-async def test_a_commit_whose_reply_is_never_read_is_ended(database_url):
+async def test_a_commit_whose_reply_is_never_read_is_ended(database_url, monkeypatch):
+    monkeypatch.setattr(batcher, "MAX_BATCH", 2048)
     # The commit also loads these players, which is more than the socket's buffers hold.
     players = [f"{number:0120}" for number in range(2000)]
     grants = [Grant(player, {"iron": 1}, idempotency_key=MARKER) for player in ["p1", *players]]
