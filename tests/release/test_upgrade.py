@@ -31,6 +31,14 @@ def url(empty_database_url):
     return empty_database_url
 
 
+def test_an_upgraded_ledger_takes_its_revision_from_the_clock(url):
+    began = sql(url, "SELECT floor(extract(epoch FROM now()))")
+
+    migrate(url)
+
+    assert sql(url, "SELECT min(revision) FROM partition") >= began
+
+
 def test_an_upgrade_that_is_killed_twice_resumes_with_nothing_lost(tmp_path, url):
     before, finished = row_counts(url), []
     # Each lock holds one migration up after its first statements have run.
