@@ -35,8 +35,11 @@ STATEMENT_S = 60.0
 # Connection lost, resources spent, operator intervention, I/O failure, read-only server, idle transaction ended,
 # lock timeout, and a function that a newer release has dropped.
 _OUTAGE_STATES = ("08", "53", "57", "58", "25006", "25P03", "55P03", "42883")
-# How Citus fails a statement whose shard was moved or split after it was planned. Most have no code of their own.
-_SHARD_MOVED = re.compile(r"(for|of) shard \d+|shard for the given value|relation \S+_\d{6,}\S* does not exist")
+# How Citus fails a statement whose table was distributed, or whose shard was moved or split, after it was planned.
+# Most have no code of their own.
+_SHARD_MOVED = re.compile(
+    r"(for|of) shard \d+|shard for the given value|relation \S+_\d{6,}\S* does not exist|create distributed plan"
+)
 
 
 def load_statements(name: str) -> dict[str, str]:
