@@ -98,7 +98,9 @@ async def test_everything_goes_on_beside_an_interrupted_run_a_whole_one_and_a_re
             await shows(stack, webhook, lag_entries=0)
             expected = {player: list(range(2, rounds + 2)) for player in players}
             assert (await drain(stack, cursor))[0] == expected
-            assert receiver.accepted == {player: [1, *seqs] for player, seqs in expected.items()}
+            # A move is an outage, after which a webhook sends again what it had not recorded as sent.
+            first_seen = {player: list(dict.fromkeys(seqs)) for player, seqs in receiver.accepted.items()}
+            assert first_seen == {player: [1, *seqs] for player, seqs in expected.items()}
             assert await counted(stack) == {"register": 24, "grant": 24 * rounds}
             assert await stack.mismatches() == []
         assert [each for each in refusals if each.code not in ("store_unavailable", "commit_unknown")] == []
