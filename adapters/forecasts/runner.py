@@ -1,18 +1,17 @@
-"""Runs studies in fresh processes, so that an event loop stays free and no threaded server is forked."""
+"""Runs studies in other processes, within resource limits."""
 
 import asyncio
-import os
 import pickle
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 
 from msgspec import Struct
 
+from questledger.adapters.subprocesses import share_out, usable_cores
 from questledger.adapters.text.simulation import assumptions_of
-from questledger.domain.refusals import INTERNAL_ERROR, OVERLOADED
+from questledger.domain.refusals import OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
+from questledger.domain.simulation.worlds import WorldBatch
 
 # Told the worlds played so far, and how many there are.
 Progress = Callable[[int, int], object]
@@ -21,11 +20,6 @@ _BATCH_WORLD_DAYS = 250
 # Less work than this finishes before another process would start.
 _PROCESS_WORLD_DAYS = 600
 _MAX_WAITING = 4
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class ResourceLimits(Struct, frozen=True):
@@ -75,45 +69,17 @@ class Forecaster:
         size = max(1, min(_BATCH_WORLD_DAYS // study.days, study.worlds // (4 * cores)))
         ranges = (range(first, min(first + size, study.worlds)) for first in range(0, study.worlds, size))
 
-        def take(answer: bytes) -> None:
+        def take(batch: WorldBatch) -> None:
             nonlocal played
-            forecast.add(batch := pickle.loads(answer))
+            forecast.add(batch)
             if 0 < allowance.result_bytes < forecast.size_bytes:
                 raise _limit_exceeded(f"holds more than {allowance.result_bytes / 2**20:g} MiB of results")
             played += len(batch.worlds)
             if progress:
                 progress(played, study.worlds)
 
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(min(cores, study.worlds)):
-                    workers.create_task(_run_worker(opening, ranges, take))
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        await share_out("forecast", f"{__package__}.worker", min(cores, study.worlds), opening, ranges, take)
         return forecast
-
-
-async def _run_worker(opening: bytes, ranges: Iterator[range], take: Callable[[bytes], None]) -> None:
-    # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C for this process to handle.
-    worker = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", f"{__package__}.worker"),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        start_new_session=True,
-    )
-    assert worker.stdin and worker.stdout
-    try:
-        worker.stdin.write(opening)
-        for worlds in ranges:
-            worker.stdin.write(pickle.dumps(worlds))
-            take(await worker.stdout.readexactly(int.from_bytes(await worker.stdout.readexactly(8))))
-    except asyncio.IncompleteReadError:
-        raise INTERNAL_ERROR(f"A process of the forecast stopped, with status {await worker.wait()}.") from None
-    finally:
-        with suppress(ProcessLookupError):
-            worker.kill()
-        await worker.communicate()
 
 
 def _limit_exceeded(cause: str) -> Exception:

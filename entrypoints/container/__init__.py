@@ -7,6 +7,7 @@ from questledger.entrypoints.container.access import AccessProvider
 from questledger.entrypoints.container.delivery import DeliveryProvider
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.process import ProcessProvider
+from questledger.entrypoints.container.scans import ScanProvider
 from questledger.entrypoints.container.support import SupportProvider
 from questledger.entrypoints.settings import Settings
 
@@ -22,6 +23,7 @@ def make_container(settings: Settings, *, ledger_only: bool = False) -> AsyncCon
         LedgerProvider(),
         ProcessProvider(),
         SupportProvider(),
+        ScanProvider(),
         DeliveryProvider(),
         AccessProvider(),
         *([] if ledger_only else [backend.analysis_stores(), *_analysis_services(settings)]),

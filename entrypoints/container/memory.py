@@ -10,6 +10,7 @@ from questledger.adapters.memory.jobs import MemoryJobStore
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.memory.packs import MemoryPackStore
 from questledger.adapters.memory.reconciliation import MemoryReconciliationStore
+from questledger.adapters.memory.scan import MemoryScanStore
 from questledger.adapters.memory.support import MemorySupportStore
 from questledger.adapters.memory.tables import Tables
 from questledger.adapters.memory.webhooks import MemoryWebhookStore
@@ -30,6 +31,7 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
+from questledger.domain.ports.scan import ScanStore
 from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
 from questledger.entrypoints.settings import Settings
 
@@ -48,6 +50,7 @@ def ledger_stores() -> Provider:
     provider.provide(stores.MemoryJournalStore, provides=JournalStore)
     provider.provide(MemoryPackStore, provides=PackStore)
     provider.provide(MemoryReconciliationStore, provides=ReconciliationStore)
+    provider.provide(MemoryScanStore, provides=ScanStore)
     provider.provide(MemoryJobStore, provides=JobStore)
     provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
     provider.provide(MemoryFeedStore, provides=FeedStore)

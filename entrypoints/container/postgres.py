@@ -16,6 +16,7 @@ from questledger.adapters.postgres.packs import PostgresPackStore
 from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
+from questledger.adapters.postgres.scan import PostgresScanStore
 from questledger.adapters.postgres.state_cache import PlayerStateCache
 from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.webhooks import PostgresWebhookStore
@@ -37,6 +38,7 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
+from questledger.domain.ports.scan import ScanStore
 from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
@@ -66,6 +68,7 @@ def ledger_stores() -> Provider:
     provider.provide(stores.PostgresJournalStore, provides=JournalStore)
     provider.provide(PostgresPackStore, provides=PackStore)
     provider.provide(PostgresReconciliationStore, provides=ReconciliationStore)
+    provider.provide(PostgresScanStore, provides=ScanStore)
     provider.provide(PostgresJobStore, provides=JobStore)
     provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
     provider.provide(_feed_store)
