@@ -14,7 +14,7 @@ from questledger.domain.players.contract import DUE_ON_RESUMPTION, Contract, Sta
 from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import DeltaRow, HashedEntry, OutcomeRow, deltas_in, outcome_in
-from questledger.domain.ports.ledger import PAGE_BYTES, LoadResult, Lookup, VersionedPlayer
+from questledger.domain.ports.ledger import PAGE_BYTES, ListedPlayer, LoadResult, Lookup, VersionedPlayer
 
 
 class _Store:
@@ -52,6 +52,9 @@ class MemoryPlayerStore(_Store):
     async def page(self, after: int, limit: int) -> list[Player]:
         keys = (key for key, rows in self._players.items() if key > after and rows.head.player.player_id)
         return [self._players[key].head.player for key in nsmallest(limit, keys)]
+
+    async def listed(self, after: int, limit: int) -> list[ListedPlayer]:
+        return [ListedPlayer(each.key, each.player_id, each.seq) for each in await self.page(after, limit)]
 
     async def set_test_now(self, now: datetime) -> None:
         self._tables.test_now = now

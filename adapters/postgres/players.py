@@ -15,7 +15,7 @@ from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateC
 from questledger.adapters.serializers import JOURNAL, STATES
 from questledger.domain.players.journal import IdempotencyHistory, apply, first_link, next_link
 from questledger.domain.players.player import Player
-from questledger.domain.ports.ledger import DatabaseIdentity, LoadResult, Lookup, VersionedPlayer
+from questledger.domain.ports.ledger import DatabaseIdentity, ListedPlayer, LoadResult, Lookup, VersionedPlayer
 from questledger.domain.refusals import Refused
 
 # The kinds of row that `load_players` and `commit_players` return.
@@ -91,6 +91,9 @@ class PostgresPlayerStore:
                 rebuilt = await self._rebuild(key, head)
                 players.append(rebuilt.head.player if rebuilt else Player("", key))
         return players
+
+    async def listed(self, after: int, limit: int) -> list[ListedPlayer]:
+        return [ListedPlayer(*row) for row in await self._database.fetch_unprepared(_SQL["listed"], (after, limit))]
 
     async def set_test_now(self, now: datetime) -> None:
         await self._database.fetch(_SQL["set_test_now"], (now,))

@@ -43,6 +43,14 @@ class VersionedPlayer(Struct, frozen=True, gc=False):
     hash: bytes
 
 
+class ListedPlayer(Struct, frozen=True, gc=False):
+    """A registered player, and the seq of their latest entry."""
+
+    key: int
+    player_id: str
+    seq: int
+
+
 class Lookup(Struct, gc=False):
     """Players to read, and the (player, idempotency key) and (player, event id) pairs to look for."""
 
@@ -101,6 +109,9 @@ class PlayerStore(Protocol):
 
     async def page(self, after: int, limit: int) -> list[Player]:
         """Players in key order, from the key after `after`. One whose data is damaged has no id and holds nothing."""
+
+    async def listed(self, after: int, limit: int) -> list[ListedPlayer]:
+        """The same players as `page`, without reading their states. Refuses if a partition cannot be reached."""
 
     async def set_test_now(self, now: datetime) -> None:
         """Stop the test clock at this moment, for every process."""

@@ -62,6 +62,9 @@ SELECT key, head, state, CASE WHEN seq > state_seq THEN array(
 ) END
 FROM player p WHERE key > %s AND player_id IS NOT NULL ORDER BY key LIMIT %s
 
+-- name: listed
+SELECT key, player_id, seq FROM player WHERE key > %s AND player_id IS NOT NULL ORDER BY key LIMIT %s
+
 -- name: whole_journal
 SELECT player_id, array(SELECT body FROM journal WHERE partition = %(part)s AND player = %(key)s ORDER BY seq)
 FROM player WHERE partition = %(part)s AND key = %(key)s AND player_id IS NOT NULL
