@@ -16,6 +16,7 @@ def pack_schema() -> dict[str, Any]:
     # msgspec calls a time plain text unless it must have an offset.
     for end in ("from", "until"):
         definitions["Window"]["properties"][end]["anyOf"] = [dict(_TIME), {"type": "null"}]
+    definitions["Variable"]["oneOf"] = [{"required": ["min", "max"]}, {"required": ["formula"]}]
     for definition in definitions.values():
         _loosen(definition)
     root = definitions.pop("Pack")
@@ -48,4 +49,4 @@ def _loosen(schema: dict[str, Any]) -> None:
 
 
 def _can_be_empty(schema: dict[str, Any]) -> bool:
-    return not schema.get("required") and not schema.get("minItems")
+    return not schema.get("required") and "oneOf" not in schema and not schema.get("minItems")

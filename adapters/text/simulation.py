@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from questledger.adapters.text.phrases import suffix
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
 from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Spending
-from questledger.domain.content.values import Amount
+from questledger.domain.content.values import Range
 from questledger.domain.players import changes
 from questledger.domain.players.commands import kind_of
 from questledger.domain.players.ids import ordinal_of
@@ -149,5 +149,5 @@ def _rate(rate: EventRate) -> str:
     return text + (f", best {_amount(rate.best)}" if rate.best else "") + (", also by chance" if rate.ambient else "")
 
 
-def _amount(amount: Amount) -> str:
+def _amount(amount: int | Range) -> str:
     return f"{amount:,}" if isinstance(amount, int) else f"{amount.min:,} to {amount.max:,}"

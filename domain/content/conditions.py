@@ -34,6 +34,8 @@ class Gate(Content, frozen=True, dict=True):
     any: tuple["Gate", ...] = ()
     not_: "Gate | None" = field(name="not", default=None)
     meta: Any = None
+    counters: dict[ContentId, Integer | Bounds] = {}
+    experiment: dict[ContentId, ContentId | tuple[ContentId, ...]] = {}
 
     @cached_property
     def condition(self) -> "AllOf":
@@ -52,7 +54,7 @@ class Requirement(Struct, frozen=True, gc=False):
     kind: str
     section: str | None
     id: ContentId
-    needed: Filter | RankBounds
+    needed: Filter | Bounds | RankBounds
 
 
 class Completions(Requirement, frozen=True, gc=False):
@@ -80,6 +82,18 @@ class FactGiven(Requirement, frozen=True, gc=False):
     needed: Filter
 
 
+class Counted(Requirement, frozen=True, gc=False):
+    """The value of one of the player's counters."""
+
+    needed: Bounds
+
+
+class InArm(Requirement, frozen=True, gc=False):
+    """The player's arm of an experiment."""
+
+    needed: tuple[ContentId, ...]
+
+
 class AllOf(Struct, frozen=True, gc=False):
     """One gate: holds if every part does."""
 
@@ -102,7 +116,7 @@ class Not(Struct, frozen=True, gc=False):
     gate: Gate
 
 
-Condition = Completions | Holding | RankHeld | FactGiven | AllOf | AnyOf | Not
+Condition = Completions | Holding | RankHeld | FactGiven | Counted | InArm | AllOf | AnyOf | Not
 
 
 class Polarity(StrEnum):
@@ -150,6 +164,11 @@ def _compile(gate: Gate, at: FieldPath, depth: int) -> AllOf:
     parts += _holdings(at, "items", ITEM, gate.items)
     for id_, wanted in gate.facts.items():
         parts.append(FactGiven((*at, "facts", id_), "facts", None, id_, wanted))
+    for id_, count in gate.counters.items():
+        parts.append(Counted((*at, "counters", id_), "counters", "counters", id_, _bounds(count)))
+    for id_, arms in gate.experiment.items():
+        arms = arms if isinstance(arms, tuple) else (arms,)
+        parts.append(InArm((*at, "experiment", id_), "experiment", "experiments", id_, arms))
     for position, inner in enumerate(gate.all):
         parts.append(_compile(inner, (*at, "all", position), depth + 1))
     if gate.any:

@@ -10,7 +10,7 @@ from msgspec.structs import astuple, fields, replace
 
 from questledger.domain.content.pack import Pack, default_board
 from questledger.domain.content.validation.findings import FieldPath, format_path
-from questledger.domain.content.values import Range
+from questledger.domain.content.values import Range, Variable
 
 _MAX_VALUE_CHARS = 200
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
@@ -51,7 +51,7 @@ def _compare(at: FieldPath, old: Any, new: Any) -> Iterator[Difference]:
         return
     if old is None or new is None:
         yield Difference(format_path(at), "added" if old is None else "removed", _plain(old), _plain(new))
-    elif isinstance(old, Struct) and type(old) is type(new) and not isinstance(old, Range):
+    elif isinstance(old, Struct) and type(old) is type(new) and not isinstance(old, Range | Variable):
         for name, before, after in zip(old.__struct_encode_fields__, astuple(old), astuple(new), strict=True):
             yield from _compare((*at, name), before, after)
     elif isinstance(old, dict) and isinstance(new, dict):

@@ -69,11 +69,11 @@ class Expression(Struct, frozen=True):
         )
 
 
-def parse(text: str, origin: str = "the expression") -> Expression:
+def parse(text: str, origin: str = "the expression", *, allows_text: bool = False) -> Expression:
     """Parse text that reads like Python. `origin` says in refusals whose text it is."""
     if len(text) > MAX_CHARS:
         raise INVALID_EXPRESSION(f"The limit is {MAX_CHARS:,} characters, and {origin} has {len(text):,}.")
-    return _Parser(text, origin).parse()
+    return _Parser(text, origin, allows_text).parse()
 
 
 def reference(outcome_id: str) -> str:
@@ -85,7 +85,8 @@ def reference(outcome_id: str) -> str:
 
 
 class _Parser:
-    def __init__(self, text: str, origin: str) -> None:
+    def __init__(self, text: str, origin: str, allows_text: bool) -> None:
+        self._allows_text = allows_text
         self._expression = Expression(text, origin, [])
         self._nodes = self._expression.nodes
         self._tokens = _TOKEN.finditer(text)
@@ -155,6 +156,8 @@ class _Parser:
             self._advance()
             signed = self._operation(_SIGN, depth)
             return self._add("negative", (signed,), position) if token == "-" else signed
+        if kind == "text" and self._allows_text:
+            return self._add("constant", (), position, self._text())
         if kind == "text":
             raise self._refusal(f"Text is not a value. To name an outcome, write outcome({token[:40]}).", position)
         raise self._unexpected("a number, an outcome or '('")

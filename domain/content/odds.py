@@ -19,7 +19,7 @@ class Odds(Struct, frozen=True):
 def odds_of(table: RewardTable) -> list[Odds]:
     """The odds of each entry, in the table's order."""
     total = sum(entry.weight for entry in table.entries)
-    counters = [(entry.weight / total, entry.pity) for entry in table.entries if entry.pity]
+    counters = [(entry.weight / total, rule.by) for entry in table.entries if (rule := entry.pity_rule)]
     if len(counters) > 1:
         return [Odds(entry, entry.weight / total, None) for entry in table.entries]
     base, forced = 0.0, 0.0

@@ -3,21 +3,28 @@
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, field
 
 from questledger.domain.content.conditions import Gate
 from questledger.domain.content.profile import MAX_DAYS, Profile, Share
+from questledger.domain.content.texts import Text, localized
 from questledger.domain.content.values import (
+    MAX_FORMULA_CHARS,
     MAX_QUANTITY,
+    MAX_STANDING,
     Amount,
     Content,
     ContentId,
+    Count,
     Filter,
+    Parameter,
     Positive,
     Range,
+    Resets,
     Standing,
+    Variable,
 )
 
 MAIN_BOARD = ContentId("main")
@@ -26,15 +33,30 @@ MAX_SLOTS = 1000
 Slots = Annotated[int, Meta(ge=1, le=MAX_SLOTS)]
 Weight = Annotated[int, Meta(ge=0, le=10**9)]
 # An outcome expression.
-Formula = Annotated[str, Meta(max_length=2000)]
+Formula = Annotated[str, Meta(max_length=MAX_FORMULA_CHARS)]
+Rolls = Annotated[int, Meta(ge=1, le=100_000)]
+# What the rules themselves raise, in the entry of the command that caused it.
+LedgerEvent = Literal["contract_completed", "contract_failed", "rank_reached", "item_gained", "item_spent"]
+# Begins the type of a ledger event. No caller's type can have it.
+LEDGER_PREFIX = "\t"
 
 
 class Described(Content, frozen=True, kw_only=True):
-    """Content that a client shows. `meta` is the game's own, and is never read here."""
+    """Content that a client shows. A text may be given for each locale. `meta` is the game's own, and is not read."""
 
-    name: str | None = None
-    description: str | None = None
+    names: Text | None = field(name="name", default=None)
+    descriptions: Text | None = field(name="description", default=None)
     meta: Any = None
+
+    @property
+    def name(self) -> str | None:
+        """The name, in the default language."""
+        return localized(self.names)
+
+    @property
+    def description(self) -> str | None:
+        """The description, in the default language."""
+        return localized(self.descriptions)
 
 
 class Renamable(Described, frozen=True, kw_only=True):
@@ -43,21 +65,36 @@ class Renamable(Described, frozen=True, kw_only=True):
     formerly: tuple[ContentId, ...] = ()
 
 
+class Regeneration(Content, frozen=True):
+    """Adds `amount` after `every` interval, while the balance is below `up_to`."""
+
+    amount: Positive
+    every: timedelta
+    up_to: Positive
+
+
 class Item(Renamable, frozen=True):
-    """Something players hold. The game's own inventory holds an `external` item, so it has no balance here."""
+    """Something players hold. The game's own inventory holds an `external` item, so it has no balance here.
+
+    A player begins with `start` of it, and has that again at each of its `resets`.
+    """
 
     external: bool = False
     max_reward: Positive | None = None
+    start: Count = 0
+    regenerates: Regeneration | None = None
+    resets: Resets | None = None
 
 
 class Skill(Renamable, frozen=True):
     """Something players earn experience in."""
 
     max_reward: Positive | None = None
+    resets: Resets | None = None
 
 
 class RewardAmounts(Content, frozen=True, kw_only=True):
-    """Items, experience and reputation, each a fixed amount or a range."""
+    """Items, experience and reputation, each a fixed amount, a range or a formula."""
 
     items: dict[ContentId, Amount] = {}
     skill_xp: dict[ContentId, Amount] = {}
@@ -71,6 +108,31 @@ class Reward(RewardAmounts, frozen=True):
     tables: tuple[ContentId, ...] = ()
 
 
+class Prestige(Content, frozen=True):
+    """What a reward puts back to its start, before it pays."""
+
+    factions: tuple[ContentId, ...] = ()
+    counters: tuple[ContentId, ...] = ()
+    items: tuple[ContentId, ...] = ()
+    skills: tuple[ContentId, ...] = ()
+
+
+class TemplateReward(Reward, frozen=True):
+    """A payout, one roll on each table that it lists, and the one option in `choose` that the player picks."""
+
+    choose: Annotated[dict[ContentId, Reward], Meta(max_length=64)] = {}
+    resets: Prestige | None = None
+
+
+class Cost(Content, frozen=True):
+    """Paid at issue, in full or not at all."""
+
+    items: dict[ContentId, Amount] = {}
+    skill_xp: ClassVar[dict[ContentId, Amount]] = {}
+    reputation: dict[ContentId, Amount] = {}
+    meta: Any = None
+
+
 class Penalty(Content, frozen=True):
     """What an abandoned, failed or expired contract costs, in negative amounts. Balances stop at zero."""
 
@@ -80,11 +142,29 @@ class Penalty(Content, frozen=True):
     meta: Any = None
 
 
+class Pity(Content, frozen=True):
+    """Certain `by` this roll since it last came up. From roll `rises_from`, it gains `step_percent` points a roll.
+
+    Entries with the same `key` share one count, which outlives edits to their tables.
+    """
+
+    by: Rolls
+    rises_from: Rolls | None = None
+    step_percent: Annotated[float, Meta(gt=0, le=100)] | None = None
+    key: ContentId | None = None
+
+
 class TableEntry(RewardAmounts, frozen=True):
-    """One result of a roll. With `pity: N` it is certain by the Nth roll since it last came up."""
+    """One result of a roll, which may roll other `tables`. With `pity: N` it is certain by the Nth roll."""
 
     weight: Weight = 1
-    pity: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    pity: Rolls | Pity | None = None
+    tables: tuple[ContentId, ...] = ()
+
+    @property
+    def pity_rule(self) -> Pity | None:
+        """Its pity, in the long form."""
+        return Pity(self.pity) if isinstance(self.pity, int) else self.pity
 
 
 class RewardTable(Renamable, frozen=True, dict=True):
@@ -104,7 +184,7 @@ class RewardTable(Renamable, frozen=True, dict=True):
 
 
 class Rank(Renamable, frozen=True):
-    """Held from a standing up to the next rank. Its reward is paid once, ever."""
+    """Held from a standing up to the next rank. Its reward is paid once, and again after the faction is reset."""
 
     from_: Standing = field(name="from")
     reward: Reward | None = None
@@ -119,11 +199,15 @@ class Spillover(Content, frozen=True):
 
 
 class Cap(Content, frozen=True):
-    """Limits gains from one source: none past the standing `up_to`, and at most `per_day` a day."""
+    """Limits gains from one source: none past the standing `up_to`, and at most `per_day` a day.
+
+    A day ends at midnight, unless `resets` says when.
+    """
 
     up_to: Standing | None = None
     per_day: Positive | None = None
     meta: Any = None
+    resets: Resets | None = None
 
 
 class Band(Content, frozen=True):
@@ -134,8 +218,17 @@ class Band(Content, frozen=True):
     meta: Any = None
 
 
+class Decay(Content, frozen=True):
+    """After `every` interval, a standing moves `toward` a number: by an `amount`, or by a `percent` of the distance."""
+
+    every: timedelta
+    percent: Annotated[float, Meta(gt=0, le=100)] | None = None
+    amount: Annotated[int, Meta(ge=1, le=MAX_STANDING)] | None = None
+    toward: Standing = 0
+
+
 class Faction(Renamable, frozen=True):
-    """A group that players have a standing with. `caps` is keyed by source kind, source id or template id."""
+    """A group that players have a standing with. `caps` is keyed by source kind, source id, template id or `*`."""
 
     min: Standing = -100
     max: Standing = 100
@@ -144,14 +237,26 @@ class Faction(Renamable, frozen=True):
     caps: dict[ContentId, Cap] = {}
     diminishing: tuple[Band, ...] = ()
     max_reward: Positive | None = None
+    decays: Decay | None = None
+    resets: Resets | None = None
 
 
-class Trigger(Content, frozen=True):
-    """Matches events of one type whose attributes pass every filter."""
+class Trigger(Content, frozen=True, dict=True):
+    """Matches events of one type, or one `ledger_event`, whose attributes pass every filter."""
 
-    event: ContentId
+    event: ContentId | None = None
     where: dict[str, Filter] = {}
     meta: Any = None
+    ledger_event: LedgerEvent | None = None
+
+    def __post_init__(self) -> None:
+        if (self.event is None) == (self.ledger_event is None):
+            raise ValueError("needs exactly one of `event` and `ledger_event`")
+
+    @cached_property
+    def type(self) -> ContentId:
+        """The type of the events that it listens for."""
+        return self.event or ContentId(f"{LEDGER_PREFIX}{self.ledger_event}")
 
 
 # An event type, a trigger, or a list of either.
@@ -159,21 +264,53 @@ Triggers = ContentId | Trigger | tuple[ContentId | Trigger, ...]
 
 
 class Objective(Renamable, frozen=True):
-    """Advanced either by an `event` or by handing in the item `hand_in`, until it reaches `count`."""
+    """Done at `count`: of an `event` or a `ledger_event`, of the item `hand_in`, or of a `counter`.
+
+    `sum` adds the events' amounts, `best` keeps the highest, and `distinct` counts the values `of` an attribute.
+    """
 
     event: ContentId | None = None
     where: dict[str, Filter] = {}
     hand_in: ContentId | None = None
-    count: Positive | Range = 1
-    mode: Literal["sum", "best"] = "sum"
+    count: Positive | Variable = 1
+    mode: Literal["sum", "best", "distinct"] = "sum"
     after: ContentId | tuple[ContentId, ...] = ()
     reset_on: Triggers = ()
     fail_on: Triggers = ()
+    ledger_event: LedgerEvent | None = None
+    counter: ContentId | None = None
+    of: str | None = None
+    minus_on: Triggers = ()
+
+
+class Counter(Renamable, frozen=True):
+    """Counts an `event` or a `ledger_event` outside any contract, in the modes of an objective.
+
+    It starts again at each of its `resets`, except that a `streak` counts the periods in a row that had an event.
+    A late event still counts in its own period for `grace` after that has ended.
+    """
+
+    event: ContentId | None = None
+    ledger_event: LedgerEvent | None = None
+    where: dict[str, Filter] = {}
+    mode: Literal["sum", "best", "distinct", "streak"] = "sum"
+    of: str | None = None
+    reset_on: Triggers = ()
+    minus_on: Triggers = ()
+    resets: Resets | None = None
+    grace: timedelta = timedelta(hours=1)
+
+
+class Experiment(Renamable, frozen=True):
+    """Puts each player in one of its `arms`, by weight, for good."""
+
+    arms: Annotated[dict[ContentId, Weight], Meta(min_length=2, max_length=64)]
 
 
 class Window(Content, frozen=True):
     """Open from `from` up to but not including `until`. A time without an offset is in the pack's time zone.
 
+    With `every`, a cron expression, it opens again and again between those times, `for` a duration.
     When it closes, its unfinished contracts are withdrawn without a penalty, unless `on_close` is `keep`.
     """
 
@@ -181,23 +318,35 @@ class Window(Content, frozen=True):
     until: datetime | None = None
     on_close: Literal["withdraw", "keep"] = "withdraw"
     meta: Any = None
+    every: str | None = None
+    for_: timedelta | None = field(name="for", default=None)
 
 
 class Board(Renamable, frozen=True):
-    """Where contracts are offered. Without `offers`, everything eligible is on offer."""
+    """Where contracts are offered. Without `offers`, everything eligible is on offer.
+
+    With `auto_issue`, what is on offer counts as taken. With `client`, a game client may play it with a token.
+    `on_reset: claim` pays what was earned and not claimed, and withdraws the rest.
+    """
 
     max_active: Slots = 1
     offers: Slots | None = None
     shared: bool = False
-    resets: str | None = None
-    on_reset: Literal["expire", "withdraw", "keep"] = "expire"
+    resets: Resets | None = None
+    on_reset: Literal["expire", "withdraw", "keep", "claim"] = "expire"
     grace: timedelta = timedelta(0)
     rerolls: Annotated[int, Meta(ge=0, le=1000)] = 0
     available: Window | None = None
+    auto_issue: bool = False
+    client: bool = False
 
 
 class Template(Renamable, frozen=True):
-    """A contract that can be issued. With no objectives, the caller decides when it is complete."""
+    """A contract that can be issued. With no objectives, the caller decides when it is complete.
+
+    `parameters` are rolled with each offer, for its formulas, filters and texts. A `cooldown` follows a completion,
+    and each ending in `cooldown_after`.
+    """
 
     board: ContentId | None = None
     weight: Weight = 1
@@ -213,9 +362,13 @@ class Template(Renamable, frozen=True):
     objectives: dict[ContentId, Objective] = {}
     fail_on: Triggers = ()
     auto_complete: bool = False
-    reward: Reward = Reward()
+    reward: TemplateReward = TemplateReward()
     penalty: Penalty | None = None
     multiplier_percent: Range | None = None
+    cost: Cost | None = None
+    parameters: Annotated[dict[ContentId, Parameter], Meta(max_length=32)] = {}
+    objectives_needed: Positive | None = None
+    cooldown_after: tuple[Literal["abandoned", "failed", "expired"], ...] = ()
 
 
 class Milestones(Content, frozen=True):
@@ -259,6 +412,8 @@ class Pack(Described, frozen=True):
     templates: dict[ContentId, Template] = {}
     expectations: dict[ContentId, Expectation] = {}
     profile: Profile | None = None
+    counters: dict[ContentId, Counter] = {}
+    experiments: dict[ContentId, Experiment] = {}
 
 
 def boards_of(pack: Pack) -> dict[ContentId, Board]:

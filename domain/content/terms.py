@@ -18,6 +18,7 @@ from questledger.domain.content.assets import (
     percent_of,
 )
 from questledger.domain.content.conditions import Gate
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import (
     Board,
     Objective,
@@ -29,7 +30,7 @@ from questledger.domain.content.pack import (
     Triggers,
 )
 from questledger.domain.content.renames import NO_RENAMES, Renames
-from questledger.domain.content.values import ContentId, Range
+from questledger.domain.content.values import ContentId, Range, Variable
 
 # Picks a number in a range. The text names what is being rolled, so that two rolls differ.
 Roller = Callable[[str, Range], int]
@@ -136,7 +137,7 @@ def roll_payout(payout: RewardAmounts, roll: Roller, renames: Renames = NO_RENAM
             if (
                 number := amount
                 if isinstance(amount, int)
-                else roll(f"{kind.noun}\0{renames.first(kind.section, id_)}", amount)
+                else roll(f"{kind.noun}\0{renames.first(kind.section, id_)}", span_of(amount))
             ):
                 amounts[id_] = number
         rolled.append(amounts)
@@ -146,7 +147,7 @@ def roll_payout(payout: RewardAmounts, roll: Roller, renames: Renames = NO_RENAM
 def has_ranges(template: Template) -> bool:
     """Whether two offers of this template can differ."""
     amounts = [amount for _, _, amount in assets_in(template.reward)]
-    return any(isinstance(amount, Range) for amount in (*amounts, *(o.count for o in template.objectives.values())))
+    return any(isinstance(amount, Variable) for amount in (*amounts, *(o.count for o in template.objectives.values())))
 
 
 def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[ContentId, ...]) -> Terms:
@@ -173,7 +174,7 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         requires_to_complete=template.requires_to_complete,
         multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
         external_items=tuple({id_: None for payout in payouts for id_ in payout.items if pack.items[id_].external}),
-        listens_for=dict(Counter(each.event for each in triggers if each)),
+        listens_for=dict(Counter(each.type for each in triggers if each)),
     )
 
 
@@ -181,7 +182,7 @@ def _pinned_objective(id_: ContentId, objective: Objective, siblings: list[Conte
     after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
     return PinnedObjective(
         id_,
-        objective.count if isinstance(objective.count, int) else objective.count.min,
+        span_of(objective.count).min,
         Trigger(event=objective.event, where=objective.where) if objective.event else None,
         objective.hand_in,
         objective.mode == "best",

@@ -79,6 +79,8 @@ def translated_gate(renames: Renames, gate: Gate) -> Gate:
         rank=translated_keys(renames, "factions", ranks),
         skill_xp=translated_keys(renames, "skills", gate.skill_xp),
         items=translated_keys(renames, "items", gate.items),
+        counters=translated_keys(renames, "counters", gate.counters),
+        experiment=translated_keys(renames, "experiments", gate.experiment),
         all=tuple(translated_gate(renames, inner) for inner in gate.all),
         any=tuple(translated_gate(renames, inner) for inner in gate.any),
         not_=gate.not_ and translated_gate(renames, gate.not_),

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
-from questledger.domain.content.values import MAX_ID_CHARS, MAX_QUANTITY, PRINTABLE, Integer, Positive
+from questledger.domain.content.values import MAX_ID_CHARS, PRINTABLE, Count, Integer, Positive
 
 MAX_TEXT_CHARS = 1000
 MAX_EVENTS = 1000
@@ -19,7 +19,6 @@ Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS, pattern=r"^[^\x00]*$")]
 Facts = Annotated[dict[Id, Text | bool | Integer | float], Meta(max_length=64)]
 Amounts = Annotated[dict[Id, Positive], Meta(max_length=MAX_AMOUNTS)]
 SignedAmounts = Annotated[dict[Id, Integer], Meta(max_length=MAX_AMOUNTS)]
-Count = Annotated[int, Meta(ge=0, le=MAX_QUANTITY)]
 Counts = Annotated[dict[Id, Count], Meta(max_length=MAX_IMPORTED)]
 Percent = Annotated[int, Meta(ge=1, le=10_000)]
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.assets import ITEM, REPUTATION, Amounts, Asset, assets_in
 from questledger.domain.content.conditions import Condition, FactGiven, Holding, Polarity, RankHeld, walk
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.measures import DEFAULT_KINDS
 from questledger.domain.content.pack import Objective, Pack, RewardAmounts
 from questledger.domain.content.profile import (
@@ -88,9 +89,10 @@ def currencies(pack: Pack) -> list[ContentId]:
     return [id_ for id_, _ in paid.most_common()]
 
 
-def middle(amount: Amount) -> float:
+def middle(amount: Amount | Range) -> float:
     """The mean of an amount."""
-    return amount if isinstance(amount, int) else (amount.min + amount.max) / 2
+    span = span_of(amount)
+    return (span.min + span.max) / 2
 
 
 def _payouts(pack: Pack) -> Iterator[RewardAmounts]:

@@ -257,7 +257,7 @@ class Bot:
     def _pursue(self, number: int, position: int, objective: PinnedObjective, switch_at: datetime) -> bool:
         """Report an objective's events. Returns whether it is done, with the contract still active."""
         assert objective.trigger
-        simulated, event, where = self.simulated, objective.trigger.event, objective.trigger.where
+        simulated, event, where = self.simulated, objective.trigger.type, objective.trigger.where
         rate, gap = self._bot_profile.rates[event], self._bot_profile.gaps[event]
         amount = (rate.best or objective.target) if objective.keeps_best else rate.amount
         attributes: dict[str, Any] = rate.attributes.copy()

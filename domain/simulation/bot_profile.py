@@ -12,7 +12,7 @@ from questledger.domain.content.odds import odds_of
 from questledger.domain.content.pack import Pack, RewardAmounts
 from questledger.domain.content.profile import Bundle, PlayerKind, Profile
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
-from questledger.domain.content.values import Amount, Bounds, ContentId, Filter, Value
+from questledger.domain.content.values import Bounds, ContentId, Filter, Range, Value
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, middle
 
 # Mean amounts, by field of a payout and id.
@@ -93,15 +93,15 @@ def net_yield(pack: Pack, compiled: CompiledTemplate) -> Yield:
     add(compiled.template.reward, 1)
     for table_id in compiled.template.reward.tables:
         for odds in odds_of(pack.reward_tables[table_id]):
-            pity = odds.entry.pity
-            add(odds.entry, odds.long_run_chance or max(odds.chance, 1 / pity if pity else 0))
+            pity = odds.entry.pity_rule
+            add(odds.entry, odds.long_run_chance or max(odds.chance, 1 / pity.by if pity else 0))
     for objective in compiled.template.objectives.values():
         if objective.hand_in:
             net[ITEM.field, objective.hand_in] -= middle(objective.count)
     return {key: amount for key, amount in net.items() if amount}
 
 
-def drawn(amount: Amount, number: int) -> int:
+def drawn(amount: int | Range, number: int) -> int:
     """The value of an amount that a large uniform number selects."""
     return amount if isinstance(amount, int) else amount.min + number % (amount.max - amount.min + 1)
 

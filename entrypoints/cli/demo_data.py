@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from questledger.adapters.forecasts.runs import ForecastRuns
 from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.values import ContentId, Range
+from questledger.domain.content.values import ContentId, Variable
 from questledger.domain.players import commands
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.system import Clock
@@ -72,7 +72,7 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
 
 def _first_draft(pack: Pack) -> Pack:
     mail_run, templates = ContentId("mail_run"), dict(pack.templates)
-    reward = replace(templates[mail_run].reward, items={ContentId("credits"): Range(min=20, max=30)})
+    reward = replace(templates[mail_run].reward, items={ContentId("credits"): Variable(min=20, max=30)})
     templates[mail_run] = replace(templates[mail_run], reward=reward)
     del templates[ContentId("bounty_ghost_ship")]
     return replace(pack, templates=templates)

@@ -14,8 +14,9 @@ from questledger.adapters.text.phrases import with_ids as with_ids
 from questledger.adapters.text.phrases import with_names as with_names
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, assets_in
 from questledger.domain.content.conditions import AT_LEAST_ONCE, AllOf, AnyOf, Gate, Not, RankBounds, Requirement
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.values import Bounds, Range
+from questledger.domain.content.values import Bounds, Range, Variable
 from questledger.domain.outcomes.answers import Answer
 from questledger.domain.players.rules.gates import Unmet
 from questledger.domain.simulation.estimates import figure
@@ -37,9 +38,12 @@ def player_url(player_id: str, path: str = "", /, **query: object) -> str:
     return url(f"/players/{quote(player_id, safe='')}{path}", **query)
 
 
-def number(value: float | Range) -> str:
+def number(value: float | Range | Variable) -> str:
     """A number in full, or a range."""
-    if isinstance(value, Range):
+    if isinstance(value, Variable) and value.formula:
+        return value.formula
+    if isinstance(value, Range | Variable):
+        value = span_of(value)
         return f"{number(value.min)} to {number(value.max)}"
     return (f"{value:,}" if isinstance(value, int) else figure(value)).replace("-", "\N{MINUS SIGN}")
 

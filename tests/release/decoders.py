@@ -6,7 +6,7 @@ import msgspec
 
 from questledger.adapters.outcome_store.codec import unpack
 from questledger.adapters.serializers import JOURNAL, STATES, Serializer
-from questledger.domain.content.pack import Pack
+from questledger.domain.content.pack import Described, Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, Terms
 from questledger.domain.players.changes import TableRolled
@@ -24,6 +24,8 @@ def derived_fields(value):
     """What the release stored in a struct, and today's code looks up or names otherwise."""
     if isinstance(value, Player | TableRolled):
         return {"luck": value.pity}
+    if isinstance(value, Described):
+        return {"name": value.names, "description": value.descriptions}
     if isinstance(value, Terms):
         return {"goals": value.objectives}
     return {"terms": value.terms(rulebook(value.pack_version))} if isinstance(value, Contract) else {}

@@ -23,7 +23,7 @@ def check_calendar(validator: Validator) -> None:
     spans = {}
     for board_id, board in validator.boards.items():
         at: FieldPath = ("boards", board_id)
-        if board.resets is not None and (cause := _cron_fault(board.resets)):
+        if isinstance(board.resets, str) and (cause := _cron_fault(board.resets)):
             validator.error((*at, "resets"), f"{cause}; every day at 04:00 is written '0 4 * * *'")
         _check_duration(validator, (*at, "grace"), board.grace)
         spans[board_id] = _span(validator, (*at, "available"), board.available, zone)

@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from questledger.domain.content.pack import Pack, boards_of
-from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range
+from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range, Variable
 from questledger.domain.content.values import FieldPath as FieldPath
 
 _NEIGHBOURS = 8
@@ -135,7 +135,7 @@ class Validator:
         self.error(path, f"unknown {noun} '{name}'{suggester.hint(name)}", (*home, name))
         return False
 
-    def ordered(self, path: FieldPath, span: Range | Bounds) -> bool:
+    def ordered(self, path: FieldPath, span: Range | Bounds | Variable) -> bool:
         """Whether `min` is at most `max`. If not, that is an error."""
         if span.min is not None and span.max is not None and span.min > span.max:
             self.error(path, f"min ({span.min}) is above max ({span.max})")

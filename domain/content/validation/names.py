@@ -54,7 +54,7 @@ class Vocabulary:
             for position, trigger in enumerate(triggers):
                 self._add_triggers((*at, position), trigger)
         elif isinstance(triggers, Trigger):
-            self._add_event(at, triggers.event, triggers.where)
+            self._add_event(at, triggers.type, triggers.where)
         else:
             self._add(at, _EVENTS, triggers)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Asset, assets_in
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack, Penalty, Reward, RewardAmounts, RewardTable, Template
 from questledger.domain.content.validation.findings import Validator, WarningKind
-from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range
+from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Range, Variable
 
 MAX_MULTIPLIER_PERCENT = 10_000
 MAX_TABLES = 100
@@ -17,7 +18,8 @@ _MAX_EXCESSES_SHOWN = 10
 def amounts(payout: RewardAmounts | Penalty) -> Iterator[tuple[Asset, int, int]]:
     """Everything in a payout, with its least and its greatest amount."""
     for kind, key, amount in assets_in(payout):
-        yield ((kind, key), amount.min, amount.max) if isinstance(amount, Range) else ((kind, key), amount, amount)
+        span = span_of(amount)
+        yield (kind, key), span.min, span.max
 
 
 def top_percent(pack: Pack, template: Template) -> int:
@@ -122,9 +124,9 @@ def _check_payout(validator: Validator, at: FieldPath, payout: RewardAmounts) ->
 
 
 def _check_amount(validator: Validator, at: FieldPath, amount: Amount, *, signed: bool) -> None:
-    if isinstance(amount, Range) and not validator.ordered(at, amount):
+    if isinstance(amount, Variable) and not validator.ordered(at, amount):
         return
-    least, most = (amount.min, amount.max) if isinstance(amount, Range) else (amount, amount)
+    least, most = span_of(amount).min, span_of(amount).max
     if not signed:
         if least < 0 or most < 1:
             validator.error(at, "a reward gives at least 1, or a range that starts at 0 or more and reaches 1")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
 from questledger.domain.content.assets import ITEM, REPUTATION, SKILL_XP
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Template
 from questledger.domain.content.thresholds import COMPLETIONS, DOWN, UP, Clause, Threshold, clause_of
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
@@ -107,7 +108,7 @@ class _Progression:
         owed = defaultdict[ContentId, int](int)
         for objective_id, objective in template.objectives.items():
             if item_id := objective.hand_in:
-                owed[item_id] += objective.count if isinstance(objective.count, int) else objective.count.min
+                owed[item_id] += span_of(objective.count, template.parameters).min
                 place = (*at, "objectives", objective_id, "hand_in")
                 clauses.append((completion, Clause([Threshold(place, (ITEM.field, item_id), UP, owed[item_id])])))
         return clauses

@@ -6,7 +6,7 @@ from questledger.domain.content.assets import ITEM
 from questledger.domain.content.conditions import MAX_GATE_DEPTH, AllOf, Gate, RankBounds, Requirement, walk
 from questledger.domain.content.pack import Objective, Template, Trigger, Triggers, default_board
 from questledger.domain.content.validation.findings import Validator, WarningKind
-from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Range
+from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Variable
 
 MAX_OBJECTIVES = 64
 
@@ -90,7 +90,7 @@ def _check_ranks(validator: Validator, at: FieldPath, faction_id: ContentId, wan
         validator.error(at, f"min ('{known[0]}') is a higher rank than max ('{known[1]}')")
 
 
-def _check_filter(validator: Validator, at: FieldPath, wanted: Filter) -> None:
+def _check_filter(validator: Validator, at: FieldPath, wanted: Filter | Bounds) -> None:
     if isinstance(wanted, Bounds):
         validator.ordered(at, wanted)
     elif wanted == ():
@@ -132,7 +132,7 @@ def _check_objective(validator: Validator, at: FieldPath, objective: Objective) 
         if objective.where or objective.mode != "sum":
             validator.warn(at, "`where` and `mode` apply to events, not to a hand-in")
     count = objective.count
-    if isinstance(count, Range) and validator.ordered((*at, "count"), count) and count.min < 1:
+    if isinstance(count, Variable) and validator.ordered((*at, "count"), count) and (count.min or 0) < 1:
         validator.error((*at, "count"), "a count starts at 1 or more")
     for attribute, wanted in objective.where.items():
         _check_filter(validator, (*at, "where", attribute), wanted)

@@ -13,8 +13,10 @@ from questledger.domain.content.conditions import (
     AllOf,
     AnyOf,
     Completions,
+    Counted,
     FactGiven,
     Holding,
+    InArm,
     Not,
     RankBounds,
     RankHeld,
@@ -99,6 +101,8 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
         elif isinstance(part, FactGiven):
             if not passes(value := facts.get(part.id), part.needed):
                 yield Unmet(part.kind, part.id, value, part.needed)
+        elif isinstance(part, Counted | InArm):
+            yield Unmet(part.kind, part.id, None, part.needed)
         elif isinstance(part, AllOf):
             yield from unmet(context, part, facts)
         elif isinstance(part, AnyOf):

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
 from questledger.domain.content.terms import Terms, roll_payout
 from questledger.domain.content.values import ContentId
@@ -27,7 +28,7 @@ def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     targets = [
         objective.count
         if isinstance(objective.count, int)
-        else roll_range(renames.first("objectives", id_, compiled.id), objective.count)
+        else roll_range(renames.first("objectives", id_, compiled.id), span_of(objective.count))
         for id_, objective in compiled.template.objectives.items()
     ]
     return compiled.terms.rolled(roll_payout(compiled.template.reward, roll_range, renames), targets)

@@ -78,7 +78,7 @@ def _roll_table(
     counters = {
         name: (position, pity.misses.get(name, 0) + 1) for name, position in pity_entries(table, renames).items()
     }
-    due = tuple(position for position, rolls in counters.values() if rolls >= (table.entries[position].pity or 0))
+    due = tuple(at for at, rolls in counters.values() if (rule := table.entries[at].pity_rule) and rolls >= rule.by)
     entries = due or (_pick(table, number),)
     misses = {name: 0 if position in entries else rolls for name, (position, rolls) in counters.items()}
     return TableRolled(source, table_id, PityState(pity.rolls + 1, misses), entries, bool(due))

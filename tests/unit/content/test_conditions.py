@@ -25,6 +25,6 @@ def test_the_walk_gives_each_requirement_its_path_bearing_and_depth():
 def test_every_field_of_a_gate_is_compiled():
     names = {field.name for field in fields(Gate)} - {"all", "any", "not_", "meta"}
 
-    found = requirements({name: {"x": "some_rank" if name == "rank" else 1} for name in names})
+    found = requirements({name: {"x": "some_id" if name in ("rank", "experiment") else 1} for name in names})
 
     assert {condition.kind for condition, _, _ in found} == names

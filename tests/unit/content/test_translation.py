@@ -18,6 +18,8 @@ def gate_with_every_field(id_):
         any=(inner,),
         not_=inner,
         meta="old",
+        counters={id_: 1},
+        experiment={id_: "rich"},
     )
 
 
