@@ -34,6 +34,10 @@ def assumptions_of(study: ForecastConfig) -> list[Assumption]:
     listed = [
         Assumption("player", name, _kind(kind, shares), not stated.players) for name, kind in profile.players.items()
     ]
+    if study.live:
+        listed.append(Assumption("start", "from live", f"the states of {len(study.live):,} real players", False))
+    elif profile.joining:
+        listed.append(Assumption("joining", "everyone", f"over the first {len(profile.joining)} days", False))
     listed += _habits(profile, stated, "")
     for name, kind in profile.players.items():
         listed += _habits(kind, kind, f" ({name})")
@@ -111,6 +115,11 @@ def _kind(kind: PlayerKind, shares: int) -> str:
         f"finds a hidden contract in {kind.hidden_percent:g}% of sessions",
         f"abandons after {kind.patience_days} days",
     ]
+    quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
+    parts += [f"plays on {kind.days_percent:g}% of days"] if kind.days_percent != 100 else []
+    parts += [f"{', then '.join(f'{each:g}%' for each in quits)} quit a day"] if any(quits) else []
+    parts += [f"takes {kind.take_percent:g}% of offers"] if kind.take_percent != 100 else []
+    parts += [f"works at {kind.speed_percent:g}% speed"] if kind.speed_percent != 100 else []
     parts += [f"avoids {', '.join(kind.avoid)}"] if kind.avoid else []
     parts += [f"multiplier {kind.multiplier_percent}%"] if kind.multiplier_percent != 100 else []
     return "; ".join(parts)
@@ -123,6 +132,11 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
         yield Assumption(
             "income", "from the game" + whose, f"{signed_assets(habits.income)} a session", not stated.income
         )
+    if habits.starts_with:
+        yield Assumption("start", "holds" + whose, signed_assets(habits.starts_with), False)
+    if habits.templates:
+        text = f"own chances to take or finish {len(habits.templates):,} of them"
+        yield Assumption("choice", "templates" + whose, text, False)
     for id_, fact in habits.facts.items():
         yield Assumption("fact", id_ + whose, _fact(fact), id_ not in stated.facts)
     for id_, rate in habits.events.items():
@@ -132,7 +146,9 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
 def _spending(spending: Spending) -> str:
     parts = [_amount(spending.amount)] if spending.amount or not spending.percent else []
     parts += [f"{spending.percent:g}% of the balance"] if spending.percent else []
-    return " plus ".join(parts) + " after each session"
+    kept = f" above {spending.keep:,}" if spending.keep else ""
+    when = "each session" if spending.chance_percent == 100 else f"{spending.chance_percent:g}% of sessions"
+    return f"{' plus '.join(parts)}{kept} after {when}"
 
 
 def _fact(fact: Fact) -> str:
@@ -146,6 +162,7 @@ def _fact(fact: Fact) -> str:
 
 def _rate(rate: EventRate) -> str:
     text = f"{rate.per_hour:g} an hour" + (f" of {_amount(rate.amount)} each" if rate.amount != 1 else "")
+    text += f", and rates for {len(rate.filters):,} of its filters" if rate.filters else ""
     return text + (f", best {_amount(rate.best)}" if rate.best else "") + (", also by chance" if rate.ambient else "")
 
 

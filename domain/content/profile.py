@@ -5,27 +5,37 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from questledger.domain.content.values import Content, ContentId, Integer, Positive, Range
+from questledger.domain.content.values import MAX_QUANTITY, Content, ContentId, Filter, Integer, Positive, Range
 
 DEFAULT_WORLDS = 200
 MAX_WORLDS = 100_000
 MAX_DAYS = 730
 MAX_PER_HOUR = 36_000
+MAX_FILTERS = 1000
 YEARS = range(1971, 2991)
 
 Share = Annotated[float, Meta(ge=0, le=100)]
 Pace = Annotated[float, Meta(ge=-(10**15), le=10**15)]
+PerHour = Annotated[float, Meta(ge=0.001, le=MAX_PER_HOUR)]
 Plain = str | bool | Integer
+
+
+class FilteredRate(Content, frozen=True):
+    """The rate for objectives whose `where` is this one."""
+
+    where: dict[str, Filter]
+    per_hour: PerHour
 
 
 class EventRate(Content, frozen=True):
     """How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance."""
 
-    per_hour: Annotated[float, Meta(ge=0.001, le=MAX_PER_HOUR)]
+    per_hour: PerHour
     amount: Positive | Range = 1
     best: Positive | Range | None = None
     ambient: bool = False
     attributes: Annotated[dict[str, Plain], Meta(max_length=32)] = {}
+    filters: Annotated[tuple[FilteredRate, ...], Meta(max_length=MAX_FILTERS)] = ()
 
 
 class Growth(Content, frozen=True):
@@ -42,10 +52,12 @@ Fact = str | bool | Integer | tuple[Plain, ...] | Growth
 
 
 class Spending(Content, frozen=True):
-    """Spent outside contracts after each session: an amount plus a share of the balance, as far as it goes."""
+    """Spent outside contracts after each session: an amount plus a share of the balance above `keep`."""
 
     amount: Integer | Range = 0
     percent: Share = 0.0
+    keep: Annotated[int, Meta(ge=0, le=MAX_QUANTITY)] = 0
+    chance_percent: Share = 100.0
 
 
 class Bundle(Content, frozen=True):
@@ -56,6 +68,13 @@ class Bundle(Content, frozen=True):
     reputation: Annotated[dict[ContentId, Integer], Meta(max_length=256)] = {}
 
 
+class TemplateHabit(Content, frozen=True):
+    """How a player treats one template, in place of their kind's `take_percent` and `success_percent`."""
+
+    take_percent: Share | None = None
+    success_percent: Share | None = None
+
+
 class Habits(Content, frozen=True, kw_only=True):
     """What a profile says of everyone, and a kind of player may override."""
 
@@ -63,6 +82,8 @@ class Habits(Content, frozen=True, kw_only=True):
     facts: Annotated[dict[ContentId, Fact], Meta(max_length=64)] = {}
     spending: dict[ContentId, Spending] = {}
     income: Bundle | None = None
+    starts_with: Bundle | None = None
+    templates: dict[ContentId, TemplateHabit] = {}
 
 
 class PlayerKind(Habits, frozen=True):
@@ -79,6 +100,10 @@ class PlayerKind(Habits, frozen=True):
     hidden_percent: Share = 5.0
     patience_days: Annotated[int, Meta(ge=1, le=MAX_DAYS)] = 7
     multiplier_percent: Annotated[int, Meta(ge=1, le=10_000)] = 100
+    days_percent: Share = 100.0
+    quit_percent: Share | Annotated[tuple[Share, ...], Meta(min_length=1, max_length=MAX_DAYS)] = 0.0
+    take_percent: Share = 100.0
+    speed_percent: Annotated[float, Meta(ge=1, le=10_000)] = 100.0
 
 
 class Profile(Habits, frozen=True):
@@ -86,4 +111,5 @@ class Profile(Habits, frozen=True):
 
     worlds: Annotated[int, Meta(ge=1, le=MAX_WORLDS)] | None = None
     start: datetime | None = None
+    joining: Annotated[tuple[Annotated[int, Meta(ge=0, le=10**9)], ...], Meta(max_length=MAX_DAYS)] = ()
     players: Annotated[dict[ContentId, PlayerKind], Meta(max_length=64)] = {}

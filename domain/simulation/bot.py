@@ -13,7 +13,7 @@ from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.rules.gates import unmet, unmet_requirements
 from questledger.domain.players.rules.offers import active_template_ids, current_draw, terms_for
-from questledger.domain.simulation.bot_profile import BotProfile, drawn, fitting
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, fitting, rolls_within
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.offer_cache import OfferCache
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver
@@ -59,16 +59,18 @@ class Bot:
         self._board_index = board_index
         self._templates = board_index.rules.templates
         self._bot_profile = bot_profile
-        self._recorder = recorder
         self._attempts = defaultdict[ContentId, int](int)
         self._will_fail: set[int] = set()
         self._found: dict[ContentId, CompiledTemplate] = {}
         self._rerolled: dict[ContentId, str] = {}
         self._endings = 0
+        self._session_seed = 0
+        self._has_declined = False
 
     def play(self, seed: int) -> timedelta:
-        """Play the session that has begun, and return how long there was nothing to do."""
+        """Play the session that has begun, and return how long there was nothing to do and nothing passed over."""
         simulated, bot_profile, idle = self.simulated, self._bot_profile, timedelta(0)
+        self._session_seed, self._has_declined = seed, False
         if bot_profile.income:
             simulated.send(Grant(simulated.id, **bot_profile.income, idempotency_key=simulated.key()))
         self._explore(seed)
@@ -84,7 +86,8 @@ class Bot:
                 due_at = simulated.player.due_at or simulated.session_end
                 latest = due_at if began < due_at < simulated.session_end else simulated.session_end
                 simulated.wait(self.offer_cache.next_change(began, latest))
-                idle += simulated.now - began
+                if not self._has_declined:
+                    idle += simulated.now - began
         simulated.catch_up()
         self._spend(seed)
         return idle
@@ -182,12 +185,20 @@ class Bot:
     def _wants(self, compiled: CompiledTemplate) -> bool:
         if compiled.id in self._bot_profile.avoided:
             return False
-        if not self._bot_profile.estimate_of(compiled).has_conditions:
-            return True
+        estimate = self._bot_profile.estimate_of(compiled)
         # The lowest terms rule most out before any range is rolled.
-        return not self.first_unmet(compiled.terms) and not (
-            compiled.ranged and self.first_unmet(terms_for(self.simulated, compiled))
-        )
+        if estimate.has_conditions and (
+            self.first_unmet(compiled.terms)
+            or (compiled.ranged and self.first_unmet(terms_for(self.simulated, compiled)))
+        ):
+            return False
+        if estimate.declines_from < ALL_ROLLS:
+            # The answer stands for the session, or until the player takes the template.
+            purpose = f"take\0{compiled.id}\0{self._session_seed}\0{self._attempts[compiled.id]}"
+            if self.simulated.roll(purpose) >= estimate.declines_from:
+                self._has_declined = True
+                return False
+        return True
 
     def _reroll(self, board: BoardRules) -> bool:
         simulated = self.simulated
@@ -212,10 +223,10 @@ class Bot:
         ):
             return False
         contract = next(reversed(simulated.player.contracts.values()))
-        self._recorder.contract_issued(contract)
         self.offer_cache.offered.add(id_ := contract.template_id)
         self._attempts[id_] += 1
-        if simulated.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= self._bot_profile.fails_from:
+        fails_from = self._bot_profile.estimate_of(self._templates[id_]).fails_from
+        if simulated.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= fails_from:
             self._will_fail.add(contract.number)
         return True
 
@@ -244,7 +255,7 @@ class Bot:
         for position in estimate.order:
             objective = contract.terms(simulated.rules).objectives[position]
             if not objective.hand_in:
-                if not self._pursue(number, position, objective, switch_at):
+                if not self._pursue(number, position, objective, estimate.gaps[position], switch_at):
                     return
             elif contract.progress[position] < objective.target:
                 command = HandIn(
@@ -254,11 +265,13 @@ class Bot:
                     return
         simulated.send(Complete(simulated.id, public_id, simulated.facts))
 
-    def _pursue(self, number: int, position: int, objective: PinnedObjective, switch_at: datetime) -> bool:
+    def _pursue(
+        self, number: int, position: int, objective: PinnedObjective, gap: timedelta, switch_at: datetime
+    ) -> bool:
         """Report an objective's events. Returns whether it is done, with the contract still active."""
         assert objective.trigger
         simulated, event, where = self.simulated, objective.trigger.type, objective.trigger.where
-        rate, gap = self._bot_profile.rates[event], self._bot_profile.gaps[event]
+        rate = self._bot_profile.rates[event]
         amount = (rate.best or objective.target) if objective.keeps_best else rate.amount
         attributes: dict[str, Any] = rate.attributes.copy()
         for name, wanted in where.items():
@@ -281,7 +294,9 @@ class Bot:
         simulated = self.simulated
         items: dict[str, int] = {}
         for id_, spending in self._bot_profile.spending.items():
-            held = simulated.player.items.get(id_, 0)
+            held, chance = max(0, simulated.player.items.get(id_, 0) - spending.keep), spending.chance_percent
+            if chance < 100 and simulated.roll(f"shop\0{id_}\0{seed}") >= rolls_within(chance):
+                continue
             rolled = spending.amount if isinstance(spending.amount, int) else simulated.roll(f"spend\0{id_}\0{seed}")
             if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
                 items[id_] = amount

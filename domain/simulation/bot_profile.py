@@ -3,6 +3,8 @@
 from collections import defaultdict
 from datetime import timedelta
 from graphlib import TopologicalSorter
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 from msgspec import Struct
@@ -10,17 +12,22 @@ from msgspec import Struct
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, assets_in
 from questledger.domain.content.odds import odds_of
 from questledger.domain.content.pack import Pack, RewardAmounts
-from questledger.domain.content.profile import Bundle, PlayerKind, Profile
+from questledger.domain.content.profile import Bundle, EventRate, PlayerKind, Profile, TemplateHabit
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import Bounds, ContentId, Filter, Range, Value
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, middle
 
+ALL_ROLLS = 2**128
 # Mean amounts, by field of a payout and id.
 Yield = dict[tuple[str, ContentId], float]
 
 
 class TemplateEstimate(Struct, frozen=True):
-    """A player's estimate of a template. `order` lists its objectives, each after those that it waits for."""
+    """A player's estimate of a template. `order` lists its objectives, each after those that it waits for.
+
+    `gaps` has the time from one event to the next for each objective. The player passes an offer over if a roll is at
+    least `declines_from`, and fails a contract if one is at least `fails_from`.
+    """
 
     order: tuple[int, ...]
     errand: timedelta
@@ -28,6 +35,9 @@ class TemplateEstimate(Struct, frozen=True):
     has_conditions: bool
     seconds: float
     worth: float
+    gaps: tuple[timedelta, ...]
+    declines_from: int
+    fails_from: int
 
 
 class BotProfile:
@@ -42,14 +52,9 @@ class BotProfile:
         self.ambient = {id_: rate for id_, rate in self.rates.items() if rate.ambient}
         self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
         self.spending = {id_: each for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items}
-        income = kind.income or profile.income or Bundle()
-        self.income: dict[str, Any] = {
-            each.field: known
-            for each in ASSET_KINDS
-            if (known := {id_: amount for id_, amount in each.of(income).items() if id_ in each.defined_in(pack)})
-        }
-        # A contract fails if its roll is at least this.
-        self.fails_from = int(kind.success_percent / 100 * 2**128)
+        self.income = _known(kind.income or profile.income, pack)
+        self.starts_with = _known(kind.starts_with or profile.starts_with, pack)
+        self._habits = profile.templates | kind.templates
         self.avoided = frozenset(kind.avoid)
         self._pack = pack
         self._estimates: dict[ContentId, TemplateEstimate] = {}
@@ -59,16 +64,19 @@ class BotProfile:
         return self._estimates.get(compiled.id) or self._estimates.setdefault(compiled.id, self._new_estimate(compiled))
 
     def _new_estimate(self, compiled: CompiledTemplate) -> TemplateEstimate:
-        terms = compiled.terms
-        errand = timedelta(minutes=self.kind.errand_minutes)
+        terms, speed = compiled.terms, self.kind.speed_percent / 100
+        errand = timedelta(minutes=self.kind.errand_minutes / speed)
         if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
             errand = min(errand, terms.time_limit / 2)
-        seconds = 0.0
+        seconds, gaps = 0.0, []
         for objective in compiled.template.objectives.values():
+            gap = timedelta(0)
             if objective.event:
                 rate = self.rates[objective.event]
+                gap = timedelta(hours=1 / (per_hour(rate, objective.where) * speed))
                 events = 1 if objective.mode == "best" else max(1, middle(objective.count) / middle(rate.amount))
-                seconds += events * 3600 / rate.per_hour
+                seconds += events * gap.total_seconds()
+            gaps.append(gap)
         values = self.kind.values
         worth = sum(
             amount * (getattr(values, field).get(id_, 0) if values else field == ITEM.field)
@@ -79,7 +87,39 @@ class BotProfile:
         ).static_order()
         has_conditions = bool(terms.requires_to_complete) or any(objective.hand_in for objective in terms.objectives)
         total = seconds or errand.total_seconds()
-        return TemplateEstimate(tuple(order), errand, not seconds, has_conditions, total, worth / total)
+        habit = self._habits.get(compiled.id, TemplateHabit())
+        return TemplateEstimate(
+            *(tuple(order), errand, not seconds, has_conditions, total, worth / total, tuple(gaps)),
+            declines_from=rolls_within(self.kind.take_percent if habit.take_percent is None else habit.take_percent),
+            fails_from=rolls_within(
+                self.kind.success_percent if habit.success_percent is None else habit.success_percent
+            ),
+        )
+
+
+def _known(bundle: Bundle | None, pack: Pack) -> dict[str, Any]:
+    """The part of a bundle that a pack defines, by field."""
+    return {
+        each.field: known
+        for each in (ASSET_KINDS if bundle else ())
+        if (known := {id_: amount for id_, amount in each.of(bundle).items() if id_ in each.defined_in(pack)})
+    }
+
+
+def rolls_within(percent: float) -> int:
+    """The number that this share of all rolls is below."""
+    return int(percent / 100 * ALL_ROLLS)
+
+
+def per_hour(rate: EventRate, where: dict[str, Filter]) -> float:
+    """The rate of the events that pass an objective's filters."""
+    return next((each.per_hour for each in rate.filters if each.where == where), rate.per_hour)
+
+
+def staying(kind: PlayerKind, days: int) -> list[float]:
+    """The share of a kind's players who have not quit, on each of their first days."""
+    quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
+    return list(accumulate((1 - quits[min(day, len(quits) - 1)] / 100 for day in range(days - 1)), mul, initial=1.0))
 
 
 def net_yield(pack: Pack, compiled: CompiledTemplate) -> Yield:

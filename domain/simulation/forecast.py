@@ -11,7 +11,7 @@ from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.contexts import Column, scope_key, widened
 from questledger.domain.outcomes.publication import Piece, WorldSet
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.players.rules.reputation import standing_of
 from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.metrics import Totals
 from questledger.domain.simulation.study import ForecastConfig
@@ -100,12 +100,16 @@ class Forecast:
     def _days_to(self, faction_id: ContentId, rank_id: ContentId, day: int) -> Column:
         """The first day on which the standings seen so far overlap the rank, or the day after `day`."""
         faction = self.study.pack.factions[faction_id]
-        if rank_at(faction, standing_of(Player("", 0), faction_id, faction)) == rank_id:
-            return np.zeros(self.study.worlds, np.int64)
         floor = faction.ranks[rank_id].from_
         ceiling = min((rank.from_ for rank in faction.ranks.values() if rank.from_ > floor), default=MAX_STANDING + 1)
         peak, lowest = (self.daily(family, faction_id)[:day] for family in ("peak_standing", "lowest_standing"))
-        return np.asarray(day + 1 - ((peak >= floor) & (lowest < ceiling)).sum(axis=0))
+        days = day + 1 - ((peak >= floor) & (lowest < ceiling)).sum(axis=0)
+        # A player who starts past a rank, coming from where everyone else starts, has passed through it.
+        first, usual = (
+            widened(self.daily("first_standing", faction_id)[0]),
+            standing_of(Player("", 0), faction_id, faction),
+        )
+        return np.where((np.maximum(first, usual) >= floor) & (np.minimum(first, usual) < ceiling), 0, days)
 
 
 def scope_ids(scope_id: str, days: int) -> list[str]:

@@ -6,14 +6,17 @@ from questledger.domain.content.assets import BALANCE_KINDS, ITEM
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import BalancesChanged, StandingChanged
+from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, StandingChanged
+from questledger.domain.players.commands import Import, name_of
 from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.reputation import standing_of
 
 # What is counted over all worlds and days: a topic, then its subjects.
 Totals = Counter[tuple[str, ...]]
 
+IMPORT = name_of(Import)
 _OTHER_BALANCES = [(kind.field, kind.unit, f"peak_{kind.unit}") for kind in BALANCE_KINDS if kind is not ITEM]
 
 
@@ -27,24 +30,51 @@ class MetricsRecorder:
         self._rules = rules
         self._levels: dict[Measure, int] = {}
         self._templates: dict[int, ContentId] = {}
-        for id_, faction in rules.pack.factions.items():
-            start = standing_of(Player("", 0), id_, faction)
-            self._levels |= {(family, id_): start for family in ("standing", "peak_standing", "lowest_standing")}
+        self.start_from(Player("", 0))
 
-    def contract_issued(self, contract: Contract) -> None:
-        """Record a contract, so that what it moves can be attributed to its template."""
-        self._templates[contract.number] = contract.template_id
-        self.totals["issued", contract.template_id] += 1
+    def start_from(self, player: Player) -> None:
+        """Take what a player has as their starting point. None of it counts as earned."""
+        self.today.clear()
+        self._templates = {number: contract.template_id for number, contract in player.contracts.items()}
+        self._levels = {
+            (family, id_): amount
+            for kind in BALANCE_KINDS
+            for id_, amount in kind.held_by(player).items()
+            for family in (kind.unit, f"peak_{kind.unit}")
+        }
+        for id_, faction in self._rules.pack.factions.items():
+            start = standing_of(player, id_, faction)
+            for family in ("standing", "first_standing", "peak_standing", "lowest_standing"):
+                self._levels[family, id_] = start
 
-    def contract_ended(self, contract: Contract) -> None:
-        """Record how a contract ended, once all that it moved is recorded."""
-        del self._templates[contract.number]
-        self.totals[contract.status, contract.template_id] += 1
-        self.today[("contracts_completed",) if contract.status is Status.COMPLETED else ("contracts_lost",)] += 1
+    def record(self, entry: Entry) -> tuple[Contract, ...]:
+        """Record a journal entry, and return the contracts that it ended. An import is for `start_from`."""
+        ended: tuple[Contract, ...] = ()
+        if entry.kind == IMPORT:
+            return ended
+        for change in entry.changes:
+            if type(change) is BalancesChanged:
+                self._balances_changed(change)
+            elif type(change) is StandingChanged:
+                self._standing_changed(change)
+            elif type(change) is ContractIssued:
+                self._templates[change.contract.number] = change.contract.template_id
+                self.totals["issued", change.contract.template_id] += 1
+            elif type(change) is ContractEnded:
+                ended += (change.contract,)
+        # What a contract moves is attributed to its template, and may come after its ending.
+        for contract in ended:
+            self._templates.pop(contract.number, None)
+            self.totals[contract.status, contract.template_id] += 1
+            if contract.status is not Status.VOIDED:
+                self.today[("contracts_completed" if contract.status is Status.COMPLETED else "contracts_lost",)] += 1
+        return ended
 
-    def standing_changed(self, change: StandingChanged) -> None:
-        """Record a change of standing."""
+    def _standing_changed(self, change: StandingChanged) -> None:
         levels, id_ = self._levels, change.faction_id
+        # A real player's journal may name a faction that the pack has dropped.
+        if ("standing", id_) not in levels:
+            return
         standing = levels["standing", id_] = change.resulting
         if standing > levels["peak_standing", id_]:
             levels["peak_standing", id_] = standing
@@ -62,8 +92,7 @@ class MetricsRecorder:
             rows["completions", id_][day] = amount
         self.today.clear()
 
-    def balances_changed(self, change: BalancesChanged) -> None:
-        """Record a change of balances, and its cause."""
+    def _balances_changed(self, change: BalancesChanged) -> None:
         levels, cause = self._levels, change.source.id or self._templates.get(change.source.contract, "")
         items = change.items | change.external_items if change.external_items else change.items
         for id_, amount in items.items():

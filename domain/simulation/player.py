@@ -10,7 +10,6 @@ from msgspec import Struct
 from questledger.domain.content.profile import Growth
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import BalancesChanged, ContractEnded, StandingChanged
 from questledger.domain.players.commands import Command, Event, Report, Settle
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.decide import Decision, decide
@@ -62,7 +61,6 @@ class SimulatedPlayer(RuleContext):
         self._recorder = recorder
         self._on_ending = on_ending
         self._observer = observer
-        self._ending: list[Contract] = []
         self._effort: dict[int, timedelta] = {}
         self._ambient_due: dict[ContentId, datetime] = {}
         self._next_ambient = NEVER
@@ -82,17 +80,9 @@ class SimulatedPlayer(RuleContext):
             return False
         self.player = result.player
         for entry in result.entries:
-            for change in entry.changes:
-                if type(change) is ContractEnded:
-                    self._effort.pop(change.contract.number, None)
-                    self._ending.append(change.contract)
-                elif type(change) is BalancesChanged:
-                    self._recorder.balances_changed(change)
-                elif type(change) is StandingChanged:
-                    self._recorder.standing_changed(change)
-        while self._ending:
-            self._recorder.contract_ended(contract := self._ending.pop())
-            self._on_ending(contract)
+            for contract in self._recorder.record(entry):
+                self._effort.pop(contract.number, None)
+                self._on_ending(contract)
         return True
 
     def key(self) -> str:

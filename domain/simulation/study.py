@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import measures_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import DEFAULT_WORLDS, MAX_DAYS, MAX_WORLDS, YEARS, Profile
+from questledger.domain.players.player import Player
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
 
@@ -19,8 +20,24 @@ DEFAULT_SEED = 1
 MAX_VALUES = 2**28
 
 
+class LivePlayer(Struct, frozen=True):
+    """A real player for a world to start from, `days` after they joined. `kinds` has the chance of each kind of player.
+
+    `stayed` has, for each kind, the chance that a player of it who was last seen when this one was has not quit.
+    """
+
+    player: Player
+    days: int
+    minutes: int
+    kinds: tuple[float, ...]
+    stayed: tuple[float, ...]
+
+
 class ForecastConfig(Struct, frozen=True):
-    """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed."""
+    """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed.
+
+    With `live`, the worlds start from those players in turn, and not from new ones.
+    """
 
     pack: Pack
     profile: Profile
@@ -28,6 +45,7 @@ class ForecastConfig(Struct, frozen=True):
     worlds: int
     days: int
     seed: int
+    live: tuple[LivePlayer, ...] = ()
 
 
 def studies_of(

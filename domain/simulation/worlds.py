@@ -1,10 +1,11 @@
 """Plays worlds. A world is one player's days, and depends on nothing but the study and its own number."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from msgspec import Struct
@@ -13,14 +14,14 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.outcomes.contexts import Column
-from questledger.domain.players.commands import Register
+from questledger.domain.players.commands import Import, Register
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot, SharedBoardIndex
-from questledger.domain.simulation.bot_profile import BotProfile, drawn
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, rolls_within, staying
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
-from questledger.domain.simulation.player import StepObserver, TraceStep
-from questledger.domain.simulation.study import ForecastConfig
+from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
+from questledger.domain.simulation.study import ForecastConfig, LivePlayer
 
 # For this many worlds, the unmet requirement of each unfinished template is recorded at the end.
 _DIAGNOSED = 12
@@ -45,22 +46,22 @@ class WorldRunner:
         self._study = study
         self._board_index = SharedBoardIndex(rules)
         self._profiles = [BotProfile(name, kind, profile, rules) for name, kind in profile.players.items()]
-        # Days follow the pack's wall clock, as its resets do.
-        start = profile.start.astimezone(rules.zone)
-        self._day_starts = [profile.start.astimezone(UTC)]
-        self._day_starts += [(start + timedelta(days=day + 1)).astimezone(UTC) for day in range(study.days)]
+        self._day_starts = day_starts(profile.start, rules.zone, study.days + len(profile.joining))
+        oldest = max((each.days for each in study.live), default=0)
+        self._staying = {name: staying(kind, oldest + study.days) for name, kind in profile.players.items()}
 
     def batch(self, worlds: range) -> WorldBatch:
         """Play some worlds."""
         totals: Totals = Counter()
         tables: dict[Measure, Column] = {}
         for position, world in enumerate(worlds):
-            recorder = self.play(*identity(self._study, world), totals, diagnose=world < _DIAGNOSED)
+            live = live_player(self._study, world)
+            recorder = self.play(*identity(self._study, world), totals, live=live, diagnose=world < _DIAGNOSED)
             for measure, row in recorder.rows.items():
                 if measure not in tables:
                     tables[measure] = np.zeros((self._study.days, len(worlds)), np.int64)
                 tables[measure][:, position] = row
-        return WorldBatch(worlds, {measure: _narrowed(table) for measure, table in tables.items()}, totals)
+        return WorldBatch(worlds, {measure: narrowed(table) for measure, table in tables.items()}, totals)
 
     def play(
         self,
@@ -69,18 +70,26 @@ class WorldRunner:
         totals: Totals,
         observer: StepObserver | None = None,
         *,
+        live: LivePlayer | None = None,
         diagnose: bool = False,
     ) -> MetricsRecorder:
         """Play one world to its end."""
-        bot_profile = self.profile_of(player_id, secret)
-        recorder = MetricsRecorder(self._board_index.rules, self._study.days, totals)
-        bot = Bot(self._board_index, bot_profile, player_id, self._day_starts[0], secret, recorder, observer)
-        simulated, today, minutes, commands = bot.simulated, recorder.today, 0, 0
-        simulated.send(Register(player_id))
-        for day, (day_start, day_end) in enumerate(pairwise(self._day_starts)):
-            idle = timedelta(0)
-            for start, length, seed in _sessions(bot, bot_profile, day, day_start, day_end):
-                simulated.begin_session(start, start + (span := _MINUTE * length), day, minutes / 60)
+        study, bot_profile = self._study, self.profile_of(player_id, secret, live)
+        joining = () if live else study.profile.joining
+        first = _picked(joining, roll(secret, f"join\0{player_id}")) if joining else 0
+        starts = self._day_starts[first : first + study.days + 1]
+        recorder = MetricsRecorder(self._board_index.rules, study.days, totals)
+        bot = Bot(self._board_index, bot_profile, player_id, starts[0], secret, recorder, observer)
+        simulated, today, commands = bot.simulated, recorder.today, 0
+        _arrive(simulated, bot_profile, live)
+        recorder.start_from(simulated.player)
+        age, minutes = (live.days, live.minutes) if live else (0, 0)
+        days_left = self._days_left(simulated, bot_profile, live)
+        for day, (day_start, day_end) in enumerate(pairwise(starts)):
+            idle, is_joining = timedelta(0), bool(joining) and not day
+            sessions = _sessions(bot, bot_profile, day, day_start, day_end, is_joining) if day < days_left else ()
+            for start, length, seed in sessions:
+                simulated.begin_session(start, start + (span := _MINUTE * length), age + day, minutes / 60)
                 idle += (wasted := bot.play(seed))
                 minutes += length
                 today[("sessions",)] += 1
@@ -97,10 +106,19 @@ class WorldRunner:
             self._diagnose(bot, totals)
         return recorder
 
-    def profile_of(self, player_id: str, secret: bytes) -> BotProfile:
+    def profile_of(self, player_id: str, secret: bytes, live: LivePlayer | None = None) -> BotProfile:
         """The kind of player that a world has."""
-        number = roll(secret, f"kind\0{player_id}") % sum(bot_profile.kind.share for bot_profile in self._profiles)
-        return next(bot_profile for bot_profile in self._profiles if (number := number - bot_profile.kind.share) < 0)
+        shares = (
+            [int(chance * 2**32) for chance in live.kinds] if live else [each.kind.share for each in self._profiles]
+        )
+        return self._profiles[_picked(shares, roll(secret, f"kind\0{player_id}"))]
+
+    def _days_left(self, simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> int:
+        """The days of the run before the player quits."""
+        shares, age = self._staying[bot_profile.name], live.days if live else 0
+        stayed = live.stayed[self._profiles.index(bot_profile)] if live else 1.0
+        level = simulated.roll("quit") / ALL_ROLLS * shares[max(0, age - 1)]
+        return sum(share * stayed > level for share in shares[age : age + self._study.days])
 
     def _diagnose(self, bot: Bot, totals: Totals) -> None:
         simulated = bot.simulated
@@ -109,6 +127,17 @@ class WorldRunner:
                 lack = next(unmet_requirements(simulated, compiled, simulated.facts), None)
                 if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(compiled.terms):
                     totals["unmet", id_, cause] += 1
+
+
+def day_starts(start: datetime, zone: tzinfo, days: int) -> list[datetime]:
+    """When each day starts, and the last one ends. Days follow the pack's wall clock, as its resets do."""
+    local = start.astimezone(zone)
+    return [start.astimezone(UTC), *((local + timedelta(days=day + 1)).astimezone(UTC) for day in range(days))]
+
+
+def live_player(study: ForecastConfig, world: int) -> LivePlayer | None:
+    """The real player that a world starts from, if there is one."""
+    return study.live[world % len(study.live)] if study.live else None
 
 
 def identity(study: ForecastConfig, world: int) -> tuple[str, bytes]:
@@ -125,13 +154,35 @@ def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetim
     return steps
 
 
+def _picked(weights: Sequence[int], number: int) -> int:
+    ends = list(accumulate(weights))
+    return bisect_right(ends, number % ends[-1])
+
+
+def _arrive(simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> None:
+    """Give a bot a real player's state, or register it with its starting balances."""
+    if live:
+        simulated.player = replace(live.player, player_id=simulated.id, key=simulated.player.key)
+    elif held := bot_profile.starts_with.copy():
+        factions, wanted = simulated.rules.pack.factions, held.pop("reputation", {})
+        standings = {id_: max(factions[id_].min, min(each, factions[id_].max)) for id_, each in wanted.items()}
+        simulated.send(Import(simulated.id, standings=standings, **held))
+    else:
+        simulated.send(Register(simulated.id))
+
+
 def _sessions(
-    bot: Bot, bot_profile: BotProfile, day: int, day_start: datetime, day_end: datetime
+    bot: Bot, bot_profile: BotProfile, day: int, day_start: datetime, day_end: datetime, is_joining: bool
 ) -> Iterator[tuple[datetime, int, int]]:
     """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
     kind = bot_profile.kind
     whole, fraction = divmod(kind.sessions_per_day, 1)
-    if not (count := int(whole) + (fraction > 0 and bot.simulated.roll(f"day\0{day}") < fraction * 2**128)):
+    count = int(whole) + (fraction > 0 and bot.simulated.roll(f"day\0{day}") < fraction * ALL_ROLLS)
+    if is_joining:
+        count = max(1, count)
+    elif not count or (
+        kind.days_percent < 100 and bot.simulated.roll(f"play\0{day}") >= rolls_within(kind.days_percent)
+    ):
         return
     longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
     part = min(int((day_end - day_start).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
@@ -142,5 +193,6 @@ def _sessions(
         yield day_end - _MINUTE * ((count - index) * part - offset), length, seed >> 64
 
 
-def _narrowed(table: Column) -> Column:
+def narrowed(table: Column) -> Column:
+    """A table in the narrowest signed type that holds it."""
     return table.astype(np.min_scalar_type(min(int(table.min()), -int(table.max()) - 1)))

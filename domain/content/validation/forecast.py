@@ -36,6 +36,8 @@ def check_profile(validator: Validator, at: FieldPath, profile: Profile) -> None
     """A profile names only what the pack has, and its amounts can be played."""
     if profile.start and profile.start.year not in YEARS:
         validator.error((*at, "start"), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
+    if profile.joining and not any(profile.joining):
+        validator.error((*at, "joining"), "needs a day on which someone joins")
     _check_habits(validator, at, profile)
     for id_, kind in profile.players.items():
         place = (*at, "players", id_)
@@ -60,6 +62,12 @@ def _check_habits(validator: Validator, at: FieldPath, habits: Habits) -> None:
         validator.held((*at, "spending", id_), id_, "spent")
         _check_amount(validator, (*at, "spending", id_, "amount"), spending.amount, 0)
     _check_bundle(validator, (*at, "income"), habits.income)
+    _check_bundle(validator, (*at, "starts_with"), habits.starts_with)
+    for id_ in habits.starts_with.items if habits.starts_with else ():
+        if id_ in validator.pack.items:
+            validator.held((*at, "starts_with", "items", id_), id_, "held at the start")
+    for id_ in habits.templates:
+        validator.refer((*at, "templates", id_), "templates", id_)
 
 
 def _check_amount(validator: Validator, at: FieldPath, amount: int | Range, least: int) -> None:
