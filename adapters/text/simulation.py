@@ -145,10 +145,10 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
 
 def _spending(spending: Spending) -> str:
     parts = [_amount(spending.amount)] if spending.amount or not spending.percent else []
-    parts += [f"{spending.percent:g}% of the balance"] if spending.percent else []
-    kept = f" above {spending.keep:,}" if spending.keep else ""
+    parts += [f"{spending.percent:g}% of the {'excess' if spending.above else 'balance'}"] if spending.percent else []
+    above = f", if the balance is above {spending.above:,}" if spending.above else ""
     when = "each session" if spending.chance_percent == 100 else f"{spending.chance_percent:g}% of sessions"
-    return f"{' plus '.join(parts)}{kept} after {when}"
+    return f"{' plus '.join(parts)} after {when}{above}"
 
 
 def _fact(fact: Fact) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from questledger.domain.content.values import MAX_QUANTITY, Content, ContentId, Filter, Integer, Positive, Range
+from questledger.domain.content.values import Content, ContentId, Count, Filter, Integer, Positive, Range
 
 DEFAULT_WORLDS = 200
 MAX_WORLDS = 100_000
@@ -52,11 +52,11 @@ Fact = str | bool | Integer | tuple[Plain, ...] | Growth
 
 
 class Spending(Content, frozen=True):
-    """Spent outside contracts after each session: an amount plus a share of the balance above `keep`."""
+    """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess."""
 
     amount: Integer | Range = 0
     percent: Share = 0.0
-    keep: Annotated[int, Meta(ge=0, le=MAX_QUANTITY)] = 0
+    above: Count = 0
     chance_percent: Share = 100.0
 
 

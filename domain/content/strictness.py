@@ -22,6 +22,7 @@ _KEYED = {
     "spending": "items",
     "events": "events",
     "facts": "facts",
+    "templates": "templates",
 }
 
 Setting = tuple[str, ...]
@@ -72,7 +73,7 @@ def _settings(
             for id_, kind in value.items():
                 yield (name, id_), b""
                 yield from _settings(kind, (name, id_), shared, renames)
-        elif name in ("income", "values"):
+        elif name in ("income", "starts_with", "values"):
             yield from _settings(value, (*path, name), shared, renames)
         elif name == "avoid":
             ids = (renames.current("templates", id_) for id_ in value)

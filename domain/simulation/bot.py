@@ -294,11 +294,12 @@ class Bot:
         simulated = self.simulated
         items: dict[str, int] = {}
         for id_, spending in self._bot_profile.spending.items():
-            held, chance = max(0, simulated.player.items.get(id_, 0) - spending.keep), spending.chance_percent
-            if chance < 100 and simulated.roll(f"shop\0{id_}\0{seed}") >= rolls_within(chance):
+            held, chance = simulated.player.items.get(id_, 0), spending.chance_percent
+            excess = held - spending.above
+            if excess <= 0 or (chance < 100 and simulated.roll(f"shop\0{id_}\0{seed}") >= rolls_within(chance)):
                 continue
             rolled = spending.amount if isinstance(spending.amount, int) else simulated.roll(f"spend\0{id_}\0{seed}")
-            if amount := min(held, drawn(spending.amount, rolled) + int(held * spending.percent / 100)):
+            if amount := min(held, drawn(spending.amount, rolled) + int(excess * spending.percent / 100)):
                 items[id_] = amount
         if items:
             simulated.send(Spend(simulated.id, items, idempotency_key=simulated.key()))

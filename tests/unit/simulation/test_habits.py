@@ -55,8 +55,8 @@ def test_an_offer_that_is_passed_over_is_not_idleness(play):
     assert not forecast.daily("idle_minutes").any()
 
 
-def test_spending_leaves_a_reserve_and_may_skip_a_session(play):
-    spending = "spending: {gold: {percent: 50, keep: 90, chance_percent: 60}}"
+def test_spending_takes_a_share_of_the_excess_and_may_skip_a_session(play):
+    spending = "spending: {gold: {percent: 50, above: 90, chance_percent: 60}}"
     forecast = play(DIG, player=f"{{{ONCE}, starts_with: {{items: {{gold: 100}}}}, {spending}}}", worlds=300, days=1)
     assert set(forecast.through(("spent", "gold")).tolist()) == {0, 10}
     assert agrees(forecast.through(("spent", "gold")), 6)
