@@ -26,6 +26,7 @@ from questledger.entrypoints.http.inputs import record_inputs
 from questledger.entrypoints.http.middleware import api_middleware
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.http.routes import (
+    clients,
     commands,
     delivery,
     docs,
@@ -79,6 +80,7 @@ def create_app(settings: Settings) -> Application:
         [
             *_guarded("commands", commands.ROUTES),
             *_guarded("players", players.ROUTES),
+            *_guarded("game clients", clients.ROUTES),
             *_guarded("pack", packs.ROUTES),
             *_guarded("delivery", delivery.ROUTES),
             *_guarded("support", support.ROUTES),
@@ -98,6 +100,7 @@ def create_app(settings: Settings) -> Application:
         plugins=[reference.SkipStructSchemas()],
         logging_config=None,
     )
+    app.cors_origins = frozenset(origin.encode() for origin in settings.cors_origins)
     check_fast_paths(app)
     record_inputs(app)
     return app

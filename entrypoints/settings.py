@@ -27,6 +27,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     # Wait for the database at start-up, as a server's worker does, and do not fail.
     awaits_database: bool = False
     allow_private_webhooks: bool = False
+    # The origins whose pages may call the API, each as a browser spells it.
+    cors_origins: tuple[str, ...] = ()
     # Where the workers of one server add up their metrics.
     metrics_folder: Path | None = None
     # What memory stores start on. None is the sample pack.

@@ -1,7 +1,6 @@
 """Signed requests, as the Standard Webhooks specification describes them."""
 
 import asyncio
-import resource
 import socket
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import msgspec
 from standardwebhooks import Webhook as Signer
 
+from questledger.adapters.open_files import allow_open_files
 from questledger.adapters.webhooks.resolver import Resolver
 from questledger.domain.ports.delivery import Reply, Webhook
 from questledger.domain.refusals import Refused
@@ -82,9 +82,7 @@ class HttpSender:
         import aiohttp
 
         # Slow receivers must not use up the files that the others, and the API, need.
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < _OPEN_FILES:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard), hard))
+        allow_open_files(_OPEN_FILES)
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, resolver=cast(Any, Resolver()), socket_factory=self._socket_for),
             cookie_jar=aiohttp.DummyCookieJar(),

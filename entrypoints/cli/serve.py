@@ -28,6 +28,15 @@ private_webhooks_option = option(
 )
 
 
+def _origins(_context: click.Context, _option: click.Parameter, written: tuple[str, ...]) -> tuple[str, ...]:
+    from questledger.entrypoints.http.cors import origin_of
+
+    try:
+        return tuple(origin_of(origin) for each in written for origin in each.split(",") if origin.strip())
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
 @click.command()
 @option("--pack", type=click.Path(path_type=Path), help="Publish this pack, unless the database has seen it before.")
 @click.option("--force", is_flag=True, help="Publish --pack even if it is unsafe or fails its expectations.")
@@ -40,6 +49,14 @@ private_webhooks_option = option(
     help=f"Server processes. [default: half the cores, up to {MAX_DEFAULT_WORKERS}]",
 )
 @option("--no-worker", is_flag=True, help="Leave background jobs to `questledger worker`.")
+@option(
+    "--cors-origin",
+    "cors_origins",
+    multiple=True,
+    metavar="ORIGIN",
+    callback=_origins,
+    help="Let pages of this origin call the API from a browser. Repeat it for several.",
+)
 @private_webhooks_option
 @test_clock_option
 @on_target
@@ -52,6 +69,7 @@ def serve(
     port: int,
     workers: int | None,
     no_worker: bool,
+    cors_origins: tuple[str, ...],
     allow_private_webhooks: bool,
     test_clock: bool,
 ) -> None:
@@ -71,7 +89,7 @@ def serve(
         reserved_address(host, port) as address,
         nullcontext(in_memory) if memory else target.opened(create=True, test_clock=test_clock) as opened,
     ):
-        settings = replace(opened, log_may_block=False)
+        settings = replace(opened, log_may_block=False, cors_origins=cors_origins)
         key, key_source = admin_key(target.data)
         # In memory these stores are only for the banner: the worker process makes the real ones.
         startup_settings = replace(settings, audit_log=os.devnull) if memory else settings

@@ -1,20 +1,24 @@
 """The services of the feed and webhooks."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 
 from dishka import Provider, Scope, provide, provide_all
 
+from questledger.adapters.open_files import allow_open_files
 from questledger.adapters.webhooks.sender import HttpSender
 from questledger.domain.ports.delivery import Sender, WebhookStore
 from questledger.domain.ports.feed import FeedStore
-from questledger.domain.ports.ledger import AuditLog
+from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity, JournalStore
 from questledger.domain.ports.system import Clock, Entropy
+from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.heads import HeadWatcher
 from questledger.domain.services.delivery.reader import FeedReader
+from questledger.domain.services.delivery.streams import MAX_STREAMS, Streams
 from questledger.domain.services.delivery.webhooks import Webhooks
+from questledger.domain.services.queries.reader import Reader
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.shutdown import ShutdownSignal
 
@@ -33,6 +37,23 @@ class DeliveryProvider(Provider):
     async def watcher(self, store: FeedStore) -> AsyncIterator[HeadWatcher]:
         yield (watcher := HeadWatcher(store))
         await watcher.close()
+
+    @provide
+    def streams(
+        self,
+        identity: DatabaseIdentity,
+        players: Reader,
+        journal: JournalStore,
+        feed: FeedReader,
+        watcher: HeadWatcher,
+        tokens: PlayerTokens,
+        log: AuditLog,
+        shutdown: ShutdownSignal,
+    ) -> Iterator[Streams]:
+        # Streams may take half of the files that the process can open.
+        limit = allow_open_files(2 * MAX_STREAMS) // 2
+        yield (streams := Streams(identity, players, journal, feed, watcher, tokens, log, shutdown.begun, limit))
+        streams.stop()
 
     @provide
     async def sender(self, settings: Settings) -> AsyncIterator[Sender]:

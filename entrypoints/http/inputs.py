@@ -22,6 +22,14 @@ def record_inputs(app: Litestar) -> None:
             handler.opt["takes_body"] = "data" in model.expected_reserved_kwargs or "request_body" in handler.opt
 
 
+async def check_inputs(scope: Scope, receive: Receive, headers: dict[bytes, bytes]) -> None:
+    """Refuse query parameters or a body that the route does not take."""
+    if scope["query_string"]:
+        check_query(scope)
+    if not scope["route_handler"].opt["takes_body"] and may_have_body(scope, headers):
+        await check_no_body(scope, receive, headers)
+
+
 def check_query(scope: Scope) -> None:
     """Refuse a query parameter that the route does not take, or a second value for one that takes a single value."""
     repeatable: dict[str, bool] = scope["route_handler"].opt["repeatable_by_name"]

@@ -3,7 +3,7 @@
 from litestar.datastructures import MutableScopeHeaders
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from questledger.entrypoints.http.inputs import check_no_body, check_query, may_have_body
+from questledger.entrypoints.http.inputs import check_inputs
 from questledger.entrypoints.http.state import services_of
 
 
@@ -13,10 +13,7 @@ def api_middleware(app: ASGIApp) -> ASGIApp:
     async def middleware(scope: Scope, receive: Receive, send: Send) -> None:
         services = services_of(scope)
         caller = await services.authenticator.authenticate(scope)
-        if scope["query_string"]:
-            check_query(scope)
-        if not scope["route_handler"].opt["takes_body"] and may_have_body(scope, caller.headers):
-            await check_no_body(scope, receive, caller.headers)
+        await check_inputs(scope, receive, caller.headers)
         scope["state"]["dishka_container"] = services.container
 
         async def send_with_id(message: Message) -> None:

@@ -60,13 +60,18 @@ def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
     return refusal.facts | msgspec.structs.asdict(problem)
 
 
-def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> Response[bytes]:
-    """The reply that reports a refusal."""
-    if STATUSES[refusal.kind] >= 500 and not _has_key(scope):
+def public_problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
+    """The body that reports a refusal to someone who has no key."""
+    if STATUSES[refusal.kind] >= 500:
         # The detail may quote the database driver, with paths, a host and a port.
         flags = {name: value for name, value in refusal.facts.items() if isinstance(value, bool)}
         refusal = Refusal(refusal.kind, refusal.code, _PUBLIC_DETAIL, flags)
-    body = problem_of(refusal, status)
+    return problem_of(refusal, status)
+
+
+def response_for(scope: Scope, refusal: Refusal, status: int | None = None) -> Response[bytes]:
+    """The reply that reports a refusal."""
+    body = (problem_of if _has_key(scope) else public_problem_of)(refusal, status)
     headers = {"x-request-id": request_id_of(scope), **_HEADERS.get(refusal.kind, {})}
     return Response(msgspec.json.encode(body), status_code=body["status"], media_type=MEDIA_TYPE, headers=headers)
 
@@ -104,7 +109,7 @@ def handle_exception(request: Request[Any, Any, Any], error: Exception) -> Respo
 
 def _has_key(scope: Scope) -> bool:
     caller: Caller | None = scope.get("user")
-    return caller is not None and caller.principal.player_id is None
+    return caller is not None and caller.principal.token is None
 
 
 def _cause(request: Request[Any, Any, Any], error: HTTPException) -> str:

@@ -13,6 +13,7 @@ from questledger.domain.ports.access import Role
 from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope, CommitResult, Lookup
 from questledger.domain.services.access.key_cache import ApiKeyCache
 from questledger.domain.services.access.keys import Keys
+from questledger.domain.services.access.policy import TokenClaims
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.http.authentication import Authenticator
@@ -38,7 +39,8 @@ async def authentication(rounds):
     container = make_container(Settings(audit_log=os.devnull))
     keys, key_cache, tokens = [await container.get(kind) for kind in (Keys, ApiKeyCache, PlayerTokens)]
     made = [await keys.create(f"key-{number}", Role.GAME_SERVER, "bench") for number in range(1000)][-1]
-    authenticator, token = Authenticator(key_cache, tokens), (await tokens.mint(made.name, "p1")).token
+    token = (await tokens.mint(made.name, "p1", claims=TokenClaims(requests_per_second=10**9))).token
+    authenticator = Authenticator(key_cache, tokens)
     for what, secret in (("a named key among 1,000", made.key), ("a player token", token)):
         scope = {
             "headers": [(b"host", b"localhost"), (b"authorization", f"Bearer {secret}".encode())],

@@ -98,12 +98,18 @@ def configuration(known, pinned):
 
 
 def fuzz(server, folder, settings, *options):
-    """Run schemathesis on every operation but `create_webhook`, which would dial the hosts that it invents."""
+    """Run schemathesis on all but `create_webhook`, which would dial the hosts that it invents, and the stream."""
     Path(folder, "fuzz.toml").write_text(settings)
     command = [QUESTLEDGER.with_name("schemathesis"), "--no-color", "--config-file", "fuzz.toml", "run"]
     command += [f"{server.url}/openapi.json", "--header", f"Authorization: Bearer {ADMIN_KEY}"]
     command += ["--generation-database", "none", "--suppress-health-check", "all", "--max-redirects", "0"]
-    command += ["--exclude-operation-id", "create_webhook", *map(str, options)]
+    command += [
+        "--exclude-operation-id",
+        "create_webhook",
+        "--exclude-operation-id",
+        "stream_player",
+        *map(str, options),
+    ]
     env = environment(SCHEMATHESIS_HOOKS="tests.support.fresh_keys", PYTHONPATH=str(Path(__file__).parents[2]))
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
 

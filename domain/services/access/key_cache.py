@@ -51,6 +51,10 @@ class ApiKeyCache:
             await self.catch_up(TRUSTED_S if name in self._named else 0)
         return self._named.get(name)
 
+    def is_in_force(self, name: str) -> bool:
+        """Whether a key that was recognized had not been revoked when the store was last read."""
+        return name in self._named
+
     async def catch_up(self, within_s: float = 0) -> None:
         """Return once the copy has everything that was stored this long before the call."""
         since = self._monotonic() - within_s

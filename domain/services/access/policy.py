@@ -1,9 +1,11 @@
 """Which role may take which action. An action is a command's type or a route's operation id."""
 
 from collections.abc import Set
+from enum import StrEnum
 
 from msgspec import Struct
 
+from questledger.domain.content.values import Value
 from questledger.domain.players.commands import name_of
 from questledger.domain.ports.access import Role
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
@@ -15,13 +17,20 @@ FORBIDDEN = RefusalCode("forbidden", RefusalKind.FORBIDDEN)
 # Not a role that a key can have: the holder of a token for one player.
 PLAYER = "player"
 
+
+class TokenScope(StrEnum):
+    """What a player token may do besides reading its player's boards."""
+
+    READ = "read"
+
+
 _GAME, _SUPPORT, _DESIGNER, _READER = Role.GAME_SERVER, Role.SUPPORT, Role.DESIGNER, Role.READ_ONLY
 _PLAYER_READERS = {_GAME, _SUPPORT, _READER}
 _PACK_READERS = {_GAME, _SUPPORT, _DESIGNER, _READER}
 _OUTCOME_READERS = {_GAME, _DESIGNER, _READER}
 _ADMIN_ONLY: set[Role] = set()
 
-# Who may take each action besides an admin. An action that is missing here is for admins alone.
+# The roles and token scopes that may take each action, besides an admin. One that is missing is for admins alone.
 POLICY: dict[str, Set[str]] = {
     **{name_of(kind): spec.roles for kind, spec in COMMANDS.items() if spec.route},
     # Play
@@ -29,6 +38,7 @@ POLICY: dict[str, Set[str]] = {
     "mint_token": {_GAME},
     # Reading a player
     "read_board": {*_PLAYER_READERS, PLAYER},
+    "stream_player": {*_PLAYER_READERS, TokenScope.READ},
     "read_player": _PLAYER_READERS,
     "read_standing": _PLAYER_READERS,
     "list_contracts": _PLAYER_READERS,
@@ -92,19 +102,54 @@ def may(role: str, action: str) -> bool:
     return role == "admin" or role in POLICY.get(action, ())
 
 
+class Lifetime(Struct, frozen=True, gc=False):
+    """Access lasts while the key of this name is in force, and for a token, until a Unix time."""
+
+    key_name: str
+    expires_at: int | None = None
+
+
+class TokenClaims(Struct, frozen=True, gc=False, omit_defaults=True):
+    """What the game server signed into a token, besides its player and lifetime."""
+
+    scopes: tuple[TokenScope, ...] = ()
+    facts: dict[str, Value] = {}
+    requests_per_second: int = 20
+
+
+class Token(Struct, frozen=True, gc=False):
+    """A player token that has been checked."""
+
+    player_id: str
+    lifetime: Lifetime
+    claims: TokenClaims
+    signature: bytes
+
+
 class Principal(Struct, frozen=True, gc=False):
     """Whoever presented a key, or a token that is good for one player only."""
 
     actor: str
     role: str
-    player_id: str | None = None
+    token: Token | None = None
+
+    @property
+    def lifetime(self) -> Lifetime:
+        """How long what they presented is good for."""
+        return self.token.lifetime if self.token else Lifetime(self.actor)
+
+    def facts(self, sent: dict[str, Value]) -> dict[str, Value]:
+        """The facts to read on. A token with scopes or facts has only those that were signed into it."""
+        if not (self.token and (self.token.claims.scopes or self.token.claims.facts)):
+            return sent
+        if sent:
+            raise FORBIDDEN("This token cannot send facts. It has those that the game server signed into it.")
+        return self.token.claims.facts
 
     def authorize(self, action: str, player_id: str = "") -> Refused | None:
         """The refusal of an action on a player, or None if it is allowed."""
-        if self.player_id is not None:
-            if may(self.role, action) and player_id.strip() == self.player_id:
-                return None
-            return FORBIDDEN("A player token reads its own player's boards, and nothing else.", action=action)
+        if self.token is not None:
+            return _token_refusal(self.token, action, player_id)
         if may(self.role, action):
             return None
         roles = [role for role in Role if may(role, action)]
@@ -113,3 +158,16 @@ class Principal(Struct, frozen=True, gc=False):
             action=action,
             roles=roles,
         )
+
+
+def _token_refusal(token: Token, action: str, player_id: str) -> Refused | None:
+    scopes = [scope for scope in TokenScope if may(scope, action)]
+    if not (scopes or may(PLAYER, action)):
+        return FORBIDDEN(f"A player token cannot `{action}`, whatever its scopes.", action=action)
+    if player_id.strip() != token.player_id:
+        return FORBIDDEN("A player token is good for its own player only.", action=action)
+    if scopes and not any(scope in token.claims.scopes for scope in scopes):
+        return FORBIDDEN(
+            f"`{action}` needs a token with the scope {' or '.join(scopes)}.", action=action, scopes=scopes
+        )
+    return None

@@ -8,10 +8,18 @@ from litestar.datastructures import CacheControlHeader
 from litestar.params import FromPath, JSONBody
 from msgspec import Meta
 
-from questledger.domain.players.commands import Input
+from questledger.domain.players.commands import Facts, Input
 from questledger.domain.ports.access import ApiKey, Role
 from questledger.domain.services.access.keys import Keys, NewKey
-from questledger.domain.services.access.tokens import DEFAULT_TTL_S, MAX_TTL_S, PlayerToken, PlayerTokens
+from questledger.domain.services.access.policy import TokenClaims, TokenScope
+from questledger.domain.services.access.tokens import (
+    DEFAULT_TTL_S,
+    MAX_REQUESTS_PER_SECOND,
+    MAX_TTL_S,
+    NO_CLAIMS,
+    PlayerToken,
+    PlayerTokens,
+)
 from questledger.entrypoints.http.paths import PLAYER
 
 _SECRET = CacheControlHeader(no_store=True)
@@ -25,9 +33,12 @@ class KeyOrder(Input, frozen=True):
 
 
 class TokenOrder(Input, frozen=True):
-    """How long a player token lasts."""
+    """How long a player token lasts, what it may do, and the facts that it does so on."""
 
     ttl_seconds: Annotated[int, Meta(ge=1, le=MAX_TTL_S)] = DEFAULT_TTL_S
+    scopes: list[TokenScope] = []
+    facts: Facts = {}
+    requests_per_second: Annotated[int, Meta(ge=1, le=MAX_REQUESTS_PER_SECOND)] = NO_CLAIMS.requests_per_second
 
 
 @post("/v1/keys", cache_control=_SECRET)
@@ -55,8 +66,9 @@ async def mint_token(
     player_id: FromPath[str],
     data: JSONBody[TokenOrder],
 ) -> PlayerToken:
-    """Mint a short-lived token. With it a game client can read this player's boards, and nothing else."""
-    return await tokens.mint(request.user.actor, player_id, data.ttl_seconds)
+    """Mint a short-lived token. With it a game client can read this player's boards, and do what its scopes add."""
+    claims = TokenClaims(tuple(sorted(set(data.scopes))), data.facts, data.requests_per_second)
+    return await tokens.mint(request.user.actor, player_id, data.ttl_seconds, claims)
 
 
 ROUTES = [create_key, list_keys, revoke_key, mint_token]

@@ -57,8 +57,9 @@ async def read_board(
     limit: Limit = BOARD_PAGE,
 ) -> BoardView:
     """Read a board as one player sees it: offers, locked templates and active contracts."""
-    by_token = request.user.principal.player_id is not None
-    return await queries.board(player_id, board_id, parse_facts(fact or []), cursor, limit, hide_unreleased=by_token)
+    principal = request.user.principal
+    facts = principal.facts(parse_facts(fact or []))
+    return await queries.board(player_id, board_id, facts, cursor, limit, hide_unreleased=bool(principal.token))
 
 
 @get(PLAYER + "/contracts")

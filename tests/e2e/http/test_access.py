@@ -2,13 +2,14 @@
 
 import json
 import re
+from itertools import combinations
 from types import SimpleNamespace
 
 import httpx
 import pytest
 from msgspec.structs import fields
 
-from questledger.domain.services.access.policy import POLICY
+from questledger.domain.services.access.policy import POLICY, TokenScope
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.http.paths import COMMAND_ROUTES
 from questledger.entrypoints.settings import Settings
@@ -16,10 +17,12 @@ from questledger.entrypoints.settings import Settings
 pytestmark = pytest.mark.anyio
 
 # Game server, Support, Designer, Read-only, Admin, and a Player token on its own player. `*` needs no key.
+# In the place of P, `r` or `p` is the scope that a token needs: read or play.
 ROUTES = """
 G...A.  PUT     P
 GS.RA.  GET     P
 GS.RAP  GET     P/boards/{board_id}
+GS.RAr  GET     P/stream
 G...A.  POST    P/boards/{board_id}/reroll
 GS.RA.  GET     P/contracts
 GS..A.  POST    P/contracts
@@ -146,6 +149,12 @@ async def api(tmp_path_factory):
         yield SimpleNamespace(app=app, client=client, send=send, new_key=new_key, events=events, keys=keys, log=log)
 
 
+@pytest.fixture(autouse=True)
+def every_refusal_is_logged(monkeypatch):
+    """The walks over every route would use up the allowance for refusals."""
+    monkeypatch.setattr("questledger.adapters.observability.rate_limited_log.BURST", 10_000)
+
+
 def handlers_of(app):
     return {
         (method, route.path_format): handler
@@ -158,23 +167,40 @@ def handlers_of(app):
 
 
 def filled(path, player_id="walker"):
-    return re.sub(r"{\w+}", "x", path.replace("{player_id}", player_id))
+    # An admitted stream would never end, so it is given a bad start.
+    return re.sub(r"{\w+}", "x", path.replace("{player_id}", player_id)).replace("/stream", "/stream?after=x")
 
 
 async def test_every_route_admits_exactly_the_roles_listed(api):
     unmatched = sorted(handlers_of(api.app).keys() ^ EXPECTED.keys())
     assert not unmatched, "Each route needs a line in ROUTES, and one in POLICY"
     # The walk freezes and erases its player, so it has one of its own.
-    keys = api.keys | {"P": (await api.send(api.keys["G"], "POST", "/v1/players/walker/tokens")).json()["token"]}
+    keys = {letter: api.keys[letter] for letter in ROLES}
     for (method, path), who in EXPECTED.items():
         nobody = (await api.client.request(method, filled(path))).status_code
         assert (nobody == 401) == (who != "*"), (method, path)
         statuses = {letter: (await api.send(key, method, filled(path))).status_code for letter, key in keys.items()}
         assert not {401, 500} & set(statuses.values()), (method, path, statuses)
         admitted = "".join("." if status == 403 else letter for letter, status in statuses.items())
-        assert admitted == who.replace("*", "GSDRAP"), (method, path)
+        assert admitted == who.replace("*", "GSDRA")[:5], (method, path)
+
+
+@pytest.mark.parametrize("scopes", [each for n in range(len(TokenScope) + 1) for each in combinations(TokenScope, n)])
+async def test_every_route_admits_a_token_by_its_scopes_and_for_its_own_player(api, scopes):
+    order = {"scopes": scopes, "requests_per_second": 1000}
+    token = (await api.send(api.keys["G"], "POST", "/v1/players/client/tokens", order)).json()["token"]
+    held = {"*", "P", *(scope[0] for scope in scopes)}
+    for method, path in handlers_of(api.app):
+        # A route that is not listed must refuse every token.
+        who = EXPECTED.get((method, path), ".")
+        status = (await api.send(token, method, filled(path, "client"))).status_code
+        assert (status != 403, status in (401, 429, 500)) == (who[-1] in held, False), (method, path, status)
         if "{player_id}" in path:
-            assert (await api.send(keys["P"], method, filled(path, "Walker"))).status_code == 403, (method, path)
+            assert (await api.send(token, method, filled(path, "Client"))).status_code == 403, (method, path)
+        if who != "*" and not path.endswith("/stream"):
+            assert (
+                await api.client.request(method, f"{filled(path, 'client')}?access_token={token}")
+            ).status_code == 401
 
 
 async def test_each_guarded_route_has_its_own_line_in_the_policy(api):
@@ -209,9 +235,7 @@ async def test_a_forbidden_command_fails_alone_in_its_place_and_is_logged(api):
     assert len(api.events(player_id="p2", command="set_standing", code="forbidden", actor="the-game_server")) == 2
 
 
-async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api, monkeypatch):
-    # The walk over every route has used up the allowance for refusals.
-    monkeypatch.setattr("questledger.adapters.observability.rate_limited_log.BURST", 10_000)
+async def test_the_name_of_the_key_is_the_actor_and_no_secret_is_logged(api):
     await api.send(api.keys["D"], "GET", "/v1/players/p1")
     await api.send(api.keys["P"], "GET", "/v1/players/p1")
 

@@ -146,7 +146,7 @@ async def test_a_token_names_its_player_until_it_expires(world, player_id):
     minted = await world.tokens.mint("eu", player_id, 60)
 
     world.now += timedelta(seconds=59)
-    assert (await world.tokens.identify(minted.token.encode())).player_id == player_id
+    assert (await world.tokens.identify(minted.token.encode())).token.player_id == player_id
     world.now = minted.expires_at
     assert await code_of(world.tokens.identify(minted.token.encode())) == "token_expired"
 
