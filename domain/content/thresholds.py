@@ -11,6 +11,8 @@ from questledger.domain.content.values import ContentId, FieldPath
 
 UP, DOWN = 1, -1
 COMPLETIONS = "completions"
+# The key of a cap over all gains.
+EVERY_SOURCE = "*"
 
 # The field of a kind of asset, or `COMPLETIONS`, and an id.
 Quantity = tuple[str, ContentId]
@@ -68,7 +70,7 @@ def _effect(
     if amount < 0:
         return StandingEffect(id_, amount, faction.min if limit is None else max(faction.min, limit), False)
     stop, is_daily = faction.max if limit is None else min(faction.max, limit), False
-    for name in sources if faction.caps else ():
+    for name in (*sources, EVERY_SOURCE) if faction.caps else ():
         if cap := faction.caps.get(ContentId(name)):
             stop = stop if cap.up_to is None else min(stop, cap.up_to)
             is_daily |= cap.per_day is not None

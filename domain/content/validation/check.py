@@ -2,15 +2,18 @@
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.calendar import check_calendar
+from questledger.domain.content.validation.counters import check_counters, check_experiments
 from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_expectations
 from questledger.domain.content.validation.formerly import check_based_on, check_formerly
 from questledger.domain.content.validation.names import check_names
 from questledger.domain.content.validation.prerequisites import check_prerequisites
+from questledger.domain.content.validation.repeats import check_feedback, check_repeats
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
 from questledger.domain.content.validation.templates import check_boards, check_templates
+from questledger.domain.content.validation.unused import check_unused
 
 
 def check_pack(pack: Pack) -> list[Finding]:
@@ -20,8 +23,11 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_formerly(validator)
     check_calendar(validator)
     check_factions(validator)
+    check_counters(validator)
+    check_experiments(validator)
     check_boards(validator)
     check_templates(validator)
+    check_repeats(validator)
     check_rewards(validator)
     check_prerequisites(validator)
     check_expectations(validator)
@@ -29,4 +35,6 @@ def check_pack(pack: Pack) -> list[Finding]:
         # These only warn, and follow references that the checks above have found to be sound.
         check_sources(validator)
         check_names(validator)
+        check_feedback(validator)
+        check_unused(validator)
     return validator.findings

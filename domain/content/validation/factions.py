@@ -1,4 +1,4 @@
-"""Checks of factions: bounds, ranks, spillover, caps and diminishing returns."""
+"""Checks of factions: bounds, ranks, spillover, caps, diminishing returns and decay."""
 
 from questledger.domain.content.pack import Faction
 from questledger.domain.content.validation.findings import FieldPath, Validator, WarningKind
@@ -29,6 +29,7 @@ def check_factions(validator: Validator) -> None:
             validator.error((*at, "min"), cause, (*at, "max"))
         else:
             _check_ranks(validator, at, faction)
+            _check_decay(validator, at, faction)
         for other_id in faction.spillover:
             if other_id == faction_id:
                 validator.error((*at, "spillover", other_id), "a faction cannot spill over into itself")
@@ -37,6 +38,9 @@ def check_factions(validator: Validator) -> None:
             if cap.up_to is None and cap.per_day is None:
                 cause = "limits nothing: give it `up_to` or `per_day`"
                 validator.warn((*at, "caps", source), cause, kind=WarningKind.INEFFECTIVE_CAP)
+            elif cap.resets is not None and cap.per_day is None:
+                cause = "has no effect without `per_day`"
+                validator.warn((*at, "caps", source, "resets"), cause, kind=WarningKind.INEFFECTIVE_CAP)
         starts = set()
         for band in faction.diminishing:
             if band.from_ in starts:
@@ -44,6 +48,16 @@ def check_factions(validator: Validator) -> None:
             starts.add(band.from_)
             if band.from_ > faction.max:
                 validator.warn((*at, "diminishing"), f"the band from {band.from_} lies above max ({faction.max})")
+
+
+def _check_decay(validator: Validator, at: FieldPath, faction: Faction) -> None:
+    if (decay := faction.decays) is None:
+        return
+    if (decay.percent is None) == (decay.amount is None):
+        validator.error((*at, "decays"), "needs exactly one of `percent` and `amount`")
+    if not faction.min <= decay.toward <= faction.max:
+        cause = f"is {decay.toward}, but standing stays from {faction.min} to {faction.max}"
+        validator.error((*at, "decays", "toward"), cause, (*at, "min"), (*at, "max"))
 
 
 def _check_ranks(validator: Validator, at: FieldPath, faction: Faction) -> None:

@@ -1,16 +1,18 @@
 """What a check of a pack finds, and where."""
 
 from bisect import bisect
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from enum import IntEnum, auto
 from functools import cached_property
 
 from msgspec import Struct
 
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack, boards_of
-from questledger.domain.content.values import MAX_ID_CHARS, Bounds, ContentId, Range, Variable
+from questledger.domain.content.values import MAX_ID_CHARS, Amount, Bounds, ContentId, Parameter, Range, Variable
 from questledger.domain.content.values import FieldPath as FieldPath
+from questledger.domain.refusals import Refused
 
 _NEIGHBOURS = 8
 _MAX_SUGGESTIONS = 200
@@ -24,7 +26,9 @@ class WarningKind(IntEnum):
     UNDERPAID = auto()
     NEVER_DRAWN = auto()
     PENALTY_GAIN = auto()
+    FEEDS_ITSELF = auto()
     INEFFECTIVE_CAP = auto()
+    UNKNOWN_PLACEHOLDER = auto()
     SIMILAR_NAME = auto()
     CENSORED_TIME = auto()
     UNUSED_PROFILE_NAME = auto()
@@ -34,6 +38,9 @@ class WarningKind(IntEnum):
     CALLER_CAP = auto()
     UNUSED_BOARD = auto()
     UNUSED_TABLE = auto()
+    UNUSED_PARAMETER = auto()
+    UNUSED_EXPERIMENT = auto()
+    UNUSED_COUNTER = auto()
 
 
 class Finding(Struct, frozen=True):
@@ -113,6 +120,11 @@ class Validator:
         self.findings: list[Finding] = []
         self._suggesters: dict[FieldPath, Suggester] = {}
 
+    @cached_property
+    def rank_ids(self) -> set[str]:
+        """The ranks of every faction."""
+        return {rank_id for faction in self.pack.factions.values() for rank_id in faction.ranks}
+
     def error(self, path: FieldPath, cause: str, *basis: FieldPath) -> None:
         """Report something that is certainly broken."""
         self.findings.append(Finding(path, cause, True, basis))
@@ -132,7 +144,7 @@ class Validator:
             return True
         suggester = self._suggesters.setdefault(home, Suggester(names))
         noun = str(home[-1]).removesuffix("s").replace("_", " ")
-        self.error(path, f"unknown {noun} '{name}'{suggester.hint(name)}", (*home, name))
+        self.error(path, f"unknown {noun} '{safe_text(name)}'{suggester.hint(name)}", (*home, name))
         return False
 
     def ordered(self, path: FieldPath, span: Range | Bounds | Variable) -> bool:
@@ -141,6 +153,19 @@ class Validator:
             self.error(path, f"min ({span.min}) is above max ({span.max})")
             return False
         return True
+
+    def span(self, path: FieldPath, amount: Amount, parameters: Mapping[ContentId, Parameter] | None) -> Range | None:
+        """The range that an amount lies in. If it has none, that is an error. A formula needs `parameters`."""
+        if isinstance(amount, int) or amount.formula is None:
+            return span_of(amount) if isinstance(amount, int) or self.ordered(path, amount) else None
+        if parameters is None:
+            self.error((*path, "formula"), "works only in a template's counts, reward, options and cost")
+            return None
+        try:
+            return span_of(amount, parameters)
+        except Refused as refused:
+            self.error((*path, "formula"), escaped(refused.refusal.detail), (*path[:2], "parameters"))
+            return None
 
     def held(self, path: FieldPath, item_id: ContentId, use: str) -> bool:
         """Whether an item exists and has a balance. If not, that is an error."""

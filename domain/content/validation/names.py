@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from questledger.domain.content.conditions import FactGiven, walk
-from questledger.domain.content.pack import Pack, Template, Trigger, Triggers
+from questledger.domain.content.pack import Pack, Trigger
+from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.profile import Profile
+from questledger.domain.content.thresholds import EVERY_SOURCE
 from questledger.domain.content.validation.findings import Suggester, Validator, WarningKind, safe_text
 from questledger.domain.content.validation.templates import gates_of
-from questledger.domain.content.values import MAX_ID_CHARS, ContentId, FieldPath, Filter
+from questledger.domain.content.validation.triggers import Listener, innermost, listeners_in
+from questledger.domain.content.values import MAX_ID_CHARS, ContentId, FieldPath, Filter, Match, Parameter
 
 # The source kinds under which the server itself can raise a standing. `manual` is the default of a caller's change.
 SOURCE_KINDS = (
@@ -25,7 +28,7 @@ _LONG_WORD = re.compile(r"[^\W\d_]{5,}")
 
 
 class Vocabulary:
-    """The event types, facts, attributes and text values that templates name, with their uses and first places."""
+    """The event types, facts, attributes and text values that a pack names, with their uses and first places."""
 
     def __init__(self, packs: Iterable[Pack]) -> None:
         # Each is keyed by what the name is, and then what it belongs to.
@@ -33,39 +36,40 @@ class Vocabulary:
         self.places: dict[tuple[tuple[str, ...], str], FieldPath] = {}
         for pack in packs:
             for template_id, template in pack.templates.items():
-                self._add_template(("templates", template_id), template)
+                at = ("templates", template_id)
+                for place, listener in listeners_in(at, template):
+                    self._add_listener(place, listener, template.parameters)
+                for name, gate in gates_of(template):
+                    for condition, _, _ in walk(gate.condition):
+                        if isinstance(condition, FactGiven):
+                            self._add_filter((*at, name, *condition.at), _FACTS, condition.id, condition.needed, {})
+            for counter_id, counter in pack.counters.items():
+                for place, listener in listeners_in(("counters", counter_id), counter):
+                    self._add_listener(place, listener, {})
 
-    def _add_template(self, at: FieldPath, template: Template) -> None:
-        self._add_triggers((*at, "fail_on"), template.fail_on)
-        for objective_id, objective in template.objectives.items():
-            here = (*at, "objectives", objective_id)
-            if objective.event:
-                self._add_event(here, objective.event, objective.where)
-            if objective.reset_on or objective.fail_on:
-                self._add_triggers((*here, "reset_on"), objective.reset_on)
-                self._add_triggers((*here, "fail_on"), objective.fail_on)
-        for name, gate in gates_of(template):
-            for condition, _, _ in walk(gate.condition):
-                if isinstance(condition, FactGiven):
-                    self._add_filter((*at, name, *condition.at), _FACTS, condition.id, condition.needed)
+    def _add_listener(self, at: FieldPath, listener: Listener | str, parameters: Mapping[ContentId, Parameter]) -> None:
+        if isinstance(listener, str):
+            self._add(at, _EVENTS, listener)
+        elif event := listener.event:
+            self._add((*at, "event"), _EVENTS, event)
+            for attribute, wanted in listener.where.items():
+                self._add_filter((*at, "where", attribute), ("attribute", event), attribute, wanted, parameters)
+            if not isinstance(listener, Trigger) and listener.of:
+                self._add((*at, "of"), ("attribute", event), listener.of)
 
-    def _add_triggers(self, at: FieldPath, triggers: Triggers) -> None:
-        if isinstance(triggers, tuple):
-            for position, trigger in enumerate(triggers):
-                self._add_triggers((*at, position), trigger)
-        elif isinstance(triggers, Trigger):
-            self._add_event(at, triggers.type, triggers.where)
-        else:
-            self._add(at, _EVENTS, triggers)
-
-    def _add_event(self, at: FieldPath, event: str, where: dict[str, Filter]) -> None:
-        self._add((*at, "event"), _EVENTS, event)
-        for attribute, wanted in where.items():
-            self._add_filter((*at, "where", attribute), ("attribute", event), attribute, wanted)
-
-    def _add_filter(self, at: FieldPath, group: tuple[str, ...], name: str, wanted: object) -> None:
+    def _add_filter(
+        self,
+        at: FieldPath,
+        group: tuple[str, ...],
+        name: str,
+        wanted: Filter,
+        parameters: Mapping[ContentId, Parameter],
+    ) -> None:
         self._add(at, group, name)
-        for value in wanted if isinstance(wanted, tuple) else (wanted,):
+        values: object = innermost(wanted) if isinstance(wanted, Match) else wanted
+        if isinstance(values, Match) and values.parameter:
+            values = parameters.get(values.parameter)
+        for value in values if isinstance(values, tuple) else (values,):
             if isinstance(value, str):
                 self._add(at, ("value", *group, name), value)
 
@@ -87,7 +91,7 @@ def check_names(validator: Validator) -> None:
 
 
 def check_profile_names(validator: Validator, at: FieldPath, profile: Profile, vocabulary: Vocabulary) -> None:
-    """Find events and facts of a profile that no template names. The assumed value would stay in force."""
+    """Find events and facts of a profile that the pack never names. The assumed value would stay in force."""
     known = {"events": Suggester(vocabulary.uses[_EVENTS]), "facts": Suggester(vocabulary.uses[_FACTS])}
     for place, habits in [(at, profile), *(((*at, "players", id_), kind) for id_, kind in profile.players.items())]:
         for field, suggester in known.items():
@@ -104,6 +108,8 @@ def _check_caps(validator: Validator) -> None:
     for faction_id, faction in pack.factions.items():
         for source in (name for name, cap in faction.caps.items() if cap.up_to is not None or cap.per_day):
             at = ("factions", faction_id, "caps", source)
+            if source == EVERY_SOURCE:
+                continue
             if source not in known.names:
                 hint = known.hint(source)
                 cause = f"names no built-in source or template, so it limits only a source that the game sends{hint}"
@@ -123,10 +129,7 @@ def _changes_standing(pack: Pack, source: ContentId, faction_id: ContentId) -> b
     if template and template.penalty and faction_id in template.penalty.reputation:
         return True
     reward = template.reward if template else rank.reward if rank else None
-    if reward is None:
-        return False
-    entries = [entry for table_id in reward.tables for entry in pack.reward_tables[table_id].entries]
-    return any(faction_id in payout.reputation for payout in (reward, *entries))
+    return reward is not None and any(faction_id in payout.reputation for payout in payouts_of(pack, reward))
 
 
 def _misspellings(uses: Counter[str]) -> Iterator[tuple[str, str]]:

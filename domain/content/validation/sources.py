@@ -14,6 +14,7 @@ from questledger.domain.content.thresholds import COMPLETIONS, DOWN, UP, Clause,
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
 from questledger.domain.content.validation.findings import Validator, WarningKind
 from questledger.domain.content.validation.prerequisites import cycles_of
+from questledger.domain.content.validation.rewards import amounts
 from questledger.domain.content.validation.supply import Axis, Payer, Payers, Supply
 from questledger.domain.content.values import ContentId, FieldPath
 
@@ -41,18 +42,12 @@ class _Step:
 
 
 def check_sources(validator: Validator) -> None:
-    """Find gates and ranks that the pack's rewards cannot meet, and tables that nothing rolls. Needs a valid pack."""
+    """Find gates and ranks that the pack's rewards cannot meet, and costs that they cannot pay. Needs a valid pack."""
     pack = validator.pack
     progression = _Progression(validator)
     progression.report_locks()
     for faction_id in pack.factions:
         _check_ranks(validator, faction_id, progression.total)
-    rewards = [rank.reward for faction in pack.factions.values() for rank in faction.ranks.values() if rank.reward]
-    rewards += [template.reward for template in pack.templates.values()]
-    rolled = {table_id for reward in rewards for table_id in reward.tables}
-    for table_id in pack.reward_tables:
-        if table_id not in rolled:
-            validator.warn(("reward_tables", table_id), "no reward rolls this table", kind=WarningKind.UNUSED_TABLE)
 
 
 class _Progression:
@@ -105,9 +100,17 @@ class _Progression:
             clauses.append((taking, clause_of(pack, template.requires, (*at, "requires"))))
         if gate := template.requires_to_complete:
             clauses.append((completion, clause_of(pack, gate, (*at, "requires_to_complete"))))
+        for (kind, paid_id), least, _ in amounts(template.cost, template.parameters) if template.cost else ():
+            # A cost takes a standing neither below zero nor below its minimum.
+            level = least + (max(0, pack.factions[paid_id].min) if kind is REPUTATION else 0)
+            price = Threshold((*at, "cost", kind.field, paid_id), (kind.field, paid_id), UP, level)
+            clauses.append((taking, Clause([price] if least else [])))
+        if (template.objectives_needed or len(template.objectives)) < len(template.objectives):
+            return clauses
         owed = defaultdict[ContentId, int](int)
         for objective_id, objective in template.objectives.items():
-            if item_id := objective.hand_in:
+            # What regenerates can be handed in bit by bit, without end.
+            if (item_id := objective.hand_in) and not pack.items[item_id].regenerates:
                 owed[item_id] += span_of(objective.count, template.parameters).min
                 place = (*at, "objectives", objective_id, "hand_in")
                 clauses.append((completion, Clause([Threshold(place, (ITEM.field, item_id), UP, owed[item_id])])))

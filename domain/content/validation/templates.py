@@ -1,14 +1,21 @@
-"""Checks of boards and templates: gates, objectives and the settings that need each other."""
-
-from graphlib import CycleError, TopologicalSorter
+"""Checks of boards and templates: gates, parameters and the settings that need each other."""
 
 from questledger.domain.content.assets import ITEM
-from questledger.domain.content.conditions import MAX_GATE_DEPTH, AllOf, Gate, RankBounds, Requirement, walk
-from questledger.domain.content.pack import Objective, Template, Trigger, Triggers, default_board
+from questledger.domain.content.conditions import (
+    MAX_GATE_DEPTH,
+    AllOf,
+    Counted,
+    Gate,
+    InArm,
+    RankBounds,
+    Requirement,
+    walk,
+)
+from questledger.domain.content.pack import Template, default_board
 from questledger.domain.content.validation.findings import Validator, WarningKind
-from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Variable
-
-MAX_OBJECTIVES = 64
+from questledger.domain.content.validation.objectives import check_objectives
+from questledger.domain.content.validation.triggers import check_distinct_count, check_filter, check_listeners
+from questledger.domain.content.values import ContentId, FieldPath, Range
 
 
 def check_boards(validator: Validator) -> None:
@@ -21,6 +28,8 @@ def check_boards(validator: Validator) -> None:
             validator.error((*at, "rerolls"), "needs `offers`: without a draw there is nothing to reroll", at)
         if board.rerolls and board.shared:
             validator.error((*at, "rerolls"), "is not allowed on a shared board, whose draw is the same for all")
+        if board.on_reset == "claim" and board.resets is None:
+            validator.error((*at, "on_reset"), "`claim` needs `resets`", (*at, "resets"))
         if board_id not in used:
             validator.warn(at, "no template is on this board", kind=WarningKind.UNUSED_BOARD)
 
@@ -36,8 +45,15 @@ def check_templates(validator: Validator) -> None:
             validator.refer((*at, "excludes", position), "templates", other_id)
         for name, gate in gates_of(template):
             _check_gate(validator, (*at, name), gate)
-        _check_triggers(validator, (*at, "fail_on"), template.fail_on)
-        _check_objectives(validator, (*at, "objectives"), template.objectives)
+        for name, parameter in template.parameters.items():
+            if isinstance(parameter, Range):
+                validator.ordered((*at, "parameters", name), parameter)
+        check_listeners(validator, at, template)
+        check_objectives(validator, at, template)
+        if template.cooldown_after and not template.cooldown:
+            validator.error((*at, "cooldown_after"), "needs a `cooldown`", (*at, "cooldown"))
+        if template.auto_complete and template.reward.choose:
+            validator.error((*at, "auto_complete"), "does not go with `choose`, since the player must pick an option")
         if template.auto_complete and not template.objectives:
             validator.error((*at, "auto_complete"), "needs at least one objective", (*at, "objectives"))
 
@@ -59,6 +75,17 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
     if template.weight == 0 and board.offers is not None and not template.hidden:
         cause = f"unreachable: '{board_id}' issues only what it draws, and a weight of 0 is never drawn"
         validator.warn((*at, "weight"), cause, kind=WarningKind.NEVER_DRAWN)
+    if board.auto_issue:
+        _check_automatic(validator, at, template, board_id)
+
+
+def _check_automatic(validator: Validator, at: FieldPath, template: Template, board_id: ContentId) -> None:
+    for name in ("cost", "time_limit"):
+        if getattr(template, name) is not None:
+            validator.error((*at, name), f"is not allowed, because '{board_id}' has `auto_issue`", (*at, "board"))
+    if not template.hidden and all(objective.hand_in for objective in template.objectives.values()):
+        cause = f"needs an objective that is not a hand-in, because '{board_id}' has `auto_issue`"
+        validator.error((*at, "objectives"), cause, (*at, "board"), (*at, "hidden"))
 
 
 def _check_gate(validator: Validator, at: FieldPath, gate: Gate) -> None:
@@ -75,9 +102,16 @@ def _check_requirement(validator: Validator, at: FieldPath, condition: Requireme
     else:
         known = condition.section is None or validator.refer(at, condition.section, condition.id)
     if not isinstance(condition.needed, RankBounds):
-        _check_filter(validator, at, condition.needed)
+        check_filter(validator, at, condition.needed)
     elif known:
         _check_ranks(validator, at, condition.id, condition.needed)
+    if known and isinstance(condition, InArm):
+        arms = validator.pack.experiments[condition.id].arms
+        for arm in condition.needed:
+            if validator.refer_within(at, ("experiments", condition.id, "arms"), arms, arm) and not arms[arm]:
+                validator.warn(at, f"nobody is in '{arm}', which has a weight of 0")
+    elif known and isinstance(condition, Counted) and validator.pack.counters[condition.id].mode == "distinct":
+        check_distinct_count(validator, at, condition.needed.min or 0)
 
 
 def _check_ranks(validator: Validator, at: FieldPath, faction_id: ContentId, wanted: RankBounds) -> None:
@@ -88,53 +122,3 @@ def _check_ranks(validator: Validator, at: FieldPath, faction_id: ContentId, wan
     ]
     if len(known) == 2 and ranks[known[0]].from_ > ranks[known[1]].from_:
         validator.error(at, f"min ('{known[0]}') is a higher rank than max ('{known[1]}')")
-
-
-def _check_filter(validator: Validator, at: FieldPath, wanted: Filter | Bounds) -> None:
-    if isinstance(wanted, Bounds):
-        validator.ordered(at, wanted)
-    elif wanted == ():
-        validator.error(at, "no value passes an empty list")
-
-
-def _check_triggers(validator: Validator, at: FieldPath, triggers: Triggers) -> None:
-    if isinstance(triggers, tuple):
-        for position, trigger in enumerate(triggers):
-            _check_triggers(validator, (*at, position), trigger)
-    elif isinstance(triggers, Trigger):
-        for attribute, wanted in triggers.where.items():
-            _check_filter(validator, (*at, "where", attribute), wanted)
-
-
-def _check_objectives(validator: Validator, at: FieldPath, objectives: dict[ContentId, Objective]) -> None:
-    if len(objectives) > MAX_OBJECTIVES:
-        validator.error(at, f"a template has at most {MAX_OBJECTIVES} objectives, not {len(objectives)}")
-        return
-    earlier = {}
-    for objective_id, objective in objectives.items():
-        _check_objective(validator, (*at, objective_id), objective)
-        if after := objective.after if isinstance(objective.after, tuple) else (objective.after,):
-            here = (*at, objective_id, "after")
-            earlier[objective_id] = [name for name in after if validator.refer_within(here, at, objectives, name)]
-    if earlier:
-        try:
-            TopologicalSorter(earlier).prepare()
-        except CycleError as error:
-            cycle = error.args[1][::-1]
-            validator.error((*at, cycle[0], "after"), f"objectives wait for each other: {' -> '.join(cycle)}")
-
-
-def _check_objective(validator: Validator, at: FieldPath, objective: Objective) -> None:
-    if (objective.event is None) == (objective.hand_in is None):
-        validator.error(at, "needs exactly one of `event` and `hand_in`")
-    if objective.hand_in is not None:
-        validator.held((*at, "hand_in"), objective.hand_in, "handed in")
-        if objective.where or objective.mode != "sum":
-            validator.warn(at, "`where` and `mode` apply to events, not to a hand-in")
-    count = objective.count
-    if isinstance(count, Variable) and validator.ordered((*at, "count"), count) and (count.min or 0) < 1:
-        validator.error((*at, "count"), "a count starts at 1 or more")
-    for attribute, wanted in objective.where.items():
-        _check_filter(validator, (*at, "where", attribute), wanted)
-    _check_triggers(validator, (*at, "reset_on"), objective.reset_on)
-    _check_triggers(validator, (*at, "fail_on"), objective.fail_on)

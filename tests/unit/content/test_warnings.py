@@ -3,7 +3,7 @@ import pytest
 
 from questledger.adapters.packs import PACK_FORMAT
 from questledger.domain.content.conditions import Gate
-from questledger.domain.content.pack import Item, Pack, Reward, Template
+from questledger.domain.content.pack import Item, Pack, Template, TemplateReward
 from questledger.domain.content.validation.check import check_pack
 from questledger.domain.content.validation.names import SOURCE_KINDS
 from questledger.domain.players.changes import PENALTY_SOURCES
@@ -85,14 +85,17 @@ def test_a_gate_that_needs_more_than_the_pack_pays_says_how_much_it_pays():
 def test_a_long_chain_is_quiet_and_a_long_cycle_is_one_warning():
     items = {f"k{n}": Item() for n in range(2000)}
     ring = {
-        f"t{n}": Template(requires=Gate(items={f"k{n}": 1}), reward=Reward(items={f"k{(n + 1) % 2000}": 1}))
+        f"t{n}": Template(requires=Gate(items={f"k{n}": 1}), reward=TemplateReward(items={f"k{(n + 1) % 2000}": 1}))
         for n in range(2000)
     }
 
     [only] = check_pack(Pack(items=items, templates=ring))
 
     assert "2000 in all" in only.cause
-    assert check_pack(Pack(items=items, templates=ring | {"start": Template(reward=Reward(items={"k7": 1}))})) == []
+    assert (
+        check_pack(Pack(items=items, templates=ring | {"start": Template(reward=TemplateReward(items={"k7": 1}))}))
+        == []
+    )
 
 
 @pytest.mark.parametrize(
