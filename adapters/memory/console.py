@@ -1,4 +1,4 @@
-"""The console's hourly stats, sessions, forecast runs and player index."""
+"""The console's hourly stats, sessions, forecast runs, drafts and player index."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -6,6 +6,8 @@ from datetime import datetime
 from itertools import islice
 
 from questledger.adapters.memory.tables import Tables
+from questledger.domain.content.pack import Pack
+from questledger.domain.ports.drafts import KEPT_DRAFTS, Draft
 from questledger.domain.ports.feed import START, Cursor
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
@@ -82,6 +84,10 @@ class MemoryPlayerIndex:
         ids = (self._players[self._sorted[at][2]].head.player.player_id for at in range(start, end))
         return list(islice(filter(None, ids), limit))
 
+    async def ending_with(self, suffix: str, limit: int) -> list[str]:
+        ids, end = (rows.head.player.player_id for rows in self._players.values()), _folded(suffix)
+        return list(islice((id_ for id_ in ids if _folded(id_).endswith(end)), limit))
+
 
 def _folded(text: str) -> bytes:
     return text.encode().lower()
@@ -107,3 +113,20 @@ class MemoryRunStore:
 
     async def findings(self, run_id: str) -> Findings | None:
         return self._runs[run_id][1] if run_id in self._runs else None
+
+
+class MemoryDraftStore:
+    """The `DraftStore`."""
+
+    def __init__(self) -> None:
+        self._drafts: dict[str, tuple[Draft, Pack]] = {}
+
+    async def add(self, draft: Draft, pack: Pack) -> None:
+        self._drafts.setdefault(draft.id, (draft, pack))
+        self._drafts = dict(list(self._drafts.items())[-KEPT_DRAFTS:])
+
+    async def all(self) -> list[Draft]:
+        return [draft for draft, _ in reversed(self._drafts.values())]
+
+    async def pack(self, draft_id: str) -> Pack | None:
+        return self._drafts[draft_id][1] if draft_id in self._drafts else None

@@ -38,7 +38,9 @@ class _Queue(Struct):
     disabled: bool = False
     holder: str | None = None
     held_until: float = 0
+    revision: int = 0
     last_failure: Failure | None = None
+    last_succeeded_at: datetime | None = None
     players: dict[int, _PlayerQueue] = {}
     dead: dict[int, tuple[Message, Failure]] = {}
 
@@ -81,6 +83,7 @@ class _Queue(Struct):
             sum(len(own.messages) for own in players),
             len(self.dead),
             min((own.messages[0] for own in players), key=_position, default=None),
+            self.last_succeeded_at,
         )
 
 
@@ -94,6 +97,11 @@ class MemoryWebhookStore:
         if has_room := len(self._queues) < max_webhooks:
             self._queues[webhook.id] = _Queue(webhook, cursor, cursor)
         return has_room
+
+    async def update(self, webhook: Webhook) -> bool:
+        if queue := self._queues.get(webhook.id):
+            queue.webhook, queue.revision = webhook, queue.revision + 1
+        return queue is not None
 
     async def remove(self, webhook_id: str) -> bool:
         return self._queues.pop(webhook_id, None) is not None
@@ -116,16 +124,25 @@ class MemoryWebhookStore:
 
     async def resume(self, webhook_id: str, now: datetime) -> bool:
         if queue := self._queues.get(webhook_id):
-            queue.disabled = False
+            queue.disabled, queue.revision = False, queue.revision + 1
             for own in queue.players.values():
-                own.due_at = min(own.due_at, now)
+                if own.due_at > now:
+                    own.due_at = now
+                    own.messages = [replace(each, attempts=max(each.attempts - 1, 0)) for each in own.messages]
         return queue is not None
+
+    async def record_success(self, webhook_id: str, at: datetime) -> None:
+        if queue := self._queues.get(webhook_id):
+            queue.last_succeeded_at = at
+
+    async def revisions(self) -> dict[str, int]:
+        return {id_: queue.revision for id_, queue in self._queues.items()}
 
     async def claim(self, holder: str, lease_s: float) -> Lease | None:
         for queue in self._queues.values():
             if queue.held_until <= monotonic() and not queue.disabled:
                 queue.holder, queue.held_until = holder, monotonic() + lease_s
-                return Lease(queue.webhook, queue.cursor, queue.first_cursor, queue.last_position)
+                return Lease(queue.webhook, queue.cursor, queue.first_cursor, queue.last_position, queue.revision)
         return None
 
     async def ack_and_fetch(self, webhook_id: str, holder: str, request: AckAndFetch) -> list[Message] | None:

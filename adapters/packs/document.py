@@ -81,6 +81,13 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
         reader = SourceReader()
         return self._finish(reader, reader.from_text(text, _name(name)), _name(name), warn)
 
+    @_gc_paused()
+    def parse_files(self, files: Mapping[str, bytes], name: str) -> Checked[T]:
+        """Merge the texts of a folder, each under the name that faults give it."""
+        reader = SourceReader()
+        documents = [each for file, data in files.items() for each in reader.from_text(data, _name(file))]
+        return self._finish(reader, documents, _name(name), True)
+
     def convert(self, data: object, name: str) -> Checked[T]:
         """Read Python data, which faults call `name`."""
         reader = SourceReader()

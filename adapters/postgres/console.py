@@ -1,13 +1,14 @@
-"""The console's hourly stats, sessions, forecast runs and player index."""
+"""The console's hourly stats, sessions, forecast runs, drafts and player index."""
 
 from datetime import UTC, datetime
-from functools import partial
 
 import msgspec
 
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.postgres.partitions import Partitions, Rows
+from questledger.domain.content.pack import Pack
+from questledger.domain.ports.drafts import KEPT_DRAFTS, Draft
 from questledger.domain.ports.feed import START, Cursor
 from questledger.domain.ports.forecasts import KEPT_RUNS, Findings, Run
 from questledger.domain.ports.stats import HourlyStats, Measure
@@ -68,15 +69,21 @@ class PostgresPlayerIndex(_OnDatabase):
         self._partitions = partitions
 
     async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
-        search = partial(self._search, {"prefix": prefix, "after": after, "limit": limit})
-        try:
-            rows = await search(None)
-        except Refused:
-            rows = await self._partitions.read_reachable(search)
+        rows = await self._search("starting_with", {"prefix": prefix, "after": after, "limit": limit})
         return [player_id for _, player_id in sorted(rows)[:limit]]
 
-    async def _search(self, params: dict[str, object], partition: int | None) -> Rows:
-        return await self._query(_SQL["starting_with"], params | {"part": partition})
+    async def ending_with(self, suffix: str, limit: int) -> list[str]:
+        rows = await self._search("ending_with", {"suffix": suffix, "limit": limit})
+        return [player_id for (player_id,) in rows[:limit]]
+
+    async def _search(self, statement: str, params: dict[str, object]) -> Rows:
+        async def search(partition: int | None) -> Rows:
+            return await self._query(_SQL[statement], params | {"part": partition})
+
+        try:
+            return await search(None)
+        except Refused:
+            return await self._partitions.read_reachable(search)
 
 
 class PostgresRunStore(_OnDatabase):
@@ -96,3 +103,18 @@ class PostgresRunStore(_OnDatabase):
     async def findings(self, run_id: str) -> Findings | None:
         rows = await self._query(_SQL["findings"], (run_id,))
         return msgspec.json.decode(rows[0][0], type=Findings) if rows else None
+
+
+class PostgresDraftStore(_OnDatabase):
+    """The `DraftStore`."""
+
+    async def add(self, draft: Draft, pack: Pack) -> None:
+        await self._query(_SQL["add_draft"], (draft.id, document(draft), msgspec.json.encode(pack)))
+        await self._query(_SQL["drop_old_drafts"], (KEPT_DRAFTS,))
+
+    async def all(self) -> list[Draft]:
+        return [msgspec.json.decode(text, type=Draft) for (text,) in await self._query(_SQL["drafts"])]
+
+    async def pack(self, draft_id: str) -> Pack | None:
+        rows = await self._query(_SQL["draft_pack"], (draft_id,))
+        return msgspec.json.decode(rows[0][0], type=Pack) if rows else None

@@ -41,6 +41,9 @@ class PostgresWebhookStore:
     async def add(self, webhook: Webhook, cursor: Cursor, max_webhooks: int) -> bool:
         return bool(await self._call("add", webhook.id, document(webhook), document(cursor), max_webhooks))
 
+    async def update(self, webhook: Webhook) -> bool:
+        return bool(await self._database.fetch(_SQL["update"], (document(webhook), webhook.id)))
+
     async def remove(self, webhook_id: str) -> bool:
         return bool(await self._call("remove", webhook_id))
 
@@ -56,8 +59,9 @@ class PostgresWebhookStore:
                 waiting,
                 dead,
                 oldest and Message(*oldest),
+                succeeded_at and succeeded_at.astimezone(UTC),
             )
-            for definition, cursor, disabled, error, failed_at, waiting, dead, oldest in rows
+            for definition, cursor, disabled, error, failed_at, waiting, dead, oldest, succeeded_at in rows
         ]
 
     async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:
@@ -78,9 +82,16 @@ class PostgresWebhookStore:
     async def resume(self, webhook_id: str, now: datetime) -> bool:
         return bool(await self._call("resume", webhook_id, now))
 
+    async def record_success(self, webhook_id: str, at: datetime) -> None:
+        async with self._calls:
+            await self._database.fetch(_SQL["record_success"], (at, webhook_id))
+
+    async def revisions(self) -> dict[str, int]:
+        return dict(await self._database.fetch(_SQL["revisions"], ()))
+
     async def claim(self, holder: str, lease_s: float) -> Lease | None:
-        for definition, cursor, first_cursor, position in await self._database.fetch(_SQL["claim"], (holder, lease_s)):
-            return Lease(_decode_webhook(definition), _decode_cursor(cursor), _decode_cursor(first_cursor), position)
+        for definition, cursor, first_cursor, *numbers in await self._database.fetch(_SQL["claim"], (holder, lease_s)):
+            return Lease(_decode_webhook(definition), _decode_cursor(cursor), _decode_cursor(first_cursor), *numbers)
         return None
 
     async def ack_and_fetch(self, webhook_id: str, holder: str, request: AckAndFetch) -> list[Message] | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import AssetRef, Phrase, RankRef, TemplateRef, suffix, with_ids
 from questledger.domain.content.assets import BALANCE_KINDS, ITEM, REPUTATION, assets_in
@@ -69,6 +70,7 @@ class TimelineLine(Struct, frozen=True):
     is_external: bool = False
     cause: Phrase = ()
     change_id: str | None = None
+    standing: changes.StandingChanged | None = None
 
 
 class WordedEntry(Struct, frozen=True):
@@ -142,7 +144,7 @@ class _Formatter:
                 asked = f", {requested:+,} asked" if requested != applied else ""
                 asset = AssetRef(REPUTATION, faction_id)
                 what = ("standing with ", asset, f" (now {resulting:,}{asked})")
-                yield self._number(source, id_, applied, asset, what)
+                yield replace(self._number(source, id_, applied, asset, what), standing=change)
             case changes.ContractIssued(contract):
                 until = f", until {contract.expires_at:%Y-%m-%d %H:%M %Z}" if contract.expires_at else ""
                 yield self._about(contract.number, f"was issued on pack version {contract.pack_version}{until}")

@@ -2,10 +2,13 @@
 
 import asyncio
 import socket
+import string
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import quote, urlsplit
 
 import msgspec
 from standardwebhooks import Webhook as Signer
@@ -19,6 +22,7 @@ from questledger.domain.views.journal import JournalEntry
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
+    from yarl import URL
 
 MAX_REPLY_BYTES = 64 * 2**10
 _REPLY_BODY_S = 0.5
@@ -46,23 +50,31 @@ class HttpSender:
                 require_public(address["host"])
 
     async def send(self, webhook: Webhook, message_id: str, entry: JournalEntry) -> Reply:
-        from aiohttp import ClientConnectorError, ClientError
+        from aiohttp import ClientConnectorCertificateError, ClientConnectorError, ClientError
 
         session = self._session = self._session or self._open()
         body, now = _encode(entry), datetime.now(UTC)
+        secrets = [webhook.secret]
+        if webhook.former_secret and webhook.former_secret_until and now < webhook.former_secret_until:
+            secrets.append(webhook.former_secret)
         headers = {
             "content-type": "application/json",
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Signer(webhook.secret).sign(message_id, now, body.decode()),
+            "webhook-signature": " ".join(Signer(each).sign(message_id, now, body.decode()) for each in secrets),
         }
         try:
             async with asyncio.timeout(webhook.timeout_seconds):
-                response = await session.post(webhook.url, data=body, headers=headers, allow_redirects=False)
+                response = await session.post(
+                    _as_written(webhook.url), data=body, headers=headers, allow_redirects=False
+                )
         except TimeoutError:
             return Reply(None, f"The receiver did not answer within {webhook.timeout_seconds:g} s.")
         except Refused as refused:
             return Reply(None, refused.refusal.detail)
+        except ClientConnectorCertificateError as error:
+            fault = getattr(error.certificate_error, "verify_message", "it is not valid")
+            return Reply(None, f"The receiver's certificate was refused: {fault.rstrip('.')}.")
         except (ClientError, OSError, ValueError) as error:
             # Other errors quote the URL or the reply, and either may hold what should not be stored.
             cause = error if isinstance(error, ClientConnectorError) else type(error).__name__
@@ -97,6 +109,16 @@ class HttpSender:
         if not self._allow_private:
             require_public(address[0])
         return socket.socket(family, kind, protocol)
+
+
+@lru_cache(64)
+def _as_written(url: str) -> "URL":
+    """A URL that keeps its escapes. aiohttp would otherwise send `%2F` as `/`, and break a signed query."""
+    from yarl import URL
+
+    parts = urlsplit(url)
+    target = parts.path + (f"?{parts.query}" if parts.query else "")
+    return URL(f"{URL(url).origin()}{quote(target, safe=string.punctuation)}", encoded=True)
 
 
 async def _drain(response: "ClientResponse") -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from difflib import SequenceMatcher
 from functools import cache
+from itertools import zip_longest
 from typing import Any, Literal
 
 from msgspec import NODEFAULT, Struct
@@ -64,8 +66,18 @@ def _compare(at: FieldPath, old: Any, new: Any) -> Iterator[Difference]:
     elif _are_rows(old) and _are_rows(new) and len(old) == len(new):
         for position, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _compare((*at, position), before, after)
+    elif _are_rows(old) and _are_rows(new):
+        yield from _compare_rows(at, old, new)
     elif not _same(_plain(old), _plain(new)):
         yield Difference(format_path(at), "changed", _plain(old), _plain(new))
+
+
+def _compare_rows(at: FieldPath, old: Sequence[Struct], new: Sequence[Struct]) -> Iterator[Difference]:
+    """Align lists of different lengths. A removed row is named by its old position, and any other by its new one."""
+    matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)))
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        for offset, (before, after) in enumerate(zip_longest(old[old_start:old_end], new[new_start:new_end])):
+            yield from _compare((*at, (old_start if after is None else new_start) + offset), before, after)
 
 
 def _same(old: Any, new: Any) -> bool:

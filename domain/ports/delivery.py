@@ -15,7 +15,7 @@ MESSAGES_PER_PLAYER = 50
 
 
 class Webhook(Struct, frozen=True):
-    """A receiver, as it was created."""
+    """A receiver. After a rotation, `former_secret` also signs its requests until `former_secret_until`."""
 
     id: str
     url: str
@@ -26,6 +26,8 @@ class Webhook(Struct, frozen=True):
     created_at: datetime
     created_by: str
     inputs: bool = False
+    former_secret: str | None = None
+    former_secret_until: datetime | None = None
 
 
 class Message(Struct, frozen=True, gc=False, array_like=True):
@@ -54,6 +56,7 @@ class Progress(Struct, frozen=True):
     waiting: int
     dead: int
     oldest: Message | None
+    last_succeeded_at: datetime | None
 
 
 class Failure(Struct, frozen=True, gc=False):
@@ -74,6 +77,7 @@ class Lease(Struct, frozen=True):
     cursor: Cursor
     first_cursor: Cursor
     last_position: int
+    revision: int
 
 
 class AckAndFetch(Struct, frozen=True):
@@ -104,6 +108,9 @@ class WebhookStore(Protocol):
     async def add(self, webhook: Webhook, cursor: Cursor, max_webhooks: int) -> bool:
         """Store a webhook that starts after a cursor, unless there are `max_webhooks` already."""
 
+    async def update(self, webhook: Webhook) -> bool:
+        """Replace a webhook's definition, as a new revision. False if there is none."""
+
     async def remove(self, webhook_id: str) -> bool:
         """Drop a webhook and its queue. False if there is none."""
 
@@ -117,7 +124,16 @@ class WebhookStore(Protocol):
         """Queue these dead messages again, or all. Returns how many, or None if there is no such webhook."""
 
     async def resume(self, webhook_id: str, now: datetime) -> bool:
-        """Enable a webhook, and make its live messages due. False if there is none."""
+        """Enable a webhook as a new revision, and make its live messages due. False if there is none.
+
+        A message that was not yet due gets one attempt back.
+        """
+
+    async def record_success(self, webhook_id: str, at: datetime) -> None:
+        """Store when the receiver last accepted a message."""
+
+    async def revisions(self) -> dict[str, int]:
+        """The revision of each webhook."""
 
     async def claim(self, holder: str, lease_s: float) -> Lease | None:
         """Take one enabled webhook that nobody holds."""

@@ -16,6 +16,7 @@ class Measure(StrEnum):
     ENDED = "ended"
     PAID = "paid"
     TAKEN = "taken"
+    RETURNED = "returned"
     REFUSED = "refused"
 
 

@@ -51,3 +51,6 @@ class PlayerIndex(Protocol):
 
     async def starting_with(self, prefix: str, after: str, limit: int) -> list[str]:
         """The ids that begin with a prefix, from the one that follows `after`."""
+
+    async def ending_with(self, suffix: str, limit: int) -> list[str]:
+        """Some of the ids that end in a suffix."""

@@ -13,6 +13,7 @@ import click
 from msgspec.structs import replace
 
 from questledger.entrypoints.cli.banner import admin_key, welcome
+from questledger.entrypoints.cli.serve import private_webhooks_option
 from questledger.entrypoints.cli.target import Target, run_on
 
 _HOST = "127.0.0.1"
@@ -22,7 +23,8 @@ _USUAL_PORT = 8000
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), help=f"[default: {_USUAL_PORT}, or any that is free]")
 @click.option("--players", type=click.IntRange(1, 5000), default=240, show_default=True, help="Bots that have played.")
-def demo(port: int | None, players: int) -> None:
+@private_webhooks_option
+def demo(port: int | None, players: int, allow_private_webhooks: bool) -> None:
     """Serve the sample pack with a history and a forecast, and print a link to the console. Nothing is kept."""
     # These variables may point to real data, which the demo must not touch.
     for name in [name for name in os.environ if name.startswith("QUESTLEDGER_")]:
@@ -47,7 +49,7 @@ def demo(port: int | None, players: int) -> None:
     ):
         key, key_source = admin_key(folder)
         with Target(folder, None, None, str(folder / "audit.log")).opened(create=True, test_clock=False) as opened:
-            settings = replace(opened, admin_key=key)
+            settings = replace(opened, admin_key=key, allow_private_webhooks=allow_private_webhooks)
             in_force, ticket = run_on(settings, partial(seed_demo, players=players, admin_key=key))
             click.echo(welcome(url, key_source, in_force), err=True)
             click.echo(

@@ -3,27 +3,43 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from typing import Any, assert_never
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import name as name
 from questledger.adapters.text.phrases import suffix
 from questledger.adapters.text.phrases import with_ids as with_ids
 from questledger.adapters.text.phrases import with_names as with_names
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, assets_in
-from questledger.domain.content.conditions import AT_LEAST_ONCE, AllOf, AnyOf, Gate, Not, RankBounds, Requirement
+from questledger.domain.content.conditions import (
+    AT_LEAST_ONCE,
+    AllOf,
+    AnyOf,
+    Gate,
+    Not,
+    RankBounds,
+    RankHeld,
+    Requirement,
+)
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.values import Bounds, Range, Variable
+from questledger.domain.content.values import Bounds, ContentId, Range, Variable
 from questledger.domain.outcomes.answers import Answer
-from questledger.domain.players.rules.gates import Unmet
+from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.gates import Facts, Unmet
+from questledger.domain.players.rules.gates import unmet as unmet_in
 from questledger.domain.simulation.estimates import figure
+from questledger.domain.views.players import standing_view
 from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.request import query_of
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+# No value passes this, so the rules report what the player has.
+_NO_NUMBER = Bounds(min=1, max=0)
 _KIND_OF_UNIT = {kind.unit: kind for kind in ASSET_KINDS} | {"external_item": ITEM}
 _KIND_OF_GATE_FIELD = {kind.field: kind for kind in ASSET_KINDS} | {"standing": REPUTATION}
 
@@ -123,23 +139,24 @@ def conditions(pack: Pack, gate: Gate) -> Iterator[str]:
     return _parts(pack, gate.condition)
 
 
-def _parts(pack: Pack, gate: AllOf) -> Iterator[str]:
+def _parts(pack: Pack, gate: AllOf, remark: Callable[[Requirement], str] = lambda _: "") -> Iterator[str]:
     for part in gate.parts:
         match part:
             case Requirement():
-                yield _condition(pack, part.kind, part.id, part.needed)
+                yield _condition(pack, part.kind, part.id, part.needed) + remark(part)
             case AllOf():
-                yield from _parts(pack, part)
+                yield from _parts(pack, part, remark)
             case AnyOf():
-                yield "either " + ", or ".join(" and ".join(_parts(pack, option)) for option in part.options)
+                yield "either " + ", or ".join(" and ".join(_parts(pack, option, remark)) for option in part.options)
             case Not():
-                yield f"not ({' and '.join(_parts(pack, part.inner))})"
+                yield f"not ({' and '.join(_parts(pack, part.inner, remark))})"
             case _:
                 assert_never(part)
 
 
-def why_locked(pack: Pack, unmet: Unmet) -> str:
-    """One reason why a player cannot take a contract."""
+def why_locked(context: RuleContext, unmet: Unmet, facts: Facts) -> str:
+    """One reason why a player cannot take or complete a contract."""
+    pack = context.rules.pack
     match unmet.kind:
         case "not_active":
             return "Already under way."
@@ -161,21 +178,47 @@ def why_locked(pack: Pack, unmet: Unmet) -> str:
         case "cooldown":
             return f"Cooling down. Ready {relative(unmet.needed, unmet.current)}, on {stamp(unmet.needed)}."
         case "not":
-            return f"Not for a player with {' and '.join(conditions(pack, unmet.needed))}."
-    return f"Needs {_lack(pack, unmet)}."
+            return f"Not for a player with {_met(context, unmet.needed, facts)}."
+    return f"Needs {_lack(context, unmet, facts)}."
 
 
-def _lack(pack: Pack, unmet: Unmet) -> str:
+def _lack(context: RuleContext, unmet: Unmet, facts: Facts) -> str:
     if unmet.kind == "any":
-        return "either " + ", or ".join(" and ".join(_lack(pack, each) for each in way) for way in unmet.needed)
+        ways = (" and ".join(_lack(context, each, facts) for each in way) for way in unmet.needed)
+        return "either " + ", or ".join(ways)
     if unmet.kind == "not":
-        return f"not ({' and '.join(conditions(pack, unmet.needed))})"
-    need = _condition(pack, unmet.kind, unmet.id or "", unmet.needed)
-    if unmet.kind == "completed" and not unmet.current:
-        return need
+        return f"not ({_met(context, unmet.needed, facts)})"
+    return _condition(context.rules.pack, unmet.kind, unmet.id or "", unmet.needed) + _has(context.rules.pack, unmet)
+
+
+def _met(context: RuleContext, gate: Gate, facts: Facts) -> str:
+    """A gate that holds, with what the player has of each thing that it names."""
+
+    def has(part: Requirement) -> str:
+        if isinstance(part, RankHeld):
+            current: Any = standing_view(context, part.id).rank
+        else:
+            current = next(unmet_in(context, AllOf((), (replace(part, needed=_NO_NUMBER),)), facts)).current
+        return _has(context.rules.pack, Unmet(part.kind, part.id, current, part.needed))
+
+    return " and ".join(_parts(context.rules.pack, gate.condition, has))
+
+
+def _has(pack: Pack, unmet: Unmet) -> str:
+    if unmet.kind == "completed" and (not unmet.current or unmet.needed == AT_LEAST_ONCE):
+        return ""
     if unmet.current is None:
-        return f"{need} ({'not given' if unmet.kind == 'facts' else 'has none'})"
-    return f"{need} (has {number(unmet.current) if type(unmet.current) is int else wanted(unmet.current)})"
+        return " (not given)" if unmet.kind == "facts" else " (has none)"
+    if unmet.kind == "rank":
+        return f" (has {rank_name(pack, unmet.id or '', unmet.current)})"
+    return f" (has {number(unmet.current) if type(unmet.current) is int else wanted(unmet.current)})"
+
+
+def rank_name(pack: Pack, faction_id: str, rank_id: str) -> str:
+    """What a faction calls a rank, or else its id as words."""
+    faction = pack.factions.get(ContentId(faction_id))
+    named = name(faction.ranks, rank_id) if faction else rank_id
+    return plain(rank_id).capitalize() if named == rank_id else named
 
 
 def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
@@ -184,7 +227,8 @@ def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
             times = "" if need == AT_LEAST_ONCE else f" {wanted(need)} times"
             return f"{name(pack.templates, id_)} completed{times}"
         case "rank":
-            return f"a rank of {wanted(need)} with {name(pack.factions, id_)}"
+            low, high = (end and ContentId(rank_name(pack, id_, end)) for end in (need.min, need.max))
+            return f"a rank of {wanted(RankBounds(min=low, max=high))} with {name(pack.factions, id_)}"
     if asset_kind := _KIND_OF_GATE_FIELD.get(kind):
         return f"{wanted(need)} {subject(pack, asset_kind.unit, id_)}"
     return f"{id_} {wanted(need)}"
@@ -197,6 +241,16 @@ def bins(answer: Answer) -> list[tuple[str, int]]:
     return [(" to ".join(dict.fromkeys(map(number, (each.low, each.high)))), each.count) for each in answer.histogram]
 
 
+def trigger(value: Any) -> str:
+    """The events that an objective, a `fail_on` or a `reset_on` listens for."""
+    if isinstance(value, tuple):
+        return ", or ".join(map(trigger, value))
+    if isinstance(value, str):
+        return value
+    filters = " and ".join(f"{key} {wanted(each)}" for key, each in value.where.items())
+    return f"{value.event} with {filters}" if filters else str(value.event)
+
+
 def share(part: float, whole: float) -> str:
     """A length for an SVG attribute, since the content security policy forbids inline styles."""
     return f"{100 * min(1, max(0, part / whole)) if whole else 0:.2f}%"
@@ -204,7 +258,7 @@ def share(part: float, whole: float) -> str:
 
 def chance(fraction: float) -> str:
     """A probability in percent."""
-    return f"{100 * fraction:.4g}%"
+    return f"{Decimal(f'{100 * fraction:.4g}'):f}%"
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -2,8 +2,9 @@
 
 import asyncio
 
-from litestar import Litestar, asgi
+from litestar import Litestar, asgi, get
 from litestar.handlers import ASGIRouteHandler
+from litestar.response import Redirect
 from litestar.types import Message, Receive, Scope, Send
 
 from questledger.entrypoints.http.state import Services, services_of
@@ -21,6 +22,12 @@ _HEADERS = {
     b"cross-origin-resource-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
+
+
+@get("/", include_in_schema=False)
+async def open_console() -> Redirect:
+    """Whoever opens the server's address in a browser is looking for the console."""
+    return Redirect(ROOT)
 
 
 def console_mount() -> ASGIRouteHandler:

@@ -64,6 +64,7 @@ def analysis_stores() -> Provider:
     from questledger.adapters.memory import console
     from questledger.adapters.memory.outcome_chunks import MemoryChunkStore
     from questledger.adapters.outcome_store.chunks import ChunkStore
+    from questledger.domain.ports.drafts import DraftStore
     from questledger.domain.ports.forecasts import RunStore
     from questledger.domain.ports.stats import StatsStore
 
@@ -73,6 +74,7 @@ def analysis_stores() -> Provider:
     provider.provide(console.MemorySessionStore, provides=SessionStore)
     provider.provide(console.MemoryPlayerIndex, provides=PlayerIndex)
     provider.provide(console.MemoryRunStore, provides=RunStore)
+    provider.provide(console.MemoryDraftStore, provides=DraftStore)
     return provider
 
 

@@ -82,6 +82,7 @@ def analysis_stores() -> Provider:
     from questledger.adapters.outcome_store.chunks import ChunkStore
     from questledger.adapters.postgres import console
     from questledger.adapters.postgres.outcome_chunks import PostgresChunkStore
+    from questledger.domain.ports.drafts import DraftStore
     from questledger.domain.ports.forecasts import RunStore
     from questledger.domain.ports.stats import StatsStore
 
@@ -91,6 +92,7 @@ def analysis_stores() -> Provider:
     provider.provide(console.PostgresSessionStore, provides=SessionStore)
     provider.provide(console.PostgresPlayerIndex, provides=PlayerIndex)
     provider.provide(console.PostgresRunStore, provides=RunStore)
+    provider.provide(console.PostgresDraftStore, provides=DraftStore)
     return provider
 
 

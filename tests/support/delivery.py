@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLError
 from uuid import uuid4
 
 from questledger.domain.players.commands import Grant, Register
@@ -53,6 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["content-length"]))
         self.server.requests.append((dict(self.headers), body))
+        self.server.targets.append(self.path)
         answer = self.server.answer(entry := json.loads(body))
         status, headers, chunks = answer if isinstance(answer, tuple) else (answer, {}, ())
         if status < 300:
@@ -65,7 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(chunk)
 
     def handle(self):
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, SSLError):
             super().handle()
 
     def log_message(self, *_):
@@ -81,6 +83,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.answer, self.requests, self.accepted = answer, [], defaultdict(list)
+        self.targets = []
         self.released = threading.Event()
 
     def __enter__(self):

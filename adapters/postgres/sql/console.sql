@@ -33,6 +33,13 @@ WHERE (%(part)s::integer IS NULL OR partition = %(part)s::integer)
     AND (lower(player_id) <> lower(%(after)s::text COLLATE "C") OR player_id > %(after)s)
 ORDER BY lower(player_id), player_id LIMIT %(limit)s
 
+-- name: ending_with
+SELECT player_id FROM player
+WHERE (%(part)s::integer IS NULL OR partition = %(part)s::integer)
+    AND reverse(lower(player_id)) >= reverse(lower(%(suffix)s::text COLLATE "C"))
+    AND reverse(lower(player_id)) < reverse(lower(%(suffix)s::text COLLATE "C")) || chr(1114111)
+ORDER BY reverse(lower(player_id)) LIMIT %(limit)s
+
 -- name: add_run
 -- Not the column's sequence, which has another range on each Citus node.
 INSERT INTO forecast_run (id, run, number) OVERRIDING SYSTEM VALUE
@@ -49,3 +56,16 @@ SELECT run::text FROM forecast_run ORDER BY number DESC
 
 -- name: findings
 SELECT findings FROM forecast_run WHERE id = %s AND findings IS NOT NULL
+
+-- name: add_draft
+INSERT INTO pack_draft (id, draft, pack, number)
+SELECT %s, %b::json, %b, coalesce(max(number), 0) + 1 FROM pack_draft ON CONFLICT DO NOTHING
+
+-- name: drop_old_drafts
+DELETE FROM pack_draft WHERE id IN (SELECT id FROM pack_draft ORDER BY number DESC OFFSET %s)
+
+-- name: drafts
+SELECT draft::text FROM pack_draft ORDER BY number DESC
+
+-- name: draft_pack
+SELECT pack FROM pack_draft WHERE id = %s

@@ -1,6 +1,9 @@
 -- name: add
 SELECT add_webhook(%s, %b, %s::jsonb, %s::integer)
 
+-- name: update
+UPDATE webhook SET definition = %b, revision = revision + 1 WHERE id = %s RETURNING true
+
 -- name: remove
 SELECT remove_webhook(%s)
 
@@ -11,7 +14,8 @@ SELECT w.definition::text, w.cursor::text, w.disabled, w.last_error, w.last_fail
     (
         SELECT ARRAY[player, position, seq, mark, size] FROM webhook_message
         WHERE webhook = w.id AND due_at IS NOT NULL ORDER BY position LIMIT 1
-    )
+    ),
+    w.last_succeeded_at
 FROM webhook w WHERE w.id = coalesce(%s, w.id)
 
 -- name: dead
@@ -24,10 +28,16 @@ SELECT replay_messages(%s, %s, %s)
 -- name: resume
 SELECT resume_webhook(%s, %s)
 
+-- name: record_success
+UPDATE webhook SET last_succeeded_at = %s WHERE id = %s RETURNING true
+
+-- name: revisions
+SELECT id, revision FROM webhook
+
 -- name: claim
 UPDATE webhook SET holder = %s, held_until = now() + make_interval(secs => %s)
 WHERE id = (SELECT id FROM webhook WHERE held_until <= now() AND NOT disabled LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING definition::text, cursor::text, first_cursor::text, position
+RETURNING definition::text, cursor::text, first_cursor::text, position, revision
 
 -- name: ack_and_fetch
 SELECT ack_and_fetch(

@@ -62,6 +62,7 @@ POLICY: dict[str, Set[str]] = {
     "read_webhook": _ADMIN_ONLY,
     "delete_webhook": _ADMIN_ONLY,
     "resume_webhook": _ADMIN_ONLY,
+    "rotate_webhook_secret": _ADMIN_ONLY,
     "list_dead_messages": _ADMIN_ONLY,
     "replay_dead_messages": _ADMIN_ONLY,
     # The pack

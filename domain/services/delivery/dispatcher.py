@@ -1,6 +1,7 @@
 """Sends webhooks. A message leaves its queue only after the receiver accepts it, so delivery is at least once."""
 
 import asyncio
+from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
@@ -59,6 +60,11 @@ class WebhookWorker:
         """Have `run` record what was sent, release the lease, and return."""
         self._stopping = True
         self._wake()
+
+    def stop_if_revised(self, revisions: Mapping[str, int]) -> None:
+        """After a resumption or a new secret, make way for a worker with the new definition and a closed breaker."""
+        if revisions.get(self._webhook.id, 0) > self._queue.revision:
+            self.stop()
 
     async def run(self) -> None:
         """Send until stopped, or until the webhook is deleted, disabled or lost to another worker."""
@@ -131,6 +137,7 @@ class WebhookWorker:
                     self._fail(message, found, reply)
                     break
                 self._breaker.succeeded()
+                self._queue.succeeded_at = self._clock()
                 self._queue.done.append((message.player, message.position))
         self._held_messages -= len(messages)
         self._held_bytes -= sum(message.size for message, _ in messages)
@@ -173,6 +180,10 @@ class WebhookDispatcher:
         for task in [task for task in self._workers if task.done()]:
             del self._workers[task]
             task.result()
+        if workers := list(self._workers.values()):
+            revisions = await self._store.revisions()
+            for each in workers:
+                each.stop_if_revised(revisions)
         holder = self._entropy(8).hex()
         if (lease := await self._store.claim(holder, LEASE_S)) is None:
             return _CLAIM_EVERY_S

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Struct
 
@@ -17,6 +17,7 @@ from questledger.domain.services.delivery.feed import may_have_deliveries
 from questledger.domain.services.delivery.reader import FeedBatch, FeedReader, is_lost
 
 _UNREACHABLE_WAIT = timedelta(seconds=1)
+_RECORD_SUCCESS_EVERY = timedelta(seconds=1)
 _UNREADABLE = "The entry's stored bytes cannot be decoded."
 
 PlayerMessages = list[tuple[Message, FeedEntry]]
@@ -35,7 +36,7 @@ class Fetched(Struct, frozen=True):
 
 
 class WebhookQueue:
-    """Results collect in `done` and `failures` until the next `sync` stores them."""
+    """Results collect in `done`, `failures` and `succeeded_at` until a `sync` stores them."""
 
     def __init__(
         self,
@@ -47,7 +48,9 @@ class WebhookQueue:
         clock: Clock,
         log: AuditLog,
     ) -> None:
-        self.webhook = lease.webhook
+        self.webhook, self.revision = lease.webhook, lease.revision
+        self.succeeded_at: datetime | None = None
+        self._next_record_at = clock()
         self.done: list[tuple[int, int]] = []
         self.failures: list[Failure] = []
         self._postponed: list[int] = []
@@ -70,6 +73,10 @@ class WebhookQueue:
         erased = [each.player for each in batch.entries if each.entry.kind == ERASE]
         fresh = [each for each in batch.entries if self._is_wanted(each)]
         now = self._clock()
+        # While messages flow, once a second is enough.
+        if self.succeeded_at and not (self.done and lease_s and now < self._next_record_at):
+            at, self.succeeded_at, self._next_record_at = self.succeeded_at, None, now + _RECORD_SUCCESS_EVERY
+            await self._store.record_success(self.webhook.id, at)
         request = AckAndFetch(
             now,
             lease_s,

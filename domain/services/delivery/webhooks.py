@@ -1,10 +1,11 @@
 """Creating, inspecting and repairing webhooks."""
 
 from base64 import b64encode
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from questledger.domain.players.commands import Input
 from questledger.domain.players.ids import public_key
@@ -26,6 +27,7 @@ MAX_WEBHOOKS = 20
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 RETRY_SECONDS = (1, 5, 30, 120, 600, 1800, 2 * HOUR_S, 5 * HOUR_S, 10 * HOUR_S, DAY_S, DAY_S)
+SECRET_OVERLAP = timedelta(days=1)
 
 
 class NewWebhook(Input, frozen=True):
@@ -68,10 +70,17 @@ class WebhookView(Struct, frozen=True):
     last_error: str | None
     last_failed_at: datetime | None
     inputs: bool
+    last_succeeded_at: datetime | None
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether something waits, and the latest attempt failed."""
+        failed_at, succeeded_at = self.last_failed_at, self.last_succeeded_at
+        return bool(self.lag_entries and failed_at and not (succeeded_at and succeeded_at > failed_at))
 
 
 class CreatedWebhook(Struct, frozen=True):
-    """A new webhook. Its signing secret is never shown again."""
+    """A webhook and its new signing secret, which is never shown again."""
 
     id: str
     url: str
@@ -125,7 +134,7 @@ class Webhooks:
         host = host_of(url := new.url.strip())
         await self._sender.check(url)
         cursor = await self._reader.end() if new.start == "now" else START
-        id_, secret = f"wh_{self._entropy(8).hex()}", f"whsec_{b64encode(self._entropy(32)).decode()}"
+        id_, secret = f"wh_{self._entropy(8).hex()}", self._new_secret()
         options = (new.deliveries_only, new.retry_seconds, new.timeout_seconds)
         webhook = Webhook(id_, url, secret, *options, self._clock(), actor, new.inputs)
         if not await self._store.add(webhook, cursor, MAX_WEBHOOKS):
@@ -143,6 +152,15 @@ class Webhooks:
         """One webhook."""
         return await self._view(await self._progress(webhook_id))
 
+    async def rotate_secret(self, webhook_id: str, actor: str) -> CreatedWebhook:
+        """Make a new secret. The old one signs too for `SECRET_OVERLAP`, so the receiver can change over."""
+        old, until = (await self._progress(webhook_id)).webhook, self._clock() + SECRET_OVERLAP
+        new = replace(old, secret=self._new_secret(), former_secret=old.secret, former_secret_until=until)
+        if not await self._store.update(new):
+            raise _not_found(webhook_id)
+        self._log.event("webhook_secret_rotated", webhook_id=webhook_id, actor=actor)
+        return CreatedWebhook(new.id, new.url, new.secret)
+
     async def delete(self, webhook_id: str, actor: str) -> None:
         """Stop sending, and forget what waits."""
         if not await self._store.remove(_checked_id(webhook_id)):
@@ -150,7 +168,7 @@ class Webhooks:
         self._log.event("webhook_deleted", webhook_id=webhook_id, actor=actor)
 
     async def resume(self, webhook_id: str, actor: str) -> WebhookView:
-        """Enable a webhook, and try what waits now rather than at its next retry."""
+        """Enable a webhook, and try what waits now rather than at its next retry. An early try uses up no attempt."""
         if not await self._store.resume(_checked_id(webhook_id), self._clock()):
             raise _not_found(webhook_id)
         self._log.event("webhook_resumed", webhook_id=webhook_id, actor=actor)
@@ -178,6 +196,9 @@ class Webhooks:
             raise _not_found(webhook_id)
         self._log.event("webhook_replayed", webhook_id=webhook_id, queued=queued, actor=actor)
         return Replayed(queued)
+
+    def _new_secret(self) -> str:
+        return f"whsec_{b64encode(self._entropy(32)).decode()}"
 
     async def _progress(self, webhook_id: str) -> Progress:
         for progress in await self._store.progress(_checked_id(webhook_id)):
@@ -209,6 +230,7 @@ class Webhooks:
             progress.last_error,
             progress.last_failed_at,
             webhook.inputs,
+            progress.last_succeeded_at,
         )
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from questledger.domain.content.diff import diff_packs
+from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.ports.packs import PackVersion
@@ -25,7 +25,7 @@ def with_content_of(versions: list[PackVersion], tag: str) -> PackVersion | None
 
 def overwritten(base: Pack, in_force: Pack, draft: Pack) -> list[str]:
     """The paths that were changed after a draft's base, and that publishing the draft would change again."""
-    since, edits = ({each.path for each in diff_packs(*pair)} for pair in ((base, in_force), (in_force, draft)))
+    since, edits = (set(map(_extent, diff_packs(*pair))) for pair in ((base, in_force), (in_force, draft)))
     around_edits = {parent for path in edits for parent in _parents(path)}
     return sorted(path for path in since if path in around_edits or not edits.isdisjoint(_parents(path)))
 
@@ -42,6 +42,11 @@ def stale(tag: str, latest: PackVersion | None, paths: list[str] | None = None) 
         f"Review that version, then base the change on {latest.tag}.",
         in_force=latest.tag,
     )
+
+
+def _extent(difference: Difference) -> str:
+    """The path that a difference affects. Adding or removing a row moves the others, so that is its whole list."""
+    return difference.path if difference.kind == "changed" else re.sub(r"\[\d+]$", "", difference.path)
 
 
 def _parents(path: str) -> list[str]:

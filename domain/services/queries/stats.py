@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 
 from questledger.domain.players.changes import BalancesChanged, ContractEnded
+from questledger.domain.players.commands import name_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME
 from questledger.domain.ports.jobs import IDLE_S, JobStore
@@ -14,6 +15,7 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.stats import HourlyStats, Measure, StatsStore
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
+from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.services.delivery.reader import FeedReader, is_lost
 from questledger.domain.services.queries.players import PlayerQueries
 
@@ -26,7 +28,7 @@ def hour_of(moment: datetime) -> datetime:
 
 
 def stats_of(entries: Iterable[Entry]) -> HourlyStats:
-    """What entries add. An opening balance from an import is no payout, and a refund undoes a hand-in."""
+    """What entries add. Neither an opening balance from an import nor what is given back is a payout."""
     stats = defaultdict[tuple[datetime, str, str], int](int)
     hour = end = datetime.min.replace(tzinfo=UTC)
     entered, joined, ended, paid, taken = Measure.ENTRIES, Measure.JOINED, Measure.ENDED, Measure.PAID, Measure.TAKEN
@@ -41,10 +43,8 @@ def stats_of(entries: Iterable[Entry]) -> HourlyStats:
                 stats[hour, ended, change.contract.status] += 1
             elif isinstance(change, BalancesChanged) and change.source.kind not in ("import", RENAME):
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
-                    if amount > 0 and change.source.kind != "refund":
-                        stats[hour, paid, item_id] += amount
-                    else:
-                        stats[hour, taken, item_id] -= amount
+                    gained = Measure.RETURNED if change.source.kind in ("refund", "reversal") else paid
+                    stats[hour, gained if amount > 0 else taken, item_id] += abs(amount)
     return stats
 
 
@@ -98,6 +98,11 @@ class Activity(Struct, frozen=True):
     totals: dict[str, Counter[str]]
     hourly: list[int]
     uncounted_since: datetime | None
+
+    @property
+    def commands(self) -> int:
+        """How many entries a caller asked for. The rest are the ledger's own, such as expiries."""
+        return sum(self.totals[Measure.ENTRIES][name_of(kind)] for kind, spec in COMMANDS.items() if spec.route)
 
 
 class Overview:

@@ -23,6 +23,11 @@ class DryRunLedger:
         self._processor = processor
         self._last: Player | None = None
 
+    @property
+    def player(self) -> Player | None:
+        """The last command's player, as they would be left."""
+        return self._last
+
     async def submit_all(self, requests: Sequence[CommandEnvelope]) -> list[Result]:
         """The receipt or refusal that each command would get."""
         batch, unnamed = [], {}

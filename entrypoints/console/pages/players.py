@@ -17,6 +17,7 @@ from questledger.domain.players.ids import contract_id, ordinal_of
 from questledger.domain.players.journal import Entry, contracts_in
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
+from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.ports.commit import HashedEntry
 from questledger.domain.ports.ledger import ContractInstanceStore, JournalStore
@@ -111,10 +112,11 @@ async def show_board(
     values = {"boards": context.rules.boards, "board_id": board_id, "facts": facts, **about(context)}
     try:
         pairs = [re.sub(r"\s*:\s*", ":", pair.strip(), count=1) for pair in facts[:2000].split(",") if pair.strip()]
-        view = await queries.board(player_id, board_id, parse_facts(pairs), cursor, 60)
+        given = normalize_facts(parse_facts(pairs))
+        view = await queries.board(player_id, board_id, given, cursor, 60)
     except Refused as refused:
         return request.refused("board", refused, view=None, **values)
-    return request.page("board", view=view, **values)
+    return request.page("board", view=view, context=context, given=given, **values)
 
 
 @get(PLAYER + "/timeline", needs="list_story")

@@ -80,6 +80,14 @@ async def resume_webhook(
     return await webhooks.resume(webhook_id, request.user.actor)
 
 
+@post(WEBHOOK + "/rotate-secret", status_code=200)
+async def rotate_webhook_secret(
+    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
+) -> CreatedWebhook:
+    """Make a new signing secret. For a day, requests carry the old one's signature too."""
+    return await webhooks.rotate_secret(webhook_id, request.user.actor)
+
+
 @get(WEBHOOK + "/dead")
 async def list_dead_messages(
     webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], cursor: Cursor = None, limit: Limit = DEFAULT_LIMIT
@@ -103,6 +111,7 @@ ROUTES = [
     read_webhook,
     delete_webhook,
     resume_webhook,
+    rotate_webhook_secret,
     list_dead_messages,
     replay_dead_messages,
 ]

@@ -214,7 +214,7 @@ async def test_a_board_says_why_each_contract_is_locked(site):
     await contract_of(site, "di", "intro", complete=True)
     story = await site.admin.reads("/players/di/boards")
     assert "Sign the harbour book Already completed." in story
-    assert "Needs a rank of at least deckhand with Dockers' Union (has stranger)." in story
+    assert "Needs a rank of at least Deckhand with Dockers' Union (has Stranger)." in story
     assert "Needs either Light the beacon completed, or Douse the beacon completed." in story
     assert "Needs level at least 5 (has 3)." in await site.admin.reads("/players/di/boards?board=daily&facts=level: 3")
 

@@ -6,15 +6,19 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
+from questledger.adapters.packs import parse_pack
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import MAX_QUANTITY
-from questledger.domain.players.commands import Abandon, Complete, Grant, Import, Issue, Register, Spend
+from questledger.domain.players.commands import Abandon, Complete, Grant, HandIn, Import, Issue, Register, Spend, Void
 from questledger.domain.players.ids import contract_id
 from questledger.domain.ports.access import SessionStore
+from questledger.domain.ports.drafts import KEPT_DRAFTS, Draft, DraftStore
 from questledger.domain.ports.forecasts import KEPT_RUNS, Run, RunStore
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.services.queries.stats import Overview, Rollup
 from questledger.domain.services.support.erasure import Erasure
+from tests.support.wired_ledger import PACK
 
 pytestmark = pytest.mark.anyio
 
@@ -73,6 +77,40 @@ async def test_search_ignores_case_pages_and_forgets_the_erased(stack):
         "bee",
         "antz",
     }
+
+
+async def test_search_finds_accented_letters_in_any_case_and_an_id_by_its_end(stack):
+    search = await stack.get(PlayerSearch)
+    await stack.run_all(map(Register, ["Émile", "émilie", "ЮЛИЯ", "steam:7656A1", "xbox:99a1", "a1z"]))
+    assert await search.search("émil", "", 9) == await search.search("ÉMIL", "", 9) == ["Émile", "émilie"]
+    assert await search.search("émil", "Émile", 9) == ["émilie"]
+    assert await search.search("юли", "", 9) == await search.search_ends("ия", 9) == ["ЮЛИЯ"]
+    assert await search.search_ends("a1", 9) == ["steam:7656A1", "xbox:99a1"]
+    assert await search.search_ends("\0", 9) == []
+
+
+async def test_an_expiry_is_no_command_and_what_is_given_back_is_no_spending(stack):
+    await stack.packs.publish(parse_pack(PACK + "  fetch: {objectives: {ore: {hand_in: iron, count: 9}}}"), "test")
+    clock = await stack.get(PlayerStore)
+    await clock.set_test_now(NOON - HOUR)
+    await stack.run_all([Import("ant", items={"iron": 5}), Issue("ant", "dash")])
+    await clock.set_test_now(NOON)
+    id_ = (await stack.run(Issue("ant", "fetch"))).contract.contract_instance_id
+    await stack.run_all([HandIn("ant", id_, "ore", 3, idempotency_key="1"), Void("ant", id_, reason="stuck")])
+    await (await stack.get(Rollup)).fold()
+    activity = await (await stack.get(Overview)).activity(2)
+    assert (activity.commands, activity.totals["entries"].total()) == (5, 6)
+    assert [activity.totals[each] for each in ("paid", "taken", "returned")] == [{}, {"iron": 3}, {"iron": 3}]
+
+
+async def test_the_latest_drafts_are_kept_as_they_were_first_stored(stack):
+    store, pack = await stack.get(DraftStore), parse_pack(PACK)
+    draft = Draft(id="", name="first", digest="d", based_on="1", actor="test", created_at=NOON)
+    for number in range(KEPT_DRAFTS + 1):
+        await store.add(replace(draft, id=str(number)), pack)
+    await store.add(replace(draft, id="1", name="second"), Pack())
+    assert await store.all() == [replace(draft, id=str(number)) for number in range(KEPT_DRAFTS, 0, -1)]
+    assert (await store.pack("0"), await store.pack("1")) == (None, pack)
 
 
 async def test_a_pass_lasts_until_it_expires_or_is_taken(stack):

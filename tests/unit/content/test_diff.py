@@ -55,3 +55,12 @@ def test_values_are_plain_data_that_a_pack_could_hold():
 
 def test_rendering_keeps_control_characters_out_of_a_terminal():
     assert render_differences(differences("{}", 'meta: {"\\e[2J": "a\\nb\\e"}')).isprintable()
+
+
+def test_a_row_that_is_added_to_a_long_table_or_removed_is_the_only_difference():
+    def table(weights):
+        return parse_pack(f"reward_tables: {{loot: {{entries: {[{'weight': each} for each in weights]}}}}}")
+
+    short, long = table(range(2, 52)), table([*range(2, 12), 99, *range(12, 52)])
+    assert render_differences(diff_packs(short, long)) == "+ reward_tables.loot.entries[10]: {weight: 99}"
+    assert render_differences(diff_packs(long, short)) == "- reward_tables.loot.entries[10]: {weight: 99}"
