@@ -38,8 +38,6 @@ from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.request import query_of
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-# No value passes this, so the rules report what the player has.
-_NO_NUMBER = Bounds(min=1, max=0)
 _KIND_OF_UNIT = {kind.unit: kind for kind in ASSET_KINDS} | {"external_item": ITEM}
 _KIND_OF_GATE_FIELD = {kind.field: kind for kind in ASSET_KINDS} | {"standing": REPUTATION}
 
@@ -198,7 +196,9 @@ def _met(context: RuleContext, gate: Gate, facts: Facts) -> str:
         if isinstance(part, RankHeld):
             current: Any = standing_view(context, part.id).rank
         else:
-            current = next(unmet_in(context, AllOf((), (replace(part, needed=_NO_NUMBER),)), facts)).current
+            # Nothing passes these, so the rules report what the player has.
+            never: Any = replace(part, needed=Bounds(min=1, max=0) if type(part.needed) is Bounds else ())
+            current = next(unmet_in(context, AllOf((), (never,)), facts)).current
         return _has(context.rules.pack, Unmet(part.kind, part.id, current, part.needed))
 
     return " and ".join(_parts(context.rules.pack, gate.condition, has))
@@ -248,7 +248,8 @@ def trigger(value: Any) -> str:
     if isinstance(value, str):
         return value
     filters = " and ".join(f"{key} {wanted(each)}" for key, each in value.where.items())
-    return f"{value.event} with {filters}" if filters else str(value.event)
+    event = str(value.event or value.ledger_event)
+    return f"{event} with {filters}" if filters else event
 
 
 def share(part: float, whole: float) -> str:

@@ -112,8 +112,8 @@ async def show_board(
     values = {"boards": context.rules.boards, "board_id": board_id, "facts": facts, **about(context)}
     try:
         pairs = [re.sub(r"\s*:\s*", ":", pair.strip(), count=1) for pair in facts[:2000].split(",") if pair.strip()]
-        given = normalize_facts(parse_facts(pairs))
-        view = await queries.board(player_id, board_id, given, cursor, 60)
+        given = normalize_facts(typed := parse_facts(pairs))
+        view = await queries.board(player_id, board_id, typed, cursor, 60)
     except Refused as refused:
         return request.refused("board", refused, view=None, **values)
     return request.page("board", view=view, context=context, given=given, **values)
