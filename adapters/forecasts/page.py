@@ -1,5 +1,6 @@
 """A report as one HTML file, with no script and nothing to fetch."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -28,3 +29,8 @@ def render_page(result: ForecastReport | Comparison) -> str:
         tables=tables,
         charts=charts,
     )
+
+
+def render_tables(title: str, subtitle: str, sections: Iterable[tables.Table]) -> str:
+    """The page of a report that is only tables."""
+    return _TEMPLATES.get_template("tables.html").render(title=title, subtitle=subtitle, sections=sections)

@@ -17,10 +17,10 @@ _PIPE_WIDTH = 160
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Progress]:
-    """A bar on standard error, if that is a terminal. It shows from the first worlds played to the last."""
+def progress_bar(label: str, unit: str = "worlds") -> Iterator[Progress]:
+    """A bar on standard error, if that is a terminal. It shows from the first progress to the last."""
     console = Console(stderr=True)
-    columns = (label, progress.BarColumn(), progress.MofNCompleteColumn(), "worlds", progress.TimeRemainingColumn())
+    columns = (label, progress.BarColumn(), progress.MofNCompleteColumn(), unit, progress.TimeRemainingColumn())
     bar = progress.Progress(*columns, console=console, transient=True)
     task = bar.add_task(label, total=None)
 
@@ -51,10 +51,14 @@ def print_comparison(comparison: Comparison) -> None:
 
 
 def _print(report: ForecastReport, sections: Iterable[tables.Table]) -> None:
+    print_tables(*tables.title_of(report), sections)
+
+
+def print_tables(title: str, subtitle: str, sections: Iterable[tables.Table]) -> None:
+    """Print a heading and tables."""
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
-    title, subtitle = tables.title_of(report)
     console.print(Text(title, "bold"), subtitle, sep="\n")
     for table in sections:
         console.print(Text(f"\n{table.title}", "bold"))

@@ -8,7 +8,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.packs import PackVersion, Pause
+from questledger.domain.ports.packs import PackVersion, Pause, Revision
 from questledger.domain.ports.system import Clock
 
 
@@ -41,7 +41,7 @@ class MemoryPackStore:
         now = self._tables.test_now or self._clock()
         added = PackVersion(len(self._packs) + 1, self.digest_of(pack), now, actor, reason)
         self._packs.append((added, pack, renames))
-        self._tables.revision += 1
+        self._tables.revise()
         return added
 
     async def pauses(self) -> list[Pause]:
@@ -51,16 +51,19 @@ class MemoryPackStore:
         in_force = (PauseSpan(each.template_id, each.paused_at) for each in self._tables.pauses.values())
         return [*self._tables.ended_pauses, *in_force]
 
+    async def revisions(self) -> list[Revision]:
+        return self._tables.revisions.copy()
+
     async def pause(self, pause: Pause) -> bool:
         if pause.template_id in self._tables.pauses:
             return False
         self._tables.pauses[pause.template_id] = pause
-        self._tables.revision += 1
+        self._tables.revise()
         return True
 
     async def resume(self, template_id: ContentId, now: datetime) -> bool:
         if (pause := self._tables.pauses.pop(template_id, None)) is None:
             return False
         self._tables.ended_pauses.append(PauseSpan(template_id, pause.paused_at, now))
-        self._tables.revision += 1
+        self._tables.revise()
         return True

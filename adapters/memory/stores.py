@@ -58,7 +58,7 @@ class MemoryPlayerStore(_Store):
 
     async def set_test_now(self, now: datetime) -> None:
         self._tables.test_now = now
-        self._tables.revision += 1
+        self._tables.revise()
 
 
 class MemoryContractInstanceStore(_Store):

@@ -10,7 +10,7 @@ from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.commit import ContractRow, HashedEntry
 from questledger.domain.ports.ledger import VersionedPlayer
-from questledger.domain.ports.packs import PackVersion, Pause
+from questledger.domain.ports.packs import PackVersion, Pause, Revision
 
 
 class PlayerRows(Struct):
@@ -37,9 +37,15 @@ class Tables:
         self.pauses: dict[ContentId, Pause] = {}
         self.ended_pauses: list[PauseSpan] = []
         self.revision = 0
+        self.revisions = [Revision(0, 0, [])]
         self.test_now: datetime | None = None
         # Whose entry is at each position of the feed, from 1. A position that its player's rows lack is a gap.
         self.feed: list[int] = []
+
+    def revise(self) -> None:
+        """Start a new revision of the rules."""
+        self.revision += 1
+        self.revisions.append(Revision(self.revision, len(self.packs), sorted(self.pauses)))
 
     def append(self, rows: PlayerRows, entries: list[HashedEntry]) -> None:
         """Add entries to a player's journal, and to the end of the feed."""

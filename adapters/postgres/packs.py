@@ -12,7 +12,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Lineage, Renames
 from questledger.domain.content.values import ContentId
-from questledger.domain.ports.packs import PackVersion, Pause
+from questledger.domain.ports.packs import PackVersion, Pause, Revision
 
 _SQL = load_statements("packs")
 
@@ -61,6 +61,9 @@ class PostgresPackStore:
     async def pause_history(self) -> list[PauseSpan]:
         rows = await self._database.fetch_unprepared(_SQL["pause_history"])
         return [PauseSpan(id_, since.astimezone(UTC), until and until.astimezone(UTC)) for id_, since, until, _ in rows]
+
+    async def revisions(self) -> list[Revision]:
+        return [Revision(*row) for row in await self._database.fetch_unprepared(_SQL["revisions"])]
 
     async def pause(self, pause: Pause) -> bool:
         ((changed,),) = await self._database.fetch(_SQL["pause"], msgspec.structs.astuple(pause))

@@ -1,11 +1,14 @@
 """A command as its journal entry records it: its own fields, by position. The entry has the annotations."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec.structs import astuple
 
-from questledger.domain.players.commands import Annotations, Command, name_of
+from questledger.domain.players.commands import Annotations, Command, Event, Report, name_of
+from questledger.domain.players.events import MalformedEvent
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.registry import RULES
 
@@ -32,6 +35,46 @@ def inputs_of(entry: Entry) -> dict[str, Any] | None:
     """The fields that an entry's command was sent with, less those left empty. None if it records no command."""
     if not entry.inputs:
         return None
-    kind = next(kind for kind in RULES if name_of(kind) == entry.kind)
+    kind, _ = _reader(entry.kind)
     fields = zip(kind.__struct_fields__[_OWN_FIELDS], msgspec.msgpack.decode(entry.inputs), strict=False)
     return {name: value for name, value in fields if value not in _EMPTY}
+
+
+def command_of(entry: Entry, player_id: str) -> Command:
+    """The command that an entry records. Raises ValueError if it records none that can be read."""
+    kind, decode = _reader(entry.kind)
+    try:
+        fields = astuple(decode(entry.inputs))
+    except msgspec.ValidationError:
+        if kind is not Report:
+            raise
+        events, *facts = msgspec.msgpack.decode(entry.inputs)
+        fields = (list(map(_event, events)), *facts)
+    return kind(
+        player_id,
+        *fields,
+        idempotency_key=entry.idempotency_key,
+        correlation_id=entry.correlation_id,
+        reason=entry.reason,
+    )
+
+
+def _event(fields: dict[str, Any]) -> Event:
+    return MalformedEvent(**fields) if "fault" in fields else msgspec.convert(fields, Event)
+
+
+@cache
+def _reader(name: str) -> tuple[type[Command], Callable[[bytes], msgspec.Struct]]:
+    """The type of command with this name, and a decoder of its own fields."""
+    if (kind := next((kind for kind in RULES if name_of(kind) == name), None)) is None:
+        raise ValueError(f"there is no command {name!r}")
+    # A required field that is left out was an empty mapping.
+    fields: list[tuple[str, Any, Any]] = [
+        (each.name, each.type, msgspec.field(default_factory=dict) if each.required else _default(each))
+        for each in msgspec.structs.fields(kind)[_OWN_FIELDS]
+    ]
+    return kind, msgspec.msgpack.Decoder(msgspec.defstruct(name, fields, array_like=True, gc=False)).decode
+
+
+def _default(field: msgspec.structs.FieldInfo) -> Any:
+    return msgspec.field(default_factory=field.default_factory) if field.default is msgspec.NODEFAULT else field.default

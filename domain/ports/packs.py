@@ -49,6 +49,14 @@ class Pause(Struct, frozen=True):
     reason: str | None
 
 
+class Revision(Struct, frozen=True):
+    """The rules between two changes to them: the pack version, and the templates that were paused."""
+
+    number: int
+    pack_version: int
+    paused: list[ContentId]
+
+
 class ExpectationTester(Protocol):
     """Runs the forecast that a pack's expectations ask for."""
 
@@ -84,6 +92,9 @@ class PackStore(Protocol):
 
     async def pause_history(self) -> list[PauseSpan]:
         """The pauses that have ended, in the order in which they did, and then those in force."""
+
+    async def revisions(self) -> list[Revision]:
+        """Every revision, oldest first."""
 
     async def resume(self, template_id: ContentId, now: datetime) -> bool:
         """Resume a template, with the same guarantee as `add`. False if it was not paused."""

@@ -4,14 +4,16 @@ import pickle
 import time
 from collections.abc import Callable, Sequence
 
-from dishka import AsyncContainer, Provider, Scope, provide
+from dishka import AsyncContainer, Provider, Scope, provide, provide_all
 from msgspec.structs import replace
 
 from questledger.adapters.subprocesses import share_out, usable_cores
 from questledger.domain.ports.ledger import Codec
 from questledger.domain.ports.scan import KeyRange, Progress, Query, Result, Scan, ScanPool, ScanStore
 from questledger.domain.refusals import Refusal, Refused
+from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.audit.scanner import JournalScanner
+from questledger.domain.services.backtests.backtest import Backtest
 from questledger.entrypoints.settings import STDERR, Settings
 
 
@@ -61,6 +63,7 @@ class ScanProvider(Provider):
 
     scope = Scope.APP
     pool = provide(ProcessScanPool, provides=ScanPool)
+    services = provide_all(Replay, Backtest)
 
     @provide
     def scanner(self, store: ScanStore, codec: Codec) -> JournalScanner:

@@ -10,6 +10,7 @@ from questledger.domain.players.ids import player_key
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.audit.reconciliation import Reconciler
+from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
@@ -42,6 +43,9 @@ class Stack:
 
     def key(self, player_id):
         return player_key(self.identity.secret, player_id)
+
+    async def replay(self):
+        return await (await self.get(Replay)).run()
 
     async def mismatches(self):
         return [each async for checked in (await self.get(Reconciler)).check_all() for each in checked.mismatches]

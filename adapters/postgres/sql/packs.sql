@@ -19,6 +19,9 @@ UNION ALL
 SELECT template_id, paused_at, NULL, NULL FROM pause
 ORDER BY number NULLS LAST
 
+-- name: revisions
+SELECT number, pack_version, paused FROM revision ORDER BY number
+
 -- name: resume
 SELECT resume_template(%s, %s)
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from questledger.domain.players.ids import LAST_KEY
 from questledger.domain.players.journal import ERASE, Entry
+from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import Codec
 from questledger.domain.ports.scan import KeyRange, ScanStore
 from questledger.domain.ports.system import MonotonicClock
@@ -24,6 +25,12 @@ class JournalPage(Struct, gc=False):
     is_first: bool
     is_last: bool = False
     unreadable: int | None = None
+    # The seq of the notice that the journal follows, if the player was erased and then started afresh.
+    erased_seq: int = 0
+
+    def start(self) -> Player:
+        """The player that the entries of a first page apply to."""
+        return Player("" if self.erased_seq else self.player_id, self.key, self.erased_seq)
 
 
 class JournalScanner:
@@ -80,6 +87,9 @@ class JournalScanner:
                 except (IndexError, ValueError):
                     page.unreadable = seq
                     break
+                if seq == 1 and entry.kind == ERASE and found_key == key and found_seq < last:
+                    page.erased_seq, at, seq = found_seq, at + 1, found_seq + 1
+                    continue
                 if found_seq != seq or found_key != key:
                     # A player who was erased after they were listed has only the notice left.
                     page.unreadable = None if found_key == key and entry.kind == ERASE else seq

@@ -79,7 +79,7 @@ async def test_both_stores_give_identical_receipts_and_balanced_books(seed, data
                 for side in sides:
                     await (await side.get(PlayerStore)).set_test_now(now)
                     if step % 10 == 9:
-                        await change_rules(side, replace(pack, name=f"step {step}"), paused)
+                        await change_rules(side, replace(pack, names=f"step {step}"), paused)
 
                 ours, theirs = [await side.run_all(commands) for side in sides]
 
@@ -93,6 +93,9 @@ async def test_both_stores_give_identical_receipts_and_balanced_books(seed, data
             assert seen["Reversal"] and seen["Adjusted"] and seen["Freezing"]
             for player_id in PLAYERS:
                 await check_books(sides, player_id)
+            for side in sides:
+                replay = await side.replay()
+                assert replay.replayed > 200 and replay.mismatches == []
 
 
 async def change_rules(side, pack, paused):

@@ -13,6 +13,7 @@ import pytest
 from questledger.domain.players import commands as c
 from questledger.domain.refusals import Refused
 from tests.support.local_game import PLAYER, Game
+from tests.support.replays import backtest, replay
 
 HOUR, DAY, YEAR = timedelta(hours=1), timedelta(days=1), timedelta(days=365)
 START = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -227,7 +228,7 @@ class Model:
             assert game.me.items.get(id_, 0) == paid[id_]
             assert 1000 - game.me.items[f"fine_{id_}"] <= unfinished[id_]
         self.settle()
-        assert game.verify() == []
+        assert game.verify() == replay(game).mismatches == []
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -250,3 +251,22 @@ def test_no_limit_is_passed_and_no_finished_work_is_lost(seed):
     for action in model.dice.choices(list(actions), list(actions.values()), k=160):
         action()
     model.check_the_end()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_backtest_of_the_pack_in_force_pays_what_was_paid(seed):
+    model = Model(seed)
+    play = [model.play_limited, model.play_drawn, model.work, model.work, model.wait, model.settle]
+    play += [model.toggle_pause, model.toggle_freeze, model.toggle_pass]
+    for action in model.dice.choices([*play, model.publish, model.roll_back], k=40):
+        action()
+    model.wait()
+    since = model.game.now
+    for action in model.dice.choices(play, k=60):
+        action()
+
+    report = backtest(model.game, since=since)
+
+    assert (report.window.spans_publishes, report.differs, report.refused.draft) == (False, False, 0)
+    assert report.commands > 20
+    assert not backtest(model.game).differs

@@ -1,0 +1,1 @@
+"""Recorded play, paid by a draft pack."""
