@@ -1,10 +1,10 @@
 """Exports a pack's numbers to a spreadsheet, and applies edits by rewriting only the numbers that changed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -23,8 +23,10 @@ from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 INVALID_SHEET = RefusalCode("invalid_sheet", RefusalKind.INVALID)
 
 HEADER = ("path", "name", "value", "unit", "exported", "also_sets")
-_MAX_FAULTS = 50
+MAX_FAULTS = 50
 _MINUTE = timedelta(minutes=1)
+
+Edits = TypeVar("Edits")
 
 
 class PackNumber(Struct, frozen=True):
@@ -56,7 +58,9 @@ class NumberEdit(Struct, frozen=True):
 def pack_numbers(checked: Checked[Pack]) -> list[PackNumber]:
     """Every number that a pack's files spell out, in their order."""
     figures: dict[tuple[str, int], PackNumber] = {}
-    for path, name, value, node in _walk(checked.value, checked.tree, (), ""):
+    for path, name, value, node in walk(checked.value, checked.tree):
+        if not isinstance(value, int | float | timedelta) or isinstance(value, bool):
+            continue
         # An alias shares its anchor's position. JSON has no aliases, and may be read without positions.
         place = node.file, node.end or id(node)
         figures.setdefault(place, PackNumber([], name, value, node)).paths.append(format_path(path))
@@ -79,35 +83,43 @@ def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Nu
     by_file = defaultdict[str, list[NumberEdit]](list)
     for edit in edits:
         by_file[edit.figure.node.file].append(edit)
-    rewritten = {file: _rewritten(file, by_file[name]) for file, name in files_of(path) if name in by_file}
-    if rewritten:
-        try:
-            PACK_FORMAT.read(path, rewritten, warn=False)
-        except Refused as refused:
-            raise INVALID_SHEET(f"Nothing was changed, because the pack would not be valid:\n{refused}") from None
-    if not dry_run:
-        save(rewritten)
+    if edits:
+        rewritten, _ = read_rewritten(path, by_file, _rewritten)
+        if not dry_run:
+            save(rewritten)
     return edits
 
 
-def _walk(value: Any, node: Node, at: FieldPath, name: str) -> Iterator[tuple[FieldPath, str, Any, Node]]:
+def read_rewritten(
+    path: Path, edits: Mapping[str, Edits], rewrite: Callable[[Path, Edits], bytes]
+) -> tuple[dict[Path, bytes], Pack]:
+    """The bytes of a pack's files with these edits, by file name, and the pack that they make, if it is valid."""
+    rewritten = {file: rewrite(file, edits[name]) for file, name in files_of(path) if name in edits}
+    try:
+        return rewritten, PACK_FORMAT.read(path, rewritten, warn=False).value
+    except Refused as refused:
+        raise INVALID_SHEET(f"Nothing was changed, because the pack would not be valid:\n{refused}") from None
+
+
+def walk(value: Any, node: Node, at: FieldPath = (), name: str = "") -> Iterator[tuple[FieldPath, str, Any, Node]]:
+    """Each value that is written outside `meta`: its path, the name of what it belongs to, itself, and its node."""
+    yield at, name, value, node
     if isinstance(node.value, str):
-        if isinstance(value, int | float | timedelta) and not isinstance(value, bool):
-            yield at, name, value, node
-    elif isinstance(node.value, list):
+        return
+    if isinstance(node.value, list):
         for position, (entry, inner) in enumerate(zip(value, node.value, strict=True)):
-            yield from _walk(entry, inner, (*at, position), name)
+            yield from walk(entry, inner, (*at, position), name)
     elif isinstance(value, Struct):
         fields = dict(zip(value.__struct_encode_fields__, astuple(value), strict=True))
         if isinstance(value, Described) and value.name and at:
             name = f"{name}: {value.name}" if name else value.name
         for key, inner in node.value.items():
             if key != "meta":
-                yield from _walk(fields[key], inner, (*at, key), name)
+                yield from walk(fields[key], inner, (*at, key), name)
     else:
         for key, inner in node.value.items():
             id_ = key if key in value else content_id(key)
-            yield from _walk(value[id_], inner, (*at, id_), name)
+            yield from walk(value[id_], inner, (*at, id_), name)
 
 
 def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
@@ -147,7 +159,7 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
                 raise INVALID_SHEET(f"Lines {first_line} and {line} give {figure.paths[0]} different values.")
         except Refused as refused:
             faults.append(str(refused))
-            if len(faults) == _MAX_FAULTS:
+            if len(faults) == MAX_FAULTS:
                 break
     if faults:
         raise INVALID_SHEET("\n".join(["Nothing was changed:", *faults]))

@@ -60,7 +60,7 @@ class YamlComposer:
         return node
 
     def _content(self, event: Any, at: FieldPath) -> Node:
-        line, end = event.start_mark.line + 1, event.end_mark.index
+        line, start, end = event.start_mark.line + 1, event.start_mark.index, event.end_mark.index
         tag = event.tag
         if tag and tag not in _TAGS:
             cause = f"the YAML tag '{safe_text(tag)}' is not supported; put quotes around text that starts with '!'"
@@ -74,11 +74,11 @@ class YamlComposer:
             if self._ends_in_indicator(event):
                 raise Unreadable.syntax(line, "put a space after the colon, or quotes around the text")
             self._budget.spend(1, len(text), line)
-            return Node(text, self._file, line, tag not in _TEXT_TAGS if tag else is_plain, end)
+            return Node(text, self._file, line, tag not in _TEXT_TAGS if tag else is_plain, end, start)
         self._reach(len(at) + 1, line)
         self._budget.spend(1, 0, line)
         if isinstance(event, events.MappingStartEvent):
-            return Node(self._mapping(at), self._file, line)
+            return Node(self._mapping(at), self._file, line, start=start)
         return Node([self._node(entry, (*at, index)) for index, entry in enumerate(self._entries())], self._file, line)
 
     def _mapping(self, at: FieldPath) -> dict[str, Node]:
@@ -109,7 +109,7 @@ class YamlComposer:
         anchored, values, chars, height = self._anchors[name]
         self._budget.spend(values, chars, line)
         self._reach(depth + height, line)
-        return Node(anchored.value, self._file, line, anchored.bare, anchored.end)
+        return Node(anchored.value, self._file, line, anchored.bare, anchored.end, anchored.start)
 
     def _reach(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:

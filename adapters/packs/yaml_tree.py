@@ -40,8 +40,9 @@ class Node(msgspec.Struct, gc=False):
     file: str
     line: int | None
     bare: bool = False
-    # Where a scalar ends, in characters of the text as it was parsed.
+    # Where a scalar ends, and where a scalar or a mapping starts, in characters of the text as it was parsed.
     end: int = 0
+    start: int = 0
 
     @property
     def is_empty(self) -> bool:

@@ -88,25 +88,32 @@ def check(path: Path, simulate: bool, profile: Path | None, as_json: bool) -> No
 @click.option(
     "--csv", "file", is_flag=False, flag_value="-", default="-", metavar="[FILE]", help="[default: standard output]"
 )
-def export(path: Path | None, file: str) -> None:
-    """Write the numbers of the pack at PATH as CSV. Edit the `value` column, then use `pack apply`."""
+@click.option("--texts", is_flag=True, help="Write names and descriptions, with a column for each locale.")
+@click.option("--locale", "locales", multiple=True, help="Add a column of texts for this locale. It may be repeated.")
+def export(path: Path | None, file: str, texts: bool, locales: tuple[str, ...]) -> None:
+    """Write the numbers or the texts of the pack at PATH as CSV. Edit them there, then use `pack apply`."""
     from questledger.adapters.packs import PACK_FORMAT
     from questledger.adapters.packs.csv_round_trip import export_numbers
     from questledger.adapters.packs.document import SUFFIXES
+    from questledger.adapters.packs.text_sheet import export_texts, is_language
 
+    if not all(map(is_language, locales)):
+        raise click.UsageError("--locale takes one language tag, such as de or pt-BR.")
+    texts = texts or bool(locales)
     if path is None:
         if file == "-":
             raise click.UsageError("Missing argument 'PATH'.")
         path, file = Path(file), "-"
     if file.lower().endswith(SUFFIXES):
         raise click.UsageError(f"--csv names the sheet to write, and {file} looks like a pack.")
-    count = export_numbers(PACK_FORMAT.read(path), text := io.StringIO(newline=""))
+    checked, text = PACK_FORMAT.read(path), io.StringIO(newline="")
+    count = export_texts(checked, text, locales) if texts else export_numbers(checked, text)
     if file == "-":
         click.echo(text.getvalue().encode(), nl=False)
         return
     with writing(Path(file), "utf-8-sig") as stream:
         stream.write(text.getvalue())
-    click.echo(f"Wrote {counted(count, 'number')} to {file}")
+    click.echo(f"Wrote {counted(count, 'text' if texts else 'number')} to {file}")
 
 
 @click.command()
@@ -115,16 +122,24 @@ def export(path: Path | None, file: str) -> None:
 @table_options
 @click.option("--dry-run", is_flag=True, help="List the changes, and write nothing.")
 def apply(path: Path, file: io.BufferedReader, options: "ReadOptions", dry_run: bool) -> None:
-    """Write a sheet's edited numbers into the pack at PATH, and leave all else in its files as it is."""
+    """Write a sheet's edited numbers or texts into the pack at PATH, and leave all else in its files as it is."""
     from questledger.adapters.files.spreadsheet import Sheet
     from questledger.adapters.packs.csv_round_trip import HEADER, apply_numbers
+    from questledger.adapters.packs.text_sheet import apply_texts, is_text_sheet
+    from questledger.domain.content.validation.findings import safe_text
 
     try:
-        edits = apply_numbers(path, Sheet(file.read(), HEADER, options), dry_run=dry_run)
+        if is_text_sheet(sheet := Sheet(file.read(), HEADER, options)):
+            applied = apply_texts(path, sheet, dry_run=dry_run)
+            lines, changed = list(map(str, applied.edits)), counted(len(applied.edits), "text")
+            if ignored := ", ".join(map(safe_text, applied.ignored_columns)):
+                lines.append(f"Ignored columns that name no locale: {ignored}")
+        else:
+            lines = list(map(str, apply_numbers(path, sheet, dry_run=dry_run)))
+            changed = counted(len(lines), "number")
     except OSError as error:
         raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
-    summary = f"{'Would change' if dry_run else 'Changed'} {counted(len(edits), 'number')}."
-    click.echo("\n".join([*map(str, edits), summary]))
+    click.echo("\n".join([*lines, f"{'Would change' if dry_run else 'Changed'} {changed}."]))
 
 
 @click.command()

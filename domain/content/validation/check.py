@@ -13,6 +13,7 @@ from questledger.domain.content.validation.repeats import check_feedback, check_
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
 from questledger.domain.content.validation.templates import check_boards, check_templates
+from questledger.domain.content.validation.translations import check_translations
 from questledger.domain.content.validation.unused import check_unused
 
 
@@ -37,4 +38,5 @@ def check_pack(pack: Pack) -> list[Finding]:
         check_names(validator)
         check_feedback(validator)
         check_unused(validator)
+        check_translations(validator)
     return validator.findings

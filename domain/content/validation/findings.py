@@ -30,6 +30,8 @@ class WarningKind(IntEnum):
     INEFFECTIVE_CAP = auto()
     UNKNOWN_PLACEHOLDER = auto()
     SIMILAR_NAME = auto()
+    LOST_PLACEHOLDER = auto()
+    UNTRANSLATED = auto()
     CENSORED_TIME = auto()
     UNUSED_PROFILE_NAME = auto()
     NO_EFFECT = auto()

@@ -1,0 +1,50 @@
+"""The texts of a pack that players see, and the languages that they are in."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import get_args, get_origin
+
+from msgspec.structs import fields
+
+from questledger.domain.content.pack import Described, Expectation, Experiment
+from questledger.domain.content.texts import DEFAULT_LOCALE, Text, locale_tag
+from questledger.domain.content.values import FieldPath
+
+_NEVER_SHOWN = (Expectation, Experiment)
+
+
+def texts_in(content: Described, at: FieldPath = ()) -> Iterator[tuple[FieldPath, Text]]:
+    """Each name and description of a pack or a part of one, with its path."""
+    if content.names:
+        yield (*at, "name"), content.names
+    if content.descriptions:
+        yield (*at, "description"), content.descriptions
+    for section in _sections(type(content)):
+        for id_, part in getattr(content, section).items():
+            yield from texts_in(part, (*at, section, id_))
+
+
+def by_locale(text: Text) -> dict[str, str]:
+    """A text's translations by `locale_tag`. A plain string is in the default language."""
+    if isinstance(text, str):
+        return {DEFAULT_LOCALE: text}
+    return {locale_tag(locale): words for locale, words in text.items() if words}
+
+
+def locales_of(texts: Iterable[Text]) -> dict[str, str]:
+    """The locales that some texts name: each tag, and how it is first written."""
+    locales: dict[str, str] = {}
+    for text in texts:
+        for locale in text if isinstance(text, dict) else ():
+            locales.setdefault(locale_tag(locale), locale)
+    return locales
+
+
+@cache
+def _sections(kind: type[Described]) -> list[str]:
+    parts = {field.name: get_args(field.type)[1] for field in fields(kind) if get_origin(field.type) is dict}
+    return [
+        name
+        for name, part in parts.items()
+        if isinstance(part, type) and issubclass(part, Described) and part not in _NEVER_SHOWN
+    ]
