@@ -46,8 +46,8 @@ def table_rows(sheet: Sheet) -> Iterator[Row]:
     reader = sheet.number_reader({column.name for column in counts}, whole_only=True)
     footers, previous_line = PlayerFooters(), sheet.header_line
     for (line, cells), (next_line, _) in pairwise(chain(sheet.rows(), [(0, [])])):
-        player_id = _player_id(cells[id_column.position].strip())
-        _check_row(line, player_id, [cells[position] for position in unnamed if position or not cells[0].isdecimal()])
+        player_id = id_in_cell(cells[id_column.position].strip())
+        check_row(line, player_id, [cells[position] for position in unnamed if position or not cells[0].isdecimal()])
         numbers, error = _numbers(reader, counts, line, cells)
         is_footer = footers.is_footer(
             player_id,
@@ -85,11 +85,13 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
     return columns
 
 
-def _player_id(cell: str) -> str:
+def id_in_cell(cell: str) -> str:
+    """A player id without what protects it from a spreadsheet."""
     return formula[1] if (formula := _TEXT_FORMULA.fullmatch(cell)) else original_text(cell)
 
 
-def _check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:
+def check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:
+    """Refuse a row that has a cell under no column, or an id that a spreadsheet has changed."""
     if stray := next(filter(str.strip, unnamed_cells), None):
         raise UNREADABLE_TABLE(f"Line {line}: the cell {stray[:40]!r} is under no column name.", line=line)
     if "\n" in player_id or "\r" in player_id:

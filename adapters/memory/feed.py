@@ -33,7 +33,7 @@ class MemoryFeedStore:
         found: dict[tuple[int, int], FeedEntry | None] = {}
         for player, seq in wanted:
             rows = self._tables.players[player]
-            index = seq - rows.journal[0].entry.seq
+            index = rows.index_of(seq)
             found[player, seq] = self._entry(player, index) if 0 <= index < len(rows.journal) else None
         return found
 

@@ -25,7 +25,7 @@ class _Store:
     def _ending(self, player: int, number: int) -> Entry | None:
         rows = self._players.get(player)
         if rows and (row := rows.contracts.get(number)) and row.contract.status is not Status.ACTIVE:
-            return rows.journal[row.seq - 1].entry
+            return rows.journal[rows.index_of(row.seq)].entry
         return None
 
 
@@ -43,7 +43,7 @@ class MemoryPlayerStore(_Store):
         pasts: dict[int, IdempotencyHistory] = {}
         for player, key in lookup.keys:
             if (rows := self._players.get(player)) and (seq := rows.keys.get(key)):
-                pasts.setdefault(player, IdempotencyHistory()).keyed[key] = rows.journal[seq - 1].entry
+                pasts.setdefault(player, IdempotencyHistory()).keyed[key] = rows.journal[rows.index_of(seq)].entry
         for player, event_id in lookup.event_ids:
             if (rows := self._players.get(player)) and event_id in rows.event_ids:
                 pasts.setdefault(player, IdempotencyHistory()).event_ids.add(event_id)
@@ -131,7 +131,7 @@ class MemoryReputationDeltaStore(_Store):
         self, player: int, faction_id: ContentId | None, after: tuple[int, int], limit: int
     ) -> list[DeltaRow]:
         journal = rows.journal if (rows := self._players.get(player)) else []
-        later = (journal[at].entry for at in range(max(0, after[0] - 1), len(journal)))
+        later = (journal[at].entry for at in range(max(0, rows.index_of(after[0])) if rows else 0, len(journal)))
         return list(islice((delta for entry in later for delta in deltas_in(entry, faction_id, after)), limit))
 
 
@@ -140,7 +140,9 @@ class MemoryJournalStore(_Store):
 
     async def page(self, player: int, after: int, limit: int, *, backwards: bool = False) -> list[HashedEntry]:
         wanted = (
-            rows.journal[after : after + limit][:: -1 if backwards else 1]
+            rows.journal[max(0, rows.index_of(after + 1)) : max(0, rows.index_of(after + 1 + limit))][
+                :: -1 if backwards else 1
+            ]
             if (rows := self._players.get(player))
             else []
         )

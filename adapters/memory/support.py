@@ -1,6 +1,6 @@
 """Erasure, and the reads of repairs and of checks against the log."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from questledger.adapters.memory.tables import PlayerRows, Tables
 from questledger.domain.content.values import ContentId
@@ -11,7 +11,7 @@ from questledger.domain.ports.support import LastEntry, Match
 
 
 class MemorySupportStore:
-    """The `Eraser`, the `RepairStore` and the `HashLookup`."""
+    """The `Eraser`, the `Roster`, the `RepairStore` and the `HashLookup`."""
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
@@ -34,11 +34,16 @@ class MemorySupportStore:
                 return key
         return None
 
-    async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
+    async def registered(self, keys: Collection[int]) -> set[int]:
+        return {key for key in keys if key in self._players and self._players[key].head.player.player_id}
+
+    async def matches(
+        self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
+    ) -> list[Match]:
         found = [
-            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status))
+            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status, row.contract))
             for key, rows in self._players.items()
-            if start <= key <= end
+            if key in keys
             for number, row in rows.contracts.items()
             if row.contract.template_id == template_id and row.contract.pack_version in versions
         ]
@@ -49,6 +54,6 @@ class MemorySupportStore:
         for position, (key, seq, hash_) in enumerate(entries):
             if (rows := self._players.get(key)) is None:
                 found.append(Discrepancy(position, None, False))
-            elif [hashed.hash for hashed in rows.journal[seq - 1 : seq]] != [hash_]:
-                found.append(Discrepancy(position, rows.head.player.seq, not rows.head.player.player_id))
+            elif not 0 <= (index := rows.index_of(seq)) < len(rows.journal) or rows.journal[index].hash != hash_:
+                found.append(Discrepancy(position, rows.head.player.seq, index < 0 or not rows.head.player.player_id))
         return found

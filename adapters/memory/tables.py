@@ -14,9 +14,9 @@ from questledger.domain.ports.packs import PackVersion, Pause, Revision
 
 
 class PlayerRows(Struct):
-    """One player's part of every table. Entry n of the journal has seq n + 1, and feed position `positions[n]`.
+    """One player's part of every table. Entry n of the journal has the feed position `positions[n]`.
 
-    An erased player has one entry, the notice, whatever its seq.
+    The journal of a player who was erased begins with the notice, whatever its seq.
     """
 
     head: VersionedPlayer
@@ -26,6 +26,10 @@ class PlayerRows(Struct):
     event_ids: dict[str, int] = {}
     contracts: dict[int, ContractRow] = {}
     active_slots: dict[tuple[ContentId, int], int] = {}
+
+    def index_of(self, seq: int) -> int:
+        """Where an entry is in the journal. It is negative for one that was erased."""
+        return seq - self.journal[0].entry.seq
 
 
 class Tables:

@@ -13,7 +13,7 @@ from questledger.adapters.postgres.partitions import Partitions, others_may_answ
 from questledger.adapters.postgres.rows import claim_columns
 from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateCache
 from questledger.adapters.serializers import JOURNAL, STATES
-from questledger.domain.players.journal import IdempotencyHistory, apply, first_link, next_link
+from questledger.domain.players.journal import IdempotencyHistory, apply, chain_start, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import DatabaseIdentity, ListedPlayer, LoadResult, Lookup, VersionedPlayer
 from questledger.domain.refusals import Refused
@@ -157,8 +157,8 @@ class PostgresPlayerStore:
             _SQL["whole_journal"], {"part": self.partition_of(key), "key": key}
         )
         for player_id, bodies in rows:
-            player, link = Player(player_id, key), first_link(player_id)
             try:
+                player, link = chain_start(player_id, key, JOURNAL.decode(bodies[0]))
                 for body in bodies:
                     player, link = apply(player, [JOURNAL.decode(body)]), next_link(link, body)
                     if link == head:

@@ -32,7 +32,7 @@ def commit_columns(
     claims = _claim_rows(lookup)
     for commit, known_seq, state in zip(commits, known, states, strict=True):
         player = commit.player
-        key, new_id = player.key, player.player_id if commit.entries[0].entry.seq == 1 else None
+        key, new_id = player.key, player.player_id if commit.entries[0].entry.seq == player.erased_seq + 1 else None
         players.append((key, known_seq, new_id, player.seq, commit.previous_head, commit.head, state))
         for hashed in commit.entries:
             moves_standing = StandingChanged in map(type, hashed.entry.changes)

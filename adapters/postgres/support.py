@@ -1,17 +1,19 @@
 """Erasure, and the reads of repairs and of checks against the log."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Collection, Sequence
 
 from psycopg.errors import IntegrityConstraintViolation, UniqueViolation
 
+from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.conninfo import cause_of
 from questledger.adapters.postgres.database import Database, load_statements
 from questledger.adapters.postgres.json_params import document
 from questledger.adapters.postgres.partitions import Partitions, Rows
 from questledger.adapters.postgres.state_cache import PlayerStateCache
-from questledger.adapters.serializers import STATES
+from questledger.adapters.serializers import JOURNAL, STATES
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Status
+from questledger.domain.players.journal import contract_in, first_link
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
 from questledger.domain.ports.support import LastEntry, Match
@@ -21,7 +23,7 @@ _SQL = load_statements("support")
 
 
 class PostgresSupportStore:
-    """The `Eraser`, the `RepairStore` and the `HashLookup`."""
+    """The `Eraser`, the `Roster`, the `RepairStore` and the `HashLookup`."""
 
     def __init__(self, database: Database, partitions: Partitions, cache: PlayerStateCache) -> None:
         self._database = database
@@ -50,9 +52,19 @@ class PostgresSupportStore:
         rows = await self._database.fetch_unprepared(_SQL["window_end"], (start, contracts - 1))
         return rows[0][0] if rows else None
 
-    async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
-        rows = await self._database.fetch_unprepared(_SQL["matches"], (start, end, template_id, versions))
-        return [Match(key, player_id, number, Status(status)) for key, player_id, number, status in rows]
+    async def registered(self, keys: Collection[int]) -> set[int]:
+        return {key for (key,) in await self._database.fetch_unprepared(_SQL["registered"], (literal([*keys]),))}
+
+    async def matches(
+        self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
+    ) -> list[Match]:
+        listed = literal(keys) if isinstance(keys, list) else None
+        params = {"first": keys[0], "last": keys[-1], "listed": listed, "template": template_id, "versions": versions}
+        rows = await self._database.fetch_unprepared(_SQL["matches"], params | {"whole": whole})
+        return [
+            Match(key, player_id, number, Status(status), contract_in(JOURNAL.decode(body), number) if body else None)
+            for key, player_id, number, status, body in rows
+        ]
 
     async def discrepancies(self, entries: Sequence[tuple[int, int, bytes]]) -> list[Discrepancy]:
         def fetch(part: int) -> Awaitable[Rows]:
@@ -61,6 +73,8 @@ class PostgresSupportStore:
                 for place, (key, seq, hash_) in enumerate(entries)
                 if self._partitions.of(key) == part
             ]
-            return self._database.fetch_unprepared(_SQL["discrepancies"], {"part": part, "seen": document(seen)})
+            return self._database.fetch_unprepared(
+                _SQL["discrepancies"], {"part": part, "seen": document(seen), "notice_link": first_link("")}
+            )
 
         return [Discrepancy(*row) for row in sorted(await self._partitions.read([key for key, *_ in entries], fetch))]

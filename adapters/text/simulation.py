@@ -95,6 +95,8 @@ def _change(change: changes.Change) -> str:
             | changes.FreezeChanged()
             | changes.HistoryImported()
             | changes.KeyUsed()
+            | changes.ImportKeptOpen()
+            | changes.Restarted()
             | changes.StepLogged()
             | changes.FractionsCarried()
             | changes.PayoutHeld()

@@ -52,6 +52,8 @@ _CAUSES = {
     "spillover": "as spillover from {}",
     "bounds_adjustment": "because the faction's bounds moved",
     "grant": "by a grant",
+    "mass_grant": "by the mass grant {}",
+    "mass_grant_reversal": "by the reversal of the mass grant {}",
     "spend": "spent",
     "correction": "by a correction",
     "set": "set outright",
@@ -187,6 +189,8 @@ class _Formatter:
                         yield TimelineLine((f"The {noun} {each.old} is now {each.new}",))
             case changes.StepLogged() | changes.FractionsCarried():
                 pass  # These move nothing that a player sees.
+            case changes.ImportKeptOpen() | changes.Restarted():
+                pass  # The headline says all that a player sees.
             case changes.KeyUsed():
                 yield TimelineLine(("Nothing changed",))
             case _:
@@ -210,7 +214,7 @@ class _Formatter:
         if source.kind == "rank_reward":
             faction_id, colon, rank_id = map(ContentId, id_.partition(":"))
             return _filled(wording, (RankRef(faction_id, rank_id) if colon else id_,))
-        return _filled(wording, self._contract(source.contract))
+        return _filled(wording, (id_,) if source.id and not source.contract else self._contract(source.contract))
 
     def _amendment(self, change: changes.ContractAmended) -> Iterator[TimelineLine]:
         contract = change.contract

@@ -338,7 +338,7 @@ class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
     paid_ranks: dict[ContentId, tuple[ContentId, ...]]
 
     def apply(self, player: Player) -> None:
-        player.imported = ImportMarker(player.seq, self.digest)
+        player.imported = ImportMarker(player.seq, self.digest, player.imported.granted if player.imported else {})
         player.completions, player.paid_ranks = self.completions, self.paid_ranks
 
 
@@ -346,15 +346,36 @@ class KeyUsed(PositionalStruct, frozen=True, gc=False, tag=15):
     """A command found nothing to change. Its entry only uses up the idempotency key, and blocks no import."""
 
     def apply(self, player: Player) -> None:
+        if player.may_be_imported():
+            ImportKeptOpen({}).apply(player)
+
+
+class ImportKeptOpen(PositionalStruct, frozen=True, gc=False, tag=40):
+    """A player who has not played was `granted` items. They can still be imported, and then keep these."""
+
+    granted: dict[ContentId, int]
+
+    def apply(self, player: Player) -> None:
         marker = player.imported or ImportMarker(1, b"")
-        if marker.seq == player.seq - 1:
-            player.imported = replace(marker, seq=player.seq)
+        granted = {id_: amount for id_, amount in added(marker.granted, self.granted).items() if amount > 0}
+        player.imported = replace(marker, seq=player.seq, granted=granted)
+
+
+class Restarted(PositionalStruct, frozen=True, gc=False, tag=41):
+    """An erased player started afresh. Entries and contracts are numbered on, so that no earlier id is used again."""
+
+    player_id: str
+
+    def apply(self, player: Player) -> None:
+        player.player_id, player.erased_seq, player.issued = self.player_id, player.seq - 1, player.seq
+        player.imported = ImportMarker(player.seq, b"")
 
 
 Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
     | KeyUsed | IdsRenamed | StepLogged | FractionsCarried | PayoutHeld
+    | ImportKeptOpen | Restarted
 )  # fmt: skip
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
-from questledger.domain.content.values import MAX_ID_CHARS, PRINTABLE, Count, Integer, Positive
+from questledger.domain.content.values import MAX_ID_CHARS, PRINTABLE, ContentId, Count, Integer, Positive
 
 MAX_TEXT_CHARS = 1000
 MAX_EVENTS = 1000
@@ -231,6 +231,34 @@ class Import(Command, frozen=True, gc=False, tag="import"):
     paid_ranks: Annotated[dict[Id, list[Id]], Meta(max_length=MAX_IMPORTED)] = {}
     active_contracts: Annotated[list[Underway], Meta(max_length=MAX_AMOUNTS)] = []
     merge: bool = False
+
+
+class Restart(Command, frozen=True, gc=False, tag="restart"):
+    """Let an erased player start afresh under the same id. Repeating it changes nothing."""
+
+    corrects = True
+
+
+class MassPayoutCommand(Command, frozen=True, gc=False):
+    """One player's part of a payout to many. `owed_at_seq` is an entry that they had when it became due."""
+
+    needs_key = True
+    owed_at_seq: int
+
+
+class MassGrant(MassPayoutCommand, frozen=True, gc=False, tag="mass_grant"):
+    """Give the items of the mass grant `key`."""
+
+    key: str
+    items: dict[ContentId, int]
+
+
+class ReverseMassGrant(MassPayoutCommand, frozen=True, gc=False, tag="reverse_mass_grant"):
+    """Take back the items of the mass grant `key`: none, from a player who was not paid."""
+
+    corrects = True
+    key: str
+    items: dict[ContentId, int] = {}
 
 
 def kind_of(command: Command) -> str:

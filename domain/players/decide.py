@@ -8,7 +8,17 @@ from msgspec import Struct
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import Value
 from questledger.domain.players.changes import KeyUsed
-from questledger.domain.players.commands import Command, Import, Issue, Register, Reroll, Settle, kind_of
+from questledger.domain.players.commands import (
+    Command,
+    Import,
+    Issue,
+    MassGrant,
+    Register,
+    Reroll,
+    ReverseMassGrant,
+    Settle,
+    kind_of,
+)
 from questledger.domain.players.ids import tag_of
 from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
@@ -21,7 +31,9 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     corrections,
     importing,
     issuing,
+    mass_payouts,
     objectives,
+    restart,
     reversal,
     settlement,
 )
@@ -36,7 +48,7 @@ REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 
 SYSTEM = "system"
 # These change nothing that a gate reads, or must pay nothing.
-_NEVER_PAY = frozenset({Register, Import, Issue, Reroll})
+_NEVER_PAY = frozenset({Register, Import, Issue, Reroll, MassGrant, ReverseMassGrant})
 _NO_FACTS: dict[str, Value] = {}
 
 

@@ -33,6 +33,9 @@ def player_id_of(text: str) -> str:
 
 def canonical_key(idempotency_key: str) -> str:
     """Spell an idempotency key as it is stored: trimmed, and unquoted if it is a structured-field string (RFC 8941)."""
+    # The ledger's own keys begin with a tab, which no caller can send.
+    if idempotency_key[:1] == "\t":
+        return idempotency_key
     key = idempotency_key.strip()
     while key[:1] == '"' and (quoted := _QUOTED.fullmatch(key)):
         key = re.sub(r"\\(.)", r"\1", quoted[1]).strip()

@@ -21,7 +21,7 @@ from questledger.domain.players.changes import (
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.player import Player
 
-# The kind of the one entry that an erased player has.
+# The kind of the one entry that an erased player has. If they are restarted, their chain goes on from it.
 ERASE = "erase"
 
 
@@ -125,6 +125,13 @@ def contract_in(entry: Entry, number: int) -> Contract:
 def first_link(player_id: str) -> bytes:
     """What a player's first entry is chained to, so that a chain is valid for only one player."""
     return sha256(player_id.encode()).digest()
+
+
+def chain_start(player_id: str, key: int, first: Entry) -> tuple[Player, bytes]:
+    """The player and the hash before the first entry of a journal. The notice of an erasure starts a new chain."""
+    if first.kind == ERASE:
+        return Player("", key, first.seq - 1), first_link("")
+    return Player(player_id, key), first_link(player_id)
 
 
 def next_link(previous: bytes, body: bytes) -> bytes:

@@ -53,10 +53,11 @@ class RankPayout(PositionalStruct, frozen=True, gc=False):
 
 
 class ImportMarker(PositionalStruct, frozen=True, gc=False):
-    """The entry of a player's latest import, and a digest of what it brought."""
+    """The entry of a player's latest import, and a digest of what it brought. Imports keep the `granted` items."""
 
     seq: int
     digest: bytes
+    granted: dict[ContentId, int] = {}
 
 
 class Player(Struct, omit_defaults=True, gc=False):
@@ -92,6 +93,12 @@ class Player(Struct, omit_defaults=True, gc=False):
     fractions: dict[ContentId, Fractions] = {}
     excess: dict[ContentId, Excess] = {}
     rank_payouts: tuple[RankPayout, ...] = ()
+    # The seq of the notice of the player's erasure, if they have been restarted since. Their history follows it.
+    erased_seq: int = 0
+
+    def may_be_imported(self) -> bool:
+        """Whether nothing before the entry that is being made counts as play."""
+        return self.seq - 1 == (self.imported.seq if self.imported else 1)
 
     def completed_in(self, template_id: ContentId, period: Period, now: datetime) -> int:
         """How many contracts of a template, issued in this period, were completed."""

@@ -7,7 +7,7 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.players.journal import Entry
+from questledger.domain.players.journal import ERASE, Entry
 from questledger.domain.players.player import Player
 from questledger.domain.views.journal import JournalEntry, entry_view
 
@@ -53,7 +53,8 @@ class FeedEntry(Struct, frozen=True, gc=False):
 
     def view(self, with_inputs: bool) -> JournalEntry:
         """The entry as callers see it."""
-        player = replace(_NOBODY, player_id=self.player_id or "", key=self.player)
+        # The notice of an erasure names nobody, even once the player has been restarted.
+        player = replace(_NOBODY, player_id="" if self.entry.kind == ERASE else self.player_id or "", key=self.player)
         return entry_view(player, self.entry, self.hash, with_inputs=with_inputs)
 
 

@@ -1,11 +1,12 @@
 """What erasure, repairs and player search need from a store."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from msgspec import Struct
 
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Status
+from questledger.domain.players.contract import Contract, Status
 from questledger.domain.ports.commit import Commit
 
 
@@ -34,6 +35,14 @@ class Match(Struct, frozen=True, gc=False):
     player_id: str
     number: int
     status: Status
+    contract: Contract | None
+
+
+class Roster(Protocol):
+    """Tells which players exist, without reading them."""
+
+    async def registered(self, keys: Collection[int]) -> set[int]:
+        """Those of these players who are registered, and not erased."""
 
 
 class RepairStore(Protocol):
@@ -42,8 +51,13 @@ class RepairStore(Protocol):
     async def window_end(self, start: int, contracts: int) -> int | None:
         """The key of the player who holds the nth contract from the key `start` on, if there are that many."""
 
-    async def matches(self, start: int, end: int, template_id: ContentId, versions: list[int]) -> list[Match]:
-        """The contracts in a range of keys, ends included, by player and with the latest to change first."""
+    async def matches(
+        self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
+    ) -> list[Match]:
+        """The contracts of these keys, which are sorted, by player and with the latest to change first.
+
+        Unless they are asked for `whole`, a match need not have its `contract`.
+        """
 
 
 class PlayerIndex(Protocol):

@@ -69,6 +69,9 @@ COMMANDS: dict[type[Command], CommandSpec] = {
     commands.Freeze: CommandSpec(receipts.freeze_changed, "Frozen", _SUPPORT, ("POST", "/freeze")),
     commands.Unfreeze: CommandSpec(receipts.freeze_changed, "Unfrozen", _SUPPORT, ("POST", "/unfreeze")),
     commands.Import: CommandSpec(receipts.moved, "Imported", _GAME, ("POST", "/import")),
+    commands.Restart: CommandSpec(receipts.registered, "Started afresh", _GAME | _SUPPORT, ("POST", "/restart")),
+    commands.MassGrant: CommandSpec(receipts.moved, "Received a mass grant"),
+    commands.ReverseMassGrant: CommandSpec(receipts.moved, "Support reversed a mass grant"),
     commands.Settle: CommandSpec(receipts.moved, "Finished work was settled"),
 }
 

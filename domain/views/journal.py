@@ -20,11 +20,13 @@ from questledger.domain.players.changes import (
     FractionsCarried,
     FreezeChanged,
     HistoryImported,
+    ImportKeptOpen,
     KeyUsed,
     OffersDrawn,
     PayoutHeld,
     ProgressUpdated,
     RankPaid,
+    Restarted,
     Source,
     StandingChanged,
     StepLogged,
@@ -268,6 +270,8 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 | CapConsumed()
                 | FreezeChanged()
                 | KeyUsed()
+                | ImportKeptOpen()
+                | Restarted()
             ):
                 pass
             case _:

@@ -1,17 +1,30 @@
 """The `contracts` commands."""
 
 from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
+from questledger.entrypoints.cli.bulk import (
+    amount_lines,
+    dry_run_option,
+    from_option,
+    listed_players,
+    moment,
+    name_unknown,
+    reason_option,
+    run_logged,
+)
+from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
 from questledger.entrypoints.cli.terminal import progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
+    from questledger.adapters.files.spreadsheet import ReadOptions
     from questledger.domain.services.support.repairs import RepairTotals
 
 
@@ -68,6 +81,15 @@ def paused(target: Target) -> None:
 @click.option("--void", is_flag=True, help="End the active contracts with no penalty.")
 @click.option("--reterm", is_flag=True, help="Move the active contracts to the terms of the pack in force.")
 @click.option("--reverse", is_flag=True, help="Take back the payouts and penalties of the finished contracts.")
+@click.option(
+    "--since", metavar="TIME", callback=moment, help="Only contracts that ended, or active ones issued, from then."
+)
+@click.option(
+    "--until", metavar="TIME", callback=moment, help="Only those before this time. Without an offset, it is UTC."
+)
+@click.option("--player", "player_ids", metavar="ID", multiple=True, help="Only this player. Repeat it for several.")
+@from_option
+@table_options
 @dry_run_option
 @reason_option
 @click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
@@ -79,6 +101,11 @@ def repair(
     void: bool,
     reterm: bool,
     reverse: bool,
+    since: datetime | None,
+    until: datetime | None,
+    player_ids: tuple[str, ...],
+    file: Path | None,
+    options: "ReadOptions",
     dry_run: bool,
     reason: str | None,
     as_json: bool,
@@ -88,9 +115,18 @@ def repair(
 
     if void and reterm:
         raise click.UsageError("Give --void or --reterm, not both.")
-    totals = RepairTotals()
+    totals, listed = RepairTotals(), [*player_ids, *(listed_players(file, options) or ())] or None
     asked = Repair(
-        template_id, list(versions), "void" if void else "reterm" if reterm else None, reverse, dry_run, reason
+        template_id,
+        list(versions),
+        "void" if void else "reterm" if reterm else None,
+        reverse,
+        dry_run,
+        reason,
+        None,
+        since,
+        until,
+        listed,
     )
 
     async def work(container: "AsyncContainer") -> None:
@@ -100,8 +136,9 @@ def repair(
                 done(step.share_done)
 
     run_logged(target, "repair", work, dry_run=dry_run)
+    name_unknown(totals.unknown_players)
     show(totals, as_json, lambda totals: _totals(totals, dry_run))
-    if totals.refused:
+    if totals.refused or totals.unknown_players:
         raise click.exceptions.Exit(1)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
+from questledger.entrypoints.cli.grants import grant, grants, reverse_grant
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
 from questledger.entrypoints.cli.terminal import counted, progress, show
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def players() -> None:
-    """Import, export and erase players."""
+    """Import, export, erase and restart players, and grant items to many."""
 
 
 @players.command("import")
@@ -90,7 +91,7 @@ def export(target: Target, player_id: str, output: BinaryIO) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @on_target
 def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: bool) -> None:
-    """Delete everything about these players, for good. Their ids cannot be used again."""
+    """Delete everything about these players, for good. Their ids cannot be used until they are restarted."""
     from questledger.domain.refusals import RefusalKind, Refused
     from questledger.domain.services.support.erasure import Erasure
 
@@ -114,3 +115,24 @@ def erase(target: Target, player_ids: tuple[str, ...], reason: str | None, yes: 
 
     if run_logged(target, "erase", work):
         raise click.exceptions.Exit(1)
+
+
+@players.command()
+@click.argument("player_id")
+@reason_option
+@on_target
+def restart(target: Target, player_id: str, reason: str | None) -> None:
+    """Let an erased player start afresh under the same id. Nothing that was erased comes back."""
+    from questledger.domain.players.commands import Restart
+    from questledger.domain.ports.ledger import CommandEnvelope
+    from questledger.domain.refusals import Refusal, Refused
+    from questledger.domain.services.write.ledger import Ledger
+
+    request = CommandEnvelope(Restart(player_id, reason=reason), operator())
+    if isinstance(result := target.ask(Ledger, lambda ledger: ledger.submit(request)), Refusal):
+        raise Refused(result)
+    click.echo(f"{player_id!r} can play again.")
+
+
+for command in (grant, reverse_grant, grants):
+    players.add_command(command)

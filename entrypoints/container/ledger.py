@@ -15,6 +15,7 @@ from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.exports import Exports
+from questledger.domain.services.support.payouts import Payouts
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.processor import CommandProcessor
 
@@ -24,7 +25,7 @@ class LedgerProvider(Provider):
 
     scope = Scope.APP
     services = provide_all(Packs, Publisher, CommandProcessor, PlayerQueries, HistoryQueries, Reconciler)
-    support = provide_all(Preview, Pauses, Exports, Erasure, AuditLogVerifier)
+    support = provide_all(Preview, Pauses, Exports, Erasure, Payouts, AuditLogVerifier)
 
     @provide
     def tester(self) -> ExpectationTester:

@@ -9,6 +9,7 @@ from questledger.adapters.memory.feed import MemoryFeedStore
 from questledger.adapters.memory.jobs import MemoryJobStore
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.memory.packs import MemoryPackStore
+from questledger.adapters.memory.payouts import MemoryPayoutStore
 from questledger.adapters.memory.reconciliation import MemoryReconciliationStore
 from questledger.adapters.memory.scan import MemoryScanStore
 from questledger.adapters.memory.support import MemorySupportStore
@@ -31,8 +32,9 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
+from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.ports.scan import ScanStore
-from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
+from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore, Roster
 from questledger.entrypoints.settings import Settings
 
 
@@ -52,7 +54,8 @@ def ledger_stores() -> Provider:
     provider.provide(MemoryReconciliationStore, provides=ReconciliationStore)
     provider.provide(MemoryScanStore, provides=ScanStore)
     provider.provide(MemoryJobStore, provides=JobStore)
-    provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
+    provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, Roster, HashLookup])
+    provider.provide(MemoryPayoutStore, provides=AnyOf[PayoutStore, MemoryPayoutStore])
     provider.provide(MemoryFeedStore, provides=FeedStore)
     provider.provide(MemoryWebhookStore, provides=WebhookStore)
     provider.provide(MemoryKeyStore, provides=KeyStore)

@@ -14,6 +14,7 @@ from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.keys import PostgresKeyStore
 from questledger.adapters.postgres.packs import PostgresPackStore
 from questledger.adapters.postgres.partitions import Partitions
+from questledger.adapters.postgres.payouts import PostgresPayoutStore
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
 from questledger.adapters.postgres.scan import PostgresScanStore
@@ -38,8 +39,9 @@ from questledger.domain.ports.ledger import (
     Writer,
 )
 from questledger.domain.ports.packs import PackStore
+from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.ports.scan import ScanStore
-from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore
+from questledger.domain.ports.support import Eraser, PlayerIndex, RepairStore, Roster
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.entrypoints.settings import Settings
@@ -70,7 +72,8 @@ def ledger_stores() -> Provider:
     provider.provide(PostgresReconciliationStore, provides=ReconciliationStore)
     provider.provide(PostgresScanStore, provides=ScanStore)
     provider.provide(PostgresJobStore, provides=JobStore)
-    provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, HashLookup])
+    provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, Roster, HashLookup])
+    provider.provide(PostgresPayoutStore, provides=AnyOf[PayoutStore, PostgresPayoutStore])
     provider.provide(_feed_store)
     provider.provide(PostgresWebhookStore, provides=WebhookStore)
     provider.provide(PostgresKeyStore, provides=KeyStore)

@@ -3,6 +3,8 @@
 from dishka import Provider, Scope, provide_all
 
 from questledger.domain.services.support.imports import Imports
+from questledger.domain.services.support.mass_grants import MassGrants
+from questledger.domain.services.support.payouts import PayoutJob
 from questledger.domain.services.support.repairs import Repairs
 
 
@@ -10,4 +12,4 @@ class SupportProvider(Provider):
     """The services that send commands in bulk."""
 
     scope = Scope.APP
-    services = provide_all(Imports, Repairs)
+    services = provide_all(Imports, Repairs, MassGrants, PayoutJob)

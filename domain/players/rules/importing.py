@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from questledger.domain.content.assets import (
     BALANCE_KINDS,
     ITEM,
+    added,
 )
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
@@ -51,6 +52,10 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     wanted = {kind: _resolved(kind.of(command), partial(rules.asset_id, kind)) for kind in BALANCE_KINDS}
     if external := sorted(id_ for id_ in rules.external_items if wanted[ITEM].get(id_)):
         raise EXTERNAL_ITEM(f"{external[0]!r} is external: the game's own inventory holds it, so leave it out.")
+    if earlier and earlier.granted:
+        wanted[ITEM] = added(
+            wanted[ITEM], {id_: n for id_, n in earlier.granted.items() if id_ in wanted[ITEM] or not merges}
+        )
     steps = Grants.by_kind(
         lambda kind: _steps(kind.held_by(player), kind.held_by(kept) | wanted[kind]) if kind in wanted else {}
     )

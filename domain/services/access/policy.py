@@ -54,6 +54,10 @@ POLICY: dict[str, Set[str]] = {
     "pause_template": {_SUPPORT, _DESIGNER},
     "resume_template": {_SUPPORT, _DESIGNER},
     "repair_contracts": _ADMIN_ONLY,
+    "start_mass_grant": _ADMIN_ONLY,
+    "reverse_mass_grant": _ADMIN_ONLY,
+    "list_mass_grants": {_SUPPORT, _READER},
+    "read_mass_grant": {_SUPPORT, _READER},
     "erase_player": _ADMIN_ONLY,
     # Delivery. A webhook's URL often holds a secret.
     "read_feed": _PLAYER_READERS,

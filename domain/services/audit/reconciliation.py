@@ -1,12 +1,13 @@
 """Checks what is stored about each player against their journal, and the journal against its hashes."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import suppress
 
 from msgspec import Struct
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded
-from questledger.domain.players.journal import ERASE, apply, first_link, next_link
+from questledger.domain.players.journal import ERASE, apply, chain_start, first_link, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.audit import ReconciliationStore, StoredPlayer
 from questledger.domain.ports.ledger import Codec
@@ -72,8 +73,7 @@ class _Replay:
     def __init__(self, stored: StoredPlayer, codec: Codec) -> None:
         self._stored = stored
         self._codec = codec
-        # All that is left of an erased player is the notice, which starts a chain of its own.
-        self._player = Player(stored.player_id, stored.key, 0 if stored.player_id else stored.seq - 1)
+        self._player = Player(stored.player_id, stored.key)
         self._head = first_link(stored.player_id)
         self._outcomes = 0
         self._found: list[Mismatch] = []
@@ -82,6 +82,11 @@ class _Replay:
     def follow(self, seq: int, body: bytes, hash_: bytes) -> None:
         if self._broken:
             return None
+        if seq > 1 and not self._player.seq:
+            with suppress(ValueError):
+                self._player, self._head = chain_start(
+                    self._stored.player_id, self._stored.key, self._codec.decode(body)
+                )
         if seq != self._player.seq + 1:
             return self._break(self._player.seq + 1, "the entry is missing")
         if next_link(self._head, body) != hash_:

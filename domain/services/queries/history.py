@@ -164,7 +164,12 @@ class HistoryQueries:
         paging = Paging(("journal", player.key, only), cursor, limit, start=(last + 1 if only.newest_first else 0,))
         position = paging.after[0]
         # A player's seqs have no gaps, so either order is a range of them.
-        unread = range(min(position, last + 1) - 1, 0, -1) if only.newest_first else range(position + 1, last + 1)
+        before = player.erased_seq
+        unread = (
+            range(min(position, last + 1) - 1, before, -1)
+            if only.newest_first
+            else range(max(position, before) + 1, last + 1)
+        )
         found: list[HashedEntry] = []
         read, size = 0, limit
         while len(found) < limit and (seqs := unread[read : min(read + size, MAX_SCANNED)]):

@@ -1,11 +1,14 @@
-"""What imports and repairs share: running commands in batches, and summing what they moved."""
+"""What bulk work shares: finding listed players, running commands in batches, and summing what they moved."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
+from questledger.domain.players.ids import player_id_of, player_key
 from questledger.domain.ports.ledger import CommandEnvelope
+from questledger.domain.ports.support import Roster
 from questledger.domain.refusals import Refusal, RefusalKind, Refused
 from questledger.domain.services.support.preview import DryRunLedger
 from questledger.domain.services.write.batch import Result
@@ -14,6 +17,7 @@ from questledger.domain.views.receipts import Receipt
 
 COMMANDS_AT_ONCE = 500
 
+PlayerIds = Annotated[list[str], Meta(min_length=1)]
 Runner = Ledger | DryRunLedger
 
 
@@ -38,6 +42,13 @@ class Amounts(Struct):
             sums = getattr(self, name)
             for id_, amount in getattr(other, name, {}).items():
                 sums[id_] += amount
+
+
+async def find_players(roster: Roster, secret: bytes, player_ids: Iterable[str]) -> tuple[list[int], list[str]]:
+    """The sorted keys of the listed players who are registered, and the ids of those who are not."""
+    ids = {player_key(secret, id_): id_ for id_ in map(player_id_of, player_ids)}
+    found = await roster.registered(ids) if ids else set()
+    return sorted(found), [id_ for key, id_ in ids.items() if key not in found]
 
 
 async def run_all(runner: Runner, requests: Sequence[CommandEnvelope]) -> list[Result]:

@@ -5,6 +5,7 @@ from questledger.domain.players.journal import ERASE, Entry, apply, first_link, 
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import Commit, HashedEntry
 from questledger.domain.ports.ledger import STALE, AuditLog, Codec, DatabaseIdentity
+from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.ports.support import Eraser
 from questledger.domain.refusals import Refused
 from questledger.domain.services.queries.players import PLAYER_NOT_FOUND, PlayerQueries
@@ -28,12 +29,14 @@ class Erasure:
         identity: DatabaseIdentity,
         queries: PlayerQueries,
         eraser: Eraser,
+        payouts: PayoutStore,
         codec: Codec,
         log: AuditLog,
     ) -> None:
         self._secret = identity.secret
         self._queries = queries
         self._eraser = eraser
+        self._payouts = payouts
         self._codec = codec
         self._log = log
 
@@ -60,4 +63,5 @@ class Erasure:
         # A repeat is logged too: if the first answer was lost with its process, this is the only record.
         fields = {"player_key": erased.player_key, "seq": erased.seq, "replayed": erased.replayed}
         self._log.event("player_erased", **fields, actor=actor, reason=reason, request_id=request_id)
+        await self._payouts.forget(key, erased.seq)
         return erased

@@ -1,6 +1,7 @@
 """Undoing everything that was issued under a template and pack version."""
 
 from collections import Counter
+from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
@@ -10,14 +11,14 @@ from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.commands import ContractCommand, Id, Input, Key, Reterm, Reverse, Text, Void
 from questledger.domain.players.contract import Status
 from questledger.domain.players.decide import REASON_REQUIRED
-from questledger.domain.players.ids import LAST_KEY, contract_id
+from questledger.domain.players.ids import LAST_KEY, contract_id, player_id_of
 from questledger.domain.players.rules.reversal import NOTHING_TO_REVERSE
-from questledger.domain.ports.ledger import AuditLog, CommandEnvelope
-from questledger.domain.ports.support import Match, RepairStore
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
+from questledger.domain.ports.support import Match, RepairStore, Roster
 from questledger.domain.refusals import INVALID_REQUEST, Refusal
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
-from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, run_all
+from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, PlayerIds, find_players, run_all
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.batch import Result
 from questledger.domain.services.write.ledger import Ledger
@@ -25,10 +26,14 @@ from questledger.domain.views.paging import Paging
 from questledger.domain.views.receipts import Adjusted, Receipt, Reversal
 
 CONTRACTS_PER_STEP = 5000
+LISTED_PLAYERS_PER_STEP = 1000
 
 
 class Repair(Input, frozen=True):
-    """Which contracts to repair, what to do with the `active` ones, and whether to `reverse` the finished ones."""
+    """Which contracts to repair, what to do with the `active` ones, and whether to `reverse` the finished ones.
+
+    `since` and `until` keep the contracts that ended in that time, and the active ones that were issued in it.
+    """
 
     template_id: Id
     pack_versions: Annotated[list[Annotated[int, Meta(ge=1, le=2**31 - 1)]], Meta(min_length=1, max_length=100)]
@@ -37,6 +42,9 @@ class Repair(Input, frozen=True):
     dry_run: bool = False
     reason: Text | None = None
     correlation_id: Key | None = None
+    since: Annotated[datetime, Meta(tz=True)] | None = None
+    until: Annotated[datetime, Meta(tz=True)] | None = None
+    player_ids: PlayerIds | None = None
 
 
 class RepairTotals(Struct):
@@ -53,6 +61,7 @@ class RepairTotals(Struct):
     refused: dict[str, int] = field(default_factory=Counter)
     moved: Amounts = field(default_factory=Amounts)
     shortfall: Amounts = field(default_factory=Amounts)
+    unknown_players: list[str] = []
 
 
 class RepairStep(Struct, frozen=True):
@@ -67,8 +76,18 @@ class Repairs:
     """Repairs in bounded steps. Each command is idempotent, so starting again is safe."""
 
     def __init__(
-        self, store: RepairStore, packs: Packs, queries: PlayerQueries, ledger: Ledger, preview: Preview, log: AuditLog
+        self,
+        identity: DatabaseIdentity,
+        roster: Roster,
+        store: RepairStore,
+        packs: Packs,
+        queries: PlayerQueries,
+        ledger: Ledger,
+        preview: Preview,
+        log: AuditLog,
     ) -> None:
+        self._secret = identity.secret
+        self._roster = roster
         self._store = store
         self._packs = packs
         self._queries = queries
@@ -90,18 +109,19 @@ class Repairs:
         if not (reason := (repair.reason or "").strip() or ("dry run" if repair.dry_run else "")):
             raise REASON_REQUIRED("A repair needs a reason, for the journal.")
         what = {name: getattr(repair, name) for name in ("template_id", "pack_versions", "active", "reverse")}
-        paging = Paging(("repair", what, repair.dry_run), cursor, 1)
+        what |= {name: moment for name in ("since", "until") if (moment := getattr(repair, name))}
+        listed = sorted({each.strip() for each in repair.player_ids or ()})
+        what |= {"listed_players": len(listed)} if listed else {}
+        paging = Paging(("repair", what, repair.dry_run, *listed), cursor, 1)
         if cursor is None:
             await self._check(repair, rules, template_ids)
             if not repair.dry_run:
                 self._log.event("repair_started", **what, actor=actor, reason=repair.reason)
-        start = paging.after[0]
-        end = await self._store.window_end(start, CONTRACTS_PER_STEP)
-        end = LAST_KEY if end is None else end
-        matches = []
-        for id_ in reversed(template_ids):
-            matches += await self._store.matches(start, end, id_, repair.pack_versions)
-        matches.sort(key=lambda match: match.key)
+        keys, end, last = await self._next_players(listed, paging.after[0], totals)
+        matches, is_timed = [], bool(repair.since or repair.until)
+        for id_ in reversed(template_ids) if keys else ():
+            matches += await self._store.matches(keys, id_, repair.pack_versions, whole=is_timed)
+        matches = sorted((each for each in matches if _is_in_time(repair, each)), key=lambda match: match.key)
         runner, touched = self._preview.dry_run_ledger() if repair.dry_run else self._ledger, set[str]()
         for at in range(0, len(matches), COMMANDS_AT_ONCE):
             batch = matches[at : at + COMMANDS_AT_ONCE]
@@ -111,13 +131,30 @@ class Repairs:
                 if _count(totals, result):
                     touched.add(command.player_id)
         totals.players += len(touched)
-        if end == LAST_KEY and not repair.dry_run:
+        if end == last and not repair.dry_run:
             self._log.event("repair_finished", **what, actor=actor, reason=repair.reason)
-        return RepairStep(totals, end / LAST_KEY, None if end == LAST_KEY else paging.cursor_after((end + 1,)))
+        return RepairStep(totals, (end + 1) / (last + 1), None if end == last else paging.cursor_after((end + 1,)))
+
+    async def _next_players(
+        self, listed: list[str], start: int, totals: RepairTotals
+    ) -> tuple[range | list[int], int, int]:
+        """A step's keys, the place where it ends, and the last place. A place is an index into the list, or a key."""
+        if listed:
+            chosen = listed[start : start + LISTED_PLAYERS_PER_STEP]
+            keys, unknown = await find_players(self._roster, self._secret, chosen)
+            totals.unknown_players += unknown
+            return keys, start + len(chosen) - 1, len(listed) - 1
+        end = await self._store.window_end(start, CONTRACTS_PER_STEP)
+        end = LAST_KEY if end is None else end
+        return range(start, end + 1), end, LAST_KEY
 
     async def _check(self, repair: Repair, rules: Rulebook, template_ids: tuple[ContentId, ...]) -> None:
         if not (repair.active or repair.reverse):
             raise INVALID_REQUEST("Say what to do: void or reterm the active contracts, reverse the finished, or both.")
+        if repair.since and repair.until and repair.since >= repair.until:
+            raise INVALID_REQUEST("`since` must be before `until`.")
+        for each in repair.player_ids or ():
+            player_id_of(each)
         for version in repair.pack_versions:
             if (await self._packs.get(version)).templates.keys().isdisjoint(template_ids):
                 raise UNKNOWN_TEMPLATE(f"Version {version} of the pack has no template {repair.template_id!r}.")
@@ -125,6 +162,13 @@ class Repairs:
             rules.template(repair.template_id)
             if rules.version in repair.pack_versions:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
+
+
+def _is_in_time(repair: Repair, match: Match) -> bool:
+    if match.contract is None:
+        return True
+    at = match.contract.ended_at or match.contract.issued_at
+    return (repair.since is None or repair.since <= at) and (repair.until is None or at < repair.until)
 
 
 def _command(repair: Repair, match: Match, totals: RepairTotals, reason: str) -> ContractCommand | None:

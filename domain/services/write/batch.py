@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook, TermsNotLoaded
-from questledger.domain.players.commands import Command, Import, Register, Report, Reverse, Settle
+from questledger.domain.players.commands import Command, Import, Register, Report, Restart, Reverse, Settle
 from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM, decide
 from questledger.domain.players.ids import canonical_key, contract_number, player_id_of, player_key
 from questledger.domain.players.journal import first_link, next_link, reversal_key
@@ -130,8 +130,8 @@ class CommandBatch:
     def _apply(self, pending: PendingCommand, commit: Commit, is_confirmed: bool) -> Decided | None:
         request, player, history, rules = pending.request, commit.player, commit.history, self._rules
         command, fingerprint = request.command, None
-        if player.player_id != pending.player_id:
-            cause = "cannot be used" if player.player_id else "was erased, and cannot be used again"
+        if player.player_id != pending.player_id and (player.player_id or not isinstance(command, Restart)):
+            cause = "cannot be used" if player.player_id else "was erased, and cannot be used until it is restarted"
             raise PLAYER_NOT_WRITABLE(f"The player id {pending.player_id!r} {cause}.")
         if sent := command.idempotency_key:
             # Entries of format 1 hold their keys as they were sent, and only a read finds those.

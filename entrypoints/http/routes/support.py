@@ -1,4 +1,4 @@
-"""Routes for support work: previews, pauses, repairs, export and erasure."""
+"""Routes for support work: previews, pauses, repairs, mass grants, export and erasure."""
 
 from typing import Any
 
@@ -14,8 +14,10 @@ from questledger.domain.ports.packs import Pause
 from questledger.domain.services.packs.pauses import Pauses, Pausing
 from questledger.domain.services.support.erasure import Erased, Erasure
 from questledger.domain.services.support.exports import Exports
+from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants, MassGrantView
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.support.repairs import Repair, Repairs, RepairStep
+from questledger.domain.views.paging import Page
 from questledger.entrypoints.http.paths import PLAYER
 from questledger.entrypoints.http.routes.commands import AnyCommand
 from questledger.entrypoints.http.routes.players import Cursor
@@ -29,6 +31,12 @@ class Why(Input, frozen=True):
     """A reason, for the audit log."""
 
     reason: Text | None = None
+
+
+class GrantReversalRequest(Why, frozen=True):
+    """A reason, for the journal. A dry run needs none."""
+
+    dry_run: bool = False
 
 
 class Previewed(Input, frozen=True):
@@ -73,6 +81,34 @@ async def repair_contracts(
     return await repairs.step(data, request.user.actor, cursor, request_id=request.user.request_id)
 
 
+@post("/v1/grants", status_code=200)
+async def start_mass_grant(
+    request: AnyRequest, grants: FromDishka[MassGrants], data: JSONBody[MassGrantRequest]
+) -> MassGrantView:
+    """Queue a grant to everyone or to a list of players. The worker pays each once."""
+    return await grants.start(data, request.user.actor)
+
+
+@get("/v1/grants")
+async def list_mass_grants(grants: FromDishka[MassGrants], cursor: Cursor = None) -> Page[MassGrantView]:
+    """List the mass grants with their progress, latest first."""
+    return await grants.page(cursor)
+
+
+@get("/v1/grants/{key:str}")
+async def read_mass_grant(grants: FromDishka[MassGrants], key: FromPath[str]) -> MassGrantView:
+    """Read a mass grant's progress."""
+    return await grants.get(key)
+
+
+@post("/v1/grants/{key:str}/reverse", status_code=200)
+async def reverse_mass_grant(
+    request: AnyRequest, grants: FromDishka[MassGrants], key: FromPath[str], data: JSONBody[GrantReversalRequest]
+) -> MassGrantView:
+    """Stop a mass grant, and queue taking back what players still hold of it."""
+    return await grants.reverse(key, request.user.actor, data.reason, dry_run=data.dry_run)
+
+
 @get(PLAYER + "/export", opt={"reply": {"application/json": {"type": "object"}}})
 async def export_player(request: AnyRequest, exports: FromDishka[Exports], player_id: FromPath[str]) -> Stream:
     """Download everything that is stored about a player."""
@@ -84,8 +120,9 @@ async def export_player(request: AnyRequest, exports: FromDishka[Exports], playe
 async def erase_player(
     request: AnyRequest, erasure: FromDishka[Erasure], player_id: FromPath[str], data: JSONBody[Why]
 ) -> Erased:
-    """Delete everything about a player, for good. Their id cannot be used again."""
+    """Delete everything about a player, for good. Their id cannot be used until it is restarted."""
     return await erasure.erase(player_id, request.user.actor, data.reason, request.user.request_id)
 
 
 ROUTES = [preview_command, list_pauses, pause_template, resume_template, repair_contracts, export_player, erase_player]
+ROUTES += [start_mass_grant, list_mass_grants, read_mass_grant, reverse_mass_grant]

@@ -161,3 +161,29 @@ def test_every_event_that_is_logged_is_documented():
 
     assert len(events) > 15
     assert [name for name in events if f"`{name}`" not in AUDIT_PAGE] == []
+
+
+def test_a_grant_is_previewed_paid_once_listed_and_reversed(run):
+    Path("list.csv").write_text("player_id,minutes\np1,3\nnobody,4\n")
+    grant = ("players", "grant", "--item", "iron=5", "--item", "herb=1", "--key", "sorry")
+
+    assert "Would pay 2 players: 10 iron, 2 herb in all." in run(*grant, "--all", "--dry-run").stdout
+    for _ in range(2):
+        paid = run(*grant, "--from", "list.csv", "--reason", "outage", status=1)
+        assert "1 paid" in paid.stdout and "'nobody' is not registered" in paid.stderr
+    assert re.search(r"sorry +paid +1 ", run("players", "grants").stdout)
+    assert "up to 5 iron, 1 herb from 1 player" in run("players", "reverse-grant", "sorry", "--dry-run").stdout
+    assert "1 gave it all back" in run("players", "reverse-grant", "sorry", "--reason", "oops").stdout
+    assert "either --all or --from" in run(*grant, status=2).stderr
+    assert "ID=N" in run(*grant, "--all", "--item", "iron=1,000", status=2).stderr
+    assert "by the reversal of the mass grant sorry" in run("audit", "show", "p1").stdout
+
+
+def test_a_repair_takes_times_and_players_and_a_restart_passes_the_audit(run):
+    repair = ("contracts", "repair", "hunt", "--pack-version", "1", "--reverse", "--dry-run")
+    assert "1 reversed" in run(*repair, "--player", "p1", "--since", "2020-01-01").stdout
+    assert "of 0 players" in run(*repair, "--until", "2020-01-01").stdout
+
+    run("players", "erase", "p1", "--yes", "--audit-log", "server.log")
+    assert "can play again" in run("players", "restart", "p1", "--audit-log", "server.log").stdout
+    run("audit", "verify", "--log", "server.log")

@@ -53,12 +53,17 @@ G...A.  POST    P/import
 GS.RA.  GET     P/story
 .S..A.  GET     P/export
 ....A.  POST    P/erase
+GS..A.  POST    P/restart
 GS..A.  POST    /v1/batch
 .S..A.  POST    /v1/preview
 GSDRA.  GET     /v1/pauses
 .SD.A.  POST    /v1/templates/{template_id}/pause
 .SD.A.  POST    /v1/templates/{template_id}/resume
 ....A.  POST    /v1/repairs
+....A.  POST    /v1/grants
+.S.RA.  GET     /v1/grants
+.S.RA.  GET     /v1/grants/{key}
+....A.  POST    /v1/grants/{key}/reverse
 GS.RA.  GET     /v1/feed
 ....A.  GET     /v1/webhooks
 ....A.  POST    /v1/webhooks

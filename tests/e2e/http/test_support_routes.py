@@ -1,4 +1,5 @@
 import os
+import time
 from unittest.mock import ANY
 
 import pytest
@@ -15,7 +16,7 @@ P = "/v1/players/p1"
 
 @pytest.fixture(scope="module")
 def client():
-    app = create_app(Settings(admin_key=ADMIN_KEY, audit_log=os.devnull, first_pack=parse_pack(PACK)))
+    app = create_app(Settings(admin_key=ADMIN_KEY, audit_log=os.devnull, run_worker=True, first_pack=parse_pack(PACK)))
     with TestClient(app) as client:
         client.headers.update(AUTH)
         yield client
@@ -57,3 +58,23 @@ def test_a_ticket_is_answered_from_import_to_erasure(client):
     (notice,) = client.get("/v1/feed").json()["items"]
     assert (notice["kind"], notice["player_id"], notice["player_key"]) == ("erase", None, erased["player_key"])
     assert (client.get(f"{P}/export").status_code, client.put(P).json()["code"]) == (404, "player_not_writable")
+    assert client.post(f"{P}/restart").json()["items"] == {}
+
+
+def test_the_worker_pays_a_grant_and_its_reversal(client):
+    def wait_for(status):
+        deadline = time.monotonic() + 20
+        while client.get("/v1/grants/sorry").json()["status"] != status:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return client.get("/v1/players/g1").json()["items"]
+
+    client.put("/v1/players/g1")
+    body = {"key": "sorry", "items": {"iron": 5}, "player_ids": ["g1", "g2"], "reason": "outage"}
+    assert client.post("/v1/grants", json=body).json()["unknown_players"] == ["g2"]
+    assert wait_for("paid") == {"iron": 5}
+    client.post("/v1/grants/sorry/reverse", json={"reason": "oops"})
+    assert wait_for("reversed") == {"iron": 0}
+    assert [each["reversed"] for each in client.get("/v1/grants").json()["items"]] == [1]
+    reserved = {"type": "grant", "player_id": "g1", "items": {"iron": 1}, "idempotency_key": "\tgrant next"}
+    assert client.post("/v1/batch", json={"commands": [reserved]}).json()["results"][0]["status"] == 400

@@ -217,3 +217,22 @@ async def test_the_log_is_a_witness_to_changed_missing_and_secretly_erased_entri
     causes = {"changed": "not the one", "cut": "cut short at entry 1", "gone": "is gone", "hushed": "the erasure"}
     assert [each.player_id for each in found] == list(causes)
     assert all(causes[each.player_id] in each.detail for each in found)
+
+
+async def test_a_repair_is_narrowed_by_time_and_by_players(stack, monkeypatch):
+    monkeypatch.setattr(repairs, "LISTED_PLAYERS_PER_STEP", 2)
+    players, noon, hour = await stack.get(PlayerStore), datetime(2030, 1, 1, 12, tzinfo=UTC), timedelta(hours=1)
+    await stack.run_all(map(c.Register, ids := ["a", "b", "c"]))
+    for hours in range(3):
+        await players.set_test_now(noon + hours * hour)
+        for player_id in ids:
+            await finish(stack, player_id)
+    await stack.run(c.Issue("a", "escort"))
+    repair = Repair("escort", [1], "void", reverse=True, reason="exploit", since=noon + hour, until=noon + 2 * hour)
+
+    listed = await repair_all(stack, msgspec.structs.replace(repair, player_ids=["c", "nobody", "a", " a"]))
+    later = await repair_all(stack, msgspec.structs.replace(repair, since=noon + 2 * hour, until=None))
+
+    assert (listed.players, listed.reversed, listed.voided, listed.unknown_players) == (2, 2, 0, ["nobody"])
+    assert (later.reversed, later.voided) == (3, 1)
+    assert [(await stack.queries.player(id_)).items["herb"] for id_ in ids] == [1, 2, 1]
