@@ -8,6 +8,14 @@ from questledger.domain.content.pack import Pack
 
 _DURATION = r"^\+?[Pp](?=.)([\d.]+[Dd])?([Tt](?=.)([\d.]+[Hh])?([\d.]+[Mm])?([\d.]+[Ss])?)?$"
 _TIME = {"type": "string", "pattern": r"^\d{4}-\d\d-\d\d", "examples": ["2030-12-24", "2030-12-24T18:00:00"]}
+_CRON = {"type": "string", "pattern": r"^\s*(\S+\s+){4}\S+\s*$", "examples": ["0 4 * * *"]}
+_EXACTLY_ONE = {
+    "Variable": ("min", "formula"),
+    "Trigger": ("event", "ledger_event"),
+    "Counter": ("event", "ledger_event"),
+    "Decay": ("percent", "amount"),
+}
+_BOTH_OR_NEITHER = {"Variable": ("min", "max"), "Window": ("every", "for"), "Pity": ("rises_from", "step_percent")}
 
 
 def pack_schema() -> dict[str, Any]:
@@ -16,8 +24,18 @@ def pack_schema() -> dict[str, Any]:
     # msgspec calls a time plain text unless it must have an offset.
     for end in ("from", "until"):
         definitions["Window"]["properties"][end]["anyOf"] = [dict(_TIME), {"type": "null"}]
-    definitions["Variable"]["oneOf"] = [{"required": ["min", "max"]}, {"required": ["formula"]}]
+    definitions["Window"]["properties"]["every"]["anyOf"] = [dict(_CRON), {"type": "null"}]
+    for name, (one, other) in _EXACTLY_ONE.items():
+        definitions[name]["oneOf"] = [{"required": [one]}, {"required": [other]}]
+    for name, (one, other) in _BOTH_OR_NEITHER.items():
+        definitions[name]["dependentRequired"] = {one: [other], other: [one]}
+    definitions["Match"]["minProperties"] = 1
     for definition in definitions.values():
+        for option in definition["properties"].get("resets", {}).get("anyOf", ()):
+            if option.get("type") == "array":
+                option["items"] = dict(_TIME)
+            elif option.get("type") == "string":
+                option.update(_CRON)
         _loosen(definition)
     root = definitions.pop("Pack")
     root["properties"]["$schema"] = {"type": "string"}
@@ -49,4 +67,4 @@ def _loosen(schema: dict[str, Any]) -> None:
 
 
 def _can_be_empty(schema: dict[str, Any]) -> bool:
-    return not schema.get("required") and "oneOf" not in schema and not schema.get("minItems")
+    return not any(schema.get(keyword) for keyword in ("required", "oneOf", "minItems", "minProperties"))

@@ -102,7 +102,7 @@ def _plain(value: Any) -> Any:
         return [_plain(entry) for entry in value]
     if isinstance(value, datetime):
         return value.isoformat()
-    return _duration(value) if isinstance(value, timedelta) else value
+    return iso_duration(value) if isinstance(value, timedelta) else value
 
 
 @cache
@@ -113,7 +113,8 @@ def _defaults(struct: type[Struct]) -> dict[str, Any]:
     }
 
 
-def _duration(span: timedelta) -> str:
+def iso_duration(span: timedelta) -> str:
+    """A duration as a pack spells it."""
     minutes, seconds = divmod(span.seconds, 60)
     fraction = f"{seconds}.{span.microseconds:06}".rstrip("0") if span.microseconds else seconds
     parts = zip((*divmod(minutes, 60), fraction), "HMS", strict=True)

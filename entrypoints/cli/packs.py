@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from questledger.entrypoints.cli import pack_files
+from questledger.entrypoints.cli import pack_files, pack_odds
 from questledger.entrypoints.cli.outputs import writing
 from questledger.entrypoints.cli.target import Target, on_target, operator
 from questledger.entrypoints.cli.terminal import printable, warn
@@ -30,7 +30,7 @@ based_on_option = click.option(
 )
 
 
-@click.group(commands=[pack_files.check, pack_files.schema, pack_files.export, pack_files.apply])
+@click.group(commands=[pack_files.check, pack_files.schema, pack_files.export, pack_files.apply, pack_odds.odds])
 def pack() -> None:
     """Check, compare and publish content."""
 

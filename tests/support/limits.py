@@ -284,6 +284,31 @@ EXACT = {
     "A standing, up or down": lambda b, n: b.check(factions={"town": {"max": n}}),
     "Spillover, in percent": lambda b, n: b.check(factions={"a": {}, "b": {"spillover": {"a": {"percent": n}}}}),
     "Tables in a reward": lambda b, n: b.template(reward={"tables": ["loot"] * n}),
+    "Levels of nested tables": lambda b, n: b.check(
+        reward_tables={f"t{at}": {"entries": [{"tables": [f"t{at - 1}"] if at else []}]} for at in range(n)}
+    ),
+    "Rolls in one payout, with nested tables": lambda b, n: b.check(
+        reward_tables={"outer": {"entries": [{"tables": ["inner"] * (n - 1)}]}, "inner": {"entries": [{}]}}
+    ),
+    "Entries and amounts in nested tables, counting each use": lambda b, n: b.check(
+        reward_tables={
+            "outer": {"entries": [{"tables": ["large"]}] * 1000},
+            "large": {"entries": [{}] * 1000},
+            "rest": {"entries": [{"tables": ["small"] * (n - 1_000_000)}]},
+            "small": {"entries": [{}]},
+        }
+    ),
+    "Options in `choose`": lambda b, n: b.template(reward={"choose": names(n, {"items": {"gold": 1}})}),
+    "Parameters in a template": lambda b, n: b.template(parameters=names(n, [1])),
+    "Values in a parameter's list": lambda b, n: b.template(parameters={"size": list(range(n))}),
+    "Characters in a formula": lambda b, n: b.template(
+        reward={"items": {"gold": {"formula": "1 +".ljust(n - 1) + "1"}}}
+    ),
+    "The count of a `distinct` objective": lambda b, n: b.template(
+        objectives={"hunt": {"event": "kill", "mode": "distinct", "of": "kind", "count": n}}
+    ),
+    "Times in `resets`": lambda b, n: b.check(items={"gold": {"resets": ["2031-01-01T00:00:00"] * n}}),
+    "Arms in an experiment": lambda b, n: b.check(experiments={"test": {"arms": names(n, 1)}}),
     "Entries in a reward table": lambda b, n: table(b, *[{}] * n),
     "`pity`": lambda b, n: table(b, {}, {"pity": n}),
     "Expectations in a pack": lambda b, n: b.expect(n),

@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
-from msgspec.json import encode
 
+from questledger.domain.content.diff import iso_duration
 from questledger.domain.content.pack import Item, Window, default_board
 from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
 from questledger.domain.content.values import Resets
@@ -136,7 +136,7 @@ def _check_recurrence(validator: Validator, at: FieldPath, window: Window) -> No
         return
     _check_interval(validator, (*at, "for"), window.for_)
     if check_resets(validator, (*at, "every"), window.every) and window.for_ > (gap := _least_gap(window.every)):
-        cause = f"is longer than the time between two openings, which can be {encode(gap).decode()[1:-1]}"
+        cause = f"is longer than the time between two openings, which can be {iso_duration(gap)}"
         validator.error((*at, "for"), cause)
 
 

@@ -1,6 +1,7 @@
 """The pages about the pack: templates, prerequisites, odds and versions."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from litestar.params import FromPath, FromQuery
 from msgspec.structs import replace
 
 from questledger.domain.content.diff import Difference, diff_packs
-from questledger.domain.content.odds import odds_of
+from questledger.domain.content.odds import flattened, odds_of
 from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
@@ -25,6 +26,8 @@ from questledger.entrypoints.console.request import ConsoleRequest, Form, pagina
 # A difference outside the templates, or a template before and after.
 _Edit = Difference | tuple[ContentId, Template | None, Template | None]
 
+# Rows for one table, with those nested in it.
+_MAX_ODDS = 2000
 _NODE = {"node_width": NODE_WIDTH, "node_height": NODE_HEIGHT}
 
 
@@ -94,7 +97,8 @@ async def show_odds(
     every = rules.pack.reward_tables
     long = any(len(table.entries) > 100 for table in every.values())
     paged = paginate(_matching(every, q), page, 1 if long else 10)
-    return request.page("odds", paged=paged, odds_of=odds_of, q=q, **_about(rules))
+    odds = {id_: list(islice(flattened(odds_of(every[id_], rules.pack)), _MAX_ODDS + 1)) for id_ in paged.rows}
+    return request.page("odds", paged=paged, odds_by_table=odds, most=_MAX_ODDS, q=q, **_about(rules))
 
 
 @get("/content/versions", needs="list_pack_versions")

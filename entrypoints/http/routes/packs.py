@@ -12,18 +12,16 @@ from msgspec import Meta, Struct
 
 from questledger.adapters.packs import PACK_FORMAT, Checked, Remark, pack_schema
 from questledger.domain.content.diff import Difference, diff_packs
-from questledger.domain.content.odds import Odds, odds_of
+from questledger.domain.content.odds import UNKNOWN_TABLE, Odds, odds_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.players.commands import Input, Text
 from questledger.domain.ports.packs import PackVersion, Published
-from questledger.domain.refusals import OVERLOADED, RefusalCode, RefusalKind
+from questledger.domain.refusals import OVERLOADED
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.effects import Effect
 from questledger.entrypoints.http.reference import BYTES, FILE
-
-UNKNOWN_TABLE = RefusalCode("unknown_table", RefusalKind.MISSING)
 
 MAX_PACK_BYTES = 16 * 2**20
 MAX_PACKS_WAITING = 8
@@ -107,11 +105,11 @@ async def read_pack_schema() -> dict[str, Any]:
 
 @get("/v1/pack/odds/{table_id:str}")
 async def read_odds(queries: FromDishka[PlayerQueries], table_id: FromPath[str]) -> list[Odds]:
-    """Read the odds of a reward table."""
+    """Read the odds of a reward table, with pity and nested tables."""
     rules, _ = await queries.rules_and_time()
     if (table := rules.pack.reward_tables.get(rules.id_of("reward_tables", table_id))) is None:
         raise UNKNOWN_TABLE(f"The pack has no reward table {table_id!r}.")
-    return odds_of(table)
+    return odds_of(table, rules.pack)
 
 
 @get("/v1/pack/diff")

@@ -6,6 +6,8 @@ from click.testing import CliRunner
 
 from questledger.adapters.packs import pack_schema
 from questledger.entrypoints.cli.pack_files import check, init, schema
+from questledger.entrypoints.cli.pack_odds import odds
+from tests.support.live_pack import LIVE_PACK
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +70,12 @@ def test_check_passes_with_warnings():
 
 def test_schema_prints_the_schema():
     assert json.loads(run(schema).output) == pack_schema()
+
+
+def test_odds_lists_nested_entries_and_mean_rolls():
+    Path("pack.yaml").write_text(LIVE_PACK)
+
+    lines = [" ".join(line.split()) for line in run(odds, "pack.yaml", "Banner").output.splitlines()]
+
+    assert lines[1:3] == ["a roll on rare 0.6% 1.605% 62.3", "rare: 1 premium 0.15% 0.4013% 249.2"]
+    assert json.loads(run(odds, "pack.yaml", "banner", "--json").output)[0]["nested"][0]["table_id"] == "rare"

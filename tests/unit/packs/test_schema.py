@@ -6,6 +6,7 @@ from ruamel.yaml import YAML
 
 from questledger.adapters.packs import SAMPLE_PACK, STARTER_PACK, pack_schema, parse_pack
 from questledger.domain.refusals import Refused
+from tests.support.live_pack import LIVE_PACK
 
 VALIDATOR = Draft202012Validator(pack_schema())
 
@@ -34,6 +35,7 @@ def test_shipped_packs_fit(path):
     "text",
     [
         "$schema: pack.schema.json",
+        pytest.param(LIVE_PACK, id="live"),
         "items:\n  gold:\nskills:",
         "templates: {1: {excludes: [2], name: 1984, reward: , requires: }, 2: }",
         "templates: {1: {requires: {completed: }}, 2: {requires: {completed: {1: 2}}}}",
@@ -49,6 +51,21 @@ def test_both_accept(text):
     "text",
     [
         "itemz: {}",
+        "items: {a: {resets: [soon]}}",
+        "items: {a: {resets: daily}}",
+        "items: {a: {regenerates: {amount: 1, every: 5m, up_to: 9}}}",
+        "factions: {f: {decays: {every: P1D}}}",
+        "counters: {c: }",
+        "counters: {c: {ledger_event: levelled_up}}",
+        "experiments: {e: {arms: }}",
+        "experiments: {e: {arms: {only: 1}}}",
+        "boards: {b: {available: {every: '0 0 1 * *'}}}",
+        "reward_tables: {t: {entries: [{pity: {by: 9, rises_from: 5}}]}}",
+        "templates: {t: {fail_on: {where: {a: 1}}}}",
+        "templates: {t: {fail_on: {event: a, where: {b: {}}}}}",
+        "templates: {t: {parameters: {p: []}}}",
+        "items: {a: }\ntemplates: {t: {cost: {items: {a: {formula: '1', max: 2}}}}}",
+        "skills: {a: }\ntemplates: {t: {cost: {skill_xp: {a: 1}}}}",
         "items: [gold]",
         "items: {gold: {external: maybe}}",
         "boards: {b: {max_active: 0}}",
