@@ -10,13 +10,15 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from questledger.domain.content.assets import assets_in
-from questledger.domain.content.conditions import Completions, Holding, walk
-from questledger.domain.content.pack import Board, Pack, Rank, Template, boards_of, default_board
+from questledger.domain.content.conditions import Completions, Counted, Holding, InArm, walk
+from questledger.domain.content.pack import Board, Counter, Pack, Rank, Template, boards_of, default_board
+from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.renames import Renames, Scope
 from questledger.domain.content.validation.findings import Suggester
 from questledger.domain.content.values import ContentId
 
 _DESCRIPTIVE = {"name", "description", "meta", "formerly"}
+_TASK_FIELDS = ("event", "ledger_event", "where", "of", "hand_in", "counter")
 _CALENDAR_WORDS = re.compile(
     r"\d+|(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
     r"|nov(ember)?|dec(ember)?|spring|summer|autumn|fall|winter)(?![a-z])"
@@ -64,7 +66,7 @@ class PackEdit:
 
     @cached_property
     def templates_using(self) -> defaultdict[tuple[str, ContentId], set[ContentId]]:
-        """For each asset's section and id, the old pack's templates whose contracts pay, take or need it."""
+        """For an asset, a counter or an experiment, the old pack's templates whose contracts pay, take or need it."""
         found, current = defaultdict[tuple[str, ContentId], set[ContentId]](set), self.renames.current
         for id_, template in self.old.templates.items():
             for section, asset_id in _assets_of(self.old, template):
@@ -110,6 +112,8 @@ class PackEdit:
                 return False
             if _task(before) != _task(after):
                 return is_named_alike and is_spelled_alike
+        elif isinstance(old, Counter) and (old.event, old.ledger_event) != (new.event, new.ledger_event):
+            return is_named_alike
         elif isinstance(old, Rank) and old.from_ == new.from_:
             return True
         is_same = bool(before) and before == after and not is_named_apart
@@ -149,14 +153,13 @@ class PackEdit:
 
 
 def _assets_of(pack: Pack, template: Template) -> Iterator[tuple[str, ContentId]]:
-    entries = [entry for id_ in template.reward.tables for entry in pack.reward_tables[id_].entries]
-    for amounts in filter(None, (template.reward, template.penalty, *entries)):
+    for amounts in filter(None, (*payouts_of(pack, template.reward), template.penalty, template.cost)):
         yield from ((kind.section, id_) for kind, id_, _ in assets_in(amounts))
     yield from (("items", each.hand_in) for each in template.objectives.values() if each.hand_in)
-    if gate := template.requires_to_complete:
-        yield from (
-            (part.asset_kind.section, part.id) for part, _, _ in walk(gate.condition) if isinstance(part, Holding)
-        )
+    yield from (("counters", each.counter) for each in template.objectives.values() if each.counter)
+    for part, _, _ in walk(template.requires_to_complete.condition) if template.requires_to_complete else ():
+        if isinstance(part, Holding | Counted | InArm) and part.section:
+            yield part.section, part.id
 
 
 def _only_in(
@@ -194,9 +197,9 @@ def _in_series(one: str, other: str) -> bool:
 def _opening(pack: Pack, template: Template) -> list[object]:
     """When a template and its board open, as far as either says."""
     board = boards_of(pack).get(template.board or default_board(pack), Board())
-    return [window.from_ for window in (board.available, template.available) if window and window.from_]
+    return [at for each in (board.available, template.available) if each for at in (each.from_, each.every) if at]
 
 
 def _task(leaves: Leaves) -> set[tuple[str, ...]]:
     """What a template's objectives ask for, apart from their ids and counts."""
-    return {leaf[2:] for leaf in leaves if leaf[0] == "objectives" and leaf[2] in ("event", "where", "hand_in")}
+    return {leaf[2:] for leaf in leaves if leaf[0] == "objectives" and leaf[2] in _TASK_FIELDS}

@@ -8,11 +8,10 @@ from typing import Any
 from msgspec import json, to_builtins
 
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS
-from questledger.domain.content.conditions import FactGiven, walk
 from questledger.domain.content.pack import Expectation, Milestones, Pack
 from questledger.domain.content.profile import DEFAULT_WORLDS, Profile
 from questledger.domain.content.renames import NO_RENAMES, Renames
-from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.validation.names import Vocabulary
 from questledger.domain.content.values import ContentId
 
 _SECTIONS = {**{kind.field: kind.section for kind in BALANCE_KINDS}, "standing": "factions", "completed": "templates"}
@@ -57,11 +56,8 @@ def _subjects(pack: Pack, renames: Renames) -> set[tuple[str, str]]:
     found: set[tuple[str, str]] = {
         (each, renames.current(each, id_)) for each in sections for id_ in getattr(pack, each)
     }
-    for compiled in Rulebook(pack).templates.values():
-        found.update(("events", type_) for type_ in compiled.terms.listens_for)
-        for gate in filter(None, (compiled.template.requires, compiled.template.requires_to_complete)):
-            found.update(("facts", part.id) for part, _, _ in walk(gate.condition) if isinstance(part, FactGiven))
-    return found
+    vocabulary = Vocabulary([pack])
+    return found | {("events", each) for each in vocabulary.events} | {("facts", each) for each in vocabulary.facts}
 
 
 def _settings(

@@ -2,6 +2,7 @@
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.calendar import check_calendar
+from questledger.domain.content.validation.completion_counters import check_completion_counters
 from questledger.domain.content.validation.counters import check_counters, check_experiments
 from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding, Validator
@@ -35,6 +36,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     if not any(finding.is_error for finding in validator.findings):
         # These only warn, and follow references that the checks above have found to be sound.
         check_sources(validator)
+        check_completion_counters(validator)
         check_names(validator)
         check_feedback(validator)
         check_unused(validator)

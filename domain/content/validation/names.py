@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from questledger.domain.content.conditions import FactGiven, walk
 from questledger.domain.content.pack import Pack, Trigger
@@ -46,6 +46,16 @@ class Vocabulary:
             for counter_id, counter in pack.counters.items():
                 for place, listener in listeners_in(("counters", counter_id), counter):
                     self._add_listener(place, listener, {})
+
+    @property
+    def events(self) -> Collection[str]:
+        """The event types."""
+        return self.uses[_EVENTS]
+
+    @property
+    def facts(self) -> Collection[str]:
+        """The names of facts."""
+        return self.uses[_FACTS]
 
     def _add_listener(self, at: FieldPath, listener: Listener | str, parameters: Mapping[ContentId, Parameter]) -> None:
         if isinstance(listener, str):
@@ -92,7 +102,7 @@ def check_names(validator: Validator) -> None:
 
 def check_profile_names(validator: Validator, at: FieldPath, profile: Profile, vocabulary: Vocabulary) -> None:
     """Find events and facts of a profile that the pack never names. The assumed value would stay in force."""
-    known = {"events": Suggester(vocabulary.uses[_EVENTS]), "facts": Suggester(vocabulary.uses[_FACTS])}
+    known = {"events": Suggester(vocabulary.events), "facts": Suggester(vocabulary.facts)}
     for place, habits in [(at, profile), *(((*at, "players", id_), kind) for id_, kind in profile.players.items())]:
         for field, suggester in known.items():
             for id_ in getattr(habits, field):

@@ -1,36 +1,30 @@
-"""What the difference between two packs can do to existing players, and how to tell which players it concerns."""
+"""What the difference between two packs can do to existing players."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from msgspec import Struct
-
-from questledger.domain.content.assets import ASSET_SECTIONS, BALANCE_KINDS
+from questledger.domain.content.assets import ASSET_SECTIONS
 from questledger.domain.content.likeness import PackEdit
-from questledger.domain.content.pack import Faction, Template
-from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope, path_of
+from questledger.domain.content.pack import Faction, Item, RewardTable, Template
+from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope
 from questledger.domain.content.strictness import changed_assumptions, loosened
 from questledger.domain.content.validation.findings import format_path
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.reputation import ranks_reached, standing_of
 from questledger.domain.players.rules.rewards import pity_entries
+from questledger.domain.services.packs.player_effect import EVERYONE, PlayerEffect, effect_on
+from questledger.domain.services.packs.rule_effects import rule_effects
 from questledger.domain.views.effects import Effect
 
 _FACTIONS, _TEMPLATES = ("factions", TOP), ("templates", TOP)
-
-
-class PlayerEffect(Struct, frozen=True):
-    """An effect on the players who have something under `id` of `section`, and for whom `concerns` holds.
-
-    Ids are those of the new pack.
-    """
-
-    effect: Effect
-    section: str
-    id: ContentId
-    concerns: Callable[[Player], object] = bool
+# What gates and objectives read, beside assets.
+_READ_SECTIONS = ("counters", "experiments")
+_IF_NOT_RENAMED = {
+    **dict.fromkeys(("templates", "ranks", "boards"), "could be paid again"),
+    "experiments": "could get another arm",
+}
 
 
 def player_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
@@ -41,6 +35,7 @@ def player_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
         *_factions(edit),
         *_completion_limits(edit),
         *_pity(edit),
+        *rule_effects(edit, now),
     ]
 
 
@@ -55,7 +50,7 @@ def renamed(old: Renames, new: Renames) -> Iterator[tuple[Scope, ContentId, Cont
 
 def rename_effect(scope: Scope, old_id: ContentId, new_id: ContentId) -> Effect:
     """The effect of a rename."""
-    return _effect("renamed", scope, new_id, f"was {old_id!r}. Players keep all that they have under that id.")
+    return effect_on("renamed", scope, new_id, f"was {old_id!r}. Players keep all that they have under that id.")
 
 
 def returning_ids(edit: PackEdit, known: Renames) -> Iterator[Effect]:
@@ -67,7 +62,7 @@ def returning_ids(edit: PackEdit, known: Renames) -> Iterator[Effect]:
                 f"is an old id of {old_id!r}, and would take over all that players have under it. "
                 f"If it is the same thing, add `formerly: [{old_id}]`. If not, choose a new id."
             )
-            yield _effect("old_id_returns", scope, new_id, detail, unsafe=True)
+            yield effect_on("old_id_returns", scope, new_id, detail, unsafe=True)
 
 
 def expectation_effects(edit: PackEdit) -> Iterator[Effect]:
@@ -76,9 +71,9 @@ def expectation_effects(edit: PackEdit) -> Iterator[Effect]:
         scope = ("expectations", TOP)
         if id_ in edit.new.expectations:
             detail = "is weakened, or measures something else, so it may pass what it used to refuse."
-            yield _effect("expectation_weakened", scope, id_, detail, unsafe=True)
+            yield effect_on("expectation_weakened", scope, id_, detail, unsafe=True)
         else:
-            yield _effect("expectation_dropped", scope, id_, "is dropped, so nothing tests it.", unsafe=True)
+            yield effect_on("expectation_dropped", scope, id_, "is dropped, so nothing tests it.", unsafe=True)
 
 
 def profile_effects(edit: PackEdit) -> Iterator[Effect]:
@@ -88,62 +83,60 @@ def profile_effects(edit: PackEdit) -> Iterator[Effect]:
         yield Effect("expectation_weakened", format_path(("profile", *path)), detail, True)
 
 
-def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
-    """The section and id of everything that a player has something under."""
-    for kind in BALANCE_KINDS:
-        yield from ((kind.section, id_) for id_, amount in kind.held_by(player).items() if amount)
-    yield from (("factions", id_) for id_ in player.standings)
-    yield from (("templates", id_) for id_ in player.completions)
-    yield from (("reward_tables", id_) for id_ in player.pity)
-    yield from (("boards", id_) for id_ in player.draws)
-    for contract in player.contracts.values():
-        yield "templates", contract.template_id
-        yield "boards", contract.board_id
-
-
-def _effect(kind: str, scope: Scope, id_: ContentId, detail: str, *, unsafe: bool = False) -> Effect:
-    return Effect(kind, format_path(path_of(scope, id_)), detail, unsafe)
-
-
 def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
     for scope, removed in edit.removed.items():
         section, parent = scope
         lookalikes = dict(edit.lookalikes(scope)) if section in (*SECTIONS, "ranks") else {}
         for id_, content in removed.items():
             if new_id := lookalikes.get(id_):
+                starts_again = isinstance(added := edit.added[scope][new_id], Item) and added.start > 0
                 loses = (
-                    "could be paid again" if section in ("templates", "ranks", "boards") else "would start from zero"
+                    "would be given its start again"
+                    if starts_again
+                    else _IF_NOT_RENAMED.get(section, "would start from zero")
                 )
                 detail = (
                     f"looks renamed to {new_id!r}, and players {loses}. "
                     f"To keep what they have, add `formerly: [{id_}]` to {new_id!r}."
                 )
-                effect = _effect("looks_renamed", scope, id_, detail, unsafe=True)
+                effect = effect_on("looks_renamed", scope, id_, detail, unsafe=True)
+                if starts_again:
+                    yield PlayerEffect(effect, *EVERYONE, partial(_has_held, id_))
                 if section == "templates":
                     yield PlayerEffect(
                         effect, section, id_, partial(_is_limited, id_, content, id_ in edit.required, now)
                     )
                 elif section == "reward_tables":
                     yield PlayerEffect(effect, section, id_, partial(_loses_pity, id_, set()))
-                elif section in ASSET_SECTIONS:
+                elif section in (*ASSET_SECTIONS, *_READ_SECTIONS):
                     yield from _holders_and_users(edit, effect, section, id_)
                 elif section != "ranks":
                     yield PlayerEffect(effect, section, id_)
-                elif edit.added[scope][new_id].reward:
+                elif added.reward:
                     yield PlayerEffect(effect, "factions", parent, partial(_was_paid, parent, id_))
             elif (scope, id_) in edit.retired:
                 continue
             elif section == "templates":
-                effect = _effect("removed", scope, id_, "is removed. Contracts under way keep their terms.")
+                effect = effect_on("removed", scope, id_, "is removed. Contracts under way keep their terms.")
                 yield PlayerEffect(effect, section, id_, partial(_has_active_contract, id_))
             elif section in ASSET_SECTIONS:
                 detail = "is removed. What players have stays stored, and nothing new pays it."
-                yield from _holders_and_users(edit, _effect("removed", scope, id_, detail), section, id_)
+                yield from _holders_and_users(edit, effect_on("removed", scope, id_, detail), section, id_)
+            elif section in _READ_SECTIONS:
+                yield PlayerEffect(
+                    effect_on("removed", scope, id_, "is removed. What players have stays stored."), section, id_
+                )
+                detail = "is removed, so contracts under way that need it could never be completed."
+                yield from _users(edit, effect_on("contracts_stranded", scope, id_, detail, unsafe=True), section, id_)
 
 
 def _holders_and_users(edit: PackEdit, effect: Effect, section: str, id_: ContentId) -> Iterator[PlayerEffect]:
     """An effect on those who hold an asset, or have a contract under way that pays, takes or needs it."""
     yield PlayerEffect(effect, section, id_)
+    yield from _users(edit, effect, section, id_)
+
+
+def _users(edit: PackEdit, effect: Effect, section: str, id_: ContentId) -> Iterator[PlayerEffect]:
     for template_id in edit.templates_using[section, id_]:
         yield PlayerEffect(effect, "templates", template_id, partial(_has_active_contract, template_id))
 
@@ -159,6 +152,10 @@ def _has_active_contract(id_: ContentId, player: Player) -> bool:
     return any(contract.template_id == id_ for contract in player.contracts.values())
 
 
+def _has_held(id_: ContentId, player: Player) -> bool:
+    return id_ in player.items
+
+
 def _was_paid(faction_id: ContentId, rank_id: ContentId, player: Player) -> bool:
     return rank_id in player.paid_ranks.get(faction_id, ())
 
@@ -167,21 +164,21 @@ def _external_items(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(scope := ("items", TOP)):
         if new.external and not old.external:
             detail = "becomes external, and the balances that players hold would never reach the game's inventory."
-            yield PlayerEffect(_effect("made_external", scope, id_, detail, unsafe=True), "items", id_)
+            yield PlayerEffect(effect_on("made_external", scope, id_, detail, unsafe=True), "items", id_)
 
 
 def _factions(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(_FACTIONS):
         if new.min > old.min or new.max < old.max:
             detail = f"goes from {new.min:,} to {new.max:,}, which cuts standings outside that."
-            effect = _effect("standings_cut", _FACTIONS, id_, detail, unsafe=True)
+            effect = effect_on("standings_cut", _FACTIONS, id_, detail, unsafe=True)
             yield PlayerEffect(effect, "factions", id_, partial(_is_cut, id_, old, new))
         scope = ("ranks", id_)
         for rank_id, rank in new.ranks.items():
             before = edit.before.get(scope, {}).get(rank_id)
             if rank.reward and not (before and before.reward and before.from_ == rank.from_):
                 detail = "is already reached by players whom it has not paid. It pays when their standing next moves."
-                effect = _effect("rank_due", scope, rank_id, detail)
+                effect = effect_on("rank_due", scope, rank_id, detail)
                 yield PlayerEffect(effect, "factions", id_, partial(_is_due, id_, new, rank_id))
 
 
@@ -199,7 +196,7 @@ def _completion_limits(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(_TEMPLATES):
         if (limit := old.max_completions) and (new.max_completions is None or new.max_completions > limit):
             detail = f"no longer has `max_completions: {limit}`, so it pays again those who had reached that."
-            effect = _effect("limit_lifted", _TEMPLATES, id_, detail, unsafe=limit == 1 or not new.max_completions)
+            effect = effect_on("limit_lifted", _TEMPLATES, id_, detail, unsafe=limit == 1 or not new.max_completions)
             yield PlayerEffect(effect, "templates", id_, partial(_has_completed, id_, limit))
 
 
@@ -209,10 +206,23 @@ def _has_completed(id_: ContentId, times: int, player: Player) -> bool:
 
 def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(scope := ("reward_tables", TOP)):
-        if pity_entries(old, edit.renames).keys() - (kept := set(pity_entries(new, edit.renames))):
+        if _unkeyed(old, edit.renames) - (kept := _unkeyed(new, edit.renames)):
             detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."
-            effect = _effect("pity_lost", scope, id_, detail, unsafe=True)
+            effect = effect_on("pity_lost", scope, id_, detail, unsafe=True)
             yield PlayerEffect(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
+        if lost := sorted(_pity_keys(old) - _pity_keys(new)):
+            detail = f"no longer has the pity key {lost[0]!r}, so the rolls that were counted under it are lost here."
+            yield PlayerEffect(effect_on("pity_lost", scope, id_, detail, unsafe=True), "reward_tables", id_)
+
+
+def _pity_keys(table: RewardTable) -> set[ContentId]:
+    return {pity.key for entry in table.entries if (pity := entry.pity_rule) and pity.key}
+
+
+def _unkeyed(table: RewardTable, renames: Renames) -> set[str]:
+    """The names of the pity counts that belong to the table itself."""
+    rules = {name: table.entries[position].pity_rule for name, position in pity_entries(table, renames).items()}
+    return {name for name, pity in rules.items() if pity and not pity.key}
 
 
 def _loses_pity(id_: ContentId, kept: set[str], player: Player) -> bool:

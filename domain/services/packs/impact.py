@@ -15,7 +15,8 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.players.rules.renames import renames_due
 from questledger.domain.ports.ledger import PlayerStore
-from questledger.domain.services.packs.effects import PlayerEffect, holdings, player_effects, rename_effect, renamed
+from questledger.domain.services.packs.effects import player_effects, rename_effect, renamed
+from questledger.domain.services.packs.player_effect import PlayerEffect, holdings
 from questledger.domain.views.effects import Effect
 
 # Few enough that a page holds up other requests for only milliseconds.

@@ -13,6 +13,7 @@ from questledger.domain.ports.ledger import AuditLog, PlayerStore
 from questledger.domain.ports.packs import ExpectationTester, PackVersion, Progress, Published
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.packs.effects import expectation_effects, profile_effects, returning_ids
+from questledger.domain.services.packs.experiments import check_arms
 from questledger.domain.services.packs.impact import Impact
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
 from questledger.domain.services.packs.tags import has_tag, overwritten, stale, with_content_of
@@ -122,6 +123,7 @@ class Publisher:
         if not versions:
             return renames, []
         old, known = await self._packs.get(len(versions)), await self._packs.renames(len(versions))
+        await check_arms(self._packs, len(versions), pack, known, renames)
         _, now = await self._queries.rules_and_time()
         edit = await asyncio.to_thread(PackEdit, old, pack, renames)
         if any(edit.added.values()):

@@ -162,11 +162,18 @@ def test_what_is_sound_is_accepted(text):
 @pytest.mark.parametrize(
     ("old", "new", "warning"),
     [
-        ("counter: wolves", "counter: dailies", "counters.wolves: no gate or objective reads"),
+        ("counter: wolves", "counter: logins", "counters.wolves: no gate or objective reads"),
         ("{experiment: {richer_hauls: rich}}", "{}", "no gate asks for an arm"),
+        ("max_per_period: 5", "max_per_period: 4", "reach only 4 in one period"),
+        ("where: {board: daily}", "where: {template: [chest, wolfbane]}", "reach only 1"),
+        ("where: {board: daily}", "where: {template: {not: cull}}", None),
         ("rich: 1", "rich: 0", "nobody is in 'rich'"),
         ("abbey]", "abbey], spare: [1]", "parameters.spare: no formula"),
-        ("nach {port}", "nach {prot}", "haul.name.de: {prot} is no parameter"),
+        (
+            "    cost: {items: {energy",
+            "    description: To {prot}\n    cost: {items: {energy",
+            "{prot} is no parameter",
+        ),
         ("event: login", "event: enemy_defeatet", "is it misspelt?"),
         ("tables: [rare]", "items: {premium: 1}", "rare: no reward rolls"),
         ("per_day: 50", "up_to: 100", "no effect without `per_day`"),

@@ -1,0 +1,74 @@
+"""Warns of a gate or an objective that needs more counted completions than the pack has to offer."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import inf
+
+from questledger.domain.content.conditions import Counted, Polarity, walk
+from questledger.domain.content.formulas import span_of
+from questledger.domain.content.pack import Board, Counter, Template, default_board
+from questledger.domain.content.validation.findings import Validator, WarningKind
+from questledger.domain.content.validation.templates import gates_of
+from questledger.domain.content.values import ContentId, FieldPath, Match, passes
+
+
+def check_completion_counters(validator: Validator) -> None:
+    """Only the pack's own templates raise `contract_completed`, so their limits bound its counters."""
+    pack, boards = validator.pack, validator.boards
+    counters = {
+        id_: each
+        for id_, each in pack.counters.items()
+        if each.ledger_event == "contract_completed" and each.mode == "sum"
+    }
+    if not counters:
+        return
+    needs = defaultdict[ContentId, dict[ContentId, tuple[int, FieldPath]]](dict)
+    on_board = defaultdict[ContentId, dict[ContentId, Template]](dict)
+    for template_id, template in pack.templates.items():
+        on_board[template.board or default_board(pack)][template_id] = template
+        for counter_id, count, at in sorted(_needs(("templates", template_id), template), key=lambda need: need[1]):
+            needs[counter_id][template_id] = count, at
+    for counter_id, counter in counters.items():
+        if not (needed := needs[counter_id]):
+            continue
+        # What each counted template needs of the counter itself, and how often it can add to it.
+        sources = sorted(
+            (needed[id_][0] if id_ in needed else 0, _most_completions(counter, templates[id_], boards[board_id]))
+            for board_id, templates in on_board.items()
+            for id_ in _counted(counter, board_id, templates)
+        )
+        reached = 0.0
+        for count, times in sources:
+            reached += times if count <= reached else 0
+        for count, at in needed.values():
+            if count > reached:
+                cause = f"needs {count} of '{counter_id}', but the templates that it counts reach only {reached:.0f}"
+                cause += " in one period" if counter.resets else ""
+                validator.warn(at, cause, kind=WarningKind.UNDERPAID)
+
+
+def _needs(at: FieldPath, template: Template) -> Iterator[tuple[ContentId, int, FieldPath]]:
+    for name, gate in gates_of(template):
+        for condition, polarity, _ in walk(gate.condition):
+            if isinstance(condition, Counted) and polarity is Polarity.NEEDED:
+                yield condition.id, condition.needed.min or 0, (*at, name, *condition.at)
+    if template.objectives_needed in (None, len(template.objectives)):
+        for id_, objective in template.objectives.items():
+            if objective.counter:
+                yield objective.counter, span_of(objective.count, template.parameters).min, (*at, "objectives", id_)
+
+
+def _counted(counter: Counter, board_id: ContentId, templates: dict[ContentId, Template]) -> list[ContentId]:
+    """The templates of a board whose completions a counter counts."""
+    board, wanted = counter.where.get("board", board_id), counter.where.get("template")
+    if not passes(board_id, board):
+        return []
+    if wanted is None or isinstance(wanted, Match):
+        return [id_ for id_ in templates if wanted is None or passes(id_, wanted)]
+    listed = {ContentId(str(each)) for each in (wanted if isinstance(wanted, tuple) else (wanted,))}
+    return [id_ for id_ in listed if id_ in templates]
+
+
+def _most_completions(counter: Counter, template: Template, board: Board) -> float:
+    shares_periods = counter.resets == board.resets and board.on_reset != "keep"
+    return min(template.max_completions or inf, (shares_periods and template.max_per_period) or inf)

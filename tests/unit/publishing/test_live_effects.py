@@ -1,0 +1,163 @@
+"""What a publish says and refuses when it edits time rules, counters, pity keys and experiments."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from questledger.adapters.packs import parse_pack
+from questledger.domain.content.likeness import PackEdit
+from questledger.domain.content.renames import NO_RENAMES
+from questledger.domain.players.commands import Register
+from questledger.domain.services.packs.effects import player_effects
+from tests.support.local_game import Game, refused
+
+PACK = """
+items: {gold: {}, gem: {}, snow: {resets: [2031-06-01]}}
+skills: {mining: {}}
+factions: {guild: {}, season: {resets: "0 5 1 7 *"}}
+counters:
+  kills: {event: kill}
+  chores: {ledger_event: contract_completed, where: {template: [chore]}}
+experiments: {prices: {arms: {low: 1, high: 3}}}
+reward_tables: {loot: {entries: [{weight: 1}, {weight: 0, items: {gem: 2}, pity: {by: 9, key: star}}]}}
+templates:
+  chore: {reward: {items: {gold: 5, snow: 1}, skill_xp: {mining: 1}, reputation: {guild: 9, season: 9}, tables: [loot]}}
+"""
+PRICES = "prices: {arms: {low: 1, high: 3}}"
+
+
+def edited(*pairs):
+    text = PACK
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+@pytest.fixture
+def game():
+    """One player who has a little of everything, and one who has nothing."""
+    game = Game(PACK)
+    game.run(Register("idle"))
+    game.finish("chore")
+    game.report("kill")
+    return game
+
+
+def effects(game, text):
+    return [(each.kind, each.path, each.unsafe, each.players) for each in game.publish(text, force=True).effects]
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "path", "unsafe"),
+    [
+        (("gold: {}", "gold: {resets: [2031-01-01]}"), "reset_added", "items.gold", False),
+        (("gold: {}", "gold: {resets: '0 4 * * *'}"), "reset_added", "items.gold", True),
+        (("mining: {}", "mining: {resets: '0 4 * * *'}"), "reset_added", "skills.mining", True),
+        (("2031-06-01", "2031-05-01"), "reset_moved", "items.snow", False),
+        (("0 5 1 7 *", "0 5 * * *"), "reset_moved", "factions.season", True),
+        (("{resets: [2031-06-01]}", "{}"), "reset_removed", "items.snow", False),
+        (("guild: {}", "guild: {decays: {every: P1D, percent: 5}}"), "decay_added", "factions.guild", False),
+        (("guild: {}", "guild: {decays: {every: PT1M, percent: 5}}"), "decay_added", "factions.guild", True),
+        (("guild: {}", "guild: {decays: {every: PT1M, amount: 1}}"), "decay_added", "factions.guild", True),
+        (("gold: {}", "gold: {start: 10}"), "start_raised", "items.gold", False),
+        (("key: star", "key: five_star"), "pity_lost", "reward_tables.loot", True),
+        (("{by: 9, key: star}", "9"), "pity_lost", "reward_tables.loot", True),
+    ],
+)
+def test_an_edit_of_a_rule_names_its_effect_and_counts_its_players(game, edit, kind, path, unsafe):
+    assert effects(game, edited(*edit)) == [(kind, path, unsafe, 1)]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("2031-06-01", "2031-06-01, 2032-06-01"),
+        ("gem: {}", "gem: {resets: '0 4 * * *'}"),
+        ("gem: 2}, pity: {by: 9", "gold: 2}, pity: {by: 20"),
+    ],
+)
+def test_an_edit_that_takes_nothing_from_anyone_has_no_effect(game, edit):
+    assert effects(game, edited(*edit)) == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (("{event: kill}", "{event: kill, mode: best}"), [("counter_mode_changed", True)]),
+        (("{event: kill}", "{event: kill, where: {kind: rat}}"), [("counter_trigger_changed", False)]),
+        (("{event: kill}", "{event: kill, reset_on: died}"), [("counter_trigger_changed", False)]),
+        (("{event: kill}", "{event: kill, resets: '0 4 * * *'}"), [("reset_added", True)]),
+        (("  kills: {event: kill}\n", ""), [("removed", False)]),
+        ((" kills:", " slain:"), [("looks_renamed", True)]),
+        (("kills: {event: kill}", "kilns: {event: fired}"), [("removed", False)]),
+        ((" kills: {", " slain: {formerly: [kills], "), []),
+        (("[chore]", "[task]", "  chore: {", "  task: {formerly: [chore], "), []),
+        (("prices:", "costs:"), [("looks_renamed", True)]),
+    ],
+)
+def test_an_edit_of_a_counter_or_an_experiment_has_an_effect(edit, expected):
+    old, new = parse_pack(PACK), parse_pack(edited(*edit))
+
+    found = player_effects(PackEdit(old, new, NO_RENAMES.after(old, new)), datetime(2030, 1, 1, tzinfo=UTC))
+
+    assert [(each.effect.kind, each.effect.unsafe) for each in found] == expected
+
+
+def test_a_counter_that_a_contract_under_way_needs_is_not_removed_unawares():
+    game = Game(PACK + "  slayer: {max_completions: 1, objectives: {hunt: {counter: kills, count: 9}}}")
+    game.issue("slayer")
+
+    assert ("contracts_stranded", "counters.kills", True, 1) in effects(game, edited("  kills: {event: kill}\n", ""))
+
+
+def test_a_reset_that_moves_by_hours_is_safe(game):
+    game.publish(edited("gold: {}", "gold: {resets: '0 4 * * *'}"), force=True)
+    game.advance(timedelta(hours=5))
+    game.finish("chore")
+
+    moved = effects(game, edited("gold: {}", "gold: {resets: '0 6 * * *'}"))
+
+    assert moved == [("reset_moved", "items.gold", False, 1)]
+
+
+def test_an_item_that_looks_renamed_would_give_its_start_again_to_those_who_spent_it():
+    pack = "items: {energy: {start: 5}}\ntemplates: {run: {penalty: {items: {energy: -99}}, fail_on: fell}}"
+    game = Game(pack)
+    game.grant(items={"energy": 1})
+    game.issue("run")
+    game.report("fell")
+
+    with refused("unsafe_change") as facts:
+        game.publish(pack.replace("energy", "stamina"))
+
+    assert "would be given its start again" in facts["effects"][0].detail
+
+
+@pytest.mark.parametrize("is_removed_first", [False, True])
+@pytest.mark.parametrize(
+    "changed",
+    [
+        "prices: {arms: {low: 1, high: 4}}",
+        "prices: {arms: {low: 1, high: 3, free: 0}}",
+        "prices: {arms: {cheap: 1, high: 3}}",
+        "costs: {formerly: [prices], arms: {low: 3, high: 1}}",
+    ],
+)
+def test_published_arms_never_change(game, changed, is_removed_first):
+    for number in range(5 * is_removed_first):
+        game.publish(edited(PRICES, "", "gold: 5", f"gold: {6 + number}"))
+
+    with refused("experiment_changed") as facts:
+        game.publish(edited(PRICES, changed), force=True)
+
+    assert facts["version"] == 1
+
+
+def test_an_experiment_may_be_renamed_or_come_back_with_its_arms(game):
+    game.publish(edited(PRICES, "costs: {formerly: [prices], arms: {low: 1, high: 3}}"))
+    game.publish(edited(PRICES, "prices_2: {arms: {low: 1, high: 1}}"), force=True)
+
+    assert game.publish(edited(PRICES, "costs: {arms: {low: 1, high: 3}}"), force=True).changed
+    with refused("experiment_changed"):
+        game.publish(edited(PRICES, "costs: {formerly: [prices_2], arms: {low: 1, high: 3}}"), force=True)
