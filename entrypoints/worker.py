@@ -12,10 +12,11 @@ from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.sweeps import Reconciliation
 from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
 from questledger.domain.services.queries.stats import Rollup
+from questledger.domain.services.queries.top import GainIndexer
 from questledger.domain.services.support.payouts import PayoutJob
 from questledger.domain.services.write.expiry import Expiry
 
-JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, WebhookDispatcher, Rollup, PayoutJob)
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, WebhookDispatcher, Rollup, PayoutJob, GainIndexer)
 
 
 @asynccontextmanager

@@ -3,29 +3,19 @@
 import asyncio
 import threading
 from collections.abc import Callable, Sequence
-from importlib.resources import files
 from time import monotonic
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
-import clickhouse_connect
 from clickhouse_connect.driver.client import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
+from questledger.adapters.clickhouse.connection import Address, load_statements
 from questledger.adapters.clickhouse.row_binary import decode_rows, encode_rows
 from questledger.adapters.outcome_store.chunks import Chunk, Record
 from questledger.adapters.threads import Bulkhead
-from questledger.domain.refusals import INVALID_REQUEST, STORE_UNAVAILABLE
+from questledger.domain.refusals import STORE_UNAVAILABLE
 
-_BLOCKS = (files(__package__) / "sql" / "outcomes.sql").read_text(encoding="utf-8").split("-- name: ")[1:]
-_SQL = dict(block.strip().split("\n", 1) for block in _BLOCKS)
-_INTERFACES = {"clickhouse": "http", "clickhouses": "https", "http": "http", "https": "https", "chdb": "chdb"}
-_SETTINGS = {
-    "max_query_size": 2**26,
-    # An insert is atomic only while it is written at once, as a single block.
-    "async_insert": 0,
-    "min_insert_block_size_bytes": 2**40,
-}
+_SQL = load_statements("outcomes")
 _READ_THREADS, _WRITE_THREADS = 4, 2
 READ_TIMEOUT_S = 5
 WRITE_TIMEOUT_S = 120
@@ -40,16 +30,7 @@ class ClickHouseChunkStore:
     """A `ChunkStore` at `clickhouse[s]://user:password@host:port/database`, or `chdb:///folder` inside this process."""
 
     def __init__(self, url: str) -> None:
-        self._url = url
-        try:
-            parts = urlsplit(url)
-            _ = parts.port
-        except ValueError as error:
-            # The cause would quote part of the URL, which may be its password.
-            raise INVALID_REQUEST("The outcomes URL has a bad host or port. Percent-encode any password.") from error
-        self._interface = _INTERFACES.get(parts.scheme)
-        if not self._interface:
-            raise INVALID_REQUEST("The outcomes URL must start with clickhouse://, clickhouses:// or chdb://.")
+        self._address = Address(url, "outcomes")
         self._readers = Bulkhead("clickhouse-read", _READ_THREADS)
         self._writers = Bulkhead("clickhouse-write", _WRITE_THREADS)
         # By timeout. Each client's sockets time out with its calls, which frees the threads.
@@ -146,7 +127,7 @@ class ClickHouseChunkStore:
         if monotonic() < self._refusing_until:
             raise STORE_UNAVAILABLE("ClickHouse has stopped answering.")
         # chdb has one connection, whose first use loads the whole engine.
-        timeout_s = WRITE_TIMEOUT_S if slow or self._interface == "chdb" else READ_TIMEOUT_S
+        timeout_s = WRITE_TIMEOUT_S if slow or self._address.is_embedded else READ_TIMEOUT_S
         try:
             async with asyncio.timeout(timeout_s):
                 return await (self._writers if slow else self._readers).run(lambda: work(self._connected(timeout_s)))
@@ -160,13 +141,8 @@ class ClickHouseChunkStore:
     def _connected(self, timeout_s: int = WRITE_TIMEOUT_S) -> Client:
         with self._connecting[timeout_s]:
             if timeout_s not in self._clients:
-                # Without a session, one client can serve several threads at once. Its sockets time out just after
-                # the caller has, so that a hang is reported as one.
-                remote = {"autogenerate_session_id": False, "send_receive_timeout": timeout_s + 1}
-                options: dict[str, Any] = {} if self._interface == "chdb" else remote
-                client = clickhouse_connect.get_client(
-                    dsn=self._url, interface=self._interface, settings=_SETTINGS, **options
-                )
+                # Its sockets time out just after the caller has, so that a hang is reported as one.
+                client = self._address.connect(timeout_s + 1)
                 for statement in ("create_contexts", "create_chunks", "create_catalogs"):
                     client.command(_SQL[statement])
                 self._clients[timeout_s] = client

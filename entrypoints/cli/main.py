@@ -18,6 +18,7 @@ from questledger.entrypoints.cli import (
     players,
     serve,
     simulate,
+    warehouse,
 )
 
 
@@ -53,5 +54,8 @@ for command in (
     players.players,
     contracts.contracts,
     simulate.simulate,
+    warehouse.export,
 ):
     main.add_command(command)
+players.players.add_command(warehouse.list_players)
+players.players.add_command(warehouse.top)

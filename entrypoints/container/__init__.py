@@ -9,13 +9,14 @@ from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.process import ProcessProvider
 from questledger.entrypoints.container.scans import ScanProvider
 from questledger.entrypoints.container.support import SupportProvider
+from questledger.entrypoints.container.warehouse import WarehouseProvider, top_list_provider
 from questledger.entrypoints.settings import Settings
 
 
 def make_container(settings: Settings, *, ledger_only: bool = False) -> AsyncContainer:
     """Wire the stores that the settings ask for. Nothing connects until it is first needed.
 
-    `ledger_only` leaves out outcome contexts, forecasts and the console, which are slow to import.
+    `ledger_only` leaves out outcome contexts, forecasts, the top list and the console, which are slow to import.
     """
     backend = postgres if settings.database_url else memory
     return make_async_container(
@@ -26,6 +27,7 @@ def make_container(settings: Settings, *, ledger_only: bool = False) -> AsyncCon
         ScanProvider(),
         DeliveryProvider(),
         AccessProvider(),
+        WarehouseProvider(),
         *([] if ledger_only else [backend.analysis_stores(), *_analysis_services(settings)]),
         context={Settings: settings},
     )
@@ -36,4 +38,4 @@ def _analysis_services(settings: Settings) -> list[Provider]:
     from questledger.entrypoints.container.outcomes import outcome_provider
     from questledger.entrypoints.container.simulation import SimulationProvider
 
-    return [outcome_provider(settings), SimulationProvider(), ConsoleProvider()]
+    return [outcome_provider(settings), SimulationProvider(), ConsoleProvider(), top_list_provider(settings)]

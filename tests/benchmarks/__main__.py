@@ -13,6 +13,7 @@ SECTIONS = [
     "access",
     "simulation",
     "console",
+    "warehouse",
     "interfaces",
     "scale",
     "citus",

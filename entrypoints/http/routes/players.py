@@ -31,6 +31,8 @@ _TIME = {"format": "date-time"}
 
 Limit = Annotated[int, QueryParameter(ge=1, le=MAX_LIMIT, description="The most items to return.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
+Since = Annotated[str | None, QueryParameter(description="Entries from this time on.", schema_extra=_TIME)]
+Until = Annotated[str | None, QueryParameter(description="Entries before this time.", schema_extra=_TIME)]
 FactList = Annotated[list[str] | None, QueryParameter(max_items=64, description="What the game knows, as `level:23`.")]
 
 
@@ -103,8 +105,8 @@ async def list_deltas(
 
 
 def selection(
-    since: Annotated[str | None, QueryParameter(description="Entries from this time on.", schema_extra=_TIME)] = None,
-    until: Annotated[str | None, QueryParameter(description="Entries before this time.", schema_extra=_TIME)] = None,
+    since: Since = None,
+    until: Until = None,
     kind: Annotated[list[str] | None, QueryParameter(max_items=64, description=f"Any of {', '.join(KINDS)}.")] = None,
     template_id: Annotated[
         str | None, QueryParameter(description="Entries that touch a contract of this template.")
@@ -114,8 +116,8 @@ def selection(
 ) -> JournalFilter:
     """The journal filters in a query string."""
     return JournalFilter(
-        since=_time("since", since),
-        until=_time("until", until),
+        since=parse_time("since", since),
+        until=parse_time("until", until),
         kinds=tuple(kind or ()),
         template_id=template_id,
         correlation_id=correlation_id,
@@ -123,8 +125,8 @@ def selection(
     )
 
 
-def _time(name: str, text: str | None) -> datetime | None:
-    """Litestar would take `2030` for that many seconds into 1970."""
+def parse_time(name: str, text: str | None) -> datetime | None:
+    """A time in a query string. Litestar would take `2030` for that many seconds into 1970."""
     try:
         return None if text is None else msgspec.convert(text, datetime)
     except msgspec.ValidationError as error:

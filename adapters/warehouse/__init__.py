@@ -1,0 +1,1 @@
+"""The destinations of `questledger export`."""
