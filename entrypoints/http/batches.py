@@ -9,7 +9,7 @@ from questledger.domain.players.commands import Report
 from questledger.domain.ports.ledger import CommandEnvelope
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.write.ledger import Ledger
-from questledger.entrypoints.http.problems import problem_of
+from questledger.entrypoints.http.problems import RETRY_AFTER_S, problem_of
 
 REPLY_TOO_LARGE = RefusalCode("reply_too_large", RefusalKind.TOO_LARGE)
 
@@ -20,18 +20,19 @@ _MAX_PER_PLAYER_IN_CHUNK = 50
 _encode = json.Encoder().encode
 
 
-class BatchResult(Struct, gc=False):
-    """The status and body that the command's own route would have given."""
+class BatchResult(Struct, omit_defaults=True, gc=False):
+    """The status, body and `Retry-After` seconds that the command's own route would have given."""
 
     status: int
     body: Any
+    retry_after: int | None = None
 
 
 def encoded_result(result: object) -> Raw:
     """The `BatchResult` of a receipt or a refusal."""
     if isinstance(result, Refusal):
         problem = problem_of(result)
-        return Raw(_encode(BatchResult(problem["status"], problem)))
+        return Raw(_encode(BatchResult(problem["status"], problem, RETRY_AFTER_S.get(result.kind))))
     return Raw(_encode(BatchResult(200, result)))
 
 

@@ -7,9 +7,16 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 from litestar.types import Scope
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
+from questledger.adapters.packs.yaml_tree import Remark
+from questledger.domain.players.contract import Status
+from questledger.domain.players.rules.gates import Unmet
+from questledger.domain.ports.access import Role
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, RefusalCode, RefusalKind, Refused
+from questledger.domain.services.access.policy import TokenScope
+from questledger.domain.simulation.verdicts import Verdict
+from questledger.domain.views.effects import Effect
 from questledger.entrypoints.http.authentication import Caller, request_id_of
 from questledger.entrypoints.http.state import services_of
 
@@ -29,10 +36,10 @@ STATUSES = {
     RefusalKind.BUG: 500,
     RefusalKind.UNAVAILABLE: 503,
 }
+RETRY_AFTER_S = {RefusalKind.OVERLOADED: 1, RefusalKind.UNAVAILABLE: 1}
 _HEADERS = {
     RefusalKind.UNAUTHENTICATED: {"www-authenticate": "Bearer"},
-    RefusalKind.OVERLOADED: {"retry-after": "1"},
-    RefusalKind.UNAVAILABLE: {"retry-after": "1"},
+    **{kind: {"retry-after": str(seconds)} for kind, seconds in RETRY_AFTER_S.items()},
 }
 _ROUTING = {
     404: RefusalCode("route_not_found", RefusalKind.MISSING),
@@ -43,6 +50,14 @@ _LOGGED_FOR_READS = {RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN, Refusal
 _PUBLIC_DETAIL = "The server cannot answer now. Try again shortly. Its log has the cause."
 
 
+class Shortfall(Struct):
+    """An item that a player has too few of."""
+
+    item_id: str
+    current: int
+    needed: int
+
+
 class Problem(Struct):
     """Why a request was refused. Programs read `code`; some codes add fields, such as `unmet`."""
 
@@ -51,13 +66,34 @@ class Problem(Struct):
     status: int
     code: str
     detail: str
+    # Every fact that a refusal may carry. tests/unit/http/test_problems.py fails if one is missing.
+    unmet: list[Unmet] | UnsetType = UNSET
+    shortfall: list[Shortfall] | UnsetType = UNSET
+    contract_status: Status | UnsetType = UNSET
+    frozen: bool | UnsetType = UNSET
+    sent: bool | UnsetType = UNSET
+    action: str | UnsetType = UNSET
+    roles: list[Role] | UnsetType = UNSET
+    scopes: list[TokenScope] | UnsetType = UNSET
+    in_force: str | UnsetType = UNSET
+    effects: list[Effect] | UnsetType = UNSET
+    faults: list[Remark] | UnsetType = UNSET
+    failed: list[Verdict] | UnsetType = UNSET
+    ids: list[str] | UnsetType = UNSET
+    line: int | UnsetType | None = UNSET
+    column: str | UnsetType = UNSET
+    scope_id: str | UnsetType = UNSET
+    outcome_id: str | UnsetType = UNSET
+    suggestions: list[str] | UnsetType = UNSET
+    cycle: list[str] | UnsetType = UNSET
+    world_sets: dict[str, str | None] | UnsetType = UNSET
 
 
 def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
     """The body that reports a refusal."""
     status = status or STATUSES[refusal.kind]
     problem = Problem("about:blank", HTTPStatus(status).phrase, status, refusal.code, refusal.detail)
-    return refusal.facts | msgspec.structs.asdict(problem)
+    return refusal.facts | dict(msgspec.to_builtins(problem))
 
 
 def public_problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:

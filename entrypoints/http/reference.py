@@ -17,18 +17,27 @@ from litestar.openapi.spec import Components, Schema, SecurityScheme
 from litestar.plugins import OpenAPISchemaPlugin
 from litestar.routes import HTTPRoute
 from litestar.typing import FieldDefinition
+from msgspec import inspect
 
 from questledger.domain.players.commands import Key, Text
 from questledger.entrypoints.http.problems import MEDIA_TYPE, Problem
+from questledger.entrypoints.http.refusal_codes import refusal_codes
 
 BEARER: list[dict[str, list[str]]] = [{"key": []}]
 # A file is known by its content. This is the one media type for it that every generator of clients can send.
 BYTES = "application/octet-stream"
 FILE = {"type": "string", "format": "binary"}
 
+_PROBLEM_SCHEMA = "#/components/schemas/Problem"
 _PROBLEM = {
     "description": "A refusal, as problem details with a stable `code`.",
-    "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    "headers": {"Retry-After": {"description": "Seconds to wait, with 429 and 503.", "schema": {"type": "integer"}}},
+    "content": {MEDIA_TYPE: {"schema": {"$ref": _PROBLEM_SCHEMA}}},
+}
+# What may be sent again as it is, with no idempotency key. So may any GET.
+_IDEMPOTENT = {
+    *("register", "complete", "abandon", "fail", "reverse"),
+    *("mint_token", "preview_command", "publish_pack", "review_pack", "query_outcomes", "query_graphql"),
 }
 _KEY_HEADER = {
     "name": "Idempotency-Key",
@@ -79,8 +88,10 @@ def openapi_document(app: Litestar) -> dict[str, Any]:
         if (operation := document["paths"].get(route.path_format, {}).get(method.lower()))
     ]
     for path, item in document["paths"].items():
-        for operation in item.values():
+        for method, operation in item.items():
             _order_parameters(path, operation.get("parameters", []))
+            if method == "get" or operation["operationId"] in _IDEMPOTENT:
+                operation["x-idempotent"] = True
     bodies = [body for each in operations for body in _complete(*each)]
     kinds = [Problem, *(kind for _, kind in bodies)]
     (_, *schemas), components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
@@ -94,6 +105,11 @@ def openapi_document(app: Litestar) -> dict[str, Any]:
                 _require_reason(components[command.__name__])
             # No body reads as `{}`.
             operation["requestBody"]["required"] = bool(fields["required"])
+    _mark_times(kinds, components)
+    components["Problem"]["properties"]["code"]["x-extensible-enum"] = refusal_codes()
+    replies = [media["schema"] for each, _ in operations if "x-command" in each for media in _replies(each)]
+    names = sorted({schema["$ref"] for schema in replies} | {_PROBLEM_SCHEMA})
+    components["BatchResult"]["properties"]["body"] = {"anyOf": [{"$ref": name} for name in names]}
     for schema in components.values():
         for field in schema.get("properties", {}).values():
             _default_in_words(field)
@@ -114,7 +130,7 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
     success["description"] = HTTPStatus(handler.status_code).phrase
     if schemas := handler.opt.get("reply"):
         success["content"] = _content(schemas)
-    elif reply := success.get("content", {}).get("application/json"):
+    for reply in () if schemas else _replies(operation):
         returned = signature.return_type
         yield reply, (returned.inner_types[0] if returned.origin is Response else returned).annotation
     responses |= {"4XX": _PROBLEM, "5XX": _PROBLEM}
@@ -130,6 +146,13 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
             schema |= first
     if command := handler.opt.get("command"):
         operation["parameters"].append(_KEY_HEADER | {"required": command.needs_key})
+        operation["x-command"] = True
+
+
+def _replies(operation: dict[str, Any]) -> list[dict[str, Any]]:
+    """An operation's successful replies that are JSON, or events whose data is."""
+    successes = (each.get("content", {}) for status, each in operation["responses"].items() if status[0] == "2")
+    return [each[kind] for each in successes for kind in ("application/json", "text/event-stream") if kind in each]
 
 
 def _order_parameters(path: str, parameters: list[dict[str, Any]]) -> None:
@@ -142,9 +165,30 @@ def _content(schemas: dict[str, Any]) -> dict[str, Any]:
     return {media_type: {"schema": schema} for media_type, schema in schemas.items()}
 
 
+def _mark_times(kinds: list[Any], components: dict[str, Any]) -> None:
+    """msgspec gives no format to a `datetime`, which may lack a zone. Outside a pack, a reply's all have one."""
+    unread, seen = list(inspect.multi_type_info(kinds)), set()
+    while unread:
+        match unread.pop():
+            case inspect.StructType(cls=kind, fields=fields, forbid_unknown_fields=False) if kind not in seen:
+                seen.add(kind)
+                properties = components.get(kind.__name__, {}).get("properties", {})
+                for field in fields:
+                    unread.append(field.type)
+                    if inspect.DateTimeType() in getattr(field.type, "types", [field.type]):
+                        schema = properties.get(field.encode_name, {})
+                        schema.get("anyOf", [schema])[0]["format"] = "date-time"
+            case inspect.UnionType(types=members):
+                unread += members
+            case inspect.CollectionType(item_type=inner) | inspect.DictType(value_type=inner):
+                unread.append(inner)
+
+
 def _default_in_words(field: dict[str, Any]) -> None:
     """Generators take a field with a `default` to be always present, where ours may be left out both ways."""
-    if (default := field.pop("default", None)) not in (None, "", [], (), {}):
+    if (default := field.pop("default", None)) is not None:
+        field["x-default"] = default
+    if default not in (None, "", [], (), {}):
         sentence = f"By default, `{msgspec.json.encode(default).decode()}`."
         field["description"] = f"{field.get('description', '')} {sentence}".lstrip()
 
