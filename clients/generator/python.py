@@ -26,7 +26,9 @@ def modules(api: Api) -> dict[str, str]:
     """The source of each module, by file name. It is not yet formatted, and imports more than it uses."""
     writer = _Writer(api)
     sources = {"models.py": writer.models(), "operations.py": writer.operations(), "refusals.py": writer.refusals()}
-    return {name: "\n".join([f"# {NOTICE}", "# ruff: noqa: E501, RUF100", *lines, ""]) for name, lines in sources.items()}
+    return {
+        name: "\n".join([f"# {NOTICE}", "# ruff: noqa: E501, RUF100", *lines, ""]) for name, lines in sources.items()
+    }
 
 
 class _Writer:

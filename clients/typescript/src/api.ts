@@ -16,6 +16,8 @@ export type RefusalCode =
   | "empty_condition"
   | "expectations_failed"
   | "experiment_changed"
+  | "export_failed"
+  | "export_mismatch"
   | "external_item"
   | "extra_not_installed"
   | "feed_cursor_lost"

@@ -1,0 +1,20 @@
+"""The run's workload through the Python client library."""
+
+import pytest
+
+from tests.torture.checker import check
+from tests.torture.library import LibraryClients
+from tests.torture.run import harness, run
+
+FAULTS = {"server killed", "database killed", "connection cut after COMMIT"}
+
+
+@pytest.mark.timeout(300)
+def test_promises_hold_through_the_python_client_when_a_server_and_the_database_are_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.torture.run.Clients", LibraryClients)
+    with harness(tmp_path, faults=None, seed=1) as (cluster, faults):
+        evidence = run(cluster, 2000, [fault for fault in faults if fault[0] in FAULTS])
+
+    assert check(evidence) == []
+    assert any(command.unknown_tries for command in evidence.commands)
+    assert evidence.retries["duplicated"] > 0
