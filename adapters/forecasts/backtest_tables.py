@@ -81,6 +81,8 @@ def _refusals(report: BacktestReport) -> Table:
         )
     if refused.in_force:
         note += f" The pack in force refuses {refused.in_force:,}."
+    if unused := report.reports_unused.draft:
+        note += f" In the draft, {unused:,} reports of events no longer advance anything."
     lines = [([each.command, each.code], each.count) for each in report.refusals]
     return _table(report, "Play that no longer fits", note, ["Command", "Refused with"], lines)
 

@@ -1,7 +1,6 @@
 """The `audit` commands."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +8,21 @@ import click
 import msgspec
 
 from questledger.entrypoints.cli import terminal
+from questledger.entrypoints.cli.bulk import moment
+from questledger.entrypoints.cli.scans import html_option, json_option, sample_option, write_page
 from questledger.entrypoints.cli.target import Target, on_target
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
     from questledger.domain.services.audit.reconciliation import Mismatch
+    from questledger.domain.services.audit.replay import ReplayReport
     from questledger.domain.views.story import Chapter
 
 
 @click.group()
 def audit() -> None:
-    """Verify the ledger, and read a player's history."""
+    """Verify and replay the ledger, and read a player's history."""
 
 
 @audit.command()
@@ -44,18 +46,37 @@ def verify(target: Target, logs: tuple[Path, ...], more: tuple[Path, ...]) -> No
         raise click.exceptions.Exit(1)
 
 
-def _moment(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(text) if text else None
-    except ValueError as error:
-        raise click.BadParameter("Write it as 2030-01-31 or 2030-01-31T18:00Z.") from error
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+@audit.command()
+@sample_option
+@html_option
+@json_option
+@on_target
+def replay(target: Target, sample: int | None, html: Path | None, as_json: bool) -> None:
+    """Decide each recorded command again, on the rules of its time. An entry that differs gives exit status 1."""
+    from questledger.adapters.forecasts.tables import Table
+    from questledger.adapters.forecasts.terminal import progress_bar
+    from questledger.domain.services.audit.replay import Replay
+
+    with progress_bar("Replaying", "entries") as progress:
+        report = target.ask(Replay, lambda service: service.run(sample, progress))
+    if not report.players:
+        raise click.ClickException(
+            f"The ledger in {target.place} has no players, so nothing was replayed. Is it the right one?"
+        )
+    named = [f"player {each.player_id!r}, entry {each.seq}: {each.detail}" for each in report.mismatches]
+    terminal.show(report, as_json, lambda _: [*named, _summary(report)])
+    if html:
+        rows = [[each.player_id, str(each.seq), each.detail] for each in report.mismatches]
+        table = Table("Mismatches", "" if rows else "None.", ["Player", "Entry", "Finding"], "lll", rows)
+        write_page(html, "Replay", _summary(report), [table])
+    if report.mismatch_count:
+        raise click.exceptions.Exit(1)
 
 
 @audit.command()
 @click.argument("player_id")
-@click.option("--since", metavar="TIME", callback=_moment, help="From this time on. Without an offset, it is UTC.")
-@click.option("--until", metavar="TIME", callback=_moment, help="Before this time.")
+@click.option("--since", metavar="TIME", callback=moment, help="From this time on. Without an offset, it is UTC.")
+@click.option("--until", metavar="TIME", callback=moment, help="Before this time.")
 @click.option("--kind", "kinds", multiple=True, help="Only entries of this kind, such as grant. Repeat it for several.")
 @click.option("--template", "template_id", help="Only entries that touch a contract of this template.")
 @click.option("--correlation-id", help="Only entries that carry this id.")
@@ -85,6 +106,16 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
 
     if not target.run(work):
         click.echo("No entry passes these filters.", err=True)
+
+
+def _summary(report: "ReplayReport") -> str:
+    found = report.mismatch_count
+    text = f"Replayed {report.replayed:,} entries of {report.players:,} players: {found or 'no'} mismatches."
+    if found > len(report.mismatches):
+        text += f" Only {len(report.mismatches):,} are named."
+    if report.not_replayable:
+        text += f" {report.not_replayable:,} entries of release 0.1.0 record no command, and are not replayable."
+    return text
 
 
 def _format_entry(chapters: "list[Chapter]") -> Iterator[str]:

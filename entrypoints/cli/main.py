@@ -7,6 +7,7 @@ import click
 from questledger.domain.refusals import Refused
 from questledger.entrypoints.cli import (
     audit,
+    backtest,
     backups,
     contracts,
     demo,
@@ -54,6 +55,7 @@ for command in (
     players.players,
     contracts.contracts,
     simulate.simulate,
+    backtest.backtest,
     warehouse.export,
 ):
     main.add_command(command)

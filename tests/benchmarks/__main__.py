@@ -12,6 +12,7 @@ SECTIONS = [
     "support",
     "access",
     "simulation",
+    "replay",
     "console",
     "warehouse",
     "interfaces",

@@ -145,6 +145,9 @@ def test_work_that_was_under_way_finishes_as_the_release_finishes_it(tmp_path, e
             check_dead_messages_replay(server.client, dead)
             check_contracts_finish_and_expire(server.client)
     assert_verified(empty_database_url, len(RECORD["feed"]) + len(RECORD["next_feed"]))
+    replay = json.loads(questledger("audit", "replay", "--json", "--database-url", empty_database_url).stdout)
+    assert (replay["replayed"], replay["mismatches"]) == (len(RECORD["next_feed"]), [])
+    assert replay["not_replayable"] == sum(entry["kind"] != "erase" for entry in RECORD["feed"])
 
 
 def messages_to(receiver, secret):

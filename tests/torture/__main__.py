@@ -72,6 +72,7 @@ def report(evidence, faults):
     print_counts("Answers", Counter(each.refusal or ("replayed" if each.replayed else "applied") for each in answers))
     print_counts("Feed entries", Counter(entry.kind for entries in evidence.feed.values() for entry in entries))
     print(f"audit verify: {evidence.audit_output}")
+    print(f"audit replay: {evidence.replay_output}")
 
 
 def print_counts(title, counts):

@@ -31,6 +31,8 @@ def check(evidence):
     findings = [Finding("unexpected error", each) for each in evidence.unexpected]
     if evidence.audit_status != 0:
         findings.append(Finding("audit failed", evidence.audit_output))
+    if evidence.replay_status != 0:
+        findings.append(Finding("replay failed", evidence.replay_output))
     if evidence.listed_packs != sorted(evidence.packs):
         findings.append(Finding("wrong packs", f"{sorted(evidence.packs)} were told, {evidence.listed_packs} listed"))
     for stall in evidence.stalls:

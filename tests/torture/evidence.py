@@ -102,3 +102,5 @@ class Evidence(Struct):
     unexpected: list[str] = []
     audit_status: int | None = None
     audit_output: str = ""
+    replay_status: int | None = None
+    replay_output: str = ""

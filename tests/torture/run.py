@@ -75,6 +75,8 @@ class _Run:
     def audit(self):
         done = questledger("audit", "verify", *self.cluster.target)
         self.evidence.audit_status, self.evidence.audit_output = done.returncode, (done.stdout + done.stderr).strip()
+        done = questledger("audit", "replay", *self.cluster.target)
+        self.evidence.replay_status, self.evidence.replay_output = done.returncode, (done.stdout + done.stderr).strip()
 
     async def inject_faults(self, clients):
         share, played = self.commands / (len(self.faults) + 1), self.evidence.commands

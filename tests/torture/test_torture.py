@@ -76,6 +76,7 @@ def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not
     assert "false refusal" in found_with(evidence, commands=unanswered)
     assert found_with(evidence, listed_packs=[1]) == {"wrong packs"}
     assert found_with(evidence, audit_status=1) == {"audit failed"}
+    assert found_with(evidence, replay_status=1) == {"replay failed"}
 
 
 def test_the_checker_names_a_double_payout_and_a_lost_write_that_audit_verify_cannot_see(

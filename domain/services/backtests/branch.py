@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import ContractAmended, ContractIssued, KeyUsed
-from questledger.domain.players.commands import Command, ContractCommand, Issue, Reterm, Reverse
+from questledger.domain.players.changes import ContractAmended, ContractIssued, EventRecorded, KeyUsed
+from questledger.domain.players.commands import Command, ContractCommand, Issue, Report, Reterm, Reverse
 from questledger.domain.players.decide import decide, settle
 from questledger.domain.players.ids import contract_id, contract_number, ordinal_of
 from questledger.domain.players.inputs import command_of
@@ -17,7 +17,9 @@ from questledger.domain.players.player import Player
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.audit.recent_history import RecentHistory, repeated_events
 from questledger.domain.services.audit.rule_history import RuleHistory
-from questledger.domain.services.backtests.tally import Tally
+from questledger.domain.services.backtests.tally import NO_CAUSE, Tally
+
+_ONLY_EVENTS = frozenset({EventRecorded, KeyUsed})
 
 
 class RecordedStep(Struct, gc=False):
@@ -85,6 +87,8 @@ class Branch:
         else:
             if decision.player.issued != self.player.issued:
                 self._match_contracts(step, decision.entries[-1], rules)
+            elif type(command) is Report and _counts_nothing(decision.receipt_entry) and not _counts_nothing(entry):
+                self.tally.counts["reports_unused", NO_CAUSE] += 1
             self._adopt(decision.player, decision.entries)
         if self.player.issued < step.issued:
             # The count numbers contracts and seeds the generator, so one refusal must not shift all that follows.
@@ -126,6 +130,10 @@ class Branch:
                     match = next(iter(issued.values()), None)
                 if match and match.number != real.contract.number:
                     self._numbers[real.contract.number] = match.number
+
+
+def _counts_nothing(report: Entry | None) -> bool:
+    return report is None or _ONLY_EVENTS.issuperset(map(type, report.changes))
 
 
 def _first_issued(entry: Entry) -> ContentId | None:

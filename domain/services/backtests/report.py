@@ -10,6 +10,7 @@ from msgspec import Struct
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.services.backtests.tally import (
+    NO_CAUSE,
     OTHER,
     PLAYERS_NAMED,
     RANK,
@@ -118,6 +119,8 @@ class BacktestReport(Struct, frozen=True):
     refused: Figures
     refused_percent: float
     players_refused: Figures
+    # Reports of events that advanced something, and are accepted but advance nothing.
+    reports_unused: Figures
     refusals: list[RefusalResult]
     assets: list[AssetResult]
     templates: list[TemplateResult]
@@ -140,7 +143,7 @@ def report_of(totals: Totals, name: str | None, window: Window, renames: Renames
         histograms[side, asset][amount] = count
 
     def sources(kind: str) -> list[tuple[Cause, list[Amount]]]:
-        causes = {*by_cause, *(cause for counted, cause in counts if counted != "refused_players")}
+        causes = {*by_cause, *(cause for counted, cause in counts if counted != "refusal")}
         return [
             (cause, [Amount(*asset, _figures(sides)) for asset, sides in sorted(by_cause[cause].items())])
             for cause in sorted(causes)
@@ -167,7 +170,8 @@ def report_of(totals: Totals, name: str | None, window: Window, renames: Renames
         bool(totals.extremes) or any(_figures(sides).difference for sides in every),
         refused,
         100 * refused.draft / seen["commands"],
-        count_of("refused_players", (OTHER, "")),
+        count_of("refused_players", NO_CAUSE),
+        count_of("reports_unused", NO_CAUSE),
         sorted(refusals, key=lambda each: -each.count.draft),
         [_asset(asset, flows, histograms, totals) for asset in sorted({asset for asset, _ in flows})],
         [

@@ -18,6 +18,7 @@ from questledger.domain.players.renaming import RENAME
 from questledger.domain.players.rules.reputation import ranks_reached, standing_of
 
 TEMPLATE, RANK, OTHER = "template", "rank", "other"
+NO_CAUSE = ("", "")
 PLAYERS_NAMED = 5
 
 # One of the three above, and a template's id, `faction:rank` or a kind of source.
@@ -60,7 +61,7 @@ class Tally:
     def add_refusal(self, command: str, code: str, template_id: str | None) -> None:
         """Count a command that these rules refuse."""
         self.counts["refusal", (command, code)] += 1
-        self.counts["refused_players", (OTHER, "")] = 1
+        self.counts["refused_players", NO_CAUSE] = 1
         if template_id:
             self.counts["refused", (TEMPLATE, template_id)] += 1
 

@@ -124,6 +124,15 @@ async def test_a_longer_contract_is_finished_by_later_play(game):
     assert find(report.templates, "hunt").completed == Figures(4, 4, 2, -2)
 
 
+async def test_events_that_no_longer_advance_anything_are_counted(game):
+    await game.finish("p1", "hunt")
+    await game.stack.run(c.Report("p1", [c.Event("never counted", "kill")]))
+
+    report = await game.backtest(edited(hunt={"objectives": {"kills": {"event": "tame"}}}))
+
+    assert report.reports_unused.draft == 2
+
+
 async def test_a_contract_from_before_the_window_keeps_its_terms_and_can_be_reversed(game):
     paid = await game.finish("p1", "escort")
     await game.finish("absent", "escort")

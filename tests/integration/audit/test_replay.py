@@ -2,20 +2,19 @@
 
 from datetime import UTC, datetime, timedelta
 
-import psycopg
 import pytest
 from msgspec.structs import replace
 
-from questledger.adapters.serializers import JOURNAL
 from questledger.domain.players import commands as c
 from questledger.domain.players.changes import BalancesChanged, Source
 from questledger.domain.players.events import MalformedEvent
-from questledger.domain.players.journal import first_link, next_link
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.services.audit.recent_history import RecentHistory
 from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.audit.scanner import JournalScanner
+from questledger.domain.services.support.erasure import Erasure
 from questledger.entrypoints.container.scans import ProcessScanPool
+from tests.support.forgery import forge
 from tests.support.wired_ledger import codes, open_stack
 
 pytestmark = pytest.mark.anyio
@@ -43,20 +42,6 @@ async def play(stack, player_id):
     await stack.run_all([c.Grant(player_id, {"iron": 1}, idempotency_key="k"), c.Reverse(player_id, escort)])
 
 
-def rewrite(url, stack, player_id, seq, edit):
-    """Edit an entry, and give it and those after it valid hashes."""
-    key, head = stack.key(player_id), first_link(player_id)
-    with psycopg.connect(url) as connection:
-        connection.execute("ALTER TABLE journal DISABLE TRIGGER USER")
-        for at, old in connection.execute("SELECT seq, body FROM journal WHERE player = %s ORDER BY seq", [key]):
-            body = JOURNAL.encode(edit(JOURNAL.decode(old))) if at == seq else old
-            head = next_link(head, body)
-            connection.execute(
-                "UPDATE journal SET body = %s, hash = %s WHERE (player, seq) = (%s, %s)", [body, head, key, at]
-            )
-        connection.execute("UPDATE player SET head = %s WHERE key = %s", [head, key])
-
-
 async def test_a_journal_replays_even_if_little_of_it_can_be_remembered(stack, monkeypatch):
     await play(stack, "p1")
     whole = await stack.replay()
@@ -65,6 +50,17 @@ async def test_a_journal_replays_even_if_little_of_it_can_be_remembered(stack, m
 
     assert (whole.players, whole.replayed, whole.mismatches) == (1, 11, [])
     assert await stack.replay() == whole
+
+
+async def test_a_player_who_was_erased_and_restarted_replays_from_there(stack):
+    await play(stack, "p1")
+    await (await stack.get(Erasure)).erase("p1", "test")
+    await stack.run(c.Restart("p1"))
+    await play(stack, "p1")
+
+    report = await stack.replay()
+
+    assert (report.replayed, report.mismatches) == (11, [])
 
 
 async def test_each_forged_entry_is_named_once(database_url):
@@ -87,7 +83,7 @@ async def test_each_forged_entry_is_named_once(database_url):
         for player_id in ["honest", *forgeries]:
             await play(stack, player_id)
         for player_id, (seq, edit, _) in forgeries.items():
-            rewrite(database_url, stack, player_id, seq, edit)
+            forge(database_url, player_id, seq, edit)
 
         found = (await stack.replay()).mismatches
 
@@ -100,7 +96,7 @@ async def test_other_processes_give_the_same_report_with_progress(database_url, 
     async with open_stack(database_url, test_clock=True) as stack:
         for player_id in ("p1", "p2", "p3"):
             await play(stack, player_id)
-        rewrite(database_url, stack, "p2", 10, lambda entry: replace(entry, tag=1))
+        forge(database_url, "p2", 10, lambda entry: replace(entry, tag=1))
         alone, told = await stack.replay(), []
         monkeypatch.setattr(ProcessScanPool, "PROCESS_ENTRIES", 16)
         monkeypatch.setattr(JournalScanner, "RANGE_PLAYERS", 1)
