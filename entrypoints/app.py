@@ -100,7 +100,7 @@ def create_app(settings: Settings) -> Application:
         plugins=[reference.SkipStructSchemas()],
         logging_config=None,
     )
-    app.cors_origins = frozenset(origin.encode() for origin in settings.cors_origins)
+    app.allow_origins(settings.cors_origins)
     check_fast_paths(app)
     record_inputs(app)
     return app

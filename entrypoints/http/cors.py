@@ -3,11 +3,15 @@
 Litestar's CORS middleware sits inside the application, where the fast path would skip it.
 """
 
-from collections.abc import Set
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-from litestar.types import ASGIApp, Message, Receive, Send
+from litestar.types import Message, Receive, Send
+
+_Serve = Callable[[Any, Receive, Send], Coroutine[Any, Any, None]]
+_Headers = list[tuple[bytes, bytes]]
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _VARY = (b"vary", b"origin")
@@ -33,20 +37,32 @@ def origin_of(written: str) -> str:
     return f"{url.scheme}://{host}{port}"
 
 
-async def serve_with_cors(app: ASGIApp, origins: Set[bytes], scope: Any, receive: Receive, send: Send) -> None:
-    """Answer a named origin's preflight request, or else add the CORS headers to whatever the application replies."""
-    headers = dict(scope["headers"])
-    added = [_VARY]
-    if (origin := headers.get(b"origin", b"")) in origins:
-        added += [(b"access-control-allow-origin", origin), _EXPOSED]
-        if scope["method"] == "OPTIONS" and b"access-control-request-method" in headers:
-            await send({"type": "http.response.start", "status": 204, "headers": added + _PREFLIGHT})
-            await send({"type": "http.response.body", "body": b"", "more_body": False})
-            return
+class Cors:
+    """Answers a named origin's preflight request, and adds the CORS headers to whatever else an application replies."""
 
-    async def send_with_headers(message: Message) -> None:
-        if message["type"] == "http.response.start":
-            message["headers"] = [*message["headers"], *added]
-        await send(message)
+    def __init__(self, app: _Serve, origins: Iterable[str]) -> None:
+        self._app = app
+        self._headers = {
+            origin: [_VARY, (b"access-control-allow-origin", origin), _EXPOSED] for origin in map(str.encode, origins)
+        }
 
-    await app(scope, receive, send_with_headers)
+    def __call__(self, scope: Any, receive: Receive, send: Send) -> Coroutine[Any, Any, None]:
+        # The console has cookies, so no other origin may call it.
+        if not scope.get("path", "").startswith("/v1/"):
+            return self._app(scope, receive, send)
+        headers = dict(scope["headers"])
+        added = self._headers.get(headers.get(b"origin", b""))
+        if added and scope["method"] == "OPTIONS" and b"access-control-request-method" in headers:
+            return _answer_preflight(send, added)
+        return self._app(scope, receive, partial(_send_with, added or [_VARY], send))
+
+
+async def _answer_preflight(send: Send, headers: _Headers) -> None:
+    await send({"type": "http.response.start", "status": 204, "headers": headers + _PREFLIGHT})
+    await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+
+async def _send_with(headers: _Headers, send: Send, message: Message) -> None:
+    if message["type"] == "http.response.start":
+        message["headers"] = [*message["headers"], *headers]
+    await send(message)

@@ -5,6 +5,7 @@ Litestar's `ServerSentEvent` keeps a task group and several generators for each 
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -35,6 +36,7 @@ async def serve_stream(scope: Scope, receive: Receive, send: Send) -> None:
     stream = await _open(streams, scope, receive)
     try:
         await _send_head(scope, send, stream)
+        _forget_request(scope)
         streams.attach(stream, partial(_send_events, send))
         # A server also reports a disconnection once the response is complete.
         while (await receive())["type"] != "http.disconnect":
@@ -60,6 +62,13 @@ async def _send_head(scope: Scope, send: Send, stream: Stream) -> None:
     # An id without data is no event, but a reconnection resumes from it.
     opening = b"retry: %d\nid: %d\n\n" % (_RECONNECT_MS, stream.seq)
     await send({"type": "http.response.body", "body": opening, "more_body": True})
+
+
+def _forget_request(scope: Any) -> None:
+    """Free what an open stream no longer needs, which is most of its memory. The rest is for logging a failure."""
+    kept = {name: scope[name] for name in ("type", "method", "path", "app", "litestar_app", "state") if name in scope}
+    scope.clear()
+    scope.update(kept, headers=())
 
 
 async def _send_events(send: Send, events: Sequence[StreamEvent]) -> None:

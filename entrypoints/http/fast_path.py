@@ -4,7 +4,7 @@ Litestar still routes and documents them. This skips its middleware and its per-
 which cost about as much as deciding and storing a command.
 """
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 import msgspec
@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from questledger.domain.refusals import Refusal
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
-from questledger.entrypoints.http.cors import serve_with_cors
+from questledger.entrypoints.http.cors import Cors
 from questledger.entrypoints.http.inputs import check_no_body, check_query, may_have_body
 from questledger.entrypoints.http.problems import handle_exception, response_for
 from questledger.entrypoints.http.state import Application, services_of
@@ -64,13 +64,14 @@ def fast_path(decode: Callable[[bytes], Any] | None = None, limit: int = MAX_BOD
 class FastApplication(Application):
     """Sends a request for a fast route straight from the router's table to its `FastPath`."""
 
-    cors_origins: frozenset[bytes] = frozenset()
+    _cors: Cors | None = None
+
+    def allow_origins(self, origins: Sequence[str]) -> None:
+        """Let pages of these origins call the API."""
+        self._cors = Cors(self._route, origins) if origins else None
 
     def __call__(self, scope: Any, receive: Any, send: Any) -> Coroutine[Any, Any, None]:
-        # The console has cookies, so no other origin may call it.
-        if self.cors_origins and scope.get("path", "").startswith("/v1/"):
-            return serve_with_cors(self._route, self.cors_origins, scope, receive, send)
-        return self._route(scope, receive, send)
+        return (self._cors or self._route)(scope, receive, send)
 
     async def _route(self, scope: Any, receive: Any, send: Any) -> None:
         try:

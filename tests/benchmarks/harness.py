@@ -94,10 +94,10 @@ def run_all(port, commands, size=500, connections=4):
     return drive(port, connections, script)
 
 
-def resident_mb(pid):
-    """The most memory that a process has held."""
+def resident_mb(pid, figure="VmHWM"):
+    """The most memory that a process has held or, with `VmRSS`, what it holds now."""
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+    return int(status.partition(f"{figure}:")[2].split()[0]) / 1000
 
 
 def medians(rounds):
