@@ -28,6 +28,7 @@ from questledger.domain.services.packs.pauses import Pauses, Pausing
 from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
+from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
 from questledger.domain.services.support.erasure import Erased, Erasure
 from questledger.domain.services.support.exports import Exports
@@ -69,6 +70,7 @@ class LocalLedger:
         self.player = self._blocking(queries.player)
         self.standing = self._blocking(queries.standing)
         self.board = self._blocking(queries.board)
+        self.quest_log = self._blocking(self.container.get(QuestLogs).read)
         self.contract = self._blocking(history.contract)
         self.contracts = self._blocking(history.contracts)
         self.outcomes = self._blocking(history.outcomes)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import get_args, get_origin
+from typing import TypeVar, get_args, get_origin
 
-from msgspec.structs import fields
+from msgspec.structs import fields, replace
 
 from questledger.domain.content.pack import Described, Expectation, Experiment
-from questledger.domain.content.texts import DEFAULT_LOCALE, Text, locale_tag
+from questledger.domain.content.texts import DEFAULT_LOCALE, Text, locale_tag, localized
 from questledger.domain.content.values import FieldPath
 
 _NEVER_SHOWN = (Expectation, Experiment)
+_Content = TypeVar("_Content", bound=Described)
 
 
 def texts_in(content: Described, at: FieldPath = ()) -> Iterator[tuple[FieldPath, Text]]:
@@ -38,6 +39,19 @@ def locales_of(texts: Iterable[Text]) -> dict[str, str]:
         for locale in text if isinstance(text, dict) else ():
             locales.setdefault(locale_tag(locale), locale)
     return locales
+
+
+def in_locale(content: _Content, locale: str) -> _Content:
+    """A pack or a part of one, with each text as the string that a player of this locale sees."""
+    sections = {
+        section: {id_: in_locale(part, locale) for id_, part in parts.items()}
+        for section in _sections(type(content))
+        if (parts := getattr(content, section))
+    }
+    if not (sections or isinstance(content.names, dict) or isinstance(content.descriptions, dict)):
+        return content
+    names, descriptions = localized(content.names, locale), localized(content.descriptions, locale)
+    return replace(content, names=names, descriptions=descriptions, **sections)
 
 
 @cache

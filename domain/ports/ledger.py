@@ -78,11 +78,12 @@ class CommitResult(Struct, frozen=True, gc=False):
 
 
 class CommandEnvelope(Struct, frozen=True, gc=False):
-    """A command, and who sent it."""
+    """A command, and who sent it. One that is `from_client` came with a player token."""
 
     command: Command
     actor: str
     request_id: str | None = None
+    from_client: bool = False
 
 
 class AuditEvent(Struct, frozen=True, gc=False):

@@ -1,66 +1,131 @@
-"""A board as a game client may see it, with no trace of the templates that are not released yet."""
+"""Replies as a game client may see them."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
+from datetime import datetime
+from typing import Any, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from questledger.domain.content.conditions import Completions, Gate, walk
+from questledger.domain.content.conditions import Completions, Gate, InArm, walk
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.rules.gates import Unmet
-from questledger.domain.views.contracts import Offer
+from questledger.domain.refusals import Refusal
+from questledger.domain.views.contracts import Instance, Offer, View
 from questledger.domain.views.players import BoardView
 
-# Replaces a condition that names an unreleased template, so that a locked template still has a reason.
+# Replaces a condition that may not be shown, so that a locked template still has a reason.
 UNDISCLOSED = Unmet("undisclosed", None, None, None)
 
-_IsReleased = Callable[[ContentId], bool]
 _AnyOffer = TypeVar("_AnyOffer", bound=Offer)
+_AnyBoard = TypeVar("_AnyBoard", bound=BoardView)
 
 
-def released_only(view: BoardView, rules: Rulebook) -> BoardView:
-    """The view without unreleased templates. Offers are released, and a player knows their own active contracts."""
-    is_released = partial(rules.is_released, now=view.now)
-    return replace(
-        view,
-        offers=[_offer(each, is_released) for each in view.offers],
-        active=[_offer(each, is_released) for each in view.active],
-        locked=[
-            replace(each, unmet=_unmet(each.unmet, is_released))
-            for each in view.locked
-            if is_released(each.template_id)
-        ],
-    )
+class ReleaseFilter:
+    """Removes every trace of the templates that are not released yet. A player knows their own contracts."""
+
+    def __init__(self, rules: Rulebook, now: datetime) -> None:
+        self._rules = rules
+        self._now = now
+
+    def shows(self, template_id: ContentId) -> bool:
+        """Whether a template may be named."""
+        return self._rules.is_released(template_id, self._now)
+
+    def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
+        """Whether a template that is locked by these conditions may be listed."""
+        return self.shows(template_id)
+
+    def board(self, view: _AnyBoard) -> _AnyBoard:
+        """A board."""
+        return replace(
+            view,
+            offers=list(map(self.offer, view.offers)),
+            active=list(map(self.offer, view.active)),
+            locked=[
+                replace(each, unmet=self.unmet(each.unmet))
+                for each in view.locked
+                if self.lists(each.template_id, each.unmet)
+            ],
+        )
+
+    def offer(self, offer: _AnyOffer) -> _AnyOffer:
+        """An offer or a contract."""
+        gate = offer.requires_to_complete
+        if not (gate or offer.excludes):
+            return offer
+        return replace(
+            offer,
+            excludes=tuple(filter(self.shows, offer.excludes)),
+            requires_to_complete=gate if gate and self._shows_gate(gate) else None,
+        )
+
+    def unmet(self, conditions: list[Unmet]) -> list[Unmet]:
+        """The reasons for a lock."""
+        shown = []
+        for each in conditions:
+            if each.kind == "any":
+                shown.append(replace(each, needed=list(map(self.unmet, each.needed))))
+            elif (condition := self._condition(each)) is not UNDISCLOSED or UNDISCLOSED not in shown:
+                shown.append(condition)
+        return shown
+
+    def _condition(self, condition: Unmet) -> Unmet:
+        if isinstance(condition.needed, Gate):
+            return condition if self._shows_gate(condition.needed) else UNDISCLOSED
+        names_template = condition.kind in ("completed", "excludes")
+        return UNDISCLOSED if names_template and not self.shows(ContentId(condition.id or "")) else condition
+
+    def _shows_gate(self, gate: Gate) -> bool:
+        return all(self.shows(part.id) for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
 
 
-def _offer(offer: _AnyOffer, is_released: _IsReleased) -> _AnyOffer:
-    gate = offer.requires_to_complete
-    return replace(
-        offer,
-        excludes=tuple(filter(is_released, offer.excludes)),
-        requires_to_complete=gate if gate and _names_only_released(gate, is_released) else None,
-    )
+class ClientFilter(ReleaseFilter):
+    """Also removes hidden templates, experiments, the values of facts, and what only the game's backend uses."""
 
+    def shows(self, template_id: ContentId) -> bool:
+        template = self._rules.pack.templates.get(template_id)
+        return not (template and template.hidden) and super().shows(template_id)
 
-def _unmet(conditions: list[Unmet], is_released: _IsReleased) -> list[Unmet]:
-    shown = []
-    for each in conditions:
-        if each.kind == "any":
-            shown.append(replace(each, needed=[_unmet(option, is_released) for option in each.needed]))
-        elif _may_show(each, is_released):
-            shown.append(each)
-        elif UNDISCLOSED not in shown:
-            shown.append(UNDISCLOSED)
-    return shown
+    def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
+        # No play moves a player to another arm of an experiment.
+        return self.shows(template_id) and all(each.kind != "experiment" for each in unmet)
 
+    def offer(self, offer: _AnyOffer) -> _AnyOffer:
+        # A filter on a ledger event can name any template, and a seed bucket is the backend's own text.
+        offer = replace(offer, seed_bucket="") if isinstance(offer, Instance) else offer
+        objectives = offer.objectives
+        for id_, each in offer.objectives.items():
+            if each.where or each.reset_on or each.fail_on:
+                objectives = {**objectives, id_: replace(each, where={}, reset_on=(), fail_on=())}
+        if offer.fail_on or objectives is not offer.objectives:
+            offer = replace(offer, objectives=objectives, fail_on=())
+        return super().offer(offer)
 
-def _may_show(condition: Unmet, is_released: _IsReleased) -> bool:
-    if isinstance(condition.needed, Gate):
-        return _names_only_released(condition.needed, is_released)
-    return not (condition.kind in ("completed", "excludes") and condition.id) or is_released(ContentId(condition.id))
+    def receipt(self, value: Any) -> Any:
+        """A receipt, with each board and contract in it filtered."""
+        if isinstance(value, BoardView):
+            return self.board(value)
+        if isinstance(value, Offer):
+            return self.offer(value)
+        if isinstance(value, View):
+            fields = zip(value.__struct_fields__, astuple(value), strict=True)
+            return replace(value, **{name: self.receipt(each) for name, each in fields})
+        return list(map(self.receipt, value)) if isinstance(value, list) else value
 
+    def refusal(self, refusal: Refusal) -> Refusal:
+        """A refusal. Its sentence would name the conditions that its facts no longer do."""
+        if "unmet" not in refusal.facts:
+            return refusal
+        facts = refusal.facts | {"unmet": self.unmet(refusal.facts["unmet"])}
+        return replace(refusal, detail="The player does not meet the conditions in `unmet`.", facts=facts)
 
-def _names_only_released(gate: Gate, is_released: _IsReleased) -> bool:
-    return all(is_released(part.id) for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
+    def _condition(self, condition: Unmet) -> Unmet:
+        if condition.kind == "experiment" or super()._condition(condition) is UNDISCLOSED:
+            return UNDISCLOSED
+        # With the time of day in it, a reply would never be the same twice.
+        if condition.kind in ("facts", "not") or isinstance(condition.current, datetime):
+            return replace(condition, current=None)
+        return condition
+
+    def _shows_gate(self, gate: Gate) -> bool:
+        return super()._shows_gate(gate) and not any(isinstance(part, InArm) for part, _, _ in walk(gate.condition))

@@ -13,6 +13,7 @@ from questledger.domain.services.packs.pauses import Pauses
 from questledger.domain.services.packs.publisher import Publisher
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
+from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.exports import Exports
 from questledger.domain.services.support.payouts import Payouts
@@ -24,7 +25,7 @@ class LedgerProvider(Provider):
     """The services that need only ports."""
 
     scope = Scope.APP
-    services = provide_all(Packs, Publisher, CommandProcessor, PlayerQueries, HistoryQueries, Reconciler)
+    services = provide_all(Packs, Publisher, CommandProcessor, PlayerQueries, HistoryQueries, QuestLogs, Reconciler)
     support = provide_all(Preview, Pauses, Exports, Erasure, Payouts, AuditLogVerifier)
 
     @provide

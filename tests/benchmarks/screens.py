@@ -117,9 +117,58 @@ def streams(folder, postgres, players, seconds):
     report("Grants, after every stream has closed", after, "a second")
 
 
+def screen_pack():
+    """200 templates in three languages: half on offer, and half locked."""
+
+    def texts(words):
+        return {locale: f"{words} ({locale})" for locale in ("en", "de", "pt")}
+
+    def template(number):
+        objectives = {
+            "hunt": {"name": texts("Hunt wolves"), "event": "kill", "where": {"kind": "wolf"}, "count": 10},
+            "bring": {"name": texts("Bring pelts"), "hand_in": "item1", "count": 3},
+        }
+        return {
+            "board": f"board{number % 4}",
+            "name": texts(f"Job {number}"),
+            "description": texts("The harbour master needs a hand before the tide turns."),
+            "meta": {"icon": f"job{number}.png"},
+            "objectives": objectives,
+            "reward": {"items": {f"item{number % 20}": 5}, "reputation": {f"faction{number % 3}": 1}},
+        } | ({"requires": {"completed": [f"job{number - 100}"]}} if number >= 100 else {})
+
+    ranks = {f"rank{number}": {"from": number * 10, "name": texts("Rank")} for number in range(1, 6)}
+    return {
+        "items": {f"item{number}": {"name": texts("Item")} for number in range(20)},
+        "factions": {f"faction{number}": {"name": texts("Faction"), "ranks": ranks} for number in range(3)},
+        "boards": {f"board{number}": {"name": texts("Board"), "max_active": 10} for number in range(4)},
+        "templates": {f"job{number}": template(number) for number in range(200)},
+    }
+
+
+def quest_log(folder, postgres, seconds):
+    (pack := folder / "screen.json").write_bytes(msgspec.json.encode(screen_pack()))
+    with new_database(postgres) as url, Server(folder, "--database-url", url, "--pack", pack) as server:
+        server.client.put("/v1/players/p1")
+        run_all(server.port, [{"type": "issue", "player_id": "p1", "template_id": f"job{n}"} for n in range(20)])
+        reply = server.client.get(path := "/v1/players/p1/quest-log?locale=de")
+        boards = reply.json()["boards"].values()
+        entries = sum(len(board[part]) for board in boards for part in ("offers", "locked", "active"))
+
+        def script(running):
+            while running:
+                yield request(b"GET", path.encode())
+
+        run = drive(server.port, 1, script, seconds)
+    what = f"A quest log of {entries} entries ({len(reply.content) // 1000} kB) over HTTP, median"
+    report(what, run.median_ms, "ms", at_most=3)
+
+
 def main(arguments):
     options = parser(__doc__)
-    options.add_argument("--streams", type=int, default=5000)
+    options.add_argument("--streams", type=int, default=5000, help="0 measures only the quest log.")
     options = options.parse_args(arguments)
     with workbench(options.database_url) as (folder, postgres):
-        streams(folder, postgres, options.streams, options.seconds)
+        quest_log(folder, postgres, options.seconds)
+        if options.streams:
+            streams(folder, postgres, options.streams, options.seconds)

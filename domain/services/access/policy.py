@@ -6,10 +6,11 @@ from enum import StrEnum
 from msgspec import Struct
 
 from questledger.domain.content.values import Value
-from questledger.domain.players.commands import name_of
+from questledger.domain.players.commands import Abandon, HandIn, Issue, Reroll, name_of
 from questledger.domain.ports.access import Role
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from questledger.domain.services.command_table import COMMANDS
+from questledger.domain.views.released import ClientFilter, ReleaseFilter
 
 FORBIDDEN = RefusalCode("forbidden", RefusalKind.FORBIDDEN)
 
@@ -22,6 +23,7 @@ class TokenScope(StrEnum):
     """What a player token may do besides reading its player's boards."""
 
     READ = "read"
+    PLAY = "play"
 
 
 _GAME, _SUPPORT, _DESIGNER, _READER = Role.GAME_SERVER, Role.SUPPORT, Role.DESIGNER, Role.READ_ONLY
@@ -33,11 +35,13 @@ _ADMIN_ONLY: set[Role] = set()
 # The roles and token scopes that may take each action, besides an admin. One that is missing is for admins alone.
 POLICY: dict[str, Set[str]] = {
     **{name_of(kind): spec.roles for kind, spec in COMMANDS.items() if spec.route},
+    **{name_of(kind): {*COMMANDS[kind].roles, TokenScope.PLAY} for kind in (Issue, HandIn, Reroll, Abandon)},
     # Play
     "batch": {_GAME, _SUPPORT},
     "mint_token": {_GAME},
     # Reading a player
     "read_board": {*_PLAYER_READERS, PLAYER},
+    "read_quest_log": {*_PLAYER_READERS, TokenScope.READ},
     "stream_player": {*_PLAYER_READERS, TokenScope.READ},
     "read_player": _PLAYER_READERS,
     "read_standing": _PLAYER_READERS,
@@ -142,6 +146,13 @@ class Principal(Struct, frozen=True, gc=False):
     def lifetime(self) -> Lifetime:
         """How long what they presented is good for."""
         return self.token.lifetime if self.token else Lifetime(self.actor)
+
+    @property
+    def filter(self) -> type[ReleaseFilter] | None:
+        """What is left out of the boards that they read."""
+        if self.token is None:
+            return None
+        return ClientFilter if self.token.claims.scopes else ReleaseFilter
 
     def facts(self, sent: dict[str, Value]) -> dict[str, Value]:
         """The facts to read on. A token with scopes or facts has only those that were signed into it."""

@@ -13,17 +13,16 @@ from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.queries.reader import NOBODY, Reader
-from questledger.domain.views.paging import Paging
 from questledger.domain.views.players import (
     BOARD_PAGE,
     BoardView,
     PlayerView,
     Standing,
-    board_view,
     player_view,
     standing_view,
 )
-from questledger.domain.views.released import released_only
+from questledger.domain.views.quest_log import board_page
+from questledger.domain.views.released import ReleaseFilter
 
 PLAYER_NOT_FOUND = RefusalCode("player_not_found", RefusalKind.MISSING)
 
@@ -53,16 +52,13 @@ class PlayerQueries:
         cursor: str | None = None,
         limit: int = BOARD_PAGE,
         *,
-        hide_unreleased: bool = False,
+        filter_by: type[ReleaseFilter] | None = None,
     ) -> BoardView:
         """A board as this player sees it, given these facts."""
         context, _ = await self.context(player_id)
-        board = context.rules.board(board_id, context.now if hide_unreleased else None)
-        paging = Paging(("board", board.id, context.rules.version), cursor, limit)
-        end = paging.after[0] + limit
-        next_cursor = paging.cursor_after((end,)) if end < len(board.shown) and not board.board.shared else None
-        view = board_view(context, board, normalize_facts(facts or {}), slice(paging.after[0], end), next_cursor)
-        return released_only(view, context.rules) if hide_unreleased else view
+        board = context.rules.board(board_id, context.now if filter_by else None)
+        view = board_page(context, board, normalize_facts(facts or {}), cursor, limit)
+        return filter_by(context.rules, context.now).board(view) if filter_by else view
 
     async def rules_and_time(self) -> tuple[Rulebook, datetime]:
         """The rules in force, and the time."""

@@ -25,9 +25,11 @@ from questledger.domain.ports.ledger import (
     VersionedPlayer,
 )
 from questledger.domain.refusals import INTERNAL_ERROR, INVALID_REQUEST, Refusal, Refused
+from questledger.domain.services.access.clients import as_sent, check_client_may_play
 from questledger.domain.services.command_table import COMMANDS
 from questledger.domain.views.contracts import View
 from questledger.domain.views.receipts import Rerolled, keep_receipt
+from questledger.domain.views.released import ClientFilter
 
 Result = View | Refusal
 Decided = tuple[Result, list[AuditEvent]]
@@ -141,17 +143,23 @@ class CommandBatch:
                 if not canonical:
                     raise INVALID_REQUEST("The idempotency key is blank.")
                 command = replace(command, idempotency_key=canonical)
-            fingerprint = self._codec.fingerprint(command)
+            fingerprint = self._codec.fingerprint(as_sent(command) if request.from_client else command)
         now = time_for(player, pending.at or self._now)
+        shown = ClientFilter(rules, now) if request.from_client else None
+        if shown and command.idempotency_key not in history.keyed:
+            check_client_may_play(RuleContext(player, rules, now, self._secret), command)
         decision = decide(player, rules, command, now, self._secret, history, request.actor, fingerprint)
         if isinstance(decision, Refusal):
-            return _refused(pending, decision) if is_confirmed else None
+            return _refused(pending, shown.refusal(decision) if shown else decision) if is_confirmed else None
         if decision.replayed and not is_confirmed:
             return None
         # Everything that can fail runs before the commit is changed, so that a bad command fails alone.
         receipt = COMMANDS[type(command)].receipt(
             RuleContext(decision.player, rules, now, self._secret), command, decision
         )
+        # A reroll's receipt is stored, as filtered.
+        if shown and not (type(receipt) is Rerolled and decision.replayed):
+            receipt = shown.receipt(receipt)
         if type(receipt) is Rerolled and not decision.replayed:
             receipt = keep_receipt(decision, receipt)
         bodies = list(map(self._codec.encode, decision.entries))

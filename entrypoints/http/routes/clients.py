@@ -1,16 +1,27 @@
 """Routes that a game client draws its screen from."""
 
-from typing import Annotated
+from hashlib import sha256
+from typing import Annotated, Any
 
-from litestar import get
-from litestar.params import HeaderParameter, QueryParameter
+import msgspec
+from dishka.integrations.litestar import FromDishka
+from litestar import Request, Response, get
+from litestar.params import FromPath, HeaderParameter, QueryParameter
 
+from questledger.domain.content.texts import DEFAULT_LOCALE
+from questledger.domain.services.queries.quest_logs import QuestLogs
+from questledger.domain.views.quest_log import QuestLog
 from questledger.domain.views.stream import PlayerChange
-from questledger.entrypoints.http.authentication import TOKEN_PARAMETER
+from questledger.entrypoints.http.authentication import TOKEN_PARAMETER, Caller
 from questledger.entrypoints.http.event_stream import MEDIA_TYPE, serve_stream
 from questledger.entrypoints.http.fast_path import FastPath
 from questledger.entrypoints.http.paths import PLAYER
+from questledger.entrypoints.http.routes.players import FactList, parse_facts
 
+Locale = Annotated[str, QueryParameter(description="The language of names and descriptions, such as `pt-BR`.")]
+IfNoneMatch = Annotated[
+    str | None, HeaderParameter(name="If-None-Match", description="The last `ETag`. While it holds, the reply is 304.")
+]
 After = Annotated[int | None, QueryParameter(ge=0, description="Begin after this `seq`. By default, begin now.")]
 LastEventId = Annotated[
     str | None, HeaderParameter(name="Last-Event-ID", description="The last `seq` received. It overrides `after`.")
@@ -19,6 +30,26 @@ Token = Annotated[
     str | None,
     QueryParameter(name=TOKEN_PARAMETER, description="A player token, for a client that cannot set a header."),
 ]
+
+
+@get(PLAYER + "/quest-log")
+async def read_quest_log(
+    request: Request[Caller, Any, Any],
+    quest_logs: FromDishka[QuestLogs],
+    player_id: FromPath[str],
+    locale: Locale = DEFAULT_LOCALE,
+    fact: FactList = None,
+    if_none_match: IfNoneMatch = None,
+) -> Response[QuestLog]:
+    """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters."""
+    facts = request.user.principal.facts(parse_facts(fact or []))
+    body: Any = msgspec.json.encode(await quest_logs.read(player_id, locale, facts))
+    # A digest of the reply itself, since time, a publish and the facts each change it with no entry in the journal.
+    tag = f'"{sha256(body).hexdigest()[:32]}"'
+    headers = {"etag": tag, "cache-control": "private, no-cache"}
+    if {tag, "*"} & {each.strip().removeprefix("W/") for each in (if_none_match or "").split(",")}:
+        return Response(body[:0], status_code=304, headers=headers)
+    return Response(body, headers=headers)
 
 
 @get(
@@ -35,4 +66,4 @@ async def stream_player(after: After = None, last_event_id: LastEventId = None, 
     raise AssertionError("This function describes the route, and `serve_stream` answers it.")
 
 
-ROUTES = [stream_player]
+ROUTES = [read_quest_log, stream_player]

@@ -14,6 +14,7 @@ from msgspec import NODEFAULT, Meta, Raw, Struct
 from questledger.domain.players.commands import Command, Input, Key, kind_of, name_of
 from questledger.domain.ports.ledger import AuditEvent, CommandEnvelope
 from questledger.domain.refusals import INVALID_REQUEST, Refused
+from questledger.domain.services.access.clients import client_command
 from questledger.domain.services.command_table import COMMANDS
 from questledger.entrypoints.http.authentication import Caller
 from questledger.entrypoints.http.batches import BatchResult, encoded_result, run_batch
@@ -61,7 +62,10 @@ def command_route(kind: type[Command], method: Method, path: str) -> HTTPRouteHa
         key = caller.headers.get(b"idempotency-key")
         given = msgspec.structs.asdict(data)
         command = build(**scope["path_params"], **given, idempotency_key=None if key is None else _checked_key(key))
-        return await services_of(scope).ledger.submit(CommandEnvelope(command, caller.actor, caller.request_id))
+        if token := caller.principal.token:
+            command = client_command(command, token.claims.facts)
+        envelope = CommandEnvelope(command, caller.actor, caller.request_id, token is not None)
+        return await services_of(scope).ledger.submit(envelope)
 
     handle.__annotations__ |= {
         "data": Annotated[body, Body()],

@@ -23,15 +23,16 @@ G...A.  PUT     P
 GS.RA.  GET     P
 GS.RAP  GET     P/boards/{board_id}
 GS.RAr  GET     P/stream
-G...A.  POST    P/boards/{board_id}/reroll
+GS.RAr  GET     P/quest-log
+G...Ap  POST    P/boards/{board_id}/reroll
 GS.RA.  GET     P/contracts
-GS..A.  POST    P/contracts
+GS..Ap  POST    P/contracts
 GS.RA.  GET     C
 GS.RA.  GET     C/outcomes
 G...A.  POST    C/complete
-GS..A.  POST    C/abandon
+GS..Ap  POST    C/abandon
 GS..A.  POST    C/fail
-G...A.  POST    C/hand-in
+G...Ap  POST    C/hand-in
 G...A.  POST    P/events
 GS.RA.  GET     P/reputation
 GS..A.  POST    P/reputation
@@ -70,6 +71,7 @@ GS.RA.  GET     /v1/feed
 ....A.  GET     /v1/webhooks/{webhook_id}
 ....A.  DELETE  /v1/webhooks/{webhook_id}
 ....A.  POST    /v1/webhooks/{webhook_id}/resume
+....A.  POST    /v1/webhooks/{webhook_id}/rotate-secret
 ....A.  GET     /v1/webhooks/{webhook_id}/dead
 ....A.  POST    /v1/webhooks/{webhook_id}/replay
 GSDRA.  GET     /v1/pack
@@ -198,8 +200,10 @@ async def test_every_route_admits_a_token_by_its_scopes_and_for_its_own_player(a
     for method, path in handlers_of(api.app):
         # A route that is not listed must refuse every token.
         who = EXPECTED.get((method, path), ".")
-        status = (await api.send(token, method, filled(path, "client"))).status_code
-        assert (status != 403, status in (401, 429, 500)) == (who[-1] in held, False), (method, path, status)
+        reply = await api.send(token, method, filled(path, "client"))
+        # The policy names the action that it refuses. A board's refusal comes after it.
+        is_admitted = reply.status_code != 403 or (method != "HEAD" and "action" not in reply.json())
+        assert (is_admitted, reply.status_code in (401, 429, 500)) == (who[-1] in held, False), (method, path)
         if "{player_id}" in path:
             assert (await api.send(token, method, filled(path, "Client"))).status_code == 403, (method, path)
         if who != "*" and not path.endswith("/stream"):

@@ -1,0 +1,55 @@
+"""Which templates mention each item, skill, faction and counter. One that only secret templates mention is a secret."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from questledger.domain.content.assets import assets_in
+from questledger.domain.content.conditions import Requirement, walk
+from questledger.domain.content.pack import Pack, Reward, Template
+from questledger.domain.content.payouts import tables_under, with_options
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import ContentId
+
+# A section of the pack, and an id in it.
+Mention = tuple[str, ContentId]
+
+
+def secret_mentions(rules: Rulebook) -> dict[Mention, list[ContentId]]:
+    """What is mentioned only by templates that are hidden or have a window, with those templates."""
+    pack, public, secret = rules.pack, set[Mention](), defaultdict[Mention, list[ContentId]](list)
+    for faction in pack.factions.values():
+        public.update(*(_in_reward(pack, rank.reward) for rank in faction.ranks.values() if rank.reward))
+    for id_, compiled in rules.templates.items():
+        mentions = set(_in_template(pack, compiled.template))
+        if compiled.template.hidden or compiled.windows:
+            for mention in mentions:
+                secret[mention].append(id_)
+        else:
+            public |= mentions
+    return {mention: template_ids for mention, template_ids in secret.items() if mention not in public}
+
+
+def _in_template(pack: Pack, template: Template) -> Iterator[Mention]:
+    yield from _in_reward(pack, template.reward)
+    for amounts in filter(None, (template.cost, template.penalty)):
+        yield from _in_amounts(amounts)
+    for objective in template.objectives.values():
+        if objective.hand_in:
+            yield "items", objective.hand_in
+        if objective.counter:
+            yield "counters", objective.counter
+    for gate in filter(None, (template.requires, template.requires_to_complete)):
+        for part, _, _ in walk(gate.condition):
+            if isinstance(part, Requirement) and part.section:
+                yield part.section, part.id
+
+
+def _in_reward(pack: Pack, reward: Reward) -> Iterator[Mention]:
+    rewards = with_options(reward)
+    entries = (entry for table_id in tables_under(pack, rewards) for entry in pack.reward_tables[table_id].entries)
+    for amounts in (*rewards, *entries):
+        yield from _in_amounts(amounts)
+
+
+def _in_amounts(amounts: object) -> Iterator[Mention]:
+    return ((kind.section, id_) for kind, id_, _ in assets_in(amounts))

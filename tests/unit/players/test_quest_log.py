@@ -1,0 +1,113 @@
+"""The quest log, through `LocalLedger`."""
+
+from datetime import timedelta
+
+import msgspec
+import pytest
+
+from tests.support.local_game import PLAYER, Game, refused
+
+PACK = """
+items:
+  gold: {name: {en: Gold, pt: Ouro, pt-BR: Grana}, meta: {icon: coin.png}}
+  hat: {external: true, name: {de: Hut}}
+  spring_egg: {}
+  relic: {}
+skills: {aim: {name: Aim}}
+factions:
+  town:
+    name: {en: Town, pt: Vila}
+    ranks:
+      hero: {from: 50, reward: {items: {gold: {min: 5, max: 9}}}}
+      pal: {from: 5, name: {en: Pal, pt: Amigo}, reward: {items: {hat: 1}}}
+boards:
+  main: {max_active: 2, name: {en: Jobs, pt: Tarefas}}
+  spring: {available: {from: 2030-03-01}}
+templates:
+  hunt:
+    name: {en: Hunt, pt: Caça}
+    objectives: {wolves: {event: kill, where: {kind: wolf}, count: 3, name: {en: Wolves, pt: Lobos}}}
+  boss: {name: {en: Boss, pt: Chefe}, requires: {completed: [hunt]}, reward: {items: {gold: 500}}}
+  dash: {time_limit: PT1H}
+  eggs: {board: spring, reward: {items: {spring_egg: 1}}}
+  tomb: {hidden: true, name: Tomb, reward: {items: {relic: 1}}}
+"""
+
+
+@pytest.fixture
+def game():
+    return Game(PACK)
+
+
+def log_of(game, locale="en"):
+    return msgspec.json.decode(msgspec.json.encode(game.quest_log(PLAYER, locale)))
+
+
+def test_one_reply_has_progress_locked_rewards_balances_and_ranks(game):
+    game.issue("hunt")
+    game.report("kill", 2, kind="wolf")
+    game.grant(items={"gold": 7}, reputation={"town": 6})
+
+    log = log_of(game, "pt")
+
+    board = log["boards"]["main"]
+    assert (log["seq"], board["name"], board["free_slots"], board["client"]) == (4, "Tarefas", 1, False)
+    assert [each["template_id"] for each in board["offers"]] == ["dash"]
+    assert [(each["name"], each["objectives"]) for each in board["active"]] == [
+        ("Caça", {"wolves": {"current": 2, "target": 3, "name": "Lobos", "event": "kill"}})
+    ]
+    assert [(each["name"], each["reward"]["items"], each["unmet"][0]["id"]) for each in board["locked"]] == [
+        ("Chefe", {"gold": 500}, "hunt")
+    ]
+    assert log["items"]["gold"] == {"balance": 7, "name": "Ouro", "meta": {"icon": "coin.png"}}
+    assert (log["items"]["hat"]["balance"], log["skills"]["aim"]["balance"]) == (None, 0)
+    town = log["factions"]["town"]
+    assert (town["name"], town["standing"], town["rank"], town["next_rank"]) == ("Vila", 6, "pal", "hero")
+    assert list(town["ranks"].items()) == [
+        ("pal", {"standing": 5, "paid": True, "reward": {"items": {"hat": 1}}, "name": "Amigo"}),
+        ("hero", {"standing": 50, "paid": False, "reward": {"items": {"gold": {"min": 5, "max": 9}}}}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("locale", "names"),
+    [
+        ("PT_br", ("Grana", "Vila", "Hut")),
+        ("pt-PT", ("Ouro", "Vila", "Hut")),
+        ("ja-Jpan-JP", ("Gold", "Town", "Hut")),
+        ("", ("Gold", "Town", "Hut")),
+    ],
+)
+def test_a_text_falls_back_to_its_language_then_english_then_any(game, locale, names):
+    log = game.quest_log(PLAYER, locale)
+
+    assert (log.items["gold"].name, log.factions["town"].name, log.items["hat"].name) == names
+
+
+def test_content_appears_once_it_is_released_or_given_to_the_player(game):
+    before = log_of(game)
+    game.issue("tomb")
+    game.advance(timedelta(days=60))
+    after = log_of(game)
+
+    assert (list(before["boards"]), list(before["items"])) == (["main"], ["gold", "hat"])
+    assert (list(after["boards"]), list(after["items"])) == (["main", "spring"], ["gold", "hat", "spring_egg", "relic"])
+    assert [each["name"] for each in after["boards"]["main"]["active"]] == ["Tomb"]
+
+
+def test_its_seq_leaves_out_an_expiry_that_is_not_journaled_yet(game):
+    game.issue("dash")
+    game.advance(timedelta(hours=2))
+
+    log = game.quest_log(PLAYER)
+
+    assert (log.boards["main"].active, log.seq) == ([], game.journal(PLAYER).items[-1].seq)
+
+
+def test_it_follows_a_publish(game):
+    game.quest_log(PLAYER, "pt")
+    game.publish(PACK.replace("Ouro", "Moedas"))
+
+    assert game.quest_log(PLAYER, "pt").items["gold"].name == "Moedas"
+    with refused("player_not_found"):
+        game.quest_log("nobody")
