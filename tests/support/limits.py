@@ -349,6 +349,10 @@ EXACT = {
     "Webhooks": lambda b, n: [b.webhook() for _ in range(n - len(b.get("webhooks").json()["items"]))][-1],
     "Characters in a key's name": lambda b, n: key(b, "x" * n),
     "Seconds that a player token lasts": lambda b, n: b.post("players/p1/tokens", {"ttl_seconds": n}),
+    "Bytes in a player token's facts, as JSON": lambda b, n: b.post(
+        "players/p1/tokens", {"facts": {"a": "x" * 1000, "b": "x" * 1000, "c": "x" * (n - 2022)}}
+    ),
+    "A player token's `requests_per_second`": lambda b, n: b.post("players/p1/tokens", {"requests_per_second": n}),
     "Keys in force": many_keys,
 }
 

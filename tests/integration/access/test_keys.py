@@ -1,6 +1,7 @@
 import asyncio
 import os
 from base64 import urlsafe_b64encode
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from types import SimpleNamespace
@@ -11,11 +12,12 @@ import pytest
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.domain.ports.access import ApiKey, Role, digest_of
 from questledger.domain.ports.ledger import DatabaseIdentity
-from questledger.domain.refusals import STORE_UNAVAILABLE
+from questledger.domain.refusals import STORE_UNAVAILABLE, Refused
 from questledger.domain.services.access import keys as keys_module
 from questledger.domain.services.access.key_cache import TRUSTED_S, ApiKeyCache
 from questledger.domain.services.access.keys import Keys
-from questledger.domain.services.access.policy import PLAYER, Principal, may
+from questledger.domain.services.access.policy import PLAYER, Principal, TokenClaims, TokenScope, may
+from questledger.domain.services.access.rate_limit import RateLimiter
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
@@ -160,6 +162,37 @@ async def test_a_token_that_was_altered_or_minted_elsewhere_is_not_known(world):
     for bad in (for_another + b"." + signature, claims, claims + b"." + b"0" * 48, b"qlp_a." + signature, b"qlp_\xff"):
         assert await world.tokens.identify(bad) is None
     assert await elsewhere.identify(token) is None
+
+
+async def test_a_token_cannot_be_given_the_claims_of_another(world):
+    claims = TokenClaims((TokenScope.PLAY,), {"level": 3})
+    plain, scoped = [
+        (await world.tokens.mint("eu", *each)).token.encode().split(b".") for each in (["p1"], ["p2", 900, claims])
+    ]
+
+    assert (await world.tokens.identify(b".".join(scoped))).token.claims == claims
+    for parts in ((plain[0], scoped[1], plain[1]), (plain[0], *scoped[1:]), (scoped[0], scoped[2])):
+        assert await world.tokens.identify(b".".join(parts)) is None
+
+
+def test_a_rate_limit_allows_a_burst_and_then_its_rate():
+    now = 100.0
+    limiter = RateLimiter(lambda: now)
+
+    def allowed(key):
+        taken = 0
+        with suppress(Refused):
+            while True:
+                limiter.take(key, 20)
+                taken += 1
+        return taken
+
+    counts = [allowed(b"a"), allowed(b"b")]
+    for pause_s in (0.5, 4, 1, 3600):
+        now += pause_s
+        counts.append(allowed(b"a"))
+
+    assert counts == [100, 100, 10, 80, 20, 100]
 
 
 async def test_tokens_of_the_first_admin_key_end_when_it_is_changed(world):

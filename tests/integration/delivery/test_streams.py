@@ -216,3 +216,12 @@ async def test_a_players_oldest_stream_gives_way_to_a_new_one(monkeypatch):
         assert await oldest.ending() == "stream_replaced"
         assert await second.seqs_up_to(2) == await third.seqs_up_to(2) == [2]
         assert await code_of((await stack.get(Streams)).open("nobody", None, ADMIN)) == "player_not_found"
+
+
+async def test_a_process_refuses_more_streams_than_half_the_files_that_it_may_open(monkeypatch):
+    monkeypatch.setattr("questledger.entrypoints.container.delivery.allow_open_files", lambda _: 4)
+    async with ledger() as stack, listening(stack):
+        async with listening(stack, "p2"):
+            assert await code_of((await stack.get(Streams)).open("p2", None, ADMIN)) == "overloaded"
+        async with listening(stack, "p2", after=0) as listener:
+            assert await listener.seqs_up_to(1) == [1]
