@@ -16,6 +16,7 @@ from questledger.domain.services.delivery.streams import Reset, Stream, StreamEv
 from questledger.entrypoints.http.inputs import check_inputs
 from questledger.entrypoints.http.problems import public_problem_of
 from questledger.entrypoints.http.state import services_of
+from questledger.entrypoints.shutdown import ShutdownSignal
 
 MEDIA_TYPE = "text/event-stream"
 
@@ -33,8 +34,12 @@ _encode = msgspec.json.Encoder().encode
 async def serve_stream(scope: Scope, receive: Receive, send: Send) -> None:
     """Answer with the stream, until it ends or its reader goes."""
     streams = await services_of(scope).container.get(Streams)
+    peers = (await services_of(scope).container.get(ShutdownSignal)).stream_peers
+    client = scope["client"] if scope["http_version"] != "2" else None
+    peer = (client[0], int(client[1])) if client else ("", 0)
     stream = await _open(streams, scope, receive)
     try:
+        peers.add(peer)
         await _send_head(scope, send, stream)
         _forget_request(scope)
         streams.attach(stream, partial(_send_events, send))
@@ -42,6 +47,7 @@ async def serve_stream(scope: Scope, receive: Receive, send: Send) -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
     finally:
+        peers.discard(peer)
         streams.close(stream)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 from contextlib import contextmanager
 
 import httpx
@@ -13,14 +14,16 @@ from tests.support.clusters import new_database
 from tests.support.servers import ADMIN_KEY, Server, environment, free_port
 
 P = "/v1/players/p1"
+WIDE = {f"{number:x>128}": 1 for number in range(256)}
 
 
 @pytest.fixture(scope="module")
 def servers(postgres, migrated_template, tmp_path_factory):
     """Two servers of one database. The second lets pages of the first call it."""
     folder, port = tmp_path_factory.mktemp("stream"), free_port()
+    (folder / "pack.json").write_text(json.dumps({"items": {id_: {} for id_ in ("credits", *WIDE)}}))
     with new_database(postgres, migrated_template) as url:
-        options, env = ("--workers", 1, "--no-worker"), environment(QUESTLEDGER_DATABASE_URL=url)
+        options, env = ("--workers", 1, "--no-worker", "--pack", "pack.json"), environment(QUESTLEDGER_DATABASE_URL=url)
         origins = f"https://example.com,HTTP://127.0.0.1:{port}/"
         with (
             Server(folder, *options, port=port, env=env) as first,
@@ -133,7 +136,24 @@ def test_an_origin_is_spelled_as_a_browser_sends_it():
             origin_of(bad)
 
 
-def test_a_page_follows_a_stream_across_origins_and_a_stream_does_not_hold_up_a_shutdown(servers):
+@pytest.fixture
+def stalled_reader(servers):
+    """A stream on the second server, with more to send than the kernel will buffer, that nobody reads."""
+    first, second = servers
+    first.client.put("/v1/players/p3")
+    for part in "ab":
+        order = {"type": "grant", "player_id": "p3", "items": WIDE}
+        commands = [order | {"idempotency_key": f"{part}{number}"} for number in range(100)]
+        first.client.post("/v1/batch", json={"commands": commands}).raise_for_status()
+    with socket.create_connection(("127.0.0.1", second.port), timeout=10) as reader:
+        head = f"GET /v1/players/p3/stream?after=0 HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {ADMIN_KEY}\r\n\r\n"
+        reader.sendall(head.encode())
+        assert reader.recv(12) == b"HTTP/1.1 200"
+        yield
+
+
+@pytest.mark.usefixtures("stalled_reader")
+def test_a_page_follows_a_stream_across_origins_and_no_stream_holds_up_a_shutdown(servers):
     first, second = servers
     arguments = {"url": second.url + P, "token": mint(first)}
     with chromium() as browser:
