@@ -11,6 +11,7 @@ SECTIONS = [
     "delivery",
     "support",
     "access",
+    "screens",
     "simulation",
     "replay",
     "console",

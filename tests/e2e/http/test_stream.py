@@ -81,7 +81,7 @@ def test_a_reader_resumes_on_another_server_and_misses_nothing(servers):
 
 def test_a_stream_ends_when_its_token_does_and_no_token_is_logged(servers):
     first, _ = servers
-    with stream(first, token := mint(first, ttl_seconds=2)) as messages:
+    with stream(first, token := mint(first, ttl_seconds=3)) as messages:
         _, last = messages
 
     assert (last["event"], json.loads(last["data"])["code"]) == ("end", "token_expired")
