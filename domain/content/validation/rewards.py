@@ -92,8 +92,8 @@ class _Limits:
             self._validator.error((*at, "tables"), too_many_rolls(rolls))
             return False
         own, fits = {asset: most * percent // 100 for asset, most in _gains(rewards, parameters).items()}, True
-        for asset in own | dict.fromkeys(islice(self._excess(tables), _MAX_EXCESSES_SHOWN)):
-            rolled = self._rolled(tables, asset)
+        for asset in own | dict.fromkeys(islice(self._excess(tables), _MAX_EXCESSES_SHOWN)) if tables else own:
+            rolled = self._rolled(tables, asset) if tables else 0
             most = own.get(asset, 0) + rolled
             if most > self._limit(asset):
                 how = f" at {percent}%" if percent > 100 and asset in own else ""
@@ -170,6 +170,9 @@ def _check_reward(validator: Validator, at: FieldPath, reward: Reward, parameter
 
 def _check_payout(validator: Validator, at: FieldPath, payout: RewardAmounts, parameters: Parameters) -> None:
     for kind, key, amount in assets_in(payout):
+        # Most amounts are plain, and need no path.
+        if isinstance(amount, int) and amount > 0 and key in kind.defined_in(validator.pack):
+            continue
         here = (*at, kind.field, key)
         validator.refer(here, kind.section, key)
         _check_amount(validator, here, amount, parameters, signed=kind is REPUTATION)

@@ -169,11 +169,7 @@ def test_what_is_sound_is_accepted(text):
         ("where: {board: daily}", "where: {template: {not: cull}}", None),
         ("rich: 1", "rich: 0", "nobody is in 'rich'"),
         ("abbey]", "abbey], spare: [1]", "parameters.spare: no formula"),
-        (
-            "    cost: {items: {energy",
-            "    description: To {prot}\n    cost: {items: {energy",
-            "{prot} is no parameter",
-        ),
+        ("nach {port}", "nach {port} bis {day}", "haul.name.de: {day} is no parameter"),
         ("event: login", "event: enemy_defeatet", "is it misspelt?"),
         ("tables: [rare]", "items: {premium: 1}", "rare: no reward rolls"),
         ("per_day: 50", "up_to: 100", "no effect without `per_day`"),

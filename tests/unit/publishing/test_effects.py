@@ -25,8 +25,7 @@ templates:
 """
 
 
-def edited(*pairs):
-    text = PACK
+def edited(*pairs, text=PACK):
     for old, new in zip(pairs[::2], pairs[1::2], strict=True):
         assert old in text
         text = text.replace(old, new)

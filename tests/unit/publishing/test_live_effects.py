@@ -1,6 +1,7 @@
 """What a publish says and refuses when it edits time rules, counters, pity keys and experiments."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -10,6 +11,7 @@ from questledger.domain.content.renames import NO_RENAMES
 from questledger.domain.players.commands import Register
 from questledger.domain.services.packs.effects import player_effects
 from tests.support.local_game import Game, refused
+from tests.unit.publishing import test_effects
 
 PACK = """
 items: {gold: {}, gem: {}, snow: {resets: [2031-06-01]}}
@@ -24,14 +26,7 @@ templates:
   chore: {reward: {items: {gold: 5, snow: 1}, skill_xp: {mining: 1}, reputation: {guild: 9, season: 9}, tables: [loot]}}
 """
 PRICES = "prices: {arms: {low: 1, high: 3}}"
-
-
-def edited(*pairs):
-    text = PACK
-    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
-        assert old in text
-        text = text.replace(old, new)
-    return text
+edited = partial(test_effects.edited, text=PACK)
 
 
 @pytest.fixture
