@@ -1,5 +1,6 @@
 """The console's application: its routes, templates, assets and error pages."""
 
+import re
 from copy import deepcopy
 from hashlib import blake2b
 from pathlib import Path
@@ -9,28 +10,37 @@ from cachetools import LRUCache
 from dishka.integrations.litestar import inject
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from litestar import Litestar, Response, Router, get
-from litestar.exceptions import NotFoundException
+from litestar.exceptions import NotFoundException, ValidationException
 from litestar.params import FromPath
 
 from questledger.adapters.forecasts import charts, tables
-from questledger.entrypoints.console import formatting
+from questledger.adapters.text.timeline import headline_of
+from questledger.entrypoints.console import formatting, payouts, refusals
 from questledger.entrypoints.console.mount import ROOT
-from questledger.entrypoints.console.pages import actions, content, forecasts, login, operations, overview, players
+from questledger.entrypoints.console.notices import Notice
+from questledger.entrypoints.console.pages import (
+    actions,
+    content,
+    contracts,
+    forecasts,
+    login,
+    operations,
+    overview,
+    players,
+)
 from questledger.entrypoints.console.request import (
     ANYONE,
     ConsoleApplication,
     ConsoleRequest,
     SignedOut,
     authorize_request,
-    query_of,
 )
 from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.state import Services
 
-ROUTES = [
-    route for area in (login, overview, players, actions, content, forecasts, operations) for route in area.ROUTES
-]
+_AREAS = (login, overview, players, contracts, actions, content, forecasts, operations)
+ROUTES = [route for area in _AREAS for route in area.ROUTES]
 
 _HERE = Path(__file__).parent
 _ASSETS = {
@@ -65,7 +75,7 @@ def create_console(services: Services) -> Litestar:
         openapi_config=None,
         logging_config=None,
     )
-    console.services, console.templates, console.pack_cache = services, _templates(), LRUCache(4)
+    console.services, console.templates, console.pack_cache = services, _templates(), LRUCache(8)
     return console
 
 
@@ -80,21 +90,28 @@ def _templates() -> Environment:
     )
     templates.globals |= {"assets": _ASSET_URLS, "words": formatting, "charts": charts, "tables": tables}
     templates.globals |= {"url": formatting.url, "player_url": formatting.player_url}
+    templates.globals |= {"promised": payouts.promised, "why_refused": refusals.why_refused, "headline_of": headline_of}
     templates.filters |= formatting.FILTERS
     return templates
 
 
-def _to_sign_in(request: Any, _: Exception) -> Response[str]:
-    assert isinstance(request, ConsoleRequest)
-    here = request.scope["raw_path"].partition(b"?")[0] + b"?" + request.scope["query_string"]
-    after = here.decode("latin-1").rstrip("?") if request.method == "GET" and not request.is_htmx else ROOT
-    return request.redirect(f"{ROOT}/sign-in?{query_of({'next': after if after != ROOT else None})}".rstrip("?"))
+def _to_sign_in(request: Any, error: Exception) -> Response[str]:
+    assert isinstance(request, ConsoleRequest) and isinstance(error, SignedOut)
+    if request.method == "GET" and not request.is_htmx:
+        here = (request.scope["raw_path"].partition(b"?")[0] + b"?" + request.scope["query_string"]).decode("latin-1")
+    else:
+        here = ROOT + re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", "")).removeprefix(ROOT)
+    after = error.return_to or here.rstrip("?")
+    lost = Notice("Your session had ended, so nothing was done. Sign in, and send the form again.", "warn")
+    sign_in = formatting.url("/sign-in", next=None if after == ROOT else after)
+    return request.redirect(sign_in, lost if request.method == "POST" else None)
 
 
 def _error_page(request: Any, error: Exception) -> Response[str]:
     assert isinstance(request, ConsoleRequest)
     problem = request.problem(error)
-    response = request.page("error", problem["status"], problem=problem, request_id=request_id_of(request.scope))
+    about = {"request_id": request_id_of(request.scope), "is_malformed": isinstance(error, ValidationException)}
+    response = request.page("error", problem["status"], problem=problem, **about)
     # Whatever part of a page was asked for, the error takes the place of all of it.
     response.headers.update({"hx-retarget": "main", "hx-reselect": "main", "hx-reswap": "outerHTML"})
     return response

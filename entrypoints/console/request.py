@@ -1,6 +1,7 @@
 """One request to the console: who made it, whether it may be served, and the page that answers it."""
 
 import hmac
+import re
 from collections.abc import AsyncGenerator, Hashable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any, Generic, TypeVar, cast
@@ -18,9 +19,12 @@ from msgspec import Struct
 from questledger.domain.ports.ledger import DatabaseIdentity
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.access.policy import may
+from questledger.entrypoints.console import notices
+from questledger.entrypoints.console.mount import ROOT
+from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.http.authentication import Caller, request_id_of
-from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, explain
+from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.problems import handle_exception
 from questledger.entrypoints.http.state import Application
 
@@ -29,19 +33,35 @@ CROSS_SITE_REQUEST = RefusalCode("cross_site_request", RefusalKind.FORBIDDEN)
 # Besides an action of the policy, a route may ask for one of these.
 ANYONE, ANY_ROLE = "(anyone)", "(any role)"
 
+# Names a role, only so that an error page can draw its menu when the session cannot be read.
+MENU_COOKIE = "questledger_menu"
+
+DATABASE_DOWN = "The database is not answering. Wait a moment, then try again."
+_FIELD_LABELS = {"correlation_id": "The ticket", "current": "Progress", "standing": "The standing", "url": "The URL"}
+# What msgspec's messages mean to someone who filled in a form.
+_FAULTS = (
+    (r"`int` >= (-?\d+)", "must be at least {:,}"),
+    (r"`int` <= (-?\d+)", "must be at most {:,}"),
+    (r"length <= (\d+)", "must be at most {:,} characters long"),
+    (r"matching regex", "must not hold control characters"),
+)
+
 Form = URLEncodedBody[dict[str, str]]
 Item = TypeVar("Item")
 
 
 class SignedOut(Exception):
-    """The request has no session in force."""
+    """The request has no session in force. `return_to` is where to go after signing in, if the route says."""
+
+    def __init__(self, return_to: str | None = None) -> None:
+        self.return_to = return_to
 
 
 class ConsoleApplication(Application):
     """The console's application, which shares the services of the API."""
 
     templates: Environment
-    # Graphs and diffs by pack version. A version never changes.
+    # What is slow to work out from a version or a draft. Neither ever changes.
     pack_cache: LRUCache[Hashable, Any]
 
 
@@ -84,6 +104,10 @@ class ConsoleRequest(Request[Caller, Any, Any]):
         """Whether the policy allows all of these."""
         return all(self.caller and may(self.caller.principal.role, action) for action in actions)
 
+    def offers(self, action: str) -> bool:
+        """Whether the menu leads to an action."""
+        return may(self.caller.principal.role if self.caller else self.cookies.get(MENU_COOKIE, ""), action)
+
     def require(self, *actions: str) -> None:
         """Refuse unless the policy allows all of these."""
         for action in actions:
@@ -96,17 +120,25 @@ class ConsoleRequest(Request[Caller, Any, Any]):
 
     def page(self, name: str, status: int = 200, /, **context: Any) -> Response[str]:
         """A template as the reply. htmx would report any other status than 200 as a fault of the page."""
-        text = self.app.templates.get_template(f"{name}.html").render(context, request=self)
-        return Response(text, status_code=200 if self.is_htmx else status, media_type="text/html")
+        notice = None if self.is_htmx else notices.notice_in(self.cookies.get(notices.COOKIE, ""))
+        text = self.app.templates.get_template(f"{name}.html").render(context, request=self, notice=notice)
+        response = Response(text, status_code=200 if self.is_htmx else status, media_type="text/html")
+        if notice:
+            response.delete_cookie(notices.COOKIE, path=ROOT)
+        return response
 
-    def redirect(self, url: str) -> Response[str]:
-        """Send the browser to another page."""
+    def redirect(self, url: str, notice: Notice | None = None) -> Response[str]:
+        """Send the browser to another page, which shows the notice once."""
         status, header = (200, "hx-redirect") if self.is_htmx else (303, "location")
-        return Response("", status_code=status, headers={header: url}, media_type="text/html")
+        response = Response("", status_code=status, headers={header: url}, media_type="text/html")
+        if notice:
+            response.set_cookie(notices.COOKIE, notice.as_cookie(), notices.LIFETIME_S, path=ROOT, httponly=True)
+        return response
 
     def problem(self, error: Exception) -> dict[str, Any]:
         """The API's problem details for an error, which is logged and counted as it would be there."""
-        return msgspec.json.decode(handle_exception(self, error).content, type=dict[str, Any])
+        problem = msgspec.json.decode(handle_exception(self, error).content, type=dict[str, Any])
+        return problem | {"detail": DATABASE_DOWN} if problem["status"] == 503 else problem
 
     def refused(self, name: str, refused: Refused, /, **context: Any) -> Response[str]:
         """The page of a form, with why it was refused."""
@@ -122,7 +154,8 @@ async def authorize_request(request: ASGIConnection[Any, Any, Any, Any], handler
         sessions: Sessions = await request.app.services.container.get(Sessions)
         token = request.cookies.get(await request.cookie_name(), "")
         if not (principal := await sessions.identify(token)):
-            raise SignedOut
+            refill = handler.opt.get("refill")
+            raise SignedOut(refill and refill(request.path_params, await request.form()))
         request.scope["user"] = Caller(principal.actor, request_id_of(request.scope), {}, principal)
         request.scope["state"]["token"] = token
         if needs != ANY_ROLE:
@@ -158,7 +191,16 @@ def checked(values: object, kind: type[Item]) -> Item:
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
-        raise INVALID_REQUEST(explain(error)) from error
+        raise INVALID_REQUEST(_in_words(str(error))) from error
+
+
+def _in_words(error: str) -> str:
+    field = found[1] if (found := re.search(r" - at `\$\.(\w+)", error)) else ""
+    label = "An amount" if error.endswith("[...]`") else _FIELD_LABELS.get(field, "What you entered")
+    for pattern, wording in _FAULTS:
+        if found := re.search(pattern, error):
+            return f"{label} {wording.format(*map(int, found.groups()))}."
+    return f"{label} is not one of the choices. Reload the page, and try again."
 
 
 def whole_number(text: str, label: str) -> int:

@@ -6,10 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.adapters.text.timeline import TimelineLine, WordedEntry, worded
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.values import content_id
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.journal_filter import JournalFilter
 from questledger.domain.views.paging import Page
+from questledger.entrypoints.console.causes import ticket_key
 
 ANY_NUMBER = "any"
 
@@ -18,7 +21,10 @@ _READS = (50, 150, 400, 400)
 
 
 class TimelineFilter(Struct, frozen=True, kw_only=True):
-    """The filters as a form sends them. `number` is `unit:id`, or `ANY_NUMBER`; `until` includes its day."""
+    """The filters as a form sends them. `number` is `unit:id`, or `ANY_NUMBER`; `until` includes its day.
+
+    `correlation` is any part of a ticket, in either case.
+    """
 
     number: str = ""
     contract: str = ""
@@ -28,6 +34,18 @@ class TimelineFilter(Struct, frozen=True, kw_only=True):
     since: str = ""
     until: str = ""
 
+    def resolved(self, pack: Pack) -> "TimelineFilter":
+        """The same filters, with the template's id for its name or a part of that. Other text may be a removed id."""
+        text = self.template.strip().casefold()
+        if not text or content_id(text) in pack.templates:
+            return self
+        names = {id_: each.name for id_, each in pack.templates.items() if each.name and text in each.name.casefold()}
+        ids = [id_ for id_, name in names.items() if name.casefold() == text] or list(names)
+        if len(ids) > 1:
+            some = ", ".join(f"{names[id_]} ({id_})" for id_ in ids[:5])
+            raise INVALID_REQUEST(f"{len(ids):,} templates match that, such as {some}. Type more of one, or its id.")
+        return replace(self, template=ids[0]) if ids else self
+
     def journal_filter(self) -> JournalFilter:
         """The part that the journal's own filters cover."""
         return JournalFilter(
@@ -35,7 +53,6 @@ class TimelineFilter(Struct, frozen=True, kw_only=True):
             until=_midnight(self.until, 1),
             kinds=(self.kind,) if self.kind else (),
             template_id=self.template.strip() or None,
-            correlation_id=self.correlation.strip() or None,
             newest_first=True,
         )
 
@@ -51,15 +68,17 @@ async def filter_timeline(
 ) -> Page[WordedEntry]:
     """The next entries, newest first. The page may be short or empty, and still have a next one."""
     only = filters.journal_filter()
-    if not (filters.number or filters.contract):
+    ticket, by_line = ticket_key(filters.correlation), filters.number or filters.contract
+    if not (ticket or by_line):
         page = await history.timeline(player_id, cursor, wanted, only)
         return Page(list(map(worded, page.items)), page.next_cursor)
     found: list[WordedEntry] = []
     # A filtered read already scans far.
     for size in _READS if only == JournalFilter(newest_first=True) else _READS[2:3]:
         page = await history.timeline(player_id, cursor, size, only)
-        entries = map(worded, page.items)
-        found += [replace(each, lines=lines) for each in entries if (lines := list(filter(filters.keeps, each.lines)))]
+        for each in (worded(item) for item in page.items if ticket in ticket_key(item.entry.correlation_id)):
+            if (lines := list(filter(filters.keeps, each.lines))) or not by_line:
+                found.append(replace(each, lines=lines))
         if not (cursor := page.next_cursor) or len(found) >= wanted:
             break
     return Page(found, cursor)

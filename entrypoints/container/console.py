@@ -13,6 +13,7 @@ from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeWriter
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.services.queries.stats import Overview, Rollup
+from questledger.entrypoints.console.causes import Causes
 from questledger.entrypoints.console.sessions import Sessions
 
 
@@ -20,7 +21,7 @@ class ConsoleProvider(Provider):
     """Sessions, search, statistics and forecast runs."""
 
     scope = Scope.APP
-    services = provide_all(Sessions, PlayerSearch, Overview, Rollup, RefusalCounts)
+    services = provide_all(Sessions, Causes, PlayerSearch, Overview, Rollup, RefusalCounts)
 
     @provide
     async def forecast_runs(

@@ -41,9 +41,8 @@ document.addEventListener("htmx:sendError", () => setOffline(true));
 document.addEventListener("htmx:responseError", () => setOffline(true));
 document.addEventListener("htmx:afterSwap", () => setOffline(false));
 
+// A refused form takes the keyboard's focus back. One that answers as it is typed in has never lost it.
 htmx.onLoad((part) => {
-  for (const frame of part.querySelectorAll("[data-centres]")) {
-    const box = frame.querySelector(".marked")?.getBBox();
-    if (box) frame.scrollLeft = box.x + box.width / 2 - frame.clientWidth / 2;
-  }
+  const form = part.querySelector("form [role=alert]")?.closest("form");
+  if (form && !form.contains(document.activeElement)) form.querySelector("input:not([type=hidden], [hidden]), select")?.focus();
 });

@@ -37,7 +37,7 @@ async def show_overview(
     rules, now = await queries.rules_and_time()
     activity = await overview.activity(hours)
     paid, taken = activity.totals["paid"], activity.totals["taken"]
-    items = sorted(paid.keys() | taken.keys(), key=lambda id_: (-paid[id_], id_))
+    items = sorted(paid.keys() | taken.keys() | activity.totals["returned"].keys(), key=lambda id_: (-paid[id_], id_))
     health: dict[str, Any] = {}
     if request.may("read_metrics"):
         health = {"sweeps": await jobs.read(Reconciliation.NAME, Sweeps) or Sweeps(), "hooks": await webhooks.all()}
@@ -48,6 +48,7 @@ async def show_overview(
         now=now,
         period=period,
         totals=activity.totals,
+        commands=activity.commands,
         bars=_bars(activity, hours_a_bar),
         hours_a_bar=hours_a_bar,
         payouts=paginate(items, page, 10),

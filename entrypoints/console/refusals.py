@@ -1,0 +1,23 @@
+"""The rules' refusals, with names for ids."""
+
+import re
+
+from questledger.adapters.text.phrases import name
+from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET
+from questledger.domain.refusals import Refusal
+from questledger.entrypoints.console.formatting import why_locked
+
+
+def why_refused(context: RuleContext, refusal: Refusal) -> str:
+    """A refusal of a command for this player."""
+    if refusal.code == REQUIREMENTS_UNMET.name:
+        return " ".join(why_locked(context, each, {}) for each in refusal.facts["unmet"])
+    pack = context.rules.pack
+
+    def named(found: re.Match[str]) -> str:
+        sections = [each for each in (pack.templates, pack.items, pack.skills, pack.factions) if found[1] in each]
+        is_clear = len(sections) == 1 and found[1] != context.player.player_id
+        return name(sections[0], found[1]) if is_clear else found[0]
+
+    return re.sub(r"'([\w.:-]+)'", named, refusal.detail)
