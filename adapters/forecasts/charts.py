@@ -60,9 +60,14 @@ class _Plot:
         return "".join(parts) + "</svg>"
 
 
-def fan_chart(fan: PercentileSeries, label: str, before: PercentileSeries | None = None, top: float = 0) -> str:
-    """The median by day, in bands that hold 50% and 90% of players. `before` adds another run's median, dashed."""
-    lines = [*fan.p5, *fan.p95, *(before.p50 if before else ()), top]
+def fan_chart(
+    fan: PercentileSeries, label: str, before: PercentileSeries | None = None, top: float = 0, bottom: float = 0
+) -> str:
+    """The median by day, in bands that hold 50% and 90% of players. `before` adds another run's median, dashed.
+
+    The scale reaches at least from `bottom` to `top`.
+    """
+    lines = [*fan.p5, *fan.p95, *(before.p50 if before else ()), top, bottom]
     plot = _Plot(len(fan.p50), min(lines), max(lines))
     marks = [plot.band("chart-outer", fan.p5, fan.p95), plot.band("chart-inner", fan.p25, fan.p75)]
     marks += [plot.line("chart-before", before.p50)] if before else []

@@ -1,7 +1,7 @@
 """Plays the console's forecasts in the background, and stores their progress and results."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -44,14 +44,21 @@ class ForecastRuns:
         self._log = log
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
-    async def start(self, run_id: str, studies: Mapping[str, ForecastConfig], actor: str) -> None:
+    async def start(
+        self,
+        run_id: str,
+        studies: Mapping[str, ForecastConfig],
+        actor: str,
+        draft_id: str | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
         """Begin to play one study, or an old and a new one, each under its label. Repeating an id does nothing."""
         if len(self._tasks) >= _MAX_RUNNING and run_id not in self._tasks:
             raise OVERLOADED(f"{_MAX_RUNNING} forecasts are under way. Start this one when one has finished.")
         now, study = self._clock(), next(iter(studies.values()))
         worlds, days = study.worlds, study.days
         run = Run(id=run_id, packs=list(studies), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
-        if await self._store.add(run):
+        if await self._store.add(run := replace(run, draft_id=draft_id, notes=notes)):
             self._log.event(
                 "forecast_started", forecast_id=run_id, actor=actor, packs=run.packs, worlds=worlds, days=days
             )

@@ -34,8 +34,8 @@ def title_of(report: ForecastReport) -> tuple[str, str]:
     """A report's heading, and the line under it."""
     return (
         f"Forecast of {safe_text(report.pack_name)}" if report.pack_name else "Forecast",
-        f"{report.worlds:,} players for {report.days} days from {report.start:%a %Y-%m-%d}, seed {report.seed}: "
-        f"{report.commands:,} commands through the real rules.",
+        f"{report.worlds:,} player{'s' * (report.worlds != 1)} for {report.days} day{'s' * (report.days != 1)} "
+        f"from {report.start:%a %Y-%m-%d}, seed {report.seed}: {report.commands:,} commands through the real rules.",
     )
 
 
@@ -196,7 +196,7 @@ def shifts(comparison: Comparison) -> list[Table]:
     if any(each.outcome_id.startswith("days_to_") for each in comparison.shifts):
         note += " This run is from an older version, whose days to a rank leave out players who never reach it."
     rest = "By chance, one unchanged outcome in twenty appears to move. " if unclear else ""
-    rest += f"{comparison.identical:,} outcomes are the same in every world."
+    rest += f"{comparison.identical:,} outcomes are the same for every player."
     return [
         _table("Edits", "", ["Field"], "l", edits),
         _table("What moved", note if moved else "Nothing, beyond sampling error.", header, "lrrrr", moved),
@@ -206,7 +206,7 @@ def shifts(comparison: Comparison) -> list[Table]:
 
 def _shift(shift: OutcomeDiff) -> list[str]:
     change, unit = shift.change, "%" if shift.outcome_id.startswith("reached_") else ""
-    interval = "too few worlds"
+    interval = "too few players"
     if change.low is not None and change.high is not None:
         interval = f"{_plus(change.low)} to {_plus(change.high)}"
     return [shift.outcome_id, figure(shift.old) + unit, figure(shift.new) + unit, _plus(change.value), interval]

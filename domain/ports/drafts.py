@@ -26,6 +26,11 @@ class Draft(Struct, frozen=True, kw_only=True):
     warnings: list[str] = []
     numbers: dict[str, str] | None = None
 
+    @property
+    def label(self) -> str:
+        """Tells it from other drafts with its name."""
+        return f"Draft {self.id[:6]} of {self.name}"
+
 
 class DraftStore(Protocol):
     """The latest `KEPT_DRAFTS` drafts."""

@@ -1,5 +1,6 @@
 """Forecasts that were started in the console. Their state is stored, so any process can show it."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
@@ -36,6 +37,9 @@ class Run(Struct, frozen=True, kw_only=True):
     played: int = 0
     contexts: list[StoredContext] = []
     error: str | None = None
+    # The draft that it played, and where it departs from the packs as they are written.
+    draft_id: str | None = None
+    notes: Sequence[str] = ()
 
     def state(self, now: datetime) -> str:
         """One of finished, failed, running and stopped: the last if its process no longer reports."""

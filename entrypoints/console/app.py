@@ -15,13 +15,14 @@ from litestar.params import FromPath
 
 from questledger.adapters.forecasts import charts, tables
 from questledger.adapters.text.timeline import headline_of
-from questledger.entrypoints.console import formatting, payouts, refusals
+from questledger.entrypoints.console import findings, formatting, payouts, refusals
 from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.pages import (
     actions,
     content,
     contracts,
+    drafts,
     forecasts,
     login,
     operations,
@@ -39,7 +40,7 @@ from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.state import Services
 
-_AREAS = (login, overview, players, contracts, actions, content, forecasts, operations)
+_AREAS = (login, overview, players, contracts, actions, content, drafts, forecasts, operations)
 ROUTES = [route for area in _AREAS for route in area.ROUTES]
 
 _HERE = Path(__file__).parent
@@ -47,6 +48,8 @@ _ASSETS = {
     "console.css": ("text/css", (_HERE / "assets/console.css").read_bytes() + charts.CHART_STYLESHEET.read_bytes()),
     "console.js": ("text/javascript", (_HERE / "assets/console.js").read_bytes()),
     "htmx.min.js": ("text/javascript", (_HERE / "assets/vendor/htmx.min.js").read_bytes()),
+    "graph.js": ("text/javascript", (_HERE / "assets/graph.js").read_bytes()),
+    "dagre.min.js": ("text/javascript", (_HERE / "assets/vendor/dagre.min.js").read_bytes()),
     "icon.svg": ("image/svg+xml", (_HERE / "assets/icon.svg").read_bytes()),
 }
 _ASSET_URLS = {
@@ -91,6 +94,7 @@ def _templates() -> Environment:
     templates.globals |= {"assets": _ASSET_URLS, "words": formatting, "charts": charts, "tables": tables}
     templates.globals |= {"url": formatting.url, "player_url": formatting.player_url}
     templates.globals |= {"promised": payouts.promised, "why_refused": refusals.why_refused, "headline_of": headline_of}
+    templates.globals |= {"readable": findings.readable}
     templates.filters |= formatting.FILTERS
     return templates
 

@@ -28,7 +28,6 @@ from questledger.domain.content.conditions import (
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import Bounds, ContentId, Range, Variable
-from questledger.domain.outcomes.answers import Answer
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet
 from questledger.domain.players.rules.gates import unmet as unmet_in
@@ -232,13 +231,6 @@ def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
     if asset_kind := _KIND_OF_GATE_FIELD.get(kind):
         return f"{wanted(need)} {subject(pack, asset_kind.unit, id_)}"
     return f"{id_} {wanted(need)}"
-
-
-def bins(answer: Answer) -> list[tuple[str, int]]:
-    """The bars of a histogram, each with its label."""
-    if answer.probability is not None:
-        return [("True" if each.low else "False", each.count) for each in answer.histogram]
-    return [(" to ".join(dict.fromkeys(map(number, (each.low, each.high)))), each.count) for each in answer.histogram]
 
 
 def trigger(value: Any) -> str:

@@ -135,6 +135,10 @@ class ConsoleRequest(Request[Caller, Any, Any]):
             response.set_cookie(notices.COOKIE, notice.as_cookie(), notices.LIFETIME_S, path=ROOT, httponly=True)
         return response
 
+    def download(self, name: str, body: bytes, media_type: str) -> Response[bytes]:
+        """A file to save. Its name must not come from a user."""
+        return Response(body, media_type=media_type, headers={"content-disposition": f'attachment; filename="{name}"'})
+
     def problem(self, error: Exception) -> dict[str, Any]:
         """The API's problem details for an error, which is logged and counted as it would be there."""
         problem = msgspec.json.decode(handle_exception(self, error).content, type=dict[str, Any])

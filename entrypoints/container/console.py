@@ -14,6 +14,7 @@ from questledger.domain.ports.system import Clock
 from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.services.queries.stats import Overview, Rollup
 from questledger.entrypoints.console.causes import Causes
+from questledger.entrypoints.console.drafts import Drafts
 from questledger.entrypoints.console.sessions import Sessions
 
 
@@ -21,7 +22,7 @@ class ConsoleProvider(Provider):
     """Sessions, search, statistics and forecast runs."""
 
     scope = Scope.APP
-    services = provide_all(Sessions, Causes, PlayerSearch, Overview, Rollup, RefusalCounts)
+    services = provide_all(Sessions, Causes, Drafts, PlayerSearch, Overview, Rollup, RefusalCounts)
 
     @provide
     async def forecast_runs(

@@ -36,6 +36,18 @@ document.addEventListener("keydown", (event) => {
   else document.querySelector('.top a[href$="/players"]')?.click();
 });
 
+// Leaving a form with unsaved numbers asks first.
+addEventListener("beforeunload", (event) => {
+  const fields = all("[data-guards-edits]:not([aria-busy]) input");
+  if ([...fields].some((field) => field.value !== field.defaultValue)) event.preventDefault();
+});
+
+// Two forms of one page each keep the other's part of the address, so that a reload loses neither.
+document.addEventListener("htmx:configRequest", ({ target, detail }) => {
+  if (!target.matches("[data-keeps-query]")) return;
+  for (const [name, value] of new URLSearchParams(location.search)) if (!detail.formData.has(name)) detail.formData.set(name, value);
+});
+
 const setOffline = (offline) => (document.getElementById("offline").hidden = !offline);
 document.addEventListener("htmx:sendError", () => setOffline(true));
 document.addEventListener("htmx:responseError", () => setOffline(true));

@@ -1,34 +1,33 @@
 """The pages about the pack: templates, prerequisites, odds and versions."""
 
+import asyncio
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-import msgspec
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get, post
 from litestar.params import FromPath, FromQuery
-from msgspec.structs import replace
 
-from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.odds import flattened, odds_of
-from questledger.domain.content.pack import Pack, Template
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.ports.packs import Published
+from questledger.domain.refusals import Refused
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
-from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.services.packs.pauses import Pauses, Pausing
 from questledger.domain.services.packs.publisher import Proposal, Publisher
+from questledger.domain.services.packs.tags import STALE_PACK_VERSION
 from questledger.domain.services.queries.players import PlayerQueries
+from questledger.entrypoints.console.edits import differences_in, edits_between
 from questledger.entrypoints.console.formatting import url
-from questledger.entrypoints.console.graph import NODE_HEIGHT, NODE_WIDTH, Graph
+from questledger.entrypoints.console.graph import Graph
+from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.request import ConsoleRequest, Form, paginate, reason_in
-
-# A difference outside the templates, or a template before and after.
-_Edit = Difference | tuple[ContentId, Template | None, Template | None]
 
 # Rows for one table, with those nested in it.
 _MAX_ODDS = 2000
-_NODE = {"node_width": NODE_WIDTH, "node_height": NODE_HEIGHT}
 
 
 @get("/content", needs="read_pack")
@@ -49,28 +48,54 @@ async def list_templates(
 
 @get("/content/template", needs="read_pack")
 async def show_template(
-    request: ConsoleRequest, queries: FromDishka[PlayerQueries], pauses: FromDishka[Pauses], id: FromQuery[str] = ""
+    request: ConsoleRequest,
+    queries: FromDishka[PlayerQueries],
+    pauses: FromDishka[Pauses],
+    packs: FromDishka[Packs],
+    id: FromQuery[str] = "",
+    version: FromQuery[int | None] = None,
 ) -> Response[str]:
-    """One template in words, with its place in the graph."""
+    """One template in words, with its place in the graph. A removed one is shown as it last was, up to `version`."""
     rules, now = await queries.rules_and_time()
-    compiled = rules.template(id)
-    pause = next((each for each in await pauses.all() if each.template_id == compiled.id), None)
-    drawing = _graph(request, rules).drawing(compiled.id, 16)
-    return request.page("template", compiled=compiled, pause=pause, drawing=drawing, now=now, **_NODE, **_about(rules))
+    source = await _rules_with(packs, rules, id, min(version or rules.version, rules.version))
+    compiled = source.template(id)
+    return request.page(
+        "template",
+        compiled=compiled,
+        pause=next((each for each in await pauses.all() if each.template_id == compiled.id), None),
+        drawing=_graph(request, rules).drawing(compiled.id, 16),
+        removed_after=None if source is rules else source.version,
+        now=now,
+        rules=rules,
+        pack=source.pack,
+    )
+
+
+async def _rules_with(packs: Packs, rules: Rulebook, template_id: str, latest: int) -> Rulebook:
+    if (id_ := rules.id_of("templates", template_id)) not in rules.templates:
+        for version in range(latest, 0, -1):
+            if id_ in (pack := await packs.get(version)).templates:
+                return await asyncio.to_thread(Rulebook, pack, version)
+    return rules
 
 
 @post("/content/pause", needs="pause_template")
 async def pause_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Stop issuing and paying a template."""
     paused = await pauses.pause(data.get("id", ""), request.user.actor, reason_in(data))
-    return request.redirect(url("/content", q=paused.template_id))
+    return request.redirect(url("/content", q=paused.template_id), _pause_notice(paused))
 
 
 @post("/content/resume", needs="resume_template")
 async def resume_template(request: ConsoleRequest, pauses: FromDishka[Pauses], data: Form) -> Response[str]:
     """Issue and pay a template again."""
-    await pauses.resume(data.get("id", ""), request.user.actor, reason_in(data))
-    return request.redirect(url("/content"))
+    resumed = await pauses.resume(data.get("id", ""), request.user.actor, reason_in(data))
+    return request.redirect(url("/content"), _pause_notice(resumed))
+
+
+def _pause_notice(result: Pausing) -> Notice:
+    state = "paused" if result.paused else "resumed"
+    return Notice(f"It is {state}.") if result.changed else Notice(f"Nothing was done: it was already {state}.", "warn")
 
 
 @get("/content/graph", needs="read_pack")
@@ -85,7 +110,7 @@ async def show_graph(
     paged = paginate([ids[0] for ids in matches if ids], page, 6)
     drawings = [graph.drawing(centre) for centre in paged.rows]
     marked = found if q.strip() else ()
-    return request.page("graph", paged=paged, drawings=drawings, marked=marked, q=q, **_NODE, **_about(rules))
+    return request.page("graph", paged=paged, drawings=drawings, marked=marked, q=q, **_about(rules))
 
 
 @get("/content/odds", needs="read_odds")
@@ -127,14 +152,13 @@ async def show_diff(
         _check_version(version, len(versions))
     tags = versions[old - 1].tag, versions[new - 1].tag
     if (edits := (kept := request.app.pack_cache).get(tags)) is None:
-        edits = kept[tags] = _edits(await packs.get(old), await packs.get(new))
+        edits = kept[tags] = edits_between(await packs.get(old), await packs.get(new))
     effects = await publisher.effects(await packs.get(new)) if new < old == len(versions) else None
     paged = paginate(edits, page)
-    differences = [difference for edit in paged.rows for difference in _differences(edit)]
     return request.page(
         "diff",
         paged=paged,
-        differences=differences,
+        differences=differences_in(paged.rows),
         old=old,
         new=new,
         effects=effects,
@@ -154,8 +178,23 @@ async def roll_back(
     """Publish an earlier version again, if the previewed one is still in force. Sent twice, it makes one version."""
     _check_version(version, len(await packs.versions()))
     based_on = [data["based_on"]] if "based_on" in data else []
-    await publisher.rollback(version, Proposal(request.user.actor, reason_in(data), based_on, "force" in data))
-    return request.redirect(url("/content/versions"))
+    proposal = Proposal(request.user.actor, reason_in(data), based_on, "force" in data)
+    try:
+        return published(request, await publisher.rollback(version, proposal))
+    except Refused as refused:
+        if refused.refusal.code != STALE_PACK_VERSION.name:
+            raise
+    latest = (await packs.versions())[-1]
+    text = f"Nothing was rolled back: {latest.actor} published version {latest.version} meanwhile. Review it again."
+    return request.redirect(url("/content/diff", old=latest.version, new=version), Notice(text, "warn"))
+
+
+def published(request: ConsoleRequest, result: Published) -> Response[str]:
+    """The list of versions, with what a publish did."""
+    version, actor = result.current.version, result.current.actor
+    done = Notice(f"Version {version} is in force.")
+    already = Notice(f"Version {version}, by {actor}, has this content and is in force. No other was made.", "warn")
+    return request.redirect(url("/content/versions"), done if result.changed else already)
 
 
 async def pack_at(packs: Packs, rules: Rulebook, version: int) -> Pack:
@@ -183,21 +222,6 @@ def _graph(request: ConsoleRequest, rules: Rulebook) -> Graph:
         graph = kept[rules.version] = Graph(rules.pack)
     assert isinstance(graph, Graph)
     return graph
-
-
-def _edits(old: Pack, new: Pack) -> list[_Edit]:
-    """Templates are told apart by their bytes, which is quick. Only those of one page are compared by field."""
-    encode = msgspec.json.Encoder().encode
-    pairs = ((id_, old.templates.get(id_), new.templates.get(id_)) for id_ in old.templates | new.templates)
-    rest = diff_packs(replace(old, templates={}), replace(new, templates={}))
-    return [*rest, *(pair for pair in pairs if encode(pair[1]) != encode(pair[2]))]
-
-
-def _differences(edit: _Edit) -> list[Difference]:
-    if isinstance(edit, Difference):
-        return [edit]
-    id_, before, after = edit
-    return diff_packs(*(Pack(templates={id_: each} if each else {}) for each in (before, after)))
 
 
 ROUTES = [

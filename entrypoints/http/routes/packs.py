@@ -1,9 +1,10 @@
 """Routes for the pack and its versions."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Semaphore
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Request, Response, get, post
@@ -30,6 +31,7 @@ MAX_PACKS_WAITING = 8
 _checker = ThreadPoolExecutor(1, "packs")
 _sent_packs = Semaphore(MAX_PACKS_WAITING)
 
+Result = TypeVar("Result")
 Version = Annotated[int | None, QueryParameter(ge=1, description="A pack version. By default, the one in force.")]
 Reason = Annotated[str | None, QueryParameter(max_length=1000, pattern=r"^[^\x00]*$")]
 Force = Annotated[
@@ -176,11 +178,15 @@ def _receipt(published: Published, warnings: list[Remark]) -> Response[PublishRe
 
 
 async def _sent_pack(request: Request[Any, Any, Any]) -> Checked[Pack]:
-    body = await request.body()
+    return await check_in_turn(PACK_FORMAT.parse, await request.body(), "pack")
+
+
+async def check_in_turn(check: Callable[..., Result], *arguments: object) -> Result:
+    """Run a check of a pack on the one thread for that, unless too many are waiting."""
     if not _sent_packs.acquire(blocking=False):
         raise OVERLOADED(f"{MAX_PACKS_WAITING} packs are waiting to be checked. Try again shortly.")
     try:
-        return await asyncio.wrap_future(_checker.submit(PACK_FORMAT.parse, body, "pack"))
+        return await asyncio.wrap_future(_checker.submit(check, *arguments))
     finally:
         _sent_packs.release()
 

@@ -3,8 +3,7 @@
 import asyncio
 import json
 import re
-from contextlib import AsyncExitStack, asynccontextmanager
-from types import SimpleNamespace
+from contextlib import AsyncExitStack
 
 import httpx
 import pytest
@@ -13,17 +12,15 @@ from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.adapters.packs import SAMPLE_PACK
 from questledger.domain.services.access.policy import POLICY
 from questledger.domain.services.queries.stats import Rollup
-from questledger.entrypoints.app import create_app
 from questledger.entrypoints.console.app import ROUTES
 from questledger.entrypoints.console.pages.actions import ACTIONS
 from questledger.entrypoints.console.sessions import Sessions
-from questledger.entrypoints.settings import Settings
 from tests.support.browsers import hidden_fields, text_of
+from tests.support.console import KEY, Desk, contract_of, path_of, process
 from tests.support.wired_ledger import open_stack
 
 pytestmark = pytest.mark.anyio
 
-KEY = "the-first-admin-key"
 ROLES = ["game_server", "support", "designer", "read_only", "admin"]
 P, C = "/players/ant", "/players/ant/contracts/x"
 # Each route of the console, and the requests to the API that it stands for.
@@ -60,6 +57,16 @@ EQUIVALENTS = {
     "list_forecasts": ("GET /forecasts", ["GET /outcomes/seasons/x/simulation"]),
     "start_forecast": ("POST /forecasts", ["POST /outcomes/seasons/x"]),
     "show_forecast": ("GET /forecasts/x", ["GET /outcomes/seasons/x/simulation"]),
+    "download_forecast": ("GET /forecasts/x/csv", ["GET /outcomes/seasons/x/simulation"]),
+    "list_drafts": ("GET /content/drafts", ["POST /pack/diff"]),
+    "upload_draft": ("POST /content/drafts", ["POST /pack/diff"]),
+    "show_numbers": ("GET /content/numbers", ["POST /pack/diff"]),
+    "save_numbers": ("POST /content/numbers", ["POST /pack/diff"]),
+    "show_draft": ("GET /content/drafts/x", ["POST /pack/diff"]),
+    "download_draft": ("GET /content/drafts/x/file", ["POST /pack/diff"]),
+    "rebase_draft": ("POST /content/drafts/x/rebase", ["POST /pack/diff"]),
+    "publish_draft": ("POST /content/drafts/x/publish", ["POST /pack"]),
+    "rotate_secret": ("POST /webhooks/x/rotate-secret", ["POST /webhooks/x/rotate-secret"]),
     "ask_outcomes": ("GET /outcomes", ["POST /outcomes/query"]),
     "list_keys": ("GET /keys", ["GET /keys"]),
     "create_key": ("POST /keys", ["POST /keys"]),
@@ -73,41 +80,6 @@ EQUIVALENTS = {
 }
 
 
-class Desk:
-    """Someone at the console."""
-
-    def __init__(self, app, cookies=None):
-        self.client = httpx.AsyncClient(
-            transport=httpx.ASGITransport(app), base_url="http://x/console", cookies=cookies
-        )
-        self.token = ""
-
-    async def sign_in(self, key):
-        await self.client.post("/sign-in", data={"key": key})
-        self.token = hidden_fields((await self.client.get("/content")).text)["form_token"]
-        return self
-
-    def post(self, path, **form):
-        return self.client.post(path, data={"form_token": self.token} | form, follow_redirects=True)
-
-    async def reads(self, path):
-        return text_of((await self.client.get(path, follow_redirects=True)).text)
-
-    async def does(self, path, **form):
-        """Preview an action, and confirm it. Returns what the preview said."""
-        preview = await self.post(path + "/preview", **{"reason": "because"} | form)
-        assert "Done." in text_of((await self.post(path, **hidden_fields(preview.text))).text)
-        return text_of(preview.text)
-
-
-@asynccontextmanager
-async def process(log, database_url=None):
-    app = create_app(Settings(admin_key=KEY, audit_log=str(log), database_url=database_url))
-    transport, headers = httpx.ASGITransport(app), {"authorization": f"Bearer {KEY}"}
-    async with app.lifespan(), httpx.AsyncClient(transport=transport, base_url="http://x/v1", headers=headers) as api:
-        yield SimpleNamespace(app=app, api=api, get=app.services.container.get, log=log)
-
-
 @pytest.fixture(scope="module")
 async def site(tmp_path_factory):
     async with process(tmp_path_factory.mktemp("console") / "audit.log") as site:
@@ -117,15 +89,6 @@ async def site(tmp_path_factory):
         site.admin = site.desks["admin"]
         await site.api.put(P)
         yield site
-
-
-async def contract_of(site, player_id, template_id, complete=False):
-    await site.api.put(path := f"/players/{player_id}")
-    id_ = (await site.api.post(f"{path}/contracts", json={"template_id": template_id})).json()
-    id_ = id_["contract"]["contract_instance_id"]
-    if complete:
-        (await site.api.post(f"{path}/contracts/{id_}/complete")).raise_for_status()
-    return id_
 
 
 async def test_each_role_may_do_exactly_what_the_api_lets_it(site):
@@ -150,14 +113,15 @@ async def test_the_overview_shows_metrics_only_to_those_who_may_scrape_them(site
 
 
 async def test_no_form_is_taken_from_another_site_or_session(site):
-    posts = [page.split()[1] for page, _ in EQUIVALENTS.values() if page.startswith("POST")] + ["/sign-out"]
+    posts = [page.split()[1] for page, _ in EQUIVALENTS.values() if page.startswith("POST")]
     own, other = {"form_token": site.admin.token}, {"form_token": site.desks["support"].token}
     elsewhere = [{"sec-fetch-site": "cross-site"}, {"sec-fetch-site": "same-site"}, {"origin": "http://y"}]
     for path in posts:
         for form, headers in [({}, {}), (other, {}), *((own, each) for each in elsewhere)]:
             reply = await site.admin.client.post(path, data=form, headers=headers)
             assert (reply.status_code, "cross_site_request" in reply.text) == (403, True), (path, headers)
-    assert (await Desk(site.app).client.post("/sign-in", data={"key": KEY}, headers=elsewhere[0])).status_code == 403
+    for path in ("/sign-in", "/sign-out"):
+        assert (await site.admin.client.post(path, data={"key": KEY}, headers=elsewhere[0])).status_code == 403
 
 
 async def test_a_session_holds_no_key_and_leads_only_into_the_console(site):
@@ -167,7 +131,9 @@ async def test_a_session_holds_no_key_and_leads_only_into_the_console(site):
     right = await desk.client.post("/sign-in", data=form, headers=headers)
     assert (wrong.status_code, "set-cookie" in wrong.headers) == (401, False)
     assert right.headers["location"] == "/console"
-    assert {"HttpOnly", "Secure", "SameSite=lax", "Path=/console"} <= set(right.headers["set-cookie"].split("; "))
+    assert {"HttpOnly", "Secure", "SameSite=lax", "Path=/console"} <= set(
+        right.headers.get_list("set-cookie")[0].split("; ")
+    )
     assert KEY not in right.headers["set-cookie"] + site.log.read_text()
     assert "unsafe" not in wrong.headers["content-security-policy"]
 
@@ -224,8 +190,12 @@ async def test_a_board_says_why_each_contract_is_locked(site):
     [
         (f"{P}/do/grant/preview", {"what0": "item:credits", "amount0": "1,5", "reason": "x"}, "whole number"),
         (f"{P}/do/grant/preview", {"what0": "item:credits", "amount0": -1, "reason": "x"}, "use Adjust"),
-        (f"{P}/do/grant/preview", {"what0": "item:credits", "amount0": 10**30, "reason": "x"}, "<="),
-        (f"{P}/do/grant", {"what0": "item:credits", "amount0": 1, "reason": "x"}, "idempotency_key"),
+        (
+            f"{P}/do/grant/preview",
+            {"what0": "item:credits", "amount0": 10**30, "reason": "x"},
+            "An amount must be at most",
+        ),
+        (f"{P}/do/grant", {"what0": "item:credits", "amount0": 1, "reason": "x"}, "Preview this first"),
         (f"{P}/do/freeze/preview", {"reason": " "}, "Give a reason"),
         ("/content/pause", {"id": "intro", "reason": "\0"}, "Give a reason"),
         ("/keys", {"name": "two words", "role": "support"}, "ASCII letters"),
@@ -237,6 +207,14 @@ async def test_a_board_says_why_each_contract_is_locked(site):
         (f"/content/diff?old={10**20}&new=1", None, "versions 1 to"),
         ("/players/nobody", None, "Search for a player"),
         ("/outcomes?scope_id=absent&expression=1", None, "has not been imported"),
+        (f"{P}/do/freeze/preview", {"reason": "x", "ticket": "1" * 256}, "The ticket must be at most 255 characters"),
+        ("/content/diff?old=one&new=1", None, "Part of this address is not valid"),
+        ("/content/numbers", {"at:templates.intro.reward.items.credits": "1,5"}, "needs a plain number"),
+        ("/content/numbers", {"at:templates.intro.reward.items.credits": "NaN"}, "needs a plain number"),
+        ("/content/numbers", {"at:templates.intro.reward.items.credits": "1.5"}, "whole number"),
+        ("/content/numbers", {"at:templates.intro.reward.items.credits": "50"}, "No number was changed"),
+        ("/content/numbers", {"at:nowhere": "1"}, "no number at nowhere"),
+        ("/forecasts", {"pack": 1, "worlds": 10**9}, "players, not 1,000,000,000"),
         ("/nowhere", None, "no such page"),
     ],
 )
@@ -259,20 +237,21 @@ async def test_processes_share_sessions_totals_and_forecasts(database_url, tmp_p
             await (await each.get(RefusalCounts)).flush()
         await asyncio.gather(*[(await each.get(Rollup)).fold() for each in (one, two)])
         overview = await there.reads("/")
-        assert "Credits 100 0 +100" in overview
+        assert "Credits 100 0 0 +100" in overview
         assert "requirements_unmet 2" in overview
 
-        form = hidden_fields((await here.client.get("/forecasts")).text) | {"against": 1, "worlds": 10, "days": 2}
-        draft = {"draft": ("rich.yaml", SAMPLE_PACK.read_text().replace("{credits: 50}", "{credits: 5000}"))}
-        started = [await here.client.post("/forecasts", data=form, files=draft) for _ in range(2)]
+        draft = await here.upload(SAMPLE_PACK.read_text().replace("{credits: 50}", "{credits: 5000}"), "rich.yaml")
+        assert "What it changes in version 1" in await there.reads(path_of(draft))
+        form = hidden_fields(draft.text) | {"worlds": 10, "days": 2}
+        started = [await here.client.post("/forecasts", data=form) for _ in range(2)]
         (page,) = {reply.headers["location"].removeprefix("/console") for reply in started}
         assert "of 20 players simulated" in await there.reads(page)
         while "You can leave" in (findings := await there.reads(page)):
             await asyncio.sleep(0.1)
-        assert "Draft rich.yaml against Version 1" in findings
+        assert "of rich.yaml against Version 1" in findings
         assert "earned_credits" in findings.partition("Within sampling error")[0]
-        answer = await there.reads(f"/outcomes?run={page.rpartition('/')[2]}&expression=earned_credits >= 5000")
-        old, new = map(float, re.findall(r"([\d.]+)% ", answer))
+        answer = await there.reads(f"{page}?expression=earned_credits >= 5000")
+        old, new = map(float, re.findall(r"([\d.]+)% (?:± \S+ points )?of 10 players ·", answer))
         assert old == 0 < new
         events = [json.loads(line)["event"] for line in one.log.read_text().splitlines()]
         assert events.count("forecast_started") == 1

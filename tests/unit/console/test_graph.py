@@ -1,26 +1,35 @@
 """The prerequisite graph."""
 
+import pytest
+
+from questledger.adapters.packs import parse_pack
 from questledger.domain.content.conditions import Gate
 from questledger.domain.content.pack import Pack, Template
 from questledger.entrypoints.console.graph import MAX_NODES, Graph
 
 
-def after(*ids):
-    return Gate(completed=ids)
-
-
-def test_links_tell_needs_from_choices_and_bars_and_a_circle_is_still_drawn():
-    gates = {"a": Gate(not_=after("c")), "b": after("a"), "c": Gate(any=(after("a"), after("b"))), "alone": None}
-    graph = Graph(Pack(templates={id_: Template(requires=gate) for id_, gate in gates.items()}))
-    links = {(link.before, link.after): link.kind for each in graph.links.values() for link in each}
-    assert links == {("c", "a"): "bars", ("a", "b"): "needed", ("a", "c"): "optional", ("b", "c"): "optional"}
-    assert len(set(graph.drawing("a").corners.values())) == 3
-    assert graph.drawing("alone") is None
+@pytest.mark.parametrize(
+    ("gate", "kinds"),
+    [
+        ("{completed: [a]}", ["needed"]),
+        ("{any: [{completed: [a]}, {facts: {vip: true}}]}", ["optional"]),
+        ("{not: {completed: [a]}}", ["bars"]),
+        ("{completed: {a: {max: 0}}}", ["bars"]),
+        ("{completed: {a: {max: 4}}}", ["limits"]),
+        ("{not: {completed: {a: 5}}}", ["limits"]),
+        ("{completed: {a: {min: 0}}}", []),
+    ],
+)
+def test_a_link_says_what_completing_one_template_means_for_another(gate, kinds):
+    graph = Graph(parse_pack(f"templates: {{a: {{}}, b: {{requires: {gate}}}}}"))
+    assert [link.kind for link in graph.links.get("b", ())] == kinds
 
 
 def test_a_long_chain_is_drawn_in_order_around_the_template_asked_for():
-    graph = Graph(Pack(templates={f"t{n}": Template(requires=after(f"t{n - 1}") if n else None) for n in range(5000)}))
+    chain = {f"t{n}": Template(requires=Gate(completed=(f"t{n - 1}",)) if n else None) for n in range(5000)}
+    graph = Graph(Pack(templates=chain | {"alone": Template()}))
     drawing = graph.drawing("t2500")
-    numbers = [int(id_[1:]) for id_ in sorted(drawing.corners, key=drawing.corners.get)]
+    numbers = [int(id_[1:]) for id_ in drawing.links_to]
     assert numbers == list(range(numbers[0], numbers[0] + MAX_NODES))
     assert (abs(numbers[MAX_NODES // 2] - 2500) <= 1, drawing.left_out) == (True, 5000 - MAX_NODES)
+    assert graph.drawing("alone") is None
