@@ -20,6 +20,7 @@ from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.pages import (
     actions,
+    backtests,
     content,
     contracts,
     drafts,
@@ -40,7 +41,7 @@ from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.state import Services
 
-_AREAS = (login, overview, players, contracts, actions, content, drafts, forecasts, operations)
+_AREAS = (login, overview, players, contracts, actions, content, drafts, backtests, forecasts, operations)
 ROUTES = [route for area in _AREAS for route in area.ROUTES]
 
 _HERE = Path(__file__).parent

@@ -42,7 +42,8 @@ def console_mount() -> ASGIRouteHandler:
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = list((_HEADERS | dict(message["headers"])).items())
+                own = dict(message["headers"])
+                message["headers"] = [*message["headers"], *(each for each in _HEADERS.items() if each[0] not in own)]
             await send(message)
 
         scope["path"] = ROOT + scope["path"]

@@ -4,7 +4,6 @@ import asyncio
 import io
 import secrets
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import Any
 
@@ -16,9 +15,10 @@ from msgspec.structs import replace
 
 from questledger.adapters.forecasts.csv_report import write_sheet
 from questledger.adapters.forecasts.runs import ForecastRuns
+from questledger.domain.content.conditions import Gate
 from questledger.domain.content.expressions import reference
 from questledger.domain.content.measures import day_scope
-from questledger.domain.content.pack import Pack, Window
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.outcomes.answers import Query
@@ -39,7 +39,6 @@ from questledger.entrypoints.console.request import ConsoleRequest, Form, whole_
 
 _SIZES = (("worlds", "The number of players"), ("days", "The number of days"), ("seed", "The seed"))
 _DRAFT = "draft:"
-_CLOSED = Window(until=datetime(1971, 1, 1, tzinfo=UTC))
 
 
 @get("/forecasts", needs="read_simulation")
@@ -194,9 +193,12 @@ async def _chosen(packs: Packs, drafts: Drafts, rules: Rulebook, form: Mapping[s
 
 
 def _closed(pack: Pack, template_ids: Collection[ContentId]) -> Pack:
-    """A pack in which these templates are never offered."""
-    closed = {id_: replace(pack.templates[id_], available=_CLOSED) for id_ in template_ids if id_ in pack.templates}
-    return replace(pack, templates=pack.templates | closed)
+    """A pack in which these templates are never offered, because each requires itself."""
+    templates = dict(pack.templates)
+    for id_ in templates.keys() & template_ids:
+        own = templates[id_].requires
+        templates[id_] = replace(templates[id_], requires=Gate(completed=(id_,), all=(own,) if own else ()))
+    return replace(pack, templates=templates)
 
 
 def _notes(chosen: Mapping[str, Pack], rules: Rulebook, left_out: Collection[ContentId]) -> list[str]:

@@ -1,8 +1,10 @@
 """The main flows in Chromium. Any console error or policy violation fails the test."""
 
 import json
+import random
 import re
 import threading
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +15,7 @@ from playwright.sync_api import expect
 
 from tests.support.browsers import chromium
 from tests.support.servers import ADMIN_KEY, Server, environment, eventually
+from tests.support.tls import serve_tls
 
 HOSTILE = """<img src=x onerror="alert(1)">'&#?%41{{7*7}}"""
 SAMPLE_PLAYER = "jade-petrel-17"
@@ -41,6 +44,26 @@ class Elsewhere(BaseHTTPRequestHandler):
         pass
 
 
+class Proxy(Elsewhere):
+    """Ends TLS, and passes each request on under the server's own host name, as nginx does by default."""
+
+    def do_GET(self):
+        forwarded = {"x-forwarded-proto": "https", "x-forwarded-host": self.headers["host"]}
+        headers = {name: value for name, value in self.headers.items() if name.lower() not in self.server.dropped}
+        upstream = HTTPConnection(self.server.upstream)
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        upstream.request(self.command, self.path, body, headers | forwarded)
+        reply = upstream.getresponse()
+        self.send_response_only(reply.status)
+        for name, value in reply.getheaders():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.read())
+        upstream.close()
+
+    do_POST = do_GET
+
+
 @pytest.fixture
 def elsewhere():
     with ThreadingHTTPServer(("127.0.0.1", 0), Elsewhere) as site:
@@ -58,7 +81,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}, ignore_https_errors=True), []
     page = context.new_page()
     page.faults = faults
     page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
@@ -105,7 +128,7 @@ def test_the_demo_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp
         link, key = re.search(r"http\S+ticket=(\S+)", greeting), (folder / "admin.key").read_text().strip()
         page.goto(link[0])
         assert page.url == f"{demo.url}/console"
-        expect(page.get_by_role("img", name="Commands over time")).to_be_visible()
+        expect(page.get_by_role("img", name="Journal entries over time")).to_be_visible()
         expect(page.get_by_text("insufficient_items")).to_be_visible()
         log = (folder / "audit.log").read_text()
         assert "curl" in greeting and key not in greeting + log and link[1] not in log
@@ -116,6 +139,7 @@ def test_the_demo_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp
         player = f"/players/{SAMPLE_PLAYER}"
         for path in (
             *("", "/players", "/content", "/content/graph", "/content/odds", "/content/diff?old=2&new=1", "/keys"),
+            *("/content/drafts", "/content/numbers"),
             *(player + each for each in ("", "/boards", "/contracts", "/entries/3", "/do/grant", "/timeline")),
         ):
             page.goto(f"{demo.url}/console{path}")
@@ -139,7 +163,11 @@ def test_the_demo_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp
         expect(page.locator("#answer .bad")).to_contain_text("item_credits")
         page.get_by_label("Expression").fill("item_credits / 2")
         button(page, "Ask").click()
-        expect(page.get_by_role("img", name="Worlds by value")).to_have_count(2)
+        expect(page.get_by_role("img", name="Players by value")).to_have_count(2)
+        page.get_by_label("Item").select_option(index=1)
+        page.wait_for_url("**item=**")
+        page.reload()
+        expect(page.get_by_role("img", name="Players by value")).to_have_count(2)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         page.goto("about:blank")
     assert not folder.exists()
@@ -198,6 +226,34 @@ def test_a_number_leads_to_its_contract_which_a_double_click_reverses_once(page,
     assert (player["items"], player["seq"]) == ({"credits": 9}, 5)
 
 
+def test_the_console_works_behind_an_https_proxy(page, server, tmp_path):
+    server.client.put("/v1/players/proxied")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        # Without Sec-Fetch-Site, as from an older browser, a form's origin is compared with the forwarded host.
+        proxy.upstream, proxy.dropped = server.url.removeprefix("http://"), {"host", "sec-fetch-site"}
+        proxy.handle_error = lambda *_: None  # Chromium drops its first connection, for the unknown certificate.
+        serve_tls(proxy, tmp_path / "proxy")
+        threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
+        requested, origin = [], f"https://127.0.0.1:{proxy.server_port}"
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(f"{origin}/console/players/proxied/do/freeze")
+        page.get_by_label("Key").fill(ADMIN_KEY)
+        page.keyboard.press("Enter")
+        page.get_by_label("Reason").fill("Through the proxy")
+        page.wait_for_load_state()
+        button(page, "Preview").click()
+        button(page, "Confirm").click()
+        expect(page.get_by_role("status")).to_contain_text("Done.")
+        cookies = page.context.cookies()
+        button(page, "Sign out").click()
+        expect(page.get_by_role("status")).to_contain_text("signed out")
+        page.wait_for_load_state()
+        proxy.shutdown()
+    assert server.client.get("/v1/players/proxied").json()["frozen"]
+    assert cookies and all(each["secure"] and each["httpOnly"] for each in cookies)
+    assert all(url.startswith(origin) for url in requested)
+
+
 def test_a_form_on_another_site_changes_nothing(page, desk, elsewhere):
     desk.api.put("/v1/players/target")
     fields = '<input name="reason" value="x"><input name="once" value="1"><button>Win</button>'
@@ -211,6 +267,10 @@ def test_a_form_on_another_site_changes_nothing(page, desk, elsewhere):
 
 def test_an_admin_makes_and_revokes_a_key_and_replays_a_dead_delivery(page, desk, elsewhere):
     page.goto(f"{desk.url}/keys")
+    page.get_by_label("Name").fill("night shift")
+    button(page, "Make the key").press("Enter")
+    expect(page.get_by_role("alert")).to_be_visible()
+    expect(page.get_by_label("Name")).to_be_focused()
     page.get_by_label("Name").fill("night-shift")
     button(page, "Make the key").dblclick()
     bearer = {"authorization": f"Bearer {page.get_by_label('Secret').input_value()}"}
@@ -282,3 +342,67 @@ def test_hostile_text_stays_text_through_a_pause_and_a_rollback(page, desk):
     button(page, "Roll back").dblclick()
     expect(page.get_by_role("heading", level=1)).to_have_text("Cloudwharf")
     assert (desk.api.get("/v1/pack").json()["version"], desk.api.get("/v1/pauses").json()) == (version + 1, [])
+
+
+def test_a_designer_uploads_tunes_tries_and_ships_a_draft_past_a_colleagues_publish(page, desk):
+    pack = desk.api.get("/v1/pack").json()["pack"] | {"expectations": {}}
+    desk.api.post("/v1/pack?force=true", json=pack).raise_for_status()
+    desk.api.put("/v1/players/recorded")
+    contract = desk.api.post("/v1/players/recorded/contracts", json={"template_id": "intro"}).json()["contract"]
+    desk.api.post(f"/v1/players/recorded/contracts/{contract['contract_instance_id']}/complete")
+    pack = desk.api.get("/v1/pack").json()["pack"]
+
+    page.goto(f"{desk.url}/content/drafts")
+    text = json.dumps(pack | {"description": "Mine"}).encode()
+    page.get_by_label("The whole pack").set_input_files({"name": "p.json", "mimeType": "text/plain", "buffer": text})
+    button(page, "Check it").click()
+    page.get_by_role("link", name="Edit its numbers").click()
+    page.get_by_role("searchbox").fill("harbour book")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**q=harbour**")
+    page.get_by_label("templates.intro.reward.items.credits").fill("65")
+    button(page, "Save as a draft").click()
+    expect(page.locator("ins")).to_have_text(['"Mine"', "65"])
+    page.wait_for_load_state()
+    button(page, "Run a backtest").click()
+    expect(page.get_by_role("row", name=re.compile("Sign the harbour book Credits"))).to_contain_text("+30.0%")
+    page.get_by_label("Players", exact=True).fill("4")
+    page.get_by_label("Days", exact=True).fill("1")
+    button(page, "Run a forecast").click()
+    page.get_by_role("link", name="Back to the draft").click()
+
+    page.get_by_label("Reason").fill("A better welcome")
+    theirs = desk.api.post("/v1/pack", json=pack | {"name": "Theirs"}).json()["version"]
+    button(page, "Publish").click()
+    expect(page.get_by_role("status")).to_contain_text("Nothing was published")
+    button(page, f"Let it replace version {theirs}").click()
+    page.get_by_label("Reason").fill("A better welcome")
+    button(page, "Publish").click()
+    expect(page.get_by_role("status")).to_have_text(f"Version {theirs + 1} is in force.")
+    shipped = desk.api.get("/v1/pack").json()["pack"]
+    assert (shipped["description"], shipped["templates"]["intro"]["reward"]["items"]["credits"]) == ("Mine", 65)
+
+
+def test_250_chained_quests_are_drawn_whole_with_no_link_behind_a_box(page, desk):
+    rng, quests = random.Random(7), {"q0": {}}
+    for n in range(1, 250):
+        earlier = {f"q{rng.randrange(max(0, n - 8), n)}" for _ in range(rng.choice((1, 1, 2)))}
+        name = f"The long and winding chronicle of the northern harbour, part {n}"
+        quests[f"q{n}"] = {"name": name, "requires": {"completed": sorted(earlier)}}
+    quests["q3"]["requires"] = {"any": [quests["q3"]["requires"], {"completed": ["q30"]}]}
+    desk.api.post("/v1/pack?force=true", json={"templates": quests}).raise_for_status()
+
+    page.goto(f"{desk.url}/content/graph")
+
+    expect(page.locator(".drawn a")).to_have_count(250)
+    assert page.locator(".drawn path").count() == page.locator("[data-before]").count() > 250
+    assert page.evaluate("""() => {
+        const boxes = [...document.querySelectorAll(".drawn a")];
+        const frames = boxes.map((box) => [box.offsetLeft, box.offsetTop, box.offsetWidth, box.offsetHeight]);
+        const isInBox = ({ x, y }) => frames.some(([l, t, w, h]) => x > l && x < l + w && y > t + 1 && y < t + h - 1);
+        const hidden = [...document.querySelectorAll(".drawn path")].filter((path) => {
+            const length = path.getTotalLength();
+            return Array.from({ length: 25 }, (_, step) => path.getPointAtLength((length * step) / 24)).some(isInBox);
+        });
+        return [hidden.length, boxes.filter((box) => box.scrollHeight > box.offsetHeight).length];
+    }""") == [0, 0]

@@ -10,7 +10,7 @@ import pytest
 from questledger.adapters.packs import parse_pack
 from questledger.domain.services.packs.packs import Packs
 from tests.support.browsers import hidden_fields, text_of
-from tests.support.console import contract_of, path_of, site_with
+from tests.support.console import Desk, contract_of, path_of, site_with
 
 pytestmark = pytest.mark.anyio
 
@@ -127,12 +127,25 @@ async def test_warnings_and_effects_are_shown_and_an_unsafe_draft_must_be_forced
     once = PACK.replace("cooldown: PT9H", "max_completions: 1")
     await site.api.post("/pack", content=once)
     await contract_of(site, "ant", "bonus", complete=True)
-    draft = await site.admin.upload(once.replace("bonus:", "gift:") + "  mint: {reward: {items: {gold: 1}}}")
+    draft = await site.admin.upload(
+        once.replace("bonus:", "gift:").replace("Gold}", "Gold}, gem: {}") + "  dear: {requires: {items: {gem: 1}}}"
+    )
     check, _, rest = text_of(draft.text).partition("What it changes")
     assert "pack.yaml:" in check and "(1 player)" in rest and "although this is unsafe" in rest
     refused = await site.admin.post(path_of(draft) + "/publish", reason="x")
     assert (refused.status_code, "Publish it anyway" in refused.text) == (422, True)
     assert "Version 3 is in force." in (await site.admin.post(path_of(draft) + "/publish", reason="x", force="on")).text
+
+
+async def test_a_backtest_names_players_only_to_those_who_may_read_them(site):
+    await contract_of(site, "ant", "job", complete=True)
+    key = (await site.api.post("/keys", json={"name": "design", "role": "designer"})).json()["key"]
+    designer = await Desk(site.app).sign_in(key)
+    path = path_of(await designer.post("/content/numbers", **{GOLD: 80})) + "/backtest"
+    theirs, admins = [text_of((await each.post(path, sample=9, days=1)).text) for each in (designer, site.admin)]
+    assert "Gold gained 50 80 +30 +60.0%" in theirs and "Odd Job Gold 50 80" in theirs
+    assert (" ant " in theirs, " ant " in admins) == (False, True)
+    assert "runs from 1 to 20,000" in (await designer.post(path, sample=20_001, days=1)).text
 
 
 async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_assumed(tmp_path):
@@ -149,6 +162,7 @@ async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_
     assert list((tmp_path / "outcomes").rglob("*outcome_chunks*"))
     assert "for 2 days" in page and "Not in this pack" in page
     assert "played by the players of Draft" in page and "was left out: Bonus." in page
+    assert "Bonus never offered It was paused" in page
     assert (
         "Sources of Gold · Version 1 Cause Per player Share job" in other
         and "bonus" not in other.partition("Ask a")[0].partition("The economy")[2]

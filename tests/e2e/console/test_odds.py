@@ -1,6 +1,6 @@
 import pytest
 
-from tests.e2e.console.test_pages import KEY, Desk, process
+from tests.support.console import KEY, Desk, process
 
 pytestmark = pytest.mark.anyio
 

@@ -50,7 +50,9 @@ async def test_a_failing_webhook_is_not_green_is_named_alike_everywhere_and_is_n
 async def test_dead_deliveries_page_forward_and_back(site):
     await site.api.put("/players/ant")
     for number in range(60):
-        await site.api.post("/players/ant/grants", json={"items": {"chip": 1}, "idempotency_key": str(number)})
+        await site.api.post(
+            "/players/ant/grants", json={"items": {"chip": 1}}, headers={"idempotency-key": str(number)}
+        )
     with Receiver(lambda entry: 400 if entry["seq"] % 8 else 200) as receiver:
         path = await hook_with(site, "dead", url=receiver.url, start="beginning", retry_seconds=[])
     pages = [(await site.admin.client.get(path)).text]

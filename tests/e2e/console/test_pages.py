@@ -64,6 +64,7 @@ EQUIVALENTS = {
     "save_numbers": ("POST /content/numbers", ["POST /pack/diff"]),
     "show_draft": ("GET /content/drafts/x", ["POST /pack/diff"]),
     "download_draft": ("GET /content/drafts/x/file", ["POST /pack/diff"]),
+    "backtest_draft": ("POST /content/drafts/x/backtest", ["POST /pack/diff"]),
     "rebase_draft": ("POST /content/drafts/x/rebase", ["POST /pack/diff"]),
     "publish_draft": ("POST /content/drafts/x/publish", ["POST /pack"]),
     "rotate_secret": ("POST /webhooks/x/rotate-secret", ["POST /webhooks/x/rotate-secret"]),

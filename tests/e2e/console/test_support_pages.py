@@ -1,6 +1,7 @@
 """What support staff are told: figures as they are paid, the cause of each, and only the actions that work."""
 
 import re
+from uuid import uuid4
 
 import pytest
 
@@ -43,7 +44,7 @@ async def site(tmp_path_factory):
 
 
 async def send(site, path, **body):
-    (await site.api.post(path, json=body)).raise_for_status()
+    (await site.api.post(path, json=body, headers={"idempotency-key": uuid4().hex})).raise_for_status()
 
 
 async def preview(site, path, **form):
@@ -79,7 +80,7 @@ async def test_contracts_show_what_was_and_will_be_paid(site):
 async def test_a_confirmation_is_not_applied_if_its_effect_has_changed(site):
     player, id_ = "/players/spender", await contract_of(site, "spender", "oath", complete=True)
     reverse, freeze = [await preview(site, f"{player}/do/{kind}", contract=id_) for kind in ("reverse", "freeze")]
-    await send(site, f"{player}/spends", items={"gold": 15}, idempotency_key="1")
+    await send(site, f"{player}/spends", items={"gold": 15})
     await send(site, f"{player}/freeze", reason="A chargeback")
     seq = (await site.api.get(player)).json()["seq"]
 
@@ -177,7 +178,7 @@ async def test_a_confirmation_after_signing_out_says_so_and_returns_to_its_fille
 async def test_a_trace_names_its_cap_and_sums_after_the_bounds_are_lowered_and_a_dropped_item_is_adjusted(site):
     for _ in range(3):
         await contract_of(site, "trace", "chore", complete=True)
-    await send(site, "/players/trace/grants", items={"relic": 2}, reputation={"guild": 500}, idempotency_key="1")
+    await send(site, "/players/trace/grants", items={"relic": 2}, reputation={"guild": 500})
     later = PACK.replace("max: 100", "max: 60").replace("per_day: 8", "per_day: 9").replace(", relic: {}", "")
     (await site.api.post("/pack?force=true", content=later)).raise_for_status()
 
