@@ -2,8 +2,7 @@
 
 import asyncio
 
-from litestar import Litestar, asgi, get
-from litestar.handlers import ASGIRouteHandler
+from litestar import Litestar, Router, asgi, get
 from litestar.response import Redirect
 from litestar.types import Message, Receive, Scope, Send
 
@@ -30,8 +29,8 @@ async def open_console() -> Redirect:
     return Redirect(ROOT)
 
 
-def console_mount() -> ASGIRouteHandler:
-    """The route that hands everything under /console to the console's own application."""
+def console_mount() -> Router:
+    """Hands everything under /console to the console's own application, and leads there from the root."""
     loading: list[asyncio.Future[Litestar]] = []
 
     @asgi(ROOT, is_mount=True, copy_scope=True)
@@ -50,7 +49,7 @@ def console_mount() -> ASGIRouteHandler:
         scope["state"] = {"dishka_container": services.container}
         await (await asyncio.shield(loading[0]))(scope, receive, send_guarded)
 
-    return console
+    return Router("/", route_handlers=[console, open_console])
 
 
 def _load(services: Services) -> Litestar:

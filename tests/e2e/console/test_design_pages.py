@@ -156,7 +156,7 @@ async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_
         path = await site.admin.forecast(pack=form["pack"], against=1)
         page, other = await site.admin.reads(path), await site.admin.reads(f"{path}?item=gold")
         new_name = await site.admin.reads(f"{path}?expression=earned_coin > 0&day=2")
-        both = (await site.admin.client.get(f"{path}?expression=contracts_completed * 1.5 + played_minutes")).text
+        both = (await site.admin.client.get(f"{path}?expression=contracts_completed * 1.5 %2B played_minutes")).text
         sheet = await site.admin.client.get(f"{path}/csv?old=true")
 
     assert list((tmp_path / "outcomes").rglob("*outcome_chunks*"))
