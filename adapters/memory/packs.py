@@ -7,6 +7,7 @@ from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Renames
+from questledger.domain.content.timeline import RuleChange
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.packs import PackVersion, Pause, Revision
 from questledger.domain.ports.system import Clock
@@ -29,18 +30,27 @@ class MemoryPackStore:
     async def renames(self, version: int) -> Renames:
         return self._packs[version - 1][2] if 1 <= version <= len(self._packs) else NO_RENAMES
 
+    async def time_rules(self, version: int) -> list[RuleChange]:
+        return self._packs[version - 1][3] if 1 <= version <= len(self._packs) else []
+
     def digest_of(self, pack: Pack) -> str:
         return pack_document(pack)[1]
 
     async def add(
-        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+        self,
+        pack: Pack,
+        renames: Renames,
+        time_rules: list[RuleChange],
+        base: PackVersion | None,
+        actor: str,
+        reason: str | None,
     ) -> PackVersion | None:
         latest = self._packs[-1][0] if self._packs else None
         if (latest and (latest.version, latest.digest)) != (base and (base.version, base.digest)):
             return None
         now = self._tables.test_now or self._clock()
         added = PackVersion(len(self._packs) + 1, self.digest_of(pack), now, actor, reason)
-        self._packs.append((added, pack, renames))
+        self._packs.append((added, pack, renames, time_rules))
         self._tables.revise()
         return added
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
+from questledger.domain.content.timeline import RuleChange
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.commit import ContractRow, HashedEntry
 from questledger.domain.ports.ledger import VersionedPlayer
@@ -37,7 +38,7 @@ class Tables:
 
     def __init__(self) -> None:
         self.players: dict[int, PlayerRows] = {}
-        self.packs: list[tuple[PackVersion, Pack, Renames]] = []
+        self.packs: list[tuple[PackVersion, Pack, Renames, list[RuleChange]]] = []
         self.pauses: dict[ContentId, Pause] = {}
         self.ended_pauses: list[PauseSpan] = []
         self.revision = 0

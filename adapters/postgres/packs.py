@@ -11,6 +11,7 @@ from questledger.adapters.serializers import pack_document
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, Lineage, Renames
+from questledger.domain.content.timeline import RuleChange
 from questledger.domain.content.values import ContentId
 from questledger.domain.ports.packs import PackVersion, Pause, Revision
 
@@ -34,11 +35,21 @@ class PostgresPackStore:
         rows = await self._database.fetch_unprepared(_SQL["renames"], (version,))
         return Renames(msgspec.json.decode(rows[0][0], type=list[Lineage])) if rows else NO_RENAMES
 
+    async def time_rules(self, version: int) -> list[RuleChange]:
+        rows = await self._database.fetch_unprepared(_SQL["time_rules"], (version,))
+        return msgspec.json.decode(rows[0][0], type=list[RuleChange]) if rows else []
+
     def digest_of(self, pack: Pack) -> str:
         return pack_document(pack)[1]
 
     async def add(
-        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+        self,
+        pack: Pack,
+        renames: Renames,
+        time_rules: list[RuleChange],
+        base: PackVersion | None,
+        actor: str,
+        reason: str | None,
     ) -> PackVersion | None:
         content, digest = pack_document(pack)
         version, base_digest = (base.version + 1, base.digest) if base else (1, None)
@@ -50,6 +61,7 @@ class PostgresPackStore:
             reason,
             document(msgspec.Raw(content)),
             document(renames.lineages),
+            document(tuple(time_rules)),
         )
         ((published_at,),) = await self._database.fetch(_SQL["publish"], params)
         return _version((version, digest, published_at, actor, reason)) if published_at else None

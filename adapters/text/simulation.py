@@ -9,7 +9,7 @@ from questledger.adapters.text.phrases import suffix
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
 from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Spending
 from questledger.domain.content.values import Range
-from questledger.domain.players import changes
+from questledger.domain.players import changes, live_changes
 from questledger.domain.players.commands import kind_of
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.renaming import IdsRenamed
@@ -79,12 +79,21 @@ def _change(change: changes.Change) -> str:
             return f"rolled {table_id}" + (" (pity)" if by_pity else "")
         case changes.OffersDrawn(board_id, draw):
             return f"{board_id} offers {', '.join(draw.places)}"
-        case changes.EventRecorded(_, event_type, amount, effects):
+        case live_changes.CounterChanged(counter_id, value, step):
+            return f"{counter_id} {step:+} to {value}"
+        case live_changes.AssetReset(_, asset_id):
+            return f"{asset_id} was reset"
+        case live_changes.ArmAssigned(experiment_id, arm):
+            return f"is in the arm {arm} of {experiment_id}"
+        case changes.EventRecorded(_, event_type, amount, effects) | changes.LedgerEventRaised(
+            event_type, _, amount, effects
+        ):
             results = [
                 f"#{ordinal_of(each.contract)} {each.objective_id} {each.current}/{each.target}"
                 if each.result == "advanced"
                 else f"#{ordinal_of(each.contract)} {each.result}"
                 for each in effects
+                if each.contract
             ]
             return f"{event_type} x{amount} ({', '.join(results) or 'no contract listens'})"
         case (
@@ -100,6 +109,12 @@ def _change(change: changes.Change) -> str:
             | changes.StepLogged()
             | changes.FractionsCarried()
             | changes.PayoutHeld()
+            | live_changes.ValuesSeen()
+            | live_changes.PeakReached()
+            | live_changes.TemplateUnlocked()
+            | live_changes.TickSet()
+            | live_changes.WatermarkMoved()
+            | live_changes.PityImported()
             | IdsRenamed()
         ):
             return ""

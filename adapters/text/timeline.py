@@ -1,19 +1,20 @@
 """A journal entry in words: one line for each thing that changed, with its cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import AssetRef, Phrase, RankRef, TemplateRef, suffix, with_ids
-from questledger.domain.content.assets import BALANCE_KINDS, ITEM, REPUTATION, assets_in
+from questledger.domain.content.assets import BALANCE_KINDS, ITEM, KIND_OF_SECTION, REPUTATION, assets_in
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players import changes
+from questledger.domain.players import changes, live_changes
 from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.commands import name_of
-from questledger.domain.players.contract import HELD_BY_FREEZE
+from questledger.domain.players.contract import HELD_BY_FREEZE, NO_EXTRAS
+from questledger.domain.players.decide import TIME
 from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME, IdsRenamed
@@ -26,10 +27,14 @@ from questledger.domain.views.story import Chapter, Line, TimelineEntry
 _HEADLINES = {name_of(kind): spec.headline for kind, spec in COMMANDS.items()} | {
     "expire": "Ran out of time",
     RENAME: "Content was renamed",
+    TIME: "Time passed",
 }
 _EFFECTS = {
     "advanced": "advanced {}",
+    "lowered": "lowered {}",
     "reset": "reset {}",
+    "no_new_value": "had no new value for {}",
+    "after_reset": "came too late for {}, which has reset",
     "failed": "failed {}",
     "filtered_out": "did not match the filter of {}",
     "already_done": "was not needed by {}",
@@ -46,6 +51,11 @@ _CAUSES = {
     "contract_failure": "for failing {}",
     "contract_expiry": "for letting {} expire",
     "hand_in": "handed in for {}",
+    "cost": "paid for {}",
+    "start": "as a starting balance",
+    "regeneration": "by regeneration",
+    "decay": "by decay",
+    "reset": "by a reset",
     "refund": "returned from {}",
     "reversal": "by the reversal of {}",
     "rank_reward": "for reaching the rank {}",
@@ -132,6 +142,7 @@ class _Formatter:
     def __init__(self, item: TimelineEntry) -> None:
         self._key = item.player_key
         self._templates = item.templates
+        self._is_empty = len(item.entry.changes) == 1
 
     def lines(self, change: Change, id_: str) -> Iterator[TimelineLine]:
         match change:
@@ -149,9 +160,15 @@ class _Formatter:
                 yield replace(self._number(source, id_, applied, asset, what), standing=change)
             case changes.ContractIssued(contract):
                 until = f", until {contract.expires_at:%Y-%m-%d %H:%M %Z}" if contract.expires_at else ""
-                yield self._about(contract.number, f"was issued on pack version {contract.pack_version}{until}")
+                extras = contract.extras or NO_EXTRAS
+                how = "issued automatically" if extras.is_automatic else "issued"
+                rolled = "".join(f", {name} {value}" for name, value in extras.parameters.items())
+                yield self._about(contract.number, f"was {how} on pack version {contract.pack_version}{rolled}{until}")
             case changes.ContractEnded(contract):
-                yield self._about(contract.number, f"ended as {contract.status}")
+                choice = (
+                    f", with the choice {contract.extras.choice}" if contract.extras and contract.extras.choice else ""
+                )
+                yield self._about(contract.number, f"ended as {contract.status}{choice}")
             case changes.PayoutHeld(number, held_by):
                 end = "the player is unfrozen" if held_by == HELD_BY_FREEZE else "its pause ends"
                 yield self._about(number, f"is finished, and is paid when {end}")
@@ -167,6 +184,28 @@ class _Formatter:
                     yield TimelineLine(("The reward of the rank ", RankRef(*rank), " was given back"))
             case changes.EventRecorded():
                 yield from self._event(change)
+            case changes.LedgerEventRaised(type_, subject, amount, effects):
+                yield from self._effects(f"Ledger event {type_} ({subject}, {amount:,})", effects)
+            case live_changes.CounterChanged(counter_id, value, step, _, cause) if cause in _CAUSES:
+                why = self._cause(Source(cause, change.contract))
+                yield TimelineLine(
+                    (f"{step:+,} on the counter {counter_id} (now {value:,}), ", *why), self._id(change.contract)
+                )
+            case live_changes.AssetReset(section, asset_id, _, at):
+                again = ", and its ranks can pay again" if section == "factions" else ""
+                yield TimelineLine(
+                    (AssetRef(KIND_OF_SECTION[section], asset_id), f" was reset at {at:%Y-%m-%d %H:%M %Z}{again}")
+                )
+            case live_changes.ArmAssigned(experiment_id, arm):
+                yield TimelineLine((f"Is in the arm {arm} of the experiment {experiment_id}",))
+            case live_changes.TemplateUnlocked(template_id):
+                yield TimelineLine(("Unlocked ", TemplateRef(template_id)))
+            case live_changes.PityImported(keys, tables):
+                yield TimelineLine((f"Brought the pity counts of {', '.join([*keys, *tables]) or 'nothing'}",))
+            case live_changes.CounterChanged() | live_changes.ValuesSeen():
+                pass  # The event's line says it.
+            case live_changes.PeakReached() | live_changes.TickSet() | live_changes.WatermarkMoved():
+                pass  # These move nothing that a player sees.
             case changes.TableRolled(source, table_id, pity, _, by_pity):
                 text = f"Roll {pity.rolls:,} on {table_id}{', won by pity' if by_pity else ''}"
                 yield TimelineLine((text,), self._id(source.contract))
@@ -192,7 +231,8 @@ class _Formatter:
             case changes.ImportKeptOpen() | changes.Restarted():
                 pass  # The headline says all that a player sees.
             case changes.KeyUsed():
-                yield TimelineLine(("Nothing changed",))
+                if self._is_empty:
+                    yield TimelineLine(("Nothing changed",))
             case _:
                 assert_never(change)
 
@@ -200,7 +240,7 @@ class _Formatter:
         self, source: Source, id_: str, amount: int, asset: AssetRef, what: Phrase, is_external: bool = False
     ) -> TimelineLine:
         cause = self._cause(source)
-        if source.contract and source.id:
+        if source.contract and (source.id or source.kind == "reset"):
             cause += (", through ", *self._contract(source.contract))
         text = (f"{amount:+,} ", *what, ", ", *cause)
         return TimelineLine(text, self._id(source.contract), amount, asset, is_external, cause, id_)
@@ -232,9 +272,14 @@ class _Formatter:
         if not recorded.effects:
             why = "no active contract listens for it" if recorded.amount else "an amount of 0 counts for nothing"
             yield TimelineLine((f"{event}: {why}",))
-        for effect in recorded.effects:
+        yield from self._effects(event, recorded.effects)
+
+    def _effects(self, event: str, effects: Iterable[changes.ObjectiveEffect]) -> Iterator[TimelineLine]:
+        for effect in effects:
             what = self._contract(effect.contract)
-            if effect.objective_id:
+            if not effect.contract:
+                what = (f"the counter {effect.objective_id} (now {effect.current:,})",)
+            elif effect.objective_id:
                 what += (f" ({effect.objective_id}, {effect.current:,} of {effect.target:,})",)
             wording = _EFFECTS.get(effect.result, f"finished {{}}, which is not paid yet: {effect.result}")
             yield TimelineLine((f"{event} ", *_filled(wording, what)), self._id(effect.contract))

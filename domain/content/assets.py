@@ -50,7 +50,8 @@ REPUTATION = AssetKind("reputation", "reputation", "factions", "faction", "stand
 ASSET_KINDS = (ITEM, SKILL_XP, REPUTATION)
 # The kinds that are plain balances, never below zero. Reputation has bounds, caps and ranks instead.
 BALANCE_KINDS = tuple(kind for kind in ASSET_KINDS if kind is not REPUTATION)
-ASSET_SECTIONS = tuple(kind.section for kind in ASSET_KINDS)
+KIND_OF_SECTION = {kind.section: kind for kind in ASSET_KINDS}
+ASSET_SECTIONS = tuple(KIND_OF_SECTION)
 
 Asset = tuple[AssetKind, ContentId]
 

@@ -178,6 +178,11 @@ class RewardTable(Renamable, frozen=True, dict=True):
         return list(accumulate(entry.weight for entry in self.entries))
 
     @cached_property
+    def nested(self) -> list[ContentId]:
+        """The tables that its entries roll."""
+        return list({id_: None for entry in self.entries for id_ in entry.tables})
+
+    @cached_property
     def pity_positions(self) -> list[int]:
         """The positions of the entries that have pity."""
         return [position for position, entry in enumerate(self.entries) if entry.pity]

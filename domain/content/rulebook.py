@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 from itertools import accumulate
 
 from msgspec import Struct
@@ -15,18 +16,22 @@ from questledger.domain.content.assets import (
     REPUTATION,
     AssetKind,
 )
-from questledger.domain.content.pack import Board, Faction, Pack, Template, Window, boards_of, default_board
+from questledger.domain.content.dated_schedule import DatedSchedule
+from questledger.domain.content.listeners import Listeners
+from questledger.domain.content.pack import Board, Counter, Faction, Pack, Template, Window, boards_of, default_board
 from questledger.domain.content.pauses import PauseHistory, PauseSpan
 from questledger.domain.content.renames import NO_RENAMES, TOP, Renames
-from questledger.domain.content.schedule import Schedule
-from questledger.domain.content.terms import Terms, has_ranges, lowest_terms
-from questledger.domain.content.translation import translated_economy, translated_terms
+from questledger.domain.content.schedule import Schedule, occurrence, placed, schedule_of
+from questledger.domain.content.terms import PinnedObjective, Terms, counter_objective, has_ranges, lowest_terms
+from questledger.domain.content.timeline import RuleChange, Timeline, changes_after
+from questledger.domain.content.translation import translated_pack, translated_terms
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.content.zones import zone_named
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 UNKNOWN_TEMPLATE = RefusalCode("unknown_template", RefusalKind.MISSING)
 UNKNOWN_BOARD = RefusalCode("unknown_board", RefusalKind.MISSING)
+UNKNOWN_COUNTER = RefusalCode("unknown_counter", RefusalKind.MISSING)
 UNKNOWN_ASSET = {kind: RefusalCode(f"unknown_{kind.noun}", RefusalKind.MISSING) for kind in ASSET_KINDS}
 
 # Stands in for a faction that a contract's terms name and the pack no longer does.
@@ -34,7 +39,10 @@ _RETIRED_FACTION = Faction(min=-MAX_STANDING, max=MAX_STANDING)
 
 
 class EarlierVersion(Struct, frozen=True):
-    """What contracts need of a pack that is no longer in force: each template's terms, and the pack without them."""
+    """What contracts need of a pack that is no longer in force.
+
+    That is each template's terms, and the pack with only the templates that the rules issue by themselves.
+    """
 
     terms: dict[ContentId, Terms]
     pack: Pack
@@ -54,7 +62,7 @@ class TermsNotLoaded(Exception):
 class CompiledTemplate(Struct, frozen=True):
     """A template, compiled for the rules. When `ranged`, each offer rolls its own numbers into `terms`.
 
-    `closes_at` is when a window closes and withdraws its unfinished contracts.
+    `version` is the pack version that it is from.
     """
 
     id: ContentId
@@ -63,7 +71,25 @@ class CompiledTemplate(Struct, frozen=True):
     terms: Terms
     ranged: bool
     windows: tuple[Window, ...]
-    closes_at: datetime | None
+    version: int
+    zone: tzinfo
+
+    def windows_at(self, now: datetime) -> list[Window]:
+        """Its own window and its board's, with a recurring one as the opening that is current or next."""
+        return [occurrence(each, self.zone, now) for each in self.windows]
+
+    def closes_at(self, now: datetime) -> datetime | None:
+        """When a window closes and withdraws the unfinished contracts that are issued at this moment."""
+        ends = (each.until.astimezone(UTC) for each in self.windows_at(now) if each.until and each.on_close != "keep")
+        return min(ends, default=None)
+
+
+class CompiledCounter(Struct, frozen=True):
+    """A counter, the objective that counts as it does, and its resets under every pack version."""
+
+    counter: Counter
+    objective: PinnedObjective
+    schedule: DatedSchedule
 
 
 class Pool:
@@ -99,7 +125,9 @@ class Rulebook:
         earlier_terms: TermsByVersion | None = None,
         renames: Renames = NO_RENAMES,
         published_at: Sequence[datetime] = (),
+        time_rules: Sequence[RuleChange] | None = None,
     ) -> None:
+        """Without `time_rules`, the record of them over all versions, those of this pack have always been in force."""
         self.pack = pack
         self.version = version
         self.renames = renames
@@ -113,10 +141,19 @@ class Rulebook:
         self.paused = frozenset[ContentId]()
         self.pauses = PauseHistory()
         self.zone = zone_named(pack.timezone)
-        self.days = Schedule("0 0 * * *", self.zone)
+        self.days = schedule_of("0 0 * * *", self.zone)
         self.default_board = default_board(pack)
         self.external_items = frozenset(id_ for id_, item in pack.items.items() if item.external)
-        self.templates = self._compile_templates()
+        self.templates = self._in_force = self._compile_templates()
+        if time_rules is None:
+            self.timeline = Timeline(changes_after((), pack, version, renames), renames)
+        else:
+            self.timeline = Timeline(time_rules, renames, published_at)
+        self.counters = self._compile_counters(pack)
+        terms = {id_: compiled.terms for id_, compiled in self.templates.items()}
+        self.listeners = Listeners(pack, (each.objective for each in self.counters.values()), terms)
+        # Whether anything follows from a command's changes, other than through the contracts that a player has.
+        self.reacts = bool(self.listeners.types or self.timeline.version or pack.experiments)
         shown = defaultdict[ContentId, list[CompiledTemplate]](list)
         for compiled in self.templates.values():
             if not compiled.template.hidden:
@@ -125,13 +162,19 @@ class Rulebook:
             id_: BoardRules(
                 id_,
                 board,
-                Schedule(board.resets, self.zone),
+                schedule_of(board.resets, self.zone),
                 shown[id_],
                 Pool(shown[id_]),
                 renames.first("boards", id_),
             )
             for id_, board in boards_of(pack).items()
         }
+
+    @cached_property
+    def pity_keys(self) -> set[ContentId]:
+        """The keys of the pack's shared pity counts."""
+        entries = (table.entries[at] for table in self.pack.reward_tables.values() for at in table.pity_positions)
+        return {rule.key for entry in entries if (rule := entry.pity_rule) and rule.key}
 
     def revised(self, revision: int, spans: Iterable[PauseSpan]) -> "Rulebook":
         """The same content, with these pauses. Those that have ended come in the order in which they did."""
@@ -145,7 +188,7 @@ class Rulebook:
     def terms(self, version: int, template_id: ContentId) -> Terms:
         """A template's terms in any pack version, under the ids in force, with every range at its minimum."""
         if version == self.version:
-            return (self.templates.get(template_id) or self.template(template_id)).terms
+            return (self._in_force.get(template_id) or self.template(template_id)).terms
         if (earlier := self._earlier_terms.get(version)) is None:
             raise TermsNotLoaded(version)
         terms = earlier.terms
@@ -157,16 +200,21 @@ class Rulebook:
         return translated
 
     def with_economy_of(self, version: int) -> "Rulebook":
-        """These rules, with the items, factions and calendar days of any version, under the ids in force."""
+        """These rules, with the content of any version that settling a player reads, under the ids in force."""
         if version == self.version:
             return self
         if (economy := self._economies.get(version)) is None:
             if (earlier := self._earlier_terms.get(version)) is None:
                 raise TermsNotLoaded(version)
-            economy = self._economies[version] = Rulebook(translated_economy(self.renames, earlier.pack))
+            economy = Rulebook(translated_pack(self.renames, earlier.pack), version, renames=self.renames)
+            economy.counters = self._compile_counters(economy.pack)
+            self._economies[version] = economy
         rules = copy(self)
         rules.pack, rules.external_items = economy.pack, economy.external_items
         rules.zone, rules.days = economy.zone, economy.days
+        rules.templates, rules.boards = economy.templates, economy.boards
+        rules.counters, rules.listeners = economy.counters, economy.listeners
+        rules.reacts = self.reacts or economy.reacts
         return rules
 
     def id_of(self, section: str, named: str, parent: ContentId = TOP) -> ContentId:
@@ -198,6 +246,12 @@ class Rulebook:
             raise _unknown(UNKNOWN_ASSET[kind], kind.noun, named)
         return id_
 
+    def counter_id(self, named: str) -> ContentId:
+        """The id of the counter that a caller names."""
+        if (id_ := self.id_of("counters", named)) not in self.counters:
+            raise _unknown(UNKNOWN_COUNTER, "counter", named)
+        return id_
+
     def faction_id(self, named: str) -> ContentId:
         """The id of the faction that a caller names."""
         return self.asset_id(REPUTATION, named)
@@ -219,17 +273,23 @@ class Rulebook:
             board = boards[board_id]
             terms = lowest_terms(self.pack, template, board, tuple(sorted(rivals.get(id_, ()))))
             windows = tuple(self._in_zone(window) for window in (board.available, template.available) if window)
-            ends = [each.until.astimezone(UTC) for each in windows if each.until and each.on_close != "keep"]
             templates[id_] = CompiledTemplate(
-                id_, template, board_id, terms, has_ranges(template), windows, min(ends, default=None)
+                id_, template, board_id, terms, has_ranges(template), windows, self.version, self.zone
             )
         return templates
 
-    def _in_zone(self, window: Window) -> Window:
-        def placed(moment: datetime | None) -> datetime | None:
-            return moment and (moment if moment.tzinfo else moment.replace(tzinfo=self.zone))
+    def _compile_counters(self, pack: Pack) -> dict[ContentId, CompiledCounter]:
+        timed, never = self.timeline.timed, DatedSchedule()
+        return {
+            id_: CompiledCounter(
+                each, counter_objective(id_, each), found.schedule if (found := timed.get(("counters", id_))) else never
+            )
+            for id_, each in pack.counters.items()
+        }
 
-        return Window(from_=placed(window.from_), until=placed(window.until), on_close=window.on_close)
+    def _in_zone(self, window: Window) -> Window:
+        from_, until = (moment and placed(moment, self.zone) for moment in (window.from_, window.until))
+        return replace(window, from_=from_, until=until, meta=None)
 
 
 def _opens_after(window: Window, moment: datetime) -> bool:

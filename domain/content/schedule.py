@@ -12,6 +12,9 @@ from msgspec import Struct
 from questledger.domain.content.pack import Window
 from questledger.domain.content.values import Resets
 
+# The step from a period's last moment to the next one's first.
+INSTANT = timedelta.resolution
+
 _REMEMBERED_PERIODS = 4096
 _START = attrgetter("start")
 _DAY = timedelta(days=1)
@@ -68,7 +71,7 @@ class Schedule:
         else:
             times = [placed(each, self._zone).astimezone(UTC) for each in resets]
         start = max((each for each in times if each <= now), default=FOREVER.start)
-        return Period(_label(start), start, min((each for each in times if each > now), default=None))
+        return period_between(start, min((each for each in times if each > now), default=None))
 
     def _times_around(self, cron: str, now: datetime) -> list[datetime]:
         # The expression is walked in wall-clock time, over every reading that this moment has near a clock change.
@@ -109,7 +112,7 @@ def occurrence(window: Window, zone: tzinfo, now: datetime) -> Window:
         return window
     first, last = window.from_, window.until
     at = max(now, first or now)
-    period = schedule_of(window.every, zone).period_at(min(at, last - timedelta.resolution) if last else at)
+    period = schedule_of(window.every, zone).period_at(min(at, last - INSTANT) if last else at)
     opens, closes = period.start, FOREVER.start
     if opens != FOREVER.start:
         closes = _later(opens, window.for_, zone)
@@ -124,5 +127,6 @@ def _later(moment: datetime, span: timedelta, zone: tzinfo) -> datetime:
     return ((moment.astimezone(zone) + days).astimezone(UTC) if days else moment) + (span - days)
 
 
-def _label(start: datetime) -> str:
-    return start.isoformat().replace("+00:00", "Z")
+def period_between(start: datetime, end: datetime | None) -> Period:
+    """The period between two resets."""
+    return Period(start.isoformat().replace("+00:00", "Z"), start, end)

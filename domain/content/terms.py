@@ -1,7 +1,7 @@
 """The terms of a contract: what its template says about finishing and paying it, with its ranges rolled."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+import collections
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from msgspec import Struct
@@ -18,11 +18,15 @@ from questledger.domain.content.assets import (
     percent_of,
 )
 from questledger.domain.content.conditions import Gate
-from questledger.domain.content.formulas import span_of
+from questledger.domain.content.formulas import ParameterValues, span_of, value_of
 from questledger.domain.content.pack import (
+    LEDGER_PREFIX,
     Board,
+    Cost,
+    Counter,
     Objective,
     Pack,
+    Prestige,
     RewardAmounts,
     RewardTable,
     Template,
@@ -30,10 +34,14 @@ from questledger.domain.content.pack import (
     Triggers,
 )
 from questledger.domain.content.renames import NO_RENAMES, Renames
-from questledger.domain.content.values import ContentId, Range, Variable
+from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Filter, Match, Range, Variable
 
-# Picks a number in a range. The text names what is being rolled, so that two rolls differ.
-Roller = Callable[[str, Range], int]
+# Fixes an amount. The text names what is being rolled, so that two rolls differ.
+Roller = Callable[[str, Range | Variable], int]
+Tables = Mapping[ContentId, RewardTable]
+
+# The most values that a `distinct` counter or objective keeps.
+MAX_DISTINCT = 1000
 
 
 class PositionalStruct(Struct, frozen=True, array_like=True, gc=False):
@@ -85,7 +93,10 @@ class Grants(PositionalStruct, frozen=True, gc=False):
 
 
 class PinnedObjective(Struct, frozen=True, gc=False):
-    """An objective with its target fixed. `after` holds the positions of the objectives that come first."""
+    """An objective with its target fixed. `after` holds the positions of the objectives that come first.
+
+    A counter is one too, whose target is as far as it can count.
+    """
 
     id: ContentId
     target: int
@@ -95,6 +106,21 @@ class PinnedObjective(Struct, frozen=True, gc=False):
     after: tuple[int, ...] = ()
     reset_on: tuple[Trigger, ...] = ()
     fail_on: tuple[Trigger, ...] = ()
+    minus_on: tuple[Trigger, ...] = ()
+    distinct_of: str | None = None
+    counter: ContentId | None = None
+
+    def triggers(self) -> tuple[Trigger, ...]:
+        """Everything that it listens for."""
+        return (*filter(None, [self.trigger]), *self.reset_on, *self.fail_on, *self.minus_on)
+
+
+class Option(Struct, frozen=True, gc=False):
+    """One of the rewards that a player chooses from."""
+
+    id: ContentId
+    reward: Grants
+    tables: tuple[ContentId, ...] = ()
 
 
 class Terms(Struct, frozen=True, gc=False):
@@ -113,8 +139,22 @@ class Terms(Struct, frozen=True, gc=False):
     requires_to_complete: Gate | None = None
     multiplier_percent: Range | None = None
     external_items: tuple[ContentId, ...] = ()
-    # Each type of event that it listens for, and with how many triggers.
+    # Each type of event that it listens for, and with how many triggers. Each counter that it reads has a type too.
     listens_for: dict[ContentId, int] = {}
+    cost: Grants | None = None
+    options: tuple[Option, ...] = ()
+    # Every table that it can roll, through its options and through other tables too.
+    all_tables: dict[ContentId, RewardTable] = {}
+    objectives_needed: int | None = None
+    resets: Prestige | None = None
+    # The gate of a prestige, which is checked again at its payout.
+    requires_again: Gate | None = None
+    cooldown_after: tuple[str, ...] = ()
+    parameters: dict[ContentId, int | str] = {}
+    # Whether it listens for a ledger event or reads a counter.
+    reacts: bool = False
+    # Whether it has a `distinct` objective.
+    counts_values: bool = False
 
     def rolled(self, reward: Grants, targets: Iterable[int]) -> "Terms":
         """The same terms with other numbers."""
@@ -127,9 +167,18 @@ class Terms(Struct, frozen=True, gc=False):
             ),
         )
 
+    def pinned(self, parameters: dict[ContentId, int | str], options: Iterable[Grants], cost: Grants | None) -> "Terms":
+        """The same terms with these parameters in their filters, and other options and cost."""
+        objectives, fail_on = self.objectives, self.fail_on
+        if parameters:
+            objectives = tuple(_with_parameters(each, parameters) for each in objectives)
+            fail_on = _filled(fail_on, parameters)
+        rolled = tuple(replace(option, reward=reward) for option, reward in zip(self.options, options, strict=True))
+        return replace(self, parameters=parameters, objectives=objectives, fail_on=fail_on, options=rolled, cost=cost)
 
-def roll_payout(payout: RewardAmounts, roll: Roller, renames: Renames = NO_RENAMES) -> Grants:
-    """Fix every range of a payout. What rolls zero is left out."""
+
+def roll_payout(payout: RewardAmounts | Cost, roll: Roller, renames: Renames = NO_RENAMES, label: str = "") -> Grants:
+    """Fix every amount of a payout. What rolls zero is left out."""
     rolled = []
     for kind in ASSET_KINDS:
         amounts = {}
@@ -137,34 +186,63 @@ def roll_payout(payout: RewardAmounts, roll: Roller, renames: Renames = NO_RENAM
             if (
                 number := amount
                 if isinstance(amount, int)
-                else roll(f"{kind.noun}\0{renames.first(kind.section, id_)}", span_of(amount))
+                else roll(f"{label}{kind.noun}\0{renames.first(kind.section, id_)}", amount)
             ):
                 amounts[id_] = number
         rolled.append(amounts)
     return Grants(*rolled)
 
 
+def roll_terms(template_id: ContentId, template: Template, terms: Terms, roll: Roller, renames: Renames) -> Terms:
+    """The terms of one offer: its parameters first, and then every range and formula."""
+    values: dict[ContentId, int | str] = {
+        id_: roll(f"parameter\0{id_}", each)
+        if isinstance(each, Range)
+        else each[roll(f"parameter\0{id_}", Range(0, len(each) - 1))]
+        for id_, each in template.parameters.items()
+    }
+
+    def fix(name: str, amount: Range | Variable) -> int:
+        return (
+            value_of(amount.formula, values) if isinstance(amount, Variable) and amount.formula else roll(name, amount)
+        )
+
+    targets = [
+        count if isinstance(count := each.count, int) else fix(renames.first("objectives", id_, template_id), count)
+        for id_, each in template.objectives.items()
+    ]
+    terms = terms.rolled(roll_payout(template.reward, fix, renames), targets)
+    if not (values or terms.options or terms.cost):
+        return terms
+    options = [roll_payout(each, fix, renames, f"option\0{id_}\0") for id_, each in template.reward.choose.items()]
+    return terms.pinned(values, options, roll_payout(template.cost, fix, renames, "cost\0") if template.cost else None)
+
+
 def has_ranges(template: Template) -> bool:
     """Whether two offers of this template can differ."""
-    amounts = [amount for _, _, amount in assets_in(template.reward)]
-    return any(isinstance(amount, Variable) for amount in (*amounts, *(o.count for o in template.objectives.values())))
+    payouts = (template.reward, *template.reward.choose.values(), *filter(None, [template.cost]))
+    amounts: list[Amount] = [amount for payout in payouts for _, _, amount in assets_in(payout)]
+    amounts += [objective.count for objective in template.objectives.values()]
+    return bool(template.parameters) or any(isinstance(amount, Variable) for amount in amounts)
 
 
 def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[ContentId, ...]) -> Terms:
-    """A template's terms with every range at its minimum."""
-    tables = tuple((id_, pack.reward_tables[id_]) for id_ in template.reward.tables)
-    payouts = [template.reward, *(entry for _, table in tables for entry in table.entries)]
+    """A template's terms with every range and formula at its minimum."""
+
+    def lowest(_: str, amount: Amount | Range) -> int:
+        return span_of(amount, template.parameters).min
+
+    reward, choose = template.reward, template.reward.choose
+    tables = tables_reached(pack.reward_tables, [id_ for each in (reward, *choose.values()) for id_ in each.tables])
+    payouts = [reward, *choose.values(), *(entry for table in tables.values() for entry in table.entries)]
     penalty, fail_on, ids = template.penalty, _triggers(template.fail_on), list(template.objectives)
-    objectives = tuple(_pinned_objective(id_, objective, ids) for id_, objective in template.objectives.items())
-    triggers = [
-        *fail_on,
-        *(each for objective in objectives for each in (objective.trigger, *objective.reset_on, *objective.fail_on)),
-    ]
+    objectives = tuple(_objective(id_, each, lowest("", each.count), ids) for id_, each in template.objectives.items())
+    listens_for = types_of(objectives, fail_on)
     return Terms(
-        reward=roll_payout(template.reward, lambda _, span: span.min),
+        reward=roll_payout(reward, lowest),
         objectives=objectives,
         auto_complete=template.auto_complete,
-        tables=tables,
+        tables=tuple((id_, tables[id_]) for id_ in reward.tables),
         penalty=Grants.of(penalty) if penalty else None,
         time_limit=template.time_limit,
         grace=board.grace or None,
@@ -174,24 +252,93 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         requires_to_complete=template.requires_to_complete,
         multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
         external_items=tuple({id_: None for payout in payouts for id_ in payout.items if pack.items[id_].external}),
-        listens_for=dict(Counter(each.type for each in triggers if each)),
+        listens_for=listens_for,
+        cost=roll_payout(template.cost, lowest) if template.cost else None,
+        options=tuple(Option(id_, roll_payout(each, lowest), each.tables) for id_, each in choose.items()),
+        all_tables=tables,
+        objectives_needed=template.objectives_needed,
+        resets=reward.resets,
+        requires_again=template.requires if reward.resets else None,
+        cooldown_after=template.cooldown_after,
+        reacts=any(type_.startswith(LEDGER_PREFIX) for type_ in listens_for),
+        counts_values=any(each.distinct_of for each in objectives),
     )
 
 
-def _pinned_objective(id_: ContentId, objective: Objective, siblings: list[ContentId]) -> PinnedObjective:
-    after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
+def tables_reached(tables: Tables, ids: Iterable[ContentId]) -> dict[ContentId, RewardTable]:
+    """These tables, and those that they roll."""
+    reached, queue = dict[ContentId, RewardTable](), list(ids)
+    for id_ in queue:
+        if id_ not in reached:
+            reached[id_] = tables[id_]
+            queue += tables[id_].nested
+    return reached
+
+
+def types_of(objectives: Sequence[PinnedObjective], fail_on: Iterable[Trigger]) -> dict[ContentId, int]:
+    """The value of `Terms.listens_for`."""
+    types = [each.type for each in (*fail_on, *(each for objective in objectives for each in objective.triggers()))]
+    return dict(collections.Counter(types + [counter_type(each.counter) for each in objectives if each.counter]))
+
+
+def counter_type(counter_id: ContentId) -> ContentId:
+    """The key in `Terms.listens_for` for changes of a counter."""
+    return ContentId(f"{LEDGER_PREFIX}counter {counter_id}")
+
+
+def counter_objective(id_: ContentId, counter: Counter) -> PinnedObjective:
+    """A counter as the objective that counts in the same way."""
+    return _counting(id_, counter, MAX_DISTINCT if counter.mode == "distinct" else MAX_QUANTITY)
+
+
+def _counting(id_: ContentId, written: Objective | Counter, target: int) -> PinnedObjective:
+    event, ledger_event = written.event, written.ledger_event
     return PinnedObjective(
         id_,
-        span_of(objective.count).min,
-        Trigger(event=objective.event, where=objective.where) if objective.event else None,
-        objective.hand_in,
-        objective.mode == "best",
-        tuple(siblings.index(earlier) for earlier in after),
-        _triggers(objective.reset_on),
-        _triggers(objective.fail_on),
+        target,
+        Trigger(event, written.where, ledger_event=ledger_event) if event or ledger_event else None,
+        keeps_best=written.mode == "best",
+        reset_on=_triggers(written.reset_on),
+        minus_on=_triggers(written.minus_on),
+        distinct_of=written.of if written.mode == "distinct" else None,
+    )
+
+
+def _objective(id_: ContentId, objective: Objective, target: int, siblings: list[ContentId]) -> PinnedObjective:
+    after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
+    return replace(
+        _counting(id_, objective, target),
+        hand_in=objective.hand_in,
+        after=tuple(siblings.index(earlier) for earlier in after),
+        fail_on=_triggers(objective.fail_on),
+        counter=objective.counter,
     )
 
 
 def _triggers(written: Triggers) -> tuple[Trigger, ...]:
     listed = written if isinstance(written, tuple) else (written,)
     return tuple(each if isinstance(each, Trigger) else Trigger(event=each) for each in listed)
+
+
+def _with_parameters(objective: PinnedObjective, values: ParameterValues) -> PinnedObjective:
+    return replace(
+        objective,
+        trigger=objective.trigger and _filled([objective.trigger], values)[0],
+        reset_on=_filled(objective.reset_on, values),
+        fail_on=_filled(objective.fail_on, values),
+        minus_on=_filled(objective.minus_on, values),
+    )
+
+
+def _filled(triggers: Iterable[Trigger], values: ParameterValues) -> tuple[Trigger, ...]:
+    def filled(wanted: Filter) -> Filter:
+        if not isinstance(wanted, Match):
+            return wanted
+        if wanted.parameter:
+            return values[wanted.parameter]
+        return wanted if wanted.not_ is None else replace(wanted, not_=filled(wanted.not_))
+
+    return tuple(
+        replace(each, where={name: filled(wanted) for name, wanted in each.where.items()}) if each.where else each
+        for each in triggers
+    )

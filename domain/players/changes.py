@@ -9,10 +9,23 @@ from questledger.domain.content.assets import (
     Amounts,
     added,
 )
+from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Contract, Status, Step
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
 from questledger.domain.players.ids import ordinal_of
+from questledger.domain.players.live_changes import (
+    ArmAssigned,
+    AssetReset,
+    CounterChanged,
+    PeakReached,
+    PityImported,
+    TemplateUnlocked,
+    TickSet,
+    ValuesSeen,
+    WatermarkMoved,
+    without,
+)
 from questledger.domain.players.player import DailyCount, Excess, Fractions, ImportMarker, PityState, Player, RankPayout
 from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
@@ -23,6 +36,8 @@ PENALTY_SOURCES = {
     Status.EXPIRED: "contract_expiry",
 }
 SET_SOURCE = "set"
+# An automatic contract that ends in one of these ways is not issued again in its period.
+GIVEN_UP = (Status.ABANDONED, Status.FAILED)
 
 
 class Source(PositionalStruct, frozen=True, gc=False):
@@ -46,6 +61,8 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
         contract = self.contract
         player.contracts = {**player.contracts, contract.number: contract}
         player.issued = ordinal_of(contract.number)
+        if player.unlocked and contract.template_id in player.unlocked:
+            player.unlocked = without(player.unlocked, contract.template_id)
         if due_at := contract.due_at():
             player.due_at = min(due_at, player.due_at or due_at)
         draw = player.draws.get(contract.board_id) if player.draws else None
@@ -109,20 +126,30 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
             player.due_at = _next_due(player)
         if contract.status is Status.COMPLETED and contract.ended_at:
             self._count(player, contract.ended_at)
+        elif (extras := contract.extras) and contract.ended_at:
+            if contract.status in extras.cooldown_after:
+                self._cool_down(player, contract.ended_at)
+            if extras.is_automatic and contract.status in GIVEN_UP:
+                counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
+                player.given_up = {**player.given_up, contract.template_id: counted}
+
+    def _cool_down(self, player: Player, now: datetime) -> None:
+        id_ = self.contract.template_id
+        if cooldown := self.contract.cooldown:
+            running = {other: until for other, until in player.cooldowns.items() if until > now}
+            player.cooldowns = {**running, id_: now + cooldown}
+            if self.counted_by_time or self.contract.extras:
+                periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
+                player.cooldown_periods = {**player.cooldown_periods, id_: periods}
 
     def _count(self, player: Player, now: datetime) -> None:
         contract = self.contract
         id_, period = contract.template_id, contract.period
         player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
-        if cooldown := contract.cooldown:
-            running = {other: until for other, until in player.cooldowns.items() if until > now}
-            player.cooldowns = {**running, id_: now + cooldown}
-            if self.counted_by_time:
-                periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
-                player.cooldown_periods = {**player.cooldown_periods, id_: periods}
+        if contract.cooldown:
+            self._cool_down(player, now)
         if period:
-            counted = player.period_completions.get(id_)
-            one = PeriodCount(datetime.fromisoformat(period), contract.issued_at, 1, contract.period_end)
+            counted, one = player.period_completions.get(id_), _use_of_period(contract)
             counted = with_count(counted, one) if self.counted_by_time else _counted_in_format_1(counted, one, now)
             player.period_completions = {**player.period_completions, id_: counted}
         elif (
@@ -133,6 +160,14 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
             # No reset will ever redraw this board, so a completion frees its place.
             places = tuple(place for place in draw.places if place != id_)
             player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+def _use_of_period(contract: Contract) -> PeriodCount:
+    since, latest = datetime.fromisoformat(contract.period) if contract.period else FOREVER.start, contract.issued_at
+    if contract.extras and contract.extras.is_automatic and contract.ended_at:
+        # It was issued as of the period's start, which a publish that moves the resets would put in an earlier one.
+        latest = max(latest, min(contract.ended_at, (contract.period_end or contract.ended_at) - INSTANT))
+    return PeriodCount(since, latest, 1, contract.period_end)
 
 
 def _counted_in_format_1(counted: PeriodCount | None, one: PeriodCount, now: datetime) -> PeriodCount:
@@ -202,16 +237,19 @@ class FractionsCarried(PositionalStruct, frozen=True, gc=False, tag=19):
 
 
 class TableRolled(PositionalStruct, frozen=True, gc=False, tag=6):
-    """A reward table was rolled, and gave the entries at these positions."""
+    """A reward table was rolled, and gave the entries at these positions. `keys` has the new shared pity counts."""
 
     source: Source
     table_id: ContentId
     pity: PityState
     entries: tuple[int, ...]
     by_pity: bool = False
+    keys: dict[ContentId, int] = {}
 
     def apply(self, player: Player) -> None:
         player.pity = {**player.pity, self.table_id: self.pity}
+        if self.keys:
+            player.pity_keys = {**player.pity_keys, **self.keys}
 
 
 class RankPaid(PositionalStruct, frozen=True, gc=False, tag=7):
@@ -253,7 +291,10 @@ class CapConsumed(PositionalStruct, frozen=True, gc=False, tag=9):
 
 
 class ObjectiveEffect(PositionalStruct, frozen=True, gc=False):
-    """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract."""
+    """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract.
+
+    With a `contract` of 0, it is about the counter `objective_id`.
+    """
 
     contract: int
     objective_id: ContentId | None
@@ -269,6 +310,18 @@ class EventRecorded(PositionalStruct, frozen=True, gc=False, tag=10):
     event_type: ContentId
     amount: int
     effects: tuple[ObjectiveEffect, ...] = ()
+
+    def apply(self, player: Player) -> None:
+        """Its effects are changes of their own."""
+
+
+class LedgerEventRaised(PositionalStruct, frozen=True, gc=False, tag=30):
+    """The rules raised an event about `subject`, such as a template or an item, and it reached something."""
+
+    event_type: ContentId
+    subject: str
+    amount: int
+    effects: tuple[ObjectiveEffect, ...]
 
     def apply(self, player: Player) -> None:
         """Its effects are changes of their own."""
@@ -309,12 +362,16 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
             paid = tuple(each for each in player.paid_ranks.get(faction_id, ()) if each != rank_id)
             player.paid_ranks = {**player.paid_ranks, faction_id: paid}
         contract = self.contract
-        if contract.status is not Status.COMPLETED or not contract.ended_at:
+        id_, extras = contract.template_id, contract.extras or NO_EXTRAS
+        if contract.status is Status.COMPLETED:
+            completions = added(player.completions, {id_: -1})
+            player.completions = {each: count for each, count in completions.items() if count > 0}
+            if counted := player.period_completions.get(id_):
+                player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
+        elif contract.status in GIVEN_UP and extras.is_automatic and (counted := player.given_up.get(id_)):
+            player.given_up = {**player.given_up, id_: without_use(counted, contract.issued_at)}
+        if not contract.ended_at or contract.status not in (Status.COMPLETED, *extras.cooldown_after):
             return
-        id_ = contract.template_id
-        player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
-        if counted := player.period_completions.get(id_):
-            player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
         if contract.cooldown and (periods := player.cooldown_periods.get(id_)):
             player.cooldown_periods = {**player.cooldown_periods, id_: without_use(periods, contract.ended_at)}
         if contract.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.cooldown:
@@ -375,6 +432,8 @@ Change = (
     ContractIssued | ProgressUpdated | ContractEnded | BalancesChanged | StandingChanged | TableRolled | RankPaid
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
     | KeyUsed | IdsRenamed | StepLogged | FractionsCarried | PayoutHeld
+    | CounterChanged | ValuesSeen | ArmAssigned | PeakReached | TemplateUnlocked | TickSet | AssetReset
+    | WatermarkMoved | PityImported | LedgerEventRaised
     | ImportKeptOpen | Restarted
 )  # fmt: skip
 

@@ -6,20 +6,25 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta, Struct
 
+from questledger.domain.content.terms import MAX_DISTINCT
 from questledger.domain.content.values import MAX_ID_CHARS, PRINTABLE, ContentId, Count, Integer, Positive
 
 MAX_TEXT_CHARS = 1000
 MAX_EVENTS = 1000
 MAX_AMOUNTS = 256
 MAX_IMPORTED = 20_000
+MAX_QUANTITY_CLAIMED = 100
 
 Id = Annotated[str, Meta(max_length=MAX_ID_CHARS, pattern=PRINTABLE)]
 Key = Annotated[str, Meta(min_length=1, max_length=255, pattern=PRINTABLE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT_CHARS, pattern=r"^[^\x00]*$")]
-Facts = Annotated[dict[Id, Text | bool | Integer | float], Meta(max_length=64)]
+_Value = Text | bool | Integer | float
+Facts = Annotated[dict[Id, _Value], Meta(max_length=64)]
+Attributes = Annotated[dict[Id, _Value | Annotated[list[_Value], Meta(max_length=64)]], Meta(max_length=64)]
 Amounts = Annotated[dict[Id, Positive], Meta(max_length=MAX_AMOUNTS)]
 SignedAmounts = Annotated[dict[Id, Integer], Meta(max_length=MAX_AMOUNTS)]
 Counts = Annotated[dict[Id, Count], Meta(max_length=MAX_IMPORTED)]
+_Distinct = Annotated[list[_Value], Meta(max_length=MAX_DISTINCT)]
 Percent = Annotated[int, Meta(ge=1, le=10_000)]
 
 
@@ -73,6 +78,21 @@ class Complete(ContractCommand, frozen=True, gc=False, tag="complete"):
 
     facts: Facts = {}
     multiplier_percent: Percent | None = None
+    choice: Id | None = None
+
+
+class Claim(Command, frozen=True, gc=False, tag="claim"):
+    """Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way.
+
+    With only `board_id`, claim everything on that board that is open, free and needs no choice.
+    """
+
+    needs_key = True
+    template_id: Id | None = None
+    board_id: Id | None = None
+    quantity: Annotated[int, Meta(ge=1, le=MAX_QUANTITY_CLAIMED)] = 1
+    choice: Id | None = None
+    facts: Facts = {}
 
 
 class Abandon(ContractCommand, frozen=True, gc=False, tag="abandon"):
@@ -98,7 +118,7 @@ class Event(Input, frozen=True, gc=False):
     id: Key
     type: Id
     amount: Count = 1
-    attributes: Facts = {}
+    attributes: Attributes = {}
     occurred_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
@@ -153,7 +173,7 @@ class Spend(Command, frozen=True, gc=False, tag="spend"):
 
 
 class Settle(Command, frozen=True, gc=False, tag="settle"):
-    """Record the expiry of overdue contracts. Every other command does so first, too."""
+    """Record the expiry of overdue contracts, and what time has done. Every other command does so first, too."""
 
     corrects = True
 
@@ -188,14 +208,16 @@ class ForceComplete(ContractCommand, frozen=True, gc=False, tag="force_complete"
     """Complete and pay an active contract, whatever its objectives say. Needs a reason."""
 
     needs_reason = corrects = True
+    choice: Id | None = None
 
 
 class Correct(Command, frozen=True, gc=False, tag="correct"):
-    """Move balances by signed amounts, even those of a frozen player. Needs a reason."""
+    """Move balances and counters by signed amounts, even those of a frozen player. Needs a reason."""
 
     needs_key = needs_reason = corrects = True
     items: SignedAmounts = {}
     skill_xp: SignedAmounts = {}
+    counters: SignedAmounts = {}
 
 
 class Freeze(Command, frozen=True, gc=False, tag="freeze"):
@@ -220,7 +242,8 @@ class Underway(Input, frozen=True, gc=False):
 class Import(Command, frozen=True, gc=False, tag="import"):
     """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played.
 
-    It replaces an earlier import or, with `merge`, sets only what it names.
+    It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
+    values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity.
     """
 
     corrects = True
@@ -231,6 +254,8 @@ class Import(Command, frozen=True, gc=False, tag="import"):
     paid_ranks: Annotated[dict[Id, list[Id]], Meta(max_length=MAX_IMPORTED)] = {}
     active_contracts: Annotated[list[Underway], Meta(max_length=MAX_AMOUNTS)] = []
     merge: bool = False
+    counters: Annotated[dict[Id, Count | _Distinct], Meta(max_length=MAX_IMPORTED)] = {}
+    pity: Counts = {}
 
 
 class Restart(Command, frozen=True, gc=False, tag="restart"):

@@ -3,6 +3,9 @@
 from bisect import bisect_right
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
+from typing import Any
+
+from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, PositionalStruct, Terms
@@ -33,12 +36,33 @@ class Step(PositionalStruct, frozen=True, gc=False):
     matches: bytes
 
 
+class Extras(PositionalStruct, frozen=True, gc=False):
+    """What only some contracts have. It is apart so that the others store none of it.
+
+    `parameters` and `options` were rolled, and `cost` was paid. `seen` has the digests of the values that `distinct`
+    objectives have counted. One that `is_automatic` takes the events from `counts_from` on, or else from any time.
+    """
+
+    parameters: dict[ContentId, int | str] = {}
+    options: tuple[Grants, ...] = ()
+    cost: Grants | None = None
+    cooldown_after: tuple[str, ...] = ()
+    is_automatic: bool = False
+    counts_from: datetime | None = None
+    seen: bytes = b""
+    choice: ContentId | None = None
+
+
+NO_EXTRAS = Extras()
+
+
 class Contract(PositionalStruct, frozen=True, gc=False):
     """A contract, which takes its terms from its pack version. `progress` runs parallel to their objectives.
 
     `reward` and `targets` are what was rolled, if the template has ranges. `grace` and `cooldown` are here so that a
     journal can be applied without any pack. If the order of its events matters, `steps` has the latest, in order.
     One that is `held_by` a pause of that number, or by a freeze, has earned its payout and can no longer expire.
+    One that was claimed or is on an `auto_issue` board takes none of the board's slots, and its `slot` is negative.
     """
 
     number: int
@@ -63,14 +87,26 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     steps: tuple[Step, ...] = ()
     progress_before_steps: tuple[int, ...] = ()
     held_by: int | None = None
+    extras: Extras | None = None
 
     def terms(self, rules: Rulebook) -> Terms:
         """The terms that it was issued on."""
         terms = rules.terms(self.pack_version, self.template_id)
         if self.reward is None:
             return terms
-        is_current = self.pack_version == rules.version or not rules.renames.former
-        return terms.rolled(self.reward if is_current else translated_grants(rules.renames, self.reward), self.targets)
+        terms = terms.rolled(translated_grants(rules.renames, self.reward), self.targets)
+        if (extras := self.extras) is None:
+            return terms
+        options = [translated_grants(rules.renames, each) for each in extras.options]
+        return terms.pinned(extras.parameters, options, self.cost(rules))
+
+    def cost(self, rules: Rulebook) -> Grants | None:
+        """What was paid for it."""
+        return translated_grants(rules.renames, self.extras.cost) if self.extras and self.extras.cost else None
+
+    def with_extras(self, **fields: Any) -> "Contract":
+        """The contract with these fields of its `extras` replaced."""
+        return replace(self, extras=replace(self.extras or NO_EXTRAS, **fields))
 
     def due_at(self) -> datetime | None:
         """When it must be settled: its deadline, plus the board's grace for late reports."""
@@ -81,11 +117,17 @@ class Contract(PositionalStruct, frozen=True, gc=False):
         return self.expires_at
 
     def is_finished(self, terms: Terms) -> bool:
-        """Whether it has objectives, and all are done."""
+        """Whether it has objectives, and all that it needs are done."""
+        if terms.objectives_needed:
+            return self.objectives_done(terms) >= terms.objectives_needed
         for position, objective in enumerate(terms.objectives):
             if self.progress[position] < objective.target:
                 return False
         return bool(terms.objectives)
+
+    def objectives_done(self, terms: Terms) -> int:
+        """How many of its objectives have reached their targets."""
+        return sum(current >= each.target for each, current in zip(terms.objectives, self.progress, strict=True))
 
     def steps_with(self, step: Step) -> tuple[Step, ...]:
         """Its steps and one more, in order of time, and then of arrival."""

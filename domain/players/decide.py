@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import Value
-from questledger.domain.players.changes import KeyUsed
+from questledger.domain.players.changes import ContractEnded, KeyUsed, PayoutHeld
 from questledger.domain.players.commands import (
     Command,
     Import,
@@ -15,6 +15,7 @@ from questledger.domain.players.commands import (
     MassGrant,
     Register,
     Reroll,
+    Restart,
     ReverseMassGrant,
     Settle,
     kind_of,
@@ -27,6 +28,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import RENAME
 from questledger.domain.players.rules import (  # noqa: F401 (importing a module registers its rules)
     adjustments,
+    claims,
     completion,
     corrections,
     importing,
@@ -37,8 +39,12 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     reversal,
     settlement,
 )
+from questledger.domain.players.rules.experiments import record_exposure
+from questledger.domain.players.rules.gates import normalize_facts
+from questledger.domain.players.rules.reactions import follow_ticks, follow_up, has_reactions
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
+from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
 PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
@@ -47,8 +53,10 @@ IDEMPOTENCY_KEY_REUSED = RefusalCode("idempotency_key_reused", RefusalKind.INVAL
 REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 
 SYSTEM = "system"
+# The kind of an entry that has only regeneration, decay and resets.
+TIME = "time"
 # These change nothing that a gate reads, or must pay nothing.
-_NEVER_PAY = frozenset({Register, Import, Issue, Reroll, MassGrant, ReverseMassGrant})
+_NEVER_PAY = frozenset({Register, Restart, Import, Reroll, MassGrant, ReverseMassGrant})
 _NO_FACTS: dict[str, Value] = {}
 
 
@@ -93,13 +101,7 @@ def decide(
         if player.frozen and not command.corrects:
             _replay_only(pending, command)
         else:
-            RULES[type(command)](pending, command)
-            if (
-                pending.player.contracts
-                and type(command) not in _NEVER_PAY
-                and (pending.changes or type(command) is Settle)
-            ):
-                completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
+            _apply(pending, command, is_new=not (player.seq and player.player_id))
     except completion.AlreadyDone as done:
         return Decision(settled, entries, done.entry, True)
     except Refused as refused:
@@ -126,19 +128,47 @@ def decide(
     return Decision(pending.player, (*entries, entry), entry, False)
 
 
+def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
+    """Run a command's rule, and whatever follows from its changes."""
+    kind, rules = type(command), pending.rules
+    if is_new and rules.timeline.version:
+        begin(pending)
+    RULES[kind](pending, command)
+    if not (pending.changes or is_new or kind is Settle):
+        return
+    if not has_reactions(pending):
+        if pending.player.contracts and kind not in _NEVER_PAY and kind is not Issue:
+            completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
+    elif kind in _NEVER_PAY:
+        follow_ticks(pending, pending.changes[:])
+    else:
+        follow_up(pending, normalize_facts(getattr(command, "facts", _NO_FACTS)))
+    if rules.reacts and kind not in _NEVER_PAY and not command.corrects:
+        record_play(pending)
+        record_exposure(pending)
+
+
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:
     """The player after renames and what fell due, with the entries for them. Reads use it without committing."""
     entries: tuple[Entry, ...] = ()
+    since, timeline = player.changed_at, rules.timeline
     if rules.renames.former and (due := renames_due(player, rules)):
         pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
         rename(pending, due)
         player, entries = pending.player, (_system_entry(pending, RENAME),)
-    if player.due_at is None or now < player.due_at:
+    is_timed = timeline.version and since and player.player_id and time_is_due(player, timeline, since, now)
+    if not is_timed and (player.due_at is None or now < player.due_at):
         return player, entries
     pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
     pending.cannot_refuse = pending.is_settling = True
-    kind = "expire" if settlement.settle_contracts(pending) else "settle"
-    return (pending.player, (*entries, _system_entry(pending, kind))) if pending.changes else (player, entries)
+    kind = "expire" if settlement.settle_due(pending, since or now) else "settle"
+    if not pending.changes:
+        return player, entries
+    if is_timed and not any(isinstance(each, ContractEnded | PayoutHeld) for each in pending.changes):
+        kind = TIME
+        if pending.player.may_be_imported():
+            pending.record(KeyUsed())
+    return pending.player, (*entries, _system_entry(pending, kind))
 
 
 def _system_entry(pending: PendingEntry, kind: str) -> Entry:

@@ -15,6 +15,7 @@ from questledger.domain.players.changes import (
     ContractIssued,
     ContractReversed,
     EventRecorded,
+    LedgerEventRaised,
     PayoutHeld,
     ProgressUpdated,
 )
@@ -99,8 +100,8 @@ def contracts_in(entry: Entry) -> set[int]:
             numbers.add(change.contract.number)
         elif isinstance(change, ProgressUpdated | PayoutHeld):
             numbers.add(change.number)
-        elif isinstance(change, EventRecorded):
-            numbers.update(effect.contract for effect in change.effects)
+        elif isinstance(change, EventRecorded | LedgerEventRaised):
+            numbers.update(effect.contract for effect in change.effects if effect.contract)
     return numbers
 
 

@@ -15,13 +15,14 @@ _CLOCK_SLACK = timedelta(minutes=1)
 class RuleContext:
     """A player under one pack at one moment, with the secret that rolls come from."""
 
-    __slots__ = ("now", "player", "rules", "secret")
+    __slots__ = ("is_settling", "now", "player", "rules", "secret")
 
     def __init__(self, player: Player, rules: Rulebook, now: datetime, secret: bytes) -> None:
         self.player = player
         self.rules = rules
         self.now = now
         self.secret = secret
+        self.is_settling = False
 
 
 class PendingEntry(RuleContext):
@@ -30,7 +31,17 @@ class PendingEntry(RuleContext):
     While contracts are being settled, `now` is the moment of each step, and `player.changed_at` the present.
     """
 
-    __slots__ = ("cannot_refuse", "changes", "earned_ranks", "history", "is_settling", "tag")
+    __slots__ = (
+        "before",
+        "cannot_refuse",
+        "changes",
+        "completed",
+        "earned_ranks",
+        "history",
+        "listening",
+        "reacted",
+        "tag",
+    )
 
     def __init__(
         self, player: Player, rules: Rulebook, now: datetime, secret: bytes, history: IdempotencyHistory, tag: int
@@ -42,6 +53,12 @@ class PendingEntry(RuleContext):
         # Settlement cannot be refused, so a payout that would overflow a balance is clamped instead.
         self.cannot_refuse = False
         self.is_settling = False
+        # How many of the changes have been reacted to, and the player after those.
+        self.reacted, self.before = 0, player
+        # The templates that the present event or command has completed.
+        self.completed: tuple[ContentId, ...] = ()
+        # For each type of event, the contracts that listen for it, and with how many triggers. None until it is needed.
+        self.listening: dict[ContentId, dict[int, int]] | None = None
 
     def record(self, change: Change) -> None:
         """Make a change."""
@@ -59,6 +76,7 @@ class PendingEntry(RuleContext):
         """Keep the changes made in a fork."""
         self.player = fork.player
         self.changes += fork.changes
+        self.completed += fork.completed
 
 
 def time_for(player: Player, now: datetime) -> datetime:

@@ -60,6 +60,50 @@ class ImportMarker(PositionalStruct, frozen=True, gc=False):
     granted: dict[ContentId, int] = {}
 
 
+class Tally(PositionalStruct, frozen=True, gc=False):
+    """A counter in one period: the one that holds `at`, its latest event. Entry `seq` began it.
+
+    `seen` has the digests of the values that a `distinct` counter has counted.
+    """
+
+    value: int
+    at: datetime
+    seq: int
+    seen: bytes = b""
+
+
+class Tick(PositionalStruct, frozen=True, gc=False):
+    """When an item next regenerates or a standing next decays.
+
+    Decay by a percent is worked out from a `distance`, in millionths of a point, and the `count` of ticks since. So it
+    is rounded once, however often the player is settled.
+    """
+
+    due_at: datetime
+    distance: int = 0
+    count: int = 0
+
+
+class LastReset(PositionalStruct, frozen=True, gc=False):
+    """When something was last reset, in which entry, and how many contracts had been `issued` by then."""
+
+    at: datetime
+    seq: int
+    issued: int
+
+
+class Watermark(PositionalStruct, frozen=True, gc=False):
+    """A player has the time rules of pack `version`, and last played in the period that holds `played_at`.
+
+    After the clock has stepped back, at `stepped_at`, `latest` is the time that the player had reached before.
+    """
+
+    version: int = 0
+    played_at: datetime | None = None
+    latest: datetime | None = None
+    stepped_at: datetime | None = None
+
+
 class Player(Struct, omit_defaults=True, gc=False):
     """The state after applying a player's journal up to `seq`. A `seq` of 0 means not registered.
 
@@ -95,6 +139,19 @@ class Player(Struct, omit_defaults=True, gc=False):
     rank_payouts: tuple[RankPayout, ...] = ()
     # The seq of the notice of the player's erasure, if they have been restarted since. Their history follows it.
     erased_seq: int = 0
+    # The period that was written last comes first. There are at most two.
+    counters: dict[ContentId, tuple[Tally, ...]] = {}
+    pity_keys: dict[ContentId, int] = {}
+    arms: dict[ContentId, ContentId] = {}
+    # The lowest and highest standing at which `rank_reached` was raised.
+    peaks: dict[ContentId, tuple[int, int]] = {}
+    # For templates of `auto_issue` boards: when the gate opened, and in which periods a contract was given up.
+    unlocked: dict[ContentId, datetime] = {}
+    given_up: dict[ContentId, PeriodCount] = {}
+    # These two are under `Timeline.key_of`.
+    ticks: dict[str, Tick] = {}
+    resets: dict[str, LastReset] = {}
+    watermark: Watermark | None = None
 
     def may_be_imported(self) -> bool:
         """Whether nothing before the entry that is being made counts as play."""

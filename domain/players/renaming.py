@@ -35,6 +35,11 @@ KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "pity": ("reward_tables", lambda old, current: max(current, old, key=lambda each: each.rolls)),
     "paid_ranks": ("factions", add),
     "capped_gains": ("caps", _both_days),
+    "counters": ("counters", lambda old, current: max(current, old, key=lambda each: each[0].value)),
+    "arms": ("experiments", lambda old, _: old),
+    "peaks": ("factions", lambda old, current: (min(old[0], current[0]), max(old[1], current[1]))),
+    "unlocked": ("templates", min),
+    "given_up": ("templates", with_counts),
 }
 
 

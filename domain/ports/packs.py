@@ -9,6 +9,7 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
+from questledger.domain.content.timeline import RuleChange
 from questledger.domain.content.values import ContentId
 from questledger.domain.views.effects import Effect
 
@@ -76,11 +77,20 @@ class PackStore(Protocol):
     async def renames(self, version: int) -> Renames:
         """The renames of every version up to this one."""
 
+    async def time_rules(self, version: int) -> list[RuleChange]:
+        """The changes of time rules in every version up to this one."""
+
     def digest_of(self, pack: Pack) -> str:
         """The digest that a version with this content has."""
 
     async def add(
-        self, pack: Pack, renames: Renames, base: PackVersion | None, actor: str, reason: str | None
+        self,
+        pack: Pack,
+        renames: Renames,
+        time_rules: list[RuleChange],
+        base: PackVersion | None,
+        actor: str,
+        reason: str | None,
     ) -> PackVersion | None:
         """Add the version after `base`. Atomically does nothing if the latest has another number or digest.
 

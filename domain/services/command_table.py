@@ -37,6 +37,7 @@ COMMANDS: dict[type[Command], CommandSpec] = {
     commands.Complete: CommandSpec(
         receipts.completed, "Completed a contract", _GAME, ("POST", _CONTRACT + "/complete")
     ),
+    commands.Claim: CommandSpec(receipts.progressed, "Claimed", _GAME, ("POST", "/claims")),
     commands.Abandon: CommandSpec(
         receipts.ended, "Abandoned a contract", _GAME | _SUPPORT, ("POST", _CONTRACT + "/abandon")
     ),

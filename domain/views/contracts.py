@@ -4,18 +4,21 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from questledger.domain.content.conditions import (
     Gate,
 )
-from questledger.domain.content.pack import Objective, Template, Trigger
+from questledger.domain.content.pack import Described, LedgerEvent, Objective, Prestige, Template, Trigger
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants, PinnedObjective, Terms
+from questledger.domain.content.texts import filled
 from questledger.domain.content.values import ContentId, Filter, Range
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_id, outcome_id, outcome_key
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.offers import counted_progress
 
 _UNDESCRIBED_TEMPLATE = Template()
 _UNDESCRIBED_OBJECTIVE = Objective()
@@ -49,6 +52,10 @@ class ObjectiveView(View, frozen=True, gc=False):
     after: tuple[ContentId, ...] = ()
     reset_on: tuple[Trigger, ...] = ()
     fail_on: tuple[Trigger, ...] = ()
+    ledger_event: LedgerEvent | None = None
+    counter: ContentId | None = None
+    of: str | None = None
+    minus_on: tuple[Trigger, ...] = ()
 
 
 class Offer(View, frozen=True, gc=False):
@@ -68,6 +75,12 @@ class Offer(View, frozen=True, gc=False):
     fail_on: tuple[Trigger, ...] = ()
     requires_to_complete: Gate | None = None
     allowed_multiplier_percent: Range | None = None
+    cost: GrantsView | None = None
+    choose: dict[ContentId, GrantsView] = {}
+    resets: Prestige | None = None
+    parameters: dict[ContentId, int | str] = {}
+    objectives_needed: int | None = None
+    cooldown_after: tuple[str, ...] = ()
 
 
 class Instance(Offer, frozen=True, gc=False, kw_only=True):
@@ -85,6 +98,7 @@ class Instance(Offer, frozen=True, gc=False, kw_only=True):
     ended_at: datetime | None
     multiplier_percent: int = 100
     reversed_at: datetime | None = None
+    choice: ContentId | None = None
 
 
 class GrantedItem(View, frozen=True, gc=False):
@@ -127,13 +141,25 @@ def grants_view(grants: Grants) -> GrantsView:
     return GrantsView(*astuple(grants))
 
 
-def offer_view(rules: Rulebook, template_id: ContentId, terms: Terms) -> Offer:
+def offer_view(context: RuleContext, template_id: ContentId, terms: Terms) -> Offer:
     """Terms that nobody has taken yet."""
-    return Offer(*_offer_fields(rules, template_id, terms, (0,) * len(terms.objectives)))
+    progress = (0,) * len(terms.objectives)
+    if terms.reacts:
+        progress = counted_progress(context, terms, progress)
+    return Offer(*_offer_fields(context.rules, template_id, terms, progress))
+
+
+def current_view(context: RuleContext, contract: Contract) -> Instance:
+    """A contract as a read shows it: if it is active, with the present values of the counters that it reads."""
+    if contract.extras and contract.status is Status.ACTIVE and not contract.lapsed(context.now):
+        contract = replace(
+            contract, progress=counted_progress(context, contract.terms(context.rules), contract.progress)
+        )
+    return instance_view(context.rules, context.player, contract)
 
 
 def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instance:
-    """One of a player's contracts, under the ids in force."""
+    """One of a player's contracts as it is stored, under the ids in force."""
     template_id = rules.renames.current("templates", contract.template_id)
     return Instance(
         *_offer_fields(rules, template_id, contract.terms(rules), contract.progress),
@@ -148,6 +174,7 @@ def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instan
         completed_at=contract.ended_at if contract.status is Status.COMPLETED else None,
         ended_at=contract.ended_at,
         multiplier_percent=contract.multiplier_percent,
+        choice=contract.extras.choice if contract.extras else None,
     )
 
 
@@ -166,6 +193,14 @@ def outcome_view(player: Player, number: int, granted: Grants, recorded_at: date
     )
 
 
+def texts_of(described: Described, terms: Terms) -> tuple[str | None, str | None]:
+    """The name and description of a template or an objective, with the parameters of these terms filled in."""
+    name, description = described.names, described.descriptions
+    if terms.parameters or isinstance(name, dict) or isinstance(description, dict):
+        return filled(described.name, terms.parameters), filled(described.description, terms.parameters)
+    return name, description
+
+
 def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progress: tuple[int, ...]) -> tuple[Any, ...]:
     template = rules.pack.templates.get(template_id, _UNDESCRIBED_TEMPLATE)
     objectives = {}
@@ -176,8 +211,7 @@ def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progres
         template_id,
         GrantsView(reward.items, reward.skill_xp, reward.reputation, tables),
         objectives,
-        template.name,
-        template.description,
+        *texts_of(template, terms),
         template.meta,
         terms.penalty and grants_view(terms.penalty),
         terms.auto_complete,
@@ -187,6 +221,14 @@ def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progres
         terms.fail_on,
         terms.requires_to_complete,
         terms.multiplier_percent,
+        terms.cost and grants_view(terms.cost),
+        {each.id: replace(grants_view(each.reward), tables=each.tables) for each in terms.options}
+        if terms.options
+        else {},
+        terms.resets,
+        terms.parameters,
+        terms.objectives_needed,
+        terms.cooldown_after,
     )
 
 
@@ -195,18 +237,21 @@ def _not_hidden(rules: Rulebook, template_ids: tuple[ContentId, ...]) -> tuple[C
 
 
 def _objective_view(template: Template, terms: Terms, objective: PinnedObjective, current: int) -> ObjectiveView:
-    written = template.objectives.get(objective.id, _UNDESCRIBED_OBJECTIVE)
+    written, trigger = template.objectives.get(objective.id, _UNDESCRIBED_OBJECTIVE), objective.trigger
     return ObjectiveView(
-        current,
+        min(current, objective.target),
         objective.target,
-        written.name,
-        written.description,
+        *texts_of(written, terms),
         written.meta,
-        objective.trigger.event if objective.trigger else None,
-        objective.trigger.where if objective.trigger else {},
+        trigger.event if trigger else None,
+        trigger.where if trigger else {},
         objective.hand_in,
-        "best" if objective.keeps_best else "sum",
+        "best" if objective.keeps_best else "distinct" if objective.distinct_of else "sum",
         tuple(terms.objectives[earlier].id for earlier in objective.after) if objective.after else (),
         objective.reset_on,
         objective.fail_on,
+        trigger.ledger_event if trigger else None,
+        objective.counter,
+        objective.distinct_of,
+        objective.minus_on,
     )

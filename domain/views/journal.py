@@ -22,6 +22,7 @@ from questledger.domain.players.changes import (
     HistoryImported,
     ImportKeptOpen,
     KeyUsed,
+    LedgerEventRaised,
     OffersDrawn,
     PayoutHeld,
     ProgressUpdated,
@@ -36,9 +37,20 @@ from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import change_id, contract_id, public_key
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.live_changes import (
+    ArmAssigned,
+    AssetReset,
+    CounterChanged,
+    PeakReached,
+    PityImported,
+    TemplateUnlocked,
+    TickSet,
+    ValuesSeen,
+    WatermarkMoved,
+)
 from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import IdsRenamed
-from questledger.domain.players.rules.objectives import COUNTING
+from questledger.domain.players.rules.dispatch import COUNTING
 from questledger.domain.views.contracts import GrantsView, View, grants_view
 
 
@@ -134,7 +146,10 @@ class EventEffect(View, frozen=True, gc=False):
 
 
 class EventResult(View, frozen=True, gc=False):
-    """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why."""
+    """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why.
+
+    `counters` has the new value of each counter that it moved, in the period in which it occurred.
+    """
 
     id: str
     counted: bool
@@ -144,6 +159,26 @@ class EventResult(View, frozen=True, gc=False):
     type: ContentId | None = None
     amount: int | None = None
     detail: str | None = None
+    counters: dict[ContentId, int] = {}
+
+
+class CounterStep(View, frozen=True, gc=False):
+    """A counter moved. `cause` is `event`, a ledger event's name, `reset`, `reversal`, `correction` or `import`."""
+
+    counter_id: ContentId
+    amount: int
+    resulting_value: int
+    cause: str
+    counted_at: datetime
+    contract_instance_id: str | None = None
+
+
+class AssetResetView(View, frozen=True, gc=False):
+    """An item, a skill or a faction that went back to its start."""
+
+    section: str
+    id: ContentId
+    reset_at: datetime
 
 
 class RenamedId(View, frozen=True, gc=False):
@@ -196,6 +231,10 @@ class JournalEntry(View, frozen=True, gc=False):
     revision: int | None = None
     inputs: dict[str, Any] | None = None
     renames: list[RenamedId] = []
+    counters: list[CounterStep] = []
+    ledger_events: list[EventResult] = []
+    resets: list[AssetResetView] = []
+    arms: dict[ContentId, ContentId] = {}
 
 
 def totals_of(entry: Entry) -> Totals:
@@ -262,6 +301,17 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 view.imported_paid_ranks.update(change.paid_ranks)
             case IdsRenamed():
                 view.renames.extend(RenamedId(*astuple(each)) for each in change.renames if each.section != "caps")
+            case CounterChanged(id_, value, step, at, cause):
+                instance_id = contract_id(player.key, change.contract) if change.contract else None
+                view.counters.append(CounterStep(id_, step, value, cause, at, instance_id))
+            case LedgerEventRaised(type_, subject, amount, effects):
+                view.ledger_events.append(event_result(player, EventRecorded(subject, type_, amount, effects)))
+            case AssetReset():
+                view.resets.append(AssetResetView(change.section, change.id, change.at))
+            case ArmAssigned():
+                view.arms[change.experiment_id] = change.arm
+            case ValuesSeen() | PeakReached() | TemplateUnlocked() | TickSet() | WatermarkMoved() | PityImported():
+                pass
             case (
                 ProgressUpdated()
                 | PayoutHeld()
@@ -333,14 +383,19 @@ def event_result(player: Player, reported: EventRecorded) -> EventResult:
     """The result of an event."""
     advanced: list[EventEffect] = []
     ignored: list[EventEffect] = []
+    counters: dict[ContentId, int] = {}
     for effect in reported.effects:
-        progress = (effect.objective_id, effect.current, effect.target) if effect.objective_id else ()
-        view = EventEffect(contract_id(player.key, effect.contract), effect.result, *progress)
-        (advanced if effect.result in COUNTING else ignored).append(view)
+        if effect.contract:
+            progress = (effect.objective_id, effect.current, effect.target) if effect.objective_id else ()
+            view = EventEffect(contract_id(player.key, effect.contract), effect.result, *progress)
+            (advanced if effect.result in COUNTING else ignored).append(view)
+        elif effect.objective_id and effect.result in COUNTING:
+            counters[effect.objective_id] = effect.current
     no_effects = "no_matching_objective" if reported.amount else "zero_amount"
-    reason = None if advanced else ignored[0].result if ignored else no_effects
+    counted = bool(advanced or counters)
+    reason = None if counted else reported.effects[0].result if reported.effects else no_effects
     return EventResult(
-        reported.event_id, bool(advanced), reason, advanced, ignored, reported.event_type, reported.amount
+        reported.event_id, counted, reason, advanced, ignored, reported.event_type, reported.amount, None, counters
     )
 
 

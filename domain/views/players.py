@@ -1,21 +1,45 @@
 """A player, their standings and their boards as callers see them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import BalancesChanged, StandingChanged
+from questledger.domain.players.journal import Entry
 from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.counters import counter_value
+from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import active_template_ids, current_draw, templates_in, terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
-from questledger.domain.views.contracts import Instance, Offer, View, instance_view, offer_view
+from questledger.domain.views.contracts import Instance, Offer, View, current_view, offer_view, texts_of
 
 BOARD_PAGE = 500
 
 
+class PendingMove(View, frozen=True, gc=False):
+    """Something that has fallen due. The player's numbers include it, and their next command journals it."""
+
+    source_kind: str
+    items: dict[ContentId, int] = {}
+    skill_xp: dict[ContentId, int] = {}
+    reputation: dict[ContentId, int] = {}
+
+
+class Timer(View, frozen=True, gc=False):
+    """When an item next regenerates or a standing next decays, and when it is reset."""
+
+    next_tick_at: datetime | None = None
+    resets_at: datetime | None = None
+
+
 class PlayerView(View, frozen=True, gc=False):
-    """What a player holds as of journal entry `seq`. A faction that is not listed stands where it started."""
+    """What a player holds as of journal entry `seq`. A faction that is not listed stands where it started.
+
+    `timers` is by section of the pack, and then by id. `pity` has the rolls since the last hit, by pity key.
+    """
 
     player_id: str
     seq: int
@@ -23,7 +47,12 @@ class PlayerView(View, frozen=True, gc=False):
     skill_xp: dict[ContentId, int]
     standings: dict[ContentId, int]
     active_contracts: list[Instance]
+    counters: dict[ContentId, int]
     frozen: bool = False
+    arms: dict[ContentId, ContentId] = {}
+    pity: dict[ContentId, int] = {}
+    timers: dict[str, dict[ContentId, Timer]] = {}
+    pending: list[PendingMove] = []
 
 
 class Standing(View, frozen=True, gc=False):
@@ -57,10 +86,11 @@ class BoardView(View, frozen=True, gc=False):
     name: str | None = None
     description: str | None = None
     meta: Any = None
+    auto_issue: bool = False
 
 
-def player_view(context: RuleContext) -> PlayerView:
-    """A player's balances, standings and active contracts."""
+def player_view(context: RuleContext, pending: Iterable[Entry] = ()) -> PlayerView:
+    """A player's balances, standings and active contracts, after the entries that are `pending`."""
     player, rules = context.player, context.rules
     factions = rules.pack.factions
     return PlayerView(
@@ -69,9 +99,32 @@ def player_view(context: RuleContext) -> PlayerView:
         dict(player.items),
         dict(player.skill_xp),
         {id_: standing_of(player, id_, factions[id_]) for id_ in player.standings if id_ in factions},
-        [instance_view(rules, player, contract) for contract in player.contracts.values()],
+        [current_view(context, contract) for contract in player.contracts.values()],
+        {id_: counter_value(context, id_) for id_ in player.counters if id_ in rules.counters},
         player.frozen,
+        {id_: arm for id_ in rules.pack.experiments if (arm := arm_of(context, id_))},
+        dict(player.pity_keys),
+        timers_of(context),
+        [move for entry in pending for change in entry.changes if (move := _pending_move(change))],
     )
+
+
+def timers_of(context: RuleContext) -> dict[str, dict[ContentId, Timer]]:
+    """The next tick and the next reset of each item, skill and faction that has one coming."""
+    timers: dict[str, dict[ContentId, Timer]] = {}
+    for key, timed in context.rules.timeline.assets.items():
+        tick, resets_at = context.player.ticks.get(key), timed.schedule.period_at(context.now).end
+        if tick or resets_at:
+            timers.setdefault(timed.section, {})[timed.id] = Timer(tick.due_at if tick else None, resets_at)
+    return timers
+
+
+def _pending_move(change: object) -> PendingMove | None:
+    if isinstance(change, BalancesChanged):
+        return PendingMove(change.source.kind, change.items, change.skill_xp)
+    if isinstance(change, StandingChanged):
+        return PendingMove(change.source.kind, reputation={change.faction_id: change.applied})
+    return None
 
 
 def standing_view(context: RuleContext, faction_id: str) -> Standing:
@@ -90,7 +143,7 @@ def board_view(
     next_cursor: str | None = None,
 ) -> BoardView:
     """A board's offers, and the locked templates among one page of those it shows."""
-    rules, player, running = context.rules, context.player, active_template_ids(context)
+    player, running = context.player, active_template_ids(context)
     templates: list[CompiledTemplate] = board.shown[page]
     draw = current_draw(context, board, facts) if board.board.offers else None
     places = set(draw.places if draw else ())
@@ -103,16 +156,17 @@ def board_view(
         lacking = [Unmet("not_active", compiled.id, True, False)] if compiled.id in running else []
         lacking += unmet_requirements(context, compiled, facts)
         if lacking:
-            locked.append(Locked(compiled.id, lacking, compiled.template.name))
+            terms = terms_for(context, compiled) if compiled.template.parameters else compiled.terms
+            locked.append(Locked(compiled.id, lacking, texts_of(compiled.template, terms)[0]))
         elif draw is None or compiled.id in places:
-            offers.append(offer_view(rules, compiled.id, terms_for(context, compiled)))
+            offers.append(offer_view(context, compiled.id, terms_for(context, compiled)))
     active = [contract for contract in player.contracts.values() if contract.board_id == board.id]
     return BoardView(
         board.id,
         offers,
         locked,
-        [instance_view(rules, player, contract) for contract in active],
-        max(0, board.board.max_active - sum(not contract.lapsed(context.now) for contract in active)),
+        [current_view(context, contract) for contract in active],
+        max(0, board.board.max_active - sum(each.slot >= 0 and not each.lapsed(context.now) for each in active)),
         board.schedule.period_at(context.now).end,
         max(0, board.board.rerolls - draw.rerolls) if draw else 0,
         context.now,
@@ -120,4 +174,5 @@ def board_view(
         board.board.name,
         board.board.description,
         board.board.meta,
+        board.board.auto_issue,
     )

@@ -135,7 +135,7 @@ def _board(context: RuleContext, board: BoardRules, facts: Facts, shown: ClientF
     for each in view.locked:
         # A template that is under way is listed once, as its contract.
         if each.unmet[0].kind != "not_active" and shown.lists(each.template_id, each.unmet):
-            offer = offer_view(rules, each.template_id, terms_for(context, rules.templates[each.template_id]))
+            offer = offer_view(context, each.template_id, terms_for(context, rules.templates[each.template_id]))
             locked.append(LockedOffer(*astuple(shown.offer(offer)), unmet=shown.unmet(each.unmet)))
     return LoggedBoard(
         list(map(shown.offer, view.offers)),

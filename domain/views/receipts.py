@@ -53,25 +53,31 @@ class Receipt(View, frozen=True, gc=False):
     deliveries: list[Delivery]
 
 
+class Payout(View, frozen=True, gc=False):
+    """A contract that was claimed, or that completed itself."""
+
+    contract: Instance
+    outcome: Outcome
+
+
 class Issued(View, frozen=True, gc=False):
-    """A new contract."""
+    """A new contract. The lists have its cost, and whatever issuing it completed and paid."""
 
     replayed: bool
     seq: int
     contract: Instance
+    transfers: list[Transfer] = []
+    deltas: list[Delta] = []
+    rank_rewards: list[RankReward] = []
+    deliveries: list[Delivery] = []
+    payouts: list[Payout] = []
+    failed: list[Instance] = []
 
 
 class Ended(Receipt, frozen=True, gc=False):
     """A contract that ended unpaid, and its penalty."""
 
     contract: Instance
-
-
-class Payout(View, frozen=True, gc=False):
-    """A contract that completed itself."""
-
-    contract: Instance
-    outcome: Outcome
 
 
 class Completed(Ended, frozen=True, gc=False):
@@ -158,9 +164,16 @@ def registered(context: RuleContext, command: commands.Command, decision: Decisi
 def issued(context: RuleContext, command: commands.Issue, decision: Decision) -> Issued:
     """The receipt of an issue."""
     entry = _receipt_entry(decision)
-    change = entry.changes[-1]
-    assert isinstance(change, ContractIssued)
-    return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, change.contract))
+    if (
+        isinstance(change := entry.changes[-1], ContractIssued)
+        and not change.contract.extras
+        and len(entry.changes) < 3
+    ):
+        return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, change.contract))
+    number = next(each.contract.number for each in entry.changes if isinstance(each, ContractIssued))
+    replayed, seq, transfers, deltas, ranks, deliveries = movements(context, decision)
+    instance = instance_view(context.rules, context.player, contract_in(entry, number))
+    return Issued(replayed, seq, instance, transfers, deltas, ranks, deliveries, *_endings(context, entry))
 
 
 def _ending(

@@ -15,6 +15,7 @@ from questledger.domain.players.changes import (
 )
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.live_changes import CounterChanged
 from questledger.domain.views.contracts import View
 from questledger.domain.views.journal import ContractStep, RankReward, contract_step, rank_reward, totals_of
 
@@ -22,7 +23,8 @@ from questledger.domain.views.journal import ContractStep, RankReward, contract_
 class PlayerChange(View, frozen=True, gc=False):
     """What one journal entry changed. Amounts are signed differences.
 
-    `progress` has the new count of each objective of a contract, in the order of its objectives.
+    `progress` has the new count of each objective of a contract, in the order of its objectives. `counters` has
+    the new value of each counter in the period in which it moved.
     """
 
     seq: int
@@ -38,6 +40,7 @@ class PlayerChange(View, frozen=True, gc=False):
     rank_rewards: list[RankReward] = []
     redrawn_boards: list[ContentId] = []
     frozen: bool | None = None
+    counters: dict[ContentId, int] = {}
 
 
 def change_view(key: int, entry: Entry) -> PlayerChange:
@@ -61,6 +64,8 @@ def change_view(key: int, entry: Entry) -> PlayerChange:
                 view.progress[contract_id(key, change.number)] = change.progress
             case ContractReversed():
                 view.reversed_contracts.append(contract_id(key, change.contract.number))
+            case CounterChanged():
+                view.counters[change.counter_id] = change.value
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
             case OffersDrawn():

@@ -19,7 +19,7 @@ from questledger.domain.players.changes import (
 from questledger.domain.players.ids import contract_id, public_key
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
-from questledger.domain.players.rules.objectives import COUNTING
+from questledger.domain.players.rules.dispatch import COUNTING
 
 
 class Row(Struct, omit_defaults=True, gc=False):

@@ -118,7 +118,7 @@ def _add_recent_activity(ids: list[str]) -> Iterator[commands.Command]:
         ("grain_hauled", 900),
         ("ship_downed", 1),
     )
-    attributes: commands.Facts = {"distance": 90, "class": "skiff"}
+    attributes: commands.Attributes = {"distance": 90, "class": "skiff"}
     yield commands.Report(ids[0], [commands.Event(f"last-{kind}", kind, count, attributes) for kind, count in events])
     reason = "Lost a cargo when the server restarted"
     yield commands.Grant(

@@ -7,12 +7,14 @@ import pytest
 
 from questledger.domain.players.commands import (
     ChangeReputation,
+    Claim,
     Complete,
     Event,
     Grant,
     Issue,
     Register,
     Report,
+    Spend,
 )
 from questledger.domain.refusals import Refused
 from questledger.entrypoints.local import LocalLedger
@@ -36,6 +38,12 @@ class Game(LocalLedger):
     def finish(self, template_id=None, player=PLAYER, **fields):
         """Issue and complete a contract, and return the completion's receipt."""
         return self.run(Complete(player, self.issue(template_id, player, **fields)))
+
+    def claim(self, template_id=None, **fields):
+        return self.run(Claim(PLAYER, template_id, **fields, idempotency_key=self.key()))
+
+    def spend(self, **items):
+        return self.run(Spend(PLAYER, items, idempotency_key=self.key()))
 
     def grant(self, **amounts):
         return self.run(Grant(PLAYER, **amounts, idempotency_key=self.key()))

@@ -4,11 +4,14 @@ SELECT content::text FROM pack WHERE version = %s::numeric
 -- name: renames
 SELECT renames::text FROM pack WHERE version = %s::numeric
 
+-- name: time_rules
+SELECT time_rules::text FROM pack WHERE version = %s::numeric
+
 -- name: versions
 SELECT version, digest, published_at, actor, reason FROM pack ORDER BY version
 
 -- name: publish
-SELECT publish_pack(%s::integer, %s, %s, %s, %s, %b, %b)
+SELECT publish_pack(%s::integer, %s, %s, %s, %s, %b, %b, %b)
 
 -- name: pauses
 SELECT template_id, paused_at, actor, reason FROM pause ORDER BY template_id

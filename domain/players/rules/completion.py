@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import nonzero
 from questledger.domain.content.conditions import FactGiven, Polarity, walk
-from questledger.domain.content.terms import Grants, PinnedObjective, Terms
-from questledger.domain.content.values import ContentId, Value
+from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
+from questledger.domain.content.values import ContentId, Value, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
-from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.costs import refund
 from questledger.domain.players.rules.gates import (
     TEMPLATE_PAUSED,
     Facts,
@@ -26,14 +27,20 @@ from questledger.domain.players.rules.gates import (
     unmet,
 )
 from questledger.domain.players.rules.issuing import checked_multiplier
+from questledger.domain.players.rules.loot import with_loot
+from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
-from questledger.domain.players.rules.rewards import pay, take, with_loot
+from questledger.domain.players.rules.resets import prestige
+from questledger.domain.players.rules.rewards import pay, take
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
 INSTANCE_NOT_ACTIVE = RefusalCode("instance_not_active", RefusalKind.CONFLICT)
 OBJECTIVES_INCOMPLETE = RefusalCode("objectives_incomplete", RefusalKind.CONFLICT)
+CHOICE_REQUIRED = RefusalCode("choice_required", RefusalKind.INVALID)
+UNKNOWN_CHOICE = RefusalCode("unknown_choice", RefusalKind.INVALID)
 
 
 class AlreadyDone(Exception):
@@ -72,20 +79,51 @@ def complete(pending: PendingEntry, command: Complete) -> None:
     terms = contract.terms(pending.rules)
     if command.multiplier_percent is not None:
         contract = replace(contract, multiplier_percent=checked_multiplier(terms, command.multiplier_percent))
-    objectives = zip(terms.objectives, contract.progress, strict=True)
-    unfinished = [(objective, current) for objective, current in objectives if current < objective.target]
-    if lacking := [
-        Unmet("objective", objective.id, done, objective.target)
-        for objective, done in unfinished
-        if not objective.hand_in
-    ]:
-        names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
-        raise OBJECTIVES_INCOMPLETE(f"The objectives are not done: {names}.", unmet=lacking)
+    finish(pending, contract, terms, normalize_facts(command.facts), command.choice)
+
+
+def finish(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts, choice: str | None) -> None:
+    """Take the hand-ins that a contract still needs and pay it, or refuse."""
+    owed = owed_hand_ins(pending, contract, terms) if terms.objectives else ()
     check_not_paused(pending, contract.template_id)
-    check_completion_gate(pending, contract, terms, normalize_facts(command.facts))
-    for objective, current in unfinished:
-        contract = hand_over(pending, contract, objective, objective.target - current)
-    pay_out(pending, contract, terms)
+    check_completion_gate(pending, contract, terms, facts)
+    option = chosen(terms, choice) if choice is not None or terms.options else None
+    for objective, amount in owed:
+        contract = hand_over(pending, contract, objective, amount)
+    pay_out(pending, contract, terms, option)
+
+
+def owed_hand_ins(context: RuleContext, contract: Contract, terms: Terms) -> list[tuple[PinnedObjective, int]]:
+    """The hand-ins that would finish a contract, and their amounts. Refuses if they are not enough."""
+    progress = counted_progress(context, terms, contract.progress) if terms.reacts else contract.progress
+    unfinished = [(each, done) for each, done in zip(terms.objectives, progress, strict=True) if done < each.target]
+    owed = [(each, each.target - done) for each, done in unfinished if each.hand_in]
+    missing = len(unfinished)
+    if terms.objectives_needed:
+        missing = max(0, terms.objectives_needed - (len(terms.objectives) - len(unfinished)))
+        owed = [each for each in owed if not is_blocked(terms.objectives, progress, each[0])]
+        owed.sort(key=lambda each: context.player.items.get(each[0].hand_in or ContentId(""), 0) < each[1])
+    if len(owed) < missing:
+        lacking = [Unmet("objective", each.id, done, each.target) for each, done in unfinished if not each.hand_in]
+        names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
+        needs = (
+            f"{missing} more of the objectives must be done"
+            if terms.objectives_needed
+            else "The objectives are not done"
+        )
+        raise OBJECTIVES_INCOMPLETE(f"{needs}: {names}.", unmet=lacking)
+    return owed[:missing]
+
+
+def chosen(terms: Terms, choice: str | None) -> Option:
+    """The option that a caller names."""
+    wanted, ids = content_id(choice or ""), [option.id for option in terms.options]
+    if wanted in ids:
+        return terms.options[ids.index(wanted)]
+    if choice is None:
+        raise CHOICE_REQUIRED(f"The reward needs a choice of {', '.join(ids)}.", choices=ids)
+    offered = f"The options are {', '.join(ids)}." if ids else "The reward has no options."
+    raise UNKNOWN_CHOICE(f"There is no option {choice!r}. {offered}", choices=ids)
 
 
 @decides(Abandon)
@@ -105,12 +143,12 @@ def auto_complete(
 ) -> str | None:
     """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
     terms, is_held = contract.terms(pending.rules), contract.held_by is not None
-    if not ((terms.auto_complete or is_held) and contract.is_finished(terms)):
+    if not (is_held or (terms.auto_complete and contract.is_finished(terms))):
         return None
     pause = None if despite_pause else hold_now(pending, contract.template_id)
     attempt = pending.fork()
     try:
-        if not is_held:
+        if not is_held or terms.requires_again:
             check_completion_gate(attempt, contract, terms, facts)
         if pause is None:
             pay_out(attempt, contract, terms)
@@ -122,7 +160,7 @@ def auto_complete(
     return None if pause is None else TEMPLATE_PAUSED.name
 
 
-def complete_waiting(pending: PendingEntry, facts: Mapping[str, Value]) -> None:
+def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
     """Pay the finished contracts that waited for their gate, for room in a balance, or for the end of a freeze."""
     contracts = None
     # One payout may open the gate of another.
@@ -130,15 +168,16 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[str, Value]) -> None:
         contracts = pending.player.contracts
         for contract in contracts.values():
             # Most commands run this, so it rules a contract out as cheaply as it can.
-            if (
-                (progress := contract.progress)
-                and 0 not in progress
-                and progress[-1]
-                >= pending.rules.terms(contract.pack_version, contract.template_id).objectives[-1].target
-                and contract.number in pending.player.contracts
-                and not pending.player.frozen
-            ):
-                _complete_if_waiting(pending, contract, normalize_facts(facts))
+            if contract.held_by is None:
+                if not any(progress := contract.progress):
+                    continue
+                terms = pending.rules.terms(contract.pack_version, contract.template_id)
+                if not (
+                    terms.auto_complete and (terms.objectives_needed or progress[-1] >= terms.objectives[-1].target)
+                ):
+                    continue
+            if (current := pending.player.contracts.get(contract.number)) and not pending.player.frozen:
+                _complete_if_waiting(pending, current, normalize_facts(facts))
 
 
 def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
@@ -157,11 +196,13 @@ def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts
 
 def gate_is_open(pending: PendingEntry, terms: Terms, facts: Facts) -> bool:
     """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
-    if (gate := terms.requires_to_complete) is None:
-        return True
-    return not any(unmet(pending, gate.condition, facts)) and not any(
-        isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
-        for part, polarity, _ in walk(gate.condition)
+    return all(
+        not any(unmet(pending, gate.condition, facts))
+        and not any(
+            isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
+            for part, polarity, _ in walk(gate.condition)
+        )
+        for gate in filter(None, (terms.requires_to_complete, terms.requires_again))
     )
 
 
@@ -177,8 +218,9 @@ def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Term
     """Refuse unless the gate that the contract sets on its completion holds, and nothing finished excludes it."""
     if pending.rules.paused and (rival := held_rival(pending, contract, terms)):
         raise TEMPLATE_PAUSED(f"{rival.template_id!r} was finished first and excludes this. A pause holds its payout.")
-    if (gate := terms.requires_to_complete) and (lacking := list(unmet(pending, gate.condition, facts))):
-        raise refusal(f"complete {contract.template_id!r}", lacking)
+    for gate in (terms.requires_to_complete, terms.requires_again):
+        if gate and (lacking := list(unmet(pending, gate.condition, facts))):
+            raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
 def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObjective, amount: int) -> Contract:
@@ -191,17 +233,27 @@ def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObject
     return replace(contract, progress=progress)
 
 
-def pay_out(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
-    """Complete a contract that has passed its checks: pay it, and fail those that it excludes."""
+def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None = None) -> None:
+    """Complete a contract that has passed its checks: pay it, and fail those that it excludes.
+
+    Where nobody was asked to choose, as at a deadline, it pays the first option.
+    """
     source = Source("contract_completion", contract.number)
-    grants = terms.reward
+    grants, tables = terms.reward, [id_ for id_, _ in terms.tables] if terms.tables else []
+    if terms.options:
+        option = option or terms.options[0]
+        grants, tables = grants + option.reward, [*tables, *option.tables]
+        contract = contract.with_extras(choice=option.id)
+    if terms.resets:
+        prestige(pending, terms.resets, contract.number)
     if (percent := contract.multiplier_percent) != 100:
         reputation = {id_: share_of(pending, id_, amount, percent) for id_, amount in grants.reputation.items()}
         grants = replace(grants.scaled(percent), reputation=reputation)
-    if terms.tables:
-        grants = with_loot(pending, grants, terms.tables, source)
+    if tables:
+        grants = with_loot(pending, grants, tables, terms.all_tables, source)
     granted = pay(pending, grants, source, contract.template_id, terms.external_items)
     pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
+    pending.completed += (contract.template_id,)
     for rival in pending.player.contracts.values():
         if _are_rivals(pending, contract, terms, rival):
             forfeit(pending, rival, Status.FAILED, pending.now)
@@ -224,19 +276,16 @@ def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at:
     """End a contract unpaid. If finished, refund its hand-ins. If not, apply its penalty unless held or withdrawn."""
     terms = contract.terms(pending.rules)
     if contract.is_finished(terms):
-        refund(pending, contract, contract.handed_in(pending.rules))
+        refund(pending, contract, Grants(contract.handed_in(pending.rules)))
     elif terms.penalty and not (
         pending.player.frozen
         or hold_now(pending, contract.template_id) is not None
         or (contract.expires_without_penalty and contract.lapsed(pending.now))
     ):
         pay(pending, terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
+    if terms.reacts:
+        contract = replace(contract, progress=counted_progress(pending, terms, contract.progress))
     pending.record(ContractEnded(_ended(contract, status, ended_at)))
-
-
-def refund(pending: PendingEntry, contract: Contract, items: dict[ContentId, int]) -> None:
-    """Return items that were handed in."""
-    pay(pending, Grants(nonzero(items)), Source("refund", contract.number))
 
 
 def _unless_held(contract: Contract) -> Contract:
@@ -246,4 +295,6 @@ def _unless_held(contract: Contract) -> Contract:
 
 
 def _ended(contract: Contract, status: Status, ended_at: datetime) -> Contract:
+    if contract.extras and contract.extras.seen:
+        contract = contract.with_extras(seen=b"")
     return replace(contract, status=status, ended_at=ended_at, steps=())

@@ -8,19 +8,21 @@ from questledger.domain.content.assets import (
     BALANCE_KINDS,
     ITEM,
     AssetKind,
-    added,
-    negated,
+    nonzero,
 )
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId
+from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import ContractAmended, ContractEnded, FreezeChanged, Source
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
-from questledger.domain.players.rules.completion import active_contract, auto_complete, pay_out, refund
+from questledger.domain.players.rules.completion import active_contract, auto_complete, chosen, pay_out
+from questledger.domain.players.rules.costs import paid_in, refund
+from questledger.domain.players.rules.counters import counter_value, shift_counter
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
+from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import check_held, pay
 from questledger.domain.refusals import INVALID_REQUEST
@@ -38,15 +40,20 @@ def correct(pending: PendingEntry, command: Correct) -> None:
     """Move balances by signed amounts, all of them or none."""
     moves = {kind: by_id(kind.of(command), partial(_correctable_id, pending, kind)) for kind in BALANCE_KINDS}
     grants = Grants.by_kind(lambda kind: moves.get(kind, {})).nonzero()
-    if grants.is_empty():
-        fields = " or ".join(kind.field for kind in BALANCE_KINDS)
-        raise INVALID_REQUEST(f"The correction is empty: give {fields}, in amounts other than zero.")
+    counters = nonzero(by_id(command.counters, pending.rules.counter_id))
+    if grants.is_empty() and not counters:
+        fields = ", ".join(kind.field for kind in BALANCE_KINDS)
+        raise INVALID_REQUEST(f"The correction is empty: give {fields} or counters, in amounts other than zero.")
     for kind, amounts in moves.items():
         external = pending.rules.external_items if kind is ITEM else ()
         check_held(
             kind.held_by(pending.player), {id_: -amount for id_, amount in amounts.items() if id_ not in external}
         )
     pay(pending, grants, Source("correction"))
+    for id_, step in counters.items():
+        if (current := counter_value(pending, id_)) + step < 0:
+            raise INVALID_REQUEST(f"The counter {id_!r} is at {current}, and cannot go below zero.")
+        shift_counter(pending, id_, step, "correction", pending.now)
 
 
 @decides(SetProgress)
@@ -61,6 +68,10 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     if objective.hand_in:
         # Voids and reversals refund by this number.
         raise OBJECTIVE_NOT_OPEN(f"{objective.id!r} counts the items handed in. Grant them, or force the completion.")
+    if objective.counter and command.current not in (0, objective.target):
+        raise OBJECTIVE_NOT_OPEN(
+            f"{objective.id!r} reads the counter {objective.counter!r}. Correct that, or set it done."
+        )
     if command.current > objective.target:
         raise INVALID_REQUEST(f"The objective {objective.id!r} goes up to {objective.target}, not {command.current}.")
     progress = (
@@ -73,14 +84,15 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
 def force_complete(pending: PendingEntry, command: ForceComplete) -> None:
     """Pay a contract whatever its objectives, its gate or a pause say. No hand-in is taken."""
     contract = active_contract(pending, command, Status.COMPLETED)
-    pay_out(pending, contract, contract.terms(pending.rules))
+    terms = contract.terms(pending.rules)
+    pay_out(pending, contract, terms, None if command.choice is None else chosen(terms, command.choice))
 
 
 @decides(Void)
 def void(pending: PendingEntry, command: Void) -> None:
     """End a contract as if it had not been issued."""
     contract = active_contract(pending, command, Status.VOIDED)
-    refund(pending, contract, contract.handed_in(pending.rules))
+    refund(pending, contract, paid_in(pending, contract))
     pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
 
 
@@ -90,7 +102,7 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     contract = old = active_contract(pending, command)
     if old.pack_version != pending.rules.version:
         contract = _amend(pending, old, _on_current_terms(pending, old))
-        refund(pending, old, added(old.handed_in(pending.rules), negated(contract.handed_in(pending.rules))))
+        refund(pending, old, Grants(old.handed_in(pending.rules)) - Grants(contract.handed_in(pending.rules)))
     elif command.idempotency_key:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)
@@ -101,7 +113,7 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
 def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
     terms = new.terms(pending.rules)
     if new is not old:
-        new = replace(new, steps=(), held_by=new.held_by if new.is_finished(terms) else None)
+        new = replace(new, steps=(), held_by=new.held_by if new.is_finished(terms) or not terms.objectives else None)
     pending.record(
         ContractAmended(
             new, old.pack_version, old.progress, {objective.id: objective.target for objective in terms.objectives}
@@ -122,6 +134,12 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
     # A repair must not make a contract expire sooner.
     lasting = fresh if old.expires_at and (fresh.expires_at is None or old.expires_at < fresh.expires_at) else old
     percent = old.multiplier_percent
+    progress = tuple(
+        min(MAX_QUANTITY if each.minus_on else each.target, done.get((each.id, each.hand_in), 0))
+        for each in terms.objectives
+    )
+    # What was paid for it stays, and nothing is charged again.
+    kept = {name: getattr(old.extras or NO_EXTRAS, name) for name in ("cost", "seen", "is_automatic", "counts_from")}
     return replace(
         old,
         pack_version=fresh.pack_version,
@@ -129,9 +147,8 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
         targets=fresh.targets,
         grace=fresh.grace,
         cooldown=fresh.cooldown,
-        progress=tuple(
-            min(objective.target, done.get((objective.id, objective.hand_in), 0)) for objective in terms.objectives
-        ),
+        extras=fresh.with_extras(**kept).extras if fresh.extras or old.extras else None,
+        progress=counted_progress(pending, terms, progress),
         expires_at=lasting.expires_at,
         expires_without_penalty=lasting.expires_without_penalty,
         multiplier_percent=min(max(percent, allowed.min), allowed.max) if allowed and percent != 100 else 100,

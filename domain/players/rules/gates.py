@@ -25,8 +25,10 @@ from questledger.domain.content.pack import Faction, Window
 from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.counters import counter_value
+from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.reputation import rank_at, standing_of
-from questledger.domain.players.usage import cooldown_end
+from questledger.domain.players.usage import cooldown_end, count_in
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 REQUIREMENTS_UNMET = RefusalCode("requirements_unmet", RefusalKind.CONFLICT)
@@ -53,7 +55,7 @@ def normalize_facts(facts: Mapping[str, Value]) -> Facts:
 
 def in_window(compiled: CompiledTemplate, now: datetime) -> bool:
     """Whether a template and its board are available at this moment."""
-    return all(_is_open(window, now) for window in compiled.windows)
+    return not compiled.windows or all(_is_open(window, now) for window in compiled.windows_at(now))
 
 
 def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: Facts) -> Iterator[Unmet]:
@@ -61,7 +63,7 @@ def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: 
     player, template, id_, now = context.player, compiled.template, compiled.id, context.now
     if id_ in context.rules.paused:
         yield Unmet("paused", id_, True, False)
-    for window in compiled.windows:
+    for window in compiled.windows_at(now) if compiled.windows else ():
         if not _is_open(window, now):
             yield Unmet("available", id_, now, window)
     for rival in compiled.terms.excludes:
@@ -73,6 +75,10 @@ def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: 
         period = context.rules.boards[compiled.board_id].schedule.period_at(now)
         if (count := player.completed_in(id_, period, now)) >= template.max_per_period:
             yield Unmet("max_per_period", id_, count, Bounds(max=template.max_per_period - 1))
+    if player.given_up and (given_up := player.given_up.get(id_)):
+        board = context.rules.boards[compiled.board_id]
+        if board.board.auto_issue and (count := count_in(given_up, board.schedule.period_at(now), now)):
+            yield Unmet("given_up", id_, count, _NEVER)
     cooldowns = player.cooldown_periods.get(id_)
     if (ready_at := cooldown_end(cooldowns, now) if cooldowns else player.cooldowns.get(id_)) and now < ready_at:
         yield Unmet("cooldown", id_, now, ready_at)
@@ -101,8 +107,12 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
         elif isinstance(part, FactGiven):
             if not passes(value := facts.get(part.id), part.needed):
                 yield Unmet(part.kind, part.id, value, part.needed)
-        elif isinstance(part, Counted | InArm):
-            yield Unmet(part.kind, part.id, None, part.needed)
+        elif isinstance(part, Counted):
+            if not part.needed.hold(count := counter_value(context, part.id)):
+                yield Unmet(part.kind, part.id, count, part.needed)
+        elif isinstance(part, InArm):
+            if (arm := arm_of(context, part.id)) not in part.needed:
+                yield Unmet(part.kind, part.id, arm, part.needed)
         elif isinstance(part, AllOf):
             yield from unmet(context, part, facts)
         elif isinstance(part, AnyOf):

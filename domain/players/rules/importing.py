@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,22 +15,30 @@ from questledger.domain.content.assets import (
 )
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId
+from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, HistoryImported, Source
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
+from questledger.domain.players.live_changes import PityImported
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import Player
+from questledger.domain.players.player import PityState, Player
 from questledger.domain.players.rules.adjustments import EXTERNAL_ITEM, check_standing
+from questledger.domain.players.rules.counters import set_counter
 from questledger.domain.players.rules.gates import REQUIREMENTS_UNMET, unmet_requirements
 from questledger.domain.players.rules.issuing import ACTIVE_CONTRACT_EXISTS, free_slot, new_contract
+from questledger.domain.players.rules.loot import pity_entries
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
+from questledger.domain.players.rules.progress import digests_of
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import ranks_reached, set_to
+from questledger.domain.players.rules.timekeeping import restart_ticks
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 
 PLAYER_HAS_PLAYED = RefusalCode("player_has_played", RefusalKind.CONFLICT)
 UNKNOWN_RANK = RefusalCode("unknown_rank", RefusalKind.MISSING)
+UNKNOWN_PITY = RefusalCode("unknown_pity", RefusalKind.MISSING)
+
+T = TypeVar("T")
 
 _SOURCE = Source("import")
 
@@ -48,7 +56,8 @@ def import_player(pending: PendingEntry, command: Import) -> None:
         if earlier and earlier.digest == digest:
             return
         raise PLAYER_HAS_PLAYED(f"The player has played here, up to entry {entries}, so nothing was imported.")
-    kept = player if merges else Player(player.player_id, player.key)
+    starts = {id_: item.start for id_, item in rules.pack.items.items() if item.start} if rules.timeline.version else {}
+    kept = player if merges else Player(player.player_id, player.key, items=starts)
     wanted = {kind: _resolved(kind.of(command), partial(rules.asset_id, kind)) for kind in BALANCE_KINDS}
     if external := sorted(id_ for id_ in rules.external_items if wanted[ITEM].get(id_)):
         raise EXTERNAL_ITEM(f"{external[0]!r} is external: the game's own inventory holds it, so leave it out.")
@@ -70,13 +79,21 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     kept_contracts, new_contracts = _merged_contracts(rules, kept, command.active_contracts)
     shifts = _steps(player.standings, standings)
     is_same_history = (completions, paid_ranks) == (player.completions, player.paid_ranks)
-    if merges and is_same_history and steps.is_empty() and not shifts and not new_contracts:
+    if (
+        merges
+        and is_same_history
+        and steps.is_empty()
+        and not (shifts or new_contracts or command.counters or command.pity)
+    ):
         return
     if not steps.is_empty():
         pending.record(BalancesChanged.of(_SOURCE, steps, {}))
     for id_ in shifts:
         set_to(pending, id_, standings.get(id_, 0), _SOURCE)
     pending.record(HistoryImported(digest, completions, paid_ranks))
+    _import_counters(pending, command, kept)
+    _import_pity(pending, command, kept)
+    restart_ticks(pending)
     for contract in player.contracts.values():
         if contract.template_id not in kept_contracts:
             pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
@@ -94,8 +111,41 @@ def _digest(command: Import, *, zeros: bool = True, merged: bool = False) -> byt
 
     parts = (*(kind.of(command) for kind in BALANCE_KINDS), command.standings, command.completions, command.paid_ranks)
     contracts = sorted((each.template_id, listed(each.progress)) for each in command.active_contracts)
-    record = repr(([listed(part) for part in parts], contracts)).encode()
+    added_later = [sorted(part.items()) for part in (command.counters, command.pity)]
+    record = repr(([listed(part) for part in parts], contracts, *(added_later if any(added_later) else ()))).encode()
     return blake2b(record, digest_size=12, person=b"merged" if merged else b"").digest()
+
+
+def _import_counters(pending: PendingEntry, command: Import, kept: Player) -> None:
+    given = _resolved(command.counters, pending.rules.counter_id)
+    for id_ in pending.player.counters.keys() - kept.counters.keys() - given.keys():
+        given[id_] = 0
+    for id_, value in sorted(given.items()):
+        if not isinstance(value, list):
+            set_counter(pending, id_, value, "import")
+        elif pending.rules.counters[id_].objective.distinct_of:
+            digests = digests_of("", value)
+            set_counter(pending, id_, len(digests), "import", b"".join(digests))
+        else:
+            raise INVALID_REQUEST(f"The counter {id_!r} is not `distinct`, so give a number and not a list.")
+
+
+def _import_pity(pending: PendingEntry, command: Import, kept: Player) -> None:
+    rules, keys, tables = pending.rules, dict(kept.pity_keys), dict(kept.pity)
+    for named, misses in command.pity.items():
+        if (key := content_id(named)) in rules.pity_keys:
+            keys[key] = misses
+            continue
+        table = rules.pack.reward_tables.get(id_ := rules.id_of("reward_tables", named))
+        if table is None or len(names := pity_entries(table, rules.renames)) != 1:
+            raise UNKNOWN_PITY(f"The pack has no pity key {named!r}, and no such table with exactly one pity entry.")
+        ((name, position),) = names.items()
+        if (rule := table.entries[position].pity_rule) and rule.key:
+            keys[rule.key] = misses
+        else:
+            tables[id_] = PityState(0, {name: misses})
+    if (keys, tables) != (pending.player.pity_keys, pending.player.pity):
+        pending.record(PityImported(keys, tables))
 
 
 def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> tuple[set[ContentId], list[Underway]]:
@@ -117,7 +167,7 @@ def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> t
     return staying, new
 
 
-def _resolved(numbers: Mapping[Any, int], resolve: Callable[[str], ContentId]) -> dict[ContentId, int]:
+def _resolved(numbers: Mapping[Any, T], resolve: Callable[[str], ContentId]) -> dict[ContentId, T]:
     resolved = {resolve(named): number for named, number in numbers.items()}
     if len(resolved) < len(numbers):
         ((twice, _),) = Counter(map(resolve, numbers)).most_common(1)
@@ -158,9 +208,13 @@ def _issue_imported(pending: PendingEntry, imported: Underway) -> None:
     done = _resolved(imported.progress, partial(pending.rules.id_of, "objectives", parent=compiled.id))
     if unknown := sorted(done.keys() - compiled.template.objectives.keys()):
         raise UNKNOWN_OBJECTIVE(f"The template {compiled.id!r} has no objective {unknown[0]!r}.")
+    objectives = zip(contract.terms(pending.rules).objectives, contract.progress, strict=True)
     progress = tuple(
-        min(objective.target, done.get(objective.id, 0)) for objective in contract.terms(pending.rules).objectives
+        counted if each.counter else min(each.target, done.get(each.id, 0)) for each, counted in objectives
     )
+    if contract.extras:
+        # Its cost was paid in the other system, so no void or reversal returns it here.
+        contract = contract.with_extras(cost=None)
     pending.record(ContractIssued(replace(contract, progress=progress)))
 
 

@@ -1,17 +1,21 @@
 """Taking a contract from a board, and rerolling the board."""
 
+from itertools import count
+
 from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
 from questledger.domain.content.terms import Terms
 from questledger.domain.players.changes import ContractIssued, OffersDrawn
 from questledger.domain.players.commands import Issue, Reroll
-from questledger.domain.players.contract import Contract
+from questledger.domain.players.contract import Contract, Extras
 from questledger.domain.players.ids import contract_number_for
 from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.rules.costs import can_afford, charge
 from questledger.domain.players.rules.gates import Facts, check_not_paused, normalize_facts, refusal, unmet_requirements
 from questledger.domain.players.rules.offers import (
     active_template_ids,
+    counted_progress,
     current_draw,
     fill_draw,
     is_fixed_by_issue,
@@ -32,6 +36,9 @@ NO_REROLLS_LEFT = RefusalCode("no_rerolls_left", RefusalKind.CONFLICT)
 NOTHING_TO_REROLL = RefusalCode("nothing_to_reroll", RefusalKind.CONFLICT)
 INVALID_MULTIPLIER = RefusalCode("invalid_multiplier", RefusalKind.INVALID)
 
+# For contracts that take no slot.
+MAX_ACTIVE_CONTRACTS = 10_000
+
 
 @decides(Issue)
 def issue(pending: PendingEntry, command: Issue) -> None:
@@ -50,12 +57,19 @@ def issue(pending: PendingEntry, command: Issue) -> None:
     if compiled is None:
         compiled = _generate(pending, board, draw, facts, seed_bucket)
     else:
-        _check_offered(pending, board, draw, facts, compiled)
+        check_offered(pending, board, draw, facts, compiled)
+    contract = new_contract(pending, compiled, slot, pending.tag, seed_bucket, command.multiplier_percent)
+    open_contract(pending, board, draw, contract)
+
+
+def open_contract(pending: PendingEntry, board: BoardRules, draw: Draw | None, contract: Contract) -> None:
+    """Issue a contract that has passed its checks: fix the board's draw, and charge the cost."""
     if draw and is_fixed_by_issue(board) and not draw.is_closed and draw != pending.player.draws.get(board.id):
         _record_draw(pending, board, draw)
-    pending.record(
-        ContractIssued(new_contract(pending, compiled, slot, pending.tag, seed_bucket, command.multiplier_percent))
-    )
+    pending.record(ContractIssued(contract))
+    pending.listening = None
+    if contract.extras and contract.extras.cost:
+        charge(pending, contract.extras.cost, contract.number)
 
 
 def new_contract(
@@ -72,17 +86,24 @@ def new_contract(
     expires_at = context.now + terms.time_limit if terms.time_limit else None
     is_withdrawn = False
     if period.end and board.board.on_reset != "keep" and not (expires_at and expires_at < period.end):
-        expires_at, is_withdrawn = period.end, board.board.on_reset == "withdraw"
-    if compiled.closes_at and not (expires_at and expires_at < compiled.closes_at):
-        expires_at, is_withdrawn = compiled.closes_at, True
+        expires_at, is_withdrawn = period.end, board.board.on_reset != "expire"
+    closes_at = compiled.closes_at(context.now) if compiled.windows else None
+    if closes_at and not (expires_at and expires_at < closes_at):
+        expires_at, is_withdrawn = closes_at, True
+    progress, extras, is_automatic = (0,) * len(terms.objectives), None, board.board.auto_issue
+    if terms.reacts or terms.cost or terms.options or terms.parameters or terms.cooldown_after or is_automatic:
+        options = tuple(each.reward for each in terms.options) if compiled.ranged else ()
+        counts_from = context.now if is_automatic else None
+        extras = Extras(terms.parameters, options, terms.cost, terms.cooldown_after, is_automatic, counts_from)
+        progress = counted_progress(context, terms, progress)
     return Contract(
         contract_number_for(context.player.issued + 1, tag),
         compiled.id,
         board.id,
         slot,
-        context.rules.version,
+        compiled.version,
         context.now,
-        progress=(0,) * len(terms.objectives),
+        progress=progress,
         period=period.label,
         expires_at=expires_at,
         seed_bucket=seed_bucket,
@@ -93,6 +114,7 @@ def new_contract(
         grace=terms.grace,
         cooldown=terms.cooldown,
         period_end=period.end,
+        extras=extras,
     )
 
 
@@ -133,9 +155,11 @@ def checked_multiplier(terms: Terms, percent: int) -> int:
 
 def free_slot(pending: PendingEntry, board: BoardRules) -> int:
     """The board's lowest slot that no contract holds."""
+    if board.board.auto_issue:
+        return no_slot(pending)
     if not pending.player.contracts:
         return 0
-    on_board = [contract for contract in pending.player.contracts.values() if contract.board_id == board.id]
+    on_board = [each for each in pending.player.contracts.values() if each.board_id == board.id and each.slot >= 0]
     limit = board.board.max_active
     if len(on_board) >= limit and sum(not contract.lapsed(pending.now) for contract in on_board) >= limit:
         raise ACTIVE_CONTRACT_EXISTS(f"The board {board.id!r} is full: it allows {limit} active at once.")
@@ -144,9 +168,18 @@ def free_slot(pending: PendingEntry, board: BoardRules) -> int:
     return min(set(range(len(on_board) + 1)).difference([contract.slot for contract in on_board]))
 
 
-def _check_offered(
+def no_slot(pending: PendingEntry) -> int:
+    """The `slot` of a contract that takes none: a negative number that no other contract has."""
+    taken = {contract.slot for contract in pending.player.contracts.values()}
+    if len(taken) >= MAX_ACTIVE_CONTRACTS:
+        raise ACTIVE_CONTRACT_EXISTS(f"The player has {MAX_ACTIVE_CONTRACTS:,} active contracts, which is the limit.")
+    return next(slot for slot in count(-1, -1) if slot not in taken)
+
+
+def check_offered(
     pending: PendingEntry, board: BoardRules, draw: Draw | None, facts: Facts, compiled: CompiledTemplate
 ) -> None:
+    """Refuse unless the board offers a template to the player now."""
     if compiled.board_id != board.id:
         raise NOT_ON_OFFER(f"{compiled.id!r} belongs to the board {compiled.board_id!r}, not {board.id!r}.")
     if pending.player.contracts and compiled.id in active_template_ids(pending):
@@ -164,6 +197,11 @@ def _generate(
     pool = Pool(templates_in(pending, board, draw)) if draw else board.pool
     bucket = seed_bucket or board.schedule.period_at(pending.now).label
     purpose = f"issue\0{board.seed}\0{pending.player.player_id}\0{bucket}\0{pending.player.issued}"
-    if not (picked := pick(pending, pool, 1, purpose, open_to(pending, facts))):
+    is_open = open_to(pending, facts)
+
+    def admits(each: CompiledTemplate) -> bool:
+        return is_open(each) and (each.terms.cost is None or can_afford(pending, terms_for(pending, each).cost))
+
+    if not (picked := pick(pending, pool, 1, purpose, admits)):
         raise NOTHING_ON_OFFER(f"The board {board.id!r} has nothing that this player can take now.")
     return picked[0]

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.formulas import span_of
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
-from questledger.domain.content.terms import Terms, roll_payout
+from questledger.domain.content.terms import Terms, roll_terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, in_window, unmet_requirements
 from questledger.domain.players.rules.rng import roll, roller
 from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
@@ -25,13 +25,15 @@ def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     period = board.schedule.period_at(context.now).label
     renames = context.rules.renames
     roll_range = roller(context.secret, f"terms\0{renames.first('templates', compiled.id)}\0{period}\0{whose}")
-    targets = [
-        objective.count
-        if isinstance(objective.count, int)
-        else roll_range(renames.first("objectives", id_, compiled.id), span_of(objective.count))
-        for id_, objective in compiled.template.objectives.items()
-    ]
-    return compiled.terms.rolled(roll_payout(compiled.template.reward, roll_range, renames), targets)
+    return roll_terms(compiled.id, compiled.template, compiled.terms, roll_range, renames)
+
+
+def counted_progress(context: RuleContext, terms: Terms, progress: tuple[int, ...]) -> tuple[int, ...]:
+    """Progress with each objective that reads a counter at the counter's value. One that is done stays done."""
+    return tuple(
+        min(each.target, counter_value(context, each.counter)) if each.counter and current < each.target else current
+        for each, current in zip(terms.objectives, progress, strict=True)
+    )
 
 
 def active_template_ids(context: RuleContext) -> set[ContentId]:

@@ -1,20 +1,23 @@
 """What one event does to a contract's objectives, in the order in which events occurred."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from hashlib import blake2b
 
-from questledger.domain.content.pack import Trigger
+from questledger.domain.content.pack import LEDGER_PREFIX, Trigger
 from questledger.domain.content.terms import PinnedObjective
-from questledger.domain.content.values import passes
+from questledger.domain.content.values import MAX_QUANTITY, Value, passes
 from questledger.domain.players.changes import StepLogged
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 
 # How many of a contract's latest events can still be put in order.
 MAX_STEPS = 100
+# How far a game server's clock may run ahead of ours.
+MAX_CLOCK_SKEW = timedelta(minutes=5)
 
 # How an event relates to an objective, as bits. Steps store them.
-_LISTENS, _PASSES, _RESETS, _FAILS = 1, 2, 4, 8
+_LISTENS, _PASSES, _RESETS, _FAILS, _SUBTRACTS = 1, 2, 4, 8, 16
 
 Objectives = Sequence[PinnedObjective]
 # The progress after an event, and its result for each objective that it concerned, by position.
@@ -26,38 +29,72 @@ def matches_of(objectives: Objectives, event: Event, type_: str) -> list[int]:
     found = []
     for objective in objectives:
         match = 0
-        if (trigger := objective.trigger) and trigger.event == type_:
+        if (trigger := objective.trigger) and trigger.type == type_:
             match = _LISTENS if trigger.where and not _passes(trigger, event) else _LISTENS | _PASSES
         if objective.reset_on and any_matches(objective.reset_on, event, type_):
             match |= _RESETS
         if objective.fail_on and any_matches(objective.fail_on, event, type_):
             match |= _FAILS
+        if objective.minus_on and any_matches(objective.minus_on, event, type_):
+            match |= _SUBTRACTS
         found.append(match)
     return found
 
 
-def advanced(objectives: Objectives, before: tuple[int, ...], matches: Sequence[int], amount: int) -> Progress:
-    """Apply one event. Whether an objective is open is judged as it stood before the event."""
+def advanced(
+    objectives: Objectives,
+    before: tuple[int, ...],
+    matches: Sequence[int],
+    amount: int,
+    new_values: Mapping[int, int] = {},
+) -> Progress:
+    """Apply one event. Whether an objective is open is judged as it stood before the event.
+
+    `new_values` says, for the position of each `distinct` objective, how many values it has not seen. An objective
+    that events subtract from is never closed, and counts past its target.
+    """
     progress, results = list(before), {}
     for position, match in enumerate(matches):
         if not match:
             continue
         objective, current = objectives[position], before[position]
-        if current >= objective.target or (objective.after and is_blocked(objectives, before, objective)):
+        limit = MAX_QUANTITY if objective.minus_on else objective.target
+        is_done = current >= limit and not match & _SUBTRACTS
+        if is_done or (objective.after and is_blocked(objectives, before, objective)):
             if match & _LISTENS:
-                results[position] = "already_done" if current >= objective.target else "not_yet_open"
-        elif match & _FAILS:
+                results[position] = "already_done" if is_done else "not_yet_open"
+        elif match & _FAILS and current < objective.target:
             return before, {position: "failed"}
         elif match & _RESETS:
             results[position], progress[position] = "reset", 0
+        elif match & _SUBTRACTS:
+            results[position], progress[position] = "lowered", max(0, current - amount)
         elif not match & _PASSES:
             results[position] = "filtered_out"
         elif objective.keeps_best and amount <= current:
             results[position] = "not_the_best"
+        elif not (step := new_values.get(position, 0) if objective.distinct_of else amount):
+            results[position] = "no_new_value"
         else:
             results[position] = "advanced"
-            progress[position] = min(objective.target, amount if objective.keeps_best else current + amount)
+            progress[position] = min(limit, step if objective.keeps_best else current + step)
     return tuple(progress), results
+
+
+def unseen(objective: PinnedObjective, name: str, event: Event, seen: bytes, current: int) -> tuple[bytes, int]:
+    """The digests of the values that an event gives a `distinct` objective and that it lacks, and their number."""
+    given = event.attributes.get(objective.distinct_of or "", [])
+    values = given if isinstance(given, list) else [given]
+    if event.type.startswith(LEDGER_PREFIX):
+        values = values[:1]  # The rest are other ids of the same thing.
+    fresh = [each for each in digests_of(name, values) if each not in seen][: max(0, objective.target - current)]
+    return b"".join(fresh), len(fresh)
+
+
+def digests_of(name: str, values: Iterable[Value]) -> list[bytes]:
+    """One digest for each different value, under the `name` of what counts it. 1.0 is 1, and true is not."""
+    spelled = (repr(int(each) if isinstance(each, float) and each.is_integer() else each) for each in values)
+    return [blake2b(f"{name}\0{each}".encode(), digest_size=8).digest() for each in dict.fromkeys(spelled)]
 
 
 def can_count(matches: Iterable[int]) -> bool:
@@ -66,8 +103,13 @@ def can_count(matches: Iterable[int]) -> bool:
 
 
 def depends_on_order(objectives: Objectives) -> bool:
-    """Whether the same events can give other progress in another order."""
-    return any(objective.after or objective.reset_on or objective.fail_on for objective in objectives)
+    """Whether the same events can give other progress in another order.
+
+    Steps keep no attributes, so a contract with a `distinct` objective takes events in the order of their arrival.
+    """
+    return any(each.after or each.reset_on or each.fail_on or each.minus_on for each in objectives) and not any(
+        each.distinct_of for each in objectives
+    )
 
 
 def step_for(contract: Contract, at: datetime | None, matches: Sequence[int], amount: int) -> Step:
@@ -97,7 +139,7 @@ def advanced_in_order(objectives: Objectives, contract: Contract, step: Step) ->
             # What was handed in is spent, even if the objective turns out not to have been open.
             progress = (*progress[:position], before, *progress[position + 1 :])
         elif before != after:
-            own[position] = "advanced" if after > before else "reset"
+            own[position] = "advanced" if after > before else "lowered" if objectives[position].minus_on else "reset"
     return progress, dict(sorted(own.items()))
 
 
@@ -117,7 +159,7 @@ def is_blocked(objectives: Objectives, progress: Sequence[int], objective: Pinne
 
 def any_matches(triggers: Iterable[Trigger], event: Event, type_: str) -> bool:
     """Whether an event matches one of these triggers."""
-    return any(trigger.event == type_ and _passes(trigger, event) for trigger in triggers)
+    return any(trigger.type == type_ and _passes(trigger, event) for trigger in triggers)
 
 
 def _passes(trigger: Trigger, event: Event) -> bool:

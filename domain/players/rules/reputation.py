@@ -3,6 +3,7 @@
 from collections import deque
 
 from questledger.domain.content.pack import Faction, Spillover
+from questledger.domain.content.schedule import Period, schedule_of
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, FractionsCarried, Source, StandingChanged
 from questledger.domain.players.pending import PendingEntry
@@ -11,6 +12,9 @@ from questledger.domain.players.usage import PeriodCount, count_in
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 INVALID_DELTA = RefusalCode("invalid_delta", RefusalKind.INVALID)
+
+# The key of a cap on all gains together.
+EVERY_SOURCE = "*"
 
 _NO_FRACTIONS = Fractions()
 _NO_EXCESS = Excess()
@@ -36,7 +40,17 @@ def rank_at(faction: Faction, standing: int) -> ContentId | None:
 
 def ranks_reached(faction: Faction, standing: int) -> list[ContentId]:
     """The ranks that a player enters on the way from the start to this standing."""
-    return _ranks_entered(faction, _clamp(faction, 0), _clamp(faction, standing))
+    return ranks_entered(faction, _clamp(faction, 0), _clamp(faction, standing))
+
+
+def ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
+    """The ranks entered or passed on the way out from the starting rank."""
+    low, high = (before, after) if before < after else (after, before)
+    if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
+        return []
+    start, rising = _clamp(faction, 0), after > before
+    outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
+    return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]
 
 
 def check_delta(amount: int) -> int:
@@ -82,9 +96,11 @@ def set_to(pending: PendingEntry, faction_id: ContentId, wanted: int, source: So
         pending.record(FractionsCarried(faction_id, _NO_FRACTIONS))
 
 
-def shift_to(pending: PendingEntry, faction_id: ContentId, wanted: int, source: Source) -> None:
+def shift_to(
+    pending: PendingEntry, faction_id: ContentId, wanted: int, source: Source, bounds: Faction | None = None
+) -> None:
     """Put one standing as near to `wanted` as its bounds allow, with no cap, spillover or rank reward."""
-    faction = pending.rules.faction(faction_id)
+    faction = bounds or pending.rules.faction(faction_id)
     before = _reclamp(pending, faction_id, faction)
     after = _clamp(faction, wanted)
     pending.record(StandingChanged(source, faction_id, wanted - before, after - before, after))
@@ -164,18 +180,21 @@ def _capped(
     pending: PendingEntry, id_: ContentId, faction: Faction, before: int, after: int, names: tuple[str, ...]
 ) -> int:
     now = pending.now
-    day, period = now.astimezone(pending.rules.zone).date().isoformat(), pending.rules.days.period_at(now)
+    day = now.astimezone(pending.rules.zone).date().isoformat()
     used: dict[str, int] = {}
+    periods: dict[str, Period] = {}
     spellings = pending.rules.renames.source_names
-    for name in dict.fromkeys([each for given in names for each in spellings(content_id(given))]):
+    for name in dict.fromkeys([each for given in (*names, EVERY_SOURCE) for each in spellings(content_id(given))]):
         if (cap := faction.caps.get(name)) is None:
             continue
         if cap.up_to is not None:
             after = min(after, max(before, cap.up_to))
         if cap.per_day is not None:
             counted = pending.player.capped_gains.get(key := f"{id_}\t{name}")
+            days = schedule_of(cap.resets, pending.rules.zone) if cap.resets else pending.rules.days
+            periods[key] = days.period_at(now)
             if counted and counted.gains:
-                used[key] = count_in(counted.gains, period, now)
+                used[key] = count_in(counted.gains, periods[key], now)
             else:
                 used[key] = counted.count if counted and counted.day == day else 0
             after = min(after, before + max(0, cap.per_day - used[key]))
@@ -183,6 +202,7 @@ def _capped(
         for key, count in used.items():
             # The first record also takes in what format 1 counted today.
             is_first = not ((counted := pending.player.capped_gains.get(key)) and counted.gains)
+            period = periods[key]
             gains = PeriodCount(period.start, now, after - before + (count if is_first else 0), period.end)
             pending.record(CapConsumed(key, DailyCount(day, count + after - before, gains)))
     return after
@@ -203,18 +223,8 @@ def _earn_ranks(
             break
     else:
         return  # The usual case, found without sorting the ranks.
-    for entered in _ranks_entered(faction, before if id_ in pending.player.set_outright else start, after):
+    for entered in ranks_entered(faction, before if id_ in pending.player.set_outright else start, after):
         if entered not in paid and faction.ranks[entered].reward:
             if pending.earned_ranks is None:
                 pending.earned_ranks = deque()
             pending.earned_ranks.append((id_, entered, source))
-
-
-def _ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
-    """The ranks entered or passed on the way out from the starting rank."""
-    low, high = (before, after) if before < after else (after, before)
-    if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
-        return []
-    start, rising = _clamp(faction, 0), after > before
-    outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
-    return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]

@@ -1,21 +1,40 @@
 """Taking back what a finished contract moved."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import BALANCE_KINDS, Amounts, added, assets_in, negated, nonzero
+from questledger.domain.content.assets import (
+    BALANCE_KINDS,
+    REPUTATION,
+    Amounts,
+    AssetKind,
+    added,
+    assets_in,
+    negated,
+    nonzero,
+)
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.translation import translated_grants, translated_keys
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import BalancesChanged, ContractReversed, RankPaid, Source, StandingChanged
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    ContractReversed,
+    RankPaid,
+    Source,
+    StandingChanged,
+)
 from questledger.domain.players.commands import Reverse
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
+from questledger.domain.players.live_changes import AssetReset, CounterChanged
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import RankPayout
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
+from questledger.domain.players.rules.costs import COST, refundable
+from questledger.domain.players.rules.counters import shift_counter, tally_at
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.players.rules.reputation import ranks_reached, shift_to, standing_of
@@ -23,7 +42,9 @@ from questledger.domain.players.rules.rewards import clamp_to_balance
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 NOTHING_TO_REVERSE = RefusalCode("nothing_to_reverse", RefusalKind.CONFLICT)
+NOT_REVERSIBLE = RefusalCode("not_reversible", RefusalKind.CONFLICT)
 
+_IsAsset = Callable[[AssetKind, ContentId], bool]
 _Movement = BalancesChanged | StandingChanged
 
 
@@ -42,7 +63,7 @@ class _Net(Struct, frozen=True):
 
 @decides(Reverse)
 def reverse(pending: PendingEntry, command: Reverse) -> None:
-    """Negate a contract's payout or penalty, once, and return what was handed in for it."""
+    """Negate a contract's payout or penalty, once, and return its cost and what was handed in for it."""
     number = number_of(pending.player, command.contract_instance_id)
     if earlier := pending.history.keyed.get(reversal_key(number)):
         raise AlreadyDone(earlier)
@@ -55,20 +76,38 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     own, ranks = _movements(entry, number)
     is_completed = contract.status is Status.COMPLETED
     handed_in = contract.handed_in(pending.rules) if is_completed or not _was_refunded(entry, number) else {}
-    if contract.status is Status.VOIDED or not (is_completed or own or handed_in):
+    paid_in = Grants(handed_in) + (contract.cost(pending.rules) or Grants())
+    if contract.status is Status.VOIDED or not (is_completed or own or not paid_in.is_empty()):
         raise NOTHING_TO_REVERSE(f"The contract is {contract.status} at no cost.", contract_status=contract.status)
-    earlier_ranks = _earlier_payouts(pending)
-    undoing = _Net(Grants(handed_in)).minus(_sum(own))
+    if is_completed and contract.terms(pending.rules).resets:
+        raise NOT_REVERSIBLE("The contract reset other things, which cannot be put back. Make a correction instead.")
+    earlier_ranks, was_reset = _earlier_payouts(pending), _reset_since(pending, entry, number)
+    returned = refundable(pending, contract, paid_in)
+    # The ranks of an earlier season are lost with it, and those of the new one are not this contract's.
+    old_ranks = [each for each in ranks if was_reset(REPUTATION, each.faction_id)]
+    taken = reduce(_Net.plus, old_ranks, _sum(own))
+    unrecovered = _only(taken.assets, was_reset)
+    ranks = [each for each in ranks if each not in old_ranks]
+    expired = {(each.faction_id, each.rank_id): _only(each.assets, was_reset) for each in ranks}
+    ranks = [replace(each, assets=(each.assets - expired[each.faction_id, each.rank_id]).nonzero()) for each in ranks]
+    undoing = _Net(returned + unrecovered).minus(taken)
     undoing, held, lost = _with_ranks(pending, undoing, ranks, earlier_ranks)
     shortfall = _apply(pending, undoing, Source("reversal", number))
+    _lower_counts(pending, entry, number)
     # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
-    unpaid = [each for each in lost if each.is_paid and _recovered(each, shortfall)]
+    spent = {ids: expired[ids] for ids in _rank_ids(lost) if not expired.get(ids, Grants()).is_empty()}
+    unpaid = [
+        each
+        for each in lost
+        if each.is_paid and _recovered(each, shortfall) and (each.faction_id, each.rank_id) not in spent
+    ]
     payouts = (
         *(each for each in earlier_ranks if each not in held and not (each in lost and each.is_paid)),
         *(replace(each, is_paid=True) for each in held),
         *(replace(each, is_paid=False) for each in unpaid),
     )
     repaid = [each for each in held if not each.is_paid]
+    shortfall = sum(spent.values(), shortfall + unrecovered + returned - paid_in).nonzero()
     pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts))
 
 
@@ -84,9 +123,36 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPay
         if isinstance(change, RankPaid):
             net, of_rank = _sum(of_rank), []
             ranks.append(RankPayout(change.faction_id, change.rank_id, net.assets, net.external_items))
-        elif change.source.kind not in ("hand_in", "refund"):
+        elif change.source.kind not in ("hand_in", "refund", COST):
             (of_rank if of_rank or change.source.kind == "rank_reward" else own).append(change)
     return own, ranks
+
+
+def _reset_since(pending: PendingEntry, entry: Entry, number: int) -> _IsAsset:
+    """Tells whether an asset has been reset since a contract ended."""
+    later = entry.changes[entry.changes.index(ending_of(entry, number)) :]
+    in_entry = {each.key for each in later if isinstance(each, AssetReset)}
+
+    def was_reset(kind: AssetKind, id_: ContentId) -> bool:
+        last = pending.player.resets.get(key := pending.rules.timeline.key_of(kind.section, id_))
+        return key in in_entry or (last is not None and last.seq > entry.seq)
+
+    return was_reset
+
+
+def _only(grants: Grants, is_wanted: _IsAsset) -> Grants:
+    return Grants.by_kind(lambda kind: {id_: n for id_, n in kind.of(grants).items() if is_wanted(kind, id_)})
+
+
+def _lower_counts(pending: PendingEntry, entry: Entry, number: int) -> None:
+    """Take a completion out of the sums that it was counted in, if they are still those of that period."""
+    for change in entry.changes:
+        if isinstance(change, CounterChanged) and (change.cause, change.contract) == ("contract_completed", number):
+            compiled = pending.rules.counters.get(id_ := pending.rules.renames.current("counters", change.counter_id))
+            if not compiled or compiled.counter.mode != "sum" or change.step <= 0:
+                continue
+            if (tally := tally_at(pending, compiled, change.at)) and tally.seq <= entry.seq:
+                shift_counter(pending, id_, -change.step, "reversal", change.at, number)
 
 
 def _was_refunded(entry: Entry, number: int) -> bool:

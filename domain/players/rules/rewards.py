@@ -1,27 +1,21 @@
-"""Paying and taking: balances, reward tables and rank rewards."""
+"""Paying and taking: balances and rank rewards."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from questledger.domain.content.assets import (
-    ASSET_KINDS,
     negated,
 )
-from questledger.domain.content.pack import RewardTable
-from questledger.domain.content.renames import Renames
 from questledger.domain.content.terms import Grants, roll_payout
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, TableRolled
+from questledger.domain.players.changes import BalancesChanged, RankPaid, Source
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import PityState
+from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.reputation import adjust
-from questledger.domain.players.rules.rng import roll, roller
+from questledger.domain.players.rules.rng import roller
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 BALANCE_OVERFLOW = RefusalCode("balance_overflow", RefusalKind.CONFLICT)
 INSUFFICIENT_ITEMS = RefusalCode("insufficient_items", RefusalKind.CONFLICT)
-
-_NO_ROLLS = PityState()
 
 
 def pay(
@@ -55,52 +49,6 @@ def check_held(held: dict[ContentId, int], items: dict[ContentId, int]) -> None:
             "The player holds " + ", ".join(f"{current} of {needed} {id_}" for id_, current, needed in short) + ".",
             shortfall=[{"item_id": id_, "current": current, "needed": needed} for id_, current, needed in short],
         )
-
-
-def with_loot(
-    pending: PendingEntry, grants: Grants, tables: Iterable[tuple[ContentId, RewardTable]], source: Source
-) -> Grants:
-    """Grants plus one roll on each table."""
-    renames = pending.rules.renames
-    for table_id, table in tables:
-        pity = pending.player.pity.get(table_id, _NO_ROLLS)
-        purpose = f"table\0{pending.player.player_id}\0{renames.first('reward_tables', table_id)}\0{pity.rolls}"
-        rolled = _roll_table(table_id, table, pity, roll(pending.secret, purpose), source, renames)
-        pending.record(rolled)
-        for position in rolled.entries:
-            grants += roll_payout(table.entries[position], roller(pending.secret, f"{purpose}\0{position}"), renames)
-    return grants
-
-
-def _roll_table(
-    table_id: ContentId, table: RewardTable, pity: PityState, number: int, source: Source, renames: Renames
-) -> TableRolled:
-    counters = {
-        name: (position, pity.misses.get(name, 0) + 1) for name, position in pity_entries(table, renames).items()
-    }
-    due = tuple(at for at, rolls in counters.values() if (rule := table.entries[at].pity_rule) and rolls >= rule.by)
-    entries = due or (_pick(table, number),)
-    misses = {name: 0 if position in entries else rolls for name, (position, rolls) in counters.items()}
-    return TableRolled(source, table_id, PityState(pity.rolls + 1, misses), entries, bool(due))
-
-
-def pity_entries(table: RewardTable, renames: Renames) -> dict[str, int]:
-    """The position of each pity entry, named by what it pays, so that its count survives edits to the table."""
-    named: dict[str, int] = {}
-    for position in table.pity_positions:
-        entry = table.entries[position]
-        name = "\t".join(
-            sorted([renames.first(kind.section, id_) for kind in ASSET_KINDS for id_ in getattr(entry, kind.field)])
-        )
-        while name in named:
-            name += "\t"
-        named[name] = position
-    return named
-
-
-def _pick(table: RewardTable, number: int) -> int:
-    ends = table.cumulative_weights
-    return bisect_right(ends, number % ends[-1])
 
 
 def _apply(
@@ -153,6 +101,5 @@ def _pay_rank(pending: PendingEntry, faction_id: ContentId, rank_id: ContentId, 
     renames = pending.rules.renames
     seed = f"{renames.first('factions', faction_id)}\0{renames.first('ranks', rank_id, faction_id)}"
     grants = roll_payout(reward, roller(pending.secret, f"rank\0{pending.player.player_id}\0{seed}"), renames)
-    tables = pending.rules.pack.reward_tables
-    grants = with_loot(pending, grants, ((id_, tables[id_]) for id_ in reward.tables), source)
+    grants = with_loot(pending, grants, reward.tables, pending.rules.pack.reward_tables, source)
     pending.record(RankPaid(source, faction_id, rank_id, _apply(pending, grants, source, "", ())))

@@ -3,8 +3,9 @@
 from functools import lru_cache
 from hashlib import blake2b
 
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.terms import Roller
-from questledger.domain.content.values import Range
+from questledger.domain.content.values import Range, Variable
 
 
 def roll(secret: bytes, purpose: str) -> int:
@@ -22,7 +23,8 @@ def _keyed(secret: bytes) -> blake2b:
 def roller(secret: bytes, purpose: str) -> Roller:
     """Rolls the ranges that belong to one purpose."""
 
-    def roll_range(name: str, span: Range) -> int:
+    def roll_range(name: str, amount: Range | Variable) -> int:
+        span = span_of(amount)
         return span.min + roll(secret, f"{purpose}\0{name}") % (span.max - span.min + 1)
 
     return roll_range

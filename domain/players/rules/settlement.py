@@ -1,19 +1,23 @@
-"""Settles contracts whose deadline has passed or whose pause has ended.
+"""Settles what fell due since a player's last entry: deadlines, ends of pauses, claims at resets, and time rules.
 
 Each step is decided as of the moment at which it fell due, and under the pack that was in force then, so the result is
 the same whenever a player is settled.
 """
 
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import INSTANT
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import (
     complete_waiting,
     forfeit,
@@ -22,22 +26,32 @@ from questledger.domain.players.rules.completion import (
     hold_now,
     pay_out,
 )
+from questledger.domain.players.rules.reactions import follow_up, has_reactions
+from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
 
-def settle_contracts(pending: PendingEntry) -> bool:
-    """End or hold every contract that is due, earliest first. Returns whether any reached its deadline."""
+def settle_due(pending: PendingEntry, since: datetime) -> bool:
+    """Apply everything that is due, earliest first. Returns whether any contract reached its deadline."""
     rules, now, any_deadline = pending.rules, pending.now, False
-    contracts = pending.player.contracts.values()
-    while due := [(at, each) for each in pending.player.contracts.values() if (at := _due_at(rules, each, now))]:
-        for at in sorted({at for at, _ in due}):
-            pending.now = at
-            numbers = [each.number for each_at, each in due if each_at == at]
-            is_deadline = any(each.held_by is None for each_at, each in due if each_at == at)
+    contracts, claims = pending.player.contracts.values(), claims_due(pending.player, rules, since, now)
+    timekeeper = Timekeeper(pending, since) if rules.timeline.version else None
+    while moments := _due_by_moment(pending.player, rules, claims, now):
+        for at, due in sorted(moments.items()):
+            if timekeeper:
+                timekeeper.advance(at)
+            if at != pending.now:
+                pending.completed = ()
+            # Time raises no ledger events.
+            pending.now, pending.reacted, pending.before = at, len(pending.changes), replace(pending.player)
+            boards, claims = [id_ for end, id_ in claims if end == at], [each for each in claims if each[0] != at]
+            is_deadline = any(each.held_by is None for each in due)
             any_deadline |= is_deadline
-            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline))
-            if _settle_together(pending, numbers):
+            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or bool(boards)))
+            if _settle_together(pending, [each.number for each in due], boards, is_deadline or bool(boards)):
                 break
     pending.rules, pending.now = rules, now
+    if timekeeper:
+        timekeeper.advance(now, is_end=True)
     return any_deadline
 
 
@@ -45,13 +59,28 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
     """The earlier pack versions that settling a player may read. The player may still have old ids."""
     contracts = player.contracts.values()
     versions = {each.pack_version for each in contracts}
+    moments = (
+        [at for at, _ in claims_due(player, rules, player.changed_at or now, now)] if rules.timeline.boards else []
+    )
     if player.due_at and player.due_at <= now:
         renamed = (
             replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
         )
-        earliest = min(filter(None, (_due_at(rules, each, now) for each in renamed)), default=now)
-        versions.update(range(_version_at(rules, contracts, earliest, now, True), rules.version))
+        moments.append(min(filter(None, (_due_at(rules, each, now) for each in renamed)), default=now))
+    if moments:
+        versions.update(range(_version_at(rules, contracts, min(moments), now, True), rules.version))
     return versions - {rules.version}
+
+
+def _due_by_moment(
+    player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], now: datetime
+) -> dict[datetime, list[Contract]]:
+    moments = defaultdict[datetime, list[Contract]](list, {at: [] for at, _ in claims})
+    if player.due_at and player.due_at <= now:
+        for contract in player.contracts.values():
+            if at := _due_at(rules, contract, now):
+                moments[at].append(contract)
+    return moments
 
 
 def _version_at(
@@ -81,27 +110,60 @@ def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | No
     return None if contract.template_id in rules.paused else now
 
 
-def _settle_together(pending: PendingEntry, numbers: list[int]) -> bool:
-    """Settle contracts that are due at one moment. Returns whether any is now held, and so may be due again."""
-    start = len(pending.changes)
+def _settle_together(pending: PendingEntry, numbers: list[int], boards: list[ContentId], is_deadline: bool) -> bool:
+    """Settle what is due at one moment. Returns whether a contract was held or issued, and so may be due too."""
+    start, issued, at = len(pending.changes), pending.player.issued, pending.now
+    # What follows from work that is paid at a deadline belongs to the period that is ending.
+    reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline else at
+    claimed = set[ContentId]()
     # Finished work comes first, and again while one payout opens the gate of another.
-    while len(unpaid := [number for number in numbers if not _pay_or_hold(pending, number)]) < len(numbers):
-        numbers = unpaid
+    while True:
+        paid = len(pending.changes)
+        numbers = [number for number in numbers if not _pay_or_hold(pending, number)]
+        pending.now = last_moment
+        if reacts:
+            follow_up(pending, {})
+        for id_ in boards:
+            _claim_at_reset(pending, id_, claimed)
+        pending.now = at
+        if paid == len(pending.changes):
+            break
     for number in numbers:
         if contract := pending.player.contracts.get(number):
             forfeit(pending, contract, Status.EXPIRED, contract.expires_at or pending.now)
-    complete_waiting(pending, {})
-    return any(isinstance(change, PayoutHeld) for change in pending.changes[start:])
+    if reacts:
+        pending.now = last_moment
+        follow_up(pending, {})
+        pending.now = at
+    else:
+        complete_waiting(pending, {})
+    return pending.player.issued != issued or any(isinstance(each, PayoutHeld) for each in pending.changes[start:])
 
 
-def _pay_or_hold(pending: PendingEntry, number: int) -> bool:
+def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[ContentId]) -> None:
+    """Pay each offer that was earned, once. A pause or a freeze holds the payout."""
+    if (board := pending.rules.boards.get(board_id)) is None:
+        return
+    for compiled in unclaimed(pending, board, {}, claimed):
+        attempt = pending.fork()
+        contract = open_claim(attempt, compiled, {}, is_checked=True)
+        if _pay_or_hold(attempt, contract.number, is_earned=True):
+            pending.adopt(attempt)
+            claimed.add(compiled.id)
+
+
+def _pay_or_hold(pending: PendingEntry, number: int, *, is_earned: bool = False) -> bool:
     """Returns whether the contract needs nothing more for now."""
     if (contract := pending.player.contracts.get(number)) is None:
         return True
     terms = contract.terms(pending.rules)
     if contract.held_by is None and not (
-        contract.is_finished(terms) and gate_is_open(pending, terms, {}) and not held_rival(pending, contract, terms)
+        (is_earned or contract.is_finished(terms))
+        and gate_is_open(pending, terms, {})
+        and not held_rival(pending, contract, terms)
     ):
+        return False
+    if contract.held_by is not None and terms.requires_again and not gate_is_open(pending, terms, {}):
         return False
     if pending.player.frozen:
         pending.record(PayoutHeld(number, HELD_BY_FREEZE))

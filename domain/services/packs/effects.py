@@ -12,8 +12,8 @@ from questledger.domain.content.strictness import changed_assumptions, loosened
 from questledger.domain.content.validation.findings import format_path
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.loot import pity_entries
 from questledger.domain.players.rules.reputation import ranks_reached, standing_of
-from questledger.domain.players.rules.rewards import pity_entries
 from questledger.domain.services.packs.player_effect import EVERYONE, PlayerEffect, effect_on
 from questledger.domain.services.packs.rule_effects import rule_effects
 from questledger.domain.views.effects import Effect

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook, TermsByVersion
+from questledger.domain.content.timeline import changes_after
 from questledger.domain.players.contract import Contract
 from questledger.domain.ports.ledger import AuditLog, LoadResult
 from questledger.domain.ports.packs import PackStore, PackVersion, Published
@@ -39,7 +40,8 @@ class Packs:
                 version = loaded.pack_version
                 pack = await self.get(version) if version else Pack()
                 times = [each.published_at for each in versions]
-                rules = Rulebook(pack, version, self._terms, await self._store.renames(version), times)
+                renames, time_rules = await self._store.renames(version), await self._store.time_rules(version)
+                rules = Rulebook(pack, version, self._terms, renames, times, time_rules)
             # These may be newer than the read. Then so is the revision, and a commit decided on them is refused.
             rules = self._rules = rules.revised(loaded.revision, await self._store.pause_history())
             self._digests = digests
@@ -83,7 +85,9 @@ class Packs:
     ) -> PackVersion | None:
         """Put a pack in force as the version after `base`. None if that is no longer the latest."""
         Rulebook(pack, renames=renames)  # What cannot be compiled would stop every process that loaded it.
-        if added := await self._store.add(replace(pack, based_on=None), renames, base, actor, reason):
+        version = base.version if base else 0
+        time_rules = changes_after(await self._store.time_rules(version), pack, version + 1, renames)
+        if added := await self._store.add(replace(pack, based_on=None), renames, time_rules, base, actor, reason):
             self._log.event(
                 "pack_published", pack_version=added.version, digest=added.digest, actor=actor, reason=reason
             )

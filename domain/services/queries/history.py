@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import ContractIssued
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.ids import contract_number_for, ordinal_of
 from questledger.domain.players.journal import Entry, contracts_in, endings_in, reversal_key
@@ -24,7 +25,7 @@ from questledger.domain.ports.ledger import (
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.journal_filter import EVERYTHING, JournalFilter
 from questledger.domain.services.queries.players import PlayerQueries
-from questledger.domain.views.contracts import Instance, Outcome, instance_view, outcome_view
+from questledger.domain.views.contracts import Instance, Outcome, current_view, outcome_view
 from questledger.domain.views.journal import Delta, JournalEntry, delta_view, entry_view
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
 from questledger.domain.views.story import TimelineEntry
@@ -64,7 +65,7 @@ class HistoryQueries:
             raise INSTANCE_NOT_FOUND(f"The player has no contract {contract_instance_id!r}.")
         reversed_at = await self._reversed_at(player, [number])
         await self._packs.load_terms_of(context.rules, [contract])
-        return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(number))
+        return replace(current_view(context, contract), reversed_at=reversed_at.get(number))
 
     async def contracts(
         self, player_id: str, status: Status | None = None, cursor: str | None = None, limit: int = DEFAULT_LIMIT
@@ -72,6 +73,9 @@ class HistoryQueries:
         """Contracts in the order of issue."""
         context, pending = await self._queries.context(player_id)
         player, ended = context.player, _ended(pending)
+        issued = [
+            each.contract.number for entry in pending for each in entry.changes if isinstance(each, ContractIssued)
+        ]
         paging = Paging(("contracts", player.key, status), cursor, limit)
         if status == Status.ACTIVE:
             rows = [contract for number, contract in player.contracts.items() if number > paging.after[0]]
@@ -80,6 +84,8 @@ class HistoryQueries:
             if status and ended:
                 stored.append(Status.ACTIVE)  # An ending that is not committed yet is still stored as active.
             rows = await self._contracts.page(player.key, stored, paging.after[0], limit + 1)
+            # Nor is a contract stored yet that settling has issued.
+            rows += [(ended | player.contracts)[number] for number in issued if number > paging.after[0]]
         reversed_at = await self._reversed_at(player, (row.number for row in rows))
         await self._packs.load_terms_of(context.rules, rows)
 
@@ -87,7 +93,7 @@ class HistoryQueries:
             contract = ended.get(row.number, row) if row.status is Status.ACTIVE else row
             if status not in (None, contract.status):
                 return None
-            return replace(instance_view(context.rules, player, contract), reversed_at=reversed_at.get(row.number))
+            return replace(current_view(context, contract), reversed_at=reversed_at.get(row.number))
 
         return paging.page(rows, lambda row: (row.number,), view)
 

@@ -36,8 +36,7 @@ class PlayerQueries:
 
     async def player(self, player_id: str) -> PlayerView:
         """A player's balances, standings and active contracts."""
-        context, _ = await self.context(player_id)
-        return player_view(context)
+        return player_view(*await self.context(player_id))
 
     async def standing(self, player_id: str, faction_id: str) -> Standing:
         """A player's standing and rank with one faction."""

@@ -35,7 +35,7 @@ class Reader:
             raise Refused(PLAYER_UNREADABLE)
         head, rules = loaded.heads.get(key), await self._packs.rulebook(loaded)
         now = loaded.test_now or self._clock()
-        if head and head.player.contracts:
+        if head and (head.player.contracts or rules.timeline.boards):
             await self._packs.load_terms(versions_to_settle(rules, head.player, time_for(head.player, now)))
         return head.player if head else None, rules, now
 

@@ -95,7 +95,7 @@ async def test_a_version_with_the_same_number_and_other_content_is_not_the_base(
     base, _ = await ledger.packs.export()
     lost = replace(base, digest="0" * 64)
 
-    assert await (await ledger.get(PackStore)).add(paying(4), NO_RENAMES, lost, "a", None) is None
+    assert await (await ledger.get(PackStore)).add(paying(4), NO_RENAMES, [], lost, "a", None) is None
     assert await code_of(ledger.publisher.publish(paying(4, lost.tag), Proposal("a"))) == "stale_pack_version"
     forced = Proposal("a", based_on=[lost.tag], force=True)
     assert await code_of(ledger.publisher.publish(paying(4), forced)) == "stale_pack_version"
@@ -105,7 +105,7 @@ async def test_a_pack_that_keeps_every_later_change_is_not_stale(ledger):
     base, _ = await ledger.packs.export()
     first = await ledger.publisher.publish(paying(4, base.tag), Proposal("a"))
 
-    second = await ledger.publisher.publish(replace(paying(4, base.tag), name="Edited again"), Proposal("a"))
+    second = await ledger.publisher.publish(replace(paying(4, base.tag), names="Edited again"), Proposal("a"))
 
     assert (first.current.digest, second.current.version) == (ledger.packs.digest_of(paying(4)), 3)
     assert (await ledger.packs.get()).based_on is None

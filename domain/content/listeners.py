@@ -1,0 +1,78 @@
+"""What a pack's counters and automatic templates listen for, indexed so that an event reaches only its own."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from questledger.domain.content.conditions import Requirement, walk
+from questledger.domain.content.pack import Counter, Pack, Template, Trigger, boards_of, default_board
+from questledger.domain.content.terms import PinnedObjective, Terms
+from questledger.domain.content.values import ContentId, Match
+
+# An id's place in the pack, and the id.
+_Listed = tuple[int, ContentId]
+
+
+class TriggerIndex:
+    """Finds the ids that an event may concern, by its type and by one attribute that each trigger filters on."""
+
+    def __init__(self, triggers: Iterable[tuple[ContentId, Trigger]]) -> None:
+        self.types: set[ContentId] = set()
+        self._unfiltered = defaultdict[str, list[_Listed]](list)
+        self._filtered = defaultdict[str, dict[str, dict[Any, list[_Listed]]]](dict)
+        for place, (id_, trigger) in enumerate(triggers):
+            self.types.add(trigger.type)
+            exact = ((name, wanted) for name, wanted in trigger.where.items() if not isinstance(wanted, Match))
+            if (first := next(exact, None)) is None:
+                self._unfiltered[trigger.type].append((place, id_))
+                continue
+            name, wanted = first
+            for value in wanted if isinstance(wanted, tuple) else (wanted,):
+                self._filtered[trigger.type].setdefault(name, {}).setdefault(value, []).append((place, id_))
+
+    def find(self, type_: str, attributes: Mapping[str, Any]) -> Iterable[ContentId]:
+        """The ids, in the pack's order. An event must still pass their filters."""
+        found = [*self._unfiltered.get(type_, ())]
+        for name, by_value in self._filtered.get(type_, {}).items():
+            given = attributes.get(name)
+            for value in given if isinstance(given, list) else (given,):
+                found += by_value.get(value, ())
+        return {id_: None for _, id_ in sorted(found)}
+
+
+class Listeners:
+    """The counters and the templates of `auto_issue` boards that each event and each change concerns."""
+
+    def __init__(self, pack: Pack, counters: Iterable[PinnedObjective], terms: Mapping[ContentId, Terms]) -> None:
+        boards = boards_of(pack)
+        automatic = {
+            id_: template
+            for id_, template in pack.templates.items()
+            if boards[template.board or default_board(pack)].auto_issue and not template.hidden
+        }
+        self.counters = TriggerIndex((each.id, trigger) for each in counters for trigger in each.triggers())
+        self.templates = TriggerIndex(
+            (id_, each.trigger) for id_ in automatic for each in terms[id_].objectives if each.trigger
+        )
+        self.types = self.counters.types | self.templates.types
+        # For each counter, the templates whose contracts are written when it reaches a number, lowest first.
+        self.thresholds: dict[ContentId, list[tuple[int, ContentId]]] = {}
+        # For each section and id, the templates whose gates read it.
+        self.dependants: dict[tuple[str, ContentId], list[ContentId]] = {}
+        for id_, template in automatic.items():
+            for objective in terms[id_].objectives:
+                if objective.counter and _must_be_written(pack, template, pack.counters[objective.counter]):
+                    self.thresholds.setdefault(objective.counter, []).append((objective.target, id_))
+            for condition, _, _ in walk(template.requires.condition) if template.requires else ():
+                if isinstance(condition, Requirement) and condition.section:
+                    self.dependants.setdefault((condition.section, condition.id), []).append(id_)
+        for listed in self.thresholds.values():
+            listed.sort(key=lambda each: each[0])
+        self.counted = {id_ for listed in self.thresholds.values() for _, id_ in listed}
+
+
+def _must_be_written(pack: Pack, template: Template, counter: Counter) -> bool:
+    """An offer that waits for its claim needs no contract, unless a deadline or a falling counter could undo it."""
+    board = boards_of(pack)[template.board or default_board(pack)]
+    has_deadline = board.resets or board.available or template.available
+    return bool(template.auto_complete or has_deadline or counter.resets or counter.reset_on or counter.minus_on)

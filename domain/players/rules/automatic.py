@@ -1,0 +1,135 @@
+"""The contracts of `auto_issue` boards. An offer counts as taken, and is written when it first makes progress."""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from math import inf
+
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
+from questledger.domain.content.schedule import FOREVER
+from questledger.domain.content.terms import Terms
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import Event
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.live_changes import TemplateUnlocked
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.player import Player
+from questledger.domain.players.rules.completion import auto_complete
+from questledger.domain.players.rules.gates import Facts, unmet, unmet_requirements
+from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
+from questledger.domain.players.rules.offers import active_template_ids, current_draw
+from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
+from questledger.domain.players.usage import Draw
+
+# For one event or command. Once it has completed this many contracts, it writes no more.
+MAX_CHAINED_COMPLETIONS = 1000
+
+
+def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Facts, before: Player | None) -> None:
+    """Write the contracts that an event advances. A ledger event counts only for what was open `before` its cause."""
+
+    def is_advanced(contract: Contract, terms: Terms) -> bool:
+        objectives = terms.objectives
+        counts = {at: unseen(each, "", event, b"", 0)[1] for at, each in enumerate(objectives) if each.distinct_of}
+        _, results = advanced(objectives, contract.progress, matches_of(objectives, event, type_), event.amount, counts)
+        return "advanced" in results.values() and not any_matches(terms.fail_on, event, type_)
+
+    ids = pending.rules.listeners.templates.find(type_, event.attributes)
+    if before:
+        earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
+        ids = [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
+    _issue_each(pending, ids, event.occurred_at or pending.now, facts, is_advanced)
+
+
+def issue_for_counters(pending: PendingEntry, ids: Iterable[ContentId], at: datetime, facts: Facts) -> None:
+    """Write those of these templates that have an objective which its counter has reached."""
+    for contract in _issue_each(pending, ids, at, facts, lambda contract, terms: contract.objectives_done(terms) > 0):
+        if contract.number in pending.player.contracts:
+            auto_complete(pending, pending.player.contracts[contract.number], facts)
+
+
+def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Player, at: datetime, facts: Facts) -> None:
+    """Note which of these templates' gates have just opened, and write those that their counters have reached."""
+    earlier, thresholds = (
+        RuleContext(before, pending.rules, pending.now, pending.secret),
+        pending.rules.listeners.counted,
+    )
+    opened = [id_ for id_ in ids if _gate_holds(pending, id_, facts) and not _gate_holds(earlier, id_, facts)]
+    for id_ in opened:
+        if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
+            pending.record(TemplateUnlocked(id_, at))
+    issue_for_counters(pending, [id_ for id_ in opened if id_ in thresholds], pending.now, facts)
+
+
+def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> bool:
+    gate = context.rules.templates[template_id].template.requires
+    return gate is None or not any(unmet(context, gate.condition, facts))
+
+
+def _issue_each(
+    pending: PendingEntry,
+    ids: Iterable[ContentId],
+    at: datetime,
+    facts: Facts,
+    makes_progress: Callable[[Contract, Terms], bool],
+) -> list[Contract]:
+    """Write the offers that were open at a moment and make progress. A template completes once for each cause."""
+    rules, player, written = pending.rules, pending.player, list[Contract]()
+    if at > pending.now + MAX_CLOCK_SKEW or player.frozen or len(pending.completed) >= MAX_CHAINED_COMPLETIONS:
+        return written
+    then, running, draws = None, set[ContentId](), dict[ContentId, Draw]()
+    for id_ in ids:
+        compiled = rules.templates[id_]
+        if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf) or id_ in pending.completed:
+            continue
+        if then is None:
+            then = _as_of(pending, at)
+            running = active_template_ids(then)
+        if (
+            id_ in running
+            or at < player.unlocked.get(id_, at) <= pending.now
+            or any(unmet_requirements(then, compiled, facts))
+        ):
+            continue
+        board = rules.boards[compiled.board_id]
+        if board.board.offers and board.id not in draws:
+            draws[board.id] = current_draw(then, board, facts)
+        if ((draw := draws.get(board.id)) and id_ not in draw.places) or len(player.contracts) >= MAX_ACTIVE_CONTRACTS:
+            continue
+        then.player.issued = player.issued
+        contract = new_contract(then, compiled, no_slot(pending), pending.tag)
+        if (due_at := contract.due_at()) and due_at <= pending.now:
+            continue
+        if makes_progress(contract, contract.terms(rules)):
+            since = _open_since(then, compiled, board)
+            contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
+            now, pending.now = pending.now, at
+            open_contract(pending, board, draw, contract)
+            pending.now = now
+            written.append(contract)
+    return written
+
+
+def _as_of(pending: PendingEntry, at: datetime) -> RuleContext:
+    """The player at an event's time, without the contracts of later periods, unless a limit spans periods."""
+
+    def counts(contract: Contract) -> bool:
+        if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
+            return True
+        compiled = pending.rules.templates.get(contract.template_id)
+        return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
+
+    contracts = pending.player.contracts
+    if at < pending.now:
+        contracts = {number: each for number, each in contracts.items() if counts(each)}
+    return RuleContext(replace(pending.player, contracts=contracts), pending.rules, at, pending.secret)
+
+
+def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:
+    """The latest of the period's start, the opening of its windows and its gate, and the end of its cooldown."""
+    now, player = context.now, context.player
+    moments = [board.schedule.period_at(now).start, player.unlocked.get(compiled.id), player.cooldowns.get(compiled.id)]
+    moments += [window.from_ for window in compiled.windows_at(now)]
+    since = max(each for each in moments if each and each <= now)
+    return None if since == FOREVER.start else since.astimezone(UTC)

@@ -1,0 +1,142 @@
+"""Claims: issuing and completing in one step, for one template or for a whole board."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
+from questledger.domain.content.terms import Terms
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import Claim
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.rules.completion import finish
+from questledger.domain.players.rules.gates import Facts, normalize_facts, unmet_requirements
+from questledger.domain.players.rules.issuing import NOT_ON_OFFER, check_offered, new_contract, no_slot, open_contract
+from questledger.domain.players.rules.offers import (
+    active_template_ids,
+    counted_progress,
+    current_draw,
+    templates_in,
+    terms_for,
+)
+from questledger.domain.players.rules.reactions import react
+from questledger.domain.players.rules.registry import decides
+from questledger.domain.refusals import INVALID_REQUEST, Refused
+
+# The most that one claim of a board pays. Another claim pays the rest.
+MAX_BOARD_CLAIMS = 500
+
+
+@decides(Claim)
+def claim(pending: PendingEntry, command: Claim) -> None:
+    """Claim a template, each time checked as a claim of its own, or everything that a board has ready."""
+    rules, facts = pending.rules, normalize_facts(command.facts)
+    board = None if command.board_id is None else rules.board(command.board_id)
+    if command.template_id is not None:
+        for _ in range(command.quantity):
+            _claim_template(pending, command.template_id, board, facts, command.choice)
+            if command.quantity > 1:
+                react(pending, facts)
+                pending.completed = ()
+    elif board is None:
+        raise INVALID_REQUEST("The claim is empty: give template_id or board_id.")
+    elif command.quantity != 1 or command.choice is not None:
+        raise INVALID_REQUEST("A claim of a whole board takes no quantity or choice. Give template_id.")
+    else:
+        _claim_board(pending, board, facts)
+
+
+def is_earned(context: RuleContext, terms: Terms) -> bool:
+    """Whether an offer needs no more progress: it has no objectives, or its counters have reached enough of them."""
+    progress = counted_progress(context, terms, (0,) * len(terms.objectives))
+    done = sum(current >= each.target for each, current in zip(terms.objectives, progress, strict=True))
+    return done >= (terms.objectives_needed or len(terms.objectives))
+
+
+def unclaimed(
+    pending: PendingEntry, board: BoardRules, facts: Facts, done: set[ContentId]
+) -> Iterator[CompiledTemplate]:
+    """The offers that are earned, cost nothing and reset nothing, paused ones too, as each comes to be looked at."""
+    draw = current_draw(pending, board, facts) if board.board.offers else None
+    running = active_template_ids(pending)
+    for compiled in templates_in(pending, board, draw) if draw else board.shown:
+        if (
+            not (compiled.id in done or compiled.id in running or compiled.template.cost or compiled.terms.resets)
+            and all(each.kind == "paused" for each in unmet_requirements(pending, compiled, facts))
+            and is_earned(pending, terms_for(pending, compiled))
+        ):
+            yield compiled
+
+
+def open_claim(
+    pending: PendingEntry, compiled: CompiledTemplate, facts: Facts, *, is_checked: bool = False
+) -> Contract:
+    """Issue a contract that takes no slot."""
+    board = pending.rules.boards[compiled.board_id]
+    draw = current_draw(pending, board, facts) if board.board.offers else None
+    if not is_checked:
+        check_offered(pending, board, draw, facts, compiled)
+    open_contract(pending, board, draw, contract := new_contract(pending, compiled, no_slot(pending), pending.tag))
+    return contract
+
+
+def _claim_template(
+    pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, choice: str | None
+) -> None:
+    rules = pending.rules
+    contract = _under_way(pending, rules.id_of("templates", named)) if pending.player.contracts else None
+    board_id = contract.board_id if contract else rules.template(named).board_id
+    if board and board.id != board_id:
+        raise NOT_ON_OFFER(f"{named!r} belongs to the board {board_id!r}, not {board.id!r}.")
+    if contract:
+        finish(pending, contract, contract.terms(rules), facts, choice)
+        return
+    contract = open_claim(pending, rules.template(named), facts)
+    terms = contract.terms(rules)
+    # Its gate was checked a moment ago, before its cost was taken.
+    finish(pending, contract, replace(terms, requires_again=None) if terms.requires_again else terms, facts, choice)
+
+
+def _under_way(pending: PendingEntry, template_id: ContentId) -> Contract | None:
+    """A finished contract comes first. An unfinished one of an earlier period is not what the caller means."""
+    own = [each for each in pending.player.contracts.values() if each.template_id == template_id]
+    finished = (each for each in own if each.is_finished(each.terms(pending.rules)))
+    return next(finished, None) or next((each for each in own if not each.lapsed(pending.now)), None)
+
+
+def _claim_board(pending: PendingEntry, board: BoardRules, facts: Facts) -> None:
+    """Each template is claimed once. One claim may open another, so the board is read until it has no more."""
+    done, paid = set[ContentId](), 0
+    while True:
+        paid_before = paid
+        for contract in pending.player.contracts.values():
+            if (
+                contract.board_id == board.id
+                and contract.number in pending.player.contracts
+                and paid < MAX_BOARD_CLAIMS
+            ):
+                terms = contract.terms(pending.rules)
+                if contract.is_finished(terms) and not terms.resets and _try(pending, contract, facts):
+                    paid += 1
+                    done.add(contract.template_id)
+        for compiled in unclaimed(pending, board, facts, done):
+            # Taking one of two that exclude each other is a choice too.
+            if paid < MAX_BOARD_CLAIMS and not compiled.terms.excludes and _try(pending, compiled, facts):
+                paid += 1
+                done.add(compiled.id)
+        if paid == paid_before:
+            return
+
+
+def _try(pending: PendingEntry, claimed: Contract | CompiledTemplate, facts: Facts) -> bool:
+    """Claim something if nothing refuses it, as a pause, a completion gate or a choice does."""
+    attempt = pending.fork()
+    with suppress(Refused):
+        contract = claimed if isinstance(claimed, Contract) else open_claim(attempt, claimed, facts)
+        finish(attempt, contract, contract.terms(pending.rules), facts, None)
+        pending.adopt(attempt)
+        react(pending, facts)
+        return True
+    return False

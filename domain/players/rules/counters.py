@@ -1,0 +1,131 @@
+"""Reading and moving a player's counters."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from questledger.domain.content.rulebook import CompiledCounter
+from questledger.domain.content.schedule import FOREVER, INSTANT, Period
+from questledger.domain.content.values import MAX_QUANTITY, ContentId
+from questledger.domain.players.changes import ObjectiveEffect
+from questledger.domain.players.commands import Event
+from questledger.domain.players.live_changes import CounterChanged
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.player import Tally
+from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, matches_of, unseen
+
+# The `cause` of what a caller's event counted. A ledger event's is its own name.
+BY_EVENT = "event"
+
+
+def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | None = None) -> int:
+    """A counter now, or at another moment. What falls due at a reset still reads the period that is ending."""
+    if not (tallies := context.player.counters.get(counter_id)):
+        return 0
+    if (compiled := context.rules.counters.get(counter_id)) is None:
+        return tallies[0].value
+    position = _in_force(compiled, tallies, at or (context.now - INSTANT if context.is_settling else context.now))
+    return 0 if position is None else tallies[position].value
+
+
+def count_event(
+    pending: PendingEntry, compiled: CompiledCounter, event: Event, type_: str, cause: str, at: datetime, contract: int
+) -> ObjectiveEffect | None:
+    """Apply an event to a counter, in the period that holds `at`. None if the event does not concern it."""
+    objective, id_, tallies = compiled.objective, compiled.objective.id, _tallies(pending, compiled)
+    (match,) = matches_of((objective,), event, type_)
+    period = compiled.schedule.period_at(at)
+    position = _position_in(tallies, period)
+    before, digests, amounts = 0 if position is None else tallies[position].value, b"", {}
+    if objective.distinct_of:
+        digests, amounts[0] = unseen(objective, "", event, b"" if position is None else tallies[position].seen, before)
+    (after,), results = advanced((objective,), (before,), (match,), event.amount, amounts)
+    if (result := results.get(0)) in (None, "filtered_out"):
+        return None
+    if rejection := _time_rejection(pending, compiled, period, at, cause):
+        return ObjectiveEffect(0, id_, rejection, counter_value(pending, id_))
+    if is_streak := compiled.counter.mode == "streak":
+        if result == "advanced" and before:
+            result, after = "already_done", before
+        elif result == "advanced":
+            after = counter_value(pending, id_, at) + 1
+    if after != before or (is_streak and result == "reset" and counter_value(pending, id_, at)):
+        step = after - counter_value(pending, id_, at)
+        extends = None if result == "reset" else position
+        _write(pending, compiled, CounterChanged(id_, after, step, at, cause, extends, None, contract, digests))
+        if is_streak and result == "advanced" and period.end:
+            _join_streak(pending, compiled, period.end, after, cause)
+    return ObjectiveEffect(0, id_, str(result), after)
+
+
+def set_counter(
+    pending: PendingEntry, counter_id: ContentId, value: int, cause: str, seen: bytes = b"", contract: int = 0
+) -> None:
+    """Start a counter again from a number, and forget its earlier period."""
+    step = value - counter_value(pending, counter_id)
+    pending.record(CounterChanged(counter_id, value, step, pending.now, cause, contract=contract, seen=seen))
+
+
+def shift_counter(
+    pending: PendingEntry, counter_id: ContentId, step: int, cause: str, at: datetime, contract: int = 0
+) -> None:
+    """Move the tally that is read at a moment, no further than zero."""
+    compiled = pending.rules.counters[counter_id]
+    position = _in_force(compiled, tallies := _tallies(pending, compiled), at)
+    before, at = (0, at) if position is None else (tallies[position].value, tallies[position].at)
+    if (after := min(max(0, before + step), MAX_QUANTITY)) != before:
+        _write(
+            pending, compiled, CounterChanged(counter_id, after, after - before, at, cause, position, None, contract)
+        )
+
+
+def tally_at(context: RuleContext, compiled: CompiledCounter, at: datetime) -> Tally | None:
+    """The tally of the period that holds a moment, if the player still has it."""
+    position = _position_in(tallies := _tallies(context, compiled), compiled.schedule.period_at(at))
+    return None if position is None else tallies[position]
+
+
+def _tallies(context: RuleContext, compiled: CompiledCounter) -> tuple[Tally, ...]:
+    return context.player.counters.get(compiled.objective.id, ())
+
+
+def _position_in(tallies: tuple[Tally, ...], period: Period) -> int | None:
+    for position, tally in enumerate(tallies):
+        if period.holds(tally.at):
+            return position
+    return None
+
+
+def _in_force(compiled: CompiledCounter, tallies: tuple[Tally, ...], at: datetime) -> int | None:
+    """A streak stands through the period after its last event."""
+    position = _position_in(tallies, period := compiled.schedule.period_at(at))
+    if position is None and compiled.counter.mode == "streak" and period.start != FOREVER.start:
+        return _position_in(tallies, compiled.schedule.period_at(period.start - INSTANT))
+    return position
+
+
+def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChanged) -> None:
+    """Record a change, keeping one other period: the present one, or else the latest that is not in the future."""
+    tallies, period = _tallies(pending, compiled), compiled.schedule.period_at(change.at)
+    if others := [position for position, tally in enumerate(tallies) if not period.holds(tally.at)]:
+        limit = pending.now + MAX_CLOCK_SKEW
+        change = replace(change, keeps=max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
+    pending.record(change)
+
+
+def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime, length: int, cause: str) -> None:
+    """A late event has filled the gap before a period that already had one."""
+    if (later := tally_at(pending, compiled, at)) and later.value:
+        shift_counter(pending, compiled.objective.id, length + 1 - later.value, cause, at)
+
+
+def _time_rejection(
+    pending: PendingEntry, compiled: CompiledCounter, period: Period, at: datetime, cause: str
+) -> str | None:
+    if at > pending.now + MAX_CLOCK_SKEW:
+        return "in_the_future"
+    if period.end is None or pending.now < period.end:
+        return None
+    is_previous = compiled.schedule.period_at(pending.now).start == period.end
+    is_in_grace = cause != BY_EVENT or pending.now < period.end + compiled.counter.grace
+    return None if is_previous and is_in_grace else "after_reset"

@@ -1,0 +1,160 @@
+"""What one event does, whether a caller or the ledger raised it: to automatic offers, contracts and counters."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from questledger.domain.content.rulebook import CompiledCounter
+from questledger.domain.content.schedule import INSTANT
+from questledger.domain.content.terms import Terms
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated
+from questledger.domain.players.commands import Event
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
+from questledger.domain.players.live_changes import ValuesSeen
+from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import Player
+from questledger.domain.players.rules.automatic import issue_for_event
+from questledger.domain.players.rules.completion import auto_complete, forfeit
+from questledger.domain.players.rules.counters import BY_EVENT, count_event
+from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.progress import (
+    MAX_CLOCK_SKEW,
+    Progress,
+    advanced,
+    advanced_in_order,
+    any_matches,
+    can_count,
+    depends_on_order,
+    logged,
+    matches_of,
+    step_for,
+    unseen,
+)
+
+# The results of an effect that changed something. Any other says why nothing did.
+COUNTING = frozenset({"advanced", "lowered", "reset", "failed"})
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """Where a ledger event came from: the player before it, and the contract behind it, if any."""
+
+    before: Player
+    number: int = 0
+    ended: Contract | None = None
+
+
+def dispatch(
+    pending: PendingEntry, event: Event, type_: ContentId, facts: Facts, origin: Origin | None = None
+) -> list[ObjectiveEffect]:
+    """Apply an event to everything that listens for it."""
+    listeners, effects = pending.rules.listeners, list[ObjectiveEffect]()
+    if type_ in listeners.templates.types:
+        issue_for_event(pending, event, type_, facts, origin.before if origin else None)
+    for number in listening(pending).get(type_, ()):
+        if (contract := pending.player.contracts.get(number)) and not (origin and origin.number == number):
+            _apply_event(pending, contract, event, type_, facts, effects)
+    if type_ in listeners.counters.types:
+        cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
+        for id_ in listeners.counters.find(type_, event.attributes):
+            compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
+            if origin and origin.ended:
+                at = _within_own_period(compiled, origin.ended, at)
+            if effect := count_event(pending, compiled, event, type_, cause, at, number):
+                effects.append(effect)
+    return effects
+
+
+def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
+    """For each type of event, the contracts that listen for it, and with how many triggers. Some may have ended."""
+    if (listeners := pending.listening) is None:
+        listeners = pending.listening = {}
+        for number, contract in pending.player.contracts.items():
+            for type_, triggers in pending.rules.terms(contract.pack_version, contract.template_id).listens_for.items():
+                if counts := listeners.get(type_):
+                    counts[number] = triggers
+                else:
+                    listeners[type_] = {number: triggers}
+    return listeners
+
+
+def _within_own_period(compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:
+    """A counter that resets with a contract's board counts the contract in the period in which it was issued."""
+    if contract.period_end and at >= contract.period_end:
+        period = compiled.schedule.period_at(contract.issued_at)
+        if (period.label, period.end) == (contract.period, contract.period_end):
+            return contract.period_end - INSTANT
+    return at
+
+
+def _apply_event(
+    pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[ObjectiveEffect]
+) -> None:
+    number, terms = contract.number, contract.terms(pending.rules)
+    if contract.held_by is not None:
+        effects.append(ObjectiveEffect(number, None, "already_finished"))
+        return
+    if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
+        effects.append(ObjectiveEffect(number, None, rejection))
+        return
+    if terms.fail_on and any_matches(terms.fail_on, event, type_):
+        effects.append(ObjectiveEffect(number, None, "failed"))
+        forfeit(pending, contract, Status.FAILED, pending.now)
+        return
+    objectives, step = terms.objectives, None
+    matches = matches_of(objectives, event, type_)
+    if contract.steps or (event.occurred_at and depends_on_order(objectives)):
+        step = step_for(contract, event.occurred_at, matches, event.amount)
+        progress, results = advanced_in_order(objectives, contract, step)
+    elif terms.counts_values:
+        progress, results = _advanced_by_values(pending, contract, terms, event, matches)
+    else:
+        progress, results = advanced(objectives, contract.progress, matches, event.amount)
+    may_be_finished = True
+    for position, result in results.items():
+        objective, current = objectives[position], progress[position]
+        effects.append(ObjectiveEffect(number, objective.id, result, min(current, objective.target), objective.target))
+        if current < objective.target and not terms.objectives_needed:
+            may_be_finished = False
+        if result == "failed":
+            forfeit(pending, contract, Status.FAILED, pending.now)
+            return
+    if not results:
+        effects.append(ObjectiveEffect(number, None, "filtered_out"))
+    if progress != contract.progress:
+        pending.record(ProgressUpdated(number, progress))
+    if (
+        may_be_finished
+        and terms.auto_complete
+        and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts))
+    ):
+        effects.append(ObjectiveEffect(number, None, refusal_code))
+    if step and number in pending.player.contracts and can_count(matches):
+        pending.record(logged(objectives, contract, step))
+
+
+def _advanced_by_values(
+    pending: PendingEntry, contract: Contract, terms: Terms, event: Event, matches: list[int]
+) -> Progress:
+    """Apply an event to a contract that has `distinct` objectives, and record the values that they counted."""
+    seen, digests, counts = (contract.extras or NO_EXTRAS).seen, dict[int, bytes](), dict[int, int]()
+    for position, each in enumerate(terms.objectives):
+        if each.distinct_of and matches[position]:
+            name = pending.rules.renames.first("objectives", each.id, contract.template_id)
+            digests[position], counts[position] = unseen(each, name, event, seen, contract.progress[position])
+    progress, results = advanced(terms.objectives, contract.progress, matches, event.amount, counts)
+    if counted := b"".join(each for position, each in digests.items() if results.get(position) == "advanced"):
+        pending.record(ValuesSeen(contract.number, counted))
+    return progress, results
+
+
+def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> str | None:
+    if event.occurred_at is None:
+        return "after_expiry" if contract.lapsed(pending.now) else None
+    # A contract that was issued while the clock was ahead must still take today's events.
+    since = contract.extras.counts_from if contract.extras and contract.extras.is_automatic else contract.issued_at
+    if since and event.occurred_at < since <= pending.now:
+        return "before_issue"
+    if contract.lapsed(event.occurred_at):
+        return "after_expiry"
+    return "in_the_future" if event.occurred_at > pending.now + MAX_CLOCK_SKEW else None
