@@ -706,6 +706,81 @@ class Locked(Model):
     name: str | None
 
 
+class LockedOffer(Model):
+    """A template that the player cannot take now, what it would pay, and why it is locked."""
+
+    __slots__ = ()
+    template_id: str
+    reward: GrantsView
+    objectives: dict[str, ObjectiveView]
+    name: str | None
+    description: str | None
+    meta: Any
+    penalty: GrantsView | None
+    auto_complete: bool = False
+    time_limit: str | None
+    cooldown: str | None
+    excludes: list[str] = []
+    fail_on: list[Trigger] = []
+    requires_to_complete: Gate | None
+    allowed_multiplier_percent: Range | None
+    unmet: list[Unmet]
+
+
+class LoggedBalance(Model):
+    """How much the player has of an item or a skill's experience. An external item has no balance here."""
+
+    __slots__ = ()
+    balance: int | None
+    name: str | None
+    description: str | None
+    meta: Any
+
+
+class LoggedBoard(Model):
+    """A board. With `client`, a token may play it. `next_cursor` goes on with the board's own route."""
+
+    __slots__ = ()
+    offers: list[Offer]
+    locked: list[LockedOffer]
+    active: list[Instance]
+    free_slots: int
+    resets_at: datetime | None
+    rerolls_left: int
+    client: bool
+    next_cursor: str | None
+    name: str | None
+    description: str | None
+    meta: Any
+
+
+class LoggedFaction(Model):
+    """The player's standing and rank with a faction, and all its ranks from the lowest."""
+
+    __slots__ = ()
+    standing: int
+    min: int
+    max: int
+    rank: str | None
+    next_rank: str | None
+    ranks: dict[str, LoggedRank]
+    name: str | None
+    description: str | None
+    meta: Any
+
+
+class LoggedRank(Model):
+    """A rank, the standing that it starts at, and its reward as the pack states it."""
+
+    __slots__ = ()
+    standing: int
+    paid: bool
+    reward: Reward | None
+    name: str | None
+    description: str | None
+    meta: Any
+
+
 class Manifest(Model):
     """One published version of one scope. A season's `season_id` is its own id."""
 
@@ -1124,7 +1199,7 @@ class Problem(Model):
     sent: bool | None
     action: str | None
     roles: list[Literal["admin", "designer", "game_server", "read_only", "support"]] | None
-    scopes: list[Literal["read"]] | None
+    scopes: list[Literal["play", "read"]] | None
     in_force: str | None
     effects: list[Effect] | None
     faults: list[Remark] | None
@@ -1181,6 +1256,19 @@ class PublishReceipt(Model):
     overridden: str | None
     effects: list[Effect] = []
     based_on: str = ""
+
+
+class QuestLog(Model):
+    """A player as of journal entry `seq`. A stream that begins after `seq` misses nothing."""
+
+    __slots__ = ()
+    player_id: str
+    seq: int
+    frozen: bool
+    boards: dict[str, LoggedBoard]
+    items: dict[str, LoggedBalance]
+    skills: dict[str, LoggedBalance]
+    factions: dict[str, LoggedFaction]
 
 
 class Range(Model):

@@ -584,7 +584,7 @@ class AsyncOperations(Caller):
         player_id: str,
         *,
         ttl_seconds: int | None = None,
-        scopes: list[Literal["read"]] | None = None,
+        scopes: list[Literal["play", "read"]] | None = None,
         facts: Mapping[str, str | bool | int | float] | None = None,
         requests_per_second: int | None = None,
     ) -> models.PlayerToken:
@@ -848,6 +848,19 @@ class AsyncOperations(Caller):
         """Read a player's balances, standings and active contracts."""
         return await self._request(
             "read_player", "GET /v1/players/{player_id}", models.PlayerView, {"player_id": player_id}, idempotent=True
+        )
+
+    async def read_quest_log(
+        self, player_id: str, *, locale: str | None = None, fact: list[str] | None = None
+    ) -> models.QuestLog:
+        """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters."""
+        return await self._request(
+            "read_quest_log",
+            "GET /v1/players/{player_id}/quest-log",
+            models.QuestLog,
+            {"player_id": player_id},
+            query={"locale": locale, "fact": fact},
+            idempotent=True,
         )
 
     async def read_simulation(self, season_id: str, *, context_version: int | None = None) -> models.SimulationCatalog:
@@ -1382,6 +1395,7 @@ class Operations(BlockingCaller):
     read_pack = blocking(AsyncOperations.read_pack)
     read_pack_schema = blocking(AsyncOperations.read_pack_schema)
     read_player = blocking(AsyncOperations.read_player)
+    read_quest_log = blocking(AsyncOperations.read_quest_log)
     read_simulation = blocking(AsyncOperations.read_simulation)
     read_standing = blocking(AsyncOperations.read_standing)
     read_webhook = blocking(AsyncOperations.read_webhook)

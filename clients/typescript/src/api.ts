@@ -840,6 +840,72 @@ export interface Locked {
   name?: string | null;
 }
 
+/** A template that the player cannot take now, what it would pay, and why it is locked. */
+export interface LockedOffer {
+  template_id: string;
+  reward: GrantsView;
+  objectives: Record<string, ObjectiveView>;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+  penalty?: GrantsView | null;
+  /** By default, `false`. */
+  auto_complete?: boolean;
+  time_limit?: string | null;
+  cooldown?: string | null;
+  excludes?: string[];
+  fail_on?: Trigger[];
+  requires_to_complete?: Gate | null;
+  allowed_multiplier_percent?: Range | null;
+  unmet: Unmet[];
+}
+
+/** How much the player has of an item or a skill's experience. An external item has no balance here. */
+export interface LoggedBalance {
+  balance: number | null;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
+/** A board. With `client`, a token may play it. `next_cursor` goes on with the board's own route. */
+export interface LoggedBoard {
+  offers: Offer[];
+  locked: LockedOffer[];
+  active: Instance[];
+  free_slots: number;
+  resets_at: string | null;
+  rerolls_left: number;
+  client: boolean;
+  next_cursor?: string | null;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
+/** The player's standing and rank with a faction, and all its ranks from the lowest. */
+export interface LoggedFaction {
+  standing: number;
+  min: number;
+  max: number;
+  rank: string | null;
+  next_rank: string | null;
+  ranks: Record<string, LoggedRank>;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
+/** A rank, the standing that it starts at, and its reward as the pack states it. */
+export interface LoggedRank {
+  standing: number;
+  paid: boolean;
+  reward?: Reward | null;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
 /** One published version of one scope. A season's `season_id` is its own id. */
 export interface Manifest {
   context_id: string;
@@ -1255,6 +1321,17 @@ export interface PublishReceipt {
   based_on?: string;
 }
 
+/** A player as of journal entry `seq`. A stream that begins after `seq` misses nothing. */
+export interface QuestLog {
+  player_id: string;
+  seq: number;
+  frozen: boolean;
+  boards: Record<string, LoggedBoard>;
+  items: Record<string, LoggedBalance>;
+  skills: Record<string, LoggedBalance>;
+  factions: Record<string, LoggedFaction>;
+}
+
 /** Any integer from `min` to `max`, each as likely. */
 export interface Range {
   min: number;
@@ -1655,7 +1732,7 @@ export interface TestTime {
 }
 
 /** What a player token may do besides reading its player's boards. */
-export type TokenScope = "read";
+export type TokenScope = "play" | "read";
 
 /** Why balances moved, in signed amounts. */
 export interface Transfer {
@@ -2584,6 +2661,27 @@ export class Operations extends Caller {
   readPlayer(playerId: string, options?: CallOptions): Promise<PlayerView> {
     return this.request(
       { name: "read_player", route: "GET /v1/players/{player_id}", idempotent: true },
+      { ...options, player_id: playerId },
+    );
+  }
+
+  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters. */
+  readQuestLog(
+    playerId: string,
+    options?: {
+      /** The language of names and descriptions, such as `pt-BR`. */
+      locale?: string | undefined;
+      /** What the game knows, as `level:23`. */
+      fact?: string[] | undefined;
+    } & CallOptions,
+  ): Promise<QuestLog> {
+    return this.request(
+      {
+        name: "read_quest_log",
+        route: "GET /v1/players/{player_id}/quest-log",
+        idempotent: true,
+        query: ["locale", "fact"],
+      },
       { ...options, player_id: playerId },
     );
   }

@@ -830,6 +830,18 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId }
     );
   }
+  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters. */
+  readQuestLog(playerId, options) {
+    return this.request(
+      {
+        name: "read_quest_log",
+        route: "GET /v1/players/{player_id}/quest-log",
+        idempotent: true,
+        query: ["locale", "fact"]
+      },
+      { ...options, player_id: playerId }
+    );
+  }
   /** Read the simulation catalog of a season. */
   readSimulation(seasonId, options) {
     return this.request(
