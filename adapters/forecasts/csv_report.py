@@ -9,7 +9,7 @@ from questledger.adapters.files.spreadsheet import write_rows
 from questledger.adapters.forecasts.tables import loop_name
 from questledger.domain.content.assets import BALANCE_KINDS, assets_in
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import ForecastReport, PercentileSeries
+from questledger.domain.simulation.report import ForecastReport, PercentileSeries, RankProgress
 
 HEADER = ("section", "subject", "measure", "day", "value", "p5", "p25", "p50", "p75", "p95", "low", "high", "note")
 
@@ -43,10 +43,12 @@ def _report(report: ForecastReport) -> Iterator[Row]:
             yield from (_row(section, economy.item_id, cause, amount) for cause, amount in amounts.items())
     for faction_id, series in report.standings.items():
         yield from _series_rows("faction", faction_id, "standing", series)
-    for rank in report.ranks:
-        subject = f"{rank.faction_id}:{rank.rank_id}"
-        yield _row("rank", subject, "reached_percent", **asdict(rank.reached))
-        yield from (_row("rank", subject, name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
+    yield from _rank_rows("rank", report.ranks)
+    for summary in report.kinds:
+        for measure, by_id in (("balance", summary.balances), ("standing", summary.standings)):
+            for id_, series in by_id.items():
+                yield from _series_rows(f"kind:{summary.kind}", id_, measure, series)
+        yield from _rank_rows(f"kind:{summary.kind}", summary.ranks)
     for usage in report.templates:
         for name in ("offered_percent", "finished_percent", "completions", "losses"):
             yield _row("template", usage.template_id, name, getattr(usage, name))
@@ -69,6 +71,13 @@ def _report(report: ForecastReport) -> Iterator[Row]:
         yield _row("expectation", verdict.id, verdict.result, **found, note=verdict.expected)
     for each in report.assumptions:
         yield _row("assumed" if each.assumed else "profile", each.subject, each.topic, None, note=each.text)
+
+
+def _rank_rows(section: str, ranks: list[RankProgress]) -> Iterator[Row]:
+    for rank in ranks:
+        subject = f"{rank.faction_id}:{rank.rank_id}"
+        yield _row(section, subject, "reached_percent", **asdict(rank.reached))
+        yield from (_row(section, subject, name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
 
 
 def _series_rows(section: str, subject: str, measure: str, series: PercentileSeries) -> Iterator[Row]:

@@ -1,13 +1,13 @@
 """A report as one HTML file, with no script and nothing to fetch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from questledger.adapters.forecasts import charts, tables
 from questledger.domain.simulation.comparison import Comparison
-from questledger.domain.simulation.report import ForecastReport
+from questledger.domain.simulation.report import ForecastReport, PercentileSeries
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -31,6 +31,14 @@ def render_page(result: ForecastReport | Comparison) -> str:
     )
 
 
-def render_tables(title: str, subtitle: str, sections: Iterable[tables.Table]) -> str:
-    """The page of a report that is only tables."""
-    return _TEMPLATES.get_template("tables.html").render(title=title, subtitle=subtitle, sections=sections)
+def render_tables(
+    title: str,
+    subtitle: str,
+    sections: Iterable[tables.Table],
+    series: Sequence[tuple[str, PercentileSeries, PercentileSeries]] = (),
+    chart_key: str = "",
+) -> str:
+    """The page of a report that is tables, under a chart for each caption and pair of `series`."""
+    return _TEMPLATES.get_template("tables.html").render(
+        title=title, subtitle=subtitle, sections=sections, series=series, chart_key=chart_key, charts=charts
+    )

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
+import yaml
+from msgspec import json
+
 from questledger.adapters.packs import Format
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.pack import Pack
@@ -18,6 +21,13 @@ INVALID_PROFILE = RefusalCode("invalid_profile", RefusalKind.INVALID)
 def profile_format(packs: Sequence[Pack]) -> Format[Profile]:
     """Reads a profile that may name whatever any of these packs defines."""
     return Format(Profile, INVALID_PROFILE, partial(_check, packs))
+
+
+def profile_text(profile: Profile) -> str:
+    """A profile as YAML, with each innermost part on one line."""
+    return yaml.safe_dump(
+        json.decode(json.encode(profile)), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120
+    )
 
 
 def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:

@@ -9,14 +9,16 @@ from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.diff import render_differences
 from questledger.domain.content.validation.findings import escaped, safe_text
 from questledger.domain.simulation.comparison import Comparison, OutcomeDiff
-from questledger.domain.simulation.estimates import figure
+from questledger.domain.simulation.estimates import Estimate, figure
 from questledger.domain.simulation.loops import Loop
-from questledger.domain.simulation.report import Economy, ForecastReport, PercentileSeries
+from questledger.domain.simulation.report import Economy, ForecastReport, PercentileSeries, RankProgress
 
 MAX_ROWS = 60
 _DAYS_SHOWN = 7
 _CAUSES_SHOWN = 8
 _IDS_SHOWN = 5
+_RANKS_NOTE = "When that share of all players has reached the rank. A dash means not within the run."
+_RANKS_HEADER = ["Faction", "Rank", "Reached", "10% by", "Half by", "90% by"]
 
 
 class Table(Struct, frozen=True):
@@ -32,6 +34,12 @@ class Table(Struct, frozen=True):
 
 def title_of(report: ForecastReport) -> tuple[str, str]:
     """A report's heading, and the line under it."""
+    if report.is_capture:
+        return (
+            f"Real players of {safe_text(report.pack_name)}" if report.pack_name else "Real players",
+            f"The first {report.days} days of {report.worlds:,} players, who joined from {report.start:%a %Y-%m-%d}: "
+            f"{report.commands:,} journal entries.",
+        )
     return (
         f"Forecast of {safe_text(report.pack_name)}" if report.pack_name else "Forecast",
         f"{report.worlds:,} player{'s' * (report.worlds != 1)} for {report.days} day{'s' * (report.days != 1)} "
@@ -59,7 +67,7 @@ def items(report: ForecastReport) -> Table:
     ]
     note = "Means per player. A balance is the median, then the 5th to the 95th percentile."
     header = ["Item", "In a day", "Out a day", f"Balance on day {report.days}"]
-    return _table("Items", note if rows else "No item was paid.", header, "lrrr", rows)
+    return listed("Items", note if rows else "No item was paid.", header, "lrrr", rows)
 
 
 def by_day(economy: Economy) -> Table:
@@ -78,10 +86,10 @@ def causes(economy: Economy) -> list[Table]:
     """Where an item comes from, and where it goes."""
     tables = []
     for title, amounts in (("Sources", economy.sources), ("Sinks", economy.sinks)):
-        listed, total = list(amounts.items()), sum(amounts.values())
-        if len(rest := listed[_CAUSES_SHOWN:]) > 1:
-            listed[_CAUSES_SHOWN:] = [(f"{len(rest)} others", sum(amount for _, amount in rest))]
-        rows = [[cause, figure(amount), _percent(100 * amount / total)] for cause, amount in listed]
+        ranked, total = list(amounts.items()), sum(amounts.values())
+        if len(rest := ranked[_CAUSES_SHOWN:]) > 1:
+            ranked[_CAUSES_SHOWN:] = [(f"{len(rest)} others", sum(amount for _, amount in rest))]
+        rows = [[cause, figure(amount), _percent(100 * amount / total)] for cause, amount in ranked]
         header = ["Cause", "Per player", "Share"]
         tables.append(Table(f"{title} of {safe_text(economy.name)}", "" if rows else "None.", header, "lrr", rows))
     return tables
@@ -89,18 +97,34 @@ def causes(economy: Economy) -> list[Table]:
 
 def ranks(report: ForecastReport) -> Table:
     """The days to each rank."""
-    rows = [
-        [
-            each.faction_id,
-            each.rank_id,
-            _percent(each.reached.value),
-            *("-" if day is None else f"day {day}" for day in (each.day_p10, each.day_p50, each.day_p90)),
-        ]
-        for each in report.ranks
+    note = _RANKS_NOTE if report.ranks else "There is no rank to reach."
+    return listed("Days to each rank", note, _RANKS_HEADER, "llrrrr", map(_rank, report.ranks))
+
+
+def by_kind(report: ForecastReport) -> list[Table]:
+    """What each kind of player holds at the end, and their days to each rank."""
+    held = [
+        [f"{id_}{label}", each.kind, _spread(series, report.days)]
+        for each in report.kinds
+        for label, by_id in (("", each.balances), (" standing", each.standings))
+        for id_, series in by_id.items()
     ]
-    note = "When that share of all players has reached the rank. A dash means not within the run."
-    header = ["Faction", "Rank", "Reached", "10% by", "Half by", "90% by"]
-    return _table("Days to each rank", note if rows else "There is no rank to reach.", header, "llrrrr", rows)
+    order = {row[0]: None for row in held}
+    held.sort(key=lambda row: list(order).index(row[0]))
+    note = "The median player, then the 5th to the 95th percentile."
+    return [
+        listed("Balances by kind", note, ["Of", "Kind", f"On day {report.days}"], "llr", held),
+        *(
+            listed(f"Days to each rank: {each.kind}", _RANKS_NOTE, _RANKS_HEADER, "llrrrr", map(_rank, each.ranks))
+            for each in report.kinds
+            if each.ranks
+        ),
+    ]
+
+
+def _rank(rank: RankProgress) -> list[str]:
+    days = ("-" if day is None else f"day {day}" for day in (rank.day_p10, rank.day_p50, rank.day_p90))
+    return [rank.faction_id, rank.rank_id, _percent(rank.reached.value), *days]
 
 
 def dead_ends(report: ForecastReport) -> Table:
@@ -111,7 +135,7 @@ def dead_ends(report: ForecastReport) -> Table:
         if each.cause
     ]
     note = "" if rows else "None: every template was offered, and someone finished it."
-    return _table(
+    return listed(
         "Never offered or never finished", note, ["Template", "Finding", "Why"], "lll", rows, needs_action=True
     )
 
@@ -127,7 +151,8 @@ def templates(report: ForecastReport) -> Table:
         for each in sorted(report.templates, key=lambda each: -each.completions)
     ]
     note = "Completions and losses (failed, expired or abandoned) are means per player."
-    return _table("Templates", note, ["Template", "Offered to", "Finished by", "Completions", "Losses"], "lrrrr", rows)
+    offered = "Taken by" if report.is_capture else "Offered to"
+    return listed("Templates", note, ["Template", offered, "Finished by", "Completions", "Losses"], "lrrrr", rows)
 
 
 def idleness(report: ForecastReport) -> Table:
@@ -166,7 +191,7 @@ def loops(report: ForecastReport) -> Table:
         skipped += ["loops with a cooldown or a completion limit", "what the game itself grants or spends"]
         notes.append(f"Not examined: {'; '.join(skipped)}.")
     header = ["Templates", "Gain per contract"]
-    return _table("Loops that pay without limit", " ".join(notes), header, "ll", rows, needs_action=True)
+    return listed("Loops that pay without limit", " ".join(notes), header, "ll", rows, needs_action=True)
 
 
 def loop_name(loop: Loop) -> str:
@@ -181,7 +206,7 @@ def assumptions(report: ForecastReport) -> Table:
         for each in report.assumptions
     ]
     note = "Events come at these rates while a player pursues them. A profile replaces whatever is assumed."
-    return _table("What was assumed", note, ["Topic", "Of", "Value", "From"], "llll", rows)
+    return listed("What was assumed", note, ["Topic", "Of", "Value", "From"], "llll", rows)
 
 
 def shifts(comparison: Comparison) -> list[Table]:
@@ -198,27 +223,33 @@ def shifts(comparison: Comparison) -> list[Table]:
     rest = "By chance, one unchanged outcome in twenty appears to move. " if unclear else ""
     rest += f"{comparison.identical:,} outcomes are the same for every player."
     return [
-        _table("Edits", "", ["Field"], "l", edits),
-        _table("What moved", note if moved else "Nothing, beyond sampling error.", header, "lrrrr", moved),
-        _table("Within sampling error", rest, header, "lrrrr", unclear),
+        listed("Edits", "", ["Field"], "l", edits),
+        listed("What moved", note if moved else "Nothing, beyond sampling error.", header, "lrrrr", moved),
+        listed("Within sampling error", rest, header, "lrrrr", unclear),
     ]
 
 
 def _shift(shift: OutcomeDiff) -> list[str]:
-    change, unit = shift.change, "%" if shift.outcome_id.startswith("reached_") else ""
+    return change_cells(shift.outcome_id, shift.old, shift.new, shift.change)
+
+
+def change_cells(outcome_id: str, old: float, new: float, change: Estimate) -> list[str]:
+    """An outcome, its two means, their difference, and its interval."""
+    unit = "%" if outcome_id.startswith("reached_") else ""
     interval = "too few players"
     if change.low is not None and change.high is not None:
         interval = f"{_plus(change.low)} to {_plus(change.high)}"
-    return [shift.outcome_id, figure(shift.old) + unit, figure(shift.new) + unit, _plus(change.value), interval]
+    return [outcome_id, figure(old) + unit, figure(new) + unit, _plus(change.value), interval]
 
 
-def _table(
+def listed(
     title: str, note: str, header: list[str], align: str, rows: Iterable[Sequence[str]], *, needs_action: bool = False
 ) -> Table:
-    listed = list(rows)
-    if len(listed) > MAX_ROWS:
-        note = f"{note} These are the first {MAX_ROWS} of {len(listed):,}: the CSV has them all.".strip()
-    return Table(title, note, header, align, listed[:MAX_ROWS], range(len(listed) if needs_action else 0))
+    """A table of at most `MAX_ROWS` rows."""
+    kept = list(rows)
+    if len(kept) > MAX_ROWS:
+        note = f"{note} These are the first {MAX_ROWS} of {len(kept):,}: --json has them all.".strip()
+    return Table(title, note, header, align, kept[:MAX_ROWS], range(len(kept) if needs_action else 0))
 
 
 def _some(ids: Sequence[str]) -> str:

@@ -36,11 +36,15 @@ def progress_bar(label: str, unit: str = "worlds") -> Iterator[Progress]:
             bar.stop()
 
 
-def print_report(report: ForecastReport) -> None:
+def print_report(report: ForecastReport, by_kind: bool = False) -> None:
     """Print a report, with what needs action last."""
     main = [table for economy in report.economies[:1] for table in (tables.by_day(economy), *tables.causes(economy))]
-    rest = (tables.ranks, tables.idleness, tables.dead_ends, tables.loops, tables.expectations)
-    _print(report, [tables.assumptions(report), tables.items(report), *main, *(table(report) for table in rest)])
+    main = [tables.items(report), *main, tables.ranks(report), *(tables.by_kind(report) if by_kind else ())]
+    if report.is_capture:
+        _print(report, [*main, tables.dead_ends(report), tables.expectations(report)])
+    else:
+        rest = (tables.idleness, tables.dead_ends, tables.loops, tables.expectations)
+        _print(report, [tables.assumptions(report), *main, *(table(report) for table in rest)])
 
 
 def print_comparison(comparison: Comparison) -> None:

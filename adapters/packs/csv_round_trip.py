@@ -90,6 +90,12 @@ def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Nu
     return edits
 
 
+def pack_with(path: Path, figure: PackNumber, number: int | float) -> Pack:
+    """The pack as it would be with one of its numbers rewritten. No file is changed."""
+    edit = NumberEdit(figure, _yaml_text(figure, number, str(number), figure.node.line))
+    return read_rewritten(path, {figure.node.file: [edit]}, _rewritten)[1]
+
+
 def read_rewritten(
     path: Path, edits: Mapping[str, Edits], rewrite: Callable[[Path, Edits], bytes]
 ) -> tuple[dict[Path, bytes], Pack]:

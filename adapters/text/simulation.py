@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import suffix
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
-from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Spending
+from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Profile, Spending
 from questledger.domain.content.values import Range
 from questledger.domain.players import changes, live_changes
 from questledger.domain.players.commands import kind_of
@@ -29,14 +29,17 @@ _CHOICES = {
 
 def assumptions_of(study: ForecastConfig) -> list[Assumption]:
     """Everything that a forecast assumes about its players."""
-    profile, stated = study.profile, study.stated
+    live = Assumption("start", "from live", f"the states of {len(study.live):,} real players", False)
+    return [live] * bool(study.live) + assumptions_in(study.profile, study.stated)
+
+
+def assumptions_in(profile: Profile, stated: Profile) -> list[Assumption]:
+    """Everything that a profile says. What `stated` lacks is marked as assumed."""
     shares = sum(kind.share for kind in profile.players.values())
     listed = [
         Assumption("player", name, _kind(kind, shares), not stated.players) for name, kind in profile.players.items()
     ]
-    if study.live:
-        listed.append(Assumption("start", "from live", f"the states of {len(study.live):,} real players", False))
-    elif profile.joining:
+    if profile.joining:
         listed.append(Assumption("joining", "everyone", f"over the first {len(profile.joining)} days", False))
     listed += _habits(profile, stated, "")
     for name, kind in profile.players.items():

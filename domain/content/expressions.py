@@ -76,12 +76,18 @@ def parse(text: str, origin: str = "the expression", *, allows_text: bool = Fals
     return _Parser(text, origin, allows_text).parse()
 
 
-def reference(outcome_id: str) -> str:
-    """How an expression spells an outcome's id."""
+def reference(outcome_id: str, scope_id: str | None = None) -> str:
+    """How an expression spells an outcome's id, in its own scope or in another."""
+    if scope_id is not None:
+        return f"outcome({_quoted(outcome_id)}, scope={_quoted(scope_id)})"
     token = _TOKEN.fullmatch(outcome_id)
     if token and token.lastgroup == "name" and outcome_id not in _KEYWORDS and outcome_id not in _TRUTHS:
         return outcome_id
-    return 'outcome("' + re.sub(r'(["\\])', r"\\\1", outcome_id) + '")'
+    return f"outcome({_quoted(outcome_id)})"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
 
 
 class _Parser:

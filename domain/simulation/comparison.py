@@ -12,7 +12,7 @@ from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.report import ForecastReport, report_of
 
 # The other measures are derived from these, or cannot differ.
-_COMPARED = (
+COMPARED = (
     *("item", "earned", "spent"),
     *(kind.unit for kind in BALANCE_KINDS if kind is not ITEM),
     *("standing", "reached", "restricted_days_to"),
@@ -49,7 +49,7 @@ def comparison_of(old: Forecast, new: Forecast) -> Comparison:
     ids = {measure: outcome_id for each in (old, new) for outcome_id, measure in each.measures.items()}
     old_has, new_has = set(old.measures.values()), set(new.measures.values())
     shifts, identical = [], 0
-    for measure in sorted((each for each in ids if each[0] in _COMPARED), key=lambda each: _COMPARED.index(each[0])):
+    for measure in sorted((each for each in ids if each[0] in COMPARED), key=lambda each: COMPARED.index(each[0])):
         before, after = _column(old, measure, measure in old_has), _column(new, measure, measure in new_has)
         paired = ~np.isnan(before + after)
         before, after = before[paired], after[paired]
@@ -57,7 +57,7 @@ def comparison_of(old: Forecast, new: Forecast) -> Comparison:
             identical += bool(len(before))
             continue
         change = mean_of(after - before)
-        moved = change.low is not None and change.high is not None and not change.low <= 0 <= change.high
+        moved = change.excludes_zero
         shifts.append(OutcomeDiff(ids[measure], len(before), float(before.mean()), float(after.mean()), change, moved))
     return Comparison(report_of(old), report_of(new), diff_packs(old.study.pack, new.study.pack), shifts, identical)
 

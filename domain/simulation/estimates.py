@@ -19,16 +19,23 @@ class Estimate(Struct, frozen=True):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def excludes_zero(self) -> bool:
+        """Whether it has an interval, and zero is outside it."""
+        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+
+
+def t_quantile(freedom: float) -> float:
+    """Student's t for a 95% interval, by the Cornish-Fisher series. Good to three digits from 9 degrees of freedom."""
+    return _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+
 
 def mean_of(values: Column) -> Estimate:
     """The mean, with Student's interval."""
     mean, count = float(values.mean(dtype=np.float64)), len(values)
     if count < MIN_WORLDS:
         return Estimate(mean)
-    # The Cornish-Fisher series for the quantile of t, good to three digits from 9 degrees of freedom.
-    freedom = count - 1
-    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
-    margin = t * float(values.std(ddof=1, dtype=np.float64)) / sqrt(count)
+    margin = t_quantile(count - 1) * float(values.std(ddof=1, dtype=np.float64)) / sqrt(count)
     return Estimate(mean, mean - margin, mean + margin)
 
 

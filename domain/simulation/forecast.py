@@ -21,6 +21,8 @@ TEMPLATES = tuple(
     OutcomeTemplate("_".join((name, *(f"{{{slot}}}" for slot in family.slots))), family.description)
     for name, family in FAMILIES.items()
 )
+# A journal does not say whether a player had anything to do.
+_ONLY_OF_BOTS = ("idle_minutes", "empty_sessions")
 
 
 class Forecast:
@@ -32,6 +34,8 @@ class Forecast:
         self.study = study
         self.assumptions = assumptions
         self.measures = measures_of(study.pack, study.profile.players)
+        if study.is_capture:
+            self.measures = {id_: each for id_, each in self.measures.items() if each[0] not in _ONLY_OF_BOTS}
         self.totals: Totals = Counter()
         self.size_bytes = 0
         self._tables: dict[Measure, Column] = {}
@@ -90,10 +94,13 @@ class Forecast:
             if names
         }
         meta = {"pack": study.pack.name, "days": study.days, "seed": study.seed, "profile": study.profile}
+        description = f"A forecast of {study.worlds:,} players over {study.days} days."
+        if study.is_capture:
+            meta, description = {"pack": study.pack.name, "days": study.days}, f"Real players' first {study.days} days."
         return WorldSet(
             season_id,
             {season_id: pieces(None)} | {game_id: pieces(day) for day, game_id in enumerate(game_ids, 1)},
-            Simulation(f"A forecast of {study.worlds:,} players over {study.days} days.", slots, meta),
+            Simulation(description, slots, meta),
             TEMPLATES,
         )
 

@@ -15,6 +15,8 @@ from questledger.domain.simulation.loop_actions import repeatable_actions
 from questledger.domain.simulation.loops import Loop, LoopSearch
 from questledger.domain.simulation.verdicts import Verdict, verdicts_on
 
+# So many items, the most paid first, and so many factions are also given for each kind of player.
+_SPLIT_BY_KIND = 12
 _CAUSES = {
     "contract_completion": "{}",
     "rank_reward": "rank {}",
@@ -81,6 +83,15 @@ class Cohort(Struct, frozen=True):
     stranded_percent: float
 
 
+class KindSummary(Struct, frozen=True):
+    """The balances, standings and ranks of one kind of player."""
+
+    kind: str
+    balances: dict[ContentId, PercentileSeries]
+    standings: dict[ContentId, PercentileSeries]
+    ranks: list[RankProgress]
+
+
 class LoopCoverage(Struct, frozen=True):
     """What the search for loops left out: templates that are `hidden`, or that no bot completed."""
 
@@ -111,6 +122,9 @@ class ForecastReport(Struct, frozen=True, kw_only=True):
     verdicts: list[Verdict]
     # None in a report that version 0.1.0 stored.
     loop_coverage: LoopCoverage | None = None
+    kinds: list[KindSummary] = []
+    # A capture has real players, so no assumptions, loops or idle time, and `offered` means taken.
+    is_capture: bool = False
 
 
 def report_of(forecast: Forecast) -> ForecastReport:
@@ -119,7 +133,8 @@ def report_of(forecast: Forecast) -> ForecastReport:
     assert study.profile.start
     templates = _usages(forecast)
     played, idle = forecast.daily("sessions") > 0, forecast.daily("idle_minutes") > 0
-    search = LoopSearch(repeatable_actions(study, totals))
+    search = LoopSearch([] if study.is_capture else repeatable_actions(study, totals))
+    economies = _economies(forecast)
     hidden = [id_ for id_, template in study.pack.templates.items() if template.hidden]
     unplayed = [id_ for id_, each in study.pack.templates.items() if not (each.hidden or totals["completed", id_])]
     return ForecastReport(
@@ -130,9 +145,9 @@ def report_of(forecast: Forecast) -> ForecastReport:
         start=study.profile.start,
         commands=int(forecast.through(("commands",)).sum()),
         assumptions=forecast.assumptions,
-        economies=_economies(forecast),
+        economies=economies,
         standings={id_: percentiles_of(forecast.daily("standing", id_)) for id_ in study.pack.factions},
-        ranks=_rank_progress(forecast),
+        ranks=_rank_progress(forecast, np.ones(study.worlds, bool)),
         templates=templates,
         never_offered=[each.template_id for each in templates if not each.offered_percent],
         never_finished=[each.template_id for each in templates if each.offered_percent and not each.finished_percent],
@@ -141,6 +156,8 @@ def report_of(forecast: Forecast) -> ForecastReport:
         loops=search.loops,
         loop_coverage=LoopCoverage(hidden, unplayed, search.is_complete),
         verdicts=verdicts_on(forecast),
+        kinds=_kinds(forecast, [each.item_id for each in economies]),
+        is_capture=study.is_capture,
     )
 
 
@@ -171,15 +188,32 @@ def _economies(forecast: Forecast) -> list[Economy]:
             by_cause("out", id_),
         )
         for id_ in dict.fromkeys([*currencies(pack), *pack.items])
-        if flows["in", id_]
+        if flows["in", id_] or forecast.daily("peak_item", id_).any()
     ]
 
 
-def _rank_progress(forecast: Forecast) -> list[RankProgress]:
+def _kinds(forecast: Forecast, item_ids: list[ContentId]) -> list[KindSummary]:
+    study = forecast.study
+    groups = {kind: among for kind in study.profile.players if (among := forecast.through(("kind", kind))).any()}
+    return [
+        KindSummary(
+            kind,
+            {id_: percentiles_of(forecast.daily("item", id_)[:, among]) for id_ in item_ids[:_SPLIT_BY_KIND]},
+            {
+                id_: percentiles_of(forecast.daily("standing", id_)[:, among])
+                for id_ in list(study.pack.factions)[:_SPLIT_BY_KIND]
+            },
+            _rank_progress(forecast, among),
+        )
+        for kind, among in groups.items()
+    ]
+
+
+def _rank_progress(forecast: Forecast, among: Column) -> list[RankProgress]:
     progress = []
     for faction_id, faction in forecast.study.pack.factions.items():
         for rank_id in sorted(faction.ranks, key=lambda id_: faction.ranks[id_].from_):
-            days = np.nan_to_num(forecast.through(("days_to", faction_id, rank_id)), nan=np.inf)
+            days = np.nan_to_num(forecast.through(("days_to", faction_id, rank_id))[among], nan=np.inf)
             if days.any():
                 found = np.quantile(days, (0.1, 0.5, 0.9), method="inverted_cdf")
                 early, median, late = (int(day) if np.isfinite(day) else None for day in found)
@@ -200,6 +234,8 @@ def _usages(forecast: Forecast) -> list[Usage]:
             cause = None
         elif totals["issued", id_]:
             cause = ", ".join(f"{word} {n:,}" for word, n in {"taken": totals["issued", id_], **endings}.items())
+        elif forecast.study.is_capture:
+            cause = "never taken"
         elif id_ in unmet_by_template:
             cause = f"unmet: {unmet_by_template[id_]}"
         else:

@@ -36,7 +36,8 @@ class LivePlayer(Struct, frozen=True):
 class ForecastConfig(Struct, frozen=True):
     """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed.
 
-    With `live`, the worlds start from those players in turn, and not from new ones.
+    With `live`, the worlds start from those players in turn, and not from new ones. In a capture, the worlds are
+    real players, and nobody plays them.
     """
 
     pack: Pack
@@ -46,6 +47,7 @@ class ForecastConfig(Struct, frozen=True):
     days: int
     seed: int
     live: tuple[LivePlayer, ...] = ()
+    is_capture: bool = False
 
 
 def studies_of(

@@ -75,7 +75,7 @@ def _verdict(
     try:
         values = _values(forecast, context, text, expectation.given, expectation.by_day)
     except Refused as refused:
-        return Verdict(id_, "failed", expected, f"no answer. {refused}")
+        return Verdict(id_, "untested" if forecast.study.is_capture else "failed", expected, f"no answer. {refused}")
     estimate = mean_of(values) if is_mean else percent_true(values)
     interval = ""
     if estimate.low is not None and estimate.high is not None:

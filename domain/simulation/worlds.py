@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from hashlib import blake2b
 from itertools import accumulate, pairwise
@@ -53,14 +53,12 @@ class WorldRunner:
     def batch(self, worlds: range) -> WorldBatch:
         """Play some worlds."""
         totals: Totals = Counter()
-        tables: dict[Measure, Column] = {}
-        for position, world in enumerate(worlds):
-            live = live_player(self._study, world)
-            recorder = self.play(*identity(self._study, world), totals, live=live, diagnose=world < _DIAGNOSED)
-            for measure, row in recorder.rows.items():
-                if measure not in tables:
-                    tables[measure] = np.zeros((self._study.days, len(worlds)), np.int64)
-                tables[measure][:, position] = row
+        study = self._study
+        played = (
+            self.play(*identity(study, world), totals, live=live_player(study, world), diagnose=world < _DIAGNOSED)
+            for world in worlds
+        )
+        tables = tables_of(played, study.days, len(worlds))
         return WorldBatch(worlds, {measure: narrowed(table) for measure, table in tables.items()}, totals)
 
     def play(
@@ -127,6 +125,17 @@ class WorldRunner:
                 lack = next(unmet_requirements(simulated, compiled, simulated.facts), None)
                 if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(compiled.terms):
                     totals["unmet", id_, cause] += 1
+
+
+def tables_of(recorders: Iterable[MetricsRecorder], days: int, worlds: int) -> dict[Measure, Column]:
+    """Each measure that any world recorded, as an array of days by worlds."""
+    tables: dict[Measure, Column] = {}
+    for position, recorder in enumerate(recorders):
+        for measure, row in recorder.rows.items():
+            if measure not in tables:
+                tables[measure] = np.zeros((days, worlds), np.int64)
+            tables[measure][:, position] = row
+    return tables
 
 
 def day_starts(start: datetime, zone: tzinfo, days: int) -> list[datetime]:

@@ -1,20 +1,32 @@
-"""What the commands that run a forecast share: the profile, and a progress bar."""
+"""What the commands that run a forecast share: their options, progress bars and reports."""
 
 import asyncio
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
+import msgspec
+from msgspec.structs import astuple
 
+from questledger.domain.content.profile import MAX_DAYS
+from questledger.entrypoints.cli.outputs import writing
+from questledger.entrypoints.cli.target import Callback
 from questledger.entrypoints.cli.terminal import warn
 
 if TYPE_CHECKING:
+    from questledger.adapters.forecasts.live_tables import Document
     from questledger.domain.content.pack import Pack
     from questledger.domain.content.profile import Profile
+    from questledger.domain.services.forecasts.solver import Play
     from questledger.domain.simulation.forecast import Forecast
     from questledger.domain.simulation.study import ForecastConfig
 
+DAY = click.DateTime(["%Y-%m-%d"])
+OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True)
 profile_option = click.option(
     "--profile",
     type=click.Path(path_type=Path, readable=False),
@@ -33,10 +45,71 @@ def read_profile(path: Path | None, packs: "Sequence[Pack]") -> "Profile | None"
     return checked.value
 
 
-def forecast(study: "ForecastConfig", label: str, cores: int | None = None) -> "Forecast":
-    """Run a study behind a progress bar."""
+def report_options(command: Callback) -> Callback:
+    """Give a command `--html` and `--json`."""
+    command = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")(command)
+    return click.option("--html", type=OUTPUT, help="Also write the report as one HTML file.")(command)
+
+
+def period_options(default_days: str) -> Callable[[Callback], Callback]:
+    """Give a command the options that choose real players and their days, as its `period` argument."""
+
+    def decorate(command: Callback) -> Callback:
+        @click.option("--since", type=DAY, help="Only players who joined on or after this day.")
+        @click.option("--until", type=DAY, help="Leave out play from this day on. [default: today]")
+        @click.option("--days", type=click.IntRange(1, MAX_DAYS), help=f"Days since joining. [default: {default_days}]")
+        @functools.wraps(command)
+        def with_period(since: datetime | None, until: datetime | None, days: int | None, **rest: Any) -> None:
+            from questledger.domain.services.forecasts.live import Period
+
+            command(period=Period(since and since.date(), until and until.date(), days), **rest)
+
+        return with_period
+
+    return decorate
+
+
+def check_outputs(*files: Path | None) -> None:
+    """Refuse a file that cannot be written, before the work and not after it."""
+    for file in filter(None, files):
+        if not file.parent.is_dir():
+            raise click.ClickException(f"cannot write {file}: its folder does not exist")
+
+
+def player(label: str, cores: int | None = None) -> "Play":
+    """Plays each study behind a progress bar. `{}` in the label is the study's number."""
     from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
     from questledger.adapters.forecasts.terminal import progress_bar
 
-    with progress_bar(label) as progress:
-        return asyncio.run(Forecaster(ResourceLimits(cores=cores or 0)).run(study, progress))
+    numbers = count(1)
+
+    async def play(study: "ForecastConfig") -> "Forecast":
+        with progress_bar(label.format(next(numbers))) as progress:
+            return await Forecaster(ResourceLimits(cores=cores or 0)).run(study, progress)
+
+    return play
+
+
+def forecast(study: "ForecastConfig", label: str, cores: int | None = None) -> "Forecast":
+    """Run a study behind a progress bar."""
+    return asyncio.run(player(label, cores)(study))
+
+
+def write_page(html: Path | None, render: Callable[[], str]) -> None:
+    """Write a report's page, if one was asked for."""
+    if html:
+        with writing(html, "utf-8") as stream:
+            stream.write(render())
+        click.echo(f"Wrote {html}", err=True)
+
+
+def show_document(result: object, document: "Document", html: Path | None, as_json: bool) -> None:
+    """Print a result as JSON or as its document, and write the document's page."""
+    from questledger.adapters.forecasts.page import render_tables
+    from questledger.adapters.forecasts.terminal import print_tables
+
+    write_page(html, lambda: render_tables(*astuple(document)))
+    if as_json:
+        click.echo(msgspec.json.encode(result))
+    else:
+        print_tables(document.title, document.subtitle, document.sections)

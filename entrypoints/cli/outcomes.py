@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from msgspec import Struct
 
+from questledger.entrypoints.cli import live_outcomes
 from questledger.entrypoints.cli.outputs import whole_output
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target
@@ -29,7 +30,11 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the
 
 @click.group()
 def outcomes() -> None:
-    """Store simulated worlds, and ask questions of them."""
+    """Store simulated worlds and real players, and ask questions of them."""
+
+
+outcomes.add_command(live_outcomes.capture)
+outcomes.add_command(live_outcomes.compare)
 
 
 @outcomes.command("import")

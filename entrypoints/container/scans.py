@@ -14,6 +14,7 @@ from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.audit.scanner import JournalScanner
 from questledger.domain.services.backtests.backtest import Backtest
+from questledger.domain.services.forecasts.surveys import SurveyScan
 from questledger.entrypoints.settings import STDERR, Settings
 
 
@@ -63,7 +64,7 @@ class ScanProvider(Provider):
 
     scope = Scope.APP
     pool = provide(ProcessScanPool, provides=ScanPool)
-    services = provide_all(Replay, Backtest)
+    services = provide_all(Replay, Backtest, SurveyScan)
 
     @provide
     def scanner(self, store: ScanStore, codec: Codec) -> JournalScanner:

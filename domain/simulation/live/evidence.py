@@ -1,0 +1,185 @@
+"""What one real player's journal says of their habits."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from msgspec import Struct, field
+
+from questledger.domain.content.assets import BALANCE_KINDS, Amounts, added
+from questledger.domain.content.measures import Measure
+from questledger.domain.content.terms import Grants
+from questledger.domain.content.values import ContentId, Value
+from questledger.domain.outcomes.contexts import Column
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    ContractEnded,
+    ContractIssued,
+    EventRecorded,
+    StandingChanged,
+)
+from questledger.domain.players.contract import Status
+from questledger.domain.players.inputs import inputs_of
+from questledger.domain.players.journal import Entry
+from questledger.domain.players.rules.gates import normalize_facts
+from questledger.domain.players.rules.renames import translated_entry
+from questledger.domain.simulation.live.capture import MeasuredPlayer, measured
+from questledger.domain.simulation.live.observation import GIFTS, SPEND, Attendance, Window
+from questledger.domain.simulation.metrics import IMPORT
+
+# What time went into: a template and one of its objectives, or `ERRAND`.
+Task = tuple[str, str]
+ERRAND: Task = ("", "")
+
+
+class Visit(Struct, frozen=True, gc=False):
+    """One session: the day and the hours played before it, the facts sent in it, and what was spent and then held."""
+
+    day: int
+    hours: float
+    minutes: int
+    facts: dict[ContentId, Value]
+    spent: Amounts
+    held: Amounts
+
+
+class Evidence(Struct):
+    """One player's habits. `steps` counts the events that advanced each task, and `seconds` the time before them."""
+
+    key: int
+    joined: date
+    attendance: Attendance
+    visits: list[Visit] = []
+    steps: Counter[Task] = field(default_factory=Counter)
+    seconds: defaultdict[Task, float] = field(default_factory=lambda: defaultdict(float))
+    # By type of event and amount.
+    amounts: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
+    # By template, and whether it was completed. An expiry counts only if it could cost a penalty.
+    endings: Counter[tuple[ContentId, bool]] = field(default_factory=Counter)
+    multipliers: Counter[int] = field(default_factory=Counter)
+    imported: Grants = Grants()
+    # Gifts from the game before the player had done anything, and after.
+    welcome: Grants = Grants()
+    gifts: Grants = Grants()
+    # Sessions and completions, as an array by day.
+    daily: dict[Measure, Column] = {}
+
+
+class _StudiedPlayer(MeasuredPlayer):
+    def __init__(self, window: Window, key: int) -> None:
+        super().__init__(window, key)
+        self.evidence = Evidence(key, self.joined, self.attendance)
+        self._templates: dict[int, ContentId] = {}
+        self._facts: dict[ContentId, Value] = {}
+        self._spent: Amounts = {}
+        self._busy_until: datetime | None = None
+        self._has_acted = False
+
+    def on_entry(self, entry: Entry) -> None:
+        super().on_entry(entry)
+        evidence, entry = self.evidence, translated_entry(self.window.renames, entry)
+        if entry.kind == IMPORT:
+            player = self.player
+            evidence.imported = Grants.by_kind(lambda kind: kind.held_by(player))
+        elif entry.kind in GIFTS and self._has_acted:
+            evidence.gifts += _given(entry)
+        elif entry.kind in GIFTS:
+            evidence.welcome += _given(entry)
+        elif entry.seq > 1 and self.session_start:
+            self._has_acted = True
+            self._on_play(entry, self.session_start)
+        self._count_endings(entry)
+
+    def on_session(self, minutes: int) -> None:
+        super().on_session(minutes)
+        hours = (self.attendance.minutes - minutes) / 60
+        self.evidence.visits.append(Visit(self.day, hours, minutes, self._facts, self._spent, self.player.items))
+        self._facts, self._spent, self._busy_until = {}, {}, None
+
+    def _on_play(self, entry: Entry, session_start: datetime) -> None:
+        """Put the time since the last useful step down to the steps of this entry."""
+        evidence, tasks = self.evidence, list[Task]()
+        if not self._facts and (inputs := inputs_of(entry)):
+            self._facts = dict(normalize_facts(inputs.get("facts", {})))
+        for change in entry.changes:
+            if type(change) is ContractIssued:
+                template_id = self.window.renames.current("templates", change.contract.template_id)
+                self._templates[change.contract.number] = template_id
+            elif type(change) is EventRecorded:
+                tasks += self._advanced_by(change)
+            elif type(change) is BalancesChanged and entry.kind == SPEND:
+                self._spent = added(self._spent, {id_: -amount for id_, amount in change.items.items()})
+            elif type(change) is ContractEnded and not change.contract.progress:
+                tasks.append(ERRAND)
+        if tasks:
+            seconds = max(0.0, (entry.recorded_at - (self._busy_until or session_start)).total_seconds())
+            self._busy_until = entry.recorded_at
+            for task in tasks:
+                evidence.steps[task] += 1
+                evidence.seconds[task] += seconds / len(tasks)
+
+    def _advanced_by(self, event: EventRecorded) -> list[Task]:
+        """The objective that an event most likely was for: of those that it advanced, the one with most filters."""
+        found, templates = [], self.window.pack.templates
+        for effect in event.effects:
+            template_id = self._templates.get(effect.contract)
+            if effect.result != "advanced" or template_id not in templates or not effect.objective_id:
+                continue
+            objective_id = self.window.renames.current("objectives", effect.objective_id, template_id)
+            objective = templates[template_id].objectives.get(objective_id)
+            # A bot's first attempt at a best meets the target, so all the attempts are one step.
+            if objective and objective.event and (objective.mode != "best" or effect.current >= effect.target):
+                found.append((len(objective.where), objective.mode != "best", template_id, objective_id))
+        if not found:
+            return []
+        _, is_sum, *task = max(found)
+        self.evidence.amounts[event.event_type, event.amount] += is_sum
+        return [(task[0], task[1])]
+
+    def _count_endings(self, entry: Entry) -> None:
+        for contract in (change.contract for change in entry.changes if type(change) is ContractEnded):
+            template = self.window.pack.templates.get(contract.template_id)
+            if contract.status is Status.COMPLETED:
+                self.evidence.endings[contract.template_id, True] += 1
+                self.evidence.multipliers[contract.multiplier_percent] += 1
+            elif contract.status in (Status.FAILED, Status.ABANDONED) or (
+                contract.status is Status.EXPIRED
+                and template
+                and template.penalty
+                and not contract.expires_without_penalty
+            ):
+                self.evidence.endings[contract.template_id, False] += 1
+
+
+def _given(entry: Entry) -> Grants:
+    """What a gift itself gave, without the spillover and the rank rewards that followed."""
+    given = Grants()
+    for change in entry.changes:
+        if isinstance(change, BalancesChanged | StandingChanged) and (
+            change.source.from_caller or change.source.kind == entry.kind
+        ):
+            if isinstance(change, BalancesChanged):
+                given += Grants.of(change, BALANCE_KINDS) + Grants(change.external_items)
+            else:
+                given += Grants(reputation={change.faction_id: change.requested})
+    return given
+
+
+class HabitSurvey(Struct, frozen=True):
+    """Gathers the evidence of each player who has been there for a whole day, and has played."""
+
+    window: Window
+
+    def follow(self, key: int) -> _StudiedPlayer:
+        return _StudiedPlayer(self.window, key)
+
+    def summarize(self, players: Sequence[_StudiedPlayer]) -> list[Evidence]:
+        seen = [each for each in players if each.attendance.sessions]
+        tables = measured(seen, self.window.days)
+        kept = {measure: table for measure, table in tables.items() if measure[0] in ("sessions", "completions")}
+        for position, each in enumerate(seen):
+            each.evidence.joined = each.joined
+            each.evidence.daily = {
+                measure: table[:, position] for measure, table in kept.items() if table[:, position].any()
+            }
+        return [each.evidence for each in seen]

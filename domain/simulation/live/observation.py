@@ -1,0 +1,148 @@
+"""Follows one real player through their journal, as days since joining and sessions within those days."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property, lru_cache
+from math import ceil, log
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from questledger.domain.content.pack import Pack
+from questledger.domain.content.renames import Renames
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.players.commands import ChangeReputation, Grant, Spend, name_of
+from questledger.domain.players.journal import Entry, IdempotencyHistory
+from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import Player
+from questledger.domain.players.rules.registry import RULES
+from questledger.domain.players.rules.renames import rename, renames_due
+
+# A longer silence than this ends a session.
+SESSION_GAP = timedelta(minutes=30)
+# What a game may give to a player who is not there.
+GIFTS = frozenset({name_of(Grant), name_of(ChangeReputation)})
+SPEND = name_of(Spend)
+_PLAY = frozenset(name_of(kind) for kind in RULES if not kind.corrects) - GIFTS
+
+
+class Window(Struct, frozen=True, dict=True):
+    """What to read: the first `days` of each player who joined on or after `since`, up to the start of `until`."""
+
+    pack: Pack
+    renames: Renames
+    since: date
+    until: date
+    days: int
+
+    @cached_property
+    def rules(self) -> Rulebook:
+        """The pack, compiled."""
+        return Rulebook(self.pack, renames=self.renames)
+
+
+class Attendance(Struct, gc=False):
+    """When a player came, over the whole `days` that they were observed. `last_day` counts from 1."""
+
+    days: int = 0
+    active_days: int = 0
+    last_day: int = 0
+    sessions: int = 0
+    spending_sessions: int = 0
+    minutes: int = 0
+    log_minutes: float = 0.0
+    log_minutes_squared: float = 0.0
+
+
+class ObservedPlayer:
+    """A player's state and attendance. Subclasses measure more, in the three methods that begin with `on_`."""
+
+    def __init__(self, window: Window, key: int) -> None:
+        self.window = window
+        self.key = key
+        self.joined = date.max
+        self.attendance = Attendance()
+        self.day = 0
+        self.session_start: datetime | None = None
+        self._player = Player("", 0)
+        self._day_end = self._last_seen = datetime.min.replace(tzinfo=UTC)
+        self._has_spent = False
+
+    def add(self, entries: list[Entry]) -> None:
+        """Take the next entries of the journal."""
+        player = self._player
+        for entry in entries:
+            at = entry.recorded_at
+            if at >= self._day_end and not self._open_day(at):
+                return
+            if entry.kind in _PLAY:
+                if at - self._last_seen > SESSION_GAP:
+                    self._end_session()
+                self.session_start = self.session_start or at
+                self._last_seen = at
+                self._has_spent = self._has_spent or entry.kind == SPEND
+            player.seq, player.changed_at = entry.seq, at
+            for change in entry.changes:
+                change.apply(player)
+            self.on_entry(entry)
+
+    def finish(self) -> None:
+        """End the day of the last entry."""
+        if self.day < self.attendance.days:
+            self._close_day()
+
+    @property
+    def player(self) -> Player:
+        """The state so far, under the ids in force. Later entries may change it."""
+        if self.window.renames.former and (due := renames_due(self._player, self.window.rules)):
+            pending = PendingEntry(self._player, self.window.rules, self._last_seen, b"", IdempotencyHistory(), 0)
+            rename(pending, due)
+            return pending.player
+        return self._player
+
+    def on_entry(self, entry: Entry) -> None:
+        """Called once an entry is applied."""
+
+    def on_session(self, minutes: int) -> None:
+        """Called once a session has ended."""
+
+    def on_day(self) -> None:
+        """Called at the end of each day that has an entry."""
+
+    def _open_day(self, at: datetime) -> bool:
+        window, zone = self.window, self.window.rules.zone
+        today = at.astimezone(zone).date()
+        if self.joined == date.max:
+            self.joined = today
+            if today >= window.since:
+                self.attendance.days = max(0, min(window.days, (window.until - today).days))
+        else:
+            self.finish()
+        self.day = max(self.day, (today - self.joined).days)
+        if self.day >= self.attendance.days:
+            return False
+        self._day_end = midnight(today + timedelta(days=1), zone)
+        return True
+
+    def _close_day(self) -> None:
+        self._end_session()
+        self.on_day()
+
+    def _end_session(self) -> None:
+        if self.session_start is None:
+            return
+        minutes, seen = max(1, ceil((self._last_seen - self.session_start).total_seconds() / 60)), self.attendance
+        seen.active_days += seen.last_day <= self.day
+        seen.last_day = self.day + 1
+        seen.sessions += 1
+        seen.spending_sessions += self._has_spent
+        seen.minutes += minutes
+        seen.log_minutes += log(minutes)
+        seen.log_minutes_squared += log(minutes) ** 2
+        self.on_session(minutes)
+        self.session_start, self._has_spent = None, False
+
+
+@lru_cache(maxsize=4096)
+def midnight(day: date, zone: ZoneInfo) -> datetime:
+    """When a day starts."""
+    return datetime.combine(day, time(), zone).astimezone(UTC)

@@ -1,0 +1,70 @@
+"""Real players as the starting points of a forecast."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.profile import Profile
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Contract
+from questledger.domain.players.player import Player
+from questledger.domain.simulation.live.kinds import kinds_of
+from questledger.domain.simulation.live.observation import ObservedPlayer, Window
+from questledger.domain.simulation.study import LivePlayer
+
+
+class StateSurvey(Struct, frozen=True):
+    """Takes each player's state at the end of the window, for bots that play the window's pack.
+
+    Bots know the terms of one pack only. So a contract is kept if it was issued under `version` and its template is
+    among `unchanged`; the player is free to take the others again.
+    """
+
+    window: Window
+    profile: Profile
+    version: int
+    unchanged: frozenset[ContentId]
+
+    def follow(self, key: int) -> ObservedPlayer:
+        return ObservedPlayer(self.window, key)
+
+    def summarize(self, players: Sequence[ObservedPlayer]) -> list[tuple[int, LivePlayer]]:
+        seen = [each for each in players if each.attendance.days]
+        kinds, stayed = kinds_of(self.profile, [each.attendance for each in seen])
+        return [
+            (
+                each.key,
+                LivePlayer(
+                    self._playable(each.player),
+                    each.attendance.days,
+                    each.attendance.minutes,
+                    tuple(kinds[position].tolist()),
+                    tuple((stayed[position] * (not each.player.frozen)).tolist()),
+                ),
+            )
+            for position, each in enumerate(seen)
+        ]
+
+    def _playable(self, player: Player) -> Player:
+        contracts = {
+            number: replace(contract, pack_version=self.window.rules.version)
+            for number, contract in player.contracts.items()
+            if contract.pack_version == self.version
+            and contract.template_id in self.unchanged
+            and contract.held_by is None
+        }
+        due_at = min(filter(None, map(Contract.due_at, contracts.values())), default=None)
+        return replace(player, contracts=contracts, due_at=due_at)
+
+
+class AgeSurvey(Struct, frozen=True):
+    """How many of the window's days each player has had, if any."""
+
+    window: Window
+
+    def follow(self, key: int) -> ObservedPlayer:
+        return ObservedPlayer(self.window, key)
+
+    def summarize(self, players: Sequence[ObservedPlayer]) -> list[int]:
+        return [each.attendance.days for each in players if each.attendance.days]

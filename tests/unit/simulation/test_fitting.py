@@ -1,0 +1,113 @@
+"""A fit recovers the profile that wrote the journals."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from questledger.adapters.forecasts.profiles import profile_format, profile_text
+from questledger.adapters.packs import parse_pack
+from questledger.domain.content.renames import NO_RENAMES
+from questledger.domain.refusals import Refusal
+from questledger.domain.simulation.bot_profile import per_hour
+from questledger.domain.simulation.forecast import Forecast
+from questledger.domain.simulation.live.calibration import ROUNDS, Calibration
+from questledger.domain.simulation.live.evidence import HabitSurvey, Visit
+from questledger.domain.simulation.live.fitting import counted_profile
+from questledger.domain.simulation.live.kinds import find_kinds
+from questledger.domain.simulation.live.observation import Attendance, Window
+from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending
+from questledger.domain.simulation.study import study_of
+from questledger.domain.simulation.worlds import WorldRunner, history, identity
+
+PACK = parse_pack("""
+items: {gold: , bait: }
+boards: {main: {resets: "0 5 * * *"}}
+templates:
+  wolves: {max_per_period: 1, objectives: {a: {event: kill, where: {kind: wolf}, count: 2}}, reward: {items: {gold: 50}}}
+  bears: {max_per_period: 1, objectives: {a: {event: kill, where: {kind: bear}}}, reward: {items: {gold: 90}}}
+  feast: {max_completions: 1, requires: {facts: {level: {min: 99}, clan: red}}}
+profile:
+  start: 2030-01-07
+  joining: [3, 1]
+  events: {kill: {per_hour: 60, filters: [{where: {kind: bear}, per_hour: 15}]}}
+  starts_with: {items: {gold: 300}}
+  income: {items: {bait: 2}}
+  players: {one: {days_percent: 70, templates: {bears: {take_percent: 30}}}}
+""")
+
+
+def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
+    survey = HabitSurvey(Window(PACK, NO_RENAMES, date.min, date(2030, 1, 7) + timedelta(6), 5))
+    study, players = study_of(PACK, days=5), []
+    for world in range(79):
+        players.append(player := survey.follow(world))
+        results = [step.result for step in history(study, *identity(study, world))]
+        player.add([entry for result in results if not isinstance(result, Refusal) for entry in result.entries])
+        player.finish()
+
+    calibration = Calibration(PACK, *counted_profile(PACK, survey.summarize(players)))
+    for _ in range(ROUNDS):
+        study = calibration.study()
+        calibration.correct(Forecast(study, [], [WorldRunner(study).batch(range(study.worlds))]))
+
+    profile = calibration.profile()
+    (kind,) = profile.players.values()
+    assert profile_format([PACK]).parse(profile_text(profile), "profile").value == profile
+    assert [per_hour(profile.events["kill"], {"kind": each}) for each in ("wolf", "bear")] == [60, 15]
+    assert (kind.starts_with.items, kind.income.items) == ({"gold": 300}, {"bait": 2})
+    assert profile.joining[0] / sum(profile.joining) == pytest.approx(0.75, abs=0.1)
+    assert kind.days_percent == pytest.approx(70, abs=8)
+    assert kind.templates["bears"].take_percent < 50 < 85 < kind.templates["wolves"].take_percent
+    assert [each.simulated for each in calibration.fits] == [
+        pytest.approx(each.real, rel=0.3) for each in calibration.fits
+    ]
+
+
+def attendance(random, plays, quits, minutes):
+    days = int(random.integers(3, 29))
+    alive = min(days, random.geometric(quits))
+    active = [1, *(day for day in range(2, alive + 1) if random.random() < plays)]
+    logs = random.normal(np.log(minutes), 0.3, len(active))
+    return Attendance(days, len(active), active[-1], len(active), 0, int(np.exp(logs).sum()), logs.sum(), logs @ logs)
+
+
+def test_rare_visitors_and_recent_joiners_are_not_taken_for_quitters():
+    random = np.random.default_rng(5)
+    truths = [(0.2, 0.02, 10)] * 700 + [(0.9, 0.1, 60)] * 300
+
+    patterns, drawn = find_kinds([attendance(random, *each) for each in truths])
+
+    rare, keen = sorted(patterns, key=lambda each: each.plays)
+    assert (rare.share, rare.plays, keen.plays) == pytest.approx((0.7, 0.2, 0.9), abs=0.03)
+    assert (rare.quits[-1], keen.quits[-1]) == pytest.approx((0.02, 0.1), rel=0.25)
+    assert (drawn[:700] == patterns.index(rare)).mean() > 0.98
+
+
+@pytest.mark.parametrize(
+    ("spent", "rule"),
+    [
+        (lambda held: held // 4, (0, 25, 0)),
+        (lambda held: 500 * (held > 800), (500, 0, 800)),
+        (lambda held: max(0, held - 300), (0, 100, 300)),
+    ],
+)
+def test_spending_is_fitted_to_the_balance(spent, rule):
+    visits = [Visit(0, 0, 1, {}, {"gold": spent(held)}, {"gold": held - spent(held)}) for held in range(4, 2000, 4)]
+    found = fitted_spending(PACK, visits)["gold"]
+    assert (found.amount, found.percent, found.above, found.chance_percent) == pytest.approx((*rule, 100), abs=4)
+
+
+def test_facts_grow_with_play_and_copy_no_text_that_the_pack_lacks():
+    players = [
+        [
+            Visit(day, hours, 1, {"level": 3 + 2 * hours, "clan": clan, "email": "a@b"}, {}, {})
+            for day, hours in enumerate((0, pace, 5 * pace))
+        ]
+        for pace, clan in enumerate(["red"] * 5 + ["Anna's friends"] * 15, 1)
+    ]
+    facts = fitted_facts(PACK, players)
+    assert facts.keys() == {"level", "clan"}
+    assert (facts["level"].per_hour, facts["level"].per_day) == pytest.approx((2, 0), abs=0.01)
+    assert facts["clan"] == ("other",) * 15 + ("red",) * 5
