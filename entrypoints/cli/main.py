@@ -17,6 +17,7 @@ from questledger.entrypoints.cli import (
     packs,
     partitions,
     players,
+    profiles,
     serve,
     simulate,
     warehouse,
@@ -55,6 +56,7 @@ for command in (
     players.players,
     contracts.contracts,
     simulate.simulate,
+    profiles.profile,
     backtest.backtest,
     warehouse.export,
 ):

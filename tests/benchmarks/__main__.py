@@ -13,6 +13,7 @@ SECTIONS = [
     "access",
     "screens",
     "simulation",
+    "live",
     "replay",
     "console",
     "warehouse",

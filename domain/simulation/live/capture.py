@@ -31,7 +31,8 @@ class MeasuredPlayer(ObservedPlayer):
         self.closed_days: list[int] = []
 
     def on_entry(self, entry: Entry) -> None:
-        if entry.kind == IMPORT or entry.seq == 1:
+        is_first = not (self.closed_days or self.recorder.today)
+        if is_first or entry.kind == IMPORT:
             self.recorder.start_from(self.player)
         elif entry.kind != RENAME:
             self.recorder.record(translated_entry(self.window.renames, entry))

@@ -10,8 +10,8 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players.commands import ChangeReputation, Grant, Spend, name_of
-from questledger.domain.players.journal import Entry, IdempotencyHistory
+from questledger.domain.players.commands import ChangeReputation, Grant, MassPayoutCommand, Spend, name_of
+from questledger.domain.players.journal import ERASE, Entry, IdempotencyHistory
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.registry import RULES
@@ -22,7 +22,7 @@ SESSION_GAP = timedelta(minutes=30)
 # What a game may give to a player who is not there.
 GIFTS = frozenset({name_of(Grant), name_of(ChangeReputation)})
 SPEND = name_of(Spend)
-_PLAY = frozenset(name_of(kind) for kind in RULES if not kind.corrects) - GIFTS
+_PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issubclass(kind, MassPayoutCommand))) - GIFTS
 
 
 class Window(Struct, frozen=True, dict=True):
@@ -71,6 +71,9 @@ class ObservedPlayer:
         """Take the next entries of the journal."""
         player = self._player
         for entry in entries:
+            # A player who was erased and then restarted joins at the restart.
+            if entry.kind == ERASE:
+                continue
             at = entry.recorded_at
             if at >= self._day_end and not self._open_day(at):
                 return
