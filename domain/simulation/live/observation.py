@@ -11,7 +11,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.players.commands import ChangeReputation, Grant, MassPayoutCommand, Spend, name_of
-from questledger.domain.players.journal import ERASE, Entry, IdempotencyHistory
+from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.registry import RULES
@@ -71,9 +71,6 @@ class ObservedPlayer:
         """Take the next entries of the journal."""
         player = self._player
         for entry in entries:
-            # A player who was erased and then restarted joins at the restart.
-            if entry.kind == ERASE:
-                continue
             at = entry.recorded_at
             if at >= self._day_end and not self._open_day(at):
                 return

@@ -35,7 +35,7 @@ def test_a_report_needs_no_database_and_keeps_text_as_text(run, tmp_path):
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed((tmp_path / "r.html").read_text(encoding="utf-8"))
-    assert sum(tag == "svg" for tag, _ in tags) == 4
+    assert sum(tag == "svg" for tag, _ in tags) == 7
     assert all(tag != "script" and "src" not in each and each.get("href", "#")[0] == "#" for tag, each in tags)
     rows = list(csv.DictReader((tmp_path / "r.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert [row["day"] for row in rows if row["measure"] == "balance"] == ["1", "2", "3"]

@@ -24,7 +24,7 @@ PACK = parse_pack("""
 items: {gold: , bait: }
 boards: {main: {resets: "0 5 * * *"}}
 templates:
-  wolves: {max_per_period: 1, objectives: {a: {event: kill, where: {kind: wolf}, count: 2}}, reward: {items: {gold: 50}}}
+  wolves: {max_per_period: 1, objectives: {a: {event: kill, where: {kind: wolf}, count: 2}}}
   bears: {max_per_period: 1, objectives: {a: {event: kill, where: {kind: bear}}}, reward: {items: {gold: 90}}}
   feast: {max_completions: 1, requires: {facts: {level: {min: 99}, clan: red}}}
 profile:
