@@ -92,7 +92,7 @@ def apply_numbers(path: Path, sheet: Sheet, *, dry_run: bool = False) -> list[Nu
 
 def pack_with(path: Path, figure: PackNumber, number: int | float) -> Pack:
     """The pack as it would be with one of its numbers rewritten. No file is changed."""
-    edit = NumberEdit(figure, _yaml_text(figure, number, str(number), figure.node.line))
+    edit = NumberEdit(figure, _yaml_text(figure, number, str(number), figure.node.line or 0))
     return read_rewritten(path, {figure.node.file: [edit]}, _rewritten)[1]
 
 
