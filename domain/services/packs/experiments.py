@@ -17,10 +17,10 @@ async def check_arms(packs: Packs, latest: int, pack: Pack, known: Renames, rena
         for old_id, old in (await packs.get(version)).experiments.items():
             if (id_ := renames.current("experiments", old_id)) not in unchecked:
                 continue
-            if list(old.arms.items()) != list(pack.experiments[id_].arms.items()):
+            if old.arms != pack.experiments[id_].arms:
                 arms = ", ".join(f"{arm}: {weight}" for arm, weight in old.arms.items())
                 raise EXPERIMENT_CHANGED(
-                    f"experiments.{id_}: version {version} has the arms {{{arms}}}. Arms, their order and their "
+                    f"experiments.{id_}: version {version} has the arms {{{arms}}}. Arms and their "
                     "weights cannot change, because players would move between them. Give it a new id.",
                     experiment_id=id_,
                     version=version,

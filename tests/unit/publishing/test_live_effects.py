@@ -150,7 +150,7 @@ def test_published_arms_never_change(game, changed, is_removed_first):
 
 
 def test_an_experiment_may_be_renamed_or_come_back_with_its_arms(game):
-    game.publish(edited(PRICES, "costs: {formerly: [prices], arms: {low: 1, high: 3}}"))
+    game.publish(edited(PRICES, "costs: {formerly: [prices], arms: {high: 3, low: 1}}"))
     game.publish(edited(PRICES, "prices_2: {arms: {low: 1, high: 1}}"), force=True)
 
     assert game.publish(edited(PRICES, "costs: {arms: {low: 1, high: 3}}"), force=True).changed
