@@ -16,11 +16,10 @@ def tables_under(pack: Pack, rewards: Iterable[Reward | TableEntry]) -> list[Con
     found = list(dict.fromkeys(table_id for reward in rewards for table_id in reward.tables))
     seen = set(found)
     for table_id in found:
-        for entry in pack.reward_tables[table_id].entries:
-            for nested in entry.tables:
-                if nested not in seen:
-                    seen.add(nested)
-                    found.append(nested)
+        for nested in pack.reward_tables[table_id].nested:
+            if nested not in seen:
+                seen.add(nested)
+                found.append(nested)
     return found
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from questledger.domain.content.pack import Counter, LedgerEvent, Objective, Template, Trigger, Triggers
+from questledger.domain.content.terms import MAX_DISTINCT
 from questledger.domain.content.validation.findings import Suggester, Validator, safe_text
 from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Match, Parameter, Range
 
-MAX_DISTINCT = 1000
 # The attributes of each ledger event, and the section whose ids are their values, if one is.
 LEDGER_ATTRIBUTES: dict[LedgerEvent, dict[str, str | None]] = {
     "contract_completed": {"template": "templates", "board": "boards"},

@@ -212,7 +212,12 @@ def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
             yield PlayerEffect(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
         if lost := sorted(_pity_keys(old) - _pity_keys(new)):
             detail = f"no longer has the pity key {lost[0]!r}, so the rolls that were counted under it are lost here."
-            yield PlayerEffect(effect_on("pity_lost", scope, id_, detail, unsafe=True), "reward_tables", id_)
+            effect = effect_on("pity_lost", scope, id_, detail, unsafe=True)
+            yield PlayerEffect(effect, *EVERYONE, partial(_has_shared_pity, lost))
+
+
+def _has_shared_pity(keys: list[ContentId], player: Player) -> bool:
+    return any(map(player.pity_keys.get, keys))
 
 
 def _pity_keys(table: RewardTable) -> set[ContentId]:

@@ -9,12 +9,10 @@ from questledger.domain.content.renames import TOP, Scope, path_of
 from questledger.domain.content.validation.findings import format_path
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
-from questledger.domain.players.renaming import KEYED_FIELDS
 from questledger.domain.views.effects import Effect
 
 # The section and id that every player has something under.
 EVERYONE = ("players", TOP)
-_RECORDS = [(name, section) for name, (section, _) in KEYED_FIELDS.items() if section in ("counters", "experiments")]
 
 
 class PlayerEffect(Struct, frozen=True):
@@ -43,8 +41,8 @@ def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
     yield from (("templates", id_) for id_ in player.completions)
     yield from (("reward_tables", id_) for id_ in player.pity)
     yield from (("boards", id_) for id_ in player.draws)
-    for name, section in _RECORDS:
-        yield from ((section, id_) for id_ in getattr(player, name))
+    yield from (("counters", id_) for id_ in player.counters)
+    yield from (("experiments", id_) for id_ in player.arms)
     for contract in player.contracts.values():
         yield "templates", contract.template_id
         yield "boards", contract.board_id

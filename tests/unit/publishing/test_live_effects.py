@@ -1,15 +1,11 @@
 """What a publish says and refuses when it edits time rules, counters, pity keys and experiments."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 import pytest
 
-from questledger.adapters.packs import parse_pack
-from questledger.domain.content.likeness import PackEdit
-from questledger.domain.content.renames import NO_RENAMES
 from questledger.domain.players.commands import Register
-from questledger.domain.services.packs.effects import player_effects
 from tests.support.local_game import Game, refused
 from tests.unit.publishing import test_effects
 
@@ -24,9 +20,15 @@ experiments: {prices: {arms: {low: 1, high: 3}}}
 reward_tables: {loot: {entries: [{weight: 1}, {weight: 0, items: {gem: 2}, pity: {by: 9, key: star}}]}}
 templates:
   chore: {reward: {items: {gold: 5, snow: 1}, skill_xp: {mining: 1}, reputation: {guild: 9, season: 9}, tables: [loot]}}
+  offer: {requires: {experiment: {prices: [low, high]}}}
 """
 PRICES = "prices: {arms: {low: 1, high: 3}}"
 edited = partial(test_effects.edited, text=PACK)
+
+
+def with_experiment(text, *pairs):
+    """The pack with another experiment, which no gate reads."""
+    return edited(PRICES, text, "requires: {experiment: {prices: [low, high]}}", "", *pairs)
 
 
 @pytest.fixture
@@ -35,6 +37,7 @@ def game():
     game = Game(PACK)
     game.run(Register("idle"))
     game.finish("chore")
+    game.finish("offer")
     game.report("kill")
     return game
 
@@ -86,17 +89,15 @@ def test_an_edit_that_takes_nothing_from_anyone_has_no_effect(game, edit):
         (("  kills: {event: kill}\n", ""), [("removed", False)]),
         ((" kills:", " slain:"), [("looks_renamed", True)]),
         (("kills: {event: kill}", "kilns: {event: fired}"), [("removed", False)]),
-        ((" kills: {", " slain: {formerly: [kills], "), []),
-        (("[chore]", "[task]", "  chore: {", "  task: {formerly: [chore], "), []),
+        ((" kills: {", " slain: {formerly: [kills], "), [("renamed", False)]),
+        (("[chore]", "[task]", "  chore: {", "  task: {formerly: [chore], "), [("renamed", False)]),
         (("prices:", "costs:"), [("looks_renamed", True)]),
     ],
 )
-def test_an_edit_of_a_counter_or_an_experiment_has_an_effect(edit, expected):
-    old, new = parse_pack(PACK), parse_pack(edited(*edit))
+def test_an_edit_of_a_counter_or_an_experiment_has_an_effect(game, edit, expected):
+    found = effects(game, edited(*edit))
 
-    found = player_effects(PackEdit(old, new, NO_RENAMES.after(old, new)), datetime(2030, 1, 1, tzinfo=UTC))
-
-    assert [(each.effect.kind, each.effect.unsafe) for each in found] == expected
+    assert [(kind, unsafe, players) for kind, _, unsafe, players in found] == [(*each, 1) for each in expected]
 
 
 def test_a_counter_that_a_contract_under_way_needs_is_not_removed_unawares():
@@ -141,18 +142,18 @@ def test_an_item_that_looks_renamed_would_give_its_start_again_to_those_who_spen
 )
 def test_published_arms_never_change(game, changed, is_removed_first):
     for number in range(5 * is_removed_first):
-        game.publish(edited(PRICES, "", "gold: 5", f"gold: {6 + number}"))
+        game.publish(with_experiment("", "gold: 5", f"gold: {6 + number}"))
 
     with refused("experiment_changed") as facts:
-        game.publish(edited(PRICES, changed), force=True)
+        game.publish(with_experiment(changed), force=True)
 
     assert facts["version"] == 1
 
 
 def test_an_experiment_may_be_renamed_or_come_back_with_its_arms(game):
-    game.publish(edited(PRICES, "costs: {formerly: [prices], arms: {high: 3, low: 1}}"))
-    game.publish(edited(PRICES, "prices_2: {arms: {low: 1, high: 1}}"), force=True)
+    game.publish(with_experiment("costs: {formerly: [prices], arms: {high: 3, low: 1}}"))
+    game.publish(with_experiment("prices_2: {arms: {low: 1, high: 1}}"), force=True)
 
-    assert game.publish(edited(PRICES, "costs: {arms: {low: 1, high: 3}}"), force=True).changed
+    assert game.publish(with_experiment("costs: {arms: {low: 1, high: 3}}"), force=True).changed
     with refused("experiment_changed"):
-        game.publish(edited(PRICES, "costs: {formerly: [prices_2], arms: {low: 1, high: 3}}"), force=True)
+        game.publish(with_experiment("costs: {formerly: [prices_2], arms: {low: 1, high: 3}}"), force=True)
