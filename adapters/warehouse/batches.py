@@ -14,7 +14,7 @@ from msgspec.structs import fields
 
 from questledger.adapters.serializers import Serializer
 from questledger.domain.ports.warehouse import EXPORT_MISMATCH, Checkpoint
-from questledger.domain.views.warehouse import TABLES, Rows
+from questledger.domain.views.warehouse import SHARED_COLUMNS, TABLES, Rows
 
 # Both are sizes before compression.
 BATCH_BYTES = 64 * 2**20
@@ -32,7 +32,9 @@ def _field(name: str, kind: Any) -> Any:
     return pa.field(name, _TYPES[choices[0] if choices else kind], nullable=bool(choices))
 
 
-SCHEMAS = {name: pa.schema(_field(each.name, each.type) for each in fields(row)) for name, row in TABLES.items()}
+_ROWS = {name: pa.schema(_field(each.name, each.type) for each in fields(row)) for name, row in TABLES.items()}
+_SHARED = [_ROWS["entries"].field(name) for name in SHARED_COLUMNS]
+SCHEMAS = {name: own if name == "entries" else pa.schema([*_SHARED, *own.remove(0)]) for name, own in _ROWS.items()}
 
 
 class ParquetBatch:
@@ -45,18 +47,25 @@ class ParquetBatch:
 
     def add(self, rows: Rows) -> None:
         # By way of JSON, which is quick to write and which pyarrow parses without the interpreter's lock.
-        for name, lines in {name: _to_lines(getattr(rows, name)) for name in TABLES}.items():
-            if lines:
-                reading = pj.ReadOptions(use_threads=False, block_size=len(lines))
-                part = pj.read_json(pa.BufferReader(lines), reading, pj.ParseOptions(SCHEMAS[name]))
-                self._files[name].add(part.cast(SCHEMAS[name]))
-                self._bytes += part.get_total_buffer_size()
+        texts = {name: _to_lines(own) for name in TABLES if (own := getattr(rows, name))}
+        parts = {name: _parsed(lines, _ROWS[name]) for name, lines in texts.items()}
+        for name, part in parts.items():
+            columns = part.columns
+            if name != "entries":
+                columns[:1] = parts["entries"].select(SHARED_COLUMNS).take(part["entry"]).columns
+            self._files[name].add(table := pa.Table.from_arrays(columns, schema=SCHEMAS[name]))
+            self._bytes += table.get_total_buffer_size()
 
     def is_full(self) -> bool:
         return self._bytes >= BATCH_BYTES
 
     def files(self) -> dict[str, bytes]:
         return {name: file.finish() for name, file in self._files.items() if file.rows or self._batch == 1}
+
+
+def _parsed(lines: bytes, schema: Any) -> Any:
+    reading = pj.ReadOptions(use_threads=False, block_size=len(lines))
+    return pj.read_json(pa.BufferReader(lines), reading, pj.ParseOptions(schema))
 
 
 class _File:

@@ -22,18 +22,13 @@ from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.dispatch import COUNTING
 
 
-class Row(Struct, omit_defaults=True, gc=False):
-    """The columns of every table. `player_key` and `seq` name the entry that a row comes from."""
+class EntryRow(Struct, omit_defaults=True, gc=False):
+    """An accepted command."""
 
     player_id: str | None
     player_key: str
     seq: int
     recorded_at: datetime
-
-
-class EntryRow(Row, gc=False):
-    """An accepted command."""
-
     kind: str
     actor: str
     pack_version: int
@@ -43,10 +38,16 @@ class EntryRow(Row, gc=False):
     idempotency_key: str | None = None
 
 
-class MovementRow(Row, gc=False):
+class ChangeRow(Struct, omit_defaults=True, gc=False):
+    """A part of an entry. In its table, the `SHARED_COLUMNS` of the entry take the place of its index, `entry`."""
+
+    entry: int
+    position: int
+
+
+class MovementRow(ChangeRow, gc=False):
     """An amount that moved, and why."""
 
-    position: int
     asset_kind: str
     asset_id: str
     amount: int
@@ -56,10 +57,9 @@ class MovementRow(Row, gc=False):
     template_id: str | None = None
 
 
-class ContractRow(Row, gc=False):
+class ContractRow(ChangeRow, gc=False):
     """A step in the life of a contract."""
 
-    position: int
     step: str
     contract_instance_id: str
     template_id: str
@@ -69,10 +69,9 @@ class ContractRow(Row, gc=False):
     expires_at: datetime | None = None
 
 
-class EventRow(Row, gc=False):
+class EventRow(ChangeRow, gc=False):
     """An event, and the number of objectives that it `advanced`."""
 
-    position: int
     event_id: str
     event_type: str
     amount: int
@@ -81,7 +80,8 @@ class EventRow(Row, gc=False):
     attributes: str | None = None
 
 
-TABLES: dict[str, type[Row]] = {
+SHARED_COLUMNS = ("player_id", "player_key", "seq", "recorded_at")
+TABLES: dict[str, type[Struct]] = {
     "entries": EntryRow,
     "movements": MovementRow,
     "contracts": ContractRow,
@@ -111,10 +111,10 @@ class Rows(Struct):
     def add(self, key: int, player_id: str | None, hash_: bytes, entry: Entry) -> None:
         """Add the rows of one entry."""
         # This is most of an export's time, so it unpacks no arguments and compares types by identity.
-        player_key, seq, at = public_key(key), entry.seq, entry.recorded_at
+        index = len(self.entries)
         self.entries.append(EntryRow(
-            player_id, player_key, seq, at, entry.kind, entry.actor, entry.pack_version, hash_.hex(),
-            entry.correlation_id, entry.reason, entry.idempotency_key,
+            player_id, public_key(key), entry.seq, entry.recorded_at, entry.kind, entry.actor, entry.pack_version,
+            hash_.hex(), entry.correlation_id, entry.reason, entry.idempotency_key,
         ))  # fmt: skip
         named: dict[int, tuple[str | None, str | None]] = {0: _NOTHING}
         changes: list[Any] = entry.changes
@@ -127,18 +127,25 @@ class Rows(Struct):
                 id_ = contract_id(key, contract.number)
                 named[contract.number] = (id_, contract.template_id)
                 self.contracts.append(ContractRow(
-                    player_id, player_key, seq, at, position, _STEPS[kind] or contract.status, id_,
-                    contract.template_id, contract.board_id, contract.pack_version, contract.issued_at,
-                    contract.expires_at,
+                    index, position, _STEPS[kind] or contract.status, id_, contract.template_id, contract.board_id,
+                    contract.pack_version, contract.issued_at, contract.expires_at,
                 ))  # fmt: skip
             elif kind is EventRecorded:
                 reported = _reported(entry) if reported is None else reported
                 occurred_at, attributes = reported.get(change.event_id, _NOTHING)
                 advanced = len([effect for effect in change.effects if effect.result in COUNTING])
-                self.events.append(EventRow(
-                    player_id, player_key, seq, at, position, change.event_id, change.event_type, change.amount,
-                    advanced, occurred_at, attributes,
-                ))  # fmt: skip
+                self.events.append(
+                    EventRow(
+                        index,
+                        position,
+                        change.event_id,
+                        change.event_type,
+                        change.amount,
+                        advanced,
+                        occurred_at,
+                        attributes,
+                    )
+                )
         if not has_moved:
             return
         # A second pass, because a movement may come before the change that names its contract.
@@ -152,10 +159,9 @@ class Rows(Struct):
             source = change.source
             instance_id, template_id = named.get(source.contract) or (contract_id(key, source.contract), None)
             for unit, id_, amount in amounts:
-                self.movements.append(MovementRow(
-                    player_id, player_key, seq, at, position, unit, id_, amount, source.kind, source.id,
-                    instance_id, template_id,
-                ))  # fmt: skip
+                self.movements.append(
+                    MovementRow(index, position, unit, id_, amount, source.kind, source.id, instance_id, template_id)
+                )
 
 
 def _reported(entry: Entry) -> dict[str, tuple[datetime | None, str]]:

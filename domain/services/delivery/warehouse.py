@@ -30,7 +30,7 @@ class ExportReport(Struct):
 class WarehouseExport:
     """Exports every entry that was committed before the run began, and perhaps some later ones."""
 
-    ENTRIES_PER_READ = 5000
+    ENTRIES_PER_READ = 8000
 
     def __init__(self, reader: FeedReader, store: FeedStore) -> None:
         self._reader = reader

@@ -249,8 +249,8 @@ async def test_an_empty_ledger_gives_four_empty_tables(destination):
     async with open_stack(None, PACK) as stack:
         await export(stack, destination)
     tables = destination.tables()
-    for name, row in TABLES.items():
-        assert (tables.table(name).columns, len(tables.table(name))) == ([*row.__struct_fields__], 0)
+    for name, schema in batches.SCHEMAS.items():
+        assert (tables.table(name).columns, len(tables.table(name))) == (schema.names, 0)
 
 
 async def test_tables_that_are_not_this_exports_are_left_alone(game, folder, clickhouse):
@@ -289,4 +289,4 @@ async def test_the_manuals_queries(game, folder, monkeypatch):
 
 def test_the_manual_names_every_column():
     page = (ROOT / "docs/warehouse.md").read_text()
-    assert [name for row in TABLES.values() for name in row.__struct_fields__ if f"`{name}`" not in page] == []
+    assert [name for schema in batches.SCHEMAS.values() for name in schema.names if f"`{name}`" not in page] == []
