@@ -4,7 +4,7 @@ WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/questledger \
     && uv pip install --no-cache --compile-bytecode --python /opt/questledger/bin/python \
-        --constraints requirements.lock '.[clickhouse,graphql]'
+        --constraints requirements.lock '.[clickhouse,graphql,s3]'
 
 FROM python:3.11-slim-bookworm
 # PostgreSQL 15, for the embedded database and for backups. The package's own cluster is not wanted.

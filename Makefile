@@ -33,7 +33,7 @@ torture: .venv/development
 	$(BIN)/python -m tests.torture $(ARGS)
 
 lock: $(BIN)/uv
-	$(BIN)/uv export --quiet --no-emit-project --no-header --extra clickhouse --extra graphql -o requirements.lock
+	$(BIN)/uv export --quiet --no-emit-project --no-header --extra clickhouse --extra graphql --extra s3 -o requirements.lock
 	rm uv.lock
 
 $(BIN)/uv:

@@ -35,6 +35,7 @@ from questledger.entrypoints.http.routes import (
     outcomes,
     packs,
     players,
+    population,
     service,
     support,
 )
@@ -81,6 +82,7 @@ def create_app(settings: Settings) -> Application:
             *_guarded("commands", commands.ROUTES),
             *_guarded("players", players.ROUTES),
             *_guarded("game clients", clients.ROUTES),
+            *_guarded("players", population.ROUTES),
             *_guarded("pack", packs.ROUTES),
             *_guarded("delivery", delivery.ROUTES),
             *_guarded("support", support.ROUTES),

@@ -45,7 +45,12 @@ def open_warehouse(destination: str) -> Iterator[Warehouse]:
         return
     from questledger.entrypoints.container.outcomes import require_extra
 
-    if scheme in ("clickhouse", "clickhouses", "chdb"):
+    if scheme == "s3":
+        require_extra("s3", "obstore")
+        from questledger.adapters.warehouse.bucket import Bucket
+
+        yield FileWarehouse(Bucket(destination))
+    elif scheme in ("clickhouse", "clickhouses", "chdb"):
         require_extra("clickhouse", "clickhouse_connect")
         from questledger.adapters.clickhouse.warehouse import ClickHouseWarehouse
 

@@ -87,6 +87,15 @@ class Askable(Model):
     expression: str | None
 
 
+class AssetResetView(Model):
+    """An item, a skill or a faction that went back to its start."""
+
+    __slots__ = ()
+    section: str
+    id: str
+    reset_at: datetime
+
+
 class Band(Model):
     """From this standing up, gains count at `percent`."""
 
@@ -143,6 +152,7 @@ class BoardView(Model):
     name: str | None
     description: str | None
     meta: Any
+    auto_issue: bool = False
 
 
 class Bounds(Model):
@@ -251,6 +261,18 @@ class Counter(Model):
     description: str | dict[str, str] | None
     meta: Any
     formerly: list[str] = []
+
+
+class CounterStep(Model):
+    """A counter moved. `cause` is `event`, a ledger event's name, `reset`, `reversal`, `correction` or `import`."""
+
+    __slots__ = ()
+    counter_id: str
+    amount: int
+    resulting_value: int
+    cause: str
+    counted_at: datetime
+    contract_instance_id: str | None
 
 
 class CreatedWebhook(Model):
@@ -411,7 +433,8 @@ class EventRate(Model):
 
 
 class EventResult(Model):
-    """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why."""
+    """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why.
+    `counters` has the new value of each counter that it moved, in the period in which it occurred."""
 
     __slots__ = ()
     id: str
@@ -422,6 +445,7 @@ class EventResult(Model):
     type: str | None
     amount: int | None
     detail: str | None
+    counters: dict[str, int] = {}
 
 
 class EventsReceipt(Model):
@@ -609,6 +633,12 @@ class Instance(Model):
     fail_on: list[Trigger] = []
     requires_to_complete: Gate | None
     allowed_multiplier_percent: Range | None
+    cost: GrantsView | None
+    choose: dict[str, GrantsView] = {}
+    resets: Prestige | None
+    parameters: dict[str, int | str] = {}
+    objectives_needed: int | None
+    cooldown_after: list[str] = []
     contract_instance_id: str
     player_id: str
     board_id: str
@@ -621,15 +651,22 @@ class Instance(Model):
     ended_at: datetime | None
     multiplier_percent: int = 100
     reversed_at: datetime | None
+    choice: str | None
 
 
 class Issued(Model):
-    """A new contract."""
+    """A new contract. The lists have its cost, and whatever issuing it completed and paid."""
 
     __slots__ = ()
     replayed: bool
     seq: int
     contract: Instance
+    transfers: list[Transfer] = []
+    deltas: list[Delta] = []
+    rank_rewards: list[RankReward] = []
+    deliveries: list[Delivery] = []
+    payouts: list[Payout] = []
+    failed: list[Instance] = []
 
 
 class Item(Model):
@@ -681,6 +718,10 @@ class JournalEntry(Model):
     revision: int | None
     inputs: dict[str, Any] | None
     renames: list[RenamedId] = []
+    counters: list[CounterStep] = []
+    ledger_events: list[EventResult] = []
+    resets: list[AssetResetView] = []
+    arms: dict[str, str] = {}
 
 
 class Line(Model):
@@ -724,6 +765,12 @@ class LockedOffer(Model):
     fail_on: list[Trigger] = []
     requires_to_complete: Gate | None
     allowed_multiplier_percent: Range | None
+    cost: GrantsView | None
+    choose: dict[str, GrantsView] = {}
+    resets: Prestige | None
+    parameters: dict[str, int | str] = {}
+    objectives_needed: int | None
+    cooldown_after: list[str] = []
     unmet: list[Unmet]
 
 
@@ -899,6 +946,10 @@ class ObjectiveView(Model):
     after: list[str] = []
     reset_on: list[Trigger] = []
     fail_on: list[Trigger] = []
+    ledger_event: Literal["contract_completed", "contract_failed", "item_gained", "item_spent", "rank_reached"] | None
+    counter: str | None
+    of: str | None
+    minus_on: list[Trigger] = []
 
 
 class Odds(Model):
@@ -931,6 +982,12 @@ class Offer(Model):
     fail_on: list[Trigger] = []
     requires_to_complete: Gate | None
     allowed_multiplier_percent: Range | None
+    cost: GrantsView | None
+    choose: dict[str, GrantsView] = {}
+    resets: Prestige | None
+    parameters: dict[str, int | str] = {}
+    objectives_needed: int | None
+    cooldown_after: list[str] = []
 
 
 class Outcome(Model):
@@ -1048,6 +1105,14 @@ class PageOutcome(Model):
     next_cursor: str | None
 
 
+class PagePlayerSummary(Model):
+    """Items, oldest first unless asked otherwise. Pass `next_cursor` back, with the same filters, for more."""
+
+    __slots__ = ()
+    items: list[PlayerSummary]
+    next_cursor: str | None
+
+
 class PageWebhookView(Model):
     """Items, oldest first unless asked otherwise. Pass `next_cursor` back, with the same filters, for more."""
 
@@ -1076,7 +1141,7 @@ class Pausing(Model):
 
 
 class Payout(Model):
-    """A contract that completed itself."""
+    """A contract that was claimed, or that completed itself."""
 
     __slots__ = ()
     contract: Instance
@@ -1093,6 +1158,16 @@ class Penalty(Model):
     meta: Any
 
 
+class PendingMove(Model):
+    """Something that has fallen due. The player's numbers include it, and their next command journals it."""
+
+    __slots__ = ()
+    source_kind: str
+    items: dict[str, int] = {}
+    skill_xp: dict[str, int] = {}
+    reputation: dict[str, int] = {}
+
+
 class Pity(Model):
     """Certain `by` this roll since it last came up. From roll `rises_from`, it gains `step_percent` points a roll.
     Entries with the same `key` share one count, which outlives edits to their tables."""
@@ -1106,7 +1181,8 @@ class Pity(Model):
 
 class PlayerChange(Model):
     """What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of
-    a contract, in the order of its objectives."""
+    a contract, in the order of its objectives. `counters` has the new value of each counter in the period in which it
+    moved."""
 
     __slots__ = ()
     seq: int
@@ -1122,6 +1198,7 @@ class PlayerChange(Model):
     rank_rewards: list[RankReward] = []
     redrawn_boards: list[str] = []
     frozen: bool | None
+    counters: dict[str, int] = {}
 
 
 class PlayerKind(Model):
@@ -1151,6 +1228,15 @@ class PlayerKind(Model):
     templates: dict[str, TemplateHabit] = {}
 
 
+class PlayerSummary(Model):
+    """A registered player, and the seq of their latest journal entry."""
+
+    __slots__ = ()
+    player_id: str
+    player_key: str
+    seq: int
+
+
 class PlayerToken(Model):
     """What a game client sends as its bearer key."""
 
@@ -1161,7 +1247,8 @@ class PlayerToken(Model):
 
 
 class PlayerView(Model):
-    """What a player holds as of journal entry `seq`. A faction that is not listed stands where it started."""
+    """What a player holds as of journal entry `seq`. A faction that is not listed stands where it started. `timers` is
+    by section of the pack, and then by id. `pity` has the rolls since the last hit, by pity key."""
 
     __slots__ = ()
     player_id: str
@@ -1170,7 +1257,12 @@ class PlayerView(Model):
     skill_xp: dict[str, int]
     standings: dict[str, int]
     active_contracts: list[Instance]
+    counters: dict[str, int]
     frozen: bool = False
+    arms: dict[str, str] = {}
+    pity: dict[str, int] = {}
+    timers: dict[str, dict[str, Timer]] = {}
+    pending: list[PendingMove] = []
 
 
 class Prestige(Model):
@@ -1409,6 +1501,7 @@ class Rerolled(Model):
     name: str | None
     description: str | None
     meta: Any
+    auto_issue: bool = False
     replayed: bool
 
 
@@ -1613,6 +1706,30 @@ class TestTime(Model):
     now: datetime
 
 
+class Timer(Model):
+    """When an item next regenerates or a standing next decays, and when it is reset."""
+
+    __slots__ = ()
+    next_tick_at: datetime | None
+    resets_at: datetime | None
+
+
+class TopEarner(Model):
+    """A player, and how much they gained."""
+
+    __slots__ = ()
+    player_id: str
+    amount: int
+
+
+class TopList(Model):
+    """The largest gain first. If the worker is far behind, entries from `uncounted_since` on may be left out."""
+
+    __slots__ = ()
+    items: list[TopEarner]
+    uncounted_since: datetime | None
+
+
 class Transfer(Model):
     """Why balances moved, in signed amounts."""
 
@@ -1737,6 +1854,22 @@ class ChangeReputationInput(TypedDict):
     reason: NotRequired[str | None]
 
 
+class ClaimInput(TypedDict):
+    """Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way. With
+    only `board_id`, claim everything on that board that is open, free and needs no choice."""
+
+    type: Literal["claim"]
+    player_id: str
+    template_id: NotRequired[str | None]
+    board_id: NotRequired[str | None]
+    quantity: NotRequired[int]
+    choice: NotRequired[str | None]
+    facts: NotRequired[dict[str, str | bool | int | float]]
+    idempotency_key: NotRequired[str | None]
+    correlation_id: NotRequired[str | None]
+    reason: NotRequired[str | None]
+
+
 class CompleteInput(TypedDict):
     """Complete a contract and pay its reward, once. Hand-ins that are still owed are spent now."""
 
@@ -1745,18 +1878,20 @@ class CompleteInput(TypedDict):
     contract_instance_id: str
     facts: NotRequired[dict[str, str | bool | int | float]]
     multiplier_percent: NotRequired[int | None]
+    choice: NotRequired[str | None]
     idempotency_key: NotRequired[str | None]
     correlation_id: NotRequired[str | None]
     reason: NotRequired[str | None]
 
 
 class CorrectInput(TypedDict):
-    """Move balances by signed amounts, even those of a frozen player. Needs a reason."""
+    """Move balances and counters by signed amounts, even those of a frozen player. Needs a reason."""
 
     type: Literal["correct"]
     player_id: str
     items: NotRequired[dict[str, int]]
     skill_xp: NotRequired[dict[str, int]]
+    counters: NotRequired[dict[str, int]]
     idempotency_key: NotRequired[str | None]
     correlation_id: NotRequired[str | None]
     reason: str
@@ -1768,7 +1903,7 @@ class EventInput(TypedDict):
     id: str
     type: str
     amount: NotRequired[int]
-    attributes: NotRequired[dict[str, str | bool | int | float]]
+    attributes: NotRequired[dict[str, str | bool | int | float | list[str | bool | int | float]]]
     occurred_at: NotRequired[datetime | None]
 
 
@@ -1789,6 +1924,7 @@ class ForceCompleteInput(TypedDict):
     type: Literal["force_complete"]
     player_id: str
     contract_instance_id: str
+    choice: NotRequired[str | None]
     idempotency_key: NotRequired[str | None]
     correlation_id: NotRequired[str | None]
     reason: str
@@ -1833,7 +1969,8 @@ class HandInInput(TypedDict):
 
 class ImportInput(TypedDict):
     """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It
-    replaces an earlier import or, with `merge`, sets only what it names."""
+    replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
+    values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity."""
 
     type: Literal["import"]
     player_id: str
@@ -1844,6 +1981,8 @@ class ImportInput(TypedDict):
     paid_ranks: NotRequired[dict[str, list[str]]]
     active_contracts: NotRequired[list[UnderwayInput]]
     merge: NotRequired[bool]
+    counters: NotRequired[dict[str, int | list[str | bool | int | float]]]
+    pity: NotRequired[dict[str, int]]
     idempotency_key: NotRequired[str | None]
     correlation_id: NotRequired[str | None]
     reason: NotRequired[str | None]

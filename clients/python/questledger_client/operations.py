@@ -47,6 +47,39 @@ class AsyncOperations(Caller):
         """Answer if commands can be committed and read, and 503 if not."""
         return await self._request("check_readiness", "GET /readyz", models.Readiness, {}, idempotent=True)
 
+    async def claim(
+        self,
+        player_id: str,
+        template_id: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+        board_id: str | None = None,
+        quantity: int | None = None,
+        choice: str | None = None,
+        facts: Mapping[str, str | bool | int | float] | None = None,
+        correlation_id: str | None = None,
+        reason: str | None = None,
+    ) -> models.Progressed:
+        """Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way.
+        With only `board_id`, claim everything on that board that is open, free and needs no choice."""
+        return models.Progressed(
+            await self._command(
+                "claim",
+                "POST /v1/players/{player_id}/claims",
+                {
+                    "player_id": player_id,
+                    "idempotency_key": idempotency_key,
+                    "template_id": template_id,
+                    "board_id": board_id,
+                    "quantity": quantity,
+                    "choice": choice,
+                    "facts": facts,
+                    "correlation_id": correlation_id,
+                    "reason": reason,
+                },
+            )
+        )
+
     async def complete(
         self,
         player_id: str,
@@ -55,6 +88,7 @@ class AsyncOperations(Caller):
         *,
         idempotency_key: str | None = None,
         multiplier_percent: int | None = None,
+        choice: str | None = None,
         correlation_id: str | None = None,
         reason: str | None = None,
     ) -> models.Completed:
@@ -69,6 +103,7 @@ class AsyncOperations(Caller):
                     "idempotency_key": idempotency_key,
                     "facts": facts,
                     "multiplier_percent": multiplier_percent,
+                    "choice": choice,
                     "correlation_id": correlation_id,
                     "reason": reason,
                 },
@@ -84,9 +119,10 @@ class AsyncOperations(Caller):
         idempotency_key: str | None = None,
         items: Mapping[str, int] | None = None,
         skill_xp: Mapping[str, int] | None = None,
+        counters: Mapping[str, int] | None = None,
         correlation_id: str | None = None,
     ) -> models.Receipt:
-        """Move balances by signed amounts, even those of a frozen player. Needs a reason."""
+        """Move balances and counters by signed amounts, even those of a frozen player. Needs a reason."""
         return models.Receipt(
             await self._command(
                 "correct",
@@ -96,6 +132,7 @@ class AsyncOperations(Caller):
                     "idempotency_key": idempotency_key,
                     "items": items,
                     "skill_xp": skill_xp,
+                    "counters": counters,
                     "correlation_id": correlation_id,
                     "reason": reason,
                 },
@@ -254,6 +291,7 @@ class AsyncOperations(Caller):
         reason: str,
         *,
         idempotency_key: str | None = None,
+        choice: str | None = None,
         correlation_id: str | None = None,
     ) -> models.Completed:
         """Complete and pay an active contract, whatever its objectives say. Needs a reason."""
@@ -265,6 +303,7 @@ class AsyncOperations(Caller):
                     "player_id": player_id,
                     "contract_instance_id": contract_instance_id,
                     "idempotency_key": idempotency_key,
+                    "choice": choice,
                     "correlation_id": correlation_id,
                     "reason": reason,
                 },
@@ -358,11 +397,14 @@ class AsyncOperations(Caller):
         paid_ranks: Mapping[str, list[str]] | None = None,
         active_contracts: list[models.UnderwayInput] | None = None,
         merge: bool | None = None,
+        counters: Mapping[str, int | list[str | bool | int | float]] | None = None,
+        pity: Mapping[str, int] | None = None,
         correlation_id: str | None = None,
         reason: str | None = None,
     ) -> models.Receipt:
         """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It
-        replaces an earlier import or, with `merge`, sets only what it names."""
+        replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
+        values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity."""
         return models.Receipt(
             await self._command(
                 "import",
@@ -377,6 +419,8 @@ class AsyncOperations(Caller):
                     "paid_ranks": paid_ranks,
                     "active_contracts": active_contracts,
                     "merge": merge,
+                    "counters": counters,
+                    "pity": pity,
                     "correlation_id": correlation_id,
                     "reason": reason,
                 },
@@ -543,6 +587,17 @@ class AsyncOperations(Caller):
         """List the paused templates."""
         return await self._request("list_pauses", "GET /v1/pauses", list[models.Pause], {}, idempotent=True)
 
+    async def list_players(self, *, cursor: str | None = None, limit: int | None = None) -> models.PagePlayerSummary:
+        """List every player, in the order of their keys."""
+        return await self._request(
+            "list_players",
+            "GET /v1/players",
+            models.PagePlayerSummary,
+            {},
+            query={"cursor": cursor, "limit": limit},
+            idempotent=True,
+        )
+
     async def list_story(
         self,
         player_id: str,
@@ -572,6 +627,25 @@ class AsyncOperations(Caller):
                 "cursor": cursor,
                 "limit": limit,
             },
+            idempotent=True,
+        )
+
+    async def list_top_earners(
+        self,
+        *,
+        item_id: str,
+        template_id: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int | None = None,
+    ) -> models.TopList:
+        """List who gained the most of an item. A reversed contract counts for nothing."""
+        return await self._request(
+            "list_top_earners",
+            "GET /v1/top",
+            models.TopList,
+            {},
+            query={"item_id": item_id, "template_id": template_id, "since": since, "until": until, "limit": limit},
             idempotent=True,
         )
 
@@ -617,6 +691,7 @@ class AsyncOperations(Caller):
         command: models.RegisterInput
         | models.IssueInput
         | models.CompleteInput
+        | models.ClaimInput
         | models.AbandonInput
         | models.FailInput
         | models.HandInInput
@@ -1345,6 +1420,7 @@ class Operations(BlockingCaller):
     abandon = blocking(AsyncOperations.abandon)
     check_health = blocking(AsyncOperations.check_health)
     check_readiness = blocking(AsyncOperations.check_readiness)
+    claim = blocking(AsyncOperations.claim)
     complete = blocking(AsyncOperations.complete)
     correct = blocking(AsyncOperations.correct)
     create_key = blocking(AsyncOperations.create_key)
@@ -1374,7 +1450,9 @@ class Operations(BlockingCaller):
     list_outcomes = blocking(AsyncOperations.list_outcomes)
     list_pack_versions = blocking(AsyncOperations.list_pack_versions)
     list_pauses = blocking(AsyncOperations.list_pauses)
+    list_players = blocking(AsyncOperations.list_players)
     list_story = blocking(AsyncOperations.list_story)
+    list_top_earners = blocking(AsyncOperations.list_top_earners)
     list_webhooks = blocking(AsyncOperations.list_webhooks)
     mint_token = blocking(AsyncOperations.mint_token)
     pause_template = blocking(AsyncOperations.pause_template)

@@ -8,6 +8,7 @@ export type RefusalCode =
   | "body_timeout"
   | "body_too_large"
   | "catalog_changed"
+  | "choice_required"
   | "commit_unknown"
   | "context_not_found"
   | "corrupt_context"
@@ -30,6 +31,7 @@ export type RefusalCode =
   | "instance_not_active"
   | "instance_not_found"
   | "insufficient_items"
+  | "insufficient_reputation"
   | "internal_error"
   | "invalid_catalog"
   | "invalid_cursor"
@@ -48,6 +50,7 @@ export type RefusalCode =
   | "mixed_world_sets"
   | "no_rerolls_left"
   | "not_on_offer"
+  | "not_reversible"
   | "nothing_on_offer"
   | "nothing_to_backtest"
   | "nothing_to_reroll"
@@ -83,6 +86,8 @@ export type RefusalCode =
   | "unauthenticated"
   | "undefined_result"
   | "unknown_board"
+  | "unknown_choice"
+  | "unknown_counter"
   | "unknown_faction"
   | "unknown_grant"
   | "unknown_item"
@@ -90,6 +95,7 @@ export type RefusalCode =
   | "unknown_outcome"
   | "unknown_outcome_template"
   | "unknown_pack_version"
+  | "unknown_pity"
   | "unknown_rank"
   | "unknown_skill"
   | "unknown_table"
@@ -174,6 +180,13 @@ export interface Askable {
   expression?: string | null;
 }
 
+/** An item, a skill or a faction that went back to its start. */
+export interface AssetResetView {
+  section: string;
+  id: string;
+  reset_at: string;
+}
+
 /** From this standing up, gains count at `percent`. */
 export interface Band {
   from: number;
@@ -227,6 +240,8 @@ export interface BoardView {
   name?: string | null;
   description?: string | null;
   meta?: unknown;
+  /** By default, `false`. */
+  auto_issue?: boolean;
 }
 
 /** Holds for a number from `min` to `max`. Either end may be left open. */
@@ -276,6 +291,21 @@ export interface Chapter {
   lines: Line[];
 }
 
+/** Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way. With only `board_id`, claim everything on that board that is open, free and needs no choice. */
+export interface Claim {
+  type: "claim";
+  player_id: string;
+  template_id?: string | null;
+  board_id?: string | null;
+  /** By default, `1`. */
+  quantity?: number;
+  choice?: string | null;
+  facts?: Record<string, string | boolean | number>;
+  idempotency_key?: string | null;
+  correlation_id?: string | null;
+  reason?: string | null;
+}
+
 /** Complete a contract and pay its reward, once. Hand-ins that are still owed are spent now. */
 export interface Complete {
   type: "complete";
@@ -283,6 +313,7 @@ export interface Complete {
   contract_instance_id: string;
   facts?: Record<string, string | boolean | number>;
   multiplier_percent?: number | null;
+  choice?: string | null;
   idempotency_key?: string | null;
   correlation_id?: string | null;
   reason?: string | null;
@@ -318,12 +349,13 @@ export interface ContractStep {
   status: Status;
 }
 
-/** Move balances by signed amounts, even those of a frozen player. Needs a reason. */
+/** Move balances and counters by signed amounts, even those of a frozen player. Needs a reason. */
 export interface Correct {
   type: "correct";
   player_id: string;
   items?: Record<string, number>;
   skill_xp?: Record<string, number>;
+  counters?: Record<string, number>;
   idempotency_key?: string | null;
   correlation_id?: string | null;
   reason: string;
@@ -353,6 +385,16 @@ export interface Counter {
   description?: string | Record<string, string> | null;
   meta?: unknown;
   formerly?: string[];
+}
+
+/** A counter moved. `cause` is `event`, a ledger event's name, `reset`, `reversal`, `correction` or `import`. */
+export interface CounterStep {
+  counter_id: string;
+  amount: number;
+  resulting_value: number;
+  cause: string;
+  counted_at: string;
+  contract_instance_id?: string | null;
 }
 
 /** A webhook and its new signing secret, which is never shown again. */
@@ -471,7 +513,7 @@ export interface Event {
   type: string;
   /** By default, `1`. */
   amount?: number;
-  attributes?: Record<string, string | boolean | number>;
+  attributes?: Record<string, string | boolean | number | (string | boolean | number)[]>;
   occurred_at?: string | null;
 }
 
@@ -496,7 +538,7 @@ export interface EventRate {
   filters?: FilteredRate[];
 }
 
-/** What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why. */
+/** What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why. `counters` has the new value of each counter that it moved, in the period in which it occurred. */
 export interface EventResult {
   id: string;
   counted: boolean;
@@ -506,6 +548,7 @@ export interface EventResult {
   type?: string | null;
   amount?: number | null;
   detail?: string | null;
+  counters?: Record<string, number>;
 }
 
 /** The result of each event, in the order sent. */
@@ -593,6 +636,7 @@ export interface ForceComplete {
   type: "force_complete";
   player_id: string;
   contract_instance_id: string;
+  choice?: string | null;
   idempotency_key?: string | null;
   correlation_id?: string | null;
   reason: string;
@@ -704,7 +748,7 @@ export interface Health {
   status: string;
 }
 
-/** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. */
+/** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
 export interface Import {
   type: "import";
   player_id: string;
@@ -716,6 +760,8 @@ export interface Import {
   active_contracts?: Underway[];
   /** By default, `false`. */
   merge?: boolean;
+  counters?: Record<string, number | (string | boolean | number)[]>;
+  pity?: Record<string, number>;
   idempotency_key?: string | null;
   correlation_id?: string | null;
   reason?: string | null;
@@ -738,6 +784,12 @@ export interface Instance {
   fail_on?: Trigger[];
   requires_to_complete?: Gate | null;
   allowed_multiplier_percent?: Range | null;
+  cost?: GrantsView | null;
+  choose?: Record<string, GrantsView>;
+  resets?: Prestige | null;
+  parameters?: Record<string, number | string>;
+  objectives_needed?: number | null;
+  cooldown_after?: string[];
   contract_instance_id: string;
   player_id: string;
   board_id: string;
@@ -751,6 +803,7 @@ export interface Instance {
   /** By default, `100`. */
   multiplier_percent?: number;
   reversed_at?: string | null;
+  choice?: string | null;
 }
 
 /** Issue a contract. Without a template, the generator picks among the board's offers. */
@@ -767,11 +820,17 @@ export interface Issue {
   reason?: string | null;
 }
 
-/** A new contract. */
+/** A new contract. The lists have its cost, and whatever issuing it completed and paid. */
 export interface Issued {
   replayed: boolean;
   seq: number;
   contract: Instance;
+  transfers?: Transfer[];
+  deltas?: Delta[];
+  rank_rewards?: RankReward[];
+  deliveries?: Delivery[];
+  payouts?: Payout[];
+  failed?: Instance[];
 }
 
 /** Something players hold. The game's own inventory holds an `external` item, so it has no balance here. A player begins with `start` of it, and has that again at each of its `resets`. */
@@ -820,6 +879,10 @@ export interface JournalEntry {
   revision?: number | null;
   inputs?: Record<string, unknown> | null;
   renames?: RenamedId[];
+  counters?: CounterStep[];
+  ledger_events?: EventResult[];
+  resets?: AssetResetView[];
+  arms?: Record<string, string>;
 }
 
 /** `text` is the whole sentence. A number also has its parts: `amount` of the `unit` `subject_id`, for `cause`. `change_id` is the id of its transfer or delta, and `contract_instance_id` names the contract behind it. */
@@ -857,6 +920,12 @@ export interface LockedOffer {
   fail_on?: Trigger[];
   requires_to_complete?: Gate | null;
   allowed_multiplier_percent?: Range | null;
+  cost?: GrantsView | null;
+  choose?: Record<string, GrantsView>;
+  resets?: Prestige | null;
+  parameters?: Record<string, number | string>;
+  objectives_needed?: number | null;
+  cooldown_after?: string[];
   unmet: Unmet[];
 }
 
@@ -1007,6 +1076,10 @@ export interface ObjectiveView {
   after?: string[];
   reset_on?: Trigger[];
   fail_on?: Trigger[];
+  ledger_event?: "contract_completed" | "contract_failed" | "item_gained" | "item_spent" | "rank_reached" | null;
+  counter?: string | null;
+  of?: string | null;
+  minus_on?: Trigger[];
 }
 
 /** An entry's chance without pity, its share of all rolls in the long run, and the mean rolls between its hits. The last two are given where they are exact: for a table with at most one pity entry. */
@@ -1035,6 +1108,12 @@ export interface Offer {
   fail_on?: Trigger[];
   requires_to_complete?: Gate | null;
   allowed_multiplier_percent?: Range | null;
+  cost?: GrantsView | null;
+  choose?: Record<string, GrantsView>;
+  resets?: Prestige | null;
+  parameters?: Record<string, number | string>;
+  objectives_needed?: number | null;
+  cooldown_after?: string[];
 }
 
 /** What completing a contract paid. */
@@ -1131,6 +1210,12 @@ export interface PageOutcome {
 }
 
 /** Items, oldest first unless asked otherwise. Pass `next_cursor` back, with the same filters, for more. */
+export interface PagePlayerSummary {
+  items: PlayerSummary[];
+  next_cursor: string | null;
+}
+
+/** Items, oldest first unless asked otherwise. Pass `next_cursor` back, with the same filters, for more. */
 export interface PageWebhookView {
   items: WebhookView[];
   next_cursor: string | null;
@@ -1151,7 +1236,7 @@ export interface Pausing {
   changed: boolean;
 }
 
-/** A contract that completed itself. */
+/** A contract that was claimed, or that completed itself. */
 export interface Payout {
   contract: Instance;
   outcome: Outcome;
@@ -1165,6 +1250,14 @@ export interface Penalty {
   meta?: unknown;
 }
 
+/** Something that has fallen due. The player's numbers include it, and their next command journals it. */
+export interface PendingMove {
+  source_kind: string;
+  items?: Record<string, number>;
+  skill_xp?: Record<string, number>;
+  reputation?: Record<string, number>;
+}
+
 /** Certain `by` this roll since it last came up. From roll `rises_from`, it gains `step_percent` points a roll. Entries with the same `key` share one count, which outlives edits to their tables. */
 export interface Pity {
   by: number;
@@ -1173,7 +1266,7 @@ export interface Pity {
   key?: string | null;
 }
 
-/** What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of a contract, in the order of its objectives. */
+/** What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of a contract, in the order of its objectives. `counters` has the new value of each counter in the period in which it moved. */
 export interface PlayerChange {
   seq: number;
   kind: string;
@@ -1188,6 +1281,7 @@ export interface PlayerChange {
   rank_rewards?: RankReward[];
   redrawn_boards?: string[];
   frozen?: boolean | null;
+  counters?: Record<string, number>;
 }
 
 /** One kind of player. `share` is its weight among the kinds. */
@@ -1228,6 +1322,13 @@ export interface PlayerKind {
   templates?: Record<string, TemplateHabit>;
 }
 
+/** A registered player, and the seq of their latest journal entry. */
+export interface PlayerSummary {
+  player_id: string;
+  player_key: string;
+  seq: number;
+}
+
 /** What a game client sends as its bearer key. */
 export interface PlayerToken {
   token: string;
@@ -1235,7 +1336,7 @@ export interface PlayerToken {
   expires_at: string;
 }
 
-/** What a player holds as of journal entry `seq`. A faction that is not listed stands where it started. */
+/** What a player holds as of journal entry `seq`. A faction that is not listed stands where it started. `timers` is by section of the pack, and then by id. `pity` has the rolls since the last hit, by pity key. */
 export interface PlayerView {
   player_id: string;
   seq: number;
@@ -1243,8 +1344,13 @@ export interface PlayerView {
   skill_xp: Record<string, number>;
   standings: Record<string, number>;
   active_contracts: Instance[];
+  counters: Record<string, number>;
   /** By default, `false`. */
   frozen?: boolean;
+  arms?: Record<string, string>;
+  pity?: Record<string, number>;
+  timers?: Record<string, Record<string, Timer>>;
+  pending?: PendingMove[];
 }
 
 /** What a reward puts back to its start, before it pays. */
@@ -1483,6 +1589,8 @@ export interface Rerolled {
   name?: string | null;
   description?: string | null;
   meta?: unknown;
+  /** By default, `false`. */
+  auto_issue?: boolean;
   replayed: boolean;
 }
 
@@ -1731,8 +1839,26 @@ export interface TestTime {
   now: string;
 }
 
+/** When an item next regenerates or a standing next decays, and when it is reset. */
+export interface Timer {
+  next_tick_at?: string | null;
+  resets_at?: string | null;
+}
+
 /** What a player token may do besides reading its player's boards. */
 export type TokenScope = "play" | "read";
+
+/** A player, and how much they gained. */
+export interface TopEarner {
+  player_id: string;
+  amount: number;
+}
+
+/** The largest gain first. If the worker is far behind, entries from `uncounted_since` on may be left out. */
+export interface TopList {
+  items: TopEarner[];
+  uncounted_since: string | null;
+}
 
 /** Why balances moved, in signed amounts. */
 export interface Transfer {
@@ -1873,6 +1999,27 @@ export class Operations extends Caller {
     return this.request({ name: "check_readiness", route: "GET /readyz", idempotent: true }, { ...options });
   }
 
+  /** Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way. With only `board_id`, claim everything on that board that is open, free and needs no choice. */
+  claim(
+    playerId: string,
+    options?: {
+      idempotency_key?: string | undefined;
+      template_id?: string | null | undefined;
+      board_id?: string | null | undefined;
+      /** By default, `1`. */
+      quantity?: number | undefined;
+      choice?: string | null | undefined;
+      facts?: Record<string, string | boolean | number> | undefined;
+      correlation_id?: string | null | undefined;
+      reason?: string | null | undefined;
+    } & CallOptions,
+  ): Promise<Progressed> {
+    return this.command(
+      { name: "claim", route: "POST /v1/players/{player_id}/claims" },
+      { ...options, player_id: playerId },
+    );
+  }
+
   /** Complete a contract and pay its reward, once. Hand-ins that are still owed are spent now. */
   complete(
     playerId: string,
@@ -1881,6 +2028,7 @@ export class Operations extends Caller {
       idempotency_key?: string | undefined;
       facts?: Record<string, string | boolean | number> | undefined;
       multiplier_percent?: number | null | undefined;
+      choice?: string | null | undefined;
       correlation_id?: string | null | undefined;
       reason?: string | null | undefined;
     } & CallOptions,
@@ -1895,13 +2043,14 @@ export class Operations extends Caller {
     );
   }
 
-  /** Move balances by signed amounts, even those of a frozen player. Needs a reason. */
+  /** Move balances and counters by signed amounts, even those of a frozen player. Needs a reason. */
   correct(
     playerId: string,
     options: {
       idempotency_key?: string | undefined;
       items?: Record<string, number> | undefined;
       skill_xp?: Record<string, number> | undefined;
+      counters?: Record<string, number> | undefined;
       correlation_id?: string | null | undefined;
       reason: string;
     } & CallOptions,
@@ -2065,6 +2214,7 @@ export class Operations extends Caller {
     contractInstanceId: string,
     options: {
       idempotency_key?: string | undefined;
+      choice?: string | null | undefined;
       correlation_id?: string | null | undefined;
       reason: string;
     } & CallOptions,
@@ -2127,7 +2277,7 @@ export class Operations extends Caller {
     );
   }
 
-  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. */
+  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
   import(
     playerId: string,
     options?: {
@@ -2140,6 +2290,8 @@ export class Operations extends Caller {
       active_contracts?: Underway[] | undefined;
       /** By default, `false`. */
       merge?: boolean | undefined;
+      counters?: Record<string, number | (string | boolean | number)[]> | undefined;
+      pity?: Record<string, number> | undefined;
       correlation_id?: string | null | undefined;
       reason?: string | null | undefined;
     } & CallOptions,
@@ -2255,7 +2407,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;
@@ -2329,6 +2481,21 @@ export class Operations extends Caller {
     return this.request({ name: "list_pauses", route: "GET /v1/pauses", idempotent: true }, { ...options });
   }
 
+  /** List every player, in the order of their keys. */
+  listPlayers(
+    options?: {
+      /** The `next_cursor` of the page before. */
+      cursor?: string | undefined;
+      /** The most items to return. */
+      limit?: number | undefined;
+    } & CallOptions,
+  ): Promise<PagePlayerSummary> {
+    return this.request(
+      { name: "list_players", route: "GET /v1/players", idempotent: true, query: ["cursor", "limit"] },
+      { ...options },
+    );
+  }
+
   /** List a player's journal in words, with each number linked to its cause. */
   listStory(
     playerId: string,
@@ -2337,7 +2504,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;
@@ -2357,6 +2524,32 @@ export class Operations extends Caller {
         query: ["since", "until", "kind", "template_id", "correlation_id", "order", "cursor", "limit"],
       },
       { ...options, player_id: playerId },
+    );
+  }
+
+  /** List who gained the most of an item. A reversed contract counts for nothing. */
+  listTopEarners(
+    options: {
+      /** The item that was gained. */
+      item_id: string;
+      /** Only what contracts of this template paid. */
+      template_id?: string | undefined;
+      /** Entries from this time on. */
+      since?: string | undefined;
+      /** Entries before this time. */
+      until?: string | undefined;
+      /** The most items to return. */
+      limit?: number | undefined;
+    } & CallOptions,
+  ): Promise<TopList> {
+    return this.request(
+      {
+        name: "list_top_earners",
+        route: "GET /v1/top",
+        idempotent: true,
+        query: ["item_id", "template_id", "since", "until", "limit"],
+      },
+      { ...options },
     );
   }
 
@@ -2403,6 +2596,7 @@ export class Operations extends Caller {
         | Register
         | Issue
         | Complete
+        | Claim
         | Abandon
         | Fail
         | HandIn

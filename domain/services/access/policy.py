@@ -51,6 +51,9 @@ POLICY: dict[str, Set[str]] = {
     "list_deltas": _PLAYER_READERS,
     "list_journal": _PLAYER_READERS,
     "list_story": _PLAYER_READERS,
+    # Reading all players
+    "list_players": _PLAYER_READERS,
+    "list_top_earners": _PLAYER_READERS,
     # Support
     "preview_command": {_SUPPORT},
     "export_player": {_SUPPORT},

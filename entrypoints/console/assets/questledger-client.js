@@ -432,6 +432,13 @@ var Operations = class extends Caller {
   checkReadiness(options) {
     return this.request({ name: "check_readiness", route: "GET /readyz", idempotent: true }, { ...options });
   }
+  /** Pay a template's cost and take its reward in one step, `quantity` times, or complete it if it is under way. With only `board_id`, claim everything on that board that is open, free and needs no choice. */
+  claim(playerId, options) {
+    return this.command(
+      { name: "claim", route: "POST /v1/players/{player_id}/claims" },
+      { ...options, player_id: playerId }
+    );
+  }
   /** Complete a contract and pay its reward, once. Hand-ins that are still owed are spent now. */
   complete(playerId, contractInstanceId, options) {
     return this.command(
@@ -443,7 +450,7 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId, contract_instance_id: contractInstanceId }
     );
   }
-  /** Move balances by signed amounts, even those of a frozen player. Needs a reason. */
+  /** Move balances and counters by signed amounts, even those of a frozen player. Needs a reason. */
   correct(playerId, options) {
     return this.command(
       { name: "correct", route: "POST /v1/players/{player_id}/corrections" },
@@ -553,7 +560,7 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId, contract_instance_id: contractInstanceId }
     );
   }
-  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. */
+  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
   import(playerId, options) {
     return this.command(
       { name: "import", route: "POST /v1/players/{player_id}/import" },
@@ -662,6 +669,13 @@ var Operations = class extends Caller {
   listPauses(options) {
     return this.request({ name: "list_pauses", route: "GET /v1/pauses", idempotent: true }, { ...options });
   }
+  /** List every player, in the order of their keys. */
+  listPlayers(options) {
+    return this.request(
+      { name: "list_players", route: "GET /v1/players", idempotent: true, query: ["cursor", "limit"] },
+      { ...options }
+    );
+  }
   /** List a player's journal in words, with each number linked to its cause. */
   listStory(playerId, options) {
     return this.request(
@@ -672,6 +686,18 @@ var Operations = class extends Caller {
         query: ["since", "until", "kind", "template_id", "correlation_id", "order", "cursor", "limit"]
       },
       { ...options, player_id: playerId }
+    );
+  }
+  /** List who gained the most of an item. A reversed contract counts for nothing. */
+  listTopEarners(options) {
+    return this.request(
+      {
+        name: "list_top_earners",
+        route: "GET /v1/top",
+        idempotent: true,
+        query: ["item_id", "template_id", "since", "until", "limit"]
+      },
+      { ...options }
     );
   }
   /** List the webhooks, with how far behind each is. */

@@ -65,6 +65,8 @@ GSDRA.  GET     /v1/pauses
 .S.RA.  GET     /v1/grants
 .S.RA.  GET     /v1/grants/{key}
 ....A.  POST    /v1/grants/{key}/reverse
+GS.RA.  GET     /v1/players
+GS.RA.  GET     /v1/top
 GS.RA.  GET     /v1/feed
 ....A.  GET     /v1/webhooks
 ....A.  POST    /v1/webhooks

@@ -12,6 +12,7 @@ from questledger.adapters.postgres.migrator import migrate
 from questledger.adapters.postgres.repartition import repartition
 from questledger.adapters.warehouse import batches
 from questledger.domain.players.commands import Event, Grant, Register, Report, Restart
+from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery.warehouse import WarehouseExport
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.views.warehouse import TABLES
@@ -42,7 +43,7 @@ def clickhouse(tmp_path):
     destination.client.close()
 
 
-@pytest.fixture(params=["folder", "clickhouse"])
+@pytest.fixture(params=["folder", "bucket", "clickhouse"])
 def destination(request):
     return request.getfixturevalue(request.param)
 
@@ -259,6 +260,20 @@ async def test_tables_that_are_not_this_exports_are_left_alone(game, folder, cli
     clickhouse.client.command("CREATE TABLE events (n Int64) ENGINE = MergeTree ORDER BY n")
 
     assert [await code_of(export(game, each)) for each in (folder, clickhouse)] == ["export_mismatch"] * 2
+
+
+async def test_a_destination_that_cannot_be_used_is_refused_with_the_cause(game, bucket, tmp_path):
+    (tmp_path / "file").touch()
+    causes = {
+        "": "Export to a folder",
+        "gs://studio": "starts with s3://",
+        "s3://key:secret@studio": "Credentials and the endpoint go in",
+        "s3://missing/game": "NoSuchBucket",
+        str(tmp_path / "file"): "Not a directory",
+    }
+    for bucket.url, cause in causes.items():
+        with pytest.raises(Refused, match=cause):
+            await export(game, bucket)
 
 
 async def test_the_manuals_queries(game, folder, monkeypatch):
