@@ -6,7 +6,7 @@ from datetime import UTC
 from dishka import Provider, Scope, make_async_container
 
 from questledger.adapters.memory.tables import Tables
-from questledger.adapters.packs import pack_from
+from questledger.adapters.packs import parse_pack
 from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.replay import Replay
@@ -27,7 +27,7 @@ def backtest(game, pack=None, since=None):
     """Of the pack in force, unless another is given."""
 
     async def work(get):
-        draft = pack_from(pack) if pack else await (await get(Packs)).get()
+        draft = parse_pack(str(pack)) if pack else await (await get(Packs)).get()
         return await (await get(Backtest)).run(draft, since)
 
     return _on_tables_of(game, work)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import FOREVER
 from questledger.domain.players.journal import Entry, apply
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import AuditLog, ContractInstanceStore, DatabaseIdentity
@@ -69,12 +70,14 @@ class Backtest:
         rules, now = await self._queries.rules_and_time()
         if not rules.version:
             raise NOTHING_TO_BACKTEST("No pack is published, so there is no play to backtest.")
-        first, last = min(rules.published_at), max(rules.published_at)
+        last = max(rules.published_at)
         window = Window(since, now, rules.version, rules.version > 1 and (since is None or since <= last))
         renames = await self._packs.renames_after(rules.version, pack)
         candidates = [(rules.pack, rules.renames), (pack, renames)] if window.spans_publishes else [(pack, renames)]
-        at = max(first, since or first)
-        drafts = [Draft(each, rules.version + 1, at, known.lineages) for each, known in candidates]
+        # The first version counts as in force from the beginning.
+        follows = 1 + sum(each < since for each in rules.published_at[1:]) if since else 0
+        at = since or FOREVER.start
+        drafts = [Draft(each, rules.version + 1, follows, at, known.lineages) for each, known in candidates]
         totals, ranges = Totals(), await self._scanner.ranges(sample)
         await self._pool.run(Backtest, BacktestQuery(window, rules.revision, drafts), ranges, totals.add, progress)
         if not totals.seen["commands"]:
