@@ -1,7 +1,7 @@
 """The whole ledger inside a test: the real rules on memory stores, with no server, database or event loop."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -23,6 +23,8 @@ from questledger.domain.ports.packs import Published
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
 from questledger.domain.services.audit.reconciliation import Mismatch, Reconciler
+from questledger.domain.services.goals.fold import GoalFold
+from questledger.domain.services.goals.queries import GoalQueries
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.pauses import Pauses, Pausing
 from questledger.domain.services.packs.publisher import Proposal, Publisher
@@ -32,8 +34,9 @@ from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
 from questledger.domain.services.support.erasure import Erased, Erasure
 from questledger.domain.services.support.exports import Exports
+from questledger.domain.services.support.payouts import Payouts
 from questledger.domain.services.support.preview import Preview
-from questledger.domain.services.write.batch import pending_command
+from questledger.domain.services.write.batch import Result, pending_command
 from questledger.domain.services.write.processor import CommandProcessor
 from questledger.domain.views.effects import Effect
 from questledger.entrypoints.container.ledger import LedgerProvider
@@ -58,6 +61,7 @@ class LocalLedger:
         self.now = now
         self._secret = secret
         self._lock = RLock()
+        self._has_had_goals = False
         self._log_lines = bytearray()
         local = Provider(Scope.APP)
         local.provide(Reader)
@@ -79,13 +83,17 @@ class LocalLedger:
         self.journal = self._blocking(history.journal)
         self.story = self._blocking(partial(read_story, history))
         self.pauses = self._blocking(self.container.get(Pauses).all)
-        self._blocking(self.container.get(Packs).publish)(_loaded(pack), "local")
+        goals = self.container.get(GoalQueries)
+        self.goal, self.goals = self._after_goals(goals.goal), self._after_goals(goals.all)
+        self.player_goals = self._after_goals(goals.player)
+        self._blocking(self.container.get(Packs).publish)(self._noting_goals(pack), "local")
 
     def run(self, command: Command, actor: str = "local") -> Any:
         """Run one command, and return its receipt."""
         (result,) = self._run_all([pending_command(CommandEnvelope(_checked(command), actor), self._secret)])
         if isinstance(result, Refusal):
             raise Refused(result)
+        self._run_goals()
         return result
 
     def preview(self, command: Command, actor: str = "local") -> Any:
@@ -115,11 +123,12 @@ class LocalLedger:
     def advance(self, span: timedelta) -> None:
         """Move the clock."""
         self.now += span
+        self._run_goals()
 
     def publish(self, pack: PackSource, *, force: bool = False, based_on: str | None = None) -> Published:
         """Put a pack in force, under the same rule as a server."""
         proposal = Proposal("local", None, [based_on] if based_on else (), force)
-        return self._on_event_loop(self.container.get(Publisher).publish(_loaded(pack), proposal))
+        return self._on_event_loop(self.container.get(Publisher).publish(self._noting_goals(pack), proposal))
 
     def rollback(self, version: int | None = None, *, force: bool = False, based_on: str | None = None) -> Published:
         """Publish an earlier version's content again, by default that of the one before the present."""
@@ -141,6 +150,33 @@ class LocalLedger:
     def audit_log(self) -> list[dict[str, Any]]:
         """Every event logged so far."""
         return msgspec.json.Decoder().decode_lines(self._log_lines)
+
+    def _noting_goals(self, source: PackSource) -> Pack:
+        pack = _loaded(source)
+        self._has_had_goals |= bool(pack.goals)
+        return pack
+
+    def _run_goals(self) -> None:
+        """Do at once what a server's worker does within seconds: count contributions, close goals and pay them."""
+
+        async def submit_all(requests: Sequence[CommandEnvelope]) -> list[Result]:
+            return self._run_all([pending_command(each, self._secret) for each in requests])
+
+        async def work() -> None:
+            fold, payouts = self.container.get(GoalFold), self.container.get(Payouts)
+            await payouts.pay_due(submit_all, early=True)
+            while await fold.advance() or await payouts.pay_due(submit_all):
+                pass
+
+        if self._has_had_goals:
+            self._blocking(work)()
+
+    def _after_goals(self, call: Callable[Arguments, Coroutine[Any, Any, Answer]]) -> Callable[Arguments, Answer]:
+        def read(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+            self._run_goals()
+            return self._blocking(call)(*args, **kwargs)
+
+        return read
 
     def _on_event_loop(self, call: Coroutine[Any, Any, Answer]) -> Answer:
         """Run a coroutine that needs an event loop. The thread is for callers who are already on an event loop."""

@@ -11,12 +11,13 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.sweeps import Reconciliation
 from questledger.domain.services.delivery.dispatcher import WebhookDispatcher
+from questledger.domain.services.goals.fold import GoalJob
 from questledger.domain.services.queries.stats import Rollup
 from questledger.domain.services.queries.top import GainIndexer
 from questledger.domain.services.support.payouts import PayoutJob
 from questledger.domain.services.write.expiry import Expiry
 
-JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, WebhookDispatcher, Rollup, PayoutJob, GainIndexer)
+JOBS: tuple[type[Job], ...] = (Expiry, Reconciliation, WebhookDispatcher, Rollup, PayoutJob, GainIndexer, GoalJob)
 
 
 @asynccontextmanager

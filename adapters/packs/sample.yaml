@@ -355,6 +355,17 @@ templates:
       items: {credits: -25}
       reputation: {wardens: -8}
 
+# Everyone's kills add up. If the total reaches the target within the week, each player gets the last tier that they meet.
+goals:
+  clear_the_skies:
+    name: Clear the skies
+    event: ship_downed
+    target: 20000
+    resets: "0 4 * * 1"
+    tiers:
+      took_part: {contributed: 3, reward: {items: {credits: 60}}}
+      ace: {top_percent: 10, contributed: 3, reward: {items: {credits: 200}}}
+
 # What a forecast must show before this pack is published. Try `questledger pack check --simulate`.
 expectations:
   no_early_fortunes:

@@ -12,8 +12,8 @@ from questledger.adapters.postgres.json_params import document
 from questledger.domain.ports.payouts import DuePayout, GrantReversal, MassPayout, PayoutResult, PayoutStatus
 
 _SQL = load_statements("payouts")
-# Adding or reversing a grant writes a row for each of its players, in one statement.
-_ALL_PLAYERS_S = 600.0
+# Adding or reversing a payout writes a row for each of its players, in one statement.
+ALL_PLAYERS_S = 600.0
 
 
 class PostgresPayoutStore:
@@ -24,11 +24,11 @@ class PostgresPayoutStore:
 
     async def add_grant(self, payout: MassPayout, keys: Collection[int] | None) -> bool:
         params = (payout.id, payout.created_at, document(payout.terms), None if keys is None else literal([*keys]))
-        return await self._fetch(_SQL["add_grant"], params, deadline_s=_ALL_PLAYERS_S) == [(True,)]
+        return await self._fetch(_SQL["add_grant"], params, deadline_s=ALL_PLAYERS_S) == [(True,)]
 
     async def reverse(self, payout: int, reversal: GrantReversal, now: datetime) -> bool:
         params = (payout, now, document(reversal))
-        return await self._fetch(_SQL["reverse"], params, deadline_s=_ALL_PLAYERS_S) == [(True,)]
+        return await self._fetch(_SQL["reverse"], params, deadline_s=ALL_PLAYERS_S) == [(True,)]
 
     async def get(self, payout: int) -> MassPayout | None:
         rows = await self._fetch(_SQL["get"], (payout,), prepare=False)

@@ -11,6 +11,7 @@ from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, 
 from questledger.domain.content.values import Range
 from questledger.domain.players import changes, live_changes
 from questledger.domain.players.commands import kind_of
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.refusals import Refusal
@@ -41,6 +42,8 @@ def assumptions_in(profile: Profile, stated: Profile) -> list[Assumption]:
     ]
     if profile.joining:
         listed.append(Assumption("joining", "everyone", f"over the first {len(profile.joining)} days", False))
+    for id_, players in profile.players_per_goal.items():
+        listed.append(Assumption("goal", id_, f"{players:,} players share it", id_ not in stated.players_per_goal))
     listed += _habits(profile, stated, "")
     for name, kind in profile.players.items():
         listed += _habits(kind, kind, f" ({name})")
@@ -107,6 +110,7 @@ def _change(change: changes.Change) -> str:
             | changes.FreezeChanged()
             | changes.HistoryImported()
             | changes.KeyUsed()
+            | Contributed()
             | changes.ImportKeptOpen()
             | changes.Restarted()
             | changes.StepLogged()

@@ -14,6 +14,7 @@ from questledger.domain.players import changes, live_changes
 from questledger.domain.players.changes import Change, Source
 from questledger.domain.players.commands import name_of
 from questledger.domain.players.contract import HELD_BY_FREEZE, NO_EXTRAS
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.decide import TIME
 from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
@@ -64,6 +65,7 @@ _CAUSES = {
     "grant": "by a grant",
     "mass_grant": "by the mass grant {}",
     "mass_grant_reversal": "by the reversal of the mass grant {}",
+    "goal": "for the goal {}",
     "spend": "spent",
     "correction": "by a correction",
     "set": "set outright",
@@ -230,6 +232,9 @@ class _Formatter:
                 pass  # These move nothing that a player sees.
             case changes.ImportKeptOpen() | changes.Restarted():
                 pass  # The headline says all that a player sees.
+            case Contributed(goal_id, _, group, amount, resulting):
+                whose = f" for {group}" if group else ""
+                yield TimelineLine((f"Contributed {amount:,} to the goal {goal_id}{whose} (now {resulting:,})",))
             case changes.KeyUsed():
                 if self._is_empty:
                     yield TimelineLine(("Nothing changed",))

@@ -30,10 +30,17 @@ class Difference(Struct, frozen=True):
 def diff_packs(old: Pack, new: Pack) -> list[Difference]:
     """Every difference. A field that is left out compares as its default."""
     differences = list(_compare((), replace(old, based_on=None), replace(new, based_on=None)))
-    # The one place where order alone matters: without `main`, the first board is the default.
+    # Order alone matters in two places: without `main`, the first board is the default.
     before, after = default_board(old), default_board(new)
     if before != after:
         differences.append(Difference("(default board)", "changed", before, after))
+    # And a player gets the last tier that they meet.
+    for id_ in (id_ for id_ in new.goals if id_ in old.goals):
+        was, now = (
+            [tier for tier in a.goals[id_].tiers if tier in b.goals[id_].tiers] for a, b in ((old, new), (new, old))
+        )
+        if was != now:
+            differences.append(Difference(f"{format_path(('goals', id_, 'tiers'))} (order)", "changed", was, now))
     return differences
 
 

@@ -29,6 +29,7 @@ from questledger.domain.content.values import (
 
 MAIN_BOARD = ContentId("main")
 MAX_SLOTS = 1000
+MAX_GOALS = 200
 
 Slots = Annotated[int, Meta(ge=1, le=MAX_SLOTS)]
 Weight = Annotated[int, Meta(ge=0, le=10**9)]
@@ -376,6 +377,30 @@ class Template(Renamable, frozen=True):
     cooldown_after: tuple[Literal["abandoned", "failed", "expired"], ...] = ()
 
 
+class Tier(Described, frozen=True):
+    """Met by a player who has `contributed` at least this much, and is within the `top_percent` if that is given."""
+
+    contributed: Positive = 1
+    top_percent: Annotated[float, Meta(gt=0, le=100)] | None = None
+    reward: Reward = Reward()
+
+
+class Goal(Renamable, frozen=True, kw_only=True):
+    """A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact.
+
+    It runs once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet.
+    """
+
+    event: ContentId | None = None
+    ledger_event: LedgerEvent | None = None
+    where: dict[str, Filter] = {}
+    target: Positive
+    available: Window | None = None
+    resets: Resets | None = None
+    group_by: ContentId | None = None
+    tiers: Annotated[dict[ContentId, Tier], Meta(max_length=64)] = {}
+
+
 class Milestones(Content, frozen=True):
     """Reached by a player who has had at least each of these at some time."""
 
@@ -419,6 +444,7 @@ class Pack(Described, frozen=True):
     profile: Profile | None = None
     counters: dict[ContentId, Counter] = {}
     experiments: dict[ContentId, Experiment] = {}
+    goals: Annotated[dict[ContentId, Goal], Meta(max_length=MAX_GOALS)] = {}
 
 
 def boards_of(pack: Pack) -> dict[ContentId, Board]:

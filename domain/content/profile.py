@@ -113,3 +113,4 @@ class Profile(Habits, frozen=True):
     start: datetime | None = None
     joining: Annotated[tuple[Annotated[int, Meta(ge=0, le=10**9)], ...], Meta(max_length=MAX_DAYS)] = ()
     players: Annotated[dict[ContentId, PlayerKind], Meta(max_length=64)] = {}
+    players_per_goal: dict[ContentId, Annotated[int, Meta(ge=1, le=10**9)]] = {}

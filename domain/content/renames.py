@@ -15,7 +15,7 @@ from questledger.domain.refusals import RefusalCode, RefusalKind
 
 ID_REUSED = RefusalCode("id_reused", RefusalKind.INVALID)
 
-SECTIONS = (*ASSET_SECTIONS, "boards", "reward_tables", "templates", "counters", "experiments")
+SECTIONS = (*ASSET_SECTIONS, "boards", "reward_tables", "templates", "counters", "experiments", "goals")
 # The sections whose ids are unique only within a parent, and the section of that parent.
 NESTED = {"ranks": "factions", "objectives": "templates"}
 TOP = ContentId("")

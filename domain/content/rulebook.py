@@ -17,6 +17,7 @@ from questledger.domain.content.assets import (
     AssetKind,
 )
 from questledger.domain.content.dated_schedule import DatedSchedule
+from questledger.domain.content.goals import CompiledGoal
 from questledger.domain.content.listeners import Listeners
 from questledger.domain.content.pack import Board, Counter, Faction, Pack, Template, Window, boards_of, default_board
 from questledger.domain.content.pauses import PauseHistory, PauseSpan
@@ -32,6 +33,7 @@ from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, R
 UNKNOWN_TEMPLATE = RefusalCode("unknown_template", RefusalKind.MISSING)
 UNKNOWN_BOARD = RefusalCode("unknown_board", RefusalKind.MISSING)
 UNKNOWN_COUNTER = RefusalCode("unknown_counter", RefusalKind.MISSING)
+UNKNOWN_GOAL = RefusalCode("unknown_goal", RefusalKind.MISSING)
 UNKNOWN_ASSET = {kind: RefusalCode(f"unknown_{kind.noun}", RefusalKind.MISSING) for kind in ASSET_KINDS}
 
 # Stands in for a faction that a contract's terms name and the pack no longer does.
@@ -154,6 +156,7 @@ class Rulebook:
         self.listeners = Listeners(pack, (each.objective for each in self.counters.values()), terms)
         # Whether anything follows from a command's changes, other than through the contracts that a player has.
         self.reacts = bool(self.listeners.types or self.timeline.version or pack.experiments)
+        self.reacts |= any(goal.ledger_event for goal in pack.goals.values())
         shown = defaultdict[ContentId, list[CompiledTemplate]](list)
         for compiled in self.templates.values():
             if not compiled.template.hidden:
@@ -169,6 +172,12 @@ class Rulebook:
             )
             for id_, board in boards_of(pack).items()
         }
+        self.goals = {
+            id_: CompiledGoal(id_, renames.first("goals", id_), each, self.zone) for id_, each in pack.goals.items()
+        }
+        self.goals_by_event: dict[ContentId, list[CompiledGoal]] = {}
+        for goal in self.goals.values():
+            self.goals_by_event.setdefault(goal.trigger.type, []).append(goal)
 
     @cached_property
     def pity_keys(self) -> set[ContentId]:
@@ -198,6 +207,14 @@ class Rulebook:
             (pinned,) = (terms[id_] for id_ in self.renames.ids("templates", template_id) if id_ in terms)
             translated = self._translated[version, template_id] = translated_terms(self.renames, template_id, pinned)
         return translated
+
+    def pack_of(self, version: int) -> Pack:
+        """Any version's content, under its own ids. That of an earlier one lacks most templates."""
+        if version == self.version:
+            return self.pack
+        if (earlier := self._earlier_terms.get(version)) is None:
+            raise TermsNotLoaded(version)
+        return earlier.pack
 
     def with_economy_of(self, version: int) -> "Rulebook":
         """These rules, with the content of any version that settling a player reads, under the ids in force."""
@@ -234,6 +251,12 @@ class Rulebook:
         if board is None or (released_by and window and _opens_after(self._in_zone(window), released_by)):
             raise _unknown(UNKNOWN_BOARD, "board", board_id)
         return board
+
+    def goal(self, goal_id: str) -> CompiledGoal:
+        """The goal that a caller names."""
+        if (compiled := self.goals.get(self.id_of("goals", goal_id))) is None:
+            raise _unknown(UNKNOWN_GOAL, "goal", goal_id)
+        return compiled
 
     def is_released(self, template_id: ContentId, now: datetime) -> bool:
         """False until the windows of a template and of its board have opened."""

@@ -13,6 +13,7 @@ from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.live_changes import (
     ArmAssigned,
@@ -435,6 +436,7 @@ Change = (
     | CounterChanged | ValuesSeen | ArmAssigned | PeakReached | TemplateUnlocked | TickSet | AssetReset
     | WatermarkMoved | PityImported | LedgerEventRaised
     | ImportKeptOpen | Restarted
+    | Contributed
 )  # fmt: skip
 
 

@@ -286,6 +286,15 @@ class ReverseMassGrant(MassPayoutCommand, frozen=True, gc=False, tag="reverse_ma
     items: dict[ContentId, int] = {}
 
 
+class GoalReward(MassPayoutCommand, frozen=True, gc=False, tag="goal_reward"):
+    """Pay a tier of a goal that was won. The ids are those of `pack_version`."""
+
+    goal_id: ContentId
+    period: str
+    tier_id: ContentId
+    pack_version: int
+
+
 def kind_of(command: Command) -> str:
     """A command's name in batches, the journal and the audit log."""
     return name_of(type(command))

@@ -31,6 +31,7 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     claims,
     completion,
     corrections,
+    goals,
     importing,
     issuing,
     mass_payouts,

@@ -104,6 +104,14 @@ class Watermark(PositionalStruct, frozen=True, gc=False):
     stepped_at: datetime | None = None
 
 
+class Contribution(PositionalStruct, frozen=True, gc=False):
+    """What a player has added to a goal in its latest period that they took part in, and for which group."""
+
+    period: str
+    group: str
+    amount: int
+
+
 class Player(Struct, omit_defaults=True, gc=False):
     """The state after applying a player's journal up to `seq`. A `seq` of 0 means not registered.
 
@@ -152,6 +160,7 @@ class Player(Struct, omit_defaults=True, gc=False):
     ticks: dict[str, Tick] = {}
     resets: dict[str, LastReset] = {}
     watermark: Watermark | None = None
+    contributions: dict[ContentId, Contribution] = {}
 
     def may_be_imported(self) -> bool:
         """Whether nothing before the entry that is being made counts as play."""

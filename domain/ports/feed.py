@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from questledger.domain.players.journal import ERASE, Entry
 from questledger.domain.players.player import Player
@@ -51,10 +51,14 @@ class FeedEntry(Struct, frozen=True, gc=False):
     entry: Entry
     size: int
 
+    def __post_init__(self) -> None:
+        # The notice of an erasure names nobody, even once the player has been restarted.
+        if self.entry.kind == ERASE:
+            force_setattr(self, "player_id", None)
+
     def view(self, with_inputs: bool) -> JournalEntry:
         """The entry as callers see it."""
-        # The notice of an erasure names nobody, even once the player has been restarted.
-        player = replace(_NOBODY, player_id="" if self.entry.kind == ERASE else self.player_id or "", key=self.player)
+        player = replace(_NOBODY, player_id=self.player_id or "", key=self.player)
         return entry_view(player, self.entry, self.hash, with_inputs=with_inputs)
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from questledger.domain.content.goals import Thresholds
 from questledger.domain.content.values import ContentId
 
 
@@ -18,6 +19,15 @@ class GrantTerms(Struct, frozen=True, tag="grant"):
     list_digest: str | None
     actor: str
     reason: str
+
+
+class GoalTerms(Struct, frozen=True, tag="goal"):
+    """A goal that was won, under its id in the pack version that it closed under, and what each tier took."""
+
+    goal_id: ContentId
+    period: str
+    pack_version: int
+    thresholds: Thresholds
 
 
 class GrantReversal(Struct, frozen=True):
@@ -33,7 +43,7 @@ class MassPayout(Struct, frozen=True):
 
     id: int
     created_at: datetime
-    terms: GrantTerms
+    terms: GrantTerms | GoalTerms
     reversal: GrantReversal | None = None
 
 

@@ -73,6 +73,7 @@ COMMANDS: dict[type[Command], CommandSpec] = {
     commands.Restart: CommandSpec(receipts.registered, "Started afresh", _GAME | _SUPPORT, ("POST", "/restart")),
     commands.MassGrant: CommandSpec(receipts.moved, "Received a mass grant"),
     commands.ReverseMassGrant: CommandSpec(receipts.moved, "Support reversed a mass grant"),
+    commands.GoalReward: CommandSpec(receipts.moved, "A shared goal was won"),
     commands.Settle: CommandSpec(receipts.moved, "Finished work was settled"),
 }
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from questledger.domain.content.assets import ITEM, REPUTATION, Amounts, Asset, assets_in
 from questledger.domain.content.conditions import Condition, FactGiven, Holding, Polarity, RankHeld, walk
 from questledger.domain.content.formulas import span_of
+from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.measures import DEFAULT_KINDS
 from questledger.domain.content.pack import Objective, Pack, RewardAmounts
 from questledger.domain.content.profile import (
@@ -35,6 +36,10 @@ EVENTS_PER_OBJECTIVE = 8
 HOURS_TO_GROW = 10
 SESSIONS_TO_SUPPLY = 3
 SPENT_PERCENT = 10.0
+PLAYERS_IN_GAME = 1000
+PLAYERS_IN_GROUP = 30
+# For an event that only a shared goal listens for.
+GOAL_EVENT_RATE = EventRate(per_hour=6.0, ambient=True)
 # Time limits that no player could meet do not raise the assumed rate.
 SHORTEST_LIMIT = timedelta(seconds=1)
 # A fixed Monday, so that a forecast does not depend on the day that it is run.
@@ -62,12 +67,17 @@ def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:
     events, facts = dict[ContentId, EventRate](), dict[ContentId, Fact]()
     for pack in packs:
         events, facts = _rates(pack) | events, _facts(pack) | facts
+    goals = [each for pack in reversed(packs) for each in pack.goals.items()]
+    events = {goal.event: GOAL_EVENT_RATE for _, goal in goals if goal.event} | events
+    facts = {goal.group_by: "any" for _, goal in goals if goal.group_by} | facts
+    sharing = {id_: PLAYERS_IN_GROUP if goal.group_by else PLAYERS_IN_GAME for id_, goal in goals}
     zone = zone_named(packs[0].timezone)
     start = given.start or _start(packs[0], zone)
     profile = replace(
         given,
         start=start if start.tzinfo else start.replace(tzinfo=zone),
         events=events | given.events,
+        players_per_goal=sharing | given.players_per_goal,
         # A request carries at most 64 facts.
         facts=dict(list((given.facts | facts | given.facts).items())[:64]),
     )
@@ -97,6 +107,7 @@ def middle(amount: Amount | Range) -> float:
 
 def _payouts(pack: Pack) -> Iterator[RewardAmounts]:
     yield from (template.reward for template in pack.templates.values())
+    yield from (tier.reward for *_, tier in tiers_of(pack))
     yield from (entry for table in pack.reward_tables.values() for entry in table.entries)
     yield from (rank.reward for faction in pack.factions.values() for rank in faction.ranks.values() if rank.reward)
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from questledger.domain.content.goals import tier_for
 from questledger.domain.content.profile import Growth
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.commands import Command, Event, Report, Settle
+from questledger.domain.players.commands import Command, Event, GoalReward, Report, Settle
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.decide import Decision, decide
 from questledger.domain.players.ids import player_key
@@ -20,6 +21,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.bot_profile import BotProfile, drawn
+from questledger.domain.simulation.goals import Win
 from questledger.domain.simulation.metrics import MetricsRecorder
 
 NEVER = datetime.max.replace(tzinfo=UTC)
@@ -57,6 +59,8 @@ class SimulatedPlayer(RuleContext):
         self.commands = 0
         self.session_end = now
         self.facts: dict[Any, Any] = {}
+        # The shared goals that are yet to be won, latest first.
+        self.wins: list[Win] = []
         self._bot_profile = bot_profile
         self._recorder = recorder
         self._on_ending = on_ending
@@ -71,6 +75,8 @@ class SimulatedPlayer(RuleContext):
 
     def send(self, command: Command) -> bool:
         """Put a command through the rules, and say whether they accepted it."""
+        if self.wins and self.wins[-1].at < self.now:
+            self._collect_wins()
         self.commands += 1
         result = decide(self.player, self.rules, command, self.now, self.secret, _NO_HISTORY)
         if self._observer:
@@ -94,7 +100,8 @@ class SimulatedPlayer(RuleContext):
         self.send(Report(self.id, [Event(self.key(), event, amount, attributes)], facts))
 
     def catch_up(self) -> None:
-        """Let overdue contracts expire, as the server's worker would."""
+        """Pay goals that were won and let overdue contracts expire, as the server's worker would."""
+        self._collect_wins()
         if self.player.due_at and self.player.due_at <= self.now:
             self.send(Settle(self.id))
 
@@ -132,6 +139,18 @@ class SimulatedPlayer(RuleContext):
             self.report(event, drawn(rate.amount, self.roll(f"amount\0{self.now}")), rate.attributes, self.facts)
             self._schedule_ambient(event)
         self.now = until
+
+    def _collect_wins(self) -> None:
+        """No command has been sent since these were won, so the player's contributions are those that count."""
+        due = []
+        while self.wins and self.wins[-1].at < self.now:
+            due.append(self.wins.pop())
+        held = self.player.contributions
+        for win in due:
+            own = held.get(win.goal_id)
+            if own and own.period == win.period and (tier_id := tier_for(win.thresholds, own.amount)):
+                terms = (win.goal_id, win.period, tier_id, self.rules.version)
+                self.send(GoalReward(self.id, self.player.seq, *terms, idempotency_key=f"goal-{self.commands}"))
 
     def _schedule_ambient(self, event: ContentId) -> None:
         gap = self._bot_profile.gaps[event] * -log((self.roll(f"chance\0{event}\0{self.now}") + 1) / 2**128)

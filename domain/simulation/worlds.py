@@ -15,10 +15,13 @@ from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.players.commands import Import, Register
+from questledger.domain.players.contributions import Contributed
+from questledger.domain.players.decide import Decision
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot, SharedBoardIndex
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, rolls_within, staying
+from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Contributions
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
 from questledger.domain.simulation.study import ForecastConfig, LivePlayer
@@ -49,6 +52,10 @@ class WorldRunner:
         self._day_starts = day_starts(profile.start, rules.zone, study.days + len(profile.joining))
         oldest = max((each.days for each in study.live), default=0)
         self._staying = {name: staying(kind, oldest + study.days) for name, kind in profile.players.items()}
+        self._communities: Communities | None = None
+        if study.pack.goals:
+            sample = list(map(self._contributions, range(min(study.worlds, SAMPLED_WORLDS))))
+            self._communities = Communities(study.pack.goals, profile.players_per_goal, sample)
 
     def batch(self, worlds: range) -> WorldBatch:
         """Play some worlds."""
@@ -81,6 +88,7 @@ class WorldRunner:
         simulated, today, commands = bot.simulated, recorder.today, 0
         _arrive(simulated, bot_profile, live)
         recorder.start_from(simulated.player)
+        simulated.wins = self._communities.wins_for(secret) if self._communities else []
         age, minutes = (live.days, live.minutes) if live else (0, 0)
         days_left = self._days_left(simulated, bot_profile, live)
         for day, (day_start, day_end) in enumerate(pairwise(starts)):
@@ -110,6 +118,17 @@ class WorldRunner:
             [int(chance * 2**32) for chance in live.kinds] if live else [each.kind.share for each in self._profiles]
         )
         return self._profiles[_picked(shares, roll(secret, f"kind\0{player_id}"))]
+
+    def _contributions(self, world: int) -> Contributions:
+        """What a world contributes to shared goals when none pays."""
+        found: Contributions = []
+
+        def observe(step: TraceStep) -> None:
+            for entry in step.result.entries if isinstance(step.result, Decision) else ():
+                found.extend((step.at, each) for each in entry.changes if type(each) is Contributed)
+
+        self.play(*identity(self._study, world), Counter(), observe, live=live_player(self._study, world))
+        return found
 
     def _days_left(self, simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> int:
         """The days of the run before the player quits."""

@@ -1,5 +1,6 @@
 """Journal entries and their parts as callers see them."""
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, assert_never
 
@@ -12,6 +13,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
     BalancesChanged,
     CapConsumed,
+    Change,
     ContractAmended,
     ContractEnded,
     ContractIssued,
@@ -34,6 +36,7 @@ from questledger.domain.players.changes import (
     TableRolled,
 )
 from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import change_id, contract_id, public_key
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
@@ -145,6 +148,17 @@ class EventEffect(View, frozen=True, gc=False):
     target: int | None = None
 
 
+class GoalContribution(View, frozen=True, gc=False):
+    """What was added to a shared goal, and all that the player has `contributed` to it in this period."""
+
+    goal_id: ContentId
+    amount: int
+    contributed: int
+    group: str | None = None
+    period: str | None = None
+    event_id: str | None = None
+
+
 class EventResult(View, frozen=True, gc=False):
     """What an event changed (`advanced`) and did not change (`ignored`). If it changed nothing, `reason` says why.
 
@@ -160,6 +174,7 @@ class EventResult(View, frozen=True, gc=False):
     amount: int | None = None
     detail: str | None = None
     counters: dict[ContentId, int] = {}
+    contributions: list[GoalContribution] = []
 
 
 class CounterStep(View, frozen=True, gc=False):
@@ -235,6 +250,7 @@ class JournalEntry(View, frozen=True, gc=False):
     ledger_events: list[EventResult] = []
     resets: list[AssetResetView] = []
     arms: dict[ContentId, ContentId] = {}
+    contributions: list[GoalContribution] = []
 
 
 def totals_of(entry: Entry) -> Totals:
@@ -274,6 +290,7 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
         revision=entry.revision,
         inputs=inputs_of(entry) if with_inputs else None,
     )
+    contributions = contributions_by_event(entry.changes)
     for position, change in enumerate(entry.changes):
         match change:
             case ContractIssued() | ContractEnded():
@@ -285,7 +302,9 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
             case StandingChanged():
                 view.deltas.append(delta_view(player, entry, position, change))
             case EventRecorded():
-                view.events.append(event_result(player, change))
+                view.events.append(event_result(player, change, contributions))
+            case Contributed():
+                view.contributions.append(_contribution(change))
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
             case TableRolled():
@@ -379,7 +398,23 @@ def rank_reward(paid: RankPaid) -> RankReward:
     return RankReward(paid.faction_id, paid.rank_id, grants_view(paid.granted) if paid.granted else None)
 
 
-def event_result(player: Player, reported: EventRecorded) -> EventResult:
+def contributions_by_event(changes: Iterable[Change]) -> dict[str | None, list[GoalContribution]]:
+    """What each event of an entry added to shared goals."""
+    found: dict[str | None, list[GoalContribution]] = {}
+    for change in changes:
+        if type(change) is Contributed:
+            found.setdefault(change.event_id, []).append(_contribution(change))
+    return found
+
+
+def _contribution(change: Contributed) -> GoalContribution:
+    group, period = change.group or None, change.period or None
+    return GoalContribution(change.goal_id, change.amount, change.resulting, group, period, change.event_id)
+
+
+def event_result(
+    player: Player, reported: EventRecorded, contributions: Mapping[str | None, list[GoalContribution]] = {}
+) -> EventResult:
     """The result of an event."""
     advanced: list[EventEffect] = []
     ignored: list[EventEffect] = []
@@ -392,10 +427,20 @@ def event_result(player: Player, reported: EventRecorded) -> EventResult:
         elif effect.objective_id and effect.result in COUNTING:
             counters[effect.objective_id] = effect.current
     no_effects = "no_matching_objective" if reported.amount else "zero_amount"
-    counted = bool(advanced or counters)
+    goals = contributions.get(reported.event_id, [])
+    counted = bool(advanced or counters or goals)
     reason = None if counted else reported.effects[0].result if reported.effects else no_effects
     return EventResult(
-        reported.event_id, counted, reason, advanced, ignored, reported.event_type, reported.amount, None, counters
+        reported.event_id,
+        counted,
+        reason,
+        advanced,
+        ignored,
+        reported.event_type,
+        reported.amount,
+        None,
+        counters,
+        goals,
     )
 
 

@@ -30,6 +30,7 @@ from questledger.domain.views.journal import (
     EventResult,
     RankReward,
     Transfer,
+    contributions_by_event,
     delivery_of,
     delta_view,
     event_result,
@@ -213,10 +214,11 @@ def reported(context: RuleContext, command: commands.Report, decision: Decision)
     """The receipt of a report of events."""
     changes = decision.receipt_entry.changes if decision.receipt_entry else ()
     fresh = {change.event_id: change for change in changes if isinstance(change, EventRecorded)}
+    contributions = contributions_by_event(changes)
     results = [
         EventResult(event.id.strip(), False, "malformed", [], detail=fault)
         if (fault := fault_of(event))
-        else event_result(context.player, recorded)
+        else event_result(context.player, recorded, contributions)
         if (recorded := fresh.pop(event_id := event.id.strip(), None))
         else EventResult(event_id, False, "duplicate", [])
         for event in command.events

@@ -13,6 +13,7 @@ from questledger.domain.players.changes import (
     ProgressUpdated,
     RankPaid,
 )
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.live_changes import CounterChanged
@@ -25,6 +26,7 @@ class PlayerChange(View, frozen=True, gc=False):
 
     `progress` has the new count of each objective of a contract, in the order of its objectives. `counters` has
     the new value of each counter in the period in which it moved.
+    `contributed` has all that the player has now added to a shared goal in its period.
     """
 
     seq: int
@@ -41,6 +43,7 @@ class PlayerChange(View, frozen=True, gc=False):
     redrawn_boards: list[ContentId] = []
     frozen: bool | None = None
     counters: dict[ContentId, int] = {}
+    contributed: dict[ContentId, int] = {}
 
 
 def change_view(key: int, entry: Entry) -> PlayerChange:
@@ -68,6 +71,8 @@ def change_view(key: int, entry: Entry) -> PlayerChange:
                 view.counters[change.counter_id] = change.value
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
+            case Contributed():
+                view.contributed[change.goal_id] = change.resulting
             case OffersDrawn():
                 view.redrawn_boards.append(change.board_id)
         if isinstance(change, ContractIssued | ContractAmended | ContractEnded) and any(change.contract.progress):

@@ -8,6 +8,8 @@ from questledger.domain.ports.ledger import Codec
 from questledger.domain.ports.packs import ExpectationTester
 from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 from questledger.domain.services.audit.reconciliation import Reconciler
+from questledger.domain.services.goals.fold import GoalFold, GoalJob
+from questledger.domain.services.goals.queries import GoalQueries
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.pauses import Pauses
 from questledger.domain.services.packs.publisher import Publisher
@@ -27,6 +29,7 @@ class LedgerProvider(Provider):
     scope = Scope.APP
     services = provide_all(Packs, Publisher, CommandProcessor, PlayerQueries, HistoryQueries, QuestLogs, Reconciler)
     support = provide_all(Preview, Pauses, Exports, Erasure, Payouts, AuditLogVerifier)
+    goals = provide_all(GoalFold, GoalJob, GoalQueries)
 
     @provide
     def tester(self) -> ExpectationTester:

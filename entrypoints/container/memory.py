@@ -6,6 +6,7 @@ from dishka import AnyOf, Provider, Scope
 
 from questledger.adapters.memory import stores
 from questledger.adapters.memory.feed import MemoryFeedStore
+from questledger.adapters.memory.goals import MemoryGoalStore
 from questledger.adapters.memory.jobs import MemoryJobStore
 from questledger.adapters.memory.keys import MemoryKeyStore
 from questledger.adapters.memory.packs import MemoryPackStore
@@ -20,6 +21,7 @@ from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
 from questledger.domain.ports.delivery import WebhookStore
 from questledger.domain.ports.feed import FeedStore
+from questledger.domain.ports.goals import GoalStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     ContractInstanceStore,
@@ -56,6 +58,7 @@ def ledger_stores() -> Provider:
     provider.provide(MemoryJobStore, provides=JobStore)
     provider.provide(MemorySupportStore, provides=AnyOf[Eraser, RepairStore, Roster, HashLookup])
     provider.provide(MemoryPayoutStore, provides=AnyOf[PayoutStore, MemoryPayoutStore])
+    provider.provide(MemoryGoalStore, provides=GoalStore)
     provider.provide(MemoryFeedStore, provides=FeedStore)
     provider.provide(MemoryWebhookStore, provides=WebhookStore)
     provider.provide(MemoryKeyStore, provides=KeyStore)

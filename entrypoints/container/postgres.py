@@ -9,6 +9,7 @@ from dishka import AnyOf, Provider, Scope
 from questledger.adapters.postgres import stores
 from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.feed import PostgresFeedStore
+from questledger.adapters.postgres.goals import PostgresGoalStore
 from questledger.adapters.postgres.identity import open_identity
 from questledger.adapters.postgres.jobs import PostgresJobStore
 from questledger.adapters.postgres.keys import PostgresKeyStore
@@ -26,6 +27,7 @@ from questledger.domain.ports.access import KeyStore, SessionStore
 from questledger.domain.ports.audit import HashLookup, ReconciliationStore
 from questledger.domain.ports.delivery import WebhookStore
 from questledger.domain.ports.feed import FeedStore
+from questledger.domain.ports.goals import GoalStore
 from questledger.domain.ports.jobs import JobStore
 from questledger.domain.ports.ledger import (
     AuditLog,
@@ -74,6 +76,7 @@ def ledger_stores() -> Provider:
     provider.provide(PostgresJobStore, provides=JobStore)
     provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, Roster, HashLookup])
     provider.provide(PostgresPayoutStore, provides=AnyOf[PayoutStore, PostgresPayoutStore])
+    provider.provide(PostgresGoalStore, provides=GoalStore)
     provider.provide(_feed_store)
     provider.provide(PostgresWebhookStore, provides=WebhookStore)
     provider.provide(PostgresKeyStore, provides=KeyStore)

@@ -10,6 +10,7 @@ SECTIONS = [
     "outcomes",
     "delivery",
     "support",
+    "goals",
     "access",
     "screens",
     "simulation",

@@ -28,6 +28,12 @@ def test_the_readme_example():
     run_python("README.md")
 
 
+def test_the_goals_example(tmp_path, monkeypatch):
+    (tmp_path / "pack.yaml").write_text("".join(text for _, text in blocks("docs/goals.md", "yaml")))
+    monkeypatch.chdir(tmp_path)
+    run_python("docs/goals.md")
+
+
 def test_the_recipes(tmp_path):
     (tmp_path / "pack.yaml").write_text(blocks("docs/recipes.md", "yaml")[0][1])
     with Server(tmp_path, "--memory", "--pack", "pack.yaml") as server:

@@ -267,6 +267,9 @@ EXACT = {
     "A change of reputation, up or down": lambda b, n: b.post(
         "players/p1/reputation", {"faction_id": "town", "amount": -n}
     ),
+    "Characters in a mass grant's key": lambda b, n: b.post(
+        "grants", {"key": "k" * n, "items": {"gold": 1}, "all_players": True, "dry_run": True}
+    ),
     "Pack versions in a repair": lambda b, n: b.post(
         "repairs", {"template_id": "t0", "pack_versions": [2] * n, "reverse": True, "dry_run": True, "reason": "x"}
     ),
@@ -276,6 +279,10 @@ EXACT = {
     "A board's `rerolls`": lambda b, n: b.check(boards={"main": {"offers": 1, "resets": "0 0 * * *", "rerolls": n}}),
     "Characters in `resets`": lambda b, n: b.check(boards={"main": {"resets": "0".ljust(n - 7) + "0 * * *"}}),
     "Days in a duration": lambda b, n: b.template(time_limit=f"P{n}D"),
+    "Goals in a pack": lambda b, n: b.check(goals=names(n, {"event": "kill", "target": 1})),
+    "Tiers in a goal": lambda b, n: b.check(
+        goals={"g": {"event": "kill", "target": 1, "tiers": {f"t{at}": {"contributed": at + 1} for at in range(n)}}}
+    ),
     "Objectives in a template": lambda b, n: b.template(objectives=names(n, {"event": "kill"})),
     "Levels of nesting in a gate": lambda b, n: b.template(
         requires=nested(n - 1, lambda inner: {"any": [inner]}, {"facts": {"level": 1}})

@@ -446,6 +446,7 @@ class EventResult(Model):
     amount: int | None
     detail: str | None
     counters: dict[str, int] = {}
+    contributions: list[GoalContribution] = []
 
 
 class EventsReceipt(Model):
@@ -555,6 +556,63 @@ class Gate(Model):
     experiment: dict[str, str | list[str]] = {}
 
 
+class Goal(Model):
+    """A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact. It runs
+    once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet."""
+
+    __slots__ = ()
+    name: str | dict[str, str] | None
+    description: str | dict[str, str] | None
+    meta: Any
+    formerly: list[str] = []
+    event: str | None
+    ledger_event: Literal["contract_completed", "contract_failed", "item_gained", "item_spent", "rank_reached"] | None
+    where: dict[str, str | bool | int | list[str | bool | int] | Match] = {}
+    target: int
+    available: Window | None
+    resets: str | list[str] | None
+    group_by: str | None
+    tiers: dict[str, Tier] = {}
+
+
+class GoalContribution(Model):
+    """What was added to a shared goal, and all that the player has `contributed` to it in this period."""
+
+    __slots__ = ()
+    goal_id: str
+    amount: int
+    contributed: int
+    group: str | None
+    period: str | None
+    event_id: str | None
+
+
+class GoalView(Model):
+    """One period of a goal, for everyone or for one `group`. Totals follow play within a few seconds. Without a group,
+    a goal that has `group_by` has no total of its own, and lists its leading `groups`. Once a goal is won, `tiers` has
+    the least contribution that got each tier, and `unpaid` counts the players still to be paid."""
+
+    __slots__ = ()
+    goal_id: str
+    name: str | None
+    description: str | None
+    meta: Any
+    group_by: str | None
+    group: str | None
+    starts_at: datetime | None
+    ends_at: datetime | None
+    status: Literal["closing", "lost", "open", "upcoming", "won"]
+    total: int
+    target: int
+    contributors: int
+    closed_at: datetime | None
+    pack_version: int | None
+    leaders: list[Leader] = []
+    groups: list[GroupTotal] = []
+    tiers: dict[str, int] = {}
+    unpaid: int = 0
+
+
 class GrantReversal(Model):
     """Who reversed a mass grant, when and why."""
 
@@ -596,6 +654,16 @@ class GrantsView(Model):
     skill_xp: dict[str, int]
     reputation: dict[str, int]
     tables: list[str] = []
+
+
+class GroupTotal(Model):
+    """One group's progress."""
+
+    __slots__ = ()
+    group: str
+    status: Literal["closing", "lost", "open", "upcoming", "won"]
+    total: int
+    contributors: int
 
 
 class Growth(Model):
@@ -722,6 +790,16 @@ class JournalEntry(Model):
     ledger_events: list[EventResult] = []
     resets: list[AssetResetView] = []
     arms: dict[str, str] = {}
+    contributions: list[GoalContribution] = []
+
+
+class Leader(Model):
+    """One of the highest contributors. Ties share a `rank`."""
+
+    __slots__ = ()
+    rank: int
+    player_id: str
+    contributed: int
 
 
 class Line(Model):
@@ -1033,6 +1111,7 @@ class Pack(Model):
     profile: Profile | None
     counters: dict[str, Counter] = {}
     experiments: dict[str, Experiment] = {}
+    goals: dict[str, Goal] = {}
     name: str | dict[str, str] | None
     description: str | dict[str, str] | None
     meta: Any
@@ -1182,7 +1261,7 @@ class Pity(Model):
 class PlayerChange(Model):
     """What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of
     a contract, in the order of its objectives. `counters` has the new value of each counter in the period in which it
-    moved."""
+    moved. `contributed` has all that the player has now added to a shared goal in its period."""
 
     __slots__ = ()
     seq: int
@@ -1199,6 +1278,33 @@ class PlayerChange(Model):
     redrawn_boards: list[str] = []
     frozen: bool | None
     counters: dict[str, int] = {}
+    contributed: dict[str, int] = {}
+
+
+class PlayerGoal(Model):
+    """A goal with one player's part in it, and no other player's. `tier` is what they got, once it is won."""
+
+    __slots__ = ()
+    goal_id: str
+    name: str | None
+    description: str | None
+    meta: Any
+    group_by: str | None
+    group: str | None
+    starts_at: datetime | None
+    ends_at: datetime | None
+    status: Literal["closing", "lost", "open", "upcoming", "won"]
+    total: int
+    target: int
+    contributors: int
+    closed_at: datetime | None
+    pack_version: int | None
+    leaders: list[Leader] = []
+    groups: list[GroupTotal] = []
+    tiers: dict[str, int] = {}
+    unpaid: int = 0
+    contributed: int
+    tier: str | None
 
 
 class PlayerKind(Model):
@@ -1314,6 +1420,7 @@ class Profile(Model):
     start: str | None
     joining: list[int] = []
     players: dict[str, PlayerKind] = {}
+    players_per_goal: dict[str, int] = {}
     events: dict[str, EventRate] = {}
     facts: dict[str, str | bool | int | list[str | bool | int] | Growth] = {}
     spending: dict[str, Spending] = {}
@@ -1704,6 +1811,18 @@ class TestTime(Model):
 
     __slots__ = ()
     now: datetime
+
+
+class Tier(Model):
+    """Met by a player who has `contributed` at least this much, and is within the `top_percent` if that is given."""
+
+    __slots__ = ()
+    contributed: int = 1
+    top_percent: float | None
+    reward: Reward | None
+    name: str | dict[str, str] | None
+    description: str | dict[str, str] | None
+    meta: Any
 
 
 class Timer(Model):

@@ -514,6 +514,10 @@ class AsyncOperations(Caller):
             idempotent=True,
         )
 
+    async def list_goals(self) -> list[models.GoalView]:
+        """List the pack's goals, each in its present period."""
+        return await self._request("list_goals", "GET /v1/goals", list[models.GoalView], {}, idempotent=True)
+
     async def list_journal(
         self,
         player_id: str,
@@ -586,6 +590,16 @@ class AsyncOperations(Caller):
     async def list_pauses(self) -> list[models.Pause]:
         """List the paused templates."""
         return await self._request("list_pauses", "GET /v1/pauses", list[models.Pause], {}, idempotent=True)
+
+    async def list_player_goals(self, player_id: str) -> list[models.PlayerGoal]:
+        """List the goals that have started, with this player's group, contribution and tier in each."""
+        return await self._request(
+            "list_player_goals",
+            "GET /v1/players/{player_id}/goals",
+            list[models.PlayerGoal],
+            {"player_id": player_id},
+            idempotent=True,
+        )
 
     async def list_players(self, *, cursor: str | None = None, limit: int | None = None) -> models.PagePlayerSummary:
         """List every player, in the order of their keys."""
@@ -879,6 +893,19 @@ class AsyncOperations(Caller):
                 "deliveries_only": deliveries_only,
                 "inputs": inputs,
             },
+            idempotent=True,
+        )
+
+    async def read_goal(
+        self, goal_id: str, *, group: str | None = None, at: datetime | None = None, leaders: int | None = None
+    ) -> models.GoalView:
+        """Read a goal's status, total and leaders."""
+        return await self._request(
+            "read_goal",
+            "GET /v1/goals/{goal_id}",
+            models.GoalView,
+            {"goal_id": goal_id},
+            query={"group": group, "at": at, "leaders": leaders},
             idempotent=True,
         )
 
@@ -1443,6 +1470,7 @@ class Operations(BlockingCaller):
     list_contracts = blocking(AsyncOperations.list_contracts)
     list_dead_messages = blocking(AsyncOperations.list_dead_messages)
     list_deltas = blocking(AsyncOperations.list_deltas)
+    list_goals = blocking(AsyncOperations.list_goals)
     list_journal = blocking(AsyncOperations.list_journal)
     list_keys = blocking(AsyncOperations.list_keys)
     list_mass_grants = blocking(AsyncOperations.list_mass_grants)
@@ -1450,6 +1478,7 @@ class Operations(BlockingCaller):
     list_outcomes = blocking(AsyncOperations.list_outcomes)
     list_pack_versions = blocking(AsyncOperations.list_pack_versions)
     list_pauses = blocking(AsyncOperations.list_pauses)
+    list_player_goals = blocking(AsyncOperations.list_player_goals)
     list_players = blocking(AsyncOperations.list_players)
     list_story = blocking(AsyncOperations.list_story)
     list_top_earners = blocking(AsyncOperations.list_top_earners)
@@ -1466,6 +1495,7 @@ class Operations(BlockingCaller):
     read_contexts = blocking(AsyncOperations.read_contexts)
     read_contract = blocking(AsyncOperations.read_contract)
     read_feed = blocking(AsyncOperations.read_feed)
+    read_goal = blocking(AsyncOperations.read_goal)
     read_mass_grant = blocking(AsyncOperations.read_mass_grant)
     read_metrics = blocking(AsyncOperations.read_metrics)
     read_odds = blocking(AsyncOperations.read_odds)

@@ -80,6 +80,7 @@ export type RefusalCode =
   | "template_paused"
   | "test_clock_mismatch"
   | "token_expired"
+  | "too_little_play"
   | "too_many_effects"
   | "too_many_keys"
   | "too_many_webhooks"
@@ -89,6 +90,7 @@ export type RefusalCode =
   | "unknown_choice"
   | "unknown_counter"
   | "unknown_faction"
+  | "unknown_goal"
   | "unknown_grant"
   | "unknown_item"
   | "unknown_objective"
@@ -549,6 +551,7 @@ export interface EventResult {
   amount?: number | null;
   detail?: string | null;
   counters?: Record<string, number>;
+  contributions?: GoalContribution[];
 }
 
 /** The result of each event, in the order sent. */
@@ -674,6 +677,55 @@ export interface Gate {
   experiment?: Record<string, string | string[]>;
 }
 
+/** A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact. It runs once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet. */
+export interface Goal {
+  name?: string | Record<string, string> | null;
+  description?: string | Record<string, string> | null;
+  meta?: unknown;
+  formerly?: string[];
+  event?: string | null;
+  ledger_event?: "contract_completed" | "contract_failed" | "item_gained" | "item_spent" | "rank_reached" | null;
+  where?: Record<string, string | boolean | number | (string | boolean | number)[] | Match>;
+  target: number;
+  available?: Window | null;
+  resets?: string | string[] | null;
+  group_by?: string | null;
+  tiers?: Record<string, Tier>;
+}
+
+/** What was added to a shared goal, and all that the player has `contributed` to it in this period. */
+export interface GoalContribution {
+  goal_id: string;
+  amount: number;
+  contributed: number;
+  group?: string | null;
+  period?: string | null;
+  event_id?: string | null;
+}
+
+/** One period of a goal, for everyone or for one `group`. Totals follow play within a few seconds. Without a group, a goal that has `group_by` has no total of its own, and lists its leading `groups`. Once a goal is won, `tiers` has the least contribution that got each tier, and `unpaid` counts the players still to be paid. */
+export interface GoalView {
+  goal_id: string;
+  name: string | null;
+  description: string | null;
+  meta: unknown;
+  group_by: string | null;
+  group: string | null;
+  starts_at: string | null;
+  ends_at: string | null;
+  status: "closing" | "lost" | "open" | "upcoming" | "won";
+  total: number;
+  target: number;
+  contributors: number;
+  closed_at?: string | null;
+  pack_version?: number | null;
+  leaders?: Leader[];
+  groups?: GroupTotal[];
+  tiers?: Record<string, number>;
+  /** By default, `0`. */
+  unpaid?: number;
+}
+
 /** Give items, experience or reputation. */
 export interface Grant {
   type: "grant";
@@ -717,6 +769,14 @@ export interface GrantsView {
   skill_xp: Record<string, number>;
   reputation: Record<string, number>;
   tables?: string[];
+}
+
+/** One group's progress. */
+export interface GroupTotal {
+  group: string;
+  status: "closing" | "lost" | "open" | "upcoming" | "won";
+  total: number;
+  contributors: number;
 }
 
 /** A whole number that grows with the hours played and the days passed, up to `max`. */
@@ -883,6 +943,14 @@ export interface JournalEntry {
   ledger_events?: EventResult[];
   resets?: AssetResetView[];
   arms?: Record<string, string>;
+  contributions?: GoalContribution[];
+}
+
+/** One of the highest contributors. Ties share a `rank`. */
+export interface Leader {
+  rank: number;
+  player_id: string;
+  contributed: number;
 }
 
 /** `text` is the whole sentence. A number also has its parts: `amount` of the `unit` `subject_id`, for `cause`. `change_id` is the id of its transfer or delta, and `contract_instance_id` names the contract behind it. */
@@ -1153,6 +1221,7 @@ export interface Pack {
   profile?: Profile | null;
   counters?: Record<string, Counter>;
   experiments?: Record<string, Experiment>;
+  goals?: Record<string, Goal>;
   name?: string | Record<string, string> | null;
   description?: string | Record<string, string> | null;
   meta?: unknown;
@@ -1266,7 +1335,7 @@ export interface Pity {
   key?: string | null;
 }
 
-/** What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of a contract, in the order of its objectives. `counters` has the new value of each counter in the period in which it moved. */
+/** What one journal entry changed. Amounts are signed differences. `progress` has the new count of each objective of a contract, in the order of its objectives. `counters` has the new value of each counter in the period in which it moved. `contributed` has all that the player has now added to a shared goal in its period. */
 export interface PlayerChange {
   seq: number;
   kind: string;
@@ -1282,6 +1351,32 @@ export interface PlayerChange {
   redrawn_boards?: string[];
   frozen?: boolean | null;
   counters?: Record<string, number>;
+  contributed?: Record<string, number>;
+}
+
+/** A goal with one player's part in it, and no other player's. `tier` is what they got, once it is won. */
+export interface PlayerGoal {
+  goal_id: string;
+  name: string | null;
+  description: string | null;
+  meta: unknown;
+  group_by: string | null;
+  group: string | null;
+  starts_at: string | null;
+  ends_at: string | null;
+  status: "closing" | "lost" | "open" | "upcoming" | "won";
+  total: number;
+  target: number;
+  contributors: number;
+  closed_at?: string | null;
+  pack_version?: number | null;
+  leaders?: Leader[];
+  groups?: GroupTotal[];
+  tiers?: Record<string, number>;
+  /** By default, `0`. */
+  unpaid?: number;
+  contributed: number;
+  tier?: string | null;
 }
 
 /** One kind of player. `share` is its weight among the kinds. */
@@ -1396,6 +1491,7 @@ export interface Profile {
   start?: string | null;
   joining?: number[];
   players?: Record<string, PlayerKind>;
+  players_per_goal?: Record<string, number>;
   events?: Record<string, EventRate>;
   facts?: Record<string, string | boolean | number | (string | boolean | number)[] | Growth>;
   spending?: Record<string, Spending>;
@@ -1837,6 +1933,17 @@ export interface TemplateReward {
 /** The moment at which the clock stands still. */
 export interface TestTime {
   now: string;
+}
+
+/** Met by a player who has `contributed` at least this much, and is within the `top_percent` if that is given. */
+export interface Tier {
+  /** By default, `1`. */
+  contributed?: number;
+  top_percent?: number | null;
+  reward?: Reward;
+  name?: string | Record<string, string> | null;
+  description?: string | Record<string, string> | null;
+  meta?: unknown;
 }
 
 /** When an item next regenerates or a standing next decays, and when it is reset. */
@@ -2399,6 +2506,11 @@ export class Operations extends Caller {
     );
   }
 
+  /** List the pack's goals, each in its present period. */
+  listGoals(options?: CallOptions): Promise<GoalView[]> {
+    return this.request({ name: "list_goals", route: "GET /v1/goals", idempotent: true }, { ...options });
+  }
+
   /** List a player's journal. Under a filter a page may be short or empty: go on until `next_cursor` is null. */
   listJournal(
     playerId: string,
@@ -2407,7 +2519,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;
@@ -2481,6 +2593,14 @@ export class Operations extends Caller {
     return this.request({ name: "list_pauses", route: "GET /v1/pauses", idempotent: true }, { ...options });
   }
 
+  /** List the goals that have started, with this player's group, contribution and tier in each. */
+  listPlayerGoals(playerId: string, options?: CallOptions): Promise<PlayerGoal[]> {
+    return this.request(
+      { name: "list_player_goals", route: "GET /v1/players/{player_id}/goals", idempotent: true },
+      { ...options, player_id: playerId },
+    );
+  }
+
   /** List every player, in the order of their keys. */
   listPlayers(
     options?: {
@@ -2504,7 +2624,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;
@@ -2798,6 +2918,24 @@ export class Operations extends Caller {
         query: ["cursor", "limit", "wait", "start", "deliveries_only", "inputs"],
       },
       { ...options },
+    );
+  }
+
+  /** Read a goal's status, total and leaders. */
+  readGoal(
+    goalId: string,
+    options?: {
+      /** A value of the `group_by` fact. */
+      group?: string | undefined;
+      /** Read the period that holds this time. By default, now. */
+      at?: string | undefined;
+      /** How many leaders or groups to list. */
+      leaders?: number | undefined;
+    } & CallOptions,
+  ): Promise<GoalView> {
+    return this.request(
+      { name: "read_goal", route: "GET /v1/goals/{goal_id}", idempotent: true, query: ["group", "at", "leaders"] },
+      { ...options, goal_id: goalId },
     );
   }
 

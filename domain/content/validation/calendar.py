@@ -30,6 +30,8 @@ def check_calendar(validator: Validator) -> None:
     pack = validator.pack
     zone = _zone(validator)
     _check_time_rules(validator)
+    for goal_id, goal in pack.goals.items():
+        _span(validator, ("goals", goal_id, "available"), goal.available, zone)
     spans = {}
     for board_id, board in validator.boards.items():
         at: FieldPath = ("boards", board_id)
@@ -62,7 +64,7 @@ def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> 
 
 def _check_time_rules(validator: Validator) -> None:
     pack = validator.pack
-    for section in ("items", "skills", "factions", "counters"):
+    for section in ("items", "skills", "factions", "counters", "goals"):
         for id_, content in getattr(pack, section).items():
             if content.resets is not None:
                 check_resets(validator, (section, id_, "resets"), content.resets)

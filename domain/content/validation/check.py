@@ -8,6 +8,7 @@ from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding, Validator
 from questledger.domain.content.validation.forecast import check_expectations
 from questledger.domain.content.validation.formerly import check_based_on, check_formerly
+from questledger.domain.content.validation.goals import check_goals
 from questledger.domain.content.validation.names import check_names
 from questledger.domain.content.validation.prerequisites import check_prerequisites
 from questledger.domain.content.validation.repeats import check_feedback, check_repeats
@@ -27,6 +28,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_factions(validator)
     check_counters(validator)
     check_experiments(validator)
+    check_goals(validator)
     check_boards(validator)
     check_templates(validator)
     check_repeats(validator)

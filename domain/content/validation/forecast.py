@@ -38,6 +38,8 @@ def check_profile(validator: Validator, at: FieldPath, profile: Profile) -> None
         validator.error((*at, "start"), f"must be in the years {YEARS[0]} to {YEARS[-1]}")
     if profile.joining and not any(profile.joining):
         validator.error((*at, "joining"), "needs a day on which someone joins")
+    for id_ in profile.players_per_goal:
+        validator.refer((*at, "players_per_goal", id_), "goals", id_)
     _check_habits(validator, at, profile)
     for id_, kind in profile.players.items():
         place = (*at, "players", id_)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from questledger.domain.content.conditions import FactGiven, walk
-from questledger.domain.content.pack import Pack, Trigger
+from questledger.domain.content.pack import Goal, Pack, Trigger
 from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.profile import Profile
 from questledger.domain.content.thresholds import EVERY_SOURCE
@@ -17,7 +17,7 @@ from questledger.domain.content.values import MAX_ID_CHARS, ContentId, FieldPath
 # The source kinds under which the server itself can raise a standing. `manual` is the default of a caller's change.
 SOURCE_KINDS = (
     *("contract_completion", "contract_abandonment", "contract_failure", "contract_expiry"),
-    *("rank_reward", "spillover", "grant", "correction", "manual"),
+    *("rank_reward", "spillover", "grant", "correction", "manual", "goal"),
 )
 
 _EVENTS, _FACTS = ("event",), ("fact",)
@@ -46,6 +46,10 @@ class Vocabulary:
             for counter_id, counter in pack.counters.items():
                 for place, listener in listeners_in(("counters", counter_id), counter):
                     self._add_listener(place, listener, {})
+            for goal_id, goal in pack.goals.items():
+                self._add_listener(("goals", goal_id), goal, {})
+                if goal.group_by:
+                    self._add(("goals", goal_id, "group_by"), _FACTS, goal.group_by)
 
     @property
     def events(self) -> Collection[str]:
@@ -64,7 +68,7 @@ class Vocabulary:
             self._add((*at, "event"), _EVENTS, event)
             for attribute, wanted in listener.where.items():
                 self._add_filter((*at, "where", attribute), ("attribute", event), attribute, wanted, parameters)
-            if not isinstance(listener, Trigger) and listener.of:
+            if not isinstance(listener, Trigger | Goal) and listener.of:
                 self._add((*at, "of"), ("attribute", event), listener.of)
 
     def _add_filter(

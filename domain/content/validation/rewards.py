@@ -6,6 +6,7 @@ from itertools import islice
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Asset, assets_in
 from questledger.domain.content.formulas import span_of
+from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Cost, Pack, Penalty, Prestige, Reward, RewardAmounts, RewardTable, Template
 from questledger.domain.content.validation.findings import Validator, WarningKind
 from questledger.domain.content.validation.tables import MAX_ROLLS, check_tables, too_many_rolls
@@ -53,6 +54,9 @@ def check_rewards(validator: Validator) -> None:
                 at: FieldPath = ("factions", faction_id, "ranks", rank_id, "reward")
                 if _check_reward(validator, at, rank.reward, None):
                     limits.check(at, [rank.reward], 100, {})
+    for at, _, tier in tiers_of(pack):
+        if _check_reward(validator, (*at, "reward"), tier.reward, None):
+            limits.check((*at, "reward"), [tier.reward], 100, {})
     for template_id, template in pack.templates.items():
         at = ("templates", template_id)
         _check_multiplier(validator, (*at, "multiplier_percent"), template.multiplier_percent)

@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 
 from questledger.domain.content.assets import ITEM, REPUTATION, SKILL_XP
 from questledger.domain.content.formulas import span_of
+from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Template
 from questledger.domain.content.thresholds import COMPLETIONS, DOWN, UP, Clause, Threshold, clause_of
 from questledger.domain.content.validation.factions import rank_spans, starting_standing
@@ -62,6 +63,7 @@ class _Progression:
         self._short: set[Axis] = set()
         self._completions = {id_: _Step(id_, payers.completion(id_, each)) for id_, each in pack.templates.items()}
         self._steps = list(self._completions.values())
+        self._steps += [_Step(f"goal {at[1]}", payers.tier(goal, tier)) for at, goal, tier in tiers_of(pack)]
         clauses = [pair for id_, each in pack.templates.items() for pair in self._template_clauses(id_, each)]
         clauses += self._rank_clauses()
         for step in self._steps:

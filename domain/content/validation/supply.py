@@ -7,7 +7,7 @@ from math import ceil, inf
 from msgspec import Struct
 
 from questledger.domain.content.assets import ITEM, REPUTATION
-from questledger.domain.content.pack import Pack, Reward, TableEntry, Template, TemplateReward
+from questledger.domain.content.pack import Goal, Pack, Reward, TableEntry, Template, TemplateReward, Tier
 from questledger.domain.content.thresholds import DOWN, UP, Quantity, StandingEffect, standing_effects
 from questledger.domain.content.validation.factions import starting_standing
 from questledger.domain.content.validation.rewards import amounts, top_percent
@@ -68,6 +68,11 @@ class Payers:
         """What a rank pays: once, and again after each reset of its faction."""
         repeats = self._pack.factions[faction_id].resets or faction_id in self._restarted
         return self._reward(reward, ("rank_reward", f"{faction_id}:{rank_id}"), 1, inf if repeats else 1, {})
+
+    def tier(self, goal: Goal, tier: Tier) -> Payer:
+        """What a tier of a goal pays: once, or in each period."""
+        repeats = goal.resets or (goal.available and goal.available.every)
+        return self._reward(tier.reward, ("goal",), 1, inf if repeats else 1, {})
 
     def roll(self, table: tuple[ContentId, tuple[str, ...]]) -> list[Move]:
         """The most that one roll moves, for a table of a `Payer`."""

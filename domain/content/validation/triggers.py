@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from questledger.domain.content.pack import Counter, LedgerEvent, Objective, Template, Trigger, Triggers
+from questledger.domain.content.pack import Counter, Goal, LedgerEvent, Objective, Template, Trigger, Triggers
 from questledger.domain.content.terms import MAX_DISTINCT
 from questledger.domain.content.validation.findings import Suggester, Validator, safe_text
 from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Match, Parameter, Range
@@ -17,7 +17,7 @@ LEDGER_ATTRIBUTES: dict[LedgerEvent, dict[str, str | None]] = {
 }
 
 # What has an `event` or a `ledger_event`, and filters.
-Listener = Trigger | Objective | Counter
+Listener = Trigger | Objective | Counter | Goal
 # A template's parameters, or None outside its objectives and `fail_on`.
 Parameters = Mapping[ContentId, Parameter] | None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from questledger.domain.content.assets import assets_in
 from questledger.domain.content.conditions import Requirement, walk
 from questledger.domain.content.formulas import parameters_in
+from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Described, Template
 from questledger.domain.content.payouts import tables_under, with_options
 from questledger.domain.content.texts import PLACEHOLDER
@@ -19,6 +20,7 @@ def check_unused(validator: Validator) -> None:
     pack = validator.pack
     rewards = [rank.reward for faction in pack.factions.values() for rank in faction.ranks.values() if rank.reward]
     rewards += [reward for template in pack.templates.values() for reward in with_options(template.reward)]
+    rewards += [tier.reward for *_, tier in tiers_of(pack)]
     rolled = set(tables_under(pack, rewards))
     for table_id in pack.reward_tables:
         if table_id not in rolled:

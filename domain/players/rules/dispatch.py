@@ -1,4 +1,4 @@
-"""What one event does, whether a caller or the ledger raised it: to automatic offers, contracts and counters."""
+"""What one event does, whether a caller or the ledger raised it: to automatic offers, contracts, counters and goals."""
 
 from datetime import datetime
 
@@ -18,6 +18,7 @@ from questledger.domain.players.rules.automatic import issue_for_event
 from questledger.domain.players.rules.completion import auto_complete, forfeit
 from questledger.domain.players.rules.counters import BY_EVENT, count_event
 from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.goals import contribute
 from questledger.domain.players.rules.progress import (
     MAX_CLOCK_SKEW,
     Progress,
@@ -62,6 +63,8 @@ def dispatch(
                 at = _within_own_period(compiled, origin.ended, at)
             if effect := count_event(pending, compiled, event, type_, cause, at, number):
                 effects.append(effect)
+    if type_ in pending.rules.goals_by_event:
+        contribute(pending, event, type_, facts, None if origin else event.id.strip())
     return effects
 
 

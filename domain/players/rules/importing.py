@@ -62,9 +62,10 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     if external := sorted(id_ for id_ in rules.external_items if wanted[ITEM].get(id_)):
         raise EXTERNAL_ITEM(f"{external[0]!r} is external: the game's own inventory holds it, so leave it out.")
     if earlier and earlier.granted:
-        wanted[ITEM] = added(
-            wanted[ITEM], {id_: n for id_, n in earlier.granted.items() if id_ in wanted[ITEM] or not merges}
-        )
+        # Mass grants come on top of every amount that the import sets.
+        named_items = wanted[ITEM] if merges else starts | wanted[ITEM]
+        granted = {id_: amount for id_, amount in earlier.granted.items() if id_ in named_items or not merges}
+        wanted[ITEM] = added(named_items, granted)
     steps = Grants.by_kind(
         lambda kind: _steps(kind.held_by(player), kind.held_by(kept) | wanted[kind]) if kind in wanted else {}
     )

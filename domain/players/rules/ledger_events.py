@@ -53,7 +53,9 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
 
 def _is_heard(pending: PendingEntry, name: LedgerEvent) -> bool:
     type_ = LEDGER_PREFIX + name
-    return type_ in pending.rules.listeners.types or type_ in listening(pending)
+    return (
+        type_ in pending.rules.listeners.types or type_ in pending.rules.goals_by_event or type_ in listening(pending)
+    )
 
 
 def _event(name: LedgerEvent, subject: str, amount: int, about: dict[str, Any], at: datetime | None = None) -> Event:

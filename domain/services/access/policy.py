@@ -51,6 +51,10 @@ POLICY: dict[str, Set[str]] = {
     "list_deltas": _PLAYER_READERS,
     "list_journal": _PLAYER_READERS,
     "list_story": _PLAYER_READERS,
+    "list_player_goals": _PLAYER_READERS,
+    # Shared goals. Leaders are players.
+    "list_goals": _PACK_READERS,
+    "read_goal": _PLAYER_READERS,
     # Reading all players
     "list_players": _PLAYER_READERS,
     "list_top_earners": _PLAYER_READERS,

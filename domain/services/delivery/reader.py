@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from bisect import bisect_right
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from itertools import chain, repeat, zip_longest
 from math import ceil
@@ -224,8 +224,11 @@ def _merge(
     )
 
 
-async def _reachable(reads: Iterable[Awaitable[Result]]) -> list[Result | None]:
+async def _reachable(reads: Sequence[Awaitable[Result]]) -> list[Result | None]:
     """Each read's result, or None if it was refused. If all were, so is this."""
+    # A lone read needs no task, and so no event loop.
+    if len(reads) <= 1:
+        return [await read for read in reads]
     results = await asyncio.gather(*reads, return_exceptions=True)
     errors = [each for each in results if isinstance(each, BaseException)]
     for error in errors:

@@ -22,7 +22,7 @@ _FACTIONS, _TEMPLATES = ("factions", TOP), ("templates", TOP)
 # What gates and objectives read, beside assets.
 _READ_SECTIONS = ("counters", "experiments")
 _IF_NOT_RENAMED = {
-    **dict.fromkeys(("templates", "ranks", "boards"), "could be paid again"),
+    **dict.fromkeys(("templates", "ranks", "boards", "goals"), "could be paid again"),
     "experiments": "could get another arm",
 }
 

@@ -43,6 +43,7 @@ def holdings(player: Player) -> Iterator[tuple[str, ContentId]]:
     yield from (("boards", id_) for id_ in player.draws)
     yield from (("counters", id_) for id_ in player.counters)
     yield from (("experiments", id_) for id_ in player.arms)
+    yield from (("goals", id_) for id_ in player.contributions)
     for contract in player.contracts.values():
         yield "templates", contract.template_id
         yield "boards", contract.board_id

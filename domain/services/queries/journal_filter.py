@@ -35,7 +35,7 @@ class JournalFilter(Struct, frozen=True, kw_only=True):
         if unknown := [kind for kind in kinds if kind not in KINDS]:
             raise INVALID_REQUEST(f"No entry is of the kind {unknown[0]!r}. The kinds are {', '.join(KINDS)}.")
         template_id = None if self.template_id is None else content_id(self.template_id)
-        return replace(self, since=_in_utc(self.since), until=_in_utc(self.until), kinds=kinds, template_id=template_id)
+        return replace(self, since=in_utc(self.since), until=in_utc(self.until), kinds=kinds, template_id=template_id)
 
     def matches(self, entry: Entry) -> bool:
         """Whether an entry passes the filters, the template's aside."""
@@ -50,7 +50,8 @@ class JournalFilter(Struct, frozen=True, kw_only=True):
 EVERYTHING = JournalFilter()
 
 
-def _in_utc(moment: datetime | None) -> datetime | None:
+def in_utc(moment: datetime | None) -> datetime | None:
+    """A caller's time, which needs an offset."""
     if moment and moment.tzinfo is None:
         raise INVALID_REQUEST(f"The time {moment.isoformat()} needs an offset, such as Z for UTC.")
     try:

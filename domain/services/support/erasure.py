@@ -4,6 +4,7 @@ from questledger.domain.players.ids import player_id_of, player_key, public_key
 from questledger.domain.players.journal import ERASE, Entry, apply, first_link, next_link
 from questledger.domain.players.player import Player
 from questledger.domain.ports.commit import Commit, HashedEntry
+from questledger.domain.ports.goals import GoalStore
 from questledger.domain.ports.ledger import STALE, AuditLog, Codec, DatabaseIdentity
 from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.ports.support import Eraser
@@ -30,6 +31,7 @@ class Erasure:
         queries: PlayerQueries,
         eraser: Eraser,
         payouts: PayoutStore,
+        goals: GoalStore,
         codec: Codec,
         log: AuditLog,
     ) -> None:
@@ -37,6 +39,7 @@ class Erasure:
         self._queries = queries
         self._eraser = eraser
         self._payouts = payouts
+        self._goals = goals
         self._codec = codec
         self._log = log
 
@@ -63,5 +66,6 @@ class Erasure:
         # A repeat is logged too: if the first answer was lost with its process, this is the only record.
         fields = {"player_key": erased.player_key, "seq": erased.seq, "replayed": erased.replayed}
         self._log.event("player_erased", **fields, actor=actor, reason=reason, request_id=request_id)
+        await self._goals.forget(key, erased.seq)
         await self._payouts.forget(key, erased.seq)
         return erased

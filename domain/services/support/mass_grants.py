@@ -114,7 +114,8 @@ class MassGrants:
                 self._log.event("mass_grant_started", key=key, items=terms.items, actor=actor, reason=reason)
             payout = await self._stored(key)
         current = partial(rules.id_of, "items")
-        if by_id(payout.terms.items, current) != by_id(request.items, current) or payout.terms.list_digest != digest:
+        terms = _terms(payout)
+        if by_id(terms.items, current) != by_id(request.items, current) or terms.list_digest != digest:
             raise IDEMPOTENCY_KEY_REUSED(f"The key {key!r} belongs to a grant of other items, or to other players.")
         if not request.dry_run:
             await self._store.retry(id_, self._clock())
@@ -125,7 +126,7 @@ class MassGrants:
         payout, reason = await self._stored(key), _checked_reason(reason, dry_run)
         if not dry_run:
             if await self._store.reverse(payout.id, GrantReversal(actor, reason, now := self._clock()), now):
-                self._log.event("mass_grant_reversed", key=payout.terms.key, actor=actor, reason=reason)
+                self._log.event("mass_grant_reversed", key=_terms(payout).key, actor=actor, reason=reason)
             await self._store.retry(payout.id, self._clock())
         return await self.get(key)
 
@@ -183,6 +184,11 @@ def _checked_reason(reason: str | None, dry_run: bool) -> str:
     return reason
 
 
+def _terms(payout: MassPayout) -> GrantTerms:
+    assert isinstance(payout.terms, GrantTerms)
+    return payout.terms
+
+
 def _view(payout: MassPayout, counts: Iterable[tuple[PayoutStatus, str | None, int]]) -> MassGrantView:
     by_status, waiting = Counter[PayoutStatus](), Counter[str]()
     for status, refusal, count in counts:
@@ -190,7 +196,7 @@ def _view(payout: MassPayout, counts: Iterable[tuple[PayoutStatus, str | None, i
             waiting[refusal] += count
         else:
             by_status[status] += count
-    terms, pending = payout.terms, by_status[PayoutStatus.PENDING] + by_status[PayoutStatus.REVERSING]
+    terms, pending = _terms(payout), by_status[PayoutStatus.PENDING] + by_status[PayoutStatus.REVERSING]
     is_done = not (pending or waiting)
     return MassGrantView(
         terms.key,

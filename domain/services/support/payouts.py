@@ -4,11 +4,20 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 
-from questledger.domain.players.commands import Command, MassGrant, ReverseMassGrant, name_of
-from questledger.domain.players.decide import PLAYER_NOT_WRITABLE
+from questledger.domain.content.goals import tier_for
+from questledger.domain.players.commands import Command, GoalReward, MassGrant, ReverseMassGrant, name_of
+from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM
 from questledger.domain.ports.jobs import IDLE_S, JobStore
 from questledger.domain.ports.ledger import PLAYER_UNREADABLE, CommandEnvelope, LoadResult, Lookup, PlayerStore
-from questledger.domain.ports.payouts import DuePayout, MassPayout, PayoutResult, PayoutStatus, PayoutStore
+from questledger.domain.ports.payouts import (
+    DuePayout,
+    GoalTerms,
+    GrantTerms,
+    MassPayout,
+    PayoutResult,
+    PayoutStatus,
+    PayoutStore,
+)
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.write.batch import Result
@@ -36,9 +45,9 @@ class Payouts:
         self._players = players
         self._clock = clock
 
-    async def pay_due(self, submit_all: SubmitAll, only: int | None = None) -> int:
-        """Try the next players of one payout, or of any, and return how many there were."""
-        due = await self._store.due(self._clock(), PLAYERS_PER_STEP, only)
+    async def pay_due(self, submit_all: SubmitAll, only: int | None = None, *, early: bool = False) -> int:
+        """Try the next players of one payout, or of any, and return how many. `early` includes those who wait."""
+        due = await self._store.due(self._clock() + RETRY_AFTER * early, PLAYERS_PER_STEP, only)
         groups = defaultdict[tuple[int, PayoutStatus, int], list[DuePayout]](list)
         for row in due:
             groups[row.payout, row.status, self._players.partition_of(row.player)].append(row)
@@ -46,33 +55,14 @@ class Payouts:
             payout, results = await self._store.get(id_), []
             assert payout
             try:
+                loaded = await self._players.load(_lookup(payout, rows))
                 for at in range(0, len(rows), PLAYERS_PER_COMMIT):
-                    results += await self._pay(submit_all, payout, rows[at : at + PLAYERS_PER_COMMIT])
+                    results += await _pay(submit_all, payout, rows[at : at + PLAYERS_PER_COMMIT], loaded)
             except Refused as refused:
                 # A partition that is down must not hold up the others.
                 results += [PayoutResult(row.player, status, refused.refusal.code) for row in rows[len(results) :]]
             await self._store.record(id_, status, results, self._clock() + RETRY_AFTER)
         return len(due)
-
-    async def _pay(self, submit_all: SubmitAll, payout: MassPayout, rows: list[DuePayout]) -> list[PayoutResult]:
-        lookup = Lookup({row.player for row in rows})
-        if payout.reversal:
-            lookup.keys += [(row.player, grant_key(payout.terms.key)) for row in rows]
-        loaded, results, asked = await self._players.load(lookup), [], []
-        for row in rows:
-            head = loaded.heads.get(row.player)
-            if row.player in loaded.unreadable:
-                results.append(PayoutResult(row.player, row.status, PLAYER_UNREADABLE.code))
-            elif head is None or not head.player.player_id or row.seq < head.player.erased_seq:
-                results.append(PayoutResult(row.player, None))
-            elif head.player.frozen and row.status is PayoutStatus.PENDING:
-                results.append(PayoutResult(row.player, row.status, PLAYER_NOT_WRITABLE.name))
-            else:
-                asked.append((row, _request(payout, row, head.player.player_id, loaded)))
-        answers = await submit_all([request for _, request in asked])
-        return results + [
-            _result(row, each.command, answer) for (row, each), answer in zip(asked, answers, strict=True)
-        ]
 
 
 class PayoutJob:
@@ -104,8 +94,41 @@ class PayoutJob:
         return count
 
 
+def _lookup(payout: MassPayout, rows: list[DuePayout]) -> Lookup:
+    """The players and, for a reversal, whether each was paid."""
+    lookup = Lookup({row.player for row in rows})
+    if payout.reversal and isinstance(payout.terms, GrantTerms):
+        lookup.keys += [(row.player, grant_key(payout.terms.key)) for row in rows]
+    return lookup
+
+
+async def _pay(
+    submit_all: SubmitAll, payout: MassPayout, rows: list[DuePayout], loaded: LoadResult
+) -> list[PayoutResult]:
+    results, asked = [], []
+    for row in rows:
+        head = loaded.heads.get(row.player)
+        if row.player in loaded.unreadable:
+            results.append(PayoutResult(row.player, row.status, PLAYER_UNREADABLE.code))
+        elif head is None or not head.player.player_id or row.seq < head.player.erased_seq:
+            results.append(PayoutResult(row.player, None))
+        elif head.player.frozen and row.status is PayoutStatus.PENDING:
+            results.append(PayoutResult(row.player, row.status, PLAYER_NOT_WRITABLE.name))
+        else:
+            asked.append((row, _request(payout, row, head.player.player_id, loaded)))
+    answers = await submit_all([request for _, request in asked])
+    return results + [_result(row, each.command, answer) for (row, each), answer in zip(asked, answers, strict=True)]
+
+
 def _request(payout: MassPayout, row: DuePayout, player_id: str, loaded: LoadResult) -> CommandEnvelope:
     terms, reversal = payout.terms, payout.reversal
+    if isinstance(terms, GoalTerms):
+        tier_id, key = tier_for(terms.thresholds, row.contributed), f"\tgoal {payout.id:016x}"
+        assert tier_id
+        reward = GoalReward(
+            player_id, row.seq, terms.goal_id, terms.period, tier_id, terms.pack_version, idempotency_key=key
+        )
+        return CommandEnvelope(reward, SYSTEM)
     key, items = grant_key(terms.key), terms.items
     if row.status is PayoutStatus.PENDING or reversal is None:
         grant = MassGrant(player_id, row.seq, terms.key, items, idempotency_key=key, reason=terms.reason)
@@ -123,6 +146,9 @@ def _request(payout: MassPayout, row: DuePayout, player_id: str, loaded: LoadRes
 def _result(row: DuePayout, command: Command, answer: Result) -> PayoutResult:
     if isinstance(answer, Refusal):
         return PayoutResult(row.player, row.status, answer.code)
+    if isinstance(command, GoalReward):
+        # Only a grant can be reversed, so only a grant remembers who was paid.
+        return PayoutResult(row.player, None)
     if not isinstance(command, ReverseMassGrant):
         return PayoutResult(row.player, PayoutStatus.PAID)
     if not command.items:

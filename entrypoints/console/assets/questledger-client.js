@@ -617,6 +617,10 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId }
     );
   }
+  /** List the pack's goals, each in its present period. */
+  listGoals(options) {
+    return this.request({ name: "list_goals", route: "GET /v1/goals", idempotent: true }, { ...options });
+  }
   /** List a player's journal. Under a filter a page may be short or empty: go on until `next_cursor` is null. */
   listJournal(playerId, options) {
     return this.request(
@@ -668,6 +672,13 @@ var Operations = class extends Caller {
   /** List the paused templates. */
   listPauses(options) {
     return this.request({ name: "list_pauses", route: "GET /v1/pauses", idempotent: true }, { ...options });
+  }
+  /** List the goals that have started, with this player's group, contribution and tier in each. */
+  listPlayerGoals(playerId, options) {
+    return this.request(
+      { name: "list_player_goals", route: "GET /v1/players/{player_id}/goals", idempotent: true },
+      { ...options, player_id: playerId }
+    );
   }
   /** List every player, in the order of their keys. */
   listPlayers(options) {
@@ -808,6 +819,13 @@ var Operations = class extends Caller {
         query: ["cursor", "limit", "wait", "start", "deliveries_only", "inputs"]
       },
       { ...options }
+    );
+  }
+  /** Read a goal's status, total and leaders. */
+  readGoal(goalId, options) {
+    return this.request(
+      { name: "read_goal", route: "GET /v1/goals/{goal_id}", idempotent: true, query: ["group", "at", "leaders"] },
+      { ...options, goal_id: goalId }
     );
   }
   /** Read a mass grant's progress. */

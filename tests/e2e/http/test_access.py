@@ -52,6 +52,9 @@ G...A.  POST    P/tokens
 .S..A.  POST    P/unfreeze
 G...A.  POST    P/import
 GS.RA.  GET     P/story
+GS.RA.  GET     P/goals
+GSDRA.  GET     /v1/goals
+GS.RA.  GET     /v1/goals/{goal_id}
 .S..A.  GET     P/export
 ....A.  POST    P/erase
 GS..A.  POST    P/restart

@@ -1,12 +1,14 @@
 """Mass grants on every kind of store."""
 
 import asyncio
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
 from questledger.adapters.packs import parse_pack
 from questledger.domain.players import commands as c
+from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.services.support import mass_grants, payouts
 from questledger.domain.services.support.erasure import Erasure
@@ -168,3 +170,19 @@ async def test_a_request_that_can_only_be_a_mistake_is_refused():
         ]:
             assert await code_of(grants.start(replace(SORRY, **changes), "test")) == code, changes
         assert await code_of(grants.get("k")) == "unknown_grant"
+
+
+async def test_time_rules_and_a_grant_leave_the_import_open_for_a_new_or_restarted_player():
+    timed = PACK.replace("iron: {}", "iron: {start: 10, regenerates: {amount: 1, every: PT1H, up_to: 12}}")
+    async with open_stack(pack=timed, test_clock=True) as stack:
+        await (players := await stack.get(PlayerStore)).set_test_now(now := datetime(2030, 1, 1, tzinfo=UTC))
+        grants = await registered(stack)
+        await (await stack.get(Erasure)).erase("p1", "test")
+        await stack.run(c.Restart("p1"))
+        await players.set_test_now(now + timedelta(days=1))
+        await grant(grants)
+        assert await iron(stack, "p0", "p1") == [17, 17]
+
+        await stack.run_all([c.Import("p0", {"herb": 1}), c.Import("p1", {"iron": 40})])
+
+        assert await iron(stack, "p0", "p1") == [15, 45] and await stack.mismatches() == []

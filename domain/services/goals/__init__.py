@@ -1,0 +1,1 @@
+"""Shared goals: their totals, their closing, and reads of both."""

@@ -1,0 +1,208 @@
+"""Shared goals, played on a local ledger."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from questledger.adapters.packs import parse_pack
+from questledger.domain.content.diff import diff_packs
+from questledger.domain.players import commands as c
+from questledger.domain.refusals import Refused
+from tests.support.local_game import Game, refused
+
+PACK = """
+items: {gold: {}}
+goals:
+  siege:
+    event: kill
+    where: {kind: orc}
+    target: 100
+    available: {from: 2030-01-01, until: 2030-01-08}
+    tiers:
+      took_part: {contributed: 5, reward: {items: {gold: 1}}}
+      champion: {top_percent: 25, reward: {items: {gold: 10}}}
+"""
+DAILY = PACK.replace("available: {from: 2030-01-01, until: 2030-01-08}", 'resets: "0 4 * * *"\n    group_by: guild')
+DAY = timedelta(days=1)
+
+
+def kill(game, player, amount, at=None, kind="orc", **facts):
+    game.run(c.Register(player))
+    return game.run(c.Report(player, [c.Event(game.key(), "kill", amount, {"kind": kind}, at)], facts)).events[0]
+
+
+def gold(game, players):
+    return [game.player(each).items.get("gold", 0) for each in players]
+
+
+def test_a_receipt_says_what_an_event_contributed_once():
+    game = Game(PACK)
+    kill(game, "p1", 2)
+    report = c.Report("p1", [c.Event("e", "kill", 3, {"kind": "orc"})])
+
+    (first,), (again,) = game.run(report).events, game.run(report).events
+
+    assert first.counted and [(each.goal_id, each.amount, each.contributed) for each in first.contributions] == [
+        ("siege", 3, 5)
+    ]
+    assert again.reason == "duplicate" and not kill(game, "p1", 9, kind="elf").counted
+    assert not kill(game, "p1", 9, at=game.now - 2 * DAY).counted
+    assert (game.goal("Siege").total, game.goal("siege").contributors, game.verify()) == (5, 1, [])
+    assert game.journal("p1").items[2].contributions == first.contributions
+
+
+def test_a_goal_closes_at_its_target_and_ties_share_the_better_tier():
+    game = Game(PACK)
+    for player, amount in {"a": 4, "b": 16, "c": 40, "d": 40, "late": 90}.items():
+        kill(game, player, amount)
+    kill(game, "a", 90)
+
+    goal = game.goal("siege")
+
+    assert (goal.status, goal.total, goal.contributors, goal.unpaid) == ("won", 100, 4, 0)
+    assert [(each.rank, each.contributed) for each in goal.leaders] == [(1, 40), (1, 40), (3, 16), (4, 4)]
+    assert (goal.tiers, gold(game, [*"abcd", "late"])) == ({"took_part": 5, "champion": 40}, [0, 1, 10, 10, 0])
+    assert [(each.contributed, each.tier) for id_ in "ab" for each in game.player_goals(id_)] == [
+        (4, None),
+        (16, "took_part"),
+    ]
+    assert game.story("c").items[-1].lines[0].text == "+10 gold, for the goal siege:champion"
+
+
+def test_a_goal_counts_only_in_its_window_and_is_lost_for_good_when_that_ends():
+    game = Game(PACK, now=datetime(2029, 12, 31, tzinfo=UTC))
+    assert (kill(game, "p1", 100).counted, game.goal("siege").status, game.player_goals("p1")) == (
+        False,
+        "upcoming",
+        [],
+    )
+    game.advance(DAY)
+    kill(game, "p1", 99)
+    game.advance(7 * DAY)
+    assert not kill(game, "p1", 1).counted
+
+    game.publish(PACK.replace("01-08", "01-20"))
+    kill(game, "p1", 1)
+
+    assert (game.goal("siege").status, game.goal("siege").total, gold(game, ["p1"])) == ("lost", 99, [0])
+
+
+def test_the_first_contribution_fixes_a_group_for_the_period():
+    game = Game(DAILY)
+    assert not kill(game, "a", 50).counted and not kill(game, "a", 50, guild=" ").counted
+    kill(game, "a", 50, guild=7)
+    kill(game, "b", 10, guild="Owls")
+    assert kill(game, "a", 30, guild="Owls").contributions[0].group == "7"
+    kill(game, "c", 20, guild=7.0)
+    assert [(each.group, each.status) for each in game.goal("siege").groups] == [("7", "won"), ("Owls", "open")]
+    yesterday = game.now
+
+    game.advance(DAY)
+    kill(game, "a", 100, guild="Owls")
+
+    assert [game.goal("siege", "Owls", at).status for at in (yesterday, None)] == ["lost", "won"]
+    assert (game.goal("siege", "7").total, gold(game, "abc")) == (0, [20, 0, 1])
+
+
+def test_a_recurring_window_is_one_goal_for_each_opening():
+    game = Game(PACK.replace("from: 2030-01-01, until: 2030-01-08", 'every: "0 0 * * 2", for: P1D'))
+    for _ in range(2):
+        kill(game, "p1", 100)
+        game.advance(DAY)
+        assert not kill(game, "p1", 100).counted and game.goal("siege").status == "upcoming"
+        game.advance(6 * DAY)
+    assert gold(game, ["p1"]) == [20]
+
+
+def test_a_frozen_player_is_paid_later_on_the_pack_that_the_goal_closed_under():
+    game = Game(PACK)
+    kill(game, "p1", 50)
+    game.run(c.Freeze("p1", reason="review"))
+    kill(game, "p2", 50)
+    assert game.goal("siege").unpaid == 1
+    game.publish("items: {coin: {formerly: [gold]}}", force=True)
+    game.advance(DAY)
+
+    game.run(c.Unfreeze("p1", reason="cleared"))
+
+    assert game.player("p1").items == {"coin": 10} and game.verify() == []
+
+
+def test_erasure_lowers_no_total_and_a_restarted_player_begins_at_nothing():
+    game = Game(PACK)
+    kill(game, "p1", 60)
+    kill(game, "p2", 30)
+    game.erase("p1")
+    assert (game.goal("siege").total, [each.player_id for each in game.goal("siege").leaders]) == (90, ["p2"])
+
+    game.run(c.Restart("p1"))
+    kill(game, "p1", 10)
+
+    assert gold(game, ["p1", "p2"]) == [1, 10]
+
+
+def test_a_renamed_goal_keeps_its_total_and_a_lowered_target_closes_it():
+    game = Game(PACK)
+    kill(game, "p1", 30)
+    with refused("unsafe_change"):
+        game.publish(PACK.replace("siege:", "raid:"))
+    game.publish(renamed := PACK.replace("siege:", "raid:\n    formerly: [siege]"))
+    assert kill(game, "p1", 30).contributions[0].contributed == 60
+
+    game.publish(renamed.replace("100", "50"))
+
+    assert (game.goal("siege").status, game.goal("raid").pack_version, gold(game, ["p1"])) == ("won", 3, [10])
+
+
+def test_reads_that_can_only_be_mistakes_are_refused():
+    game = Game(PACK)
+    with refused("unknown_goal"):
+        game.goal("seige")
+    for arguments in ({"group": "owls"}, {"at": datetime.max.replace(tzinfo=UTC)}):
+        with refused("invalid_request"):
+            game.goal("siege", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("event: kill", "name: Siege", "exactly one of `event` and `ledger_event`"),
+        ("{gold: 10}", "{glod: 10}", "champion.reward.items.glod"),
+        ("gold: {}", "gold: {max_reward: 5}", "over its max_reward"),
+        ("contributed: 5", "top_percent: 5", "nobody gets it"),
+        ("2030-01-08", "2029-01-08", "never opens"),
+        ("target: 100", "target: 100\n    resets: daily", "needs five fields"),
+        ("kind: orc", "kind: []", "no value passes"),
+    ],
+)
+def test_a_goal_that_cannot_work_is_an_error(old, new, cause):
+    with pytest.raises(Refused, match=cause):
+        parse_pack(PACK.replace(old, new))
+
+
+def test_a_diff_shows_tiers_that_changed_places():
+    first, second = "      a: {contributed: 9}\n", "      b: {top_percent: 1}\n"
+    head = "goals:\n  g:\n    event: e\n    target: 1\n    tiers:\n"
+    packs = [parse_pack(head + tiers) for tiers in (first + second, second + first)]
+    assert [(each.path, each.after) for each in diff_packs(*packs)] == [("goals.g.tiers (order)", ["b", "a"])]
+
+
+def test_a_goal_counts_ledger_events_and_pays_ranges_and_nested_tables():
+    game = Game("""
+    items: {gold: {}, gem: {}}
+    reward_tables: {chest: {entries: [{tables: [rare]}]}, rare: {entries: [{items: {gem: 1}}]}}
+    templates: {errand: {}, other: {}}
+    goals:
+      busy:
+        ledger_event: contract_completed
+        where: {template: errand}
+        target: 2
+        tiers: {all: {reward: {items: {gold: {min: 5, max: 9}}, tables: [chest]}}}
+    """)
+    for template_id in ("errand", "other"):
+        game.finish(template_id)
+    assert game.goal("busy").total == 1
+
+    game.finish("errand")
+
+    assert game.me.items["gem"] == 1 and 5 <= game.me.items["gold"] <= 9
