@@ -31,6 +31,7 @@ def _balance_families(kind: AssetKind) -> dict[str, Family]:
 
 
 _ITEM, _FACTION, _RANK = _slots(ITEM), _slots(REPUTATION), ("faction_id", "rank_id")
+_ARM = ("experiment_id", "arm_id")
 FAMILIES = {
     "item": Family(_ITEM, "The balance held. For an external item, all that was delivered."),
     "earned": Family(_ITEM, "The amount gained.", flow=True),
@@ -50,6 +51,7 @@ FAMILIES = {
     ),
     "completions": Family(("template_id",), "Completions so far."),
     "kind": Family(("player_kind",), "Whether the player is of this kind."),
+    "arm": Family(_ARM, "Whether the player has been put in this arm of the experiment."),
     "sessions": Family((), "Sessions played.", flow=True),
     "empty_sessions": Family((), "Sessions with nothing at all to do.", flow=True),
     "played_minutes": Family((), "Minutes in sessions.", flow=True),
@@ -69,6 +71,8 @@ def subjects_of(pack: Pack, kinds: Iterable[str]) -> dict[tuple[str, ...], list[
         (): [()],
         **{_slots(kind): [(id_,) for id_ in kind.defined_in(pack)] for kind in ASSET_KINDS},
         _RANK: [(id_, rank_id) for id_, faction in pack.factions.items() for rank_id in faction.ranks],
+        _ARM[:1]: [(id_,) for id_ in pack.experiments],
+        _ARM: [(id_, arm_id) for id_, experiment in pack.experiments.items() for arm_id in experiment.arms],
         ("template_id",): [(id_,) for id_ in pack.templates],
         ("player_kind",): [(kind,) for kind in kinds],
     }

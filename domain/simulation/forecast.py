@@ -69,8 +69,8 @@ class Forecast:
                 return np.where(days <= day, days, np.nan)
             case ("restricted_days_to", faction_id, rank_id):
                 return self._days_to(ContentId(faction_id), ContentId(rank_id), day)
-            case ("kind", _):
-                return np.asarray(self.daily(*measure)[0] > 0)
+            case ("kind" | "arm", *_):
+                return np.asarray(self.daily(*measure)[day - 1] > 0)
         return np.asarray(self.daily(*measure)[day - 1])
 
     def through(self, measure: Measure, day: int | None = None) -> Column:

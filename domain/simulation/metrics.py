@@ -48,9 +48,9 @@ class MetricsRecorder:
                 self._levels[family, id_] = start
 
     def record(self, entry: Entry) -> tuple[Contract, ...]:
-        """Record a journal entry, and return the contracts that it ended. An import is for `start_from`."""
+        """Record a journal entry, and return the contracts that it ended. A player's arrival is for `start_from`."""
         ended: tuple[Contract, ...] = ()
-        if entry.kind == IMPORT:
+        if entry.seq == 1 or entry.kind == IMPORT:
             return ended
         for change in entry.changes:
             if type(change) is BalancesChanged:
@@ -90,6 +90,8 @@ class MetricsRecorder:
             rows[measure][day] = amount if amount < MAX_QUANTITY else MAX_QUANTITY
         for id_, amount in player.completions.items():
             rows["completions", id_][day] = amount
+        for id_, arm_id in player.arms.items():
+            rows["arm", id_, arm_id][day] = 1
         self.today.clear()
 
     def _balances_changed(self, change: BalancesChanged) -> None:

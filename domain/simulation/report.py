@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.outcomes.contexts import Column
+from questledger.domain.players.changes import PENALTY_SOURCES
 from questledger.domain.simulation.assumptions import Assumption, currencies
 from questledger.domain.simulation.estimates import Estimate, percent_true
 from questledger.domain.simulation.forecast import Forecast
@@ -23,6 +24,10 @@ _CAUSES = {
     "hand_in": "handed in for {}",
     "grant": "granted by the game",
     "spend": "spent in the game",
+    "cost": "cost of {}",
+    "refund": "refund of {}",
+    "mass_grant": "mass grant {}",
+    **dict.fromkeys(PENALTY_SOURCES.values(), "penalty of {}"),
 }
 
 
@@ -172,7 +177,7 @@ def _economies(forecast: Forecast) -> list[Economy]:
     for key, amount in sorted(forecast.totals.items()):
         if key[0] in ("in", "out"):
             direction, item_id, kind, subject = key
-            flows[direction, item_id][_CAUSES.get(kind, "penalty of {}").format(subject)] += amount
+            flows[direction, item_id][_CAUSES.get(kind, kind.replace("_", " ")).format(subject)] += amount
 
     def by_cause(direction: str, item_id: str) -> dict[str, float]:
         return {cause: amount / forecast.study.worlds for cause, amount in flows[direction, item_id].most_common()}

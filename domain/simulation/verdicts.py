@@ -13,7 +13,7 @@ from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.outcomes.catalogs import TemplateCatalog
 from questledger.domain.outcomes.contexts import Column, Manifest, OutcomeContext, ScopeType
 from questledger.domain.outcomes.evaluation import evaluate
-from questledger.domain.outcomes.plans import Plan
+from questledger.domain.outcomes.plans import UNKNOWN_OUTCOME, Plan
 from questledger.domain.refusals import Refused
 from questledger.domain.simulation.estimates import Estimate, figure, mean_of, percent_true
 from questledger.domain.simulation.forecast import Forecast
@@ -75,7 +75,9 @@ def _verdict(
     try:
         values = _values(forecast, context, text, expectation.given, expectation.by_day)
     except Refused as refused:
-        return Verdict(id_, "untested" if forecast.study.is_capture else "failed", expected, f"no answer. {refused}")
+        if forecast.study.is_capture and refused.refusal.code == UNKNOWN_OUTCOME.name:
+            return Verdict(id_, "untested", expected, "nothing: it names an outcome that was not captured")
+        return Verdict(id_, "failed", expected, f"no answer. {refused}")
     estimate = mean_of(values) if is_mean else percent_true(values)
     interval = ""
     if estimate.low is not None and estimate.high is not None:

@@ -24,7 +24,7 @@ from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.simulation.live.capture import MeasuredPlayer, measured
-from questledger.domain.simulation.live.observation import GIFTS, SPEND, Attendance, Window
+from questledger.domain.simulation.live.observation import CLAIM, GIFTS, SPEND, Attendance, Window
 from questledger.domain.simulation.metrics import IMPORT
 
 # What time went into: a template and one of its objectives, or `ERRAND`.
@@ -109,7 +109,7 @@ class _StudiedPlayer(MeasuredPlayer):
                 tasks += self._advanced_by(change)
             elif type(change) is BalancesChanged and entry.kind == SPEND:
                 self._spent = added(self._spent, {id_: -amount for id_, amount in change.items.items()})
-            elif type(change) is ContractEnded and not change.contract.progress:
+            elif type(change) is ContractEnded and not change.contract.progress and entry.kind != CLAIM:
                 tasks.append(ERRAND)
         if tasks:
             seconds = max(0.0, (entry.recorded_at - (self._busy_until or session_start)).total_seconds())

@@ -10,10 +10,12 @@ from msgspec import Struct
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.players.commands import ChangeReputation, Grant, MassPayoutCommand, Spend, name_of
+from questledger.domain.players.changes import BalancesChanged
+from questledger.domain.players.commands import ChangeReputation, Claim, Grant, MassPayoutCommand, Spend, name_of
 from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.costs import COST
 from questledger.domain.players.rules.registry import RULES
 from questledger.domain.players.rules.renames import rename, renames_due
 
@@ -21,7 +23,7 @@ from questledger.domain.players.rules.renames import rename, renames_due
 SESSION_GAP = timedelta(minutes=30)
 # What a game may give to a player who is not there.
 GIFTS = frozenset({name_of(Grant), name_of(ChangeReputation)})
-SPEND = name_of(Spend)
+SPEND, CLAIM = name_of(Spend), name_of(Claim)
 _PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issubclass(kind, MassPayoutCommand))) - GIFTS
 
 
@@ -79,7 +81,7 @@ class ObservedPlayer:
                     self._end_session()
                 self.session_start = self.session_start or at
                 self._last_seen = at
-                self._has_spent = self._has_spent or entry.kind == SPEND
+                self._has_spent = self._has_spent or entry.kind == SPEND or is_purchase(entry)
             player.seq, player.changed_at = entry.seq, at
             for change in entry.changes:
                 change.apply(player)
@@ -140,6 +142,13 @@ class ObservedPlayer:
         seen.log_minutes_squared += log(minutes) ** 2
         self.on_session(minutes)
         self.session_start, self._has_spent = None, False
+
+
+def is_purchase(entry: Entry) -> bool:
+    """Whether an entry is a claim that cost something."""
+    return entry.kind == CLAIM and any(
+        type(each) is BalancesChanged and each.source.kind == COST for each in entry.changes
+    )
 
 
 @lru_cache(maxsize=4096)

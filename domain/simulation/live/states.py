@@ -55,7 +55,9 @@ class StateSurvey(Struct, frozen=True):
             and contract.held_by is None
         }
         due_at = min(filter(None, map(Contract.due_at, contracts.values())), default=None)
-        return replace(player, contracts=contracts, due_at=due_at)
+        # From version 0, the player takes on the pack's time rules as they would after a publish.
+        watermark = player.watermark and replace(player.watermark, version=0)
+        return replace(player, contracts=contracts, due_at=due_at, watermark=watermark)
 
 
 class AgeSurvey(Struct, frozen=True):

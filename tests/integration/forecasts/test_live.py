@@ -6,7 +6,7 @@ import pytest
 
 from questledger.adapters.forecasts.capture import capture
 from questledger.adapters.packs import parse_pack
-from questledger.domain.players.commands import Complete, Grant, Import, Issue, Register, Spend
+from questledger.domain.players.commands import Claim, Complete, Grant, Import, Issue, Register, Spend
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.outcomes import OutcomeWriter
 from questledger.domain.refusals import Refused
@@ -134,6 +134,28 @@ async def test_groups_are_compared_with_welchs_interval(game):
     gaps = {each.outcome_id: each for each in against.gaps}
     assert gaps["completions_dig"].means == (0, 1)
     assert list(gaps).index("completions_dig") < list(gaps).index("item_gold")
+
+
+async def test_a_capture_has_each_players_arm_and_counts_purchases_as_spent():
+    pack = """
+    items: {gold: {start: 100}}
+    experiments: {price: {arms: {low: 1, high: 1}}}
+    templates:
+      low: {requires: {experiment: {price: low}}, cost: {items: {gold: 10}}}
+      high: {requires: {experiment: {price: high}}, cost: {items: {gold: 30}}}
+    """
+    async with open_stack(pack=pack, test_clock=True) as stack:
+        ids = [f"p{number}" for number in range(40)]
+        await at(stack, 1, 10, *map(Register, ids))
+        await stack.run_all([Claim(id_, arm, idempotency_key=arm) for id_ in ids for arm in ("low", "high")])
+        await at(stack, 2, 10)
+        (economy,) = (await captured(stack)).report.economies
+
+        found = await compare_groups(await stack.get(ContextRepository), "live", ("arm_price_low", "arm_price_high"))
+
+    means = {each.outcome_id: each.means for each in found.gaps}
+    assert (sum(found.players), means["spent_gold"], means["item_gold"]) == (40, (10, 30), (90, 70))
+    assert (economy.sources, economy.sinks.keys()) == ({}, {"cost of low", "cost of high"})
 
 
 async def test_worlds_start_from_real_players_under_a_draft(game):
