@@ -4,6 +4,7 @@ import asyncio
 from hashlib import blake2b
 
 import msgspec
+from cachetools import LRUCache
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -36,6 +37,7 @@ class Drafts:
         self._packs = packs
         self._clock = clock
         self._log = log
+        self._contents = LRUCache[str, Pack](2)
 
     async def all(self) -> list[Draft]:
         """Every draft, newest first."""
@@ -44,7 +46,8 @@ class Drafts:
     async def get(self, draft_id: str) -> tuple[Draft, Pack]:
         """A draft and its content."""
         for draft in await self._store.all():
-            if draft.id == draft_id and (pack := await self._store.pack(draft.id)):
+            if draft.id == draft_id and (pack := self._contents.get(draft.id) or await self._store.pack(draft.id)):
+                self._contents[draft.id] = pack
                 return draft, pack
         raise DRAFT_NOT_FOUND(f"There is no such draft. Only the latest {KEPT_DRAFTS} are kept.")
 

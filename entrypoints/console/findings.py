@@ -45,6 +45,11 @@ def readable(table: Table, pack: Pack) -> Table:
                 faction_id, _, rank_id = text.rpartition(":")
                 rank = rank_name(pack, faction_id or row[0], rank_id)
                 return f"{rank} with {name(pack.factions, faction_id)}" if faction_id else rank
+            case "Cause" if text.startswith("rank "):
+                return f"rank {cell('Rank', text.removeprefix('rank '), row)}"
+            case "Cause" if text in pack.templates or " of " in text or " for " in text:
+                *words, id_ = text.split(" ")
+                return " ".join([*words, name(pack.templates, id_)])
             case "Why" if text == f"unmet: completed {row[0]}":
                 return "It was paused"
             case "Why" if text.startswith("unmet: "):

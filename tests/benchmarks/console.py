@@ -107,16 +107,25 @@ def measure(server, contract):
         print(f"The slowest of {REQUESTS} requests for each page, the first included:")
         for path in (
             *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
-            *("/console/players?q=player-1999", f"/console/players?q={contract}", "/console/players/Player-7"),
+            *(
+                "/console/players?q=player-1999",
+                "/console/players?q=1999",
+                f"/console/players?q={contract}",
+                "/console/players/Player-7",
+            ),
             *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/contracts", "/timeline")),
-            *(f"{VETERAN}/timeline?{query}" for query in ("number=item:absent", "kind=freeze", "template=absent")),
+            *(
+                f"{VETERAN}/timeline?{query}"
+                for query in ("number=item:absent", "correlation=absent", "kind=freeze", "template=absent")
+            ),
             *(VETERAN + path for path in (f"/contracts/{contract}", "/entries/5", "/do/grant")),
             *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
-            *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
+            *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
         ):
             time_page(client, path)
         form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
-        time_page(client, VETERAN + "/do/reverse/preview", form)
+        time_page(client, VETERAN + "/do/reverse/preview", form | {"ticket": "1"})
+        time_draft(client, benchmark_pack(50))
         harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
 
         print("On a pack of 5,000 templates:")
@@ -130,9 +139,18 @@ def measure(server, contract):
             *("/console/content/graph", "/console/content/graph?q=49", "/console/content/odds"),
             *("/console/content/versions", "/console/content/diff?old=2&new=3", "/console/content/diff?old=3&new=1"),
             *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
-            *(f"/console/forecasts/{run}", f"/console/outcomes?run={run}&expression=item_credits"),
+            *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
         ):
             time_page(client, path)
+        time_page(client, VETERAN + "/do/reverse/preview", form)
+        time_draft(client, pack)
+
+
+def time_draft(client, text):
+    form, files = hidden_fields(client.get("/console/content/drafts").text), {"file": ("pack.yaml", text + "\nmeta: 1")}
+    draft = client.post("/console/content/drafts", data=form, files=files).headers["location"]
+    for path in ("/console/content/drafts", draft, "/console/content/numbers"):
+        time_page(client, path)
 
 
 def time_page(client, path, form=None):
@@ -158,7 +176,7 @@ def dead_webhook(server):
 def forecast(client, server, **form):
     """Run one to its end. Returns its id, and the longest that a command took meanwhile."""
     form = hidden_fields(client.get("/console/forecasts").text) | form
-    page = client.post("/console/forecasts", files={name: (None, str(value)) for name, value in form.items()})
+    page = client.post("/console/forecasts", data=form)
     slowest_s = 0
     while "<progress" in client.get(page.headers["location"]).text:
         for _ in range(20):

@@ -99,7 +99,14 @@ def play(timer, round_):
     timer.names["name"] = call("create_key", {"name": f"key-{round_}", "role": "support"}).json()["name"]
     call("revoke_key")
     timer.names["webhook_id"] = call("create_webhook", {"url": f"http://127.0.0.1:{free_port()}/"}).json()["id"]
-    for operation in ("read_webhook", "list_dead_messages", "resume_webhook", "replay_dead_messages", "delete_webhook"):
+    for operation in (
+        "read_webhook",
+        "list_dead_messages",
+        "resume_webhook",
+        "rotate_webhook_secret",
+        "replay_dead_messages",
+        "delete_webhook",
+    ):
         call(operation)
     call("query_outcomes", {"scope_id": "season", "expression": f"wins_1 + wins_2 > {round_}"})
     call("query_graphql", {"query": '{seasonContext(seasonId: "season") {evaluate(expression: "wins_3") {mean}}}'})

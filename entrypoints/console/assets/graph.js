@@ -8,7 +8,7 @@ function layOut(frame) {
   const width = boxes[0].offsetWidth;
   const height = Math.max(...boxes.map((box) => box.offsetHeight));
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ nodesep: 18, edgesep: 14, ranksep: 44, marginx: 4, marginy: 4 });
+  graph.setGraph({ align: "UL", nodesep: 18, edgesep: 14, ranksep: 44, marginx: 4, marginy: 4 });
   const node = (id) => `:${id}`;
   for (const box of boxes) graph.setNode(node(box.dataset.id), { width, height });
   for (const box of boxes) {
@@ -24,14 +24,24 @@ function layOut(frame) {
     const { x, y } = graph.node(node(box.dataset.id));
     Object.assign(box.style, { left: `${x - width / 2}px`, top: `${y - height / 2}px`, height: `${height}px` });
   }
+  const paths = [];
   for (const edge of graph.edges()) {
     const path = svg.appendChild(document.createElementNS(SVG, "path"));
     path.setAttribute("class", `link ${graph.edge(edge).kind}`);
     path.setAttribute("d", route(graph, edge, width, height));
+    paths.push([path, edge]);
+  }
+  // Pointing at a box, or tabbing to it, picks out its links.
+  for (const type of ["mouseover", "focusin"]) {
+    frame.addEventListener(type, ({ target }) => {
+      const id = node(target.closest("[data-id]")?.dataset.id ?? "");
+      for (const [path, edge] of paths) path.classList.toggle("lit", id === edge.v || id === edge.w);
+    });
   }
   const focus = frame.querySelector(".marked") ?? boxes[0];
   const view = frame.parentElement;
-  view.scrollTo(focus.offsetLeft + (width - view.clientWidth) / 2, focus.offsetTop + (height - view.clientHeight) / 2);
+  const centre = () => view.scrollTo(focus.offsetLeft + (width - view.clientWidth) / 2, focus.offsetTop + (height - view.clientHeight) / 2);
+  new ResizeObserver(centre).observe(view);
 }
 
 // dagre's points alternate between the gaps and the ranks. Curving only in the gaps keeps a link clear of every box.

@@ -115,15 +115,19 @@ async def show_draft(
     clock: FromDishka[Clock],
     draft_id: FromPath[str],
     page: FromQuery[int] = 1,
+    effects: FromQuery[bool] = False,
 ) -> Response[str]:
     """A draft's check, its differences from the version in force and its effects, with the ways to try and ship it."""
     (draft, pack), (rules, _) = await drafts.get(draft_id), await queries.rules_and_time()
     versions = await packs.versions()
-    paged = paginate(await asyncio.to_thread(edits_between, rules.pack, pack), page)
+    key = (draft.id, versions[rules.version - 1].tag)
+    if (edits := (kept := request.app.pack_cache).get(key)) is None:
+        edits = kept[key] = await asyncio.to_thread(edits_between, rules.pack, pack)
+    paged = paginate(edits, page)
     try:
-        effects, fault = await publisher.effects(pack), None
+        found, fault = await publisher.effects(pack) if effects else None, None
     except Refused as refused:
-        effects, fault = [], request.problem(refused)["detail"]
+        found, fault = [], request.problem(refused)["detail"]
     return request.page(
         "draft",
         draft=draft,
@@ -133,7 +137,7 @@ async def show_draft(
         conflict=await drafts.conflict(draft.based_on, pack),
         paged=paged,
         differences=differences_in(paged.rows),
-        effects=effects,
+        effects=found,
         fault=fault,
         runs=[each for each in await runs.all() if each.draft_id == draft.id],
         once=secrets.token_hex(8),

@@ -38,6 +38,11 @@ def zipped(files):
     return data.getvalue()
 
 
+def reviewed(site, draft):
+    """A draft's page, once its effects have been counted."""
+    return site.admin.reads(path_of(draft) + "?effects=true")
+
+
 async def in_force(site):
     return await (await site.get(Packs)).get()
 
@@ -89,6 +94,7 @@ async def test_a_broken_upload_names_its_faults_and_is_not_kept(site):
         (broken, "a/jobs.yaml:3: templates.job.reward.items.glod"),
         (broken[:60], "cannot be unzipped"),
         (zipped({"notes.txt": ""}), "is empty"),
+        (zipped({str(number): "" for number in range(10_001)}), "more than 10,000 files"),
         (zipped({"big.yaml": " " * (16 * 2**20 + 1)}), "larger than 16 MiB when unzipped"),
     ]:
         reply = await site.admin.upload(data, "p.zip")
@@ -105,7 +111,7 @@ async def test_edited_numbers_are_caught_by_a_colleagues_publish_and_can_be_set_
     caught = await site.admin.post(f"{draft}/publish", reason="mine", force="on")
 
     assert await in_force(site) == parse_pack(theirs)
-    assert "Nothing was published" in caught.text and "/publish" not in caught.text
+    assert "Nothing was published" in caught.text and "Publish" not in await reviewed(site, caught)
     assert "admin published version 2 (hotfix)" in text_of(caught.text)
     assert "overwrite templates.bonus.reward.items.gold" in text_of(caught.text)
     rebased = await site.admin.post(f"{draft}/rebase", onto=hidden_fields(caught.text)["onto"])
@@ -118,7 +124,7 @@ async def test_a_file_from_an_older_version_is_caught_only_if_it_would_undo_some
     await site.api.post("/pack", content=PACK.replace("1000", "10"))
     stale = await site.admin.upload(json.dumps(exported).replace(": 50", ": 51"))
     merged = await site.admin.upload(json.dumps(exported).replace(": 50", ": 51").replace("1000", "10"))
-    assert ("/publish" in stale.text, "/publish" in merged.text) == (False, True)
+    assert ["Publish" in await reviewed(site, each) for each in (stale, merged)] == [False, True]
     saved = await site.admin.client.get(path_of(merged) + "/file")
     assert (await site.api.post("/pack", content=saved.content)).json()["version"] == 3
 
@@ -130,7 +136,7 @@ async def test_warnings_and_effects_are_shown_and_an_unsafe_draft_must_be_forced
     draft = await site.admin.upload(
         once.replace("bonus:", "gift:").replace("Gold}", "Gold}, gem: {}") + "  dear: {requires: {items: {gem: 1}}}"
     )
-    check, _, rest = text_of(draft.text).partition("What it changes")
+    check, _, rest = (await reviewed(site, draft)).partition("What it changes")
     assert "pack.yaml:" in check and "(1 player)" in rest and "although this is unsafe" in rest
     refused = await site.admin.post(path_of(draft) + "/publish", reason="x")
     assert (refused.status_code, "Publish it anyway" in refused.text) == (422, True)
@@ -164,8 +170,8 @@ async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_
     assert "played by the players of Draft" in page and "was left out: Bonus." in page
     assert "Bonus never offered It was paused" in page
     assert (
-        "Sources of Gold · Version 1 Cause Per player Share job" in other
-        and "bonus" not in other.partition("Ask a")[0].partition("The economy")[2]
+        "Sources of Gold · Version 1 Cause Per player Share Odd Job" in other
+        and "Bonus" not in other.partition("Ask a")[0].partition("The economy")[2]
     )
     assert page.count("Picky never offered Players met its `not` condition") == 2 and "world" not in page
     assert "No answer · Version 1" in new_name and "of 8 players · Draft" in new_name

@@ -184,7 +184,7 @@ async def test_a_trace_names_its_cap_and_sums_after_the_bounds_are_lowered_and_a
 
     trace = await site.admin.reads("/players/trace/timeline?number=reputation:guild")
 
-    steps = re.findall(rf"([+{MINUS}]\d+|0) (?:The Guild|because).*? to (\d+)", trace)
+    steps = re.findall(rf"([+{MINUS}]\d+|0) (?:The Guild|because).*? → (\d+)", trace)
     assert steps == [(f"{MINUS}40", "60"), ("+92", "100"), ("0", "8"), ("+3", "8"), ("+5", "5")]
     assert trace.count("cut from +5 by the cap on chore, of 8 a day") == 2
     assert "cut from +500 by the highest standing, 100" in trace
