@@ -1,7 +1,7 @@
 """Which templates mention each item, skill, faction and counter. One that only secret templates mention is a secret."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from questledger.domain.content.assets import assets_in
 from questledger.domain.content.conditions import Requirement, walk
@@ -14,19 +14,25 @@ from questledger.domain.content.values import ContentId
 Mention = tuple[str, ContentId]
 
 
-def secret_mentions(rules: Rulebook) -> dict[Mention, list[ContentId]]:
-    """What is mentioned only by templates that are hidden or have a window, with those templates."""
-    pack, public, secret = rules.pack, set[Mention](), defaultdict[Mention, list[ContentId]](list)
-    for faction in pack.factions.values():
-        public.update(*(_in_reward(pack, rank.reward) for rank in faction.ranks.values() if rank.reward))
-    for id_, compiled in rules.templates.items():
-        mentions = set(_in_template(pack, compiled.template))
-        if compiled.template.hidden or compiled.windows:
-            for mention in mentions:
-                secret[mention].append(id_)
-        else:
-            public |= mentions
-    return {mention: template_ids for mention, template_ids in secret.items() if mention not in public}
+class Secrets:
+    """What is mentioned only by templates that are hidden or have a window."""
+
+    def __init__(self, rules: Rulebook) -> None:
+        pack, public, by_mention = rules.pack, set[Mention](), defaultdict[Mention, list[ContentId]](list)
+        for faction in pack.factions.values():
+            public.update(*(_in_reward(pack, rank.reward) for rank in faction.ranks.values() if rank.reward))
+        for id_, compiled in rules.templates.items():
+            mentions = set(_in_template(pack, compiled.template))
+            if compiled.template.hidden or compiled.windows:
+                for mention in mentions:
+                    by_mention[mention].append(id_)
+            else:
+                public |= mentions
+        self._templates = {mention: ids for mention, ids in by_mention.items() if mention not in public}
+
+    def has(self, mention: Mention, is_shown: Callable[[ContentId], bool]) -> bool:
+        """Whether something is mentioned, and only by templates that are not shown."""
+        return mention in self._templates and not any(map(is_shown, self._templates[mention]))
 
 
 def _in_template(pack: Pack, template: Template) -> Iterator[Mention]:

@@ -15,6 +15,7 @@ from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requireme
 from questledger.domain.players.rules.offers import active_template_ids, current_draw, templates_in, terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.views.contracts import Instance, Offer, View, current_view, offer_view, texts_of
+from questledger.domain.views.paging import Paging
 
 BOARD_PAGE = 500
 
@@ -143,6 +144,20 @@ def board_view(
     next_cursor: str | None = None,
 ) -> BoardView:
     """A board's offers, and the locked templates among one page of those it shows."""
+    view, listed = board_listing(context, board, facts, page, next_cursor)
+    for compiled, lacking in listed:
+        if lacking:
+            terms = terms_for(context, compiled) if compiled.template.parameters else compiled.terms
+            view.locked.append(Locked(compiled.id, lacking, texts_of(compiled.template, terms)[0]))
+        else:
+            view.offers.append(offer_view(context, compiled.id, terms_for(context, compiled)))
+    return view
+
+
+def board_listing(
+    context: RuleContext, board: BoardRules, facts: Facts, page: slice, next_cursor: str | None
+) -> tuple[BoardView, list[tuple[CompiledTemplate, list[Unmet]]]]:
+    """A board without its offers and locked templates, and those templates, each with what locks it."""
     player, running = context.player, active_template_ids(context)
     templates: list[CompiledTemplate] = board.shown[page]
     draw = current_draw(context, board, facts) if board.board.offers else None
@@ -151,20 +166,17 @@ def board_view(
         # Being eligible gets nobody a place on a shared board, so its undrawn templates are not worth listing.
         undrawn = [] if board.board.shared else [each for each in templates if each.id not in places]
         templates = undrawn if page.start else [*templates_in(context, board, draw), *undrawn]
-    offers, locked = [], []
+    listed = []
     for compiled in templates:
         lacking = [Unmet("not_active", compiled.id, True, False)] if compiled.id in running else []
         lacking += unmet_requirements(context, compiled, facts)
-        if lacking:
-            terms = terms_for(context, compiled) if compiled.template.parameters else compiled.terms
-            locked.append(Locked(compiled.id, lacking, texts_of(compiled.template, terms)[0]))
-        elif draw is None or compiled.id in places:
-            offers.append(offer_view(context, compiled.id, terms_for(context, compiled)))
+        if lacking or draw is None or compiled.id in places:
+            listed.append((compiled, lacking))
     active = [contract for contract in player.contracts.values() if contract.board_id == board.id]
-    return BoardView(
+    view = BoardView(
         board.id,
-        offers,
-        locked,
+        [],
+        [],
         [current_view(context, contract) for contract in active],
         max(0, board.board.max_active - sum(each.slot >= 0 and not each.lapsed(context.now) for each in active)),
         board.schedule.period_at(context.now).end,
@@ -176,3 +188,14 @@ def board_view(
         board.board.meta,
         board.board.auto_issue,
     )
+    return view, listed
+
+
+def page_of(
+    context: RuleContext, board: BoardRules, cursor: str | None = None, limit: int = BOARD_PAGE
+) -> tuple[slice, str | None]:
+    """Which of a board's templates a page has, and the cursor of the next."""
+    paging = Paging(("board", board.id, context.rules.version), cursor, limit)
+    end = paging.after[0] + limit
+    next_cursor = paging.cursor_after((end,)) if end < len(board.shown) and not board.board.shared else None
+    return slice(paging.after[0], end), next_cursor

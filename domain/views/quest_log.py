@@ -1,24 +1,25 @@
 """All that a game client's screen draws, in one reply."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from copy import copy
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import astuple
+from msgspec.structs import asdict, astuple
 
-from questledger.domain.content.mentions import Mention
-from questledger.domain.content.pack import Described, Faction, Reward
-from questledger.domain.content.rulebook import BoardRules
+from questledger.domain.content.mentions import Secrets
+from questledger.domain.content.pack import Described, Faction, Pack, Regeneration, Reward
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, Unmet
 from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.refusals import Refused
 from questledger.domain.views.contracts import Instance, Offer, View, offer_view
-from questledger.domain.views.paging import Paging
-from questledger.domain.views.players import BOARD_PAGE, BoardView, board_view
+from questledger.domain.views.players import board_listing, page_of, timers_of
 from questledger.domain.views.released import ClientFilter
 
 
@@ -46,13 +47,22 @@ class LoggedBoard(Labelled, frozen=True, gc=False):
     resets_at: datetime | None
     rerolls_left: int
     client: bool
+    auto_issue: bool
     next_cursor: str | None = None
 
 
-class LoggedBalance(Labelled, frozen=True, gc=False):
+class LoggedAsset(Labelled, frozen=True, gc=False, kw_only=True):
+    """Something that a player holds, when it next regenerates or decays, and when it is reset."""
+
+    next_tick_at: datetime | None = None
+    resets_at: datetime | None = None
+
+
+class LoggedBalance(LoggedAsset, frozen=True, gc=False):
     """How much the player has of an item or a skill's experience. An external item has no balance here."""
 
     balance: int | None
+    regenerates: Regeneration | None = None
 
 
 class LoggedRank(Labelled, frozen=True, gc=False):
@@ -63,7 +73,7 @@ class LoggedRank(Labelled, frozen=True, gc=False):
     reward: Reward | None = None
 
 
-class LoggedFaction(Labelled, frozen=True, gc=False):
+class LoggedFaction(LoggedAsset, frozen=True, gc=False):
     """The player's standing and rank with a faction, and all its ranks from the lowest."""
 
     standing: int
@@ -72,6 +82,13 @@ class LoggedFaction(Labelled, frozen=True, gc=False):
     rank: ContentId | None
     next_rank: ContentId | None
     ranks: dict[ContentId, LoggedRank]
+
+
+class LoggedCounter(Labelled, frozen=True, gc=False):
+    """A counter's value, and when its period ends."""
+
+    value: int
+    resets_at: datetime | None = None
 
 
 class QuestLog(View, frozen=True, gc=False):
@@ -84,43 +101,59 @@ class QuestLog(View, frozen=True, gc=False):
     items: dict[ContentId, LoggedBalance]
     skills: dict[ContentId, LoggedBalance]
     factions: dict[ContentId, LoggedFaction]
+    counters: dict[ContentId, LoggedCounter]
 
 
-def board_page(
-    context: RuleContext, board: BoardRules, facts: Facts, cursor: str | None = None, limit: int = BOARD_PAGE
-) -> BoardView:
-    """One page of a board."""
-    paging = Paging(("board", board.id, context.rules.version), cursor, limit)
-    end = paging.after[0] + limit
-    next_cursor = paging.cursor_after((end,)) if end < len(board.shown) and not board.board.shared else None
-    return board_view(context, board, facts, slice(paging.after[0], end), next_cursor)
+class LogContent:
+    """A pack in one language, and what is the same in the quest log of every player who reads that language."""
+
+    def __init__(self, pack: Pack, secrets: Secrets) -> None:
+        self.pack = pack
+        self.secrets = secrets
+        self._offers: dict[ContentId, Offer] = {}
+
+    def offer(self, context: RuleContext, compiled: CompiledTemplate, shown: ClientFilter) -> Offer:
+        """A template's offer. It is kept, unless it depends on the player or on what has been released."""
+        if (offer := self._offers.get(compiled.id)) is None:
+            terms = terms_for(context, compiled)
+            offer = shown.offer(offer_view(context, compiled.id, terms))
+            if not (compiled.ranged or terms.reacts or terms.excludes or terms.requires_to_complete):
+                self._offers[compiled.id] = offer
+        return offer
 
 
-def quest_log(context: RuleContext, seq: int, facts: Facts, secrets: Mapping[Mention, list[ContentId]]) -> QuestLog:
-    """A player's quest log. Its texts come from `context.rules.pack`, which must be in the player's language."""
-    player, pack, shown = context.player, context.rules.pack, ClientFilter(context.rules, context.now)
+def quest_log(context: RuleContext, seq: int, facts: Facts, content: LogContent) -> QuestLog:
+    """A player's quest log, in the language of `content`."""
+    # Views take their texts from the rulebook's pack.
+    player, rules = context.player, copy(context.rules)
+    rules.pack = content.pack
+    context, shown = RuleContext(player, rules, context.now, context.secret), ClientFilter(rules, context.now)
+    taken, timers = {contract.template_id for contract in player.contracts.values()}, timers_of(context)
 
-    def known(section: str, held: Mapping[ContentId, object]) -> Iterator[tuple[ContentId, Any]]:
-        for id_, content in getattr(pack, section).items():
-            template_ids = secrets.get((section, id_))
-            if not template_ids or id_ in held or any(each in taken or shown.shows(each) for each in template_ids):
-                yield id_, content
+    def known(section: str, held: Container[ContentId] = ()) -> Iterator[tuple[ContentId, Any, dict[str, Any]]]:
+        """The id and definition of each that is no secret, and its labels and timer."""
+        for id_, defined in getattr(content.pack, section).items():
+            if id_ in held or not content.secrets.has((section, id_), lambda each: each in taken or shown.shows(each)):
+                timer = timers.get(section, {}).get(id_)
+                yield id_, defined, _labels(defined) | (asdict(timer) if timer else {})
 
-    taken = {contract.template_id for contract in player.contracts.values()}
     return QuestLog(
         player.player_id,
         seq,
         player.frozen,
-        {board.id: _board(context, board, facts, shown) for board in _released_boards(context)},
+        {board.id: _board(context, board, facts, content, shown) for board in _released_boards(context)},
         {
-            id_: LoggedBalance(None if item.external else player.items.get(id_, 0), **_labels(item))
-            for id_, item in known("items", player.items)
+            id_: LoggedBalance(None if item.external else player.items.get(id_, 0), item.regenerates, **more)
+            for id_, item, more in known("items", player.items)
         },
+        {id_: LoggedBalance(player.skill_xp.get(id_, 0), **more) for id_, _, more in known("skills", player.skill_xp)},
+        {id_: _faction(context, id_, faction, more) for id_, faction, more in known("factions", player.standings)},
         {
-            id_: LoggedBalance(player.skill_xp.get(id_, 0), **_labels(skill))
-            for id_, skill in known("skills", player.skill_xp)
+            id_: LoggedCounter(
+                counter_value(context, id_), rules.counters[id_].schedule.period_at(context.now).end, **more
+            )
+            for id_, _, more in known("counters")
         },
-        {id_: _faction(context, id_, faction) for id_, faction in known("factions", player.standings)},
     )
 
 
@@ -130,27 +163,32 @@ def _released_boards(context: RuleContext) -> Iterator[BoardRules]:
             yield context.rules.board(board_id, context.now)
 
 
-def _board(context: RuleContext, board: BoardRules, facts: Facts, shown: ClientFilter) -> LoggedBoard:
-    rules, view, locked = context.rules, board_page(context, board, facts), []
-    for each in view.locked:
+def _board(
+    context: RuleContext, board: BoardRules, facts: Facts, content: LogContent, shown: ClientFilter
+) -> LoggedBoard:
+    view, listed = board_listing(context, board, facts, *page_of(context, board))
+    offers, locked = [], []
+    for compiled, lacking in listed:
+        if not lacking:
+            offers.append(content.offer(context, compiled, shown))
         # A template that is under way is listed once, as its contract.
-        if each.unmet[0].kind != "not_active" and shown.lists(each.template_id, each.unmet):
-            offer = offer_view(context, each.template_id, terms_for(context, rules.templates[each.template_id]))
-            locked.append(LockedOffer(*astuple(shown.offer(offer)), unmet=shown.unmet(each.unmet)))
+        elif lacking[0].kind != "not_active" and shown.lists(compiled.id, lacking):
+            locked.append(LockedOffer(*astuple(content.offer(context, compiled, shown)), unmet=shown.unmet(lacking)))
     return LoggedBoard(
-        list(map(shown.offer, view.offers)),
+        offers,
         locked,
         list(map(shown.offer, view.active)),
         view.free_slots,
         view.resets_at,
         view.rerolls_left,
         board.board.client,
+        board.board.auto_issue,
         view.next_cursor,
-        **_labels(rules.pack.boards.get(board.id, board.board)),
+        **_labels(content.pack.boards.get(board.id, board.board)),
     )
 
 
-def _faction(context: RuleContext, faction_id: ContentId, faction: Faction) -> LoggedFaction:
+def _faction(context: RuleContext, faction_id: ContentId, faction: Faction, more: dict[str, Any]) -> LoggedFaction:
     standing, paid = standing_of(context.player, faction_id, faction), context.player.paid_ranks.get(faction_id, ())
     ranks = {
         id_: LoggedRank(rank.from_, id_ in paid, rank.reward, **_labels(rank))
@@ -158,7 +196,7 @@ def _faction(context: RuleContext, faction_id: ContentId, faction: Faction) -> L
     }
     next_rank = next((id_ for id_, rank in ranks.items() if rank.standing > standing), None)
     rank = rank_at(faction, standing)
-    return LoggedFaction(standing, faction.min, faction.max, rank, next_rank, ranks, **_labels(faction))
+    return LoggedFaction(standing, faction.min, faction.max, rank, next_rank, ranks, **more)
 
 
 def _labels(content: Described) -> dict[str, Any]:

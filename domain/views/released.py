@@ -83,20 +83,21 @@ class ClientFilter(ReleaseFilter):
     """Also removes hidden templates, experiments, the values of facts, and what only the game's backend uses."""
 
     def shows(self, template_id: ContentId) -> bool:
-        template = self._rules.pack.templates.get(template_id)
-        return not (template and template.hidden) and super().shows(template_id)
+        if (compiled := self._rules.templates.get(template_id)) is None:
+            return True
+        return not compiled.template.hidden and (not compiled.windows or super().shows(template_id))
 
     def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
         # No play moves a player to another arm of an experiment.
-        return self.shows(template_id) and all(each.kind != "experiment" for each in unmet)
+        return self.shows(template_id) and "experiment" not in [each.kind for each in unmet]
 
     def offer(self, offer: _AnyOffer) -> _AnyOffer:
         # A filter on a ledger event can name any template, and a seed bucket is the backend's own text.
         offer = replace(offer, seed_bucket="") if isinstance(offer, Instance) else offer
         objectives = offer.objectives
         for id_, each in offer.objectives.items():
-            if each.where or each.reset_on or each.fail_on:
-                objectives = {**objectives, id_: replace(each, where={}, reset_on=(), fail_on=())}
+            if each.where or each.reset_on or each.fail_on or each.minus_on:
+                objectives = {**objectives, id_: replace(each, where={}, reset_on=(), fail_on=(), minus_on=())}
         if offer.fail_on or objectives is not offer.objectives:
             offer = replace(offer, objectives=objectives, fail_on=())
         return super().offer(offer)

@@ -1,6 +1,9 @@
 """A journal entry as a game client may see it: what moved, without who moved it, why, or on what facts."""
 
+from collections.abc import Container
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
@@ -78,3 +81,8 @@ def change_view(key: int, entry: Entry) -> PlayerChange:
         if isinstance(change, ContractIssued | ContractAmended | ContractEnded) and any(change.contract.progress):
             view.progress[contract_id(key, change.contract.number)] = change.contract.progress
     return view
+
+
+def without_counters(change: PlayerChange, secret: Container[ContentId]) -> PlayerChange:
+    """A change that names none of these counters."""
+    return replace(change, counters={id_: value for id_, value in change.counters.items() if id_ not in secret})

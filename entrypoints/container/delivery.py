@@ -18,6 +18,7 @@ from questledger.domain.services.delivery.heads import HeadWatcher
 from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.streams import MAX_STREAMS, Streams
 from questledger.domain.services.delivery.webhooks import Webhooks
+from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
 from questledger.entrypoints.settings import Settings
 from questledger.entrypoints.shutdown import ShutdownSignal
@@ -47,12 +48,14 @@ class DeliveryProvider(Provider):
         feed: FeedReader,
         watcher: HeadWatcher,
         tokens: PlayerTokens,
+        quest_logs: QuestLogs,
         log: AuditLog,
         shutdown: ShutdownSignal,
     ) -> Iterator[Streams]:
         # Streams may take half of the files that the process can open.
         limit = allow_open_files(2 * MAX_STREAMS) // 2
-        yield (streams := Streams(identity, players, journal, feed, watcher, tokens, log, shutdown.begun, limit))
+        streams = Streams(identity, players, journal, feed, watcher, tokens, quest_logs, log, shutdown.begun, limit)
+        yield streams
         streams.stop()
 
     @provide

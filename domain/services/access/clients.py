@@ -5,6 +5,7 @@ from msgspec.structs import asdict, replace
 from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE
 from questledger.domain.content.values import ContentId, Value
 from questledger.domain.players.commands import Command, ContractCommand
+from questledger.domain.players.decide import settle
 from questledger.domain.players.ids import canonical_key, contract_number
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.refusals import INVALID_REQUEST
@@ -47,7 +48,8 @@ def check_client_may_play(context: RuleContext, command: Command) -> None:
 
 
 def _boards_of(context: RuleContext, command: Command) -> list[ContentId]:
-    rules, player = context.rules, context.player
+    rules = context.rules
+    player, _ = settle(context.player, rules, context.now, context.secret)
     if isinstance(command, ContractCommand):
         # No command changes a contract that is not active.
         contract = player.contracts.get(contract_number(player.key, command.contract_instance_id) or 0)
@@ -59,5 +61,7 @@ def _boards_of(context: RuleContext, command: Command) -> list[ContentId]:
         compiled = rules.template(template_id)
         if not ClientFilter(rules, context.now).shows(compiled.id):
             raise UNKNOWN_TEMPLATE(f"The pack has no template {template_id!r}.")
-        boards.append(compiled.board_id)
+        # A claim completes a contract that is under way, which may date from when its template was on another board.
+        under_way = (each.board_id for each in player.contracts.values() if each.template_id == compiled.id)
+        boards += [compiled.board_id, *under_way]
     return boards or [rules.board(rules.default_board, context.now).id]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from questledger.domain.content.values import Value
-from questledger.domain.players.commands import Abandon, HandIn, Issue, Reroll, name_of
+from questledger.domain.players.commands import Abandon, Claim, HandIn, Issue, Reroll, name_of
 from questledger.domain.ports.access import Role
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from questledger.domain.services.command_table import COMMANDS
@@ -35,7 +35,7 @@ _ADMIN_ONLY: set[Role] = set()
 # The roles and token scopes that may take each action, besides an admin. One that is missing is for admins alone.
 POLICY: dict[str, Set[str]] = {
     **{name_of(kind): spec.roles for kind, spec in COMMANDS.items() if spec.route},
-    **{name_of(kind): {*COMMANDS[kind].roles, TokenScope.PLAY} for kind in (Issue, HandIn, Reroll, Abandon)},
+    **{name_of(kind): {*COMMANDS[kind].roles, TokenScope.PLAY} for kind in (Issue, Claim, HandIn, Reroll, Abandon)},
     # Play
     "batch": {_GAME, _SUPPORT},
     "mint_token": {_GAME},

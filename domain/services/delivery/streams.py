@@ -21,9 +21,10 @@ from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.domain.services.delivery.heads import HeadWatcher
 from questledger.domain.services.delivery.reader import FeedReader, is_lost
 from questledger.domain.services.queries.players import PLAYER_NOT_FOUND
+from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT
-from questledger.domain.views.stream import PlayerChange, change_view
+from questledger.domain.views.stream import PlayerChange, change_view, without_counters
 
 STREAM_REPLACED = RefusalCode("stream_replaced", RefusalKind.CONFLICT)
 STREAM_INTERRUPTED = RefusalCode("stream_interrupted", RefusalKind.UNAVAILABLE)
@@ -86,6 +87,7 @@ class Streams:
         feed: FeedReader,
         watcher: HeadWatcher,
         tokens: PlayerTokens,
+        quest_logs: QuestLogs,
         log: AuditLog,
         shutdown: asyncio.Future[None],
         limit: int = MAX_STREAMS,
@@ -96,6 +98,7 @@ class Streams:
         self._feed = feed
         self._watcher = watcher
         self._tokens = tokens
+        self._quest_logs = quest_logs
         self._log = log
         self._shutdown = shutdown
         self._limit = limit
@@ -239,27 +242,31 @@ class Streams:
         stream.sender = None
 
     async def _next_events(self, stream: Stream) -> Sequence[PlayerChange | Reset]:
-        buffered, stream.buffered = [each for each in stream.buffered if each.seq > stream.seq], ()
-        events: Sequence[PlayerChange | Reset] = buffered
-        if stream.needs_reset:
-            events, stream.needs_reset = [Reset(stream.head)], False
-        elif len(buffered) < stream.head - stream.seq:
-            events = await self._from_journal(stream)
-        if events:
-            stream.seq = events[-1].seq
-        return events
-
-    async def _from_journal(self, stream: Stream) -> Sequence[PlayerChange | Reset]:
-        limit = min(stream.head - stream.seq, DEFAULT_LIMIT)
+        if stream.seq == stream.head and not stream.needs_reset:
+            return []
+        changes = []
         try:
-            async with self._journal_reads:
-                rows = await self._journal.page(stream.key, stream.seq, limit)
-            if rows and rows[0].entry.seq == stream.seq + 1:
-                return [change_view(stream.key, row.entry) for row in rows]
+            changes = [] if stream.needs_reset else await self._next_changes(stream)
         except Refused:
             await asyncio.sleep(_RETRY_S)
             return []
         except Exception as error:
             self._log.exception(error, player_key=public_key(stream.key))
-        # An entry is damaged or gone.
-        return [Reset(stream.head)]
+        if not changes:
+            # The reader is ahead of the journal, or an entry is damaged or gone.
+            stream.seq, stream.needs_reset = stream.head, False
+            return [Reset(stream.seq)]
+        stream.seq = changes[-1].seq
+        return changes
+
+    async def _next_changes(self, stream: Stream) -> list[PlayerChange]:
+        changes, stream.buffered = [each for each in stream.buffered if each.seq > stream.seq], ()
+        if len(changes) < (missing := stream.head - stream.seq):
+            async with self._journal_reads:
+                rows = await self._journal.page(stream.key, stream.seq, min(missing, DEFAULT_LIMIT))
+            is_whole = rows and rows[0].entry.seq == stream.seq + 1
+            changes = [change_view(stream.key, row.entry) for row in rows] if is_whole else []
+        if any(each.counters for each in changes):
+            secret = await self._quest_logs.secret_counters()
+            changes = [without_counters(each, secret) for each in changes]
+        return changes

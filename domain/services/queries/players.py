@@ -18,10 +18,11 @@ from questledger.domain.views.players import (
     BoardView,
     PlayerView,
     Standing,
+    board_view,
+    page_of,
     player_view,
     standing_view,
 )
-from questledger.domain.views.quest_log import board_page
 from questledger.domain.views.released import ReleaseFilter
 
 PLAYER_NOT_FOUND = RefusalCode("player_not_found", RefusalKind.MISSING)
@@ -56,7 +57,7 @@ class PlayerQueries:
         """A board as this player sees it, given these facts."""
         context, _ = await self.context(player_id)
         board = context.rules.board(board_id, context.now if filter_by else None)
-        view = board_page(context, board, normalize_facts(facts or {}), cursor, limit)
+        view = board_view(context, board, normalize_facts(facts or {}), *page_of(context, board, cursor, limit))
         return filter_by(context.rules, context.now).board(view) if filter_by else view
 
     async def rules_and_time(self) -> tuple[Rulebook, datetime]:

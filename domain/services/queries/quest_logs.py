@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from copy import copy
 
 from questledger.domain.content.locales import in_locale, locales_of, texts_in
-from questledger.domain.content.mentions import secret_mentions
-from questledger.domain.content.pack import Pack
+from questledger.domain.content.mentions import Secrets
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.texts import DEFAULT_LOCALE, locale_tag
-from questledger.domain.content.values import Value
-from questledger.domain.players.pending import RuleContext
+from questledger.domain.content.values import ContentId, Value
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.queries.players import PlayerQueries
-from questledger.domain.views.quest_log import QuestLog, quest_log
+from questledger.domain.views.quest_log import LogContent, QuestLog, quest_log
+from questledger.domain.views.released import ClientFilter
 
 _is_locale = re.compile(r"[a-z]{2,8}(-[a-z0-9]{1,8}){0,15}").fullmatch
 
@@ -24,16 +22,16 @@ class _Prepared:
 
     def __init__(self, rules: Rulebook) -> None:
         self.pack = rules.pack
-        self.secrets = secret_mentions(rules)
+        self.secrets = Secrets(rules)
         self._locales = locales_of(text for _, text in texts_in(rules.pack))
-        self._translated: dict[str, Pack] = {}
+        self._translated: dict[str, LogContent] = {}
 
-    def in_locale(self, tag: str) -> Pack:
+    def in_locale(self, tag: str) -> LogContent:
         # Only the pack's own locales are kept, so callers cannot grow this.
         while tag and tag not in self._locales:
             tag = tag.rpartition("-")[0]
         if (tag := tag or DEFAULT_LOCALE) not in self._translated:
-            self._translated[tag] = in_locale(self.pack, tag)
+            self._translated[tag] = LogContent(in_locale(self.pack, tag), self.secrets)
         return self._translated[tag]
 
 
@@ -51,10 +49,16 @@ class QuestLogs:
         if not _is_locale(tag := locale_tag(locale) or DEFAULT_LOCALE):
             raise INVALID_REQUEST(f"`locale` is one language tag, such as de or pt-BR, not {locale!r:.60}.")
         context, pending = await self._queries.context(player_id)
-        if not (self._prepared and self._prepared.pack is context.rules.pack):
-            self._prepared = _Prepared(context.rules)
-        rules = copy(context.rules)
-        rules.pack = self._prepared.in_locale(tag)
-        translated = RuleContext(context.player, rules, context.now, context.secret)
-        seq = context.player.seq - len(pending)
-        return quest_log(translated, seq, normalize_facts(facts or {}), self._prepared.secrets)
+        content = self._prepared_for(context.rules).in_locale(tag)
+        return quest_log(context, context.player.seq - len(pending), normalize_facts(facts or {}), content)
+
+    async def secret_counters(self) -> set[ContentId]:
+        """The counters that only hidden and unreleased templates read."""
+        rules, now = await self._queries.rules_and_time()
+        secrets, shown = self._prepared_for(rules).secrets, ClientFilter(rules, now)
+        return {id_ for id_ in rules.counters if secrets.has(("counters", id_), shown.shows)}
+
+    def _prepared_for(self, rules: Rulebook) -> _Prepared:
+        if not (self._prepared and self._prepared.pack is rules.pack):
+            self._prepared = _Prepared(rules)
+        return self._prepared

@@ -7,8 +7,12 @@ import pytest
 from litestar.testing import TestClient
 
 from questledger.adapters.packs import parse_pack
+from questledger.domain.players.commands import Claim
+from questledger.domain.services.access.clients import check_client_may_play
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.app import create_app
 from questledger.entrypoints.settings import Settings
+from tests.support.local_game import PLAYER, Game, refused
 from tests.support.servers import ADMIN_KEY, AUTH
 
 PACK = """
@@ -18,6 +22,7 @@ boards:
   daily: {client: true, offers: 1, rerolls: 9, resets: "0 4 * * *"}
   main: {max_active: 9}
   secret_board: {client: true, available: {from: 2040-01-01}}
+experiments: {secret_trial: {arms: {secret_a: 1000000000, secret_b: 1}}}
 templates:
   pay: &pay {board: open, objectives: {pay: {hand_in: gold, count: 2}}}
   veteran: {<<: *pay, requires: {facts: {level: {min: 10}}}, excludes: [secret_later]}
@@ -29,6 +34,10 @@ templates:
   mop: {<<: *pay, board: daily}
   secret_daily: {<<: *pay, board: daily, available: {from: 2040-01-01}}
   daily_sequel: {<<: *pay, board: daily, requires: {any: [{completed: [secret_hidden]}, {not: {items: {gold: 0}}}]}}
+  hat: {board: open, cost: {items: {gold: 2}}, reward: {choose: {a: {items: {gold: 1}}, b: {}}}}
+  secret_gift: {board: open, hidden: true, max_completions: 1, reward: {items: {gold: 99}}}
+  secret_prize: {board: open, max_completions: 1, available: {from: 2040-01-01}, reward: {items: {gold: 99}}}
+  secret_arm: {<<: *pay, requires: {experiment: {secret_trial: secret_b}}}
   backend: {<<: *pay, board: main}
 """
 _players = count()
@@ -85,6 +94,25 @@ def test_a_client_plays_a_board_that_is_open_to_it(game):
     assert (last["actor"], last["inputs"]["facts"]["level"]) == (f"player:{last['player_id']}", 10)
 
 
+def test_a_client_buys_and_claims_only_what_it_is_shown(game):
+    bought = game.client("/claims", {"template_id": "hat", "quantity": 2, "choice": "a"}, "1")
+    swept = game.client("/claims", {"board_id": "open"}, "2")
+
+    assert (len(bought.json()["payouts"]), swept.json()["payouts"]) == (2, [])
+    assert game.backend("").json()["items"] == {"gold": 7}
+
+
+def test_a_client_cannot_claim_a_contract_of_another_board_after_its_template_has_moved():
+    pack = "boards: {main: {}, open: {client: true}}\ntemplates: {raid: {board: %s, max_completions: 1}}"
+    game = Game(pack % "main")
+    game.issue("raid")
+    game.publish(pack % "open", force=True)
+    context, _ = game._blocking(game.container.get(PlayerQueries).context)(PLAYER)
+
+    with refused("forbidden"):
+        check_client_may_play(context, Claim(PLAYER, "raid"))
+
+
 def test_a_client_cannot_touch_any_other_board(game):
     contract, seq = issue(game.backend, "backend"), game.backend("").json()["seq"]
     replies = [
@@ -92,6 +120,8 @@ def test_a_client_cannot_touch_any_other_board(game):
         game.client("/contracts", {"template_id": "backend", "board_id": "open"}),
         game.client("/contracts", {"template_id": "pay", "board_id": "main"}),
         game.client("/contracts", {}),
+        game.client("/claims", {"template_id": "backend"}, "3"),
+        game.client("/claims", {"board_id": "main"}, "4"),
         game.client("/boards/main/reroll", {}, "1"),
         game.client(f"{contract}/hand-in", {"objective_id": "pay"}, "2"),
         game.client(f"{contract.upper().replace('CONTRACTS', 'contracts')}/abandon", {}),
@@ -117,7 +147,7 @@ def test_a_client_has_only_the_facts_of_its_token(game):
     for path in ("/boards/open", "/quest-log"):
         assert novice(f"{path}?fact=level:10").status_code == 403
     offers = [[each["template_id"] for each in send("/boards/open").json()["offers"]] for send in (novice, game.client)]
-    assert offers == [["pay"], ["pay", "veteran"]]
+    assert offers == [["pay", "hat"], ["pay", "veteran", "hat"]]
     assert issue(game.client, "veteran")
 
 
@@ -127,6 +157,9 @@ def test_a_client_has_only_the_facts_of_its_token(game):
         ("/contracts", "template_id", "secret_hidden"),
         ("/contracts", "template_id", "secret_later"),
         ("/contracts", "template_id", "secret_elsewhere"),
+        ("/claims", "template_id", "secret_gift"),
+        ("/claims", "template_id", "secret_prize"),
+        ("/claims", "board_id", "secret_board"),
         ("/contracts", "board_id", "secret_board"),
         ("/boards/daily/reroll", "template_id", "secret_hidden"),
     ],
@@ -176,8 +209,8 @@ def test_each_token_has_its_own_rate_limit(game):
     replies = [slow("/boards/open") for _ in range(12)]
 
     assert [reply.status_code for reply in replies[:5]] == [200] * 5
-    refused = next(reply for reply in replies if reply.is_error)
-    assert (refused.status_code, refused.json()["code"], refused.headers["retry-after"]) == (429, "rate_limited", "1")
+    limited = next(reply for reply in replies if reply.is_error)
+    assert (limited.status_code, limited.json()["code"], limited.headers["retry-after"]) == (429, "rate_limited", "1")
     assert game.client("/boards/open").is_success
 
 

@@ -225,3 +225,18 @@ async def test_a_process_refuses_more_streams_than_half_the_files_that_it_may_op
             assert await code_of((await stack.get(Streams)).open("p2", None, ADMIN)) == "overloaded"
         async with listening(stack, "p2", after=0) as listener:
             assert await listener.seqs_up_to(1) == [1]
+
+
+async def test_a_change_names_no_counter_that_only_a_hidden_template_reads():
+    pack = """
+    counters: {wolves: {event: kill}, secret: {event: kill}}
+    templates: {tomb: {hidden: true, max_completions: 1, objectives: {a: {counter: secret, count: 9}}}}
+    """
+    async with open_stack(pack=pack, admin_key="first") as stack:
+        await stack.run_all([Register("p1"), Report("p1", [Event("1", "kill")])])
+        async with listening(stack, after=1) as listener:
+            await listener.seqs_up_to(2)
+            await stack.run(Report("p1", [Event("2", "kill")]))
+            await listener.seqs_up_to(3)
+
+    assert [change.counters for change in listener.events] == [{"wolves": 1}, {"wolves": 2}]

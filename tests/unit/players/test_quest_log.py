@@ -5,6 +5,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 
+from questledger.domain.players.commands import Register
 from tests.support.local_game import PLAYER, Game, refused
 
 PACK = """
@@ -111,3 +112,56 @@ def test_it_follows_a_publish(game):
     assert game.quest_log(PLAYER, "pt").items["gold"].name == "Moedas"
     with refused("player_not_found"):
         game.quest_log("nobody")
+
+
+LIVE = """
+items:
+  gold: {}
+  energy: {start: 5, regenerates: {amount: 1, every: PT5M, up_to: 5}}
+factions: {season: {resets: "0 0 1 * *"}}
+counters:
+  wolves: {name: {en: Wolves, de: Wölfe}, event: kill, resets: "0 4 * * *"}
+  dogs: {event: pet}
+boards: {main: {}, daily: {auto_issue: true, resets: "0 4 * * *"}}
+templates:
+  haul:
+    parameters: {crates: {min: 10, max: 1000000}}
+    name: {en: "Haul {crates}", de: "Bringe {crates}"}
+    cost: {items: {energy: 2}}
+    reward: {items: {gold: {formula: 2 * crates}}}
+  bane: {max_completions: 1, objectives: {hunt: {counter: wolves, count: 9}}}
+  cull: {board: daily, max_per_period: 1, objectives: {hunt: {event: kill, count: 3}}}
+  friend: {hidden: true, max_completions: 1, objectives: {pet: {counter: dogs, count: 9}}}
+"""
+
+
+def test_it_has_ticks_resets_and_the_counters_that_are_no_secret():
+    game = Game(LIVE)
+    game.issue("haul")
+    game.report("kill", 2)
+    game.report("pet")
+    game.advance(timedelta(minutes=7))
+
+    log = log_of(game, "de")
+
+    assert log["items"]["energy"] == {
+        "balance": 4,
+        "regenerates": {"amount": 1, "every": "PT300S", "up_to": 5},
+        "next_tick_at": "2030-01-01T12:10:00Z",
+    }
+    assert log["factions"]["season"]["resets_at"] == "2030-02-01T00:00:00Z"
+    assert log["counters"] == {"wolves": {"value": 2, "resets_at": "2030-01-02T04:00:00Z", "name": "Wölfe"}}
+    daily = log["boards"]["daily"]
+    assert (daily["auto_issue"], daily["active"][0]["objectives"]["hunt"]["current"]) == (True, 2)
+
+
+def test_no_player_is_shown_the_rolls_or_the_progress_of_another():
+    game = Game(LIVE)
+    game.run(Register("p2"))
+    game.report("kill", 2)
+
+    for player_id, kills in ((PLAYER, 2), ("p2", 0)):
+        haul, bane = game.quest_log(player_id, "de").boards["main"].offers
+        crates = game.board(player_id, "main").offers[0].parameters["crates"]
+        assert (haul.name, haul.reward.items["gold"]) == (f"Bringe {crates}", 2 * crates)
+        assert bane.objectives["hunt"].current == kills
