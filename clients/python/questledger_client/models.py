@@ -857,9 +857,12 @@ class LoggedBalance(Model):
 
     __slots__ = ()
     balance: int | None
+    regenerates: Regeneration | None
     name: str | None
     description: str | None
     meta: Any
+    next_tick_at: datetime | None
+    resets_at: datetime | None
 
 
 class LoggedBoard(Model):
@@ -873,7 +876,19 @@ class LoggedBoard(Model):
     resets_at: datetime | None
     rerolls_left: int
     client: bool
+    auto_issue: bool
     next_cursor: str | None
+    name: str | None
+    description: str | None
+    meta: Any
+
+
+class LoggedCounter(Model):
+    """A counter's value, and when its period ends."""
+
+    __slots__ = ()
+    value: int
+    resets_at: datetime | None
     name: str | None
     description: str | None
     meta: Any
@@ -892,6 +907,8 @@ class LoggedFaction(Model):
     name: str | None
     description: str | None
     meta: Any
+    next_tick_at: datetime | None
+    resets_at: datetime | None
 
 
 class LoggedRank(Model):
@@ -1468,6 +1485,7 @@ class QuestLog(Model):
     items: dict[str, LoggedBalance]
     skills: dict[str, LoggedBalance]
     factions: dict[str, LoggedFaction]
+    counters: dict[str, LoggedCounter]
 
 
 class Range(Model):

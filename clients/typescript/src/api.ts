@@ -1000,9 +1000,12 @@ export interface LockedOffer {
 /** How much the player has of an item or a skill's experience. An external item has no balance here. */
 export interface LoggedBalance {
   balance: number | null;
+  regenerates?: Regeneration | null;
   name?: string | null;
   description?: string | null;
   meta?: unknown;
+  next_tick_at?: string | null;
+  resets_at?: string | null;
 }
 
 /** A board. With `client`, a token may play it. `next_cursor` goes on with the board's own route. */
@@ -1014,7 +1017,17 @@ export interface LoggedBoard {
   resets_at: string | null;
   rerolls_left: number;
   client: boolean;
+  auto_issue: boolean;
   next_cursor?: string | null;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
+/** A counter's value, and when its period ends. */
+export interface LoggedCounter {
+  value: number;
+  resets_at?: string | null;
   name?: string | null;
   description?: string | null;
   meta?: unknown;
@@ -1031,6 +1044,8 @@ export interface LoggedFaction {
   name?: string | null;
   description?: string | null;
   meta?: unknown;
+  next_tick_at?: string | null;
+  resets_at?: string | null;
 }
 
 /** A rank, the standing that it starts at, and its reward as the pack states it. */
@@ -1532,6 +1547,7 @@ export interface QuestLog {
   items: Record<string, LoggedBalance>;
   skills: Record<string, LoggedBalance>;
   factions: Record<string, LoggedFaction>;
+  counters: Record<string, LoggedCounter>;
 }
 
 /** Any integer from `min` to `max`, each as likely. */
