@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from questledger.adapters.forecasts.tables import MAX_ROWS, Table
+from questledger.adapters.text.phrases import counted
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.validation.findings import escaped, safe_text
 from questledger.domain.services.backtests.report import Amount, BacktestReport, Figures, SourceResult
@@ -19,7 +20,8 @@ def title_of(report: BacktestReport) -> tuple[str, str]:
     window = report.window
     since = f"from {window.since:%Y-%m-%d %H:%M %Z}" if window.since else "from the start"
     lines = [
-        f"{report.commands:,} commands of {report.players:,} players, {since} to {window.until:%Y-%m-%d %H:%M %Z}."
+        f"{counted(report.commands, 'command')} of {counted(report.players, 'player')}, "
+        f"{since} to {window.until:%Y-%m-%d %H:%M %Z}."
     ]
     if report.players_read < report.players_in_ledger:
         lines.append(
@@ -76,7 +78,7 @@ def _refusals(report: BacktestReport) -> Table:
     if refused.draft:
         note = (
             f"{report.caveat} The draft refuses {refused.draft:,} of {report.commands:,} commands "
-            f"({report.refused_percent:.3g}%), from {report.players_refused.draft:,} players. "
+            f"({report.refused_percent:.3g}%), from {counted(report.players_refused.draft, 'player')}. "
             "Those pay nothing here, though real players would have done something else."
         )
     if refused.in_force:

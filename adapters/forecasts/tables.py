@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from questledger.adapters.text.phrases import counted
 from questledger.adapters.text.simulation import signed_assets
 from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.diff import render_differences
@@ -42,7 +43,7 @@ def title_of(report: ForecastReport) -> tuple[str, str]:
         )
     return (
         f"Forecast of {safe_text(report.pack_name)}" if report.pack_name else "Forecast",
-        f"{report.worlds:,} player{'s' * (report.worlds != 1)} for {report.days} day{'s' * (report.days != 1)} "
+        f"{counted(report.worlds, 'player')} for {counted(report.days, 'day')} "
         f"from {report.start:%a %Y-%m-%d}, seed {report.seed}: {report.commands:,} commands through the real rules.",
     )
 

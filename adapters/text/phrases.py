@@ -72,3 +72,8 @@ def name(section: Mapping[ContentId, Any], id_: str) -> str:
 def suffix(kind: AssetKind) -> str:
     """What follows the id of an asset, as in "5 piloting experience"."""
     return f" {kind.label}" if kind.label else ""
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """A count and its noun."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
+from questledger.adapters.text.phrases import counted as counted
 from questledger.adapters.text.phrases import name as name
 from questledger.adapters.text.phrases import suffix
 from questledger.adapters.text.phrases import with_ids as with_ids
@@ -64,11 +65,6 @@ def number(value: float | Range | Variable) -> str:
 def signed(value: int) -> str:
     """A change."""
     return ("+" if value > 0 else "") + number(value)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """A count and its noun."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def span(length: timedelta | float) -> str:

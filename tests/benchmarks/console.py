@@ -40,7 +40,7 @@ def main(arguments):
         for table in ("player", "journal"):
             harness.report(f"rows in {table}", harness.scalar(url, f"SELECT count(*) FROM {table}"))
         with Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server:
-            measure(server, contract)
+            measure(server, contract, options.scale)
 
 
 async def fill(url, scale):
@@ -94,7 +94,7 @@ async def roll_up(stack, entries):
     )
 
 
-def measure(server, contract):
+def measure(server, contract, scale):
     (worker,) = server.workers()
     harness.report("a worker's memory before the console is opened", harness.resident_mb(worker), "MB", at_most=150)
     with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
@@ -102,7 +102,7 @@ def measure(server, contract):
         client.post("/console/sign-in", data={"key": ADMIN_KEY})
         harness.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
         hook = dead_webhook(server)
-        run, slowest_ms = forecast(client, server, pack=1, worlds=100)
+        run, slowest_ms = forecast(client, server, pack=1, worlds=max(2, round(100 * scale)))
         harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
         print(f"The slowest of {REQUESTS} requests for each page, the first included:")
         for path in (

@@ -106,6 +106,7 @@ G.DRA.  GET     /v1/outcomes/versions
 ....A.  DELETE  /v1/keys/{name}
 ...RA.  GET     /metrics
 ....A.  POST    /v1/test/clock
+*       GET     /
 *       GET     /healthz
 *       GET     /readyz
 *       HEAD    /healthz
