@@ -38,6 +38,8 @@ def count_event(
     position = _position_in(tallies, period)
     before, digests, amounts = 0 if position is None else tallies[position].value, b"", {}
     if objective.distinct_of:
+        if objective.distinct_of not in event.attributes:
+            return None
         digests, amounts[0] = unseen(objective, "", event, b"" if position is None else tallies[position].seen, before)
     (after,), results = advanced((objective,), (before,), (match,), event.amount, amounts)
     if (result := results.get(0)) in (None, "filtered_out"):

@@ -18,7 +18,6 @@ from questledger.domain.players.rules.automatic import issue_for_event
 from questledger.domain.players.rules.completion import auto_complete, forfeit
 from questledger.domain.players.rules.counters import BY_EVENT, count_event
 from questledger.domain.players.rules.gates import Facts
-from questledger.domain.players.rules.goals import contribute
 from questledger.domain.players.rules.progress import (
     MAX_CLOCK_SKEW,
     Progress,
@@ -52,19 +51,24 @@ def dispatch(
     listeners, effects = pending.rules.listeners, list[ObjectiveEffect]()
     if type_ in listeners.templates.types:
         issue_for_event(pending, event, type_, facts, origin.before if origin else None)
+    # Counters come first, so that the gates and resets of the contracts that this event finishes take it in.
+    counted = _count(pending, event, type_, origin) if type_ in listeners.counters.types else ()
     for number in listening(pending).get(type_, ()):
         if (contract := pending.player.contracts.get(number)) and not (origin and origin.number == number):
             _apply_event(pending, contract, event, type_, facts, effects)
-    if type_ in listeners.counters.types:
-        cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
-        for id_ in listeners.counters.find(type_, event.attributes):
-            compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
-            if origin and origin.ended:
-                at = _within_own_period(compiled, origin.ended, at)
-            if effect := count_event(pending, compiled, event, type_, cause, at, number):
-                effects.append(effect)
-    if type_ in pending.rules.goals_by_event:
-        contribute(pending, event, type_, facts, None if origin else event.id.strip())
+    effects += counted
+    return effects
+
+
+def _count(pending: PendingEntry, event: Event, type_: ContentId, origin: Origin | None) -> list[ObjectiveEffect]:
+    effects = []
+    cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
+    for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
+        compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
+        if origin and origin.ended:
+            at = _within_own_period(compiled, origin.ended, at)
+        if effect := count_event(pending, compiled, event, type_, cause, at, number):
+            effects.append(effect)
     return effects
 
 

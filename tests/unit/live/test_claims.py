@@ -1,0 +1,194 @@
+from datetime import timedelta
+
+import pytest
+
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game, refused
+
+PACK = """
+items: {gold: {start: 1000}, potion: , ore: , key: }
+factions:
+  guild:
+    ranks: {friend: {from: 30, reward: {items: {potion: 1}}}}
+    spillover: {rival: {percent: -50}}
+    caps: {"*": {per_day: 40}}
+  rival:
+  proud: {min: 5}
+boards:
+  main: {}
+  shop: {resets: "0 4 * * *"}
+  pass: {}
+templates:
+  potion: {board: shop, cost: {items: {gold: 100}}, max_per_period: 3, reward: {items: {potion: 1}}}
+  rested: {board: shop, cooldown: PT1H, reward: {items: {ore: 1}}}
+  favour: {cost: {items: {gold: 10}, reputation: {guild: 20}}, objectives: {go: {event: went}}, time_limit: PT1H}
+  boast: {cost: {reputation: {proud: 1}}}
+  smelt: {objectives: {bring: {hand_in: ore, count: 2}}, reward: {items: {gold: 7}}}
+  pick:
+    time_limit: PT1H
+    objectives: {go: {event: went}}
+    reward: {items: {ore: 1}, choose: {coins: {items: {gold: {min: 1, max: 900}}}, drink: {items: {potion: 2}}}}
+  second: {board: pass, max_completions: 1, requires: {items: {key: 1}}, reward: {items: {potion: 5}}}
+  first: {board: pass, max_completions: 1, reward: {items: {key: 1}}}
+  endless: {board: pass, reward: {items: {ore: 1}}}
+  priced: {board: pass, cost: {items: {gold: 1}}}
+  either: {board: pass, reward: {choose: {a: {items: {ore: 9}}, b: {items: {gold: 9}}}}}
+  secret: {board: pass, hidden: true, reward: {items: {gold: 9}}}
+  work: {board: pass, objectives: {go: {event: went}}, reward: {items: {potion: 100}}}
+"""
+
+
+@pytest.fixture
+def game():
+    game = Game(PACK)
+    yield game
+    assert game.verify() == []
+
+
+def test_a_claim_pays_in_one_entry_and_takes_no_slot(game):
+    game.grant(items={"ore": 2})
+    game.issue("pick")
+    seq = game.me.seq
+
+    receipt = game.claim("smelt")
+
+    assert (receipt.seq, game.me.items) == (seq + 1, {"gold": 1007, "ore": 0})
+    assert [each.contract.status for each in receipt.payouts] == ["completed"]
+
+
+def test_a_retry_of_a_claim_replays_it(game):
+    first, again = (game.run(c.Claim(PLAYER, "potion", idempotency_key="buy")) for _ in range(2))
+
+    assert (again.replayed, again.payouts, game.me.items["gold"]) == (True, first.payouts, 900)
+    with refused("idempotency_key_required"):
+        game.run(c.Claim(PLAYER, "potion"))
+
+
+@pytest.mark.parametrize(
+    ("template_id", "quantity", "code"),
+    [("potion", 4, "requirements_unmet"), ("rested", 2, "requirements_unmet"), ("smelt", 1, "insufficient_items")],
+)
+def test_a_quantity_applies_whole_or_not_at_all(game, template_id, quantity, code):
+    before = game.me
+
+    with refused(code):
+        game.claim(template_id, quantity=quantity)
+
+    assert game.me == before
+
+
+def test_each_of_a_quantity_is_charged_and_paid(game):
+    receipt = game.claim("potion", quantity=3)
+
+    assert (len({each.outcome.id for each in receipt.payouts}), game.me.items) == (3, {"gold": 700, "potion": 3})
+
+
+def test_a_claim_completes_a_finished_contract_and_refuses_an_unfinished_one(game):
+    with refused("objectives_incomplete"):
+        game.claim("work")
+    contract_id = game.issue("work")
+    with refused("objectives_incomplete"):
+        game.claim("work")
+    game.report("went")
+
+    assert [each.contract.contract_instance_id for each in game.claim("work").payouts] == [contract_id]
+
+
+def test_a_claim_of_a_board_pays_once_all_that_is_open_free_and_needs_no_choice(game):
+    game.issue("work")
+    game.report("went")
+
+    receipt = game.claim(board_id="pass")
+
+    assert [each.contract.template_id for each in receipt.payouts] == ["work", "first", "endless", "second"]
+    assert game.me.items == {"gold": 1000, "key": 1, "ore": 1, "potion": 105}
+
+
+def test_a_claim_of_a_board_leaves_out_what_is_paused(game):
+    game.pause("first")
+
+    assert [each.contract.template_id for each in game.claim(board_id="pass").payouts] == ["endless"]
+
+
+def test_a_cost_is_paid_in_full_or_not_at_all(game):
+    game.shift("guild", 19)
+
+    with refused("insufficient_reputation") as facts:
+        game.issue("favour")
+
+    assert facts["shortfall"] == [{"faction_id": "guild", "current": 19, "needed": 20}]
+    assert game.me.items["gold"] == 1000
+    with refused("insufficient_reputation"):
+        game.claim("boast")
+
+
+@pytest.mark.parametrize("ending", ["void", "reverse", "abandon", "expire", "abandon and reverse"])
+def test_voiding_and_reversal_return_a_cost_and_nothing_else_does(game, ending):
+    game.shift("guild", 40)
+    before = game.me
+    issued = game.run(c.Issue(PLAYER, "favour"))
+    contract_id = issued.contract.contract_instance_id
+    assert [(each.faction_id, each.delta_amount, each.source_kind) for each in issued.deltas] == [
+        ("guild", -20, "cost")
+    ]
+
+    if ending == "void":
+        game.run(c.Void(PLAYER, contract_id, reason="test"))
+    elif ending == "reverse":
+        game.report("went")
+        game.run(c.Complete(PLAYER, contract_id))
+    elif ending == "expire":
+        game.advance(timedelta(hours=1))
+    else:
+        game.run(c.Abandon(PLAYER, contract_id))
+    if "reverse" in ending:
+        game.run(c.Reverse(PLAYER, contract_id))
+
+    if ending in ("abandon", "expire"):
+        assert (game.me.items["gold"], game.me.standings) == (990, {"guild": 20, "rival": -20})
+    else:
+        assert (game.me.items, game.me.standings) == (before.items, before.standings)
+
+
+def test_reversing_a_claim_returns_its_cost_once(game):
+    (payout,) = game.claim("potion").payouts
+
+    game.run(c.Reverse(PLAYER, payout.contract.contract_instance_id))
+
+    assert game.me.items == {"gold": 1000, "potion": 0}
+
+
+def test_new_terms_charge_nothing_and_keep_the_cost_that_was_paid(game):
+    game.shift("guild", 20)
+    contract_id = game.issue("favour")
+    game.publish(PACK.replace("gold: 10}", "gold: 500}"))
+
+    game.run(c.Reterm(PLAYER, contract_id, reason="test"))
+    assert game.me.items["gold"] == 990
+    game.run(c.Void(PLAYER, contract_id, reason="test"))
+
+    assert game.me.items["gold"] == 1000
+
+
+def test_a_choice_pays_only_the_option_as_it_was_offered(game):
+    (offer,) = (each for each in game.board(PLAYER, "main").offers if each.template_id == "pick")
+    contract_id = game.issue("pick")
+    game.report("went")
+    with refused("choice_required") as facts:
+        game.run(c.Complete(PLAYER, contract_id))
+    with refused("unknown_choice"):
+        game.run(c.Complete(PLAYER, contract_id, choice="both"))
+
+    receipt = game.run(c.Complete(PLAYER, contract_id, choice="Coins"))
+
+    assert (facts["choices"], receipt.contract.choice) == (["coins", "drink"], "coins")
+    assert game.me.items == {"gold": 1000 + offer.choose["coins"].items["gold"], "ore": 1}
+
+
+def test_a_deadline_pays_the_first_option(game):
+    contract_id = game.issue("pick")
+    game.report("went")
+
+    game.advance(timedelta(hours=2))
+
+    assert game.contract(PLAYER, contract_id).choice == "coins"
