@@ -11,6 +11,8 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, ContractEnded
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME
+from questledger.domain.players.rules.resets import RESET
+from questledger.domain.players.rules.timekeeping import START
 
 Integers = NDArray[np.int64]
 # The player's key, the item, the template or "", the time in microseconds, and the amount.
@@ -20,7 +22,7 @@ ERASED = -1
 KEYS_PER_PAGE = 1024
 
 # These bring in or give back what a player had already. A contract's reversal cancels its gains separately.
-_NOT_EARNED = frozenset({"import", RENAME, "refund", "reversal", "start", "reset"})
+_NOT_EARNED = frozenset({"import", RENAME, "refund", "reversal", START, RESET})
 _TAKES_BACK = "correction"
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _FILTER_MASK = 2**20 - 1

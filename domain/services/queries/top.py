@@ -87,7 +87,8 @@ class GainReader:
             # What was reversed is cancelled at the time when it was paid, however much of it could be taken back.
             cancelled = await self._reversed_contracts(batch.entries) + await self._reversed_grants(batch.entries)
             recent.gains += [(key, item, template, at_us, -amount) for key, item, template, at_us, amount in cancelled]
-            recent.cursor, recent.has_more, entries = batch.cursor, batch.has_more, entries - len(batch.entries)
+            recent.cursor, recent.has_more = batch.cursor, batch.has_more
+            entries -= max(1, len(batch.entries))
         return recent
 
     async def _reversed_contracts(self, entries: Sequence[FeedEntry]) -> list[Gain]:

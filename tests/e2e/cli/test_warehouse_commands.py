@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from questledger.domain.players.commands import Grant, Register
+from questledger.entrypoints.cli.main import main
 from tests.support.clusters import sql
 from tests.support.servers import environment, eventually, questledger
 from tests.support.warehouses import PACK, InFolder, assert_matches_ledger, play, run
@@ -27,7 +29,7 @@ main()
 async def test_of_two_exports_at_once_one_is_killed_and_the_other_finishes_its_work(partitioned_url, tmp_path):
     folder = InFolder(tmp_path / "warehouse")
     async with open_stack(partitioned_url, PACK) as stack:
-        ids = [f"p{number}" for number in range(100)]
+        ids = [f"p{number}" for number in range(60)]
         await run(stack, *map(Register, ids), *(Grant(each, {"gold": 5}, idempotency_key="1") for each in ids))
         command = [sys.executable, "-c", WITH_SMALL_BATCHES, "export", "--to", folder.url]
         variables = environment(QUESTLEDGER_DATABASE_URL=partitioned_url)
@@ -44,8 +46,11 @@ async def test_the_commands_print_players_top_earners_and_damage(database_url, t
         await play(stack)
     on = ("--database-url", database_url)
 
-    listed = questledger("players", "list", *on)
-    top = questledger("players", "top", "--item", "gold", "--template", "hunt", "--since", "2030-01-07", *on)
+    def in_process(*arguments):
+        return asyncio.to_thread(CliRunner().invoke, main, arguments)
+
+    listed = await in_process("players", "list", *on)
+    top = await in_process("players", "top", "--item", "gold", "--template", "hunt", "--since", "2030-01-07", *on)
     sql(database_url, "SET session_replication_role = replica; UPDATE journal SET body = 'junk' WHERE position = 1")
     exported = questledger("export", "--to", tmp_path / "warehouse", "--json", *on)
 

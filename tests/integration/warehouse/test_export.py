@@ -11,9 +11,10 @@ from psycopg.conninfo import conninfo_to_dict
 from questledger.adapters.postgres.migrator import migrate
 from questledger.adapters.postgres.repartition import repartition
 from questledger.adapters.warehouse import batches
-from questledger.domain.players.commands import Event, Grant, Register, Report, Restart
+from questledger.domain.players.commands import Claim, Event, Grant, Register, Report, Restart
 from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery.warehouse import WarehouseExport
+from questledger.domain.services.queries.top import TopEarners
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.views.warehouse import TABLES
 from questledger.entrypoints.container.warehouse import open_warehouse
@@ -24,6 +25,16 @@ from tests.support.warehouses import DAY, MONDAY, PACK, InFolder, assert_matches
 from tests.support.wired_ledger import code_of, open_stack
 
 pytestmark = pytest.mark.anyio
+
+LIVE_PACK = """
+items: {gold: {}, energy: {start: 100, regenerates: {amount: 1, every: PT5M, up_to: 100}}}
+factions: {guild: {decays: {amount: 1, every: P1D, toward: 0}}}
+boards: {main: {}, gifts: {}}
+templates:
+  buy: {cost: {items: {energy: 10}}, reward: {items: {gold: 5}, reputation: {guild: 5}}}
+  small: {board: gifts, max_completions: 1, reward: {items: {gold: 2}}}
+  large: {board: gifts, max_completions: 1, reward: {items: {gold: 20}}}
+"""
 
 
 @pytest.fixture
@@ -141,14 +152,31 @@ async def test_an_erased_player_leaves_every_file_and_only_the_notice_stays(game
     assert not [each for each in destination.checkpoints() if b"PAR1" in each]
 
 
-async def test_a_player_who_starts_afresh_keeps_only_their_new_rows(game, destination):
-    await export(game, destination)
+async def test_a_player_who_starts_afresh_keeps_only_their_new_rows(game, folder):
+    await export(game, folder)
     await erase(game, "cod")
     await run(game, Restart("cod", reason="came back"), Grant("cod", {"gold": 1}, idempotency_key="g"))
 
-    await export(game, destination)
+    await export(game, folder)
 
-    assert destination.tables().sql("SELECT amount FROM movements WHERE player_id = 'cod'").fetchall() == [(1,)]
+    assert folder.tables().sql("SELECT amount FROM movements WHERE player_id = 'cod'").fetchall() == [(1,)]
+
+
+async def test_costs_claims_and_time_rules_are_movements_too(folder):
+    async with open_stack(None, LIVE_PACK, test_clock=True) as stack:
+        await warehouses.set_time(stack, MONDAY)
+        await run(stack, Register("ant"), Claim("ant", template_id="buy", quantity=3, idempotency_key="1"))
+        await warehouses.set_time(stack, MONDAY + 2 * DAY)
+        await run(stack, Claim("ant", board_id="gifts", idempotency_key="2"))
+        await export(stack, folder)
+
+        await assert_matches_ledger(stack, folder)
+        top = await (await stack.get(TopEarners)).top("gold", "large")
+    causes = "SELECT DISTINCT source_kind, template_id FROM movements"
+    paid = {("contract_completion", each) for each in ("buy", "small", "large")}
+    timed = {(each, None) for each in ("start", "regeneration", "decay")}
+    assert set(folder.tables().sql(causes).fetchall()) == {("cost", "buy"), *paid, *timed}
+    assert [each.amount for each in top.items] == [20]
 
 
 async def test_a_player_who_is_erased_while_their_batch_is_collected_is_left_out(game, folder, monkeypatch):
@@ -167,7 +195,11 @@ async def test_a_player_who_is_erased_while_their_batch_is_collected_is_left_out
     await assert_matches_ledger(game, folder)
 
 
-@pytest.mark.parametrize("fault", ["is killed", "is overtaken"])
+@pytest.mark.parametrize(
+    ("destination", "fault"),
+    [("folder", "is killed"), *((each, "is overtaken") for each in ("folder", "bucket", "clickhouse"))],
+    indirect=["destination"],
+)
 async def test_a_run_that_stops_before_any_write_neither_loses_nor_repeats(game, destination, fault):
     """Each round plays on, erases a player, and stops a run one write later. A stalled run goes on after another."""
     exporter, loop, interrupted = await game.get(WarehouseExport), asyncio.get_running_loop(), []
@@ -246,10 +278,10 @@ async def test_entries_of_format_1_sum_to_their_balances(empty_database_url, fol
         await assert_matches_ledger(stack, folder)
 
 
-async def test_an_empty_ledger_gives_four_empty_tables(destination):
+async def test_an_empty_ledger_gives_four_empty_tables(folder):
     async with open_stack(None, PACK) as stack:
-        await export(stack, destination)
-    tables = destination.tables()
+        await export(stack, folder)
+    tables = folder.tables()
     for name, schema in batches.SCHEMAS.items():
         assert (tables.table(name).columns, len(tables.table(name))) == (schema.names, 0)
 

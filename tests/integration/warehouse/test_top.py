@@ -34,6 +34,11 @@ from tests.support.wired_ledger import code_of, open_stack
 pytestmark = pytest.mark.anyio
 
 
+@pytest.fixture(params=["memory", "partitioned"])
+def either_url(request):
+    return request.getfixturevalue("partitioned_url") if request.param == "partitioned" else None
+
+
 @pytest.fixture
 async def game(either_url):
     async with open_stack(either_url, PACK, test_clock=True) as stack:
