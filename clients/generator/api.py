@@ -11,7 +11,7 @@ NOTICE = "Generated from the OpenAPI document by `make clients`. Do not edit."
 JSON = "application/json"
 # The clients send batches and read streams with code of their own, and send no forms.
 _SKIPPED_OPERATIONS = {"batch"}
-_SKIPPED_MEDIA_TYPES = {"text/event-stream", "multipart/form-data"}
+_EVENTS, _FORM = "text/event-stream", "multipart/form-data"
 
 
 class Argument(Struct, frozen=True):
@@ -61,7 +61,7 @@ class Api:
             for method, each in item.items():
                 body = each.get("requestBody", {}).get("content", {})
                 reply = next(iter(each["responses"].values())).get("content", {})
-                if not _is_used(each) or _SKIPPED_MEDIA_TYPES & {*body, *reply}:
+                if not _is_used(each) or list(body) == [_FORM] or _EVENTS in reply:
                     continue
                 arguments = [
                     Argument(parameter["name"], parameter["in"], parameter["schema"], parameter["required"])

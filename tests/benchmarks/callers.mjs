@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
 
 // Imported as data, because Node takes a .js file outside a package for CommonJS.
-const bundle = readFileSync(new URL("../../entrypoints/console/assets/questledger-client.js", import.meta.url), "base64");
-const { Client } = await import(`data:text/javascript;base64,${bundle}`);
+const bundle = new URL("../../entrypoints/console/assets/questledger-client.js", import.meta.url);
+const source = `${readFileSync(bundle)}\n//# sourceURL=${bundle}`;
+const { Client } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
 const { url, key, callers, seconds, players } = await json(process.stdin);
 const ledger = new Client(url, key);
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from tests.support.citus import MISSING, PROGRAMS
 from tests.torture.checker import check
 from tests.torture.citus import FEWEST_PARTITIONS, citus_harness
+from tests.torture.clients import Clients
+from tests.torture.library import LibraryClients
 from tests.torture.run import harness, run
 
 SHOWN_FINDINGS = 30
@@ -23,6 +25,7 @@ def main():
     for name, default in DEFAULTS.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
     parser.add_argument("--citus", action="store_true", help=f"Run on a Citus cluster. It {MISSING}.")
+    parser.add_argument("--library", action="store_true", help="Play through the Python client library.")
     options = parser.parse_args()
     if options.citus and not PROGRAMS:
         parser.error(f"--citus {MISSING}")
@@ -45,7 +48,8 @@ def main():
         cluster,
         faults,
     ):
-        evidence = run(cluster, options.commands, faults, options.seed, progress)
+        clients = LibraryClients if options.library else Clients
+        evidence = run(cluster, options.commands, faults, options.seed, progress, clients=clients)
     findings = check(evidence)
     described = ", ".join(f"{name} {count}" for name, count in sizes.items())
     print(f"Seed {options.seed}, {described}, {time.monotonic() - started:.0f} s")

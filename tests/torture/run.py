@@ -36,10 +36,12 @@ def harness(folder, faults, seed, servers=2, workers=1, partitions=1):
             yield cluster, schedule(faults, seed, cluster, postgres, proxy)
 
 
-def run(cluster, commands, faults=(), seed=1, progress=lambda *_: None, duplicated=0.04, evidence=None):
+def run(
+    cluster, commands, faults=(), seed=1, progress=lambda *_: None, duplicated=0.04, evidence=None, clients=Clients
+):
     """Play at least `commands` commands, with the (name, action) faults spread evenly among them."""
     evidence = evidence or Evidence()
-    uvloop.run(_Run(cluster, evidence, commands, faults, progress).run(seed, duplicated))
+    uvloop.run(_Run(cluster, evidence, commands, faults, progress).run(clients, seed, duplicated))
     evidence.unexpected += cluster.failures()
     return evidence
 
@@ -49,10 +51,10 @@ class _Run:
         self.cluster, self.evidence, self.commands, self.faults = cluster, evidence, commands, faults
         self.progress, self.settled = progress, False
 
-    async def run(self, seed, duplicated):
+    async def run(self, make_clients, seed, duplicated):
         timeout, connector = aiohttp.ClientTimeout(), aiohttp.TCPConnector(limit=0)
         async with aiohttp.ClientSession(headers=AUTH, timeout=timeout, connector=connector) as session:
-            clients = Clients(session, self.cluster.urls, self.evidence, seed, duplicated)
+            clients = make_clients(session, self.cluster.urls, self.evidence, seed, duplicated)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(clients.follow(lambda: self.settled))
                 players_each = min(500, max(20, self.commands // 400))

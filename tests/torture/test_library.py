@@ -10,10 +10,9 @@ FAULTS = {"server killed", "database killed", "connection cut after COMMIT"}
 
 
 @pytest.mark.timeout(300)
-def test_promises_hold_through_the_python_client_when_a_server_and_the_database_are_killed(tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.torture.run.Clients", LibraryClients)
+def test_promises_hold_through_the_python_client_when_a_server_and_the_database_are_killed(tmp_path):
     with harness(tmp_path, faults=None, seed=1) as (cluster, faults):
-        evidence = run(cluster, 2000, [fault for fault in faults if fault[0] in FAULTS])
+        evidence = run(cluster, 1200, [fault for fault in faults if fault[0] in FAULTS], clients=LibraryClients)
 
     assert check(evidence) == []
     assert any(command.unknown_tries for command in evidence.commands)

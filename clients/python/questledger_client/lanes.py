@@ -5,8 +5,9 @@ from collections import deque
 from copy import copy
 from typing import Any
 
-from questledger_client.errors import NoReply, QuestledgerError, Refused, error_of
-from questledger_client.request import JSON, Request
+from questledger_client.batches import Result, batch_request, batch_results
+from questledger_client.errors import NoReply, QuestledgerError, Refused
+from questledger_client.request import Request
 from questledger_client.retries import Call, OnRetry, is_temporary
 from questledger_client.transport import Server, Transport
 
@@ -63,19 +64,20 @@ class Lane:
                 try:
                     results = await self._send(server, batch)
                 except Exception as error:
+                    if not isinstance(error, QuestledgerError):
+                        server.avoid()
                     for command in batch:
                         self._fail(command, _copy_of(error))
                     continue
                 for command, result in zip(batch, results, strict=True):
-                    if result["status"] == 200:
-                        if not command.answer.done():
-                            command.answer.set_result(result["body"])
-                        self._release(command)
-                    else:
-                        refusal = error_of(result["status"], result["body"], result.get("retry_after", 0))
-                        if is_temporary(refusal):
+                    if isinstance(result, QuestledgerError):
+                        if is_temporary(result):
                             server.avoid()
-                        self._fail(command, refusal)
+                        self._fail(command, result)
+                    else:
+                        if not command.answer.done():
+                            command.answer.set_result(result)
+                        self._release(command)
         finally:
             self._sender = None
 
@@ -94,16 +96,12 @@ class Lane:
                 batch.append(command)
         return batch
 
-    async def _send(self, server: Server, batch: list[Command]) -> list[dict[str, Any]]:
+    async def _send(self, server: Server, batch: list[Command]) -> list[Result]:
         if request := batch[0].request:
-            return [{"status": 200, "body": await self._transport.send(server, self._number, request, self._timeout)}]
-        body = b'{"commands":[%b]}' % b",".join([command.encoded for command in batch])
-        request = Request("POST", "/v1/batch", JSON, body)
-        reply = await self._transport.send(server, self._number, request, self._timeout)
-        results: list[dict[str, Any]] = reply["results"]
-        if len(results) != len(batch):
-            raise NoReply(f"A batch of {len(batch)} commands got {len(results)} results.")
-        return results
+            return [await self._transport.send(server, self._number, request, self._timeout)]
+        request = batch_request([command.encoded for command in batch])
+        reply = await self._transport.send(server, self._number, request, self._timeout, as_json=False)
+        return batch_results(reply, len(batch))
 
     def _fail(self, command: Command, error: QuestledgerError) -> None:
         if isinstance(error, Refused) and error.code == "store_unavailable":

@@ -1,4 +1,4 @@
-"""Replies as objects. A field is converted when it is read, so a caller pays only for what it uses."""
+"""Replies as objects. Each is decoded when it is first read, so a caller pays only for what it uses."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -7,13 +7,15 @@ from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
+import orjson
+
 
 class Model:
     """A read-only view of a JSON object. It keeps fields and values that are newer than this client."""
 
     __slots__ = ("_json",)
 
-    def __init__(self, json: dict[str, Any]) -> None:
+    def __init__(self, json: dict[str, Any] | bytes) -> None:
         self._json = json
 
     def __init_subclass__(cls) -> None:
@@ -22,13 +24,17 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object, as the server sent it."""
-        return self._json
+        if isinstance(self._json, dict):
+            return self._json
+        decoded: dict[str, Any] = orjson.loads(self._json)
+        self._json = decoded
+        return decoded
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self._json == other._json
+        return type(other) is type(self) and self.to_dict() == other.to_dict()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._json!r})"
+        return f"{type(self).__name__}({self.to_dict()!r})"
 
 
 def _field(model: type[Model], name: str, default: object) -> property:
@@ -40,7 +46,7 @@ def _field(model: type[Model], name: str, default: object) -> property:
         nonlocal convert
         if convert is None:
             convert = converter(get_type_hints(model)[name])
-        return None if (value := self._json.get(key, default)) is None else convert(value)
+        return None if (value := self.to_dict().get(key, default)) is None else convert(value)
 
     return property(read)
 

@@ -1,5 +1,6 @@
 /** Single tries of a request, on whichever server has not failed lately. */
 import { errorOf, NoReply, QuestledgerError, Refused } from "./errors.js";
+import { start } from "./http.js";
 import { headerValue, type Request } from "./request.js";
 import { isTemporary } from "./retries.js";
 
@@ -101,43 +102,47 @@ export class Transport {
 }
 
 async function* exchange(server: Server, request: Request, authorization: string, { timeoutMs, signal }: Attempt) {
-  const controller = new AbortController();
-  const abort = () => controller.abort();
+  signal?.throwIfAborted();
+  const headers = { ...request.headers, authorization };
+  const { reply, cancel } = start(server.url + request.target, { ...request, headers });
+  let [isComplete, isLate] = [false, false];
+  const giveUp = () => {
+    isLate = true;
+    cancel();
+  };
   const inTime = <T>(step: Promise<T>) => {
-    const timer = setTimeout(() => controller.abort(new Error("timed out")), Math.min(timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(giveUp, Math.min(timeoutMs, 2 ** 31 - 1));
     return step.finally(() => clearTimeout(timer));
   };
-  signal?.throwIfAborted();
-  signal?.addEventListener("abort", abort);
+  signal?.addEventListener("abort", cancel);
   try {
-    const { method, target, body = null } = request;
-    const headers = { ...request.headers, authorization };
-    const reply = await inTime(
-      fetch(server.url + target, { method, headers, body, redirect: "manual", signal: controller.signal }),
-    );
-    if (!reply.ok) {
-      const problem = await inTime(reply.json()).catch(() => undefined);
-      const error = errorOf(reply.status, problem, secondsOf(reply.headers.get("retry-after") ?? "0"));
+    const { status, retryAfter, read } = await inTime(reply);
+    const isSuccess = status >= 200 && status < 300;
+    const problem = [];
+    for (let part = await inTime(read()); !part.done; part = await inTime(read())) {
+      if (isSuccess) yield part.value;
+      else problem.push(part.value);
+    }
+    isComplete = true;
+    if (!isSuccess) {
+      const body = await new Response(new Blob(problem)).json().catch(() => undefined);
+      const error = errorOf(status, body, secondsOf(retryAfter ?? "0"));
       if (isTemporary(error)) server.avoid();
       throw error;
     }
-    for (const reader = reply.body?.getReader(); reader; ) {
-      const { done, value } = await inTime(reader.read());
-      if (done) return;
-      yield value;
-    }
   } catch (error) {
     signal?.throwIfAborted();
-    throw error instanceof QuestledgerError ? error : noReply(server, error);
+    throw error instanceof QuestledgerError ? error : noReply(server, isLate ? new Error("timed out") : error);
   } finally {
-    signal?.removeEventListener("abort", abort);
-    abort();
+    signal?.removeEventListener("abort", cancel);
+    if (!isComplete) cancel();
   }
 }
 
 function noReply(server: Server, cause: unknown): NoReply {
   server.avoid();
-  const code = (cause as { cause?: { code?: string } }).cause?.code;
+  const failure = cause as { code?: string; cause?: { code?: string } };
+  const code = failure.cause?.code ?? failure.code;
   const error = new NoReply(`No reply from ${server.url}: ${code ?? cause}`, { cause });
   error.mayHaveApplied = !NOT_SENT.includes(code ?? "");
   return error;

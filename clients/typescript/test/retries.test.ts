@@ -116,12 +116,12 @@ test("a token uses each command's own route, and is renewed when it expires", as
   const { url, requests } = await scripted([401, problem(401, "token_expired")], [200, {}]);
   let minted = 0;
   const ledger = new Client(`${url}/game/`, async () => `qlp_${++minted}`);
-  await ledger.handIn("a b?", "c/1", { objective_id: "ore", idempotency_key: "k" });
+  await ledger.handIn("a b?", "c/1", { objective_id: "ore", idempotency_key: "é" });
   await assert.rejects(ledger.issue(".."), TypeError);
   await assert.rejects(ledger.issue("p1", { idempotency_key: "k\r\n" }), TypeError);
   assert.deepEqual(
     requests.map(({ path, headers }) => [path, headers.authorization, headers["idempotency-key"]]),
-    [1, 2].map((token) => ["/game/v1/players/a%20b%3F/contracts/c%2F1/hand-in", `Bearer qlp_${token}`, "k"]),
+    [1, 2].map((token) => ["/game/v1/players/a%20b%3F/contracts/c%2F1/hand-in", `Bearer qlp_${token}`, "\xc3\xa9"]),
   );
 });
 

@@ -114,12 +114,12 @@ function sleep(ms, signal) {
     return () => clearTimeout(timer);
   });
 }
-function abortable(signal, start) {
+function abortable(signal, start2) {
   let abort = () => {
   };
   const promise = new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const undo = start(resolve, reject);
+    const undo = start2(resolve, reject);
     abort = () => {
       undo?.();
       reject(signal?.reason);
@@ -230,6 +230,33 @@ function copyOf(error) {
   return Object.assign(copy, error);
 }
 
+// src/http.ts
+function start(url, request) {
+  const http = globalThis.process?.getBuiltinModule?.(url.startsWith("https:") ? "node:https" : "node:http");
+  const { method, headers, body } = request;
+  if (!http || typeof body === "object") return startFetch(url, request);
+  const sent = http.request(url, { method, headers });
+  const reply = new Promise((resolve, reject) => {
+    sent.on("error", reject).on("response", (received) => {
+      const parts = received[Symbol.asyncIterator]();
+      const retryAfter = received.headers["retry-after"];
+      resolve({ status: received.statusCode ?? 0, retryAfter, read: () => parts.next() });
+    });
+  });
+  sent.end(body && Buffer.from(body));
+  return { reply, cancel: () => sent.destroy() };
+}
+function startFetch(url, { method, headers, body }) {
+  const controller = new AbortController();
+  const options = { method, headers, body: body ?? null, redirect: "manual", signal: controller.signal };
+  const reply = fetch(url, options).then((received) => {
+    const reader = received.body?.getReader();
+    const read = async () => reader?.read() ?? { done: true };
+    return { status: received.status, retryAfter: received.headers.get("retry-after"), read };
+  });
+  return { reply, cancel: () => controller.abort() };
+}
+
 // src/transport.ts
 var AVOID_FAILED_MS = 3e4;
 var NOT_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
@@ -302,42 +329,46 @@ var Transport = class {
   }
 };
 async function* exchange(server, request, authorization, { timeoutMs, signal }) {
-  const controller = new AbortController();
-  const abort = () => controller.abort();
+  signal?.throwIfAborted();
+  const headers = { ...request.headers, authorization };
+  const { reply, cancel } = start(server.url + request.target, { ...request, headers });
+  let [isComplete, isLate] = [false, false];
+  const giveUp = () => {
+    isLate = true;
+    cancel();
+  };
   const inTime = (step) => {
-    const timer = setTimeout(() => controller.abort(new Error("timed out")), Math.min(timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(giveUp, Math.min(timeoutMs, 2 ** 31 - 1));
     return step.finally(() => clearTimeout(timer));
   };
-  signal?.throwIfAborted();
-  signal?.addEventListener("abort", abort);
+  signal?.addEventListener("abort", cancel);
   try {
-    const { method, target, body = null } = request;
-    const headers = { ...request.headers, authorization };
-    const reply = await inTime(
-      fetch(server.url + target, { method, headers, body, redirect: "manual", signal: controller.signal })
-    );
-    if (!reply.ok) {
-      const problem = await inTime(reply.json()).catch(() => void 0);
-      const error = errorOf(reply.status, problem, secondsOf(reply.headers.get("retry-after") ?? "0"));
+    const { status, retryAfter, read } = await inTime(reply);
+    const isSuccess = status >= 200 && status < 300;
+    const problem = [];
+    for (let part = await inTime(read()); !part.done; part = await inTime(read())) {
+      if (isSuccess) yield part.value;
+      else problem.push(part.value);
+    }
+    isComplete = true;
+    if (!isSuccess) {
+      const body = await new Response(new Blob(problem)).json().catch(() => void 0);
+      const error = errorOf(status, body, secondsOf(retryAfter ?? "0"));
       if (isTemporary(error)) server.avoid();
       throw error;
     }
-    for (const reader = reply.body?.getReader(); reader; ) {
-      const { done, value } = await inTime(reader.read());
-      if (done) return;
-      yield value;
-    }
   } catch (error) {
     signal?.throwIfAborted();
-    throw error instanceof QuestledgerError ? error : noReply(server, error);
+    throw error instanceof QuestledgerError ? error : noReply(server, isLate ? new Error("timed out") : error);
   } finally {
-    signal?.removeEventListener("abort", abort);
-    abort();
+    signal?.removeEventListener("abort", cancel);
+    if (!isComplete) cancel();
   }
 }
 function noReply(server, cause) {
   server.avoid();
-  const code = cause.cause?.code;
+  const failure = cause;
+  const code = failure.cause?.code ?? failure.code;
   const error = new NoReply(`No reply from ${server.url}: ${code ?? cause}`, { cause });
   error.mayHaveApplied = !NOT_SENT.includes(code ?? "");
   return error;

@@ -38,12 +38,13 @@ def installed(tmp_path_factory):
     return project
 
 
-def node(project, script, **variables):
-    subprocess.run(["node", script], cwd=project, env=environment(**variables), check=True, timeout=100)
+def node(project, *arguments, **variables):
+    subprocess.run(["node", *arguments], cwd=project, env=environment(**variables), check=True, timeout=100)
 
 
-def test_retries_against_scripted_replies(installed):
-    node(installed, "retries.test.js")
+@pytest.mark.parametrize("preamble", ["", "delete process.getBuiltinModule"], ids=["node:http", "fetch"])
+def test_retries_against_scripted_replies(installed, preamble):
+    node(installed, "--import", f"data:text/javascript,{preamble}", "retries.test.js")
 
 
 def test_the_manuals_examples(installed, server):

@@ -3,9 +3,12 @@
 import asyncio
 import threading
 
+import orjson
 import pytest
 
 from questledger_client import AsyncClient, Client, Refused, Unavailable, refusals
+from questledger_client.batches import batch_results
+from questledger_client.models import Issued
 from tests.support.scripted_server import problem, scripted_server
 
 pytestmark = pytest.mark.anyio
@@ -170,3 +173,14 @@ def test_a_stream_resumes_after_its_last_whole_event():
 
     assert seen == [(7, "grant"), (3, "reset")]
     assert [each.path.partition("?")[2] for each in server.requests] == ["", "after=6", "after=7", "after=3"]
+
+
+@pytest.mark.parametrize("first", [OK, refused(409, "not_on_offer")])
+@pytest.mark.parametrize("meta", [[OK, OK], {"status": 200}, '},{"status":200,"body":', None])
+def test_a_batchs_receipts_are_told_apart_whatever_they_hold(first, meta):
+    second = {"status": 200, "body": {"contract": {"meta": meta}}}
+
+    results = batch_results(orjson.dumps({"results": [first, second]}), 2)
+
+    assert isinstance(results[0], refusals.NotOnOffer) or Issued(results[0]).seq == 1
+    assert Issued(results[1]).contract.meta == meta
