@@ -70,6 +70,7 @@ class Problem(Struct):
     unmet: list[Unmet] | UnsetType = UNSET
     shortfall: list[Shortfall] | UnsetType = UNSET
     contract_status: Status | UnsetType = UNSET
+    choices: list[str] | UnsetType = UNSET
     frozen: bool | UnsetType = UNSET
     sent: bool | UnsetType = UNSET
     action: str | UnsetType = UNSET
@@ -80,6 +81,8 @@ class Problem(Struct):
     faults: list[Remark] | UnsetType = UNSET
     failed: list[Verdict] | UnsetType = UNSET
     ids: list[str] | UnsetType = UNSET
+    experiment_id: str | UnsetType = UNSET
+    version: int | UnsetType = UNSET
     line: int | UnsetType | None = UNSET
     column: str | UnsetType = UNSET
     scope_id: str | UnsetType = UNSET

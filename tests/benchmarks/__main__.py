@@ -6,6 +6,7 @@ from importlib import import_module
 
 SECTIONS = [
     "ledger",
+    "clients",
     "content",
     "outcomes",
     "delivery",
@@ -30,6 +31,6 @@ if arguments and arguments[0] in SECTIONS:
 else:
     for section in SECTIONS:
         print(f"\n== {section}", flush=True)
-        # Options given without a section are the first one's. A process each keeps their memory apart.
-        options = arguments if section == SECTIONS[0] else []
+        # Options given without a section are for those that run Nakama. A process each keeps their memory apart.
+        options = arguments if section in ("ledger", "clients") else []
         subprocess.run([sys.executable, "-m", "tests.benchmarks", section, *options], check=True)

@@ -1410,6 +1410,7 @@ class Problem(Model):
     unmet: list[Unmet] | None
     shortfall: list[Shortfall] | None
     contract_status: Literal["abandoned", "active", "completed", "expired", "failed", "voided"] | None
+    choices: list[str] | None
     frozen: bool | None
     sent: bool | None
     action: str | None
@@ -1420,6 +1421,8 @@ class Problem(Model):
     faults: list[Remark] | None
     failed: list[Verdict] | None
     ids: list[str] | None
+    experiment_id: str | None
+    version: int | None
     line: int | None
     column: str | None
     scope_id: str | None

@@ -1481,6 +1481,7 @@ export interface Problem {
   unmet?: Unmet[];
   shortfall?: Shortfall[];
   contract_status?: Status;
+  choices?: string[];
   frozen?: boolean;
   sent?: boolean;
   action?: string;
@@ -1491,6 +1492,8 @@ export interface Problem {
   faults?: Remark[];
   failed?: Verdict[];
   ids?: string[];
+  experiment_id?: string;
+  version?: number;
   line?: number | null;
   column?: string;
   scope_id?: string;
