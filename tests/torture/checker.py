@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from tests.torture.evidence import NOTHING, plus
 from tests.torture.game import KILLS_PER_HUNT, RANK_FROM, RANK_REWARD, TIMED, terms_of
+from tests.torture.goal_checker import goal_faults
 
 # What each client must get applied during a stall, and what the feed must give.
 MIN_PROGRESS = 3
@@ -44,7 +45,7 @@ def check(evidence):
     for player in sorted(commands.keys() | evidence.feed.keys()):
         case = _PlayerCheck(player, commands[player], evidence)
         findings += [Finding(kind, f"{player}: {detail}") for kind, detail in case.faults()]
-    return findings
+    return findings + [Finding(*each) for each in goal_faults(evidence)]
 
 
 def stopped_by(stall):
@@ -146,7 +147,7 @@ class _PlayerCheck:
         total, ranked, active, hunt, kills = NOTHING, False, set(), None, 0
         for _, entry in sorted(self.entries.items()):
             command = self.commands.get(entry.command)
-            if entry.kind not in ((command.kind,) if command else ("expire", "settle")):
+            if entry.kind not in ((command.kind,) if command else ("expire", "settle", "goal_reward")):
                 yield "unasked write", f"nobody sent entry {entry.seq}, a {entry.kind}"
             due = command.asked if command else NOTHING
             kills += len(entry.events)

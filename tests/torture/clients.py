@@ -2,14 +2,16 @@
 
 import asyncio
 import json
+import time
 from random import Random
 
 import aiohttp
 from msgspec.json import encode
 
 from tests.torture import wire
-from tests.torture.evidence import Holdings, plus
-from tests.torture.game import VICTIM, script
+from tests.torture.evidence import Goal, Holdings, plus
+from tests.torture.game import GOAL, VICTIM, script
+from tests.torture.goal_checker import contributed, is_settled
 
 BATCH = 100
 SHARED_PLAYERS = 16
@@ -29,6 +31,7 @@ class Clients:
         self._in_flight = {}
         self.playing = True
         self.stall = None
+        self._feed_ends = 0
 
     def abandon_removed_servers(self):
         """Time out the requests to servers that have left `urls`, so that they are sent again to another."""
@@ -72,9 +75,24 @@ class Clients:
                 self._evidence.feed.setdefault(item.player_id, []).append(item.entry())
             if stall and stall is self.stall:
                 stall.feed_entries += len(page.items)
+            self._feed_ends += not page.items
             cursor = {"cursor": page.next_cursor}
             if done and not page.items:
                 return
+
+    async def read_goals(self, timeout_s):
+        """Read each total of the goal, once the workers have counted and paid all that the feed shows."""
+        ends, deadline = self._feed_ends, time.monotonic() + timeout_s
+        while self._feed_ends < ends + 2 and time.monotonic() < deadline:
+            await asyncio.sleep(_PAUSE_S)
+        for (period, squad), given in contributed(self._evidence.feed).items():
+            while data := await self._read(f"/v1/goals/{GOAL}", group=squad, at=period, leaders=100):
+                seen = json.loads(data)
+                leaders = tuple((each["player_id"], each["contributed"]) for each in seen["leaders"])
+                goal = self._evidence.goals[period, squad] = Goal(*map(seen.get, Goal.__struct_fields__[:-1]), leaders)
+                if is_settled(goal, given) or time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(_PAUSE_S)
 
     async def read_holdings(self, player_id):
         path = f"/v1/players/{player_id}"

@@ -48,6 +48,7 @@ class Command(Struct, gc=False):
     pack_version: int = 0
     unknown_tries: int = 0
     answers: tuple = ()
+    squad: str | None = None
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -60,6 +61,20 @@ class Entry(Struct, frozen=True, gc=False):
     steps: tuple
     events: tuple
     hash: str
+    # (period, squad, amount, the player's sum) for each kill.
+    contributions: tuple = ()
+    medals: int = 0
+
+
+class Goal(Struct, frozen=True):
+    """One squad's total in one period, after the run. `leaders` pairs all its players with their kills."""
+
+    status: str
+    total: int
+    contributors: int
+    unpaid: int
+    pack_version: int | None
+    leaders: tuple
 
 
 class Holdings(Struct, frozen=True):
@@ -98,6 +113,7 @@ class Evidence(Struct):
     retries: Counter = field(default_factory=Counter)
     errors_seen: set[tuple[str, str]] = set()
     late_terms: dict[str, Terms] = {}
+    goals: dict[tuple[str, str], Goal] = {}
     stalls: list[Stall] = []
     unexpected: list[str] = []
     audit_status: int | None = None

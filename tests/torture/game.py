@@ -11,6 +11,8 @@ TIMED = "rush"
 UNUSED = "spare"
 # The player whose row is locked or damaged, and the one client that plays for them.
 VICTIM = "victim"
+# Each squad's kills of each minute are one total of a shared goal.
+GOAL, GOAL_TARGET, CHAMPION_PERCENT, SQUADS, MOST_KILLS_AT_ONCE = "purge", 40, 20, 6, 2
 
 
 def terms_of(template, edition):
@@ -20,6 +22,11 @@ def terms_of(template, edition):
         "hunt": ((40 + edition, 20, 2), NOTHING),
         TIMED: ((25 + edition, 7, 3), (0, 0, -2)),
     }[template]
+
+
+def medals_of(edition):
+    """What the goal pays a contributor, and a champion."""
+    return 1 + edition, 1000 + edition
 
 
 def pack(edition):
@@ -38,8 +45,12 @@ def pack(edition):
         TIMED: template(TIMED, time_limit="PT1S"),
         UNUSED: {"board": UNUSED},
     }
+    took_part, champion = ({"reward": {"items": {"medal": amount}}} for amount in medals_of(edition))
+    tiers = {"took_part": took_part, "champion": champion | {"top_percent": CHAMPION_PERCENT}}
+    goal = {"event": "kill", "target": GOAL_TARGET, "resets": "* * * * *", "group_by": "squad", "tiers": tiers}
     return {
-        "items": {"gold": {}},
+        "goals": {GOAL: goal},
+        "items": {"gold": {}, "medal": {}},
         "skills": {"combat": {}},
         "factions": {"guild": {"min": -(10**6), "max": 10**6, "ranks": ranks}},
         "boards": {name: {"max_active": 1} for name in templates},
@@ -86,8 +97,11 @@ def script(name, player, rng, issued):
         elif roll < 0.4:
             yield from issue("hunt")
         elif roll < 0.6:
-            ids = tuple(f"{name}.{next(numbers)}" for _ in range(1 + amount % 2))
-            yield command("events", {"events": [{"id": id_, "type": "kill"} for id_ in ids]}, events=ids, keyed=False)
+            ids = tuple(f"{name}.{next(numbers)}" for _ in range(1 + amount % MOST_KILLS_AT_ONCE))
+            # Squads differ in size, so that some do not reach the target.
+            squad = f"squad-{int(SQUADS * rng.random() ** 0.4)}"
+            fields = {"events": [{"id": id_, "type": "kill"} for id_ in ids], "facts": {"squad": squad}}
+            yield command("events", fields, events=ids, squad=squad, keyed=False)
         elif roll < 0.65:
             yield from issue(TIMED)
         elif roll < 0.68:

@@ -64,6 +64,7 @@ class _Run:
                 clients.playing = False
                 await asyncio.wait_for(asyncio.gather(*players), _PROGRESS_TIMEOUT_S)
                 await self.await_expiry()
+                await clients.read_goals(_PROGRESS_TIMEOUT_S)
                 self.settled = True
             await clients.read_late_terms()
             ids = iter({command.player for command in self.evidence.commands})

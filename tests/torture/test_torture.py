@@ -74,6 +74,11 @@ def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not
     assert found_with(evidence, holdings=evidence.holdings | {player: richer}) == {"wrong balance"}
     unanswered = [replace(command, answers=(), unknown_tries=0) for command in evidence.commands]
     assert "false refusal" in found_with(evidence, commands=unanswered)
+    place, won = next(each for each in evidence.goals.items() if each[1].status == "won")
+    assert "wrong total" in found_with(evidence, goals=evidence.goals | {place: replace(won, total=won.total + 1)})
+    paid = evidence.feed[winner := won.leaders[0][0]]
+    again = replace(next(each for each in paid if each.medals), seq=paid[-1].seq + 1)
+    assert "paid twice" in found_with(evidence, feed=evidence.feed | {winner: [*paid, again]})
     assert found_with(evidence, listed_packs=[1]) == {"wrong packs"}
     assert found_with(evidence, audit_status=1) == {"audit failed"}
     assert found_with(evidence, replay_status=1) == {"replay failed"}

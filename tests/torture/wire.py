@@ -4,6 +4,7 @@ import sys
 
 from msgspec import Struct
 from msgspec.json import Decoder
+from msgspec.structs import astuple
 
 from tests.torture.evidence import NOTHING, Answer, Entry, Terms, plus
 
@@ -69,6 +70,13 @@ class _Event(Struct, gc=False):
     id: str
 
 
+class _Contribution(Struct, gc=False):
+    period: str
+    group: str
+    amount: int
+    contributed: int
+
+
 class _Entry(_Amounts, kw_only=True, gc=False):
     player_id: str
     seq: int
@@ -77,11 +85,14 @@ class _Entry(_Amounts, kw_only=True, gc=False):
     correlation_id: str | None
     contracts: tuple[_Contract, ...] = ()
     events: tuple[_Event, ...] = ()
+    contributions: tuple[_Contribution, ...] = ()
 
     def entry(self):
         steps = tuple([(each.contract_instance_id, sys.intern(each.status)) for each in self.contracts])
         events = tuple([event.id for event in self.events])
-        return Entry(self.seq, sys.intern(self.kind), self.correlation_id, self.amounts(), steps, events, self.hash)
+        goal = tuple(map(astuple, self.contributions)), self.items.get("medal", 0)
+        kind = sys.intern(self.kind)
+        return Entry(self.seq, kind, self.correlation_id, self.amounts(), steps, events, self.hash, *goal)
 
 
 class _Page(Struct):
