@@ -74,7 +74,7 @@ class LocalLedger:
         self.player = self._blocking(queries.player)
         self.standing = self._blocking(queries.standing)
         self.board = self._blocking(queries.board)
-        self.quest_log = self._blocking(self.container.get(QuestLogs).read)
+        self.quest_log = self._after_goals(self.container.get(QuestLogs).read)
         self.contract = self._blocking(history.contract)
         self.contracts = self._blocking(history.contracts)
         self.outcomes = self._blocking(history.outcomes)

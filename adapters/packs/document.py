@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar, get_origin
+from typing import Generic, TypeVar, get_origin, get_type_hints
 
 import msgspec
 
@@ -120,7 +120,10 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
         return Checked(value, _grouped(warnings), root)
 
     def _merge(self, reader: SourceReader, documents: list[Node], name: str) -> Node:
-        sections = {field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(field.type) is dict}
+        hints = get_type_hints(self.root)
+        sections = {
+            field.encode_name for field in msgspec.structs.fields(self.root) if get_origin(hints[field.name]) is dict
+        }
         merged: dict[str, Node] = {}
         for document in documents:
             if not isinstance(document.value, dict):

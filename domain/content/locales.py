@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import TypeVar, get_args, get_origin
+from typing import TypeVar, get_args, get_origin, get_type_hints
 
-from msgspec.structs import fields, replace
+from msgspec.structs import replace
 
 from questledger.domain.content.pack import Described, Expectation, Experiment
 from questledger.domain.content.texts import DEFAULT_LOCALE, Text, locale_tag, localized
@@ -56,7 +56,7 @@ def in_locale(content: _Content, locale: str) -> _Content:
 
 @cache
 def _sections(kind: type[Described]) -> list[str]:
-    parts = {field.name: get_args(field.type)[1] for field in fields(kind) if get_origin(field.type) is dict}
+    parts = {name: get_args(hint)[1] for name, hint in get_type_hints(kind).items() if get_origin(hint) is dict}
     return [
         name
         for name, part in parts.items()

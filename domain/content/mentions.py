@@ -1,7 +1,7 @@
-"""Which templates mention each item, skill, faction and counter. One that only secret templates mention is a secret."""
+"""What mentions each item, skill, faction and counter. One that only secret content mentions is a secret too."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from questledger.domain.content.assets import assets_in
 from questledger.domain.content.conditions import Requirement, walk
@@ -15,24 +15,36 @@ Mention = tuple[str, ContentId]
 
 
 class Secrets:
-    """What is mentioned only by templates that are hidden or have a window."""
+    """What is mentioned only by templates and goals that are hidden or have a window."""
 
     def __init__(self, rules: Rulebook) -> None:
-        pack, public, by_mention = rules.pack, set[Mention](), defaultdict[Mention, list[ContentId]](list)
+        pack, public, by_template = rules.pack, set[Mention](), defaultdict[Mention, list[ContentId]](list)
         for faction in pack.factions.values():
             public.update(*(_in_reward(pack, rank.reward) for rank in faction.ranks.values() if rank.reward))
         for id_, compiled in rules.templates.items():
             mentions = set(_in_template(pack, compiled.template))
             if compiled.template.hidden or compiled.windows:
                 for mention in mentions:
-                    by_mention[mention].append(id_)
+                    by_template[mention].append(id_)
             else:
                 public |= mentions
-        self._templates = {mention: ids for mention, ids in by_mention.items() if mention not in public}
+        by_goal = defaultdict[Mention, set[ContentId]](set)
+        for id_, goal in pack.goals.items():
+            for mention in (each for tier in goal.tiers.values() for each in _in_reward(pack, tier.reward)):
+                by_goal[mention].add(id_)
+        public.update(mention for mention, ids in by_goal.items() if not all(pack.goals[id_].available for id_ in ids))
+        self._mentioners = {
+            mention: (by_template[mention], by_goal[mention]) for mention in {*by_template, *by_goal} - public
+        }
 
-    def has(self, mention: Mention, is_shown: Callable[[ContentId], bool]) -> bool:
-        """Whether something is mentioned, and only by templates that are not shown."""
-        return mention in self._templates and not any(map(is_shown, self._templates[mention]))
+    def has(
+        self, mention: Mention, is_shown: Callable[[ContentId], bool], shown_goals: Iterable[ContentId] = ()
+    ) -> bool:
+        """Whether something is mentioned, and only by templates and goals that are not shown."""
+        if mention not in self._mentioners:
+            return False
+        template_ids, goal_ids = self._mentioners[mention]
+        return goal_ids.isdisjoint(shown_goals) and not any(map(is_shown, template_ids))
 
 
 def _in_template(pack: Pack, template: Template) -> Iterator[Mention]:

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict, astuple
 
 from questledger.domain.content.mentions import Secrets
-from questledger.domain.content.pack import Described, Faction, Pack, Regeneration, Reward
+from questledger.domain.content.pack import Described, Faction, Goal, Pack, Regeneration, Reward
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
@@ -19,6 +19,7 @@ from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
 from questledger.domain.refusals import Refused
 from questledger.domain.views.contracts import Instance, Offer, View, offer_view
+from questledger.domain.views.goals import PlayerGoal, Status
 from questledger.domain.views.players import board_listing, page_of, timers_of
 from questledger.domain.views.released import ClientFilter
 
@@ -91,6 +92,27 @@ class LoggedCounter(Labelled, frozen=True, gc=False):
     resets_at: datetime | None = None
 
 
+class LoggedTier(Labelled, frozen=True, gc=False):
+    """What a tier of a goal takes, and its reward as the pack states it."""
+
+    contributed: int
+    top_percent: float | None
+    reward: Reward
+
+
+class LoggedGoal(Labelled, frozen=True, gc=False):
+    """A shared goal, for the player's group if it has groups. `tier` is what the player got, once it is won."""
+
+    status: Status
+    total: int
+    target: int
+    contributors: int
+    ends_at: datetime | None
+    contributed: int
+    tier: ContentId | None
+    tiers: dict[ContentId, LoggedTier]
+
+
 class QuestLog(View, frozen=True, gc=False):
     """A player as of journal entry `seq`. A stream that begins after `seq` misses nothing."""
 
@@ -102,6 +124,7 @@ class QuestLog(View, frozen=True, gc=False):
     skills: dict[ContentId, LoggedBalance]
     factions: dict[ContentId, LoggedFaction]
     counters: dict[ContentId, LoggedCounter]
+    goals: dict[ContentId, LoggedGoal]
 
 
 class LogContent:
@@ -122,18 +145,22 @@ class LogContent:
         return offer
 
 
-def quest_log(context: RuleContext, seq: int, facts: Facts, content: LogContent) -> QuestLog:
+def quest_log(context: RuleContext, seq: int, facts: Facts, content: LogContent, goals: list[PlayerGoal]) -> QuestLog:
     """A player's quest log, in the language of `content`."""
     # Views take their texts from the rulebook's pack.
     player, rules = context.player, copy(context.rules)
     rules.pack = content.pack
     context, shown = RuleContext(player, rules, context.now, context.secret), ClientFilter(rules, context.now)
     taken, timers = {contract.template_id for contract in player.contracts.values()}, timers_of(context)
+    started = {each.goal_id: _goal(each, content.pack.goals[each.goal_id]) for each in goals}
+
+    def is_shown(template_id: ContentId) -> bool:
+        return template_id in taken or shown.shows(template_id)
 
     def known(section: str, held: Container[ContentId] = ()) -> Iterator[tuple[ContentId, Any, dict[str, Any]]]:
         """The id and definition of each that is no secret, and its labels and timer."""
         for id_, defined in getattr(content.pack, section).items():
-            if id_ in held or not content.secrets.has((section, id_), lambda each: each in taken or shown.shows(each)):
+            if id_ in held or not content.secrets.has((section, id_), is_shown, started):
                 timer = timers.get(section, {}).get(id_)
                 yield id_, defined, _labels(defined) | (asdict(timer) if timer else {})
 
@@ -154,6 +181,7 @@ def quest_log(context: RuleContext, seq: int, facts: Facts, content: LogContent)
             )
             for id_, _, more in known("counters")
         },
+        started,
     )
 
 
@@ -197,6 +225,15 @@ def _faction(context: RuleContext, faction_id: ContentId, faction: Faction, more
     next_rank = next((id_ for id_, rank in ranks.items() if rank.standing > standing), None)
     rank = rank_at(faction, standing)
     return LoggedFaction(standing, faction.min, faction.max, rank, next_rank, ranks, **more)
+
+
+def _goal(view: PlayerGoal, goal: Goal) -> LoggedGoal:
+    tiers = {
+        id_: LoggedTier(tier.contributed, tier.top_percent, tier.reward, **_labels(tier))
+        for id_, tier in goal.tiers.items()
+    }
+    totals = view.status, view.total, view.target, view.contributors
+    return LoggedGoal(*totals, view.ends_at, view.contributed, view.tier, tiers, **_labels(goal))
 
 
 def _labels(content: Described) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """What a game client's screen costs: open streams, and a quest log."""
 
 import asyncio
+import os
 import random
 import statistics
 from itertools import count
+from pathlib import Path
 from time import perf_counter
 
 import msgspec
@@ -146,9 +148,15 @@ def screen_pack():
     }
 
 
+def cpu_s(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def quest_log(folder, postgres, seconds):
+    options = ("--workers", 1, "--no-worker")
     (pack := folder / "screen.json").write_bytes(msgspec.json.encode(screen_pack()))
-    with new_database(postgres) as url, Server(folder, "--database-url", url, "--pack", pack) as server:
+    with new_database(postgres) as url, Server(folder, "--database-url", url, "--pack", pack, *options) as server:
         server.client.put("/v1/players/p1")
         run_all(server.port, [{"type": "issue", "player_id": "p1", "template_id": f"job{n}"} for n in range(20)])
         reply = server.client.get(path := "/v1/players/p1/quest-log?locale=de")
@@ -159,9 +167,12 @@ def quest_log(folder, postgres, seconds):
             while running:
                 yield request(b"GET", path.encode())
 
+        before_s = cpu_s(worker := server.workers()[0])
         run = drive(server.port, 1, script, seconds)
+        used_s = cpu_s(worker) - before_s
     what = f"A quest log of {entries} entries ({len(reply.content) // 1000} kB) over HTTP, median"
     report(what, run.median_ms, "ms", at_most=3)
+    report("The server's CPU time for each", used_s / len(run.latencies) * 1000, "ms")
 
 
 def main(arguments):

@@ -10,6 +10,7 @@ from questledger.domain.content.texts import DEFAULT_LOCALE, locale_tag
 from questledger.domain.content.values import ContentId, Value
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.services.goals.queries import GoalQueries
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.quest_log import LogContent, QuestLog, quest_log
 from questledger.domain.views.released import ClientFilter
@@ -38,7 +39,8 @@ class _Prepared:
 class QuestLogs:
     """Whoever asks, a quest log holds only what a game client may see, so a backend can pass it on."""
 
-    def __init__(self, queries: PlayerQueries) -> None:
+    def __init__(self, queries: PlayerQueries, goals: GoalQueries) -> None:
+        self._goals = goals
         self._queries = queries
         self._prepared: _Prepared | None = None
 
@@ -50,7 +52,8 @@ class QuestLogs:
             raise INVALID_REQUEST(f"`locale` is one language tag, such as de or pt-BR, not {locale!r:.60}.")
         context, pending = await self._queries.context(player_id)
         content = self._prepared_for(context.rules).in_locale(tag)
-        return quest_log(context, context.player.seq - len(pending), normalize_facts(facts or {}), content)
+        goals = await self._goals.of(context, known := normalize_facts(facts or {}))
+        return quest_log(context, context.player.seq - len(pending), known, content, goals)
 
     async def secret_counters(self) -> set[ContentId]:
         """The counters that only hidden and unreleased templates read."""

@@ -41,7 +41,7 @@ async def read_quest_log(
     fact: FactList = None,
     if_none_match: IfNoneMatch = None,
 ) -> Response[QuestLog]:
-    """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters."""
+    """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks, counters, goals."""
     facts = request.user.principal.facts(parse_facts(fact or []))
     body: Any = msgspec.json.encode(await quest_logs.read(player_id, locale, facts))
     # A digest of the reply itself, since time, a publish and the facts each change it with no entry in the journal.

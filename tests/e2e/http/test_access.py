@@ -33,6 +33,7 @@ G...A.  POST    C/complete
 GS..Ap  POST    C/abandon
 GS..A.  POST    C/fail
 G...Ap  POST    C/hand-in
+G...Ap  POST    P/claims
 G...A.  POST    P/events
 GS.RA.  GET     P/reputation
 GS..A.  POST    P/reputation

@@ -166,3 +166,15 @@ def test_the_commands_carry_texts_through_a_workbook(pack, tmp_path):
 
     assert applied.output.splitlines()[1:] == ["Ignored columns that name no locale: Notes", "Changed 1 text."]
     assert by_locale(read_pack(pack).items["gold"].names) == {"en": "Gold", "fr": "Or"}
+
+
+def test_goals_and_their_texts_may_be_spread_over_files(tmp_path):
+    for id_ in "ab":
+        (tmp_path / f"{id_}.yaml").write_text(f"goals: {{{id_}: {{name: Siege, event: kill, target: 1}}}}")
+
+    apply(tmp_path, [["path", "de"], ["goals.b.name", "Belagerung"]])
+
+    assert [row[:3] for row in exported(tmp_path)[1:]] == [
+        ["goals.a.name", "Siege", ""],
+        ["goals.b.name", "Siege", "Belagerung"],
+    ]

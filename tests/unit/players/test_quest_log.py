@@ -5,7 +5,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 
-from questledger.domain.players.commands import Register
+from questledger.domain.players.commands import Event, Register, Report
 from tests.support.local_game import PLAYER, Game, refused
 
 PACK = """
@@ -165,3 +165,31 @@ def test_no_player_is_shown_the_rolls_or_the_progress_of_another():
         crates = game.board(player_id, "main").offers[0].parameters["crates"]
         assert (haul.name, haul.reward.items["gold"]) == (f"Bringe {crates}", 2 * crates)
         assert bane.objectives["hunt"].current == kills
+
+
+def test_it_has_the_goals_that_have_started_without_any_group_or_other_player():
+    game = Game("""
+    items: {gold: {}, trophy: {}, secret_prize: {}}
+    goals:
+      siege:
+        name: {en: Siege, de: Belagerung}
+        event: kill
+        target: 10
+        group_by: guild
+        available: {from: 2029-01-01}
+        tiers: {took_part: {name: {en: Took part, de: Dabei}, reward: {items: {trophy: 1}}}}
+      secret: {event: kill, target: 9, available: {from: 2040-01-01}, tiers: {a: {reward: {items: {secret_prize: 1}}}}}
+    """)
+    game.run(Register("secret_friend"))
+    for player_id, kills in ((PLAYER, 2), ("secret_friend", 5)):
+        game.run(Report(player_id, [Event("1", "kill", kills)], {"guild": "secret_guild"}))
+
+    log = log_of(game, "de")
+
+    assert "secret" not in str(log)
+    assert list(log["items"]) == ["gold", "trophy"]
+    tier = {"name": "Dabei", "contributed": 1, "top_percent": None, "reward": {"items": {"trophy": 1}}}
+    assert log["goals"] == {
+        "siege": {"name": "Belagerung", "status": "open", "total": 7, "target": 10, "contributors": 2, "ends_at": None}
+        | {"contributed": 2, "tier": None, "tiers": {"took_part": tier}}
+    }
