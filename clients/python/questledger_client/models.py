@@ -911,6 +911,23 @@ class LoggedFaction(Model):
     resets_at: datetime | None
 
 
+class LoggedGoal(Model):
+    """A shared goal, for the player's group if it has groups. `tier` is what the player got, once it is won."""
+
+    __slots__ = ()
+    status: Literal["closing", "lost", "open", "upcoming", "won"]
+    total: int
+    target: int
+    contributors: int
+    ends_at: datetime | None
+    contributed: int
+    tier: str | None
+    tiers: dict[str, LoggedTier]
+    name: str | None
+    description: str | None
+    meta: Any
+
+
 class LoggedRank(Model):
     """A rank, the standing that it starts at, and its reward as the pack states it."""
 
@@ -918,6 +935,18 @@ class LoggedRank(Model):
     standing: int
     paid: bool
     reward: Reward | None
+    name: str | None
+    description: str | None
+    meta: Any
+
+
+class LoggedTier(Model):
+    """What a tier of a goal takes, and its reward as the pack states it."""
+
+    __slots__ = ()
+    contributed: int
+    top_percent: float | None
+    reward: Reward
     name: str | None
     description: str | None
     meta: Any
@@ -1489,6 +1518,7 @@ class QuestLog(Model):
     skills: dict[str, LoggedBalance]
     factions: dict[str, LoggedFaction]
     counters: dict[str, LoggedCounter]
+    goals: dict[str, LoggedGoal]
 
 
 class Range(Model):

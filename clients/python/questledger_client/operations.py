@@ -955,7 +955,7 @@ class AsyncOperations(Caller):
     async def read_quest_log(
         self, player_id: str, *, locale: str | None = None, fact: list[str] | None = None
     ) -> models.QuestLog:
-        """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters."""
+        """Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks, counters, goals."""
         return await self._request(
             "read_quest_log",
             "GET /v1/players/{player_id}/quest-log",

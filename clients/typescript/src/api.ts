@@ -1048,11 +1048,36 @@ export interface LoggedFaction {
   resets_at?: string | null;
 }
 
+/** A shared goal, for the player's group if it has groups. `tier` is what the player got, once it is won. */
+export interface LoggedGoal {
+  status: "closing" | "lost" | "open" | "upcoming" | "won";
+  total: number;
+  target: number;
+  contributors: number;
+  ends_at: string | null;
+  contributed: number;
+  tier: string | null;
+  tiers: Record<string, LoggedTier>;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
 /** A rank, the standing that it starts at, and its reward as the pack states it. */
 export interface LoggedRank {
   standing: number;
   paid: boolean;
   reward?: Reward | null;
+  name?: string | null;
+  description?: string | null;
+  meta?: unknown;
+}
+
+/** What a tier of a goal takes, and its reward as the pack states it. */
+export interface LoggedTier {
+  contributed: number;
+  top_percent: number | null;
+  reward: Reward;
   name?: string | null;
   description?: string | null;
   meta?: unknown;
@@ -1551,6 +1576,7 @@ export interface QuestLog {
   skills: Record<string, LoggedBalance>;
   factions: Record<string, LoggedFaction>;
   counters: Record<string, LoggedCounter>;
+  goals: Record<string, LoggedGoal>;
 }
 
 /** Any integer from `min` to `max`, each as likely. */
@@ -3016,7 +3042,7 @@ export class Operations extends Caller {
     );
   }
 
-  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters. */
+  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks, counters, goals. */
   readQuestLog(
     playerId: string,
     options?: {

@@ -905,7 +905,7 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId }
     );
   }
-  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks and counters. */
+  /** Read all that a player's screen draws: boards, progress, locked rewards, balances, ranks, counters, goals. */
   readQuestLog(playerId, options) {
     return this.request(
       {
