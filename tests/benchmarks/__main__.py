@@ -8,6 +8,7 @@ SECTIONS = [
     "ledger",
     "clients",
     "content",
+    "rules",
     "outcomes",
     "delivery",
     "support",

@@ -25,7 +25,8 @@ PACK = {
     "items": {"gold": {}, "gems": {}},
     "factions": {"town": {}},
     "boards": {"main": {"max_active": 1000}},
-    "templates": {f"t{n}": {"objectives": {"kills": {"event": "kill", "count": 10**9}}} for n in range(1000)},
+    "templates": {f"t{n}": {"objectives": {"kills": {"event": "kill", "count": 10**9}}} for n in range(1000)}
+    | {"free": {}},
 }
 WIDE_WORLDS = 2**20
 
@@ -43,7 +44,13 @@ class Bench:
         self.post("pack", PACK).raise_for_status()
         commands = [{"type": "register", "player_id": name} for name in ("p1", "busy")]
         self.batch(commands)
-        self.batch([{"type": "issue", "player_id": "busy", "template_id": name} for name in PACK["templates"]])
+        self.batch(
+            [
+                {"type": "issue", "player_id": "busy", "template_id": name}
+                for name in PACK["templates"]
+                if name != "free"
+            ]
+        )
         self.upload("small", b"a\n1\n2\n").raise_for_status()
         flags, thirds = pa.array(np.ones(WIDE_WORLDS, bool)), pa.array(np.full(WIDE_WORLDS, 1 / 3))
         columns = {f"b{n}": flags for n in range(129)} | {f"f{n}": thirds for n in range(33)}
@@ -258,6 +265,7 @@ EXACT = {
     "Characters in an event, correlation or source id": lambda b, n: report(b, correlation_id="x" * n),
     "Characters in a reason or a fact": lambda b, n: report(b, facts={"a": "x" * n}),
     "Facts, or an event's attributes": lambda b, n: report(b, facts=names(n)),
+    "A claim's `quantity`": lambda b, n: b.post("players/p1/claims", {"template_id": "free", "quantity": n}),
     "Events in a report": lambda b, n: b.post("players/p1/events", {"events": events(n)}),
     "Events in a report times the triggers that listen for them": lambda b, n: b.post(
         "players/busy/events", {"events": events(math.ceil(n / 1000), "kill")}

@@ -94,7 +94,7 @@ class _Replay:
         try:
             entry = self._codec.decode(body)
             self._player, self._head = apply(self._player, (entry,)), hash_
-        except (ValueError, KeyError):
+        except (ValueError, LookupError):
             return self._break(seq, "the entry cannot be read or applied")
         if not self._stored.player_id and entry.kind != ERASE:
             return self._break(seq, "the player has no id, and this entry is not the notice of an erasure")

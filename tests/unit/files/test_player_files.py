@@ -129,3 +129,9 @@ def test_every_bad_line_of_json_is_named_and_the_rest_are_read(tmp_path):
 def test_a_file_whose_shape_is_wrong_is_refused_whole(tmp_path, content):
     with refused("unreadable_table"):
         rows(tmp_path, content)
+
+
+def test_a_table_brings_counters_and_pity(tmp_path):
+    ((_, row),) = rows(tmp_path, "Player ID;Counters.Wolves;Pity.Five_Star\np1;40;73\n")
+
+    assert (row.counters, row.pity) == ({"wolves": 40}, {"five_star": 73})
