@@ -56,28 +56,30 @@ def claims(server, options):
 
 def absence(server, options):
     """Each player leaves with energy spent, standing to decay, a season under way and a daily half done."""
-    now = datetime(2030, 1, 1, 12, tzinfo=UTC)
-    server.client.post("/v1/test/clock", json={"now": now.isoformat()}).raise_for_status()
-    ours, rounds = Questledger(server.port, options.players), []
 
-    def coming_back(days):
-        nonlocal now
+    def set_clock(now):
+        server.client.post("/v1/test/clock", json={"now": now.isoformat()}).raise_for_status()
+
+    def coming_back(month, day, days):
+        set_clock(left := datetime(next(years), month, day, 12, tzinfo=UTC))
         ids = [each.decode() for each in ours.ids]
         for fields in (
             {"type": "grant", "reputation": {"dockers": 50, "season": 100}},
             {"type": "spend", "items": {"energy": 40}},
-            {"type": "events", "events": [{"id": f"left {now}", "type": "enemy_defeated"}]},
+            {"type": "events", "events": [{"id": f"left {left}", "type": "enemy_defeated"}]},
         ):
             run_all(ours.port, [fields | {"player_id": id_, "idempotency_key": str(next(_numbers))} for id_ in ids])
-        now += timedelta(days=days)
-        server.client.post("/v1/test/clock", json={"now": now.isoformat()}).raise_for_status()
+        set_clock(left + timedelta(days=days))
         return rate_of(ours.port, [keyed(b"/v1/players/%s/grants" % id_, b'{"items":{"gold":1}}') for id_ in ours.ids])
 
-    for _ in range(options.rounds):
-        rounds.append({"day": coming_back(1), "year": coming_back(365)})
-    figures = medians(rounds)
+    years = count(2040, 2)
+    set_clock(datetime(2039, 1, 1, tzinfo=UTC))
+    ours = Questledger(server.port, options.players)
+    absences = {"day": (2, 1, 1), "last day": (3, 31, 1), "year": (2, 1, 365)}
+    figures = medians([{name: coming_back(*each) for name, each in absences.items()} for _ in range(options.rounds)])
     report("First commands after a day away", figures["day"], "requests/s")
     report("The cost after a year away, against that", figures["day"] / figures["year"], "x", at_most=1)
+    report("The same, against a day in which the season ended", figures["last day"] / figures["year"], "x", at_most=1)
 
 
 def many_achievements(small, large, options):
