@@ -6,16 +6,34 @@ import os
 import pickle
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from questledger.domain.refusals import INTERNAL_ERROR
+
+_AUTOGROUP_TRIES = 10
 
 
 def usable_cores() -> int:
     """The cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def lower_priority(niceness: int) -> None:
+    """Let other processes go first. Only for a process that `share_out` started, which has a session of its own."""
+    os.nice(niceness)
+    # With autogroups, Linux compares niceness only within a session, and each session has a niceness of its own.
+    for _ in range(_AUTOGROUP_TRIES if niceness else 0):
+        try:
+            Path("/proc/self/autogroup").write_text(str(os.nice(0)))
+            return
+        except BlockingIOError:
+            time.sleep(0.1)  # The kernel takes one such write in a tenth of a second.
+        except OSError:
+            return
 
 
 async def share_out(

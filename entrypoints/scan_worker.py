@@ -1,17 +1,17 @@
 """A process of a scan: it reads a service and its query, then answers each range of players until input ends."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from questledger.adapters.subprocesses import serve
+from questledger.adapters.subprocesses import lower_priority, serve
 from questledger.domain.ports.scan import KeyRange, Scan
 from questledger.domain.refusals import Refusal, Refused
 from questledger.entrypoints.container import make_container
 from questledger.entrypoints.settings import Settings
 
-_LOWEST_PRIORITY = 19
+# It gets about a tenth of a core that a server wants too.
+_NICENESS = 10
 
 
 class _Worker:
@@ -33,5 +33,5 @@ class _Worker:
 
 
 if __name__ == "__main__":
-    os.nice(_LOWEST_PRIORITY)
+    lower_priority(_NICENESS)
     serve(_Worker)
