@@ -8,7 +8,7 @@ from decimal import Decimal, InvalidOperation
 import msgspec
 
 from questledger.adapters.packs.csv_round_trip import PackNumber, pack_numbers
-from questledger.adapters.packs.document import Checked
+from questledger.adapters.packs.document import Checked, Format
 from questledger.adapters.packs.loader import INVALID_PACK, PACK_FORMAT
 from questledger.adapters.packs.yaml_tree import Node
 from questledger.domain.content.pack import Pack
@@ -21,7 +21,8 @@ class PackNumbers:
     """Every number of a pack that is not at its default, by path. A duration counts in minutes."""
 
     def __init__(self, pack: Pack) -> None:
-        checked = PACK_FORMAT.convert(msgspec.to_builtins(pack), _NAME)
+        # Only its shape is read here, which is quicker. The edited pack gets every check.
+        checked = Format(Pack, INVALID_PACK).convert(msgspec.to_builtins(pack), _NAME)
         self._tree = checked.tree
         self.by_path = {each.paths[0]: each for each in pack_numbers(checked)}
 

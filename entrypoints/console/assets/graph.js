@@ -8,7 +8,7 @@ function layOut(frame) {
   const width = boxes[0].offsetWidth;
   const height = Math.max(...boxes.map((box) => box.offsetHeight));
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ align: "UL", nodesep: 18, edgesep: 14, ranksep: 44, marginx: 4, marginy: 4 });
+  graph.setGraph({ nodesep: 18, edgesep: 14, ranksep: 44, marginx: 4, marginy: 4 });
   const node = (id) => `:${id}`;
   for (const box of boxes) graph.setNode(node(box.dataset.id), { width, height });
   for (const box of boxes) {
