@@ -60,3 +60,5 @@ class LibraryClients(Clients):
         if command := self._commands.get(arguments.get("correlation_id")):
             self._evidence.retries[getattr(error, "code", "no reply")] += 1
             command.unknown_tries += error.may_have_applied
+            if isinstance(error, Refused):
+                self._evidence.errors_seen.add((error.code, error.detail))
