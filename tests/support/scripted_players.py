@@ -100,7 +100,7 @@ class Player:
     def session(self, minutes):
         rng = self.rng
         if not self.played_s:
-            yield [self.command("register"), self.command("grant", items={"credits": 120}, key=True)]
+            yield from self.send([self.command("register"), self.command("grant", items={"credits": 120}, key=True)])
         for tick in range(max(2, int(minutes * 60 / TICK_S))):
             self.played_s += TICK_S
             if tick % 12 == 0:

@@ -1,7 +1,8 @@
 """Finds which offers real players pass over, by the method of simulated moments.
 
 The journal has what players took, but not what they saw. So bots play the observed days, and each kind's chance to
-take each template moves until they complete it as often in a session as the real players did.
+take each template moves until they complete it as often in a session as the real players did. Its
+speed is the lowest that allows it, so that time limits the bots as it limits players.
 """
 
 from collections import defaultdict
@@ -16,8 +17,11 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import PlayerKind, Profile, TemplateHabit
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.outcomes.contexts import Column, widened
+from questledger.domain.simulation.assumptions import completed_profile
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.live.evidence import Evidence
 from questledger.domain.simulation.live.fitting import Members
@@ -26,8 +30,8 @@ from questledger.domain.simulation.study import ForecastConfig, study_of
 
 ROUNDS = 8
 _WORLD_DAYS_FOR_A_KIND = 560
-# Added to both counts of a ratio, so that a template with a handful of completions moves little.
-_PRIOR_COMPLETIONS = 2
+# A kind's error leans on everyone's as if on this many more completions.
+_PRIOR_COMPLETIONS = 10
 # Chances move as log odds. At the highest, a bot takes every offer.
 _FIRST_ODDS, _LOWEST_ODDS, _HIGHEST_ODDS, _LARGEST_STEP = 1.0, -7.0, 4.0, 1.5
 
@@ -65,7 +69,10 @@ class Calibration:
         self._days = max(each.attendance.days for players in members.values() for each in players)
         self._real = {name: self._real_counts(players) for name, players in members.items()}
         self._chances = {name: defaultdict[ContentId, _Chance](_Chance) for name in members}
-        self._speedups = dict.fromkeys(members, 1.0)
+        rules = Rulebook(pack)
+        self._seconds = {name: _seconds_for_a_completion(rules, profile, name) for name in members}
+        self._slowest = {name: self._speed_with_no_slack(name, players) for name, players in members.items()}
+        self._speeds = self._slowest.copy()
 
     def profile(self) -> Profile:
         """The profile as it now stands."""
@@ -81,31 +88,36 @@ class Calibration:
     def correct(self, forecast: Forecast) -> None:
         """Move each chance toward what real players did. The last round only measures."""
         self._round += 1
-        totals = defaultdict[ContentId, list[float]](lambda: [0, 0.0])
-        for name, chances in self._chances.items():
-            among = forecast.through(("kind", name))
-            played = self._counts(lambda measure, among=among: forecast.daily(*measure)[:, among])  # type: ignore[misc]
-            wanted = reached = _PRIOR_COMPLETIONS * 1.0
-            for id_, (done, open_) in self._real[name].items():
-                bot_done, bot_open = played[id_]
-                usual = bot_done.sum() / max(1, bot_open.sum())
-                real, simulated = (
-                    int(done.sum()),
-                    float(open_ @ np.where(bot_open, bot_done / np.maximum(bot_open, 1), usual)),
-                )
-                totals[id_][0] += real
-                totals[id_][1] += simulated
-                if (real or simulated) and self._round < ROUNDS:
-                    if chances[id_].odds > _HIGHEST_ODDS - 1:
-                        wanted, reached = wanted + real, reached + simulated
-                    error = log((real + _PRIOR_COMPLETIONS) / (simulated + _PRIOR_COMPLETIONS))
-                    # The last steps are shorter, so that less of one round's noise stays.
-                    chances[id_].correct(error, min(1.0, (ROUNDS - self._round) / 3))
-            # Bots that take nearly every offer and still fall short need to be faster.
-            self._speedups[name] *= min(1.3, max(1.0, wanted / reached))
-        self.fits = [
-            TemplateFit(id_, int(real), simulated) for id_, (real, simulated) in totals.items() if real or simulated
-        ]
+        found = {name: self._compared(name, forecast) for name in self._real}
+        fits = {
+            id_: TemplateFit(
+                id_, sum(each[id_].real for each in found.values()), sum(each[id_].simulated for each in found.values())
+            )
+            for id_ in self._pack.templates
+        }
+        self.fits = [fit for fit in fits.values() if fit.real or fit.simulated]
+        # The last steps are shorter, so that less of one round's noise stays.
+        weight = min(1.0, (ROUNDS - self._round) / 3)
+        for name, own in found.items():
+            for id_ in (id_ for id_, fit in own.items() if fit.real or fit.simulated):
+                usual = (fits[id_].real + 1) / (fits[id_].simulated + 1)
+                ratio = (own[id_].real + _PRIOR_COMPLETIONS * usual) / (own[id_].simulated + _PRIOR_COMPLETIONS)
+                self._chances[name][id_].correct(log(ratio), weight)
+            # Bots that get less work done than the real players need more time, whatever they take.
+            seconds = self._seconds[name]
+            done = sum(fit.simulated * seconds[id_] for id_, fit in own.items())
+            shortfall = min(1.3, sum(fit.real * seconds[id_] for id_, fit in own.items()) / done) if done else 1
+            self._speeds[name] = max(self._slowest[name], self._speeds[name] * shortfall**weight)
+
+    def _compared(self, name: ContentId, forecast: Forecast) -> dict[ContentId, TemplateFit]:
+        among, fits = forecast.through(("kind", name)), {}
+        played = self._counts(lambda measure: forecast.daily(*measure)[:, among])
+        for id_, (done, sessions) in self._real[name].items():
+            bot_done, bot_sessions = played[id_]
+            # A day with few sessions leans on the whole run, as if on one more.
+            rates = (bot_done + bot_done.sum() / max(1, bot_sessions.sum())) / (bot_sessions + 1)
+            fits[id_] = TemplateFit(id_, int(done.sum()), float(sessions @ rates))
+        return fits
 
     def _kind(self, name: ContentId) -> PlayerKind:
         kind, chances = self._counted.players[name], self._chances[name]
@@ -118,8 +130,14 @@ class Calibration:
             templates=kind.templates | habits,
             # For templates that nobody has reached yet, and those of a later pack.
             take_percent=rounded(median(each.percent for each in chances.values() or [_Chance()])),
-            speed_percent=rounded(min(10_000, kind.speed_percent * self._speedups[name])),
+            speed_percent=rounded(min(10_000, 100 * self._speeds[name])),
         )
+
+    def _speed_with_no_slack(self, name: ContentId, players: list[Evidence]) -> float:
+        """The speed at which a bot needs as long for the real players' completions as they were at work."""
+        needed = sum(done.sum() * self._seconds[name][id_] for id_, (done, _) in self._real[name].items())
+        worked = sum(sum(each.seconds.values()) for each in players)
+        return max(0.01, needed / worked) if needed and worked else 1.0
 
     def _real_counts(self, players: list[Evidence]) -> dict[ContentId, tuple[Column, Column]]:
         absent = np.zeros(self._days, np.int8)
@@ -136,3 +154,13 @@ class Calibration:
             open_ = sessions * (so_far - done < (template.max_completions or np.inf))
             counts[id_] = np.maximum(done, 0).sum(axis=1), open_.sum(axis=1)
         return counts
+
+
+def _seconds_for_a_completion(rules: Rulebook, profile: Profile, name: ContentId) -> dict[ContentId, float]:
+    """For each template, the time that a kind puts into one completion and the failures before it."""
+    bot = BotProfile(name, profile.players[name], completed_profile(profile, [rules.pack]), rules)
+    estimates = {id_: bot.estimate_of(compiled) for id_, compiled in rules.templates.items()}
+    return {
+        id_: each.seconds + each.errand.total_seconds() * (ALL_ROLLS / each.fails_from - 1) if each.fails_from else 0.0
+        for id_, each in estimates.items()
+    }

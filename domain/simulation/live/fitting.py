@@ -25,7 +25,6 @@ from questledger.domain.content.profile import (
 )
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId, Range
 from questledger.domain.simulation.assumptions import middle
-from questledger.domain.simulation.bot_profile import per_hour
 from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
 from questledger.domain.simulation.live.kinds import Pattern, find_kinds
 from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending, rounded
@@ -42,7 +41,7 @@ Members = dict[ContentId, list[Evidence]]
 
 
 def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, Members]:
-    """A profile whose bots take every offer, and who is of each kind. `calibration` then finds what they pass over."""
+    """A profile whose bots take every offer, and who is of each kind. `calibration` finds choices and speed."""
     patterns, drawn = find_kinds([each.attendance for each in players])
     groups = [
         (pattern, [each for each, at in zip(players, drawn, strict=True) if at == index])
@@ -58,7 +57,7 @@ def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, M
         joining=tuple(joins[day] for day in range(first, max(joins) + 1)),
         events=events,
         facts=fitted_facts(pack, [each.visits for each in players]),
-        players={name: _kind(pack, events, endings, *group) for name, group in zip(names, groups, strict=True)},
+        players={name: _kind(pack, endings, *group) for name, group in zip(names, groups, strict=True)},
     )
     return profile, {name: members for name, (_, members) in zip(names, groups, strict=True)}
 
@@ -81,7 +80,6 @@ def _names(count: int) -> list[ContentId]:
 
 def _kind(
     pack: Pack,
-    events: dict[ContentId, EventRate],
     all_endings: Counter[tuple[ContentId, bool]],
     pattern: Pattern,
     members: list[Evidence],
@@ -89,9 +87,6 @@ def _kind(
     visits = [visit for each in members for visit in each.visits]
     per_day = rounded(min(48.0, 1 + pattern.extra_sessions))
     steps, seconds = _time_spent(members)
-    errands, errand_seconds = steps.pop(ERRAND, 0), seconds.pop(ERRAND, 0.0)
-    usual_seconds = sum(count * _usual_seconds(pack, events, task) for task, count in steps.items())
-    speed = min(10.0, max(0.1, usual_seconds / sum(seconds.values()))) if any(seconds.values()) else 1.0
     endings, multipliers = _summed(each.endings for each in members), _summed(each.multipliers for each in members)
     found = max((endings[id_, True] for id_, template in pack.templates.items() if template.hidden), default=0)
     income, starts_with = _gifts(pack, members)
@@ -101,8 +96,7 @@ def _kind(
         sessions_per_day=per_day,
         session_minutes=_span(Counter(visit.minutes for visit in visits), 1440 // ceil(per_day)),
         quit_percent=tuple(rounded(100 * each) for each in pattern.quits),
-        speed_percent=rounded(100 * speed),
-        errand_minutes=rounded(min(1440, max(0.1, errand_seconds / errands / 60 * speed))) if errands else 4.0,
+        errand_minutes=rounded(min(1440, max(0.1, seconds[ERRAND] / steps[ERRAND] / 60))) if steps[ERRAND] else 4.0,
         success_percent=rounded(100 * sum(n for (_, won), n in endings.items() if won) / endings.total())
         if endings
         else 100.0,
@@ -163,11 +157,6 @@ def _event_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, Eve
 
 def _objective(pack: Pack, task: Task) -> Objective:
     return pack.templates[ContentId(task[0])].objectives[ContentId(task[1])]
-
-
-def _usual_seconds(pack: Pack, events: dict[ContentId, EventRate], task: Task) -> float:
-    objective = _objective(pack, task)
-    return 3600 / per_hour(events[ContentId(objective.event or "")], objective.where)
 
 
 def _time_spent(players: Sequence[Evidence]) -> tuple[Counter[Task], dict[Task, float]]:
