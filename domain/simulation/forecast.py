@@ -66,7 +66,7 @@ class Forecast:
                 return np.asarray(self._days_to(ContentId(faction_id), ContentId(rank_id), day) <= day)
             case ("days_to", faction_id, rank_id):
                 days = self._days_to(ContentId(faction_id), ContentId(rank_id), day)
-                return np.where(days <= day, days, np.nan)
+                return np.where(days <= day, days, np.nan).astype(np.float32)
             case ("restricted_days_to", faction_id, rank_id):
                 return self._days_to(ContentId(faction_id), ContentId(rank_id), day)
             case ("kind" | "arm", *_):
@@ -116,7 +116,9 @@ class Forecast:
             widened(self.daily("first_standing", faction_id)[0]),
             standing_of(Player("", 0), faction_id, faction),
         )
-        return np.where((np.maximum(first, usual) >= floor) & (np.minimum(first, usual) < ceiling), 0, days)
+        return np.where((np.maximum(first, usual) >= floor) & (np.minimum(first, usual) < ceiling), 0, days).astype(
+            np.int16
+        )
 
 
 def scope_ids(scope_id: str, days: int) -> list[str]:

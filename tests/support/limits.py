@@ -333,6 +333,9 @@ EXACT = {
         profile={"worlds": math.ceil(n / 100)}, by_day=100
     ),
     "Kinds of player in a profile": lambda b, n: b.check(profile={"players": names(n, {})}),
+    "Rates by filter for one event of a profile": lambda b, n: b.check(
+        profile={"events": {"e": {"per_hour": 1, "filters": [{"where": {}, "per_hour": 1}] * n}}}
+    ),
     "Sessions a day in a profile": lambda b, n: b.check(profile={"players": {"a": {"sessions_per_day": n}}}),
     "Characters in an expression": lambda b, n: b.ask("a +".ljust(n - 1) + "1"),
     "Levels of nesting in an expression": lambda b, n: b.ask("(" * n + "a" + ")" * n),
@@ -383,6 +386,7 @@ PAST = {
     "Keys and values, counting each use of an alias": lambda b, n: b.post(
         "pack/diff", content=f"meta: {{a: &a {[1] * 999}, b: [{'*a,' * (n // 1000 - 1)}]}}"
     ),
+    "Players that a profile is fitted to": lambda b, n: b.run("profile", "fit", "--output", "p.yaml", "--sample", n),
     "Days in a forecast": lambda b, n: simulate(b, "--days", n),
     "Worlds in a forecast": lambda b, n: simulate(b, "--days", 1, "--worlds", n),
     "Parts of a query, with derived outcomes expanded": many_parts,

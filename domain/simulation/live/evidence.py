@@ -19,6 +19,7 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.contract import Status
+from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.gates import normalize_facts
@@ -54,6 +55,8 @@ class Evidence(Struct):
     seconds: defaultdict[Task, float] = field(default_factory=lambda: defaultdict(float))
     # By type of event and amount.
     amounts: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
+    # The same, of events that counted only outside contracts: for a counter or a shared goal.
+    ambient: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
     # By template, and whether it was completed. An expiry counts only if it could cost a penalty.
     endings: Counter[tuple[ContentId, bool]] = field(default_factory=Counter)
     multipliers: Counter[int] = field(default_factory=Counter)
@@ -99,6 +102,7 @@ class _StudiedPlayer(MeasuredPlayer):
     def _on_play(self, entry: Entry, session_start: datetime) -> None:
         """Put the time since the last useful step down to the steps of this entry."""
         evidence, tasks = self.evidence, list[Task]()
+        contributes = any(type(change) is Contributed for change in entry.changes)
         if not self._facts and (inputs := inputs_of(entry)):
             self._facts = dict(normalize_facts(inputs.get("facts", {})))
         for change in entry.changes:
@@ -106,7 +110,9 @@ class _StudiedPlayer(MeasuredPlayer):
                 template_id = self.window.renames.current("templates", change.contract.template_id)
                 self._templates[change.contract.number] = template_id
             elif type(change) is EventRecorded:
-                tasks += self._advanced_by(change)
+                tasks += (advanced := self._advanced_by(change))
+                if not advanced and (contributes or any(each.result == "advanced" for each in change.effects)):
+                    evidence.ambient[change.event_type, change.amount] += 1
             elif type(change) is BalancesChanged and entry.kind == SPEND:
                 self._spent = added(self._spent, {id_: -amount for id_, amount in change.items.items()})
             elif type(change) is ContractEnded and not change.contract.progress and entry.kind != CLAIM:

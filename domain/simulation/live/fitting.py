@@ -24,7 +24,7 @@ from questledger.domain.content.profile import (
     TemplateHabit,
 )
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId, Range
-from questledger.domain.simulation.assumptions import middle
+from questledger.domain.simulation.assumptions import completed_profile, middle
 from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
 from questledger.domain.simulation.live.kinds import Pattern, find_kinds
 from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending, rounded
@@ -48,7 +48,7 @@ def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, M
         for index, pattern in enumerate(patterns)
     ]
     groups = sorted((each for each in groups if each[1]), key=lambda each: _minutes_a_day(*each))
-    events, names = _event_rates(pack, players), _names(len(groups))
+    events, names = _ambient_rates(pack, players) | _event_rates(pack, players), _names(len(groups))
     endings = _summed(each.endings for each in players)
     joins = Counter(each.joined.toordinal() for each in players)
     first = max(min(joins), max(joins) - MAX_DAYS + 1)
@@ -130,16 +130,11 @@ def _event_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, Eve
     for task in sorted(steps.keys() - {ERRAND}):
         objective = _objective(pack, task)
         tasks[ContentId(objective.event or "")][json.encode(objective.where, order="sorted")].append(task)
-    amounts = defaultdict[ContentId, Counter[int]](Counter)
-    for (event, amount), count in _summed(each.amounts for each in players).items():
-        amounts[event][amount] = count
+    amounts = _by_event(each.amounts for each in players)
 
     def rate(event: ContentId, among: list[Task]) -> float:
-        # A range has a whole or half number for its mean, and the rate makes up the difference.
-        counts = amounts[event] or Counter([1])
-        scale = fmean(counts, counts.values()) / middle(_span(counts))
         hours = sum(seconds[task] for task in among) / 3600
-        return rounded(min(MAX_PER_HOUR, max(0.001, scale * sum(steps[task] for task in among) / max(hours, 1e-9))))
+        return _per_hour(sum(steps[task] for task in among), hours, amounts[event] or Counter([1]))
 
     return {
         event: EventRate(
@@ -153,6 +148,35 @@ def _event_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, Eve
         )
         for event, filters in sorted(tasks.items())
     }
+
+
+def _ambient_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, EventRate]:
+    """How often the events come that counters and shared goals hear, and that no objective asks for."""
+    pursued = {objective.event for template in pack.templates.values() for objective in template.objectives.values()}
+    assumed, hours = completed_profile(Profile(), [pack]).events, sum(each.attendance.minutes for each in players) / 60
+    return {
+        event: EventRate(
+            per_hour=_per_hour(amounts.total(), hours, amounts),
+            amount=_span(amounts),
+            ambient=True,
+            attributes=assumed[event].attributes if event in assumed else {},
+        )
+        for event, amounts in sorted(_by_event(each.ambient for each in players).items())
+        if event not in pursued
+    }
+
+
+def _by_event(counters: Iterable[Counter[tuple[ContentId, int]]]) -> dict[ContentId, Counter[int]]:
+    amounts = defaultdict[ContentId, Counter[int]](Counter)
+    for (event, amount), count in _summed(counters).items():
+        amounts[event][max(1, amount)] += count
+    return amounts
+
+
+def _per_hour(events: int, hours: float, amounts: Counter[int]) -> float:
+    # A range has a whole or half number for its mean, and the rate makes up the difference.
+    scale = fmean(amounts, amounts.values()) / middle(_span(amounts))
+    return rounded(min(MAX_PER_HOUR, max(0.001, scale * events / max(hours, 1e-9))))
 
 
 def _objective(pack: Pack, task: Task) -> Objective:

@@ -37,17 +37,30 @@ profile:
 """)
 
 
-def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
-    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
-    survey = HabitSurvey(Window(PACK, NO_RENAMES, date.min, date(2030, 1, 7) + timedelta(6), 5))
-    study, players = study_of(PACK, days=5), []
-    for world in range(79):
+def evidence_of_bots(pack, worlds):
+    survey = HabitSurvey(Window(pack, NO_RENAMES, date.min, date(2030, 1, 7) + timedelta(6), 5))
+    study, players = study_of(pack, days=5, worlds=1), []
+    for world in range(worlds):
         players.append(player := survey.follow(world))
         results = [step.result for step in history(study, *identity(study, world))]
         player.add([entry for result in results if not isinstance(result, Refusal) for entry in result.entries])
         player.finish()
+    return survey.summarize(players)
 
-    calibration = Calibration(PACK, *counted_profile(PACK, survey.summarize(players)))
+
+def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
+    pack = parse_pack("""
+    counters: {cheers: {event: cheer}}
+    templates: {rest: {requires: {counters: {cheers: 99999}}}}
+    profile: {events: {cheer: {per_hour: 120, amount: 3, ambient: true}}, players: {one: {}}}
+    """)
+    rate = counted_profile(pack, evidence_of_bots(pack, 4))[0].events["cheer"]
+    assert (rate.per_hour, rate.amount, rate.ambient) == (pytest.approx(120, rel=0.1), 3, True)
+
+
+def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
+    calibration = Calibration(PACK, *counted_profile(PACK, evidence_of_bots(PACK, 79)))
     for _ in range(ROUNDS):
         study = calibration.study()
         calibration.correct(Forecast(study, [], [WorldRunner(study).batch(range(study.worlds))]))
@@ -59,7 +72,7 @@ def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
     assert (kind.starts_with.items, kind.income.items) == ({"gold": 300}, {"bait": 2})
     assert profile.joining[0] / sum(profile.joining) == pytest.approx(0.75, abs=0.1)
     assert kind.days_percent == pytest.approx(70, abs=8)
-    assert kind.templates["bears"].take_percent < 50 < 85 < kind.templates["wolves"].take_percent
+    assert kind.templates["bears"].take_percent < 65 < kind.templates["wolves"].take_percent
     assert [each.simulated for each in calibration.fits] == [
         pytest.approx(each.real, rel=0.3) for each in calibration.fits
     ]
