@@ -2,7 +2,7 @@
 
 It is unlike the bots on purpose. Traits are continuous, not kinds. Lifetimes are Weibull, sessions Poisson with
 log-normal lengths, and weekends busier. Players have favourite boards, lose time, and do things that no contract asks
-for. They keep their own books from receipts, so that a test can check what the ledger says of them.
+for. They keep their own books from receipts, which do not show what an expiry moved.
 """
 
 import heapq
@@ -83,7 +83,7 @@ class Player:
         self.likes = [rng.betavariate(4, 1.5) for _ in WISHES]
         self.spending = rng.choice(["share", "upgrades", "never"]) if habits.spending == "mixed" else habits.spending
         self.items, self.peaks, self.contracts = Counter(), [], {}
-        self.played_s, self.day, self.keys = 0, 0, count()
+        self.played_s, self.day, self.spent, self.keys = 0, 0, 0, count()
 
     def life(self, days):
         """Yields the commands of each tick and is sent their results, or yields the second to wake at."""
@@ -117,8 +117,8 @@ class Player:
             price = int(credits * rng.uniform(0.05, 0.3))
         elif self.spending == "upgrades" and credits > 900 and rng.random() < 0.4:
             price = rng.choice([250, 400, 600])
-        if price:
-            yield from self.send([self.command("spend", items={"credits": price}, key=True)])
+        if price and (yield from self.send([self.command("spend", items={"credits": price}, key=True)])):
+            self.spent += price
 
     def act(self):
         rng, wanted = self.rng, []

@@ -32,11 +32,12 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
         return json.loads(result.stdout)
 
     played = [each for each in population.players if each.played_s]
-    assert report("outcomes", "capture", "--scope", "live", "--days", 2)["players"] == len(played)
+    stored = report("outcomes", "capture", "--scope", "live", "--days", 2)
+    spent = stored["report"]["economies"][0]["sinks"]["spent in the game"] * stored["players"]
+    assert (stored["players"], round(spent)) == (len(played), sum(each.spent for each in played))
     assert "Real players of Cloudwharf" in page.read_text()
     exported = run("outcomes", "export", "--scope", "live", "--outcome", "item_credits", "--database-url", database_url)
     held = Counter(int(line.split(",")[-1]) for line in exported.stdout.split()[1:])
-    assert held == Counter(each.items["credits"] for each in played)
 
     fitted = report("profile", "fit", "--output", profile, "--until", "2031-01-10")
     assert (fitted["players"], fitted["profile"]["players"]["regular"]["starts_with"]) == (

@@ -51,7 +51,7 @@ def evidence_of_bots(pack, worlds):
 def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
     pack = parse_pack("""
     counters: {cheers: {event: cheer}}
-    templates: {rest: {requires: {counters: {cheers: 99999}}}}
+    templates: {rest: {max_completions: 1, requires: {counters: {cheers: 99999}}}}
     profile: {events: {cheer: {per_hour: 120, amount: 3, ambient: true}}, players: {one: {}}}
     """)
     rate = counted_profile(pack, evidence_of_bots(pack, 4))[0].events["cheer"]
