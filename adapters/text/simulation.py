@@ -158,6 +158,8 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
         )
     if habits.starts_with:
         yield Assumption("start", "holds" + whose, signed_assets(habits.starts_with), False)
+    for id_ in habits.each_session or ():
+        yield Assumption("event", id_ + whose, "once, as each session begins", stated.each_session is None)
     if habits.templates:
         text = f"own chances to take or finish {len(habits.templates):,} of them"
         yield Assumption("choice", "templates" + whose, text, False)
@@ -172,7 +174,8 @@ def _spending(spending: Spending) -> str:
     parts += [f"{spending.percent:g}% of the {'excess' if spending.above else 'balance'}"] if spending.percent else []
     above = f", if the balance is above {spending.above:,}" if spending.above else ""
     when = "each session" if spending.chance_percent == 100 else f"{spending.chance_percent:g}% of sessions"
-    return f"{' plus '.join(parts)} after {when}{above}"
+    shops = f"; up to {spending.shop_percent:g}% a session in shops" if spending.shop_percent != 100 else ""
+    return f"{' plus '.join(parts)} after {when}{above}{shops}"
 
 
 def _fact(fact: Fact) -> str:

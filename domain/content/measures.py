@@ -35,7 +35,7 @@ _ARM = ("experiment_id", "arm_id")
 FAMILIES = {
     "item": Family(_ITEM, "The balance held. For an external item, all that was delivered."),
     "earned": Family(_ITEM, "The amount gained.", flow=True),
-    "spent": Family(_ITEM, "The amount spent, handed in or lost.", flow=True),
+    "spent": Family(_ITEM, "The amount spent, handed in, lost or reset.", flow=True),
     "peak_item": Family(_ITEM, "The highest balance so far."),
     "best_day": Family(_ITEM, "The most gained in one day so far."),
     **{name: each for kind in BALANCE_KINDS if kind is not ITEM for name, each in _balance_families(kind).items()},
@@ -50,6 +50,8 @@ FAMILIES = {
         "Its mean is restricted to the run, and a quantile past the last day means not within the run.",
     ),
     "completions": Family(("template_id",), "Completions so far."),
+    "counter": Family(("counter_id",), "The counter's value."),
+    "peak_counter": Family(("counter_id",), "The counter's highest value so far, in any period."),
     "kind": Family(("player_kind",), "Whether the player is of this kind."),
     "arm": Family(_ARM, "Whether the player has been put in this arm of the experiment."),
     "sessions": Family((), "Sessions played.", flow=True),
@@ -74,6 +76,7 @@ def subjects_of(pack: Pack, kinds: Iterable[str]) -> dict[tuple[str, ...], list[
         _ARM[:1]: [(id_,) for id_ in pack.experiments],
         _ARM: [(id_, arm_id) for id_, experiment in pack.experiments.items() for arm_id in experiment.arms],
         ("template_id",): [(id_,) for id_ in pack.templates],
+        ("counter_id",): [(id_,) for id_ in pack.counters],
         ("player_kind",): [(kind,) for kind in kinds],
     }
 

@@ -52,12 +52,16 @@ Fact = str | bool | Integer | tuple[Plain, ...] | Growth
 
 
 class Spending(Content, frozen=True):
-    """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess."""
+    """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess.
+
+    The pack's own shops get at most `shop_percent` of the balance in a session.
+    """
 
     amount: Integer | Range = 0
     percent: Share = 0.0
     above: Count = 0
     chance_percent: Share = 100.0
+    shop_percent: Share = 100.0
 
 
 class Bundle(Content, frozen=True):
@@ -69,10 +73,11 @@ class Bundle(Content, frozen=True):
 
 
 class TemplateHabit(Content, frozen=True):
-    """How a player treats one template, in place of their kind's `take_percent` and `success_percent`."""
+    """How a player treats one template, in place of what their kind says. With 0 `errand_minutes`, they claim it."""
 
     take_percent: Share | None = None
     success_percent: Share | None = None
+    errand_minutes: Annotated[float, Meta(ge=0, le=1440)] | None = None
 
 
 class Habits(Content, frozen=True, kw_only=True):
@@ -84,6 +89,7 @@ class Habits(Content, frozen=True, kw_only=True):
     income: Bundle | None = None
     starts_with: Bundle | None = None
     templates: dict[ContentId, TemplateHabit] = {}
+    each_session: Annotated[tuple[ContentId, ...], Meta(max_length=64)] | None = None
 
 
 class PlayerKind(Habits, frozen=True):

@@ -1,25 +1,27 @@
 """How a simulated player spends a session: take what fits from the boards, work through it, and look again."""
 
-from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import chain, zip_longest
-from typing import Any
 
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
-from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.commands import Abandon, Complete, Fail, Grant, HandIn, Issue, Reroll, Spend
+from questledger.domain.players.commands import Grant, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.ids import contract_id
-from questledger.domain.players.rules.gates import unmet, unmet_requirements
-from questledger.domain.players.rules.offers import active_template_ids, current_draw, terms_for
-from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, fitting, rolls_within
+from questledger.domain.players.rules.gates import unmet_requirements
+from questledger.domain.players.rules.offers import active_template_ids, current_draw
+from questledger.domain.simulation.bot_profile import Approach, BotProfile, drawn, rolls_within
+from questledger.domain.simulation.choices import Choices
+from questledger.domain.simulation.claiming import Claimer
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.offer_cache import OfferCache
-from questledger.domain.simulation.player import SimulatedPlayer, StepObserver
+from questledger.domain.simulation.player import NEVER, SimulatedPlayer, StepObserver
+from questledger.domain.simulation.work import MAX_TIME_ON_CONTRACT, Worker
 
-# After this long on one contract, the bot switches to another.
-MAX_TIME_ON_CONTRACT = timedelta(minutes=30)
+# How many offers that take no slot a bot plays, from a board that shows everything, before it looks again.
+_OFFERS_IN_TURN = 3
+
+# A contract, or an offer that takes no slot.
+Task = Contract | CompiledTemplate
 
 
 class SharedBoardIndex:
@@ -28,19 +30,22 @@ class SharedBoardIndex:
     def __init__(self, rules: Rulebook) -> None:
         templates = rules.templates.values()
         self.rules = rules
-        self.boards = [board for board in rules.boards.values() if board.shown]
-        self.boards.sort(key=lambda board: board.id != rules.default_board)
-        self.shown = {board.id: {compiled.id: compiled for compiled in board.shown} for board in self.boards}
         self.same_all_period = {
-            board.id for board in self.boards if board.board.shared and not any(each.windows for each in board.shown)
+            id_
+            for id_, board in rules.boards.items()
+            if board.board.shared and not any(each.windows for each in board.shown)
         }
         self.hidden = [compiled for compiled in templates if compiled.template.hidden]
         self.position = {id_: position for position, id_ in enumerate(rules.templates)}
-        self.events_need_facts = any(each.terms.auto_complete and each.terms.requires_to_complete for each in templates)
+        self.events_need_facts = any(goal.group_by for goal in rules.pack.goals.values()) or any(
+            (each.terms.auto_complete and each.terms.requires_to_complete)
+            or (each.template.requires and rules.boards[each.board_id].board.auto_issue)
+            for each in templates
+        )
 
 
 class Bot:
-    """One simulated player's choices."""
+    """One simulated player's sessions."""
 
     def __init__(
         self,
@@ -55,57 +60,107 @@ class Bot:
         self.simulated = SimulatedPlayer(
             board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, observer
         )
-        self.offer_cache = OfferCache(board_index.rules, board_index.shown, board_index.same_all_period)
+        self.offer_cache = OfferCache(board_index.rules, bot_profile, board_index.same_all_period)
+        self.choices = Choices(self.simulated, bot_profile, board_index.position)
+        self._claimer = Claimer(self.simulated, bot_profile, self.offer_cache, self.choices)
+        self._worker = Worker(self.simulated, bot_profile, self.choices, board_index.events_need_facts)
         self._board_index = board_index
         self._templates = board_index.rules.templates
         self._bot_profile = bot_profile
-        self._attempts = defaultdict[ContentId, int](int)
-        self._will_fail: set[int] = set()
         self._found: dict[ContentId, CompiledTemplate] = {}
         self._rerolled: dict[ContentId, str] = {}
-        self._endings = 0
-        self._session_seed = 0
-        self._has_declined = False
+        self._endings = self._completions = 0
 
-    def play(self, seed: int) -> timedelta:
-        """Play the session that has begun, and return how long there was nothing to do and nothing passed over."""
-        simulated, bot_profile, idle = self.simulated, self._bot_profile, timedelta(0)
-        self._session_seed, self._has_declined = seed, False
-        if bot_profile.income:
-            simulated.send(Grant(simulated.id, **bot_profile.income, idempotency_key=simulated.key()))
-        self._explore(seed)
+    def play(self, seed: int) -> tuple[timedelta, bool]:
+        """Play the session that has begun.
+
+        Returns how long there was nothing to do and nothing passed over, and whether it had nothing at all.
+        """
+        simulated, bot_profile, choices, idle = self.simulated, self._bot_profile, self.choices, timedelta(0)
+        length, completions = simulated.session_end - simulated.now, self._completions
+        has_claims, has_shops = bot_profile.boards[Approach.CLAIM], bot_profile.boards[Approach.BUY]
+        self._begin(seed)
         while simulated.now < simulated.session_end:
-            began, endings = simulated.now, self._endings
             simulated.catch_up()
-            self._take_contracts()
-            held = simulated.player.contracts.values()
-            for contract in sorted(held, key=self._urgency) if len(held) > 1 else held:
-                if simulated.now < simulated.session_end and contract.number in simulated.player.contracts:
-                    self._work(simulated.player.contracts[contract.number])
-            if simulated.now == began and self._endings == endings:
-                due_at = simulated.player.due_at or simulated.session_end
+            if has_claims:
+                self._claimer.collect(seed + self._endings)
+            began, endings, choices.affordable_at = simulated.now, self._endings, NEVER
+            tasks, long_term = self._tasks()
+            for task in tasks:
+                self._work(task)
+            if simulated.now != began or self._endings != endings or (has_shops and self._claimer.shop(seed)):
+                continue
+            if not any(self._work(task) or simulated.now != began for task in long_term):
+                due_at = min(simulated.player.due_at or NEVER, choices.affordable_at)
                 latest = due_at if began < due_at < simulated.session_end else simulated.session_end
                 simulated.wait(self.offer_cache.next_change(began, latest))
-                if not self._has_declined:
+                if not choices.has_declined:
                     idle += simulated.now - began
         simulated.catch_up()
+        if has_claims:
+            self._claimer.collect(seed)
+        if has_shops:
+            self._claimer.shop(seed)
         self._spend(seed)
-        return idle
+        return idle, idle == length and self._completions == completions
 
-    def first_unmet(self, terms: Terms, progress: tuple[int, ...] = ()) -> str | None:
-        """What the player lacks to finish on these terms, however long they played."""
-        simulated = self.simulated
-        owed: dict[ContentId, int] = {}
-        for objective, done in zip_longest(terms.objectives, progress, fillvalue=0):
-            if isinstance(objective, PinnedObjective) and objective.hand_in:
-                owed[objective.hand_in] = owed.get(objective.hand_in, 0) + objective.target - done
-                if owed[objective.hand_in] > simulated.player.items.get(objective.hand_in, 0):
-                    return f"items {objective.hand_in}"
-        if (gate := terms.requires_to_complete) and (
-            lack := next(unmet(simulated, gate.condition, simulated.facts), None)
-        ):
-            return f"{lack.kind} {lack.id or ''}".strip()
-        return None
+    def _begin(self, seed: int) -> None:
+        simulated, bot_profile = self.simulated, self._bot_profile
+        self.choices.begin_session(seed)
+        self._claimer.begin_session()
+        if bot_profile.income:
+            simulated.send(Grant(simulated.id, **bot_profile.income, idempotency_key=simulated.key()))
+        for event in bot_profile.each_session:
+            simulated.report(event, 1, {}, simulated.facts)
+        self._explore(seed)
+
+    def _work(self, task: Task) -> bool:
+        """Returns whether any contract ended."""
+        simulated, endings = self.simulated, self._endings
+        if simulated.now < simulated.session_end:
+            if isinstance(task, CompiledTemplate):
+                self._worker.work_toward(task)
+            elif contract := simulated.player.contracts.get(task.number):
+                self._worker.work(contract)
+        return self._endings != endings
+
+    def _tasks(self) -> tuple[list[Task], list[Task]]:
+        """Take contracts. Returns what to play now, and the long achievements that fill the time left, in order."""
+        simulated, bot_profile = self.simulated, self._bot_profile
+        running = active_template_ids(simulated) if simulated.player.contracts else set()
+        seed = simulated.roll(f"choose\0{simulated.player.issued}")
+        self._take_contracts(running, seed)
+        tasks: list[Task] = []
+        long_term: list[Task] = []
+        for contract in simulated.player.contracts.values():
+            if contract.slot >= 0:
+                tasks.append(contract)
+            elif contract.template_id not in bot_profile.avoided:
+                self.offer_cache.offered.add(contract.template_id)
+                is_long = self._is_long_term(contract) and not contract.is_finished(contract.terms(simulated.rules))
+                (long_term if is_long else tasks).append(contract)
+        for board in bot_profile.boards[Approach.AUTOMATIC]:
+            if offers := self.offer_cache.offers(simulated, Approach.AUTOMATIC, board, running, seed):
+                self._add_offers(offers, board.board.offers or _OFFERS_IN_TURN, seed, tasks, long_term)
+        if self._claimer.unearned:
+            self._add_offers(self._claimer.unearned, _OFFERS_IN_TURN, seed, tasks, long_term)
+        if len(tasks) > 1:
+            tasks.sort(key=self._urgency)
+        if len(long_term) > 1:
+            long_term.sort(key=lambda task: bot_profile.estimate_of(self._template_of(task)).seconds)
+        return tasks, long_term
+
+    def _add_offers(
+        self, offers: list[CompiledTemplate], count: int, seed: int, tasks: list[Task], long_term: list[Task]
+    ) -> None:
+        short = []
+        for compiled in offers:
+            if any(self._bot_profile.estimate_of(compiled).pursuits) and self.choices.wants(compiled):
+                if self._is_long_term(compiled):
+                    long_term.append(compiled)
+                else:
+                    short.append(compiled)
+        tasks += self.choices.ranked(short, count, seed >> 16)
 
     def _explore(self, seed: int) -> None:
         """Roll for finding each hidden template."""
@@ -121,84 +176,54 @@ class Bot:
     def _is_open(self, compiled: CompiledTemplate) -> bool:
         return not any(unmet_requirements(self.simulated, compiled, self.simulated.facts))
 
-    def _take_contracts(self) -> None:
+    def _take_contracts(self, running: set[ContentId], seed: int) -> None:
         """Take from each board in turn, until the slots are full or the session's time is used up."""
-        simulated, estimate_of, boards = self.simulated, self._bot_profile.estimate_of, self._board_index.boards
+        simulated, choices, estimate_of = self.simulated, self.choices, self._bot_profile.estimate_of
         left, backlog = (simulated.session_end - simulated.now).total_seconds(), 0.0
         held: dict[ContentId, int] = {}
         for contract in simulated.player.contracts.values():
-            if not contract.lapsed(simulated.now):
+            if contract.slot >= 0 and not contract.lapsed(simulated.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
                 estimate = estimate_of(self._templates[contract.template_id])
-                if not (
-                    estimate.has_conditions and self.first_unmet(contract.terms(simulated.rules), contract.progress)
+                if not estimate.waits and not (
+                    estimate.has_conditions
+                    and choices.first_unmet(contract.terms(simulated.rules), estimate, contract.progress)
                 ):
                     backlog += min(estimate.seconds, left / 2)
-        running = active_template_ids(simulated) if simulated.player.contracts else set()
-        seed = simulated.roll(f"choose\0{simulated.player.issued}")
-        for compiled in list(self._found.values()):
+        for compiled in list(self._found.values()) if self._found else ():
             free = held.get(compiled.board_id, 0) < simulated.rules.boards[compiled.board_id].board.max_active
             if not self._is_open(compiled):
                 del self._found[compiled.id]
             elif free and compiled.id not in running:
                 self.offer_cache.offered.add(self._found.pop(compiled.id).id)
-                if self._wants(compiled) and self._take(compiled, compiled.id):
+                if choices.wants(compiled) and self._take(compiled, compiled.id):
                     held[compiled.board_id] = held.get(compiled.board_id, 0) + 1
         # The default board comes first, and the others take turns at being next.
+        boards = self._bot_profile.boards[Approach.TAKE]
         first = 1 + seed % max(1, len(boards) - 1)
-        choices = []
+        chosen = []
         for board in boards[:1] + boards[first:] + boards[1:first]:
             room = board.board.max_active - held.get(board.id, 0)
-            if room > 0 and (wanted := self._choose(board, running, seed >> 16)):
-                choices.append(wanted[:room])
-        for choice in chain.from_iterable(zip_longest(*choices)):
+            if room > 0 and (wanted := self._wanted(board, running, seed >> 16)):
+                chosen.append(choices.ranked(wanted, room, seed >> 16))
+        for choice in chain.from_iterable(zip_longest(*chosen)):
             if backlog >= left:
                 break
-            if choice is None:
+            # An earlier entry fee may have taken what this one needs.
+            if choice is None or (choice.terms.cost and not choices.wants(choice)):
                 continue
-            seconds, limit = estimate_of(choice).seconds, choice.terms.time_limit
-            if limit and backlog and backlog + seconds > min(left, limit.total_seconds()):
+            estimate, limit = estimate_of(choice), choice.terms.time_limit
+            if limit and backlog and backlog + estimate.seconds > min(left, limit.total_seconds()):
                 continue
             if self._take(choice, None if self._bot_profile.kind.choose == "generator" else choice.id):
-                backlog += seconds
+                backlog += 0 if estimate.waits else estimate.seconds
 
-    def _choose(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
-        """The offers that the player wants from a board, the favourite first."""
-        simulated, bot_profile = self.simulated, self._bot_profile
-        while True:
-            if not (offers := self.offer_cache.offers(simulated, board, simulated.facts, running, seed)):
-                return offers
-            if (wanted := list(filter(self._wants, offers))) or not (board.board.rerolls and self._reroll(board)):
-                break
-        if len(wanted) > 1:
-            if bot_profile.kind.choose == "greedy":
-                wanted.sort(key=lambda compiled: -bot_profile.estimate_of(compiled).worth)
-            elif bot_profile.kind.choose == "listed":
-                position = self._board_index.position
-                wanted.sort(key=lambda compiled: position[compiled.id])
-            else:
-                for place in range(min(len(wanted) - 1, board.board.max_active)):
-                    seed, step = divmod(seed, len(wanted) - place)
-                    wanted[place], wanted[place + step] = wanted[place + step], wanted[place]
-        return wanted
-
-    def _wants(self, compiled: CompiledTemplate) -> bool:
-        if compiled.id in self._bot_profile.avoided:
-            return False
-        estimate = self._bot_profile.estimate_of(compiled)
-        # The lowest terms rule most out before any range is rolled.
-        if estimate.has_conditions and (
-            self.first_unmet(compiled.terms)
-            or (compiled.ranged and self.first_unmet(terms_for(self.simulated, compiled)))
-        ):
-            return False
-        if estimate.declines_from < ALL_ROLLS:
-            # The answer stands for the session, or until the player takes the template.
-            purpose = f"take\0{compiled.id}\0{self._session_seed}\0{self._attempts[compiled.id]}"
-            if self.simulated.roll(purpose) >= estimate.declines_from:
-                self._has_declined = True
-                return False
-        return True
+    def _wanted(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
+        """The offers that the player wants from a board. If there are none, they reroll."""
+        while offers := self.offer_cache.offers(self.simulated, Approach.TAKE, board, running, seed):
+            if (wanted := list(filter(self.choices.wants, offers))) or not (board.board.rerolls and self._reroll(board)):
+                return wanted
+        return offers
 
     def _reroll(self, board: BoardRules) -> bool:
         simulated = self.simulated
@@ -224,71 +249,11 @@ class Bot:
             return False
         contract = next(reversed(simulated.player.contracts.values()))
         self.offer_cache.offered.add(id_ := contract.template_id)
-        self._attempts[id_] += 1
+        self.choices.attempts[id_] += 1
         fails_from = self._bot_profile.estimate_of(self._templates[id_]).fails_from
-        if simulated.roll(f"succeed\0{id_}\0{self._attempts[id_]}") >= fails_from:
-            self._will_fail.add(contract.number)
+        if simulated.roll(f"succeed\0{id_}\0{self.choices.attempts[id_]}") >= fails_from:
+            self._worker.will_fail.add(contract.number)
         return True
-
-    def _work(self, contract: Contract) -> None:
-        simulated, number = self.simulated, contract.number
-        estimate, public_id = (
-            self._bot_profile.estimate_of(self._templates[contract.template_id]),
-            contract_id(simulated.player.key, number),
-        )
-        if contract.lapsed(simulated.now):
-            return
-        if (simulated.now - contract.issued_at).days >= self._bot_profile.kind.patience_days:
-            simulated.send(Abandon(simulated.id, public_id))
-            return
-        if estimate.has_conditions and self.first_unmet(contract.terms(simulated.rules), contract.progress):
-            return
-        will_fail = number in self._will_fail
-        if (will_fail or estimate.is_errand) and not (
-            simulated.spend_time(number, estimate.errand) and self._is_live(number)
-        ):
-            return
-        if will_fail:
-            simulated.send(Fail(simulated.id, public_id))
-            return
-        switch_at = simulated.now + MAX_TIME_ON_CONTRACT
-        for position in estimate.order:
-            objective = contract.terms(simulated.rules).objectives[position]
-            if not objective.hand_in:
-                if not self._pursue(number, position, objective, estimate.gaps[position], switch_at):
-                    return
-            elif contract.progress[position] < objective.target:
-                command = HandIn(
-                    simulated.id, public_id, objective.id, None, simulated.facts, idempotency_key=simulated.key()
-                )
-                if not (simulated.send(command) and number in simulated.player.contracts):
-                    return
-        simulated.send(Complete(simulated.id, public_id, simulated.facts))
-
-    def _pursue(
-        self, number: int, position: int, objective: PinnedObjective, gap: timedelta, switch_at: datetime
-    ) -> bool:
-        """Report an objective's events. Returns whether it is done, with the contract still active."""
-        assert objective.trigger
-        simulated, event, where = self.simulated, objective.trigger.type, objective.trigger.where
-        rate = self._bot_profile.rates[event]
-        amount = (rate.best or objective.target) if objective.keeps_best else rate.amount
-        attributes: dict[str, Any] = rate.attributes.copy()
-        for name, wanted in where.items():
-            attributes[name] = fitting(wanted, number)
-        facts = simulated.facts if self._board_index.events_need_facts else {}
-        while (contract := simulated.player.contracts.get(number)) and not contract.lapsed(simulated.now):
-            if contract.progress[position] >= objective.target:
-                return True
-            if simulated.now >= switch_at or not simulated.spend_time(number, gap):
-                break
-            rolled = amount if isinstance(amount, int) else drawn(amount, simulated.roll(f"amount\0{simulated.now}"))
-            simulated.report(event, rolled, attributes, facts)
-        return False
-
-    def _is_live(self, number: int) -> bool:
-        contract = self.simulated.player.contracts.get(number)
-        return contract is not None and not contract.lapsed(self.simulated.now)
 
     def _spend(self, seed: int) -> None:
         simulated = self.simulated
@@ -306,17 +271,27 @@ class Bot:
 
     def _ended(self, contract: Contract) -> None:
         self._endings += 1
-        self._will_fail.discard(contract.number)
+        self._worker.will_fail.discard(contract.number)
         if contract.status is Status.COMPLETED:
+            self._completions += 1
             self.offer_cache.completed(contract.template_id)
 
-    def _urgency(self, contract: Contract) -> tuple[bool, bool, bool, datetime]:
-        """A time limit comes first, then a once-only template, then whatever expires soonest."""
-        is_once_only = self._templates[contract.template_id].template.max_completions == 1
-        deadline = contract.expires_at
-        return (
-            not self._templates[contract.template_id].terms.time_limit,
-            not is_once_only,
-            not deadline,
-            deadline or contract.issued_at,
-        )
+    def _template_of(self, task: Task) -> CompiledTemplate:
+        return task if isinstance(task, CompiledTemplate) else self._templates[task.template_id]
+
+    def _deadline_of(self, task: Task) -> datetime | None:
+        if isinstance(task, Contract):
+            return task.expires_at
+        now = self.simulated.now
+        return self.simulated.rules.boards[task.board_id].schedule.period_at(now).end or task.closes_at(now)
+
+    def _is_long_term(self, task: Task) -> bool:
+        seconds = self._bot_profile.estimate_of(self._template_of(task)).seconds
+        return seconds > MAX_TIME_ON_CONTRACT.total_seconds() and not self._deadline_of(task)
+
+    def _urgency(self, task: Task) -> tuple[bool, bool, datetime, datetime]:
+        """A time limit comes first, then a once-only template that holds a slot, then whatever expires soonest."""
+        compiled, deadline = self._template_of(task), self._deadline_of(task)
+        taken_at = task.issued_at if isinstance(task, Contract) and task.slot >= 0 else None
+        is_once_only = taken_at and compiled.template.max_completions == 1
+        return not compiled.terms.time_limit, not is_once_only, deadline or NEVER, taken_at or NEVER

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import REPUTATION, assets_in
+from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, assets_in
+from questledger.domain.content.pack import Cost, Pack, Prestige
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.thresholds import (
     COMPLETIONS,
@@ -19,23 +20,27 @@ from questledger.domain.content.thresholds import (
     standing_effects,
 )
 from questledger.domain.content.values import ContentId
-from questledger.domain.simulation.assumptions import middle
-from questledger.domain.simulation.bot_profile import Yield, net_yield
+from questledger.domain.simulation.loop_counts import LoopCounts
 from questledger.domain.simulation.metrics import Totals
 from questledger.domain.simulation.study import ForecastConfig
+from questledger.domain.simulation.yields import Yield, combined, mean_amounts, net_yields, reward_yield
 
 # A threshold without its place in the pack: a quantity, a direction and a level.
 Bound = tuple[Quantity, int, int]
 
 
 class RepeatableAction(Struct, frozen=True):
-    """Completing a template, or taking and abandoning it. `net` is its mean effect on items and experience."""
+    """Completing a template with one option, or taking and abandoning it.
+
+    `net` is its mean effect on items and experience, and `counts` on the other numbers that gates read.
+    """
 
     template_id: ContentId
     is_abandoned: bool
     gate: Clause
     net: Yield
     standings: list[StandingEffect]
+    counts: Yield = {}
 
 
 def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[RepeatableAction]:
@@ -43,17 +48,19 @@ def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[Repeatable
     rules = Rulebook(study.pack)
     percent = max(kind.multiplier_percent for kind in study.profile.players.values())
     shown = [compiled for compiled in rules.templates.values() if not compiled.template.hidden]
-    actions = [
-        _completion(rules, compiled, percent)
+    repeatable = [
+        compiled
         for compiled in shown
         if totals["completed", compiled.id]
         and not (compiled.template.max_per_period or compiled.template.max_completions or compiled.template.cooldown)
     ]
+    counts = LoopCounts(rules, repeatable, study.profile.each_session or ())
+    actions = [action for compiled in repeatable for action in _completions(rules, compiled, percent, counts)]
     paid = {quantity for action in actions for quantity, amount in action.net.items() if amount > 0}
     return actions + [
         _abandonment(rules, compiled, paid)
         for compiled in shown
-        if totals["issued", compiled.id] and compiled.template.penalty
+        if totals["issued", compiled.id] and compiled.template.penalty and not _is_spent_by_abandoning(rules, compiled)
     ]
 
 
@@ -65,7 +72,7 @@ class Drifts:
         self._standings = defaultdict[ContentId, list[tuple[int, StandingEffect]]](list)
         self._drifts: dict[Bound, dict[int, float]] = {}
         for index, action in enumerate(actions):
-            for quantity, amount in action.net.items():
+            for quantity, amount in (action.net | action.counts).items():
                 self._balances[quantity][index] = amount
             if not action.is_abandoned:
                 self._balances[COMPLETIONS, action.template_id][index] = 1
@@ -97,21 +104,73 @@ class Drifts:
                 yield index, effect.amount
 
 
-def _completion(rules: Rulebook, compiled: CompiledTemplate, percent: int) -> RepeatableAction:
-    pack, net = rules.pack, net_yield(rules.pack, compiled)
+def _completions(
+    rules: Rulebook, compiled: CompiledTemplate, percent: int, counts: LoopCounts
+) -> Iterator[RepeatableAction]:
+    pack, template, extra = rules.pack, compiled.template, 0.0
     if (allowed := compiled.terms.multiplier_percent) and percent > 100:
         extra = max(allowed.min, min(percent, allowed.max)) / 100 - 1
-        for kind, id_, amount in assets_in(compiled.template.reward):
-            net[kind.field, id_] = net.get((kind.field, id_), 0) + extra * middle(amount)
-    standings = [
-        effect
-        for (field, id_), amount in net.items()
-        if field == REPUTATION.field
-        for effect in standing_effects(pack, id_, amount, ("contract_completion", compiled.id))
-    ]
-    gate = Clause([*_requirements(rules, compiled), clause_of(pack, compiled.template.requires_to_complete)])
-    balances = {quantity: amount for quantity, amount in net.items() if amount and quantity[0] != REPUTATION.field}
-    return RepeatableAction(compiled.id, False, gate, balances, standings)
+    fees, fee_effects, can_pay = _cost(pack, compiled)
+    parts = [*_requirements(rules, compiled), clause_of(pack, template.requires_to_complete)]
+    reset, reset_effects = _prestige(pack, template.reward.resets or Prestige(), Clause(parts))
+    gate = Clause([*parts, *can_pay, *counts.gate_of(compiled)])
+    # A cost in reputation has effects of its own, since it never spills over.
+    fees = {quantity: amount for quantity, amount in fees.items() if quantity[0] == REPUTATION.field}
+    for option, earned in net_yields(pack, template).items():
+        scaled = [template.reward, *([template.reward.choose[option]] if option else [])]
+        net = combined(
+            *((1, each) for each in (earned, fees, reset)),
+            *((extra, mean_amounts(each, template.parameters)) for each in scaled),
+        )
+        standings = [
+            effect
+            for (field, id_), amount in net.items()
+            if field == REPUTATION.field
+            for effect in standing_effects(pack, id_, amount, ("contract_completion", compiled.id))
+        ]
+        balances = {quantity: amount for quantity, amount in net.items() if quantity[0] != REPUTATION.field}
+        standings += [*fee_effects, *reset_effects]
+        yield RepeatableAction(compiled.id, False, gate, balances, standings, counts.moved_by(compiled, balances))
+
+
+def _cost(pack: Pack, compiled: CompiledTemplate) -> tuple[Yield, list[StandingEffect], list[Threshold]]:
+    """A template's mean cost, what that does to standings, and what the player must hold to pay it."""
+    fees, effects, held = mean_amounts(compiled.template.cost or Cost(), compiled.template.parameters), [], []
+    for (field, id_), amount in fees.items():
+        floor = max(0, pack.factions[id_].min) if field == REPUTATION.field else 0
+        held.append(Threshold((), (field, id_), UP, floor + int(amount)))
+        if field == REPUTATION.field:
+            effects.append(StandingEffect(id_, -amount, floor, False))
+    return fees, effects, held
+
+
+def _prestige(pack: Pack, resets: Prestige, gate: Clause) -> tuple[Yield, list[StandingEffect]]:
+    """What a reset moves if it comes as soon as its gate opens, with the rewards of the ranks that can pay again."""
+    parts, effects = list[tuple[float, Yield]](), []
+    for kind in ASSET_KINDS:
+        for id_ in getattr(resets, kind.section):
+            level = _least(gate, (kind.field, id_))
+            if kind is not REPUTATION:
+                parts.append((1, {(kind.field, id_): (pack.items[id_].start if kind is ITEM else 0) - level}))
+                continue
+            faction = pack.factions[id_]
+            if level > (start := min(max(0, faction.min), faction.max)):
+                effects.append(StandingEffect(id_, start - level, start, False))
+                passed = (rank.reward for rank in faction.ranks.values() if start < rank.from_ <= level)
+                parts += ((1, reward_yield(pack, reward)) for reward in passed if reward)
+    return combined(*parts), effects
+
+
+def _least(gate: Clause | Threshold, quantity: Quantity) -> int:
+    """The least of a quantity, from zero up, at which a gate can hold."""
+    if isinstance(gate, Threshold):
+        return max(0, gate.level) if gate.quantity == quantity and gate.direction == UP else 0
+    return (min if gate.is_choice else max)((_least(part, quantity) for part in gate.parts), default=0)
+
+
+def _is_spent_by_abandoning(rules: Rulebook, compiled: CompiledTemplate) -> bool:
+    """Whether a player who abandons it must wait to take it again."""
+    return "abandoned" in compiled.template.cooldown_after or rules.boards[compiled.board_id].board.auto_issue
 
 
 def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity]) -> RepeatableAction:
@@ -119,7 +178,9 @@ def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity
     assert template.penalty
     if template.max_completions or template.max_per_period or template.cooldown:
         parts.append(Threshold((), (COMPLETIONS, compiled.id), DOWN, 0))
-    standings, net = [], {}
+    fees, standings, can_pay = _cost(pack, compiled)
+    net = {quantity: -amount for quantity, amount in fees.items() if quantity[0] != REPUTATION.field}
+    parts += can_pay
     for kind, id_, amount in assets_in(template.penalty):
         if kind is REPUTATION:
             effects = list(standing_effects(pack, id_, amount, ("contract_abandonment", compiled.id)))
@@ -129,7 +190,7 @@ def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity
                 parts.append(Threshold((), (kind.field, id_), UP, pack.factions[id_].min + 1))
         elif (kind.field, id_) in paid:
             # Balances stop at zero, so losing what no repeatable action pays costs nothing in the end.
-            net[kind.field, id_] = float(amount)
+            net[kind.field, id_] = net.get((kind.field, id_), 0.0) + amount
     return RepeatableAction(compiled.id, True, Clause(parts), net, standings)
 
 

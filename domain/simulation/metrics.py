@@ -1,6 +1,7 @@
 """What is recorded as one world is played: a row of numbers a day, and totals, but never its commands."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 
 from questledger.domain.content.assets import BALANCE_KINDS, ITEM
 from questledger.domain.content.measures import Measure
@@ -10,7 +11,10 @@ from questledger.domain.players.changes import BalancesChanged, ContractEnded, C
 from questledger.domain.players.commands import Import, name_of
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
+from questledger.domain.players.live_changes import CounterChanged
+from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.reputation import standing_of
 
 # What is counted over all worlds and days: a topic, then its subjects.
@@ -46,6 +50,8 @@ class MetricsRecorder:
             start = standing_of(player, id_, faction)
             for family in ("standing", "first_standing", "peak_standing", "lowest_standing"):
                 self._levels[family, id_] = start
+        for id_, tallies in player.counters.items():
+            self._levels["peak_counter", id_] = max((each.value for each in tallies), default=0)
 
     def record(self, entry: Entry) -> tuple[Contract, ...]:
         """Record a journal entry, and return the contracts that it ended. A player's arrival is for `start_from`."""
@@ -62,6 +68,9 @@ class MetricsRecorder:
                 self.totals["issued", change.contract.template_id] += 1
             elif type(change) is ContractEnded:
                 ended += (change.contract,)
+            elif type(change) is CounterChanged:
+                peak = "peak_counter", change.counter_id
+                self._levels[peak] = max(change.value, self._levels.get(peak, 0))
         # What a contract moves is attributed to its template, and may come after its ending.
         for contract in ended:
             self._templates.pop(contract.number, None)
@@ -81,8 +90,8 @@ class MetricsRecorder:
         elif standing < levels["lowest_standing", id_]:
             levels["lowest_standing", id_] = standing
 
-    def close_day(self, day: int, player: Player) -> None:
-        """Write the day's row."""
+    def close_day(self, day: int, player: Player, at: datetime | None = None) -> None:
+        """Write the day's row. Counters are read `at` a moment, or else at the player's last entry."""
         rows = self.rows
         for measure, amount in self.today.items():
             rows[measure][day] = amount if amount < MAX_QUANTITY else MAX_QUANTITY
@@ -92,6 +101,10 @@ class MetricsRecorder:
             rows["completions", id_][day] = amount
         for id_, arm_id in player.arms.items():
             rows["arm", id_, arm_id][day] = 1
+        if player.counters and (at := at or player.changed_at):
+            context = RuleContext(player, self._rules, at, b"")
+            for id_ in player.counters:
+                rows["counter", id_][day] = counter_value(context, id_, at)
         self.today.clear()
 
     def _balances_changed(self, change: BalancesChanged) -> None:

@@ -11,7 +11,8 @@ from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.players.usage import Draw
-from questledger.domain.simulation.player import NEVER
+from questledger.domain.simulation.bot_profile import Approach, BotProfile
+from questledger.domain.simulation.player import NEVER, SimulatedPlayer
 
 # A bot reads only this many offers of a long board.
 MAX_OFFERS_READ = 48
@@ -20,28 +21,26 @@ MAX_OFFERS_READ = 48
 class OfferCache:
     """One player's view of the boards."""
 
-    def __init__(
-        self,
-        rules: Rulebook,
-        shown: dict[ContentId, dict[ContentId, CompiledTemplate]],
-        same_all_period: set[ContentId],
-    ) -> None:
+    def __init__(self, rules: Rulebook, bot_profile: BotProfile, same_all_period: set[ContentId]) -> None:
         self.offered: set[ContentId] = set()
         self._rules = rules
         self._same_all_period = same_all_period
-        self._candidates = {board_id: templates.copy() for board_id, templates in shown.items()}
+        self._candidates = [{id_: each.copy() for id_, each in shown.items()} for shown in bot_profile.shown]
+        # For each template that is set aside, the candidates that it was among.
+        self._deferred_from: dict[ContentId, dict[ContentId, CompiledTemplate]] = {}
         self._fixed: dict[ContentId, tuple[Draw, Draw | None, datetime | None]] = {}
         self._recheck_at: list[tuple[datetime, ContentId]] = []
         self._next_reset = FOREVER.start
         self._awaiting = defaultdict[str | None, list[ContentId]](list)
 
     def offers(
-        self, context: RuleContext, board: BoardRules, facts: Facts, running: set[ContentId], seed: int
+        self, context: SimulatedPlayer, approach: Approach, board: BoardRules, running: set[ContentId], seed: int
     ) -> list[CompiledTemplate]:
-        """What the player could take from a board now."""
+        """What the player could take from a board now, in one way."""
+        facts = context.facts
         while self._recheck_at and self._recheck_at[0][0] <= context.now:
             self._recheck(heappop(self._recheck_at)[1])
-        if (candidates := self._candidates[board.id]).keys() <= running:
+        if (candidates := self._candidates[approach][board.id]).keys() <= running:
             return []
         if board.board.offers:
             templates = [candidates[id_] for id_ in self._places(context, board, facts) if id_ in candidates]
@@ -55,7 +54,9 @@ class OfferCache:
             if compiled.id in running:
                 continue
             if unmet := next(unmet_requirements(context, compiled, facts), None):
-                self._defer(context, board, compiled, unmet, is_long)
+                if self._defer(context, board, compiled, unmet, is_long):
+                    self._deferred_from[compiled.id] = candidates
+                    del candidates[compiled.id]
             else:
                 offers.append(compiled)
                 self.offered.add(compiled.id)
@@ -64,7 +65,8 @@ class OfferCache:
         return offers
 
     def completed(self, template_id: ContentId) -> None:
-        """Check again whatever waited for this template."""
+        """Check again whatever waited for this template. It may have completed without being read."""
+        self.offered.add(template_id)
         for id_ in self._awaiting.pop(template_id, ()):
             self._recheck(id_)
 
@@ -88,21 +90,21 @@ class OfferCache:
         return draw.places
 
     def _recheck(self, id_: ContentId) -> None:
-        compiled = self._rules.templates[id_]
-        self._candidates[compiled.board_id][id_] = compiled
+        self._deferred_from.pop(id_)[id_] = self._rules.templates[id_]
 
     def _defer(
         self, context: RuleContext, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool
-    ) -> None:
+    ) -> bool:
+        """Returns whether the template can be set aside."""
         until = None
         match unmet.kind:
-            case "max_completions" | "excludes":
+            case "max_completions" | "excludes" | "experiment":
                 pass
             case "completed":
                 self._awaiting[unmet.id].append(compiled.id)
             case "cooldown":
                 until = unmet.needed
-            case "max_per_period":
+            case "max_per_period" | "given_up":
                 until = board.schedule.period_at(context.now).end
             case "available":
                 opens = unmet.needed.from_
@@ -110,7 +112,7 @@ class OfferCache:
             case _ if is_long:
                 until = context.now + timedelta(days=1)
             case _:
-                return
-        del self._candidates[board.id][compiled.id]
+                return False
         if until:
             heappush(self._recheck_at, (until, compiled.id))
+        return True

@@ -1,5 +1,6 @@
 """A simulated player: it sends commands to the real rules, and advances its own clock."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from math import log
@@ -7,9 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import ITEM
 from questledger.domain.content.goals import tier_for
 from questledger.domain.content.profile import Growth
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.commands import Command, Event, GoalReward, Report, Settle
 from questledger.domain.players.contract import Contract
@@ -19,6 +22,7 @@ from questledger.domain.players.journal import IdempotencyHistory
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.rng import roll
+from questledger.domain.players.rules.timekeeping import time_is_due
 from questledger.domain.refusals import Refusal
 from questledger.domain.simulation.bot_profile import BotProfile, drawn
 from questledger.domain.simulation.goals import Win
@@ -65,7 +69,9 @@ class SimulatedPlayer(RuleContext):
         self._recorder = recorder
         self._on_ending = on_ending
         self._observer = observer
-        self._effort: dict[int, timedelta] = {}
+        self._effort: dict[int | ContentId, timedelta] = {}
+        self._reported = defaultdict[ContentId, int](int)
+        self._settled_at = now
         self._ambient_due: dict[ContentId, datetime] = {}
         self._next_ambient = NEVER
 
@@ -96,14 +102,37 @@ class SimulatedPlayer(RuleContext):
         return f"bot-{self.commands}"
 
     def report(self, event: ContentId, amount: int, attributes: dict[str, Any], facts: dict[str, Any]) -> None:
-        """Send one event."""
+        """Send one event. Attributes that are not given are those that the pack's counters look for."""
+        if event in self._bot_profile.attributes.counters:
+            attributes = self._bot_profile.attributes.for_counters(event, self._reported[event]) | attributes
+            self._reported[event] += 1
         self.send(Report(self.id, [Event(self.key(), event, amount, attributes)], facts))
 
     def catch_up(self) -> None:
-        """Pay goals that were won and let overdue contracts expire, as the server's worker would."""
-        self._collect_wins()
-        if self.player.due_at and self.player.due_at <= self.now:
+        """Pay goals that were won and let time take effect, so that the player's state is what a read would show."""
+        if self.wins:
+            self._collect_wins()
+        player, timeline = self.player, self.rules.timeline
+        since = max(self._settled_at, player.changed_at or self.now)
+        if (player.due_at and player.due_at <= self.now) or (
+            timeline.version and time_is_due(player, timeline, since, self.now)
+        ):
+            self._settled_at = self.now
             self.send(Settle(self.id))
+
+    def affordable_at(self, cost: Grants) -> datetime:
+        """When regeneration alone will have made up what the player lacks of a cost's items."""
+        moments = []
+        for id_, price in cost.items.items():
+            if (lacking := price - self.player.items.get(id_, 0)) > 0:
+                rule = self.rules.pack.items[id_].regenerates
+                tick = self.player.ticks.get(self.rules.timeline.key_of(ITEM.section, id_))
+                if not (rule and tick and price <= rule.up_to):
+                    return NEVER
+                # Looking again after a day keeps the date in range.
+                ticks = min((lacking - 1) // rule.amount, timedelta(days=1) // rule.every)
+                moments.append(tick.due_at + ticks * rule.every)
+        return max(moments, default=NEVER)
 
     def begin_session(self, start: datetime, end: datetime, day: int, hours_played: float) -> None:
         """Start a session, with the facts that the game knows by now."""
@@ -117,8 +146,8 @@ class SimulatedPlayer(RuleContext):
         for event in self._bot_profile.ambient:
             self._schedule_ambient(event)
 
-    def spend_time(self, number: int, span: timedelta) -> bool:
-        """Put time into a contract, and say whether the session had that much. If not, the next one goes on."""
+    def spend_time(self, number: int | ContentId, span: timedelta) -> bool:
+        """Put time into a contract or an offer, and say whether the session had that much. If not, the next one goes on."""
         done_at = self.now + (span - self._effort.pop(number) if number in self._effort else span)
         if done_at > self.session_end:
             self._effort[number] = span - (done_at - self.session_end)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import INSTANT
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.players.commands import Import, Register
 from questledger.domain.players.contributions import Contributed
@@ -95,18 +96,19 @@ class WorldRunner:
             idle, is_joining = timedelta(0), bool(joining) and not day
             sessions = _sessions(bot, bot_profile, day, day_start, day_end, is_joining) if day < days_left else ()
             for start, length, seed in sessions:
-                simulated.begin_session(start, start + (span := _MINUTE * length), age + day, minutes / 60)
-                idle += (wasted := bot.play(seed))
+                simulated.begin_session(start, start + _MINUTE * length, age + day, minutes / 60)
+                wasted, is_empty = bot.play(seed)
+                idle += wasted
                 minutes += length
                 today[("sessions",)] += 1
-                today[("empty_sessions",)] += wasted == span
+                today[("empty_sessions",)] += is_empty
                 today[("played_minutes",)] += length
             simulated.now = day_end
             simulated.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
             today[("commands",)], commands = simulated.commands - commands, simulated.commands
             today["kind", bot_profile.name] = 1
-            recorder.close_day(day, simulated.player)
+            recorder.close_day(day, simulated.player, day_end - INSTANT)
         totals.update(("offered", id_) for id_ in bot.offer_cache.offered)
         if diagnose:
             self._diagnose(bot, totals)
@@ -142,7 +144,7 @@ class WorldRunner:
         for id_, compiled in simulated.rules.templates.items():
             if id_ not in simulated.player.completions:
                 lack = next(unmet_requirements(simulated, compiled, simulated.facts), None)
-                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.first_unmet(compiled.terms):
+                if cause := f"{lack.kind} {lack.id or ''}".strip() if lack else bot.choices.first_lack(compiled):
                     totals["unmet", id_, cause] += 1
 
 
