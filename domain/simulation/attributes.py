@@ -33,7 +33,9 @@ class EventAttributes:
         attributes = {name: fitting(wanted, number) for name, wanted in where.items()}
         if distinct_of:
             nth = number % self._values
-            attributes[distinct_of] = fitting(where[distinct_of], number, nth) if distinct_of in where else f"value_{nth}"
+            attributes[distinct_of] = (
+                fitting(where[distinct_of], number, nth) if distinct_of in where else f"value_{nth}"
+            )
         return attributes
 
     def for_counters(self, event: ContentId, nth: int) -> dict[str, Any]:

@@ -221,7 +221,9 @@ class Bot:
     def _wanted(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board. If there are none, they reroll."""
         while offers := self.offer_cache.offers(self.simulated, Approach.TAKE, board, running, seed):
-            if (wanted := list(filter(self.choices.wants, offers))) or not (board.board.rerolls and self._reroll(board)):
+            if (wanted := list(filter(self.choices.wants, offers))) or not (
+                board.board.rerolls and self._reroll(board)
+            ):
                 return wanted
         return offers
 

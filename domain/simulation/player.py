@@ -147,7 +147,7 @@ class SimulatedPlayer(RuleContext):
             self._schedule_ambient(event)
 
     def spend_time(self, number: int | ContentId, span: timedelta) -> bool:
-        """Put time into a contract or an offer, and say whether the session had that much. If not, the next one goes on."""
+        """Put time into a contract or offer, and say whether the session had that much. If not, the next goes on."""
         done_at = self.now + (span - self._effort.pop(number) if number in self._effort else span)
         if done_at > self.session_end:
             self._effort[number] = span - (done_at - self.session_end)

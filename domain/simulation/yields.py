@@ -15,13 +15,12 @@ from questledger.domain.players.rules.rng import roll
 
 # Mean amounts, by field of a payout and id.
 Yield = dict[tuple[str, ContentId], float]
-Parameters = Mapping[ContentId, Parameter]
 
 # A formula whose parameters have more combinations is averaged over a sample of this size.
 _MAX_COMBINATIONS = 256
 
 
-def middle(amount: Amount | Range, parameters: Parameters = {}) -> float:
+def middle(amount: Amount | Range, parameters: Mapping[ContentId, Parameter] = {}) -> float:
     """The mean of an amount."""
     if not (isinstance(amount, Variable) and amount.formula):
         span = span_of(amount)
@@ -38,12 +37,12 @@ def middle(amount: Amount | Range, parameters: Parameters = {}) -> float:
     return fmean(value_of(amount.formula, dict(zip(names, row, strict=True))) for row in rows)
 
 
-def mean_amounts(payout: RewardAmounts | Cost, parameters: Parameters = {}) -> Yield:
+def mean_amounts(payout: RewardAmounts | Cost, parameters: Mapping[ContentId, Parameter] = {}) -> Yield:
     """The amounts that a payout or a cost lists."""
     return {(kind.field, id_): middle(amount, parameters) for kind, id_, amount in assets_in(payout)}
 
 
-def reward_yield(pack: Pack, reward: Reward, parameters: Parameters = {}) -> Yield:
+def reward_yield(pack: Pack, reward: Reward, parameters: Mapping[ContentId, Parameter] = {}) -> Yield:
     """What a reward pays, with its tables and those nested in them."""
     rolls = (each for id_ in reward.tables for each in _rolled(odds_of(pack.reward_tables[id_], pack), 1))
     return combined((1, mean_amounts(reward, parameters)), *rolls)
@@ -57,7 +56,11 @@ def net_yields(pack: Pack, template: Template) -> dict[ContentId | None, Yield]:
     net = combined(
         (1, reward_yield(pack, template.reward, parameters)),
         (-1, mean_amounts(template.cost or Cost(), parameters)),
-        *((-share, {(ITEM.field, each.hand_in): middle(each.count, parameters)}) for each in objectives if each.hand_in),
+        *(
+            (-share, {(ITEM.field, each.hand_in): middle(each.count, parameters)})
+            for each in objectives
+            if each.hand_in
+        ),
     )
     options = template.reward.choose.items()
     return {id_: combined((1, net), (1, reward_yield(pack, each, parameters))) for id_, each in options} or {None: net}

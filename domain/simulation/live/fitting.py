@@ -24,10 +24,11 @@ from questledger.domain.content.profile import (
     TemplateHabit,
 )
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId, Range
-from questledger.domain.simulation.assumptions import completed_profile, middle
+from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
 from questledger.domain.simulation.live.kinds import Pattern, find_kinds
 from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending, rounded
+from questledger.domain.simulation.yields import middle
 
 # A filter needs this many events for a rate of its own.
 _STEPS_FOR_A_RATE = 10

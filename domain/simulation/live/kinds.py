@@ -13,8 +13,8 @@ from msgspec.structs import astuple
 
 from questledger.domain.content.profile import PlayerKind, Profile
 from questledger.domain.outcomes.contexts import Column
-from questledger.domain.simulation.assumptions import middle
 from questledger.domain.simulation.live.observation import Attendance
+from questledger.domain.simulation.yields import middle
 
 MAX_KINDS = 6
 _PLAYERS_FOR_A_KIND = 40
