@@ -18,6 +18,7 @@ from questledger.domain.players.rules.automatic import issue_for_event
 from questledger.domain.players.rules.completion import auto_complete, forfeit
 from questledger.domain.players.rules.counters import BY_EVENT, count_event
 from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.goals import contribute
 from questledger.domain.players.rules.progress import (
     MAX_CLOCK_SKEW,
     Progress,
@@ -56,6 +57,8 @@ def dispatch(
     for number in listening(pending).get(type_, ()):
         if (contract := pending.player.contracts.get(number)) and not (origin and origin.number == number):
             _apply_event(pending, contract, event, type_, facts, effects)
+    if type_ in pending.rules.goals_by_event:
+        contribute(pending, event, type_, facts, None if origin else event.id.strip())
     effects += counted
     return effects
 
