@@ -7,6 +7,7 @@ from msgspec import Struct
 from tests.torture.evidence import NOTHING, plus
 from tests.torture.game import KILLS_PER_HUNT, RANK_FROM, RANK_REWARD, TIMED, terms_of
 from tests.torture.goal_checker import goal_faults
+from tests.torture.live_checker import live_faults
 
 # What each client must get applied during a stall, and what the feed must give.
 MIN_PROGRESS = 3
@@ -14,6 +15,7 @@ _EXPECTED_REFUSALS = {
     "issue": {"active_contract_exists"},
     "complete": {"instance_not_active"},
     "spend": {"insufficient_items"},
+    "claim": {"insufficient_items"},
 }
 
 
@@ -77,6 +79,7 @@ class _PlayerCheck:
         for command in self.commands.values():
             yield from self.check_answers(command)
         yield from self.check_amounts()
+        yield from live_faults([entry for _, entry in sorted(self.entries.items())], self.commands, self.holdings)
 
     def check_feed(self):
         """The feed gave the journal: all of it, once, in order, and nothing that was later undone."""
@@ -147,7 +150,7 @@ class _PlayerCheck:
         total, ranked, active, hunt, kills = NOTHING, False, set(), None, 0
         for _, entry in sorted(self.entries.items()):
             command = self.commands.get(entry.command)
-            if entry.kind not in ((command.kind,) if command else ("expire", "settle", "goal_reward")):
+            if entry.kind not in ((command.kind,) if command else ("expire", "settle", "time", "goal_reward")):
                 yield "unasked write", f"nobody sent entry {entry.seq}, a {entry.kind}"
             due = command.asked if command else NOTHING
             kills += len(entry.events)

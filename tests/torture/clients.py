@@ -18,7 +18,14 @@ SHARED_PLAYERS = 16
 RETRIED = {"store_unavailable", "commit_unknown", "write_conflict", "overloaded"}
 _PAUSE_S = 0.05
 _REPLY_TIMEOUT_S = 30
-_PATHS = {"issue": "contracts", "events": "events", "grant": "grants", "spend": "spends", "reputation": "reputation"}
+_PATHS = {
+    "issue": "contracts",
+    "events": "events",
+    "grant": "grants",
+    "spend": "spends",
+    "reputation": "reputation",
+    "claim": "claims",
+}
 
 
 class Clients:
@@ -102,10 +109,12 @@ class Clients:
                 wire.page(await self._read(f"{path}/journal", limit=1, order="newest_first")),
             )
             self._evidence.holdings[player_id] = Holdings(
-                seen.seq,
+                # The player's own `seq` counts regeneration that is still pending.
+                last.items[0].seq if last.items else 0,
                 plus(seen.amounts(), (0, 0, seen.standings.get("guild", 0))),
                 frozenset(each.contract_instance_id for each in seen.active_contracts),
                 last.items[0].hash if last.items else None,
+                (seen.items.get("potion", 0), seen.items.get("trophy", 0), seen.counters.get("kills", 0)),
             )
 
     async def read_late_terms(self):

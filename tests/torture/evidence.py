@@ -1,6 +1,7 @@
 """All that the checker may know: what clients asked and were told, and what the public API showed."""
 
 from collections import Counter
+from datetime import datetime
 
 from msgspec import Struct, field
 
@@ -49,6 +50,7 @@ class Command(Struct, gc=False):
     unknown_tries: int = 0
     answers: tuple = ()
     squad: str | None = None
+    quantity: int = 0
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -64,6 +66,9 @@ class Entry(Struct, frozen=True, gc=False):
     # (period, squad, amount, the player's sum) for each kill.
     contributions: tuple = ()
     medals: int = 0
+    at: datetime | None = None
+    # What it moved of energy, potions and trophies.
+    live: tuple = NOTHING
 
 
 class Goal(Struct, frozen=True):
@@ -84,6 +89,8 @@ class Holdings(Struct, frozen=True):
     amounts: tuple
     active: frozenset
     hash: str | None
+    # Potions, trophies, and the counter of kills.
+    live: tuple = NOTHING
 
 
 class Stall(Struct):

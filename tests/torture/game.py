@@ -13,6 +13,9 @@ UNUSED = "spare"
 VICTIM = "victim"
 # Each squad's kills of each minute are one total of a shared goal.
 GOAL, GOAL_TARGET, CHAMPION_PERCENT, SQUADS, MOST_KILLS_AT_ONCE = "purge", 40, 20, 6, 2
+# A potion is claimed for energy, which comes back at one a second. A trophy is issued and paid by a counter of kills.
+FULL_ENERGY, POTION_COST, KILLS_PER_TROPHY = 12, 4, 5
+UNTOLD_TEMPLATES = ("potion", "trophy")
 
 
 def terms_of(template, edition):
@@ -45,16 +48,25 @@ def pack(edition):
         TIMED: template(TIMED, time_limit="PT1S"),
         UNUSED: {"board": UNUSED},
     }
+    energy = {"start": FULL_ENERGY, "regenerates": {"amount": 1, "every": "PT1S", "up_to": FULL_ENERGY}}
+    potion = {"board": "shop", "cost": {"items": {"energy": POTION_COST}}, "reward": {"items": {"potion": 1}}}
+    trophy = {
+        "board": "trophies",
+        "auto_complete": True,
+        "objectives": {"kills": {"counter": "kills", "count": KILLS_PER_TROPHY}},
+        "reward": {"items": {"trophy": 1}, "resets": {"counters": ["kills"]}},
+    }
     took_part, champion = ({"reward": {"items": {"medal": amount}}} for amount in medals_of(edition))
     tiers = {"took_part": took_part, "champion": champion | {"top_percent": CHAMPION_PERCENT}}
     goal = {"event": "kill", "target": GOAL_TARGET, "resets": "* * * * *", "group_by": "squad", "tiers": tiers}
     return {
         "goals": {GOAL: goal},
-        "items": {"gold": {}, "medal": {}},
+        "counters": {"kills": {"event": "kill"}},
+        "items": {"gold": {}, "medal": {}, "potion": {}, "trophy": {}, "energy": energy},
         "skills": {"combat": {}},
         "factions": {"guild": {"min": -(10**6), "max": 10**6, "ranks": ranks}},
-        "boards": {name: {"max_active": 1} for name in templates},
-        "templates": templates,
+        "boards": {name: {"max_active": 1} for name in templates} | {"shop": {}, "trophies": {"auto_issue": True}},
+        "templates": templates | {"potion": potion, "trophy": trophy},
     }
 
 
@@ -106,7 +118,9 @@ def script(name, player, rng, issued):
             yield from issue(TIMED)
         elif roll < 0.68:
             yield from complete(TIMED)
-        elif roll < 0.8:
+        elif roll < 0.74:
+            yield command("claim", {"template_id": "potion", "quantity": (bought := 1 + amount % 2)}, quantity=bought)
+        elif roll < 0.82:
             yield command("grant", _grants(asked := (amount, amount % 7, 0)), asked)
         elif roll < 0.92:
             yield command("spend", {"items": {"gold": amount * 4}}, (-amount * 4, 0, 0))

@@ -70,6 +70,10 @@ def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not
         "unasked write": [replace(first, command="nobody"), *entries[1:]],
     }.items():
         assert kind in found_with(evidence, feed=evidence.feed | {player: altered})
+    for live in ((1, 0, 0), (0, 1, 0), (0, 0, 1)):
+        altered = [first, replace(second, live=tuple(map(sum, zip(second.live, live, strict=True)))), *middle, last]
+        assert found_with(evidence, feed=evidence.feed | {player: altered}) == {"wrong amount"}
+    assert all(sum(each.live[at] for each in evidence.holdings.values()) for at in range(3))
     richer = replace(holdings, amounts=(holdings.amounts[0] + 1, *holdings.amounts[1:]))
     assert found_with(evidence, holdings=evidence.holdings | {player: richer}) == {"wrong balance"}
     unanswered = [replace(command, answers=(), unknown_tries=0) for command in evidence.commands]

@@ -1,12 +1,14 @@
 """The parts of the API's replies that become evidence."""
 
 import sys
+from datetime import datetime
 
 from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import astuple
 
 from tests.torture.evidence import NOTHING, Answer, Entry, Terms, plus
+from tests.torture.game import UNTOLD_TEMPLATES
 
 
 class _Amounts(Struct, gc=False):
@@ -83,16 +85,19 @@ class _Entry(_Amounts, kw_only=True, gc=False):
     kind: str
     hash: str
     correlation_id: str | None
+    recorded_at: datetime
     contracts: tuple[_Contract, ...] = ()
     events: tuple[_Event, ...] = ()
     contributions: tuple[_Contribution, ...] = ()
 
     def entry(self):
-        steps = tuple([(each.contract_instance_id, sys.intern(each.status)) for each in self.contracts])
+        told = (each for each in self.contracts if each.template_id not in UNTOLD_TEMPLATES)
+        steps = tuple([(each.contract_instance_id, sys.intern(each.status)) for each in told])
+        live = self.recorded_at, tuple([self.items.get(id_, 0) for id_ in ("energy", "potion", "trophy")])
         events = tuple([event.id for event in self.events])
         goal = tuple(map(astuple, self.contributions)), self.items.get("medal", 0)
         kind = sys.intern(self.kind)
-        return Entry(self.seq, kind, self.correlation_id, self.amounts(), steps, events, self.hash, *goal)
+        return Entry(self.seq, kind, self.correlation_id, self.amounts(), steps, events, self.hash, *goal, *live)
 
 
 class _Page(Struct):
@@ -105,6 +110,7 @@ class _Player(_Amounts, kw_only=True):
     seq: int
     standings: dict[str, int]
     active_contracts: list[_Contract]
+    counters: dict[str, int]
 
 
 body, results, page, player, contract = (Decoder(kind).decode for kind in (Body, _Results, _Page, _Player, _Contract))
