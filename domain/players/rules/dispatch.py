@@ -60,6 +60,8 @@ def dispatch(
     if type_ in pending.rules.goals_by_event:
         contribute(pending, event, type_, facts, None if origin else event.id.strip())
     effects += counted
+    if type_ in pending.rules.goals_by_event:
+        contribute(pending, event, type_, facts, None if origin else event.id.strip())
     return effects
 
 
