@@ -188,7 +188,7 @@ def passthrough(app):
 
 
 def fast(handler=plain, middleware=(), **options):
-    return get("/", middleware=[fast_path(), *middleware], **options)(handler)
+    return get("/fast", middleware=[fast_path(), *middleware], **options)(handler)
 
 
 @pytest.mark.parametrize(
