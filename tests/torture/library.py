@@ -37,8 +37,13 @@ class LibraryClients(Clients):
 
         async with self._ledgers[0], self._ledgers[1], asyncio.TaskGroup() as tasks:
             reader = tasks.create_task(read())
-            while not caught_up() or (await self._ledgers[1].read_feed(cursor=cursor)).items:
-                await asyncio.sleep(0.05)
+            while True:
+                done = caught_up()
+                is_at_end = not (await self._ledgers[1].read_feed(cursor=cursor, limit=1)).items
+                self._feed_ends += is_at_end
+                if done and is_at_end:
+                    break
+                await asyncio.sleep(0.1)
             reader.cancel()
 
     async def _send_until_answered(self, send, requests):
