@@ -1378,6 +1378,7 @@ class PlayerKind(Model):
     income: Bundle | None
     starts_with: Bundle | None
     templates: dict[str, TemplateHabit] = {}
+    each_session: list[str] | None
 
 
 class PlayerSummary(Model):
@@ -1476,6 +1477,7 @@ class Profile(Model):
     income: Bundle | None
     starts_with: Bundle | None
     templates: dict[str, TemplateHabit] = {}
+    each_session: list[str] | None
 
 
 class Progressed(Model):
@@ -1745,13 +1747,15 @@ class Skill(Model):
 
 
 class Spending(Model):
-    """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess."""
+    """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess.
+    The pack's own shops get at most `shop_percent` of the balance in a session."""
 
     __slots__ = ()
     amount: int | Range = 0
     percent: float = 0.0
     above: int = 0
     chance_percent: float = 100.0
+    shop_percent: float = 100.0
 
 
 class Spillover(Model):
@@ -1837,11 +1841,12 @@ class TemplateCatalog(Model):
 
 
 class TemplateHabit(Model):
-    """How a player treats one template, in place of their kind's `take_percent` and `success_percent`."""
+    """How a player treats one template, in place of what their kind says. With 0 `errand_minutes`, they claim it."""
 
     __slots__ = ()
     take_percent: float | None
     success_percent: float | None
+    errand_minutes: float | None
 
 
 class TemplateReward(Model):

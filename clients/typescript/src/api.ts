@@ -1455,6 +1455,7 @@ export interface PlayerKind {
   income?: Bundle | null;
   starts_with?: Bundle | null;
   templates?: Record<string, TemplateHabit>;
+  each_session?: string[] | null;
 }
 
 /** A registered player, and the seq of their latest journal entry. */
@@ -1541,6 +1542,7 @@ export interface Profile {
   income?: Bundle | null;
   starts_with?: Bundle | null;
   templates?: Record<string, TemplateHabit>;
+  each_session?: string[] | null;
 }
 
 /** Progress, and the contracts that it ended. */
@@ -1870,7 +1872,7 @@ export interface Spend {
   reason?: string | null;
 }
 
-/** Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess. */
+/** Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess. The pack's own shops get at most `shop_percent` of the balance in a session. */
 export interface Spending {
   /** By default, `0`. */
   amount?: number | Range;
@@ -1880,6 +1882,8 @@ export interface Spending {
   above?: number;
   /** By default, `100.0`. */
   chance_percent?: number;
+  /** By default, `100.0`. */
+  shop_percent?: number;
 }
 
 /** Another faction's share of a change. A `limit` above its starting standing is a ceiling; one below, a floor. */
@@ -1958,10 +1962,11 @@ export interface TemplateCatalog {
   templates?: OutcomeTemplate[];
 }
 
-/** How a player treats one template, in place of their kind's `take_percent` and `success_percent`. */
+/** How a player treats one template, in place of what their kind says. With 0 `errand_minutes`, they claim it. */
 export interface TemplateHabit {
   take_percent?: number | null;
   success_percent?: number | null;
+  errand_minutes?: number | null;
 }
 
 /** A payout, one roll on each table that it lists, and the one option in `choose` that the player picks. */
