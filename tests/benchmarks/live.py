@@ -8,6 +8,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from questledger.adapters.packs import SAMPLE_PACK, read_pack
+from questledger.adapters.postgres.migrator import migrate
 from questledger.domain.players.commands import Complete, Grant, Issue, Register
 from questledger.domain.ports.ledger import PlayerStore
 from tests.benchmarks.harness import report, workbench
@@ -126,7 +127,7 @@ def main(arguments):
             report("largest error", max(errors), "%", at_most=TARGET_PERCENT)
         if "capture" in parts:
             with new_database(postgres) as url:
-                questledger("migrate", "--database-url", url).check_returncode()
+                migrate(url)
                 asyncio.run(populate(url, chosen.captured, chosen.active_days))
                 seconds, megabytes = timed(url, f"first {DAYS} days", "outcomes", "capture", "--scope", "live")
                 what = f"capture of {chosen.captured:,} players with {5 * chosen.active_days + 1} entries each"

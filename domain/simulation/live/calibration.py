@@ -21,7 +21,7 @@ from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.outcomes.contexts import Column, widened
 from questledger.domain.simulation.assumptions import completed_profile
-from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, Approach, BotProfile
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.live.evidence import Evidence
 from questledger.domain.simulation.live.fitting import Members
@@ -159,8 +159,11 @@ class Calibration:
 def _seconds_for_a_completion(rules: Rulebook, profile: Profile, name: ContentId) -> dict[ContentId, float]:
     """For each template, the time that a kind puts into one completion and the failures before it."""
     bot = BotProfile(name, profile.players[name], completed_profile(profile, [rules.pack]), rules)
+    instant = {id_ for way in (Approach.CLAIM, Approach.BUY) for shown in bot.shown[way].values() for id_ in shown}
     estimates = {id_: bot.estimate_of(compiled) for id_, compiled in rules.templates.items()}
     return {
-        id_: each.seconds + each.errand.total_seconds() * (ALL_ROLLS / each.fails_from - 1) if each.fails_from else 0.0
+        id_: each.seconds + each.errand.total_seconds() * (ALL_ROLLS / each.fails_from - 1)
+        if each.fails_from and id_ not in instant
+        else 0.0
         for id_, each in estimates.items()
     }

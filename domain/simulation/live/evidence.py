@@ -59,6 +59,8 @@ class Evidence(Struct):
     ambient: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
     # By template, and whether it was completed. An expiry counts only if it could cost a penalty.
     endings: Counter[tuple[ContentId, bool]] = field(default_factory=Counter)
+    # Completions by a claim, which take no time.
+    claims: Counter[ContentId] = field(default_factory=Counter)
     multipliers: Counter[int] = field(default_factory=Counter)
     imported: Grants = Grants()
     # Gifts from the game before the player had done anything, and after.
@@ -147,6 +149,7 @@ class _StudiedPlayer(MeasuredPlayer):
             template = self.window.pack.templates.get(contract.template_id)
             if contract.status is Status.COMPLETED:
                 self.evidence.endings[contract.template_id, True] += 1
+                self.evidence.claims[contract.template_id] += entry.kind == CLAIM
                 self.evidence.multipliers[contract.multiplier_percent] += 1
             elif contract.status in (Status.FAILED, Status.ABANDONED) or (
                 contract.status is Status.EXPIRED

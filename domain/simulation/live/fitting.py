@@ -51,6 +51,8 @@ def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, M
     groups = sorted((each for each in groups if each[1]), key=lambda each: _minutes_a_day(*each))
     events, names = _ambient_rates(pack, players) | _event_rates(pack, players), _names(len(groups))
     endings = _summed(each.endings for each in players)
+    claims = _summed(each.claims for each in players)
+    claimed = {id_ for id_, count in claims.items() if 2 * count > endings[id_, True]}
     joins = Counter(each.joined.toordinal() for each in players)
     first = max(min(joins), max(joins) - MAX_DAYS + 1)
     profile = Profile(
@@ -58,7 +60,7 @@ def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, M
         joining=tuple(joins[day] for day in range(first, max(joins) + 1)),
         events=events,
         facts=fitted_facts(pack, [each.visits for each in players]),
-        players={name: _kind(pack, endings, *group) for name, group in zip(names, groups, strict=True)},
+        players={name: _kind(pack, endings, claimed, *group) for name, group in zip(names, groups, strict=True)},
     )
     return profile, {name: members for name, (_, members) in zip(names, groups, strict=True)}
 
@@ -82,6 +84,7 @@ def _names(count: int) -> list[ContentId]:
 def _kind(
     pack: Pack,
     all_endings: Counter[tuple[ContentId, bool]],
+    claimed: set[ContentId],
     pattern: Pattern,
     members: list[Evidence],
 ) -> PlayerKind:
@@ -108,7 +111,10 @@ def _kind(
         income=income,
         starts_with=starts_with,
         templates={
-            id_: TemplateHabit(success_percent=_success_percent(id_, endings, all_endings))
+            id_: TemplateHabit(
+                success_percent=_success_percent(id_, endings, all_endings),
+                errand_minutes=0.0 if id_ in claimed else None,
+            )
             for id_ in pack.templates
             if all_endings[id_, True] or all_endings[id_, False]
         },

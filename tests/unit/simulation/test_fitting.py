@@ -48,6 +48,14 @@ def evidence_of_bots(pack, worlds):
     return survey.summarize(players)
 
 
+def calibrated(pack, players):
+    calibration = Calibration(pack, *counted_profile(pack, players))
+    for _ in range(ROUNDS):
+        study = calibration.study()
+        calibration.correct(Forecast(study, [], [WorldRunner(study).batch(range(study.worlds))]))
+    return calibration
+
+
 def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
     pack = parse_pack("""
     counters: {cheers: {event: cheer}}
@@ -60,10 +68,7 @@ def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
 
 def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
     monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
-    calibration = Calibration(PACK, *counted_profile(PACK, evidence_of_bots(PACK, 79)))
-    for _ in range(ROUNDS):
-        study = calibration.study()
-        calibration.correct(Forecast(study, [], [WorldRunner(study).batch(range(study.worlds))]))
+    calibration = calibrated(PACK, evidence_of_bots(PACK, 79))
 
     profile = calibration.profile()
     (kind,) = profile.players.values()
@@ -76,6 +81,28 @@ def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
     assert [each.simulated for each in calibration.fits] == [
         pytest.approx(each.real, rel=0.3) for each in calibration.fits
     ]
+
+
+def test_purchases_are_fitted_as_spending_once_and_take_no_time(monkeypatch):
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
+    pack = parse_pack("""
+    items: {gold: {start: 500}, hat: }
+    boards: {main: , shop: }
+    templates:
+      dig: {reward: {items: {gold: 10}}}
+      hat: {board: shop, cost: {items: {gold: 20}}, reward: {items: {hat: 1}}}
+    profile: {players: {one: {session_minutes: 8, templates: {hat: {take_percent: 40}}}}}
+    """)
+    players = evidence_of_bots(pack, 40)
+
+    calibration = calibrated(pack, players)
+
+    (kind,) = calibration.profile().players.values()
+    assert (kind.templates["hat"].errand_minutes, kind.spending) == (0, {})
+    assert kind.errand_minutes == 4
+    assert sum(each.attendance.spending_sessions for each in players) > 40
+    (hats,) = (each for each in calibration.fits if each.template_id == "hat")
+    assert hats.simulated == pytest.approx(hats.real, rel=0.25)
 
 
 def attendance(random, plays, quits, minutes):
