@@ -16,7 +16,7 @@ from questledger.domain.content.values import content_id
 from questledger.domain.players.commands import Import
 from questledger.domain.services.support.imports import Row
 
-NUMBER_GROUPS = ("items", "skill_xp", "standings", "completions", "counters", "pity")
+NUMBER_GROUPS = ("items", "skill_xp", "standings", "completions", "period_completions", "counters", "pity")
 _GROUPS = (*NUMBER_GROUPS, "paid_ranks", "active", "progress")
 # What a spreadsheet makes of an id that looks like a long number or a date.
 _CONVERTED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d{4}-\d\d-\d\dT00:00:00")
@@ -76,8 +76,8 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
         if not (well_named or (group, id_) == ("player_id", "")):
             raise UNREADABLE_TABLE(
                 f"Line {sheet.header_line} has the column {name!r}. Columns are player_id, items.ITEM, skill_xp.SKILL, "
-                "standings.FACTION, completions.TEMPLATE, counters.COUNTER, pity.KEY, paid_ranks.FACTION, "
-                "active.TEMPLATE and progress.TEMPLATE.OBJECTIVE."
+                "standings.FACTION, completions.TEMPLATE, period_completions.TEMPLATE, counters.COUNTER, pity.KEY, "
+                "paid_ranks.FACTION, active.TEMPLATE and progress.TEMPLATE.OBJECTIVE."
             )
         if (group, id_) in columns:
             raise UNREADABLE_TABLE(f"Line {sheet.header_line} names the column {name!r} twice.")

@@ -121,7 +121,7 @@ def _change(change: changes.Change) -> str:
             | live_changes.TemplateUnlocked()
             | live_changes.TickSet()
             | live_changes.WatermarkMoved()
-            | live_changes.PityImported()
+            | live_changes.LimitsImported()
             | IdsRenamed()
         ):
             return ""

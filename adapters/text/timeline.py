@@ -202,8 +202,10 @@ class _Formatter:
                 yield TimelineLine((f"Is in the arm {arm} of the experiment {experiment_id}",))
             case live_changes.TemplateUnlocked(template_id):
                 yield TimelineLine(("Unlocked ", TemplateRef(template_id)))
-            case live_changes.PityImported(keys, tables):
-                yield TimelineLine((f"Brought the pity counts of {', '.join([*keys, *tables]) or 'nothing'}",))
+            case live_changes.LimitsImported(keys, tables, in_period):
+                for label, ids in (("the pity counts", [*keys, *tables]), ("this period's completions", in_period)):
+                    if ids:
+                        yield TimelineLine((f"Brought {label} of {', '.join(ids)}",))
             case live_changes.CounterChanged() | live_changes.ValuesSeen():
                 pass  # The event's line says it.
             case live_changes.PeakReached() | live_changes.TickSet() | live_changes.WatermarkMoved():

@@ -119,8 +119,12 @@ class AnyOfSchedules:
 
     def last_reset(self, moment: datetime) -> datetime:
         """The latest reset at or before this moment."""
+        return self.period_at(moment).start
+
+    def period_at(self, moment: datetime) -> Period:
+        """The time between the resets on either side of this moment."""
         if (period := self._last) is None or not period.holds(moment):
             periods = [each.period_at(moment) for each in self._schedules]
             start = max((each.start for each in periods), default=FOREVER.start)
             period = self._last = Period("", start, min((each.end for each in periods if each.end), default=None))
-        return period.start
+        return period

@@ -19,8 +19,8 @@ from questledger.domain.players.live_changes import (
     ArmAssigned,
     AssetReset,
     CounterChanged,
+    LimitsImported,
     PeakReached,
-    PityImported,
     TemplateUnlocked,
     TickSet,
     ValuesSeen,
@@ -434,7 +434,7 @@ Change = (
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
     | KeyUsed | IdsRenamed | StepLogged | FractionsCarried | PayoutHeld
     | CounterChanged | ValuesSeen | ArmAssigned | PeakReached | TemplateUnlocked | TickSet | AssetReset
-    | WatermarkMoved | PityImported | LedgerEventRaised
+    | WatermarkMoved | LimitsImported | LedgerEventRaised
     | ImportKeptOpen | Restarted
     | Contributed
 )  # fmt: skip

@@ -244,6 +244,7 @@ class Import(Command, frozen=True, gc=False, tag="import"):
 
     It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
     values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity.
+    `period_completions` says how many of the completions were in the present period of their board.
     """
 
     corrects = True
@@ -256,6 +257,7 @@ class Import(Command, frozen=True, gc=False, tag="import"):
     merge: bool = False
     counters: Annotated[dict[Id, Count | _Distinct], Meta(max_length=MAX_IMPORTED)] = {}
     pity: Counts = {}
+    period_completions: Counts = {}
 
 
 class Restart(Command, frozen=True, gc=False, tag="restart"):

@@ -58,6 +58,8 @@ SYSTEM = "system"
 TIME = "time"
 # These change nothing that a gate reads, or must pay nothing.
 _NEVER_PAY = frozenset({Register, Restart, Import, Reroll, MassGrant, ReverseMassGrant})
+# These say nothing of whether the player is about. A reroll's last change must stay its draw.
+_NOT_ACTIVITY = _NEVER_PAY - {Import} | {Settle}
 _NO_FACTS: dict[str, Value] = {}
 
 
@@ -144,9 +146,10 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
         follow_ticks(pending, pending.changes[:])
     else:
         follow_up(pending, normalize_facts(getattr(command, "facts", _NO_FACTS)))
-    if rules.reacts and kind not in _NEVER_PAY and not command.corrects:
+    if rules.reacts and kind not in _NOT_ACTIVITY:
         record_play(pending)
-        record_exposure(pending)
+        if not command.corrects:
+            record_exposure(pending)
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:

@@ -8,6 +8,7 @@ from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS
 from questledger.domain.players.player import LastReset, PityState, Player, Tally, Tick, Watermark
+from questledger.domain.players.usage import PeriodCount
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -124,11 +125,12 @@ class WatermarkMoved(PositionalStruct, frozen=True, gc=False, tag=28):
         player.watermark = self.watermark
 
 
-class PityImported(PositionalStruct, frozen=True, gc=False, tag=29):
-    """Pity counts came from another system, in place of any before."""
+class LimitsImported(PositionalStruct, frozen=True, gc=False, tag=29):
+    """Pity counts and the present period's completions came from another system, in place of any before."""
 
-    keys: dict[ContentId, int]
-    tables: dict[ContentId, PityState]
+    pity_keys: dict[ContentId, int]
+    pity: dict[ContentId, PityState]
+    period_completions: dict[ContentId, PeriodCount] = {}
 
     def apply(self, player: Player) -> None:
-        player.pity_keys, player.pity = self.keys, self.tables
+        player.pity_keys, player.pity, player.period_completions = self.pity_keys, self.pity, self.period_completions

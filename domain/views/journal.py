@@ -44,8 +44,8 @@ from questledger.domain.players.live_changes import (
     ArmAssigned,
     AssetReset,
     CounterChanged,
+    LimitsImported,
     PeakReached,
-    PityImported,
     TemplateUnlocked,
     TickSet,
     ValuesSeen,
@@ -329,7 +329,7 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 view.resets.append(AssetResetView(change.section, change.id, change.at))
             case ArmAssigned():
                 view.arms[change.experiment_id] = change.arm
-            case ValuesSeen() | PeakReached() | TemplateUnlocked() | TickSet() | WatermarkMoved() | PityImported():
+            case ValuesSeen() | PeakReached() | TemplateUnlocked() | TickSet() | WatermarkMoved() | LimitsImported():
                 pass
             case (
                 ProgressUpdated()

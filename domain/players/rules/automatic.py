@@ -36,10 +36,13 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
         return "advanced" in results.values() and not any_matches(terms.fail_on, event, type_)
 
     ids = pending.rules.listeners.templates.find(type_, event.attributes)
+    at = event.occurred_at or pending.now
     if before:
         earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
         ids = [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
-    _issue_each(pending, ids, event.occurred_at or pending.now, facts, is_advanced)
+    else:
+        ids = [id_ for id_ in ids if not at < pending.player.unlocked.get(id_, at) <= pending.now]
+    _issue_each(pending, ids, at, facts, is_advanced)
 
 
 def issue_for_counters(pending: PendingEntry, ids: Iterable[ContentId], at: datetime, facts: Facts) -> None:
@@ -51,15 +54,12 @@ def issue_for_counters(pending: PendingEntry, ids: Iterable[ContentId], at: date
 
 def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Player, at: datetime, facts: Facts) -> None:
     """Note which of these templates' gates have just opened, and write those that their counters have reached."""
-    earlier, thresholds = (
-        RuleContext(before, pending.rules, pending.now, pending.secret),
-        pending.rules.listeners.counted,
-    )
+    earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
     opened = [id_ for id_ in ids if _gate_holds(pending, id_, facts) and not _gate_holds(earlier, id_, facts)]
     for id_ in opened:
         if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
             pending.record(TemplateUnlocked(id_, at))
-    issue_for_counters(pending, [id_ for id_ in opened if id_ in thresholds], pending.now, facts)
+    issue_for_counters(pending, [id_ for id_ in opened if id_ in pending.rules.listeners.counted], pending.now, facts)
 
 
 def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> bool:
@@ -86,11 +86,8 @@ def _issue_each(
         if then is None:
             then = _as_of(pending, at)
             running = active_template_ids(then)
-        if (
-            id_ in running
-            or at < player.unlocked.get(id_, at) <= pending.now
-            or any(unmet_requirements(then, compiled, facts))
-        ):
+        # A pause holds the payout of what counts as taken, and loses none of its events.
+        if id_ in running or any(each.kind != "paused" for each in unmet_requirements(then, compiled, facts)):
             continue
         board = rules.boards[compiled.board_id]
         if board.board.offers and board.id not in draws:
@@ -120,9 +117,7 @@ def _as_of(pending: PendingEntry, at: datetime) -> RuleContext:
         compiled = pending.rules.templates.get(contract.template_id)
         return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
 
-    contracts = pending.player.contracts
-    if at < pending.now:
-        contracts = {number: each for number, each in contracts.items() if counts(each)}
+    contracts = {number: each for number, each in pending.player.contracts.items() if counts(each)}
     return RuleContext(replace(pending.player, contracts=contracts), pending.rules, at, pending.secret)
 
 

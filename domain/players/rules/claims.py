@@ -35,11 +35,10 @@ def claim(pending: PendingEntry, command: Claim) -> None:
     rules, facts = pending.rules, normalize_facts(command.facts)
     board = None if command.board_id is None else rules.board(command.board_id)
     if command.template_id is not None:
-        for _ in range(command.quantity):
+        if command.quantity == 1:
             _claim_template(pending, command.template_id, board, facts, command.choice)
-            if command.quantity > 1:
-                react(pending, facts)
-                pending.completed = ()
+        else:
+            _claim_many(pending, command.template_id, board, facts, command)
     elif board is None:
         raise INVALID_REQUEST("The claim is empty: give template_id or board_id.")
     elif command.quantity != 1 or command.choice is not None:
@@ -80,6 +79,20 @@ def open_claim(
         check_offered(pending, board, draw, facts, compiled)
     open_contract(pending, board, draw, contract := new_contract(pending, compiled, no_slot(pending), pending.tag))
     return contract
+
+
+def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:
+    for done in range(command.quantity):
+        try:
+            _claim_template(pending, named, board, facts, command.choice)
+        except Refused as refused:
+            if not done:
+                raise
+            refusal = refused.refusal
+            detail = f"Only {done} of {command.quantity} can be claimed, so none was. After those: {refusal.detail}"
+            raise Refused(replace(refusal, detail=detail, facts=refusal.facts | {"claimable": done})) from None
+        react(pending, facts)
+        pending.completed = ()
 
 
 def _claim_template(

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from questledger.domain.content.pack import LEDGER_PREFIX
 from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.terms import Terms
@@ -161,12 +162,17 @@ def _advanced_by_values(
 
 
 def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> str | None:
-    if event.occurred_at is None:
-        return "after_expiry" if contract.lapsed(pending.now) else None
+    at, since = event.occurred_at or pending.now, contract.issued_at if event.occurred_at else None
+    if contract.extras and contract.extras.is_automatic:
+        since = since and contract.extras.counts_from
+        if contract.period and at < contract.issued_at and at < datetime.fromisoformat(contract.period):
+            return "before_issue"  # The period that holds the event has a contract of its own.
+    if since and event.type.startswith(LEDGER_PREFIX):
+        # It is dated earlier only to put it in the right period.
+        since = datetime.fromisoformat(contract.period) if contract.period else None
     # A contract that was issued while the clock was ahead must still take today's events.
-    since = contract.extras.counts_from if contract.extras and contract.extras.is_automatic else contract.issued_at
-    if since and event.occurred_at < since <= pending.now:
+    if since and at < since <= pending.now:
         return "before_issue"
-    if contract.lapsed(event.occurred_at):
+    if contract.lapsed(at):
         return "after_expiry"
-    return "in_the_future" if event.occurred_at > pending.now + MAX_CLOCK_SKEW else None
+    return "in_the_future" if at > pending.now + MAX_CLOCK_SKEW else None

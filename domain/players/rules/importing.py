@@ -19,7 +19,7 @@ from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, HistoryImported, Source
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
-from questledger.domain.players.live_changes import PityImported
+from questledger.domain.players.live_changes import LimitsImported
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import PityState, Player
 from questledger.domain.players.rules.adjustments import EXTERNAL_ITEM, check_standing
@@ -32,6 +32,7 @@ from questledger.domain.players.rules.progress import digests_of
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import ranks_reached, set_to
 from questledger.domain.players.rules.timekeeping import restart_ticks
+from questledger.domain.players.usage import PeriodCount
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 
 PLAYER_HAS_PLAYED = RefusalCode("player_has_played", RefusalKind.CONFLICT)
@@ -84,7 +85,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
         merges
         and is_same_history
         and steps.is_empty()
-        and not (shifts or new_contracts or command.counters or command.pity)
+        and not (shifts or new_contracts or command.counters or command.pity or command.period_completions)
     ):
         return
     if not steps.is_empty():
@@ -93,7 +94,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
         set_to(pending, id_, standings.get(id_, 0), _SOURCE)
     pending.record(HistoryImported(digest, completions, paid_ranks))
     _import_counters(pending, command, kept)
-    _import_pity(pending, command, kept)
+    _import_limits(pending, command, kept)
     restart_ticks(pending)
     for contract in player.contracts.values():
         if contract.template_id not in kept_contracts:
@@ -112,7 +113,7 @@ def _digest(command: Import, *, zeros: bool = True, merged: bool = False) -> byt
 
     parts = (*(kind.of(command) for kind in BALANCE_KINDS), command.standings, command.completions, command.paid_ranks)
     contracts = sorted((each.template_id, listed(each.progress)) for each in command.active_contracts)
-    added_later = [sorted(part.items()) for part in (command.counters, command.pity)]
+    added_later = [sorted(part.items()) for part in (command.counters, command.pity, command.period_completions)]
     record = repr(([listed(part) for part in parts], contracts, *(added_later if any(added_later) else ()))).encode()
     return blake2b(record, digest_size=12, person=b"merged" if merged else b"").digest()
 
@@ -131,7 +132,7 @@ def _import_counters(pending: PendingEntry, command: Import, kept: Player) -> No
             raise INVALID_REQUEST(f"The counter {id_!r} is not `distinct`, so give a number and not a list.")
 
 
-def _import_pity(pending: PendingEntry, command: Import, kept: Player) -> None:
+def _import_limits(pending: PendingEntry, command: Import, kept: Player) -> None:
     rules, keys, tables = pending.rules, dict(kept.pity_keys), dict(kept.pity)
     for named, misses in command.pity.items():
         if (key := content_id(named)) in rules.pity_keys:
@@ -145,8 +146,12 @@ def _import_pity(pending: PendingEntry, command: Import, kept: Player) -> None:
             keys[rule.key] = misses
         else:
             tables[id_] = PityState(0, {name: misses})
-    if (keys, tables) != (pending.player.pity_keys, pending.player.pity):
-        pending.record(PityImported(keys, tables))
+    in_period, player = dict(kept.period_completions), pending.player
+    for id_, count in _resolved(command.period_completions, lambda named: rules.template(named).id).items():
+        period = rules.boards[rules.templates[id_].board_id].schedule.period_at(pending.now)
+        in_period[id_] = PeriodCount(period.start, pending.now, count, period.end)
+    if (keys, tables, in_period) != (player.pity_keys, player.pity, player.period_completions):
+        pending.record(LimitsImported(keys, tables, in_period))
 
 
 def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> tuple[set[ContentId], list[Underway]]:

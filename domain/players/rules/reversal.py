@@ -1,7 +1,6 @@
 """Taking back what a finished contract moved."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -83,10 +82,9 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         raise NOT_REVERSIBLE("The contract reset other things, which cannot be put back. Make a correction instead.")
     earlier_ranks, was_reset = _earlier_payouts(pending), _reset_since(pending, entry, number)
     returned = refundable(pending, contract, paid_in)
-    # The ranks of an earlier season are lost with it, and those of the new one are not this contract's.
+    unrecovered = _only((taken := _sum(own)).assets, was_reset)
+    # The standing that would show whether a rank of an earlier season was still earned is gone, so its reward stays.
     old_ranks = [each for each in ranks if was_reset(REPUTATION, each.faction_id)]
-    taken = reduce(_Net.plus, old_ranks, _sum(own))
-    unrecovered = _only(taken.assets, was_reset)
     ranks = [each for each in ranks if each not in old_ranks]
     expired = {(each.faction_id, each.rank_id): _only(each.assets, was_reset) for each in ranks}
     ranks = [replace(each, assets=(each.assets - expired[each.faction_id, each.rank_id]).nonzero()) for each in ranks]
@@ -107,7 +105,8 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         *(replace(each, is_paid=False) for each in unpaid),
     )
     repaid = [each for each in held if not each.is_paid]
-    shortfall = sum(spent.values(), shortfall + unrecovered + returned - paid_in).nonzero()
+    kept = [*spent.values(), *(each.assets + Grants(each.external_items) for each in old_ranks)]
+    shortfall = sum(kept, shortfall + unrecovered + returned - paid_in).nonzero()
     pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts))
 
 

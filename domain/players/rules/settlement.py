@@ -5,7 +5,7 @@ the same whenever a player is settled.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -35,8 +35,9 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
     rules, now, any_deadline = pending.rules, pending.now, False
     contracts, claims = pending.player.contracts.values(), claims_due(pending.player, rules, since, now)
     timekeeper = Timekeeper(pending, since) if rules.timeline.version else None
-    while moments := _due_by_moment(pending.player, rules, claims, now):
+    while moments := _due_by_moment(pending.player, rules, claims, since, now):
         for at, due in sorted(moments.items()):
+            since = max(since, at)
             if timekeeper:
                 timekeeper.advance(at)
             if at != pending.now:
@@ -46,8 +47,9 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
             boards, claims = [id_ for end, id_ in claims if end == at], [each for each in claims if each[0] != at]
             is_deadline = any(each.held_by is None for each in due)
             any_deadline |= is_deadline
-            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or bool(boards)))
-            if _settle_together(pending, [each.number for each in due], boards, is_deadline or bool(boards)):
+            is_reset = rules.timeline.resets.last_reset(at) == at
+            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or is_reset))
+            if _settle_together(pending, [each.number for each in due], boards, is_deadline, is_reset):
                 break
     pending.rules, pending.now = rules, now
     if timekeeper:
@@ -59,9 +61,12 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
     """The earlier pack versions that settling a player may read. The player may still have old ids."""
     contracts = player.contracts.values()
     versions = {each.pack_version for each in contracts}
-    moments = (
-        [at for at, _ in claims_due(player, rules, player.changed_at or now, now)] if rules.timeline.boards else []
-    )
+    since, moments = player.changed_at or now, list[datetime]()
+    if rules.timeline.version:
+        moments = [
+            *(at for at, _ in claims_due(player, rules, since, now)),
+            *_resets_in_grace(player, rules, since, now),
+        ]
     if player.due_at and player.due_at <= now:
         renamed = (
             replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
@@ -73,14 +78,25 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
 
 
 def _due_by_moment(
-    player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], now: datetime
+    player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], since: datetime, now: datetime
 ) -> dict[datetime, list[Contract]]:
     moments = defaultdict[datetime, list[Contract]](list, {at: [] for at, _ in claims})
+    if rules.timeline.version:
+        moments.update({at: [] for at in _resets_in_grace(player, rules, since, now)})
     if player.due_at and player.due_at <= now:
         for contract in player.contracts.values():
             if at := _due_at(rules, contract, now):
                 moments[at].append(contract)
     return moments
+
+
+def _resets_in_grace(player: Player, rules: Rulebook, since: datetime, now: datetime) -> Iterator[datetime]:
+    """The resets that come while a contract waits for late reports."""
+    for contract in player.contracts.values():
+        if contract.grace and contract.expires_at and contract.lapsed(now):
+            at = rules.timeline.resets.period_at(max(since, contract.expires_at - INSTANT)).end
+            if at and at <= now and at < contract.expires_at + contract.grace:
+                yield at
 
 
 def _version_at(
@@ -110,16 +126,22 @@ def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | No
     return None if contract.template_id in rules.paused else now
 
 
-def _settle_together(pending: PendingEntry, numbers: list[int], boards: list[ContentId], is_deadline: bool) -> bool:
+def _settle_together(
+    pending: PendingEntry, numbers: list[int], boards: list[ContentId], is_deadline: bool, is_reset: bool
+) -> bool:
     """Settle what is due at one moment. Returns whether a contract was held or issued, and so may be due too."""
     start, issued, at = len(pending.changes), pending.player.issued, pending.now
     # What follows from work that is paid at a deadline belongs to the period that is ending.
-    reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline else at
+    reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
     claimed = set[ContentId]()
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
         numbers = [number for number in numbers if not _pay_or_hold(pending, number)]
+        for each in pending.player.contracts.values() if is_reset else ():
+            # Finished work does not wait out its grace past a reset, or it would be paid into the next season.
+            if each.grace and each.held_by is None and each.lapsed(at):
+                _pay_or_hold(pending, each.number)
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})

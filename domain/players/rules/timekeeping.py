@@ -50,7 +50,7 @@ def restart_ticks(pending: PendingEntry) -> None:
 
 
 def record_play(pending: PendingEntry) -> None:
-    """Note that the player played in this period, so that the next reset of a board claims what they earned."""
+    """Note that the player was active in this period, so that the next reset of a board claims what they earned."""
     timeline, mark = pending.rules.timeline, pending.player.watermark
     if mark and (
         mark.played_at is None or not timeline.board_resets.last_reset(pending.now) <= mark.played_at <= pending.now

@@ -180,7 +180,22 @@ def test_a_reversal_leaves_a_paid_chest_alone(game):
     assert (game.me.counters["dailies"], completed(game)) == (0, ["cull", "chest"])
 
 
-def test_an_offer_that_is_paused_is_not_written(game):
+def test_a_pause_holds_the_payout_of_an_untouched_offer_and_loses_no_event(game):
     game.pause("cull")
+    game.report("kill", 3)
+    game.advance(2 * DAY)
+    assert "badge" not in game.me.items
 
-    assert not game.report("kill").counted
+    game.resume("cull")
+
+    assert game.me.items["badge"] == 1
+
+
+def test_a_contract_from_a_clock_that_was_ahead_neither_blocks_todays_nor_takes_its_events(game):
+    game.advance(30 * DAY)
+    game.report("kill")
+    game.advance(-30 * DAY)
+
+    game.report("kill", 3)
+
+    assert (game.me.items["badge"], [each.objectives["hunt"].current for each in game.me.active_contracts]) == (1, [1])

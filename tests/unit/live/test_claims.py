@@ -77,6 +77,15 @@ def test_a_quantity_applies_whole_or_not_at_all(game, template_id, quantity, cod
     assert game.me == before
 
 
+def test_the_refusal_of_a_quantity_says_how_many_could_be_claimed(game):
+    game.spend(gold=750)
+
+    with refused("insufficient_items") as facts:
+        game.claim("potion", quantity=3)
+
+    assert facts["claimable"] == 2
+
+
 def test_each_of_a_quantity_is_charged_and_paid(game):
     receipt = game.claim("potion", quantity=3)
 

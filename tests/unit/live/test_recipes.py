@@ -84,6 +84,28 @@ def test_dailies_and_the_chest():
     assert game.me.items == {"gold": 100, "gem": 2}
 
 
+@pytest.mark.parametrize("auto_complete", ["true", "false"])
+def test_a_daily_that_is_reported_late_still_pays_its_days_chest(auto_complete):
+    game = Game(RECIPES["Dailies and a chest"].replace("auto_complete: true", f"auto_complete: {auto_complete}"))
+    game.now = datetime(2030, 1, 2, 4, 2, tzinfo=UTC)
+    for event in ("hunted", "fished", "mined", "cooked", "sailed", "duelled"):
+        game.report(event, 3, at=game.now - timedelta(minutes=3))
+
+    game.advance(DAY)
+
+    assert game.me.items == {"gold": 50, "gem": 1}
+
+
+def test_logins_that_arrive_out_of_order_each_turn_a_page():
+    game = Game(RECIPES["A repeating calendar"].replace('"0 4 * * *"', '"0 4 * * *", grace: PT1H'))
+    game.now = datetime(2030, 1, 2, 4, 2, tzinfo=UTC)
+
+    game.report("login")
+    game.report("login", at=game.now - timedelta(minutes=3))
+
+    assert game.me.items == {"gold": 30}
+
+
 def test_the_streak():
     game = Game(RECIPES["A login streak"])
 

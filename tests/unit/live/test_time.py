@@ -25,10 +25,12 @@ factions:
   season: {min: 0, resets: "0 0 1 * *", ranks: {tier_1: {from: 10, reward: {items: {gold: 50}}}}}
 boards:
   main: {max_active: 9}
+  daily: {resets: "0 0 * * *", grace: PT10M}
   pass: {resets: "0 0 1 * *", on_reset: claim}
 templates:
   job: {reward: {items: {snow: 5, gold: 5}, reputation: {season: 10}}}
   late: {time_limit: PT1H, objectives: {go: {event: went}}, reward: {items: {energy: 5, tickets: 5}}}
+  chore: {board: daily, objectives: {go: {event: went}}, reward: {reputation: {season: 10}}}
   stash: {cost: {items: {snow: 2}}, objectives: {give: {hand_in: snow, count: 3}}}
   premium_1:
     board: pass
@@ -264,8 +266,8 @@ def test_reversing_a_contract_from_before_a_reset_takes_nothing_from_the_new_sea
 
     receipt = game.run(c.Reverse(PLAYER, old))
 
-    assert (receipt.shortfall.items, receipt.shortfall.reputation) == ({"snow": 5}, {"season": 10})
-    assert (held(game, "snow"), game.me.standings["season"], gold - held(game, "gold")) == (5, 10, 55)
+    assert (receipt.shortfall.items, receipt.shortfall.reputation) == ({"snow": 5, "gold": 50}, {"season": 10})
+    assert (held(game, "snow"), game.me.standings["season"], gold - held(game, "gold")) == (5, 10, 5)
     assert game.shift("season", 1).rank_rewards == []
 
 
@@ -309,7 +311,7 @@ def test_a_prestige_is_checked_at_payout_keeps_the_caps_and_cannot_be_reversed(g
 
 def test_an_import_replaces_a_start_anchors_time_and_is_not_blocked_by_it(game):
     game.run(c.Import(PLAYER, items={"energy": 10}))
-    game.advance(40 * DAY + 4 * MINUTE)
+    game.advance(20 * DAY + 4 * MINUTE)
     game.run(c.Settle(PLAYER))
 
     game.run(c.Import(PLAYER, items={"energy": 20, "snow": 7}))
@@ -328,3 +330,24 @@ def test_time_rules_follow_a_rename(game):
     game.advance(3 * MINUTE)
 
     assert (held(game, "stamina"), held(game, "energy")) == (92, 0)
+
+
+@pytest.mark.parametrize("away", [MINUTE, 50 * DAY])
+def test_finished_work_in_its_grace_is_paid_before_the_season_ends(game, away):
+    game.now = FEBRUARY - HOUR
+    game.grant(items={"premium": 1})
+    game.issue("chore")
+    game.report("went")
+
+    game.now = FEBRUARY + away
+
+    assert (held(game, "gold"), game.me.standings["season"]) == (50 + 200 + 1000, 0)
+
+
+@pytest.mark.parametrize(("claimed", "paid"), [({}, 1200), ({"premium_1": 1, "gift": 1}, 0)])
+def test_a_reset_pays_an_imported_player_what_they_had_not_claimed(game, claimed, paid):
+    game.run(c.Import(PLAYER, items={"premium": 1}, standings={"season": 10}, period_completions=claimed))
+
+    game.now = FEBRUARY
+
+    assert held(game, "gold") == paid
