@@ -2145,7 +2145,8 @@ class HandInInput(TypedDict):
 class ImportInput(TypedDict):
     """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It
     replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
-    values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity."""
+    values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity.
+    `period_completions` says how many of the completions were in the present period of their board."""
 
     type: Literal["import"]
     player_id: str
@@ -2158,6 +2159,7 @@ class ImportInput(TypedDict):
     merge: NotRequired[bool]
     counters: NotRequired[dict[str, int | list[str | bool | int | float]]]
     pity: NotRequired[dict[str, int]]
+    period_completions: NotRequired[dict[str, int]]
     idempotency_key: NotRequired[str | None]
     correlation_id: NotRequired[str | None]
     reason: NotRequired[str | None]

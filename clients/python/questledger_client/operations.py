@@ -399,12 +399,14 @@ class AsyncOperations(Caller):
         merge: bool | None = None,
         counters: Mapping[str, int | list[str | bool | int | float]] | None = None,
         pity: Mapping[str, int] | None = None,
+        period_completions: Mapping[str, int] | None = None,
         correlation_id: str | None = None,
         reason: str | None = None,
     ) -> models.Receipt:
         """Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It
         replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its
-        values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity."""
+        values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity.
+        `period_completions` says how many of the completions were in the present period of their board."""
         return models.Receipt(
             await self._command(
                 "import",
@@ -421,6 +423,7 @@ class AsyncOperations(Caller):
                     "merge": merge,
                     "counters": counters,
                     "pity": pity,
+                    "period_completions": period_completions,
                     "correlation_id": correlation_id,
                     "reason": reason,
                 },

@@ -808,7 +808,7 @@ export interface Health {
   status: string;
 }
 
-/** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
+/** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. `period_completions` says how many of the completions were in the present period of their board. */
 export interface Import {
   type: "import";
   player_id: string;
@@ -822,6 +822,7 @@ export interface Import {
   merge?: boolean;
   counters?: Record<string, number | (string | boolean | number)[]>;
   pity?: Record<string, number>;
+  period_completions?: Record<string, number>;
   idempotency_key?: string | null;
   correlation_id?: string | null;
   reason?: string | null;
@@ -2434,7 +2435,7 @@ export class Operations extends Caller {
     );
   }
 
-  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
+  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. `period_completions` says how many of the completions were in the present period of their board. */
   import(
     playerId: string,
     options?: {
@@ -2449,6 +2450,7 @@ export class Operations extends Caller {
       merge?: boolean | undefined;
       counters?: Record<string, number | (string | boolean | number)[]> | undefined;
       pity?: Record<string, number> | undefined;
+      period_completions?: Record<string, number> | undefined;
       correlation_id?: string | null | undefined;
       reason?: string | null | undefined;
     } & CallOptions,

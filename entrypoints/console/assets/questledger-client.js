@@ -591,7 +591,7 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId, contract_instance_id: contractInstanceId }
     );
   }
-  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. */
+  /** Register a player with what they hold elsewhere. It pays nothing, and never overwrites one who has played. It replaces an earlier import or, with `merge`, sets only what it names. A `distinct` counter may be given as its values. `pity` has the rolls since the last hit, by pity key, or by table if that has one entry with pity. `period_completions` says how many of the completions were in the present period of their board. */
   import(playerId, options) {
     return this.command(
       { name: "import", route: "POST /v1/players/{player_id}/import" },
