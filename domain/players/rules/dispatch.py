@@ -58,8 +58,6 @@ def dispatch(
     for number in listening(pending).get(type_, ()):
         if (contract := pending.player.contracts.get(number)) and not (origin and origin.number == number):
             _apply_event(pending, contract, event, type_, facts, effects)
-    if type_ in pending.rules.goals_by_event:
-        contribute(pending, event, type_, facts, None if origin else event.id.strip())
     effects += counted
     if type_ in pending.rules.goals_by_event:
         contribute(pending, event, type_, facts, None if origin else event.id.strip())
