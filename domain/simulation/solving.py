@@ -4,7 +4,6 @@ Every value is played with the same players and random numbers, so the estimate 
 """
 
 from itertools import pairwise
-from math import exp, log
 from typing import Literal
 
 from msgspec import Struct
@@ -79,7 +78,7 @@ class Search:
                 if bracket := self._bracket(edge, limit, sign):
                     left, right = (each.value for each in bracket)
                     if right - left > precision * max(abs(left), abs(right)):
-                        wanted.append(self._between(left, right, min(0.8, max(0.2, _share(bracket, edge, limit)))))
+                        wanted.append(self._between(left, right, min(0.9, max(0.1, _share(bracket, edge, limit)))))
         return next((value for value in wanted if value not in tried), None) if len(tried) < MAX_TRIALS else None
 
     def crossings(self) -> list[Crossing]:
@@ -107,8 +106,7 @@ class Search:
         return bracket and self._between(bracket[0].value, bracket[1].value, _share(bracket, edge, limit))
 
     def _between(self, left: float, right: float, share: float) -> float:
-        is_wide = left > 0 and right > 4 * left
-        value = exp(log(left) + share * log(right / left)) if is_wide else left + share * (right - left)
+        value = left + share * (right - left)
         if not self._is_whole:
             return float(f"{value:.4g}")
         return min(max(round(value), left + 1), right - 1) if right - left > 1 and 0 < share < 1 else round(value)

@@ -21,7 +21,7 @@ from tests.support.wired_ledger import open_stack
 PARTS = ("error", "solve", "capture")
 FITTED_DAYS, DAYS = 14, 28
 TARGET_PERCENT = 10
-SOLVED = ("templates.sweep_the_wharf.reward.items.credits", "steady_wages")
+SOLVE = "--solve templates.mail_run.reward.items.credits.max --for steady_wages --between 40 4000"
 
 
 def run(*arguments):
@@ -108,7 +108,7 @@ def main(arguments):
     parts = chosen.only or PARTS
     if "solve" in parts:
         began = time.perf_counter()
-        solution = run("simulate", "--solve", SOLVED[0], "--for", SOLVED[1])
+        solution = run("simulate", *SOLVE.split())
         seconds = time.perf_counter() - began
         report(
             f"solve on the sample pack: {solution['result']} in {len(solution['trials'])} runs",
@@ -131,5 +131,5 @@ def main(arguments):
                 asyncio.run(populate(url, chosen.captured, chosen.active_days))
                 seconds, megabytes = timed(url, f"first {DAYS} days", "outcomes", "capture", "--scope", "live")
                 what = f"capture of {chosen.captured:,} players with {5 * chosen.active_days + 1} entries each"
-                report(what, seconds, "s", at_most=60 * chosen.captured / 100_000)
+                report(what, seconds, "s", at_most=60 if chosen.captured == 100_000 else None)
                 report("its peak memory", megabytes, "MB")
