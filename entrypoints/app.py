@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from copy import deepcopy
 
 from dishka.integrations.litestar import inject
-from litestar import Litestar
+from litestar import Litestar, Router
 from litestar.handlers import HTTPRouteHandler
 
 from questledger.adapters.observability.metrics import Metrics
@@ -95,6 +95,7 @@ def create_app(settings: Settings) -> Application:
             *service.OPEN_ROUTES,
             *docs.ROUTES,
             console_mount(),
+            *_demo_game(settings),
         ],
         lifespan=[lifespan],
         exception_handlers={Exception: handle_exception},
@@ -108,6 +109,14 @@ def create_app(settings: Settings) -> Application:
     check_fast_paths(app)
     record_inputs(app)
     return app
+
+
+def _demo_game(settings: Settings) -> Iterator[Router]:
+    """Anyone may play it, so only `demo` asks for it, and no other command imports it."""
+    if settings.demo_game:
+        from questledger.entrypoints.demo_game.backend import game_routes
+
+        yield game_routes(*settings.demo_game)
 
 
 def _guarded(tag: str, routes: Iterable[HTTPRouteHandler]) -> Iterator[HTTPRouteHandler]:

@@ -33,3 +33,5 @@ class Settings(Struct, frozen=True, kw_only=True):
     metrics_folder: Path | None = None
     # What memory stores start on. None is the sample pack.
     first_pack: Pack | None = None
+    # This server's URL, and a key, for the backend of the demo's game. Without them the game is not served.
+    demo_game: tuple[str, str] | None = None

@@ -26,6 +26,15 @@ Paste these in another terminal to issue a contract, complete it and see the pay
   curl -sS -H "$AUTH" -X POST $PLAYER/contracts/$ID/complete; echo
   curl -sS -H "$AUTH" $PLAYER; echo
 """
+_DEMO_LINKS = """\
+Open the console. This link signs you in, once:
+
+  {url}/console/sign-in?ticket={ticket}
+
+Play a small game on the TypeScript client:
+
+  {url}/play#{ticket}
+"""
 
 
 def admin_key(data: Path) -> tuple[str, str]:
@@ -62,3 +71,8 @@ def welcome(url: str, key_source: str, in_force: "InForce") -> str:
         lines.append("The pack given was published before, so the later version stays. `pack publish` puts it back.")
     lines.append(_REQUESTS.format(url=url, key=key_source) if in_force.is_sample else f"The admin key is {key_source}")
     return "\n".join(lines)
+
+
+def demo_links(url: str, ticket: str) -> str:
+    """The demo's links. The game passes the ticket on to the console, so either may be opened first."""
+    return _DEMO_LINKS.format(url=url, ticket=ticket)

@@ -15,8 +15,10 @@ from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import ContentId, Variable
 from questledger.domain.players import commands
+from questledger.domain.ports.access import Role
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
 from questledger.domain.ports.system import Clock
+from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.stats import Rollup
 from questledger.domain.services.write.batch import pending_command
@@ -48,8 +50,8 @@ _COMMANDS_AT_ONCE = 500
 _FORECAST = {"worlds": 60, "days": 14}
 
 
-async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str]:
-    """Fill an empty database. Returns the pack in force, and a ticket for the console."""
+async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str, str]:
+    """Fill an empty database. Returns the pack in force, a ticket for the console, and a key for the demo's game."""
     packs, sample = await container.get(Packs), sample_pack()
     await packs.publish(_first_draft(sample), _ACTOR, "The first draft")
     current = (await packs.publish(sample, _ACTOR, "Pay more for mail runs, and add the ghost ship")).current
@@ -67,7 +69,8 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
         pass
     await runs.wait()
     in_force = InForce(current.version, current.digest, passed_over=False)
-    return in_force, await (await container.get(Sessions)).ticket(admin_key)
+    game = await (await container.get(Keys)).create("demo-game", Role.GAME_SERVER, _ACTOR)
+    return in_force, await (await container.get(Sessions)).ticket(admin_key), game.key
 
 
 def _first_draft(pack: Pack) -> Pack:
