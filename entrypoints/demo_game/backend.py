@@ -15,8 +15,6 @@ from litestar.params import FromPath
 
 from questledger.entrypoints.console.mount import POLICY
 
-ROOT = "/play"
-
 _HERE = Path(__file__).parent
 _FILES = {
     "game.js": (_HERE / "game.js", "text/javascript"),
@@ -44,7 +42,7 @@ def game_routes(url: str, key: str) -> Router:
         player_id = _guest(request) or f"guest-{secrets.token_hex(8)}"
         await call("PUT", f"/players/{player_id}")
         response = Response(await call("POST", f"/players/{player_id}/tokens", {"scopes": ["read", "play"]}))
-        response.set_cookie(_COOKIE, player_id, path=ROOT, httponly=True, samesite="strict")
+        response.set_cookie(_COOKIE, player_id, path="/play", httponly=True, samesite="strict")
         return response
 
     @post("/load-crate", status_code=204)
@@ -55,8 +53,17 @@ def game_routes(url: str, key: str) -> Router:
         event = {"id": secrets.token_hex(16), "type": "crate_loaded"}
         await call("POST", f"/players/{player_id}/events", {"events": [event]})
 
-    routes = [read_page, read_file, sign_in, load_crate]
-    return Router(ROOT, route_handlers=routes, response_headers=_HEADERS, include_in_schema=False)
+    return Router(
+        "/play",
+        route_handlers=[read_page, read_file, sign_in, load_crate],
+        exception_handlers={HTTPException: _refuse},
+        response_headers=_HEADERS,
+        include_in_schema=False,
+    )
+
+
+def _refuse(_: Request[Any, Any, Any], error: HTTPException) -> Response[dict[str, str]]:
+    return Response({"detail": error.detail}, status_code=error.status_code)
 
 
 def _guest(request: Request[Any, Any, Any]) -> str | None:

@@ -3,7 +3,8 @@ import { Client } from "./questledger-client.js"; // With a bundler, from "quest
 
 const byId = (id) => document.getElementById(id);
 const say = (text) => byId("news").replaceChildren(text);
-addEventListener("unhandledrejection", ({ reason }) => say(reason.problem?.detail ?? reason.message));
+const report = (error) => say(error.problem?.detail ?? error.message);
+addEventListener("error", (event) => report(event.error));
 
 /** Call the game's own backend, which is backend.py. */
 async function backend(path) {
@@ -30,7 +31,7 @@ function button(label, command, disabled = false) {
   const made = element("button", { disabled }, label);
   made.onclick = () => {
     made.disabled = true;
-    command().finally(() => (made.disabled = false));
+    command().catch(report).finally(() => (made.disabled = false));
   };
   return made;
 }
@@ -43,8 +44,8 @@ const amounts = (items = {}, sign = "") =>
 function card(offer, className, ...actions) {
   const prizes = [...amounts(offer.reward.items), ...(offer.reward.tables || offer.choose ? ["a prize"] : [])];
   const terms = `${offer.cost ? `Costs ${amounts(offer.cost.items).join(", ")}. ` : ""}Pays ${prizes.join(", ")}.`;
-  const bars = Object.entries(offer.objectives).map(([id, { name, current, target }]) =>
-    element("label", {}, `${name ?? id}: ${current} of ${target}`, element("progress", { max: target, value: current })),
+  const bars = Object.entries(offer.objectives).map(([id, { name, current: value, target: max }]) =>
+    element("label", {}, `${name ?? id}: ${value} of ${max}`, element("progress", { max, value })),
   );
   const title = element("h3", {}, offer.name ?? offer.template_id);
   return element("article", { className }, title, element("p", {}, terms), ...bars, element("div", {}, ...actions));
@@ -53,12 +54,14 @@ function card(offer, className, ...actions) {
 function activeCard(contract) {
   const isFinished = Object.values(contract.objectives).every(({ current, target }) => current >= target);
   const claim = button("Claim", () => ledger.claim(player, { template_id: contract.template_id }), !isFinished);
-  return card(contract, "active", claim, button("Abandon", () => ledger.abandon(player, contract.contract_instance_id)));
+  const abandon = button("Abandon", () => ledger.abandon(player, contract.contract_instance_id));
+  return card(contract, "active", claim, abandon);
 }
 
 function offerCard(offer) {
   const { template_id, objectives, choose, cost } = offer;
-  if (Object.keys(objectives).length) return card(offer, "", button("Take", () => ledger.issue(player, { template_id })));
+  const take = () => ledger.issue(player, { template_id });
+  if (Object.keys(objectives).length) return card(offer, "", button("Take", take));
   // A claim takes the cost and pays the reward in one command.
   const claim = (label, choice) => button(label, () => ledger.claim(player, { template_id, choice }));
   const choices = Object.entries(choose ?? {}).map(([id, { items }]) => claim(amounts(items).join(", ") || id, id));
@@ -68,7 +71,7 @@ function offerCard(offer) {
 function lockedCard(offer) {
   const [{ kind, id, needed }] = offer.unmet;
   const reason = needed?.min ? `Needs ${nameOf(id)}: ${needed.min}` : "Not available";
-  return card(offer, "locked", kind === "max_per_period" ? "No more today" : reason);
+  return card(offer, "locked", kind === "max_per_period" ? "No more until the reset" : reason);
 }
 
 function drawBoard([id, { name, active, offers, locked }]) {
@@ -88,7 +91,7 @@ async function redraw() {
 }
 
 // A client never reports events. It asks its backend to act.
-byId("act").onclick = () => backend("load-crate");
+byId("act").onclick = () => backend("load-crate").catch(report);
 
 // The demo's link carries a ticket that signs in to the console.
 const query = new URLSearchParams({ next: `/console/players/${player}`, ticket: location.hash.slice(1) });
@@ -97,7 +100,7 @@ byId("console").append(`See ${player} in the console`);
 
 await redraw();
 // Energy that regenerates, a new day and a new pack are not in the stream.
-setInterval(redraw, 30_000);
+setInterval(() => redraw().catch(report), 30_000);
 for await (const change of ledger.stream(player, { after: log.seq })) {
   await redraw();
   const isIdle = change.kind === "events" && !change.progress;
