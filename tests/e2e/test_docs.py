@@ -8,7 +8,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.servers import QUESTLEDGER, Server, environment, free_port
+import pytest
+
+from tests.support.servers import QUESTLEDGER, Server, environment, free_port, questledger
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,14 +20,17 @@ def blocks(page, *languages):
     return [(language, text) for language, text in fenced if language in languages]
 
 
-def run_python(page, **variables):
-    program = "\n".join(text for _, text in blocks(page, "python"))
+def run_python(page, port=8000, **variables):
+    program = "\n".join(text for _, text in blocks(page, "python")).replace(":8000", f":{port}")
     assert "assert " in program
     subprocess.run([sys.executable, "-c", program], env=environment(**variables), check=True)
 
 
-def test_the_readme_example():
-    run_python("README.md")
+def test_the_readme_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    questledger("init")
+    with Server(tmp_path, "--memory", "--pack", "pack.yaml", env=environment(QUESTLEDGER_ADMIN_KEY="")) as server:
+        run_python("README.md", server.port)
 
 
 def test_the_goals_example(tmp_path, monkeypatch):
@@ -34,12 +39,13 @@ def test_the_goals_example(tmp_path, monkeypatch):
     run_python("docs/goals.md")
 
 
-def test_the_recipes(tmp_path):
-    (tmp_path / "pack.yaml").write_text(blocks("docs/recipes.md", "yaml")[0][1])
+@pytest.mark.parametrize("page", ["docs/recipes.md", "tests/release/recipes.md"], ids=["present", "as released"])
+def test_the_recipes(tmp_path, page):
+    (tmp_path / "pack.yaml").write_text(blocks(page, "yaml")[0][1])
     with Server(tmp_path, "--memory", "--pack", "pack.yaml") as server:
         key = server.client.post("/v1/keys", json={"name": "match-server", "role": "game_server"}).json()["key"]
 
-        run_python("docs/recipes.md", QUESTLEDGER_URL=server.url, QUESTLEDGER_KEY=key)
+        run_python(page, QUESTLEDGER_URL=server.url, QUESTLEDGER_KEY=key)
 
 
 def test_the_tutorial(tmp_path):
