@@ -45,10 +45,10 @@ def _report(report: ForecastReport) -> Iterator[Row]:
         yield from _series_rows("faction", faction_id, "standing", series)
     yield from _rank_rows("rank", report.ranks)
     for summary in report.kinds:
-        for measure, by_id in (("balance", summary.balances), ("standing", summary.standings)):
+        for measure, by_id in (("kind_balance", summary.balances), ("kind_standing", summary.standings)):
             for id_, series in by_id.items():
                 yield from _series_rows(f"kind:{summary.kind}", id_, measure, series)
-        yield from _rank_rows(f"kind:{summary.kind}", summary.ranks)
+        yield from _rank_rows(f"kind:{summary.kind}", summary.ranks, "kind_")
     for usage in report.templates:
         for name in ("offered_percent", "finished_percent", "completions", "losses"):
             yield _row("template", usage.template_id, name, getattr(usage, name))
@@ -73,11 +73,11 @@ def _report(report: ForecastReport) -> Iterator[Row]:
         yield _row("assumed" if each.assumed else "profile", each.subject, each.topic, None, note=each.text)
 
 
-def _rank_rows(section: str, ranks: list[RankProgress]) -> Iterator[Row]:
+def _rank_rows(section: str, ranks: list[RankProgress], prefix: str = "") -> Iterator[Row]:
     for rank in ranks:
         subject = f"{rank.faction_id}:{rank.rank_id}"
-        yield _row(section, subject, "reached_percent", **asdict(rank.reached))
-        yield from (_row(section, subject, name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
+        yield _row(section, subject, f"{prefix}reached_percent", **asdict(rank.reached))
+        yield from (_row(section, subject, prefix + name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
 
 
 def _series_rows(section: str, subject: str, measure: str, series: PercentileSeries) -> Iterator[Row]:
