@@ -77,7 +77,9 @@ def _rank_rows(section: str, ranks: list[RankProgress], prefix: str = "") -> Ite
     for rank in ranks:
         subject = f"{rank.faction_id}:{rank.rank_id}"
         yield _row(section, subject, f"{prefix}reached_percent", **asdict(rank.reached))
-        yield from (_row(section, subject, prefix + name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90"))
+        yield from (
+            _row(section, subject, prefix + name, getattr(rank, name)) for name in ("day_p10", "day_p50", "day_p90")
+        )
 
 
 def _series_rows(section: str, subject: str, measure: str, series: PercentileSeries) -> Iterator[Row]:

@@ -61,7 +61,7 @@ def test_stored_worlds_answer_queries_and_match_their_trace(run, database_url):
     def mean(expression, *more):
         return json.loads(run("outcomes", "query", expression, "--scope", "s", "--json", *more, *target).stdout)["mean"]
 
-    trace = run("simulate", "--days", 5, "--trace", 0).stdout
+    trace = run("simulate", "--worlds", 1, "--days", 5, "--trace", 0).stdout
     assert mean("standing_dockers", "--given", "completions_intro > 0") == report["standings"]["dockers"]["p50"][-1]
     assert mean('outcome("item_credits", scope="s_day_2")') == report["economies"][0]["balance"]["p50"][1]
     assert f"item_credits {mean('earned_credits - spent_credits'):,.0f}" in trace
