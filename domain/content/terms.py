@@ -33,6 +33,7 @@ from questledger.domain.content.pack import (
     Trigger,
     Triggers,
 )
+from questledger.domain.content.payouts import payouts_of, tables_under, with_options
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Filter, Match, Range, Variable
 
@@ -233,8 +234,7 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         return span_of(amount, template.parameters).min
 
     reward, choose = template.reward, template.reward.choose
-    tables = tables_reached(pack.reward_tables, [id_ for each in (reward, *choose.values()) for id_ in each.tables])
-    payouts = [reward, *choose.values(), *(entry for table in tables.values() for entry in table.entries)]
+    tables = {id_: pack.reward_tables[id_] for id_ in tables_under(pack, with_options(reward))}
     penalty, fail_on, ids = template.penalty, _triggers(template.fail_on), list(template.objectives)
     objectives = tuple(_objective(id_, each, lowest("", each.count), ids) for id_, each in template.objectives.items())
     listens_for = types_of(objectives, fail_on)
@@ -251,7 +251,9 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         fail_on=fail_on,
         requires_to_complete=template.requires_to_complete,
         multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
-        external_items=tuple({id_: None for payout in payouts for id_ in payout.items if pack.items[id_].external}),
+        external_items=tuple(
+            {id_: None for each in payouts_of(pack, reward) for id_ in each.items if pack.items[id_].external}
+        ),
         listens_for=listens_for,
         cost=roll_payout(template.cost, lowest) if template.cost else None,
         options=tuple(Option(id_, roll_payout(each, lowest), each.tables) for id_, each in choose.items()),
@@ -263,16 +265,6 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         reacts=any(type_.startswith(LEDGER_PREFIX) for type_ in listens_for),
         counts_values=any(each.distinct_of for each in objectives),
     )
-
-
-def tables_reached(tables: Tables, ids: Iterable[ContentId]) -> dict[ContentId, RewardTable]:
-    """These tables, and those that they roll."""
-    reached, queue = dict[ContentId, RewardTable](), list(ids)
-    for id_ in queue:
-        if id_ not in reached:
-            reached[id_] = tables[id_]
-            queue += tables[id_].nested
-    return reached
 
 
 def types_of(objectives: Sequence[PinnedObjective], fail_on: Iterable[Trigger]) -> dict[ContentId, int]:
