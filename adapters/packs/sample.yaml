@@ -1,5 +1,5 @@
 # Cloudwharf: you fly a small cargo airship out of a port that hangs from a cliff.
-# This pack uses every feature. docs/packs.md describes each field.
+# This pack uses every feature. docs/packs.md and docs/live-rules.md describe each field.
 name: Cloudwharf
 description: Haul freight, hunt sky pirates, and choose between the lamp wardens and the smugglers.
 timezone: Europe/Lisbon                       # resets, daily caps and windows follow this clock
@@ -14,6 +14,14 @@ items:
     name: Gilded figurehead
     external: true                            # journaled and delivered, but the game's inventory holds it
     meta: {icon: figurehead.png}              # `meta` is yours, on any object
+  lift_gas:                                   # energy: it fills by itself, whether or not the player is there
+    name: Lift gas
+    start: 60
+    regenerates: {amount: 1, every: PT6M, up_to: 60}
+  regatta_ticket:
+    name: Regatta ticket
+    resets: &season "0 5 1 */3 *"             # gone when the season ends
+  pennants: {name: Pennants, max_reward: 20}
 
 skills:
   piloting: {name: Piloting, max_reward: 500}
@@ -60,6 +68,30 @@ factions:
       captain: {from: 300, reward: {items: {credits: 600, storm_glass: 1}}}
     spillover:
       wardens: {percent: -50, limit: -150}
+  regatta:                                    # a season pass: its ranks are the free track, and pay again each season
+    name: Regatta
+    min: 0
+    max: 600
+    resets: *season
+    decays: {percent: 1, every: P1D}
+    caps:
+      "*": {per_day: 60}                      # every source together
+    ranks:
+      entrant: {from: 0}
+      finalist: {from: 150, reward: {items: {pennants: 2}}}
+      champion: {from: 500, reward: {items: {pennants: 5}}}
+
+counters:                                     # these count outside any contract
+  days_in_port: {name: Days in port, event: login, mode: streak, resets: "0 5 * * *"}
+  clouds: {name: Kinds of cloud seen, event: cloud_sighted, mode: distinct, of: kind}
+  notices_today:
+    name: Notices done today
+    ledger_event: contract_completed          # raised by the rules, never by the game
+    where: {board: daily}
+    resets: "0 5 * * *"
+
+experiments:
+  gas_refills: {arms: {absent: 1, offered: 1}}
 
 boards:
   main: {name: Story}                         # one slot; everything eligible is on offer
@@ -86,6 +118,22 @@ boards:
     max_active: 2
     resets: "0 5 * * *"
     on_reset: keep                            # the reset only renews `max_per_period`
+  chandlery:
+    name: Chandlery
+    client: true                              # a game client may claim here with its own token
+    resets: "0 5 * * *"
+  logbook:
+    name: Logbook
+    auto_issue: true                          # nothing here needs accepting
+    resets: "0 5 * * *"
+    on_reset: keep
+  races:
+    name: Races
+    available: {every: "0 5 * * FRI", for: P3D}         # each weekend
+  season:
+    name: Regatta season
+    resets: *season
+    on_reset: claim                           # what was earned and not claimed is paid
 
 reward_tables:
   wreckage:
@@ -95,6 +143,13 @@ reward_tables:
       - {weight: 30, items: {lamp_oil: {min: 1, max: 2}}}
       - {weight: 17, items: {credits: {min: 20, max: 50}}}
       - {weight: 3, items: {storm_glass: 1}, pity: 25}            # certain by the 25th roll
+  lucky_dip:
+    name: Lucky dip
+    entries:
+      - {weight: 9, items: {pennants: 1}}
+      - weight: 1
+        tables: [wreckage]                    # a table within a table
+        pity: {by: 10, rises_from: 6, step_percent: 15, key: dip}   # likelier from the 6th roll
 
 templates:
   # The story: a chain, a choice between two branches, and one ending.
@@ -354,6 +409,94 @@ templates:
     penalty:
       items: {credits: -25}
       reputation: {wardens: -8}
+
+  # The shop. A claim takes the cost and pays the reward in one call.
+  morning_tea:
+    name: Morning tea
+    board: chandlery
+    max_per_period: 1
+    reward: {items: {credits: 5}}
+  sightseeing:
+    name: Fly a sightseer round the cliff
+    board: chandlery
+    cost: {items: {lift_gas: 20}}
+    reward: {items: {credits: 5}}
+  buy_lucky_dip:
+    name: Lucky dip
+    board: chandlery
+    cost: {items: {credits: 25}}
+    max_per_period: 2                         # the day's stock
+    reward: {tables: [lucky_dip]}
+  buy_gas:
+    name: A cylinder of gas
+    board: chandlery
+    requires: {experiment: {gas_refills: offered}}      # half of the players see it
+    cost: {items: {pennants: 3}}
+    max_per_period: 1
+    reward: {items: {lift_gas: 30}}
+  buy_ticket:
+    name: Regatta ticket
+    board: chandlery
+    requires: {rank: {dockers: deckhand}, items: {regatta_ticket: {max: 0}}}
+    cost: {items: {credits: 400}}
+    max_per_period: 1
+    reward: {items: {regatta_ticket: 1}}
+  purser_chest:
+    name: The purser's chest
+    board: chandlery
+    requires: {counters: {notices_today: 3}}
+    max_per_period: 1
+    reward:
+      choose:                                 # the claim names one
+        cloth: {items: {sailcloth: 1}}
+        oil: {items: {lamp_oil: 1}}
+        gas: {items: {lift_gas: 20}}
+
+  # The logbook: a streak and an achievement, which the game's events alone complete.
+  regular_face:
+    name: A regular face
+    board: logbook
+    max_per_period: 1
+    auto_complete: true
+    objectives:
+      streak: {name: Three days in a row, counter: days_in_port, count: 3}
+    reward: {items: {pennants: 1}}
+  cloud_atlas:
+    name: Cloud atlas
+    board: logbook
+    max_completions: 1
+    auto_complete: true
+    objectives_needed: 1                      # either will do
+    objectives:
+      kinds: {name: See ten kinds of cloud, counter: clouds, count: 10}
+      rare: {name: Sketch twelve storm clouds, event: cloud_sketched, where: {weather: {not: fair}}, count: 12}
+    reward: {items: {pennants: 3}}
+
+  # The regatta: a generated race with an entry fee, a premium tier, and a prestige.
+  buoy_race:
+    name: {en: "Round {buoys} buoys off {place}", pt: "Contorna {buoys} boias ao largo de {place}"}
+    board: races
+    parameters: {buoys: {min: 3, max: 6}, place: [Gull Rock, Abbey Point]}    # rolled for each offer
+    cost: {items: {lift_gas: 20}}
+    auto_complete: true
+    objectives:
+      round: {event: buoy_rounded, where: {place: {parameter: place}}, count: {formula: buoys}}
+    reward:
+      items: {credits: {formula: 10 + 5 * buoys}}
+      reputation: {regatta: 30}
+  finalists_box:
+    name: The finalists' box
+    board: season
+    requires: {rank: {regatta: finalist}, items: {regatta_ticket: 1}}
+    max_per_period: 1
+    reward: {items: {storm_glass: 1, pennants: 5}}
+  retire_the_cup:
+    name: Retire the cup
+    board: races
+    requires: {rank: {regatta: champion}}
+    reward:
+      items: {pennants: 10}
+      resets: {factions: [regatta]}           # back to the start, and the ranks pay again
 
 # Everyone's kills add up. If the total reaches the target within the week, each player gets the last tier that they meet.
 goals:
