@@ -474,7 +474,7 @@ templates:
 
   # The regatta: a generated race with an entry fee, a premium tier, and a prestige.
   buoy_race:
-    name: {en: "Round {buoys} buoys off {place}", pt: "Contorna {buoys} boias ao largo de {place}"}
+    name: Round {buoys} buoys off {place}
     board: races
     parameters: {buoys: {min: 3, max: 6}, place: [Gull Rock, Abbey Point]}    # rolled for each offer
     cost: {items: {lift_gas: 20}}
