@@ -72,6 +72,8 @@ class DatedSchedule:
 
     def period_at(self, moment: datetime) -> Period:
         """The period that holds this moment."""
+        if self._known and (period := self._known[0]).holds(moment):
+            return period
         for period in tuple(self._known):
             if period.holds(moment):
                 return period

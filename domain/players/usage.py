@@ -85,9 +85,12 @@ def applies(record: Record, period: Period, now: datetime) -> bool:
 
 def count_in(counted: PeriodCount | None, period: Period, now: datetime) -> int:
     """How much has been used in the present period."""
-    if counted is None:
-        return 0
-    return sum([each.count for each in (counted, *counted.earlier) if applies(each, period, now)])
+    count = 0
+    for each in (counted, *counted.earlier) if counted else ():
+        # A record that ended before the period began cannot apply, and most have.
+        if not (each.latest < period.start and each.until and each.until <= now) and applies(each, period, now):
+            count += each.count
+    return count
 
 
 def with_count(counted: PeriodCount | None, more: PeriodCount) -> PeriodCount:

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from itertools import chain, zip_longest
 
-from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Grant, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
@@ -13,7 +13,7 @@ from questledger.domain.simulation.bot_profile import Approach, BotProfile, draw
 from questledger.domain.simulation.choices import Choices
 from questledger.domain.simulation.claiming import Claimer
 from questledger.domain.simulation.metrics import MetricsRecorder
-from questledger.domain.simulation.offer_cache import OfferCache
+from questledger.domain.simulation.offer_cache import OfferCache, SharedBoardIndex
 from questledger.domain.simulation.player import NEVER, SimulatedPlayer, StepObserver
 from questledger.domain.simulation.work import MAX_TIME_ON_CONTRACT, Worker
 
@@ -22,26 +22,6 @@ _OFFERS_IN_TURN = 3
 
 # A contract, or an offer that takes no slot.
 Task = Contract | CompiledTemplate
-
-
-class SharedBoardIndex:
-    """What every bot of a pack shares."""
-
-    def __init__(self, rules: Rulebook) -> None:
-        templates = rules.templates.values()
-        self.rules = rules
-        self.same_all_period = {
-            id_
-            for id_, board in rules.boards.items()
-            if board.board.shared and not any(each.windows for each in board.shown)
-        }
-        self.hidden = [compiled for compiled in templates if compiled.template.hidden]
-        self.position = {id_: position for position, id_ in enumerate(rules.templates)}
-        self.events_need_facts = any(goal.group_by for goal in rules.pack.goals.values()) or any(
-            (each.terms.auto_complete and each.terms.requires_to_complete)
-            or (each.template.requires and rules.boards[each.board_id].board.auto_issue)
-            for each in templates
-        )
 
 
 class Bot:
@@ -60,7 +40,7 @@ class Bot:
         self.simulated = SimulatedPlayer(
             board_index.rules, bot_profile, player_id, start, secret, recorder, self._ended, observer
         )
-        self.offer_cache = OfferCache(board_index.rules, bot_profile, board_index.same_all_period)
+        self.offer_cache = OfferCache(board_index, bot_profile)
         self.choices = Choices(self.simulated, bot_profile, board_index.position)
         self._claimer = Claimer(self.simulated, bot_profile, self.offer_cache, self.choices)
         self._worker = Worker(self.simulated, bot_profile, self.choices, board_index.events_need_facts)
@@ -202,7 +182,7 @@ class Bot:
         boards = self._bot_profile.boards[Approach.TAKE]
         first = 1 + seed % max(1, len(boards) - 1)
         chosen = []
-        for board in boards[:1] + boards[first:] + boards[1:first]:
+        for board in boards[:1] + boards[first:] + boards[1:first] if backlog < left else ():
             room = board.board.max_active - held.get(board.id, 0)
             if room > 0 and (wanted := self._wanted(board, running, seed >> 16)):
                 chosen.append(choices.ranked(wanted, room, seed >> 16))
@@ -273,6 +253,7 @@ class Bot:
 
     def _ended(self, contract: Contract) -> None:
         self._endings += 1
+        self.offer_cache.ended(contract.template_id)
         self._worker.will_fail.discard(contract.number)
         if contract.status is Status.COMPLETED:
             self._completions += 1

@@ -4,8 +4,9 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
+from questledger.domain.content.conditions import Completions
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
-from questledger.domain.content.schedule import FOREVER
+from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
@@ -16,15 +17,44 @@ from questledger.domain.simulation.player import NEVER, SimulatedPlayer
 
 # A bot reads only this many offers of a long board.
 MAX_OFFERS_READ = 48
+# One that picks at random needs fewer to pick from.
+_OFFERS_READ_AT_RANDOM = 16
+
+
+class SharedBoardIndex:
+    """What every bot of a pack shares."""
+
+    def __init__(self, rules: Rulebook) -> None:
+        templates, boards = rules.templates.values(), rules.boards.values()
+        self.rules = rules
+        # A board with room for all its templates offers every open one.
+        self.drawn = {
+            each.id
+            for each in boards
+            if each.board.offers and (len(each.shown) > each.board.offers or len(each.pool.templates) < len(each.shown))
+        }
+        self.same_all_period = {
+            board.id for board in boards if board.board.shared and not any(each.windows for each in board.shown)
+        }
+        self.stays_open = {each.id for each in templates if _stays_open(each)}
+        self.hidden = [compiled for compiled in templates if compiled.template.hidden]
+        self.position = {id_: position for position, id_ in enumerate(rules.templates)}
+        self.events_need_facts = any(goal.group_by for goal in rules.pack.goals.values()) or any(
+            (each.terms.auto_complete and each.terms.requires_to_complete)
+            or (each.template.requires and rules.boards[each.board_id].board.auto_issue)
+            for each in templates
+        )
 
 
 class OfferCache:
     """One player's view of the boards."""
 
-    def __init__(self, rules: Rulebook, bot_profile: BotProfile, same_all_period: set[ContentId]) -> None:
+    def __init__(self, index: SharedBoardIndex, bot_profile: BotProfile) -> None:
         self.offered: set[ContentId] = set()
-        self._rules = rules
-        self._same_all_period = same_all_period
+        self._rules = index.rules
+        self._index = index
+        self._picks_at_random = bot_profile.kind.choose == "random" and bot_profile.kind.take_percent == 100
+        self._known_open: set[ContentId] = set()
         self._candidates = [{id_: each.copy() for id_, each in shown.items()} for shown in bot_profile.shown]
         # For each template that is set aside, the candidates that it was among.
         self._deferred_from: dict[ContentId, dict[ContentId, CompiledTemplate]] = {}
@@ -37,32 +67,40 @@ class OfferCache:
         self, context: SimulatedPlayer, approach: Approach, board: BoardRules, running: set[ContentId], seed: int
     ) -> list[CompiledTemplate]:
         """What the player could take from a board now, in one way."""
-        facts = context.facts
         while self._recheck_at and self._recheck_at[0][0] <= context.now:
             self._recheck(heappop(self._recheck_at)[1])
         if (candidates := self._candidates[approach][board.id]).keys() <= running:
             return []
-        if board.board.offers:
-            templates = [candidates[id_] for id_ in self._places(context, board, facts) if id_ in candidates]
+        if board.id in self._index.drawn:
+            templates = [candidates[id_] for id_ in self._places(context, board, context.facts) if id_ in candidates]
         else:
             templates = list(candidates.values())
+        most = MAX_OFFERS_READ
         if is_long := len(templates) > MAX_OFFERS_READ:
             first = seed % len(templates)
             templates = templates[first:] + templates[:first]
+            most = _OFFERS_READ_AT_RANDOM if self._picks_at_random and approach is Approach.TAKE else most
         offers = []
         for compiled in templates:
-            if compiled.id in running:
+            if (id_ := compiled.id) in running:
                 continue
-            if unmet := next(unmet_requirements(context, compiled, facts), None):
-                if self._defer(context, board, compiled, unmet, is_long):
-                    self._deferred_from[compiled.id] = candidates
-                    del candidates[compiled.id]
-            else:
-                offers.append(compiled)
-                self.offered.add(compiled.id)
-                if len(offers) == MAX_OFFERS_READ:
-                    break
+            if id_ not in self._known_open:
+                if unmet := next(unmet_requirements(context, compiled, context.facts), None):
+                    if self._defer(context, board, compiled, unmet, is_long):
+                        self._deferred_from[id_] = candidates
+                        del candidates[id_]
+                    continue
+                self.offered.add(id_)
+                if id_ in self._index.stays_open:
+                    self._known_open.add(id_)
+            offers.append(compiled)
+            if len(offers) == most:
+                break
         return offers
+
+    def ended(self, template_id: ContentId) -> None:
+        """A contract's ending may close its template."""
+        self._known_open.discard(template_id)
 
     def completed(self, template_id: ContentId) -> None:
         """Check again whatever waited for this template. It may have completed without being read."""
@@ -85,7 +123,7 @@ class OfferCache:
             return fixed[0].places
         draw = current_draw(context, board, facts)
         is_settled = draw.period and draw == recorded and len(draw.places) == board.board.offers
-        if is_settled or board.id in self._same_all_period:
+        if is_settled or board.id in self._index.same_all_period:
             self._fixed[board.id] = draw, recorded, board.schedule.period_at(context.now).end
         return draw.places
 
@@ -93,7 +131,7 @@ class OfferCache:
         self._deferred_from.pop(id_)[id_] = self._rules.templates[id_]
 
     def _defer(
-        self, context: RuleContext, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool
+        self, context: SimulatedPlayer, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool
     ) -> bool:
         """Returns whether the template can be set aside."""
         until = None
@@ -109,6 +147,8 @@ class OfferCache:
             case "available":
                 opens = unmet.needed.from_
                 until = opens.astimezone(context.now.tzinfo) if opens and opens > context.now else None
+            case "facts" if not is_long:
+                until = context.session_end + INSTANT
             case _ if is_long:
                 until = context.now + timedelta(days=1)
             case _:
@@ -116,3 +156,11 @@ class OfferCache:
         if until:
             heappush(self._recheck_at, (until, compiled.id))
         return True
+
+
+def _stays_open(compiled: CompiledTemplate) -> bool:
+    """Whether, once the template is open, only the ending of its own contract can close it."""
+    parts = compiled.template.requires.condition.parts if compiled.template.requires else ()
+    return not (compiled.windows or compiled.terms.excludes) and all(
+        isinstance(part, Completions) and part.needed.max is None for part in parts
+    )

@@ -113,9 +113,9 @@ class SimulatedPlayer(RuleContext):
         if self.wins:
             self._collect_wins()
         player, timeline = self.player, self.rules.timeline
-        since = max(self._settled_at, player.changed_at or self.now)
         if (player.due_at and player.due_at <= self.now) or (
-            timeline.version and time_is_due(player, timeline, since, self.now)
+            timeline.version
+            and time_is_due(player, timeline, max(self._settled_at, player.changed_at or self.now), self.now)
         ):
             self._settled_at = self.now
             self.send(Settle(self.id))

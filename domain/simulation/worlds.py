@@ -20,10 +20,11 @@ from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.decide import Decision
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
-from questledger.domain.simulation.bot import Bot, SharedBoardIndex
+from questledger.domain.simulation.bot import Bot
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, rolls_within, staying
 from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Contributions
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
+from questledger.domain.simulation.offer_cache import SharedBoardIndex
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
 from questledger.domain.simulation.study import ForecastConfig, LivePlayer
 

@@ -27,6 +27,9 @@ from questledger.domain.players.rules.ledger_events import events_of
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.ticks import start_or_stop
 
+# Nothing follows from any other change.
+_MOVING = frozenset({BalancesChanged, StandingChanged, CounterChanged, ContractEnded})
+
 
 def has_reactions(pending: PendingEntry) -> bool:
     """Whether anything can follow from a change. A plain pack pays nothing for the rules here."""
@@ -55,10 +58,12 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
     listeners = pending.rules.listeners
     while changes := pending.changes[pending.reacted :]:
         before, pending.before, pending.reacted = pending.before, replace(pending.player), len(pending.changes)
+        if not (changes := [each for each in changes if type(each) in _MOVING]):
+            return
         for change in changes:
             if isinstance(change, CounterChanged):
                 _counter_moved(pending, change, facts)
-            elif isinstance(change, (ContractEnded, BalancesChanged, StandingChanged)):
+            else:
                 for event, origin in events_of(pending, change, before):
                     if effects := dispatch(pending, event, ContentId(event.type), facts, origin):
                         pending.record(
