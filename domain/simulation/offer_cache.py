@@ -128,7 +128,12 @@ class OfferCache:
         return draw.places
 
     def _recheck(self, id_: ContentId) -> None:
-        self._deferred_from.pop(id_)[id_] = self._rules.templates[id_]
+        candidates, position = self._deferred_from.pop(id_), self._index.position
+        candidates[id_] = self._rules.templates[id_]
+        # A board that is read whole keeps the pack's order, so that setting a template aside changes no choice.
+        if len(candidates) <= MAX_OFFERS_READ:
+            for later in [each for each in candidates if position[each] > position[id_]]:
+                candidates[later] = candidates.pop(later)
 
     def _defer(
         self, context: SimulatedPlayer, board: BoardRules, compiled: CompiledTemplate, unmet: Unmet, is_long: bool

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack, read_pack
@@ -62,7 +63,10 @@ def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, databas
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker") as server:
         secret, client = sql(database_url, "SELECT secret FROM realm"), server.client
         profile = parse_pack(PLAYER).profile
-        steps = history(study_of(SAMPLE, profile, days=3), "p1", secret, datetime(2031, 3, 28, 9, tzinfo=UTC))
+        # Only the worker pays a shared goal.
+        steps = history(
+            study_of(replace(SAMPLE, goals={}), profile, days=3), "p1", secret, datetime(2031, 3, 28, 9, tzinfo=UTC)
+        )
         # A server settles as part of every command and read, so it has no route for that alone.
         sent = [step for step in steps if kind_of(step.command) != "settle"]
         for step in sent:
@@ -74,7 +78,7 @@ def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, databas
         served = client.get("/v1/players/p1").json()
 
     player = next(step.result.player for step in reversed(steps) if not isinstance(step.result, Refusal))
-    assert {"issue", "events", "complete", "spend"} < {kind_of(step.command) for step in sent}
+    assert {"issue", "events", "complete", "claim", "spend"} < {kind_of(step.command) for step in sent}
     for field in ("items", "skill_xp", "standings"):
         ours, theirs = getattr(player, field), served[field]
         assert {id_: n for id_, n in ours.items() if n} == {id_: n for id_, n in theirs.items() if n} != {}

@@ -10,23 +10,17 @@ from msgspec.structs import replace
 
 from questledger.adapters.packs import SAMPLE_PACK
 from questledger.adapters.text.timeline import worded
-from questledger.domain.content.values import Bounds
 from questledger.domain.players import commands as c
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.packs.pauses import Pauses
+from questledger.domain.simulation.attributes import fitting
 from tests.support.wired_ledger import open_stack
 
 pytestmark = pytest.mark.anyio
 
 PLAYERS = ["p1", "p2", "p3"]
 WHY = {"reason": "a ticket"}
-
-
-def passing(wanted):
-    if isinstance(wanted, Bounds):
-        return wanted.max if wanted.min is None else wanted.min
-    return wanted[0] if isinstance(wanted, tuple) else wanted
 
 
 def some_command(dice, pack, player, ended):
@@ -59,9 +53,13 @@ def some_command(dice, pack, player, ended):
         choices += [kind(id_, named, **WHY) for kind in (c.Void, c.Reterm, c.Reterm, c.ForceComplete)]
         for name, goal in contract.objectives.items():
             choices.append(c.SetProgress(id_, named, name, dice.randint(0, goal.target), **keyed, **WHY))
-            attributes = {key: passing(wanted) for key, wanted in goal.where.items()}
+            attributes = {key: fitting(wanted, 0) for key, wanted in goal.where.items()}
             events = [c.Event(f"e{dice.randrange(500)}", goal.event, dice.randint(1, 99), attributes) for _ in range(2)]
-            choices += [c.HandIn(id_, named, name, **keyed)] if goal.hand_in else [c.Report(id_, events, facts)] * 5
+            choices += (
+                [c.HandIn(id_, named, name, **keyed)]
+                if goal.hand_in
+                else [c.Report(id_, events, facts)] * 5 * bool(goal.event)
+            )
     return dice.choice(choices)
 
 

@@ -106,7 +106,8 @@ def test_players_choose_as_their_profile_says(play, choice, most_played):
 
 def test_what_a_bot_remembers_of_boards_changes_no_result(play, monkeypatch):
     quick = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
-    monkeypatch.setattr(offer_cache.OfferCache, "_defer", lambda *_: None)
+    monkeypatch.setattr(offer_cache.OfferCache, "_defer", lambda *_: False)
+    monkeypatch.setattr(offer_cache, "_stays_open", lambda _: False)
     monkeypatch.setattr(offer_cache.OfferCache, "_places", lambda _, *asked: current_draw(*asked).places)
     plain = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     assert report_of(quick) == report_of(plain)
