@@ -112,6 +112,9 @@ def _add_recent_activity(ids: list[str]) -> Iterator[commands.Command]:
         yield commands.Spend(player_id, {"storm_glass": 99}, idempotency_key="shop")
     for player_id in ids[1:2]:
         yield commands.Freeze(player_id, reason="Suspected of botting, which is true", correlation_id="ticket-1041")
+    for player_id in ids[-2:]:
+        yield commands.Claim(player_id, "sightseeing", quantity=9, idempotency_key="too-little-gas")
+    yield commands.Claim(ids[0], "morning_tea", idempotency_key="tea")
     for board_id in ("daily", "daily", "weekly", "bounties"):
         yield commands.Issue(ids[0], board_id=board_id, facts={"level": 10})
     events = (
