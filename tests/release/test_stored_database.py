@@ -167,8 +167,11 @@ def check_backlogs_are_delivered(client, receivers):
 
 def check_tallies_catch_up(url):
     """The stored tallies include the erased player, and not yet the last hour."""
-    eventually(lambda: read_tallies(url)["totals"] == RECORD["tallies"]["totals"])
-    assert read_tallies(url) == RECORD["tallies"]
+    # The release counted the ledger's own entries as commands.
+    totals, own = RECORD["tallies"]["totals"], sum(each["kind"] in ("expire", "erase") for each in RECORD["feed"])
+    totals = totals | {"commands applied": str(int(totals["commands applied"]) - own)}
+    eventually(lambda: read_tallies(url)["totals"] == totals)
+    assert read_tallies(url) == RECORD["tallies"] | {"totals": totals}
 
 
 def check_dead_messages_replay(client, receiver):

@@ -237,5 +237,5 @@ def test_every_field_of_a_player_that_is_keyed_by_an_id_is_renamed():
 
     keyed = {each.name for each in fields if get_origin(each.type) is dict and get_args(each.type)[0] is not int}
 
-    # A pity key is no id, and the other two are under the first id that a thing had.
-    assert keyed - {"pity_keys", "ticks", "resets"} == KEYED_FIELDS.keys()
+    # A pity key is no id, ticks and resets are under a thing's first id, and contributions are read under each id.
+    assert keyed - {"pity_keys", "ticks", "resets", "contributions"} == KEYED_FIELDS.keys()
