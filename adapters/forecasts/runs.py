@@ -1,8 +1,9 @@
 """Plays the console's forecasts in the background, and stores their progress and results."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,6 +13,8 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeWriter
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import OVERLOADED, Refused
+from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast, stored_days
+from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.comparison import comparison_of
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.report import report_of
@@ -23,6 +26,10 @@ SEASONS = ("console_forecast_old", "console_forecast")
 _REPORT_EVERY_S = 0.4
 _MAX_RUNNING = 2
 
+_Result = tuple[list[StoredContext], Findings]
+# It keeps the list that it is given up to date with the worlds that it has been through.
+_Work = Callable[[list[int]], Coroutine[None, None, _Result]]
+
 
 class ForecastRuns:
     """The runs that this process plays."""
@@ -33,6 +40,7 @@ class ForecastRuns:
         forecaster: Forecaster,
         writer: OutcomeWriter,
         maintenance: OutcomeMaintenance,
+        repository: ContextRepository,
         clock: Clock,
         log: AuditLog,
     ) -> None:
@@ -40,6 +48,7 @@ class ForecastRuns:
         self._forecaster = forecaster
         self._writer = writer
         self._maintenance = maintenance
+        self._repository = repository
         self._clock = clock
         self._log = log
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -51,19 +60,34 @@ class ForecastRuns:
         actor: str,
         draft_id: str | None = None,
         notes: Sequence[str] = (),
+        capture: str | None = None,
     ) -> None:
-        """Begin to play one study, or an old and a new one, each under its label. Repeating an id does nothing."""
-        if len(self._tasks) >= _MAX_RUNNING and run_id not in self._tasks:
-            raise OVERLOADED(f"{_MAX_RUNNING} forecasts are under way. Start this one when one has finished.")
+        """Begin to play one study, or an old and a new one, each under its label. Repeating an id does nothing.
+
+        With the scope of a `capture`, the last study is also compared with those real players.
+        """
         now, study = self._clock(), next(iter(studies.values()))
         worlds, days = study.worlds, study.days
         run = Run(id=run_id, packs=list(studies), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
-        if await self._store.add(run := replace(run, draft_id=draft_id, notes=notes)):
-            self._log.event(
-                "forecast_started", forecast_id=run_id, actor=actor, packs=run.packs, worlds=worlds, days=days
-            )
-            task = self._tasks[run_id] = asyncio.create_task(self._play(run, list(studies.values())))
-            task.add_done_callback(lambda _: self._tasks.pop(run_id))
+        run = replace(run, draft_id=draft_id, notes=notes, capture=capture)
+        await self._begin(run, partial(self._run_studies, list(studies.values()), capture))
+
+    async def compare_arms(
+        self, run_id: str, capture: str, experiment: str, arms: Mapping[str, str], actor: str
+    ) -> None:
+        """Begin to compare two arms among a capture's players. `arms` has an expression for each, under its label."""
+        manifest, days = (await self._repository.find(capture)).manifest, await stored_days(self._repository, capture)
+        now, worlds, (first, second) = self._clock(), manifest.worlds, arms.values()
+        run = Run(id=run_id, packs=list(arms), worlds=worlds, days=days, actor=actor, started_at=now, heard_at=now)
+
+        async def work(played: list[int]) -> _Result:
+            def progress(done: int, total: int) -> None:
+                played[0] = worlds * done // total
+
+            groups = await compare_groups(self._repository, capture, (first, second), progress)
+            return [StoredContext(manifest.scope_id, manifest.context_version)], Findings(groups=groups)
+
+        await self._begin(replace(run, capture=capture, experiment=experiment), work)
 
     async def wait(self) -> None:
         """Return once no forecast is running."""
@@ -75,9 +99,18 @@ class ForecastRuns:
             task.cancel()
         await self.wait()
 
-    async def _play(self, run: Run, studies: list[ForecastConfig]) -> None:
-        played = [0] * len(studies)
-        work = asyncio.create_task(self._run_studies(studies, played))
+    async def _begin(self, run: Run, work: _Work) -> None:
+        if len(self._tasks) >= _MAX_RUNNING and run.id not in self._tasks:
+            raise OVERLOADED(f"{_MAX_RUNNING} forecasts are under way. Start this one when one has finished.")
+        if await self._store.add(run):
+            size = {"packs": run.packs, "worlds": run.worlds, "days": run.days}
+            self._log.event("forecast_started", forecast_id=run.id, actor=run.actor, **size)
+            task = self._tasks[run.id] = asyncio.create_task(self._play(run, work))
+            task.add_done_callback(lambda _: self._tasks.pop(run.id))
+
+    async def _play(self, run: Run, begin: _Work) -> None:
+        played = [0] * len(run.packs)
+        work = asyncio.create_task(begin(played))
         contexts, findings, error = list[StoredContext](), None, None
         try:
             while not (await asyncio.wait([work], timeout=_REPORT_EVERY_S))[0]:
@@ -96,9 +129,7 @@ class ForecastRuns:
         with suppress(Refused):
             await self._store.save(replace(run, played=sum(played), contexts=contexts, error=error), findings)
 
-    async def _run_studies(
-        self, studies: list[ForecastConfig], played: list[int]
-    ) -> tuple[list[StoredContext], Findings]:
+    async def _run_studies(self, studies: list[ForecastConfig], capture: str | None, played: list[int]) -> _Result:
         forecasts: list[Forecast] = []
 
         def progress(worlds: int, _: int) -> None:
@@ -110,6 +141,8 @@ class ForecastRuns:
             findings = Findings(comparison=await asyncio.to_thread(comparison_of, *forecasts))
         else:
             findings = Findings(await asyncio.to_thread(report_of, *forecasts))
+        if capture:
+            findings = replace(findings, groups=await compare_with_forecast(self._repository, capture, forecasts[-1]))
         contexts = []
         for forecast, season_id in zip(forecasts, SEASONS[-len(forecasts) :], strict=True):
             manifests = await self._writer.publish(await asyncio.to_thread(forecast.world_set, season_id))

@@ -50,7 +50,33 @@ class RankRef(Struct, frozen=True):
         return str(self)
 
 
-Phrase = tuple[str | TemplateRef | AssetRef | RankRef, ...]
+class ContentRef(Struct, frozen=True):
+    """Any other content, such as a counter or a goal, by its section of the pack."""
+
+    section: str
+    id: str
+
+    def __str__(self) -> str:
+        return self.id
+
+    def named(self, pack: Pack) -> str:
+        return name(getattr(pack, self.section), self.id)
+
+
+class TierRef(ContentRef, frozen=True):
+    """A tier of the goal `id`."""
+
+    tier_id: str
+
+    def __str__(self) -> str:
+        return f"{self.id}:{self.tier_id}"
+
+    def named(self, pack: Pack) -> str:
+        goal = pack.goals.get(ContentId(self.id))
+        return f"{goal.name or self.id} ({name(goal.tiers, self.tier_id)})" if goal else str(self)
+
+
+Phrase = tuple[str | TemplateRef | AssetRef | RankRef | ContentRef, ...]
 
 
 def with_ids(phrase: Phrase) -> str:

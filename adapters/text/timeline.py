@@ -6,7 +6,16 @@ from typing import assert_never
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.adapters.text.phrases import AssetRef, Phrase, RankRef, TemplateRef, suffix, with_ids
+from questledger.adapters.text.phrases import (
+    AssetRef,
+    ContentRef,
+    Phrase,
+    RankRef,
+    TemplateRef,
+    TierRef,
+    suffix,
+    with_ids,
+)
 from questledger.domain.content.assets import BALANCE_KINDS, ITEM, KIND_OF_SECTION, REPUTATION, assets_in
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
@@ -85,6 +94,7 @@ class TimelineLine(Struct, frozen=True):
     cause: Phrase = ()
     change_id: str | None = None
     standing: changes.StandingChanged | None = None
+    pity_keys: tuple[ContentId, ...] = ()
 
 
 class WordedEntry(Struct, frozen=True):
@@ -191,7 +201,7 @@ class _Formatter:
             case live_changes.CounterChanged(counter_id, value, step, _, cause) if cause in _CAUSES:
                 why = self._cause(Source(cause, change.contract))
                 yield TimelineLine(
-                    (f"{step:+,} on the counter {counter_id} (now {value:,}), ", *why), self._id(change.contract)
+                    (f"{step:+,} on ", *_counter(counter_id, value), ", ", *why), self._id(change.contract)
                 )
             case live_changes.AssetReset(section, asset_id, _, at):
                 again = ", and its ranks can pay again" if section == "factions" else ""
@@ -199,7 +209,9 @@ class _Formatter:
                     (AssetRef(KIND_OF_SECTION[section], asset_id), f" was reset at {at:%Y-%m-%d %H:%M %Z}{again}")
                 )
             case live_changes.ArmAssigned(experiment_id, arm):
-                yield TimelineLine((f"Is in the arm {arm} of the experiment {experiment_id}",))
+                yield TimelineLine(
+                    (f"Is in the arm {arm} of the experiment ", ContentRef("experiments", experiment_id))
+                )
             case live_changes.TemplateUnlocked(template_id):
                 yield TimelineLine(("Unlocked ", TemplateRef(template_id)))
             case live_changes.LimitsImported(keys, tables, in_period):
@@ -211,8 +223,8 @@ class _Formatter:
             case live_changes.PeakReached() | live_changes.TickSet() | live_changes.WatermarkMoved():
                 pass  # These move nothing that a player sees.
             case changes.TableRolled(source, table_id, pity, _, by_pity):
-                text = f"Roll {pity.rolls:,} on {table_id}{', won by pity' if by_pity else ''}"
-                yield TimelineLine((text,), self._id(source.contract))
+                roll = (f"Roll {pity.rolls:,} on ", ContentRef("reward_tables", table_id), ", won by pity" * by_pity)
+                yield TimelineLine(roll, self._id(source.contract), pity_keys=tuple(change.keys))
             case changes.RankPaid(source, faction_id, rank_id):
                 yield TimelineLine(("Reached the rank ", RankRef(faction_id, rank_id)), self._id(source.contract))
             case changes.OffersDrawn(board_id, draw):
@@ -236,7 +248,8 @@ class _Formatter:
                 pass  # The headline says all that a player sees.
             case Contributed(goal_id, _, group, amount, resulting):
                 whose = f" for {group}" if group else ""
-                yield TimelineLine((f"Contributed {amount:,} to the goal {goal_id}{whose} (now {resulting:,})",))
+                goal = ContentRef("goals", goal_id)
+                yield TimelineLine((f"Contributed {amount:,} to the goal ", goal, f"{whose} (now {resulting:,})"))
             case changes.KeyUsed():
                 if self._is_empty:
                     yield TimelineLine(("Nothing changed",))
@@ -258,6 +271,9 @@ class _Formatter:
         id_ = ContentId(str(source.id))
         if source.kind == "spillover":
             return _filled(wording, (AssetRef(REPUTATION, id_),))
+        if source.kind == "goal":
+            goal_id, _, tier_id = id_.partition(":")
+            return _filled(wording, (TierRef("goals", goal_id, tier_id),))
         if source.kind == "rank_reward":
             faction_id, colon, rank_id = map(ContentId, id_.partition(":"))
             return _filled(wording, (RankRef(faction_id, rank_id) if colon else id_,))
@@ -285,7 +301,7 @@ class _Formatter:
         for effect in effects:
             what = self._contract(effect.contract)
             if not effect.contract:
-                what = (f"the counter {effect.objective_id} (now {effect.current:,})",)
+                what = _counter(str(effect.objective_id), effect.current)
             elif effect.objective_id:
                 what += (f" ({effect.objective_id}, {effect.current:,} of {effect.target:,})",)
             wording = _EFFECTS.get(effect.result, f"finished {{}}, which is not paid yet: {effect.result}")
@@ -302,6 +318,10 @@ class _Formatter:
 
     def _id(self, number: int) -> str | None:
         return contract_id(self._key, number) if number else None
+
+
+def _counter(counter_id: str, value: int) -> Phrase:
+    return ("the counter ", ContentRef("counters", counter_id), f" (now {value:,})")
 
 
 def _filled(wording: str, subject: Phrase) -> Phrase:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.simulation.comparison import Comparison
+from questledger.domain.simulation.groups import GroupComparison
 from questledger.domain.simulation.report import ForecastReport
 
 FORECAST_NOT_FOUND = RefusalCode("forecast_not_found", RefusalKind.MISSING)
@@ -25,7 +26,10 @@ class StoredContext(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True, kw_only=True):
-    """A forecast of one pack, or of an old and a new one. `played` counts the worlds of both."""
+    """A forecast of one pack, or of an old and a new one. `played` counts the worlds of both.
+
+    A run with an `experiment` plays nothing: it compares two arms, named in `packs`, among the players of a capture.
+    """
 
     id: str
     packs: list[str]
@@ -40,6 +44,9 @@ class Run(Struct, frozen=True, kw_only=True):
     # The draft that it played, and where it departs from the packs as they are written.
     draft_id: str | None = None
     notes: Sequence[str] = ()
+    # The scope of the real players that it compares with.
+    capture: str | None = None
+    experiment: str | None = None
 
     def state(self, now: datetime) -> str:
         """One of finished, failed, running and stopped: the last if its process no longer reports."""
@@ -49,10 +56,11 @@ class Run(Struct, frozen=True, kw_only=True):
 
 
 class Findings(Struct, frozen=True):
-    """What a finished run found: one of the two."""
+    """What a finished run found. `groups` are two arms, or beside a `report`, real players and the forecast."""
 
     report: ForecastReport | None = None
     comparison: Comparison | None = None
+    groups: GroupComparison | None = None
 
 
 class RunStore(Protocol):

@@ -25,10 +25,15 @@ from questledger.entrypoints.console.pages import (
     contracts,
     drafts,
     forecasts,
+    goals,
+    grants,
+    live,
     login,
     operations,
     overview,
     players,
+    progress,
+    top,
 )
 from questledger.entrypoints.console.request import (
     ANYONE,
@@ -41,7 +46,23 @@ from questledger.entrypoints.http.authentication import request_id_of
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.state import Services
 
-_AREAS = (login, overview, players, contracts, actions, content, drafts, backtests, forecasts, operations)
+_AREAS = (
+    login,
+    overview,
+    players,
+    progress,
+    contracts,
+    actions,
+    top,
+    grants,
+    goals,
+    content,
+    drafts,
+    backtests,
+    forecasts,
+    live,
+    operations,
+)
 ROUTES = [route for area in _AREAS for route in area.ROUTES]
 
 _HERE = Path(__file__).parent
@@ -95,7 +116,7 @@ def _templates() -> Environment:
     templates.globals |= {"assets": _ASSET_URLS, "words": formatting, "charts": charts, "tables": tables}
     templates.globals |= {"url": formatting.url, "player_url": formatting.player_url}
     templates.globals |= {"promised": payouts.promised, "why_refused": refusals.why_refused, "headline_of": headline_of}
-    templates.globals |= {"readable": findings.readable}
+    templates.globals |= {"readable": findings.readable, "is_earned": payouts.is_earned, "ROWS": actions.ROWS}
     templates.filters |= formatting.FILTERS
     return templates
 

@@ -1,6 +1,7 @@
 """Why a player's numbers and contracts are as they are. The rules are asked, so no page can disagree with them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from cachetools import LRUCache
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from questledger.adapters.text.phrases import TemplateRef
 from questledger.adapters.text.timeline import TimelineLine, WordedEntry, worded
 from questledger.domain.content.pack import Faction
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import CapConsumed, FreezeChanged, StandingChanged
+from questledger.domain.players.changes import CapConsumed, ContractIssued, FreezeChanged, StandingChanged
 from questledger.domain.players.commands import Command, Complete
 from questledger.domain.players.journal import Entry, contracts_in, reversal_key
 from questledger.domain.players.pending import RuleContext
@@ -60,6 +61,13 @@ class Causes:
         found = (await self._history.timeline(player.player_id, None, 10, _FREEZES)).items
         return next((each.entry for each in found if FreezeChanged(True) in each.entry.changes), None)
 
+    async def last_recorded(self, player: Player, pending: Sequence[Entry]) -> tuple[int, datetime | None]:
+        """The number and time of a player's last entry, without those that a read assumed."""
+        if not pending:
+            return player.seq, player.changed_at
+        rows = await self._journal.page(player.key, (seq := player.seq - len(pending)) - 1, 1)
+        return seq, rows[0].entry.recorded_at if rows else None
+
     async def under_ticket(self, player: Player, ticket: str) -> list[Entry]:
         """The player's recent entries with this ticket, newest first."""
         if not (key := ticket_key(ticket)):
@@ -88,10 +96,9 @@ class Causes:
 
     async def obstacle(self, contract: Instance) -> Refusal | None:
         """What the game would be told if it asked to complete an active contract now, and gave no facts."""
+        command = Complete(contract.player_id, contract.contract_instance_id, choice=next(iter(contract.choose), None))
         try:
-            await self._preview.receipt(
-                CommandEnvelope(Complete(contract.player_id, contract.contract_instance_id), "")
-            )
+            await self._preview.receipt(CommandEnvelope(command, ""))
         except Refused as refused:
             return refused.refusal
         return None
@@ -102,6 +109,9 @@ class Causes:
         templates: dict[int, ContentId] = (
             await self._contracts.templates(context.player.key, numbers) if numbers else {}
         )
+        # A contract that a pending entry issued is not stored yet.
+        issued = (each.contract for entry in entries for each in entry.changes if isinstance(each, ContractIssued))
+        templates = {each.number: each.template_id for each in issued} | templates
         return await self.with_limits([worded(TimelineEntry(context.player.key, each, templates)) for each in entries])
 
     async def with_limits(self, chapters: Sequence[WordedEntry]) -> list[WordedEntry]:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from questledger.adapters.forecasts.live_tables import Document, groups_document
 from questledger.adapters.forecasts.tables import Table
 from questledger.adapters.text.phrases import name
 from questledger.domain.content.assets import ASSET_KINDS
+from questledger.domain.content.measures import FAMILIES, Measure, measures_of
 from questledger.domain.content.pack import Pack
+from questledger.domain.simulation.groups import GroupComparison
 from questledger.entrypoints.console.formatting import plain, rank_name, subject
 
 # By the kind of an unmet condition, what it means and the section that names its subject.
@@ -23,13 +26,50 @@ _UNMET = {
     "items": ("It needs another amount of {}", "items"),
     "skill_xp": ("It needs another amount of {} experience", "skills"),
     "counters": ("It needs another count of {}", "counters"),
+    "experiment": ("It is for another arm of {}", "experiments"),
     "facts": ("It needs another value of the fact {}", None),
+}
+# By the family of a measure, its name. The gaps are for its subjects.
+_MEASURES = {
+    "item": "{} held",
+    "earned": "{} earned",
+    "spent": "{} spent",
+    "skill_xp": "{} experience",
+    "standing": "Standing with {}",
+    "reached": "Reached {1} with {0}",
+    "restricted_days_to": "Days to {1} with {0} (restricted mean)",
+    "completions": "{} completed",
+}
+_SECTIONS = {f"{kind.noun}_id": kind.section for kind in ASSET_KINDS} | {
+    "template_id": "templates",
 }
 
 
 def of_players(text: str) -> str:
     """In a forecast, each world is one player."""
     return re.sub(r"\bworld(?=s?\b)", "player", text)
+
+
+def readable_groups(groups: GroupComparison, labels: Sequence[str], pack: Pack) -> Document:
+    """Two groups under these labels, with their outcomes in words. One that the pack has dropped keeps its id."""
+    document, measures = groups_document(replace(groups, names=(labels[0], labels[1]))), measures_of(pack, ())
+
+    def named(outcome_id: str) -> str:
+        return _measure(pack, measures[outcome_id]) if outcome_id in measures else outcome_id
+
+    return replace(
+        document,
+        sections=[replace(each, rows=[[named(row[0]), *row[1:]] for row in each.rows]) for each in document.sections],
+        charts=[(named(outcome_id), one, other) for outcome_id, one, other in document.charts],
+    )
+
+
+def _measure(pack: Pack, measure: Measure) -> str:
+    family, *ids = measure
+    if family not in _MEASURES:
+        return plain(" ".join(measure)).capitalize()
+    first = name(getattr(pack, _SECTIONS[FAMILIES[family].slots[0]]), ids[0])
+    return _MEASURES[family].format(first, *(rank_name(pack, ids[0], each) for each in ids[1:]))
 
 
 def readable(table: Table, pack: Pack) -> Table:

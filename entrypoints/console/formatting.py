@@ -1,13 +1,14 @@
 """Values in plain words, and the addresses of pages."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, assert_never
 from urllib.parse import quote
 
 import msgspec
+from cronsim import CronSim
 from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import counted as counted
@@ -27,8 +28,8 @@ from questledger.domain.content.conditions import (
     Requirement,
 )
 from questledger.domain.content.formulas import span_of
-from questledger.domain.content.pack import Pack
-from questledger.domain.content.values import Bounds, ContentId, Range, Variable
+from questledger.domain.content.pack import Pack, Prestige
+from questledger.domain.content.values import Bounds, ContentId, Match, Range, Resets, Variable
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet
 from questledger.domain.players.rules.gates import unmet as unmet_in
@@ -36,6 +37,9 @@ from questledger.domain.simulation.estimates import figure
 from questledger.domain.views.players import standing_view
 from questledger.entrypoints.console.mount import ROOT
 from questledger.entrypoints.console.request import query_of
+
+# Stands beside the units of assets wherever a form or a filter names a number.
+COUNTERS = "counters"
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 _KIND_OF_UNIT = {kind.unit: kind for kind in ASSET_KINDS} | {"external_item": ITEM}
@@ -55,7 +59,7 @@ def player_url(player_id: str, path: str = "", /, **query: object) -> str:
 def number(value: float | Range | Variable) -> str:
     """A number in full, or a range."""
     if isinstance(value, Variable) and value.formula:
-        return value.formula
+        return f"({value.formula})"
     if isinstance(value, Range | Variable):
         value = span_of(value)
         return f"{number(value.min)} to {number(value.max)}"
@@ -104,6 +108,8 @@ def as_json(value: object, indent: int = 0) -> str:
 
 def subject(pack: Pack, unit: str, id_: str) -> str:
     """What a number counts."""
+    if unit == COUNTERS:
+        return name(pack.counters, id_)
     kind = _KIND_OF_UNIT[unit]
     return name(kind.defined_in(pack), id_) + suffix(kind)
 
@@ -115,8 +121,35 @@ def amounts(pack: Pack, payout: Any) -> list[str]:
     return parts + [f"{counted(count, 'roll')} on {name(pack.reward_tables, id_)}" for id_, count in rolls.items()]
 
 
+def reward(pack: Pack, payout: Any, options: Mapping[ContentId, Any]) -> str:
+    """A reward with the options that are paid on top of it. Empty if it pays nothing."""
+    choice = "; ".join(" and ".join(amounts(pack, each)) or "nothing" for each in options.values())
+    return ", and ".join(filter(None, (", ".join(amounts(pack, payout)), choice and f"one of: {choice}")))
+
+
+def reset_by(pack: Pack, prestige: Prestige) -> str:
+    """What a prestige puts back to its start."""
+    assets = [subject(pack, kind.unit, id_) for kind in ASSET_KINDS for id_ in getattr(prestige, kind.section)]
+    return ", ".join(assets + [name(pack.counters, id_) for id_ in prestige.counters])
+
+
+def schedule(pack: Pack, resets: Resets) -> str:
+    """When something recurs, in the pack's time zone."""
+    if not isinstance(resets, str):
+        return f"at {counted(len(resets), 'listed time')}"
+    text: str = CronSim(resets, datetime(2000, 1, 1, tzinfo=UTC)).explain()
+    return f"{text[0].lower()}{text[1:]} ({pack.timezone})"
+
+
 def wanted(value: Any) -> str:
     """A filter or a pair of bounds."""
+    if isinstance(value, Match) and value.parameter:
+        return f"{{{value.parameter}}}"
+    if isinstance(value, Match) and value.not_ is not None:
+        bounds = (
+            "" if value.min is None and value.max is None else f"{wanted(Bounds(min=value.min, max=value.max))}, but "
+        )
+        return f"{bounds}not {wanted(value.not_).replace(' or ', ' nor ')}"
     if isinstance(value, Bounds | RankBounds):
         low, high = (number(end) if isinstance(end, int) else end for end in (value.min, value.max))
         if low and high:
@@ -168,6 +201,8 @@ def why_locked(context: RuleContext, unmet: Unmet, facts: Facts) -> str:
             return "Already completed." if unmet.current == 1 else f"Completed {unmet.current:,} times: the limit."
         case "max_per_period":
             return f"Completed {counted(unmet.current, 'time')} since the last reset: the limit."
+        case "given_up":
+            return "Abandoned or failed, so it is not issued again in this period."
         case "cooldown":
             return f"Cooling down. Ready {relative(unmet.needed, unmet.current)}, on {stamp(unmet.needed)}."
         case "not":
@@ -206,6 +241,8 @@ def _has(pack: Pack, unmet: Unmet) -> str:
         return " (not given)" if unmet.kind == "facts" else " (has none)"
     if unmet.kind == "rank":
         return f" (has {rank_name(pack, unmet.id or '', unmet.current)})"
+    if unmet.kind == "experiment":
+        return f" (is in {unmet.current})"
     return f" (has {number(unmet.current) if type(unmet.current) is int else wanted(unmet.current)})"
 
 
@@ -224,6 +261,10 @@ def _condition(pack: Pack, kind: str, id_: str, need: Any) -> str:
         case "rank":
             low, high = (end and ContentId(rank_name(pack, id_, end)) for end in (need.min, need.max))
             return f"a rank of {wanted(RankBounds(min=low, max=high))} with {name(pack.factions, id_)}"
+        case "counters":
+            return f"{wanted(need)} on the counter {name(pack.counters, id_)}"
+        case "experiment":
+            return f"the arm {wanted(need)} of {name(pack.experiments, id_)}"
     if asset_kind := _KIND_OF_GATE_FIELD.get(kind):
         return f"{wanted(need)} {subject(pack, asset_kind.unit, id_)}"
     return f"{id_} {wanted(need)}"
@@ -236,7 +277,7 @@ def trigger(value: Any) -> str:
     if isinstance(value, str):
         return value
     filters = " and ".join(f"{key} {wanted(each)}" for key, each in value.where.items())
-    event = str(value.event or value.ledger_event)
+    event = value.event or f"ledger event {value.ledger_event}"
     return f"{event} with {filters}" if filters else event
 
 

@@ -15,10 +15,12 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.reputation import ranks_reached, share_of, standing_of
-from questledger.domain.views.contracts import GrantsView, Instance, View
+from questledger.domain.views.contracts import GrantsView, Instance, Offer, View, grants_view
 from questledger.domain.views.receipts import Receipt
+from questledger.entrypoints.console.formatting import COUNTERS
 
 
 class Move(Struct, frozen=True):
@@ -33,14 +35,24 @@ class Move(Struct, frozen=True):
 
 
 def is_finished(contract: Instance) -> bool:
-    """Whether an active contract has no objective left to do."""
-    done = all(each.current >= each.target for each in contract.objectives.values())
-    return done and contract.status is Status.ACTIVE
+    """Whether a contract is active, and has no objective left that it needs."""
+    return is_earned(contract) and contract.status is Status.ACTIVE
 
 
-def promised(context: RuleContext, contract: Instance) -> GrantsView:
-    """The reward of an active contract after its multiplier, and before any cap."""
+def is_earned(offer: Offer, *, with_hand_ins: bool = False) -> bool:
+    """Whether enough objectives are done, or would be if the player handed in all that is asked for."""
+    done = sum(
+        each.current >= each.target or bool(with_hand_ins and each.hand_in) for each in offer.objectives.values()
+    )
+    return done >= (offer.objectives_needed or len(offer.objectives))
+
+
+def promised(context: RuleContext, contract: Instance, choice: ContentId | None = None) -> GrantsView:
+    """The reward of an active contract, with one of its options, after its multiplier and before any cap."""
     reward, percent = contract.reward, contract.multiplier_percent
+    if choice:
+        option = contract.choose[choice]
+        reward = replace(grants_view(Grants.of(reward) + Grants.of(option)), tables=reward.tables + option.tables)
     scratch = PendingEntry(context.player, context.rules, context.now, context.secret, IdempotencyHistory(), 0)
     shares = {id_: share_of(scratch, id_, amount, percent) for id_, amount in reward.reputation.items()}
     scaled = Grants.of(reward).scaled(percent)
@@ -75,6 +87,13 @@ def moves_in(receipt: View, player: Player) -> Iterator[Move]:
     for each in receipt.deltas:
         moved = (each.delta_amount, each.resulting_standing, each.source_kind, each.requested_amount)
         yield Move("reputation", each.faction_id, *moved)
+
+
+def counters_moved(before: RuleContext, after: RuleContext) -> Iterator[Move]:
+    """The counters that a change to a player moves. A receipt does not list them."""
+    for id_ in after.player.counters:
+        if step := (value := counter_value(after, id_)) - counter_value(before, id_):
+            yield Move(COUNTERS, id_, step, value, "")
 
 
 def effect_digest(receipt: View, player: Player) -> str:

@@ -16,7 +16,8 @@ def why_refused(context: RuleContext, refusal: Refusal) -> str:
     pack = context.rules.pack
 
     def named(found: re.Match[str]) -> str:
-        sections = [each for each in (pack.templates, pack.items, pack.skills, pack.factions) if found[1] in each]
+        every = (pack.templates, pack.items, pack.skills, pack.factions, pack.counters)
+        sections = [each for each in every if found[1] in each]
         is_clear = len(sections) == 1 and found[1] != context.player.player_id
         return name(sections[0], found[1]) if is_clear else found[0]
 

@@ -37,7 +37,13 @@ ANYONE, ANY_ROLE = "(anyone)", "(any role)"
 MENU_COOKIE = "questledger_menu"
 
 DATABASE_DOWN = "The database is not answering. Wait a moment, then try again."
-_FIELD_LABELS = {"correlation_id": "The ticket", "current": "Progress", "standing": "The standing", "url": "The URL"}
+_FIELD_LABELS = {
+    "correlation_id": "The ticket",
+    "current": "Progress",
+    "standing": "The standing",
+    "url": "The URL",
+    "key": "The name",
+}
 # What msgspec's messages mean to someone who filled in a form.
 _FAULTS = (
     (r"`int` >= (-?\d+)", "must be at least {:,}"),

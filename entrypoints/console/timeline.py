@@ -1,10 +1,12 @@
 """A player's timeline, narrowed to one number or one contract."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from questledger.adapters.text.phrases import AssetRef, ContentRef
 from questledger.adapters.text.timeline import TimelineLine, WordedEntry, worded
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.values import content_id
@@ -21,9 +23,9 @@ _READS = (50, 150, 400, 400)
 
 
 class TimelineFilter(Struct, frozen=True, kw_only=True):
-    """The filters as a form sends them. `number` is `unit:id`, or `ANY_NUMBER`; `until` includes its day.
+    """The filters as a form sends them. `until` includes its day.
 
-    `correlation` is any part of a ticket, in either case.
+    `number` is `unit:id`, `section:id`, `pity:key` or `ANY_NUMBER`. `correlation` is any part of a ticket, in any case.
     """
 
     number: str = ""
@@ -58,9 +60,23 @@ class TimelineFilter(Struct, frozen=True, kw_only=True):
 
     def keeps(self, line: TimelineLine) -> bool:
         """Whether a line passes the filters that the journal does not cover."""
-        if self.number and not (line.asset and self.number in (ANY_NUMBER, f"{line.asset.kind.unit}:{line.asset.id}")):
+        if self.number and self.number not in _subjects(line):
             return False
         return self.contract in ("", line.contract_instance_id)
+
+    def narrowed(self, chapter: WordedEntry) -> WordedEntry:
+        """An entry with only those of its lines."""
+        return replace(chapter, lines=list(filter(self.keeps, chapter.lines)))
+
+
+def _subjects(line: TimelineLine) -> Iterator[str]:
+    """The values of the filter `number` that a line passes."""
+    if line.asset:
+        yield from (ANY_NUMBER, f"{line.asset.kind.unit}:{line.asset.id}")
+    elif isinstance(reset := line.text[0], AssetRef):
+        yield f"{reset.kind.unit}:{reset.id}"
+    yield from (f"{part.section}:{part.id}" for part in line.text if isinstance(part, ContentRef))
+    yield from (f"pity:{key}" for key in line.pity_keys)
 
 
 async def filter_timeline(
@@ -77,8 +93,8 @@ async def filter_timeline(
     for size in _READS if only == JournalFilter(newest_first=True) else _READS[2:3]:
         page = await history.timeline(player_id, cursor, size, only)
         for each in (worded(item) for item in page.items if ticket in ticket_key(item.entry.correlation_id)):
-            if (lines := list(filter(filters.keeps, each.lines))) or not by_line:
-                found.append(replace(each, lines=lines))
+            if (kept := filters.narrowed(each)).lines or not by_line:
+                found.append(kept)
         if not (cursor := page.next_cursor) or len(found) >= wanted:
             break
     return Page(found, cursor)

@@ -11,6 +11,7 @@ from questledger.domain.ports.forecasts import RunStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeWriter
 from questledger.domain.ports.system import Clock
+from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.services.queries.search import PlayerSearch
 from questledger.domain.services.queries.stats import Overview, Rollup
 from questledger.entrypoints.console.causes import Causes
@@ -31,8 +32,9 @@ class ConsoleProvider(Provider):
         forecaster: Forecaster,
         writer: OutcomeWriter,
         maintenance: OutcomeMaintenance,
+        repository: ContextRepository,
         clock: Clock,
         log: AuditLog,
     ) -> AsyncIterator[ForecastRuns]:
-        yield (runs := ForecastRuns(store, forecaster, writer, maintenance, clock, log))
+        yield (runs := ForecastRuns(store, forecaster, writer, maintenance, repository, clock, log))
         await runs.close()

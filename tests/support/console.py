@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
+from uuid import uuid4
 
 import httpx
 
@@ -36,7 +37,9 @@ class Desk:
 
     async def forecast(self, **form):
         """Run a small forecast to its end, and return the path of its page."""
-        started = await self.post("/forecasts", **{"worlds": 8, "days": 2} | form)
+        return await self.finished(await self.post("/forecasts", **{"worlds": 8, "days": 2} | form))
+
+    async def finished(self, started):
         assert started.status_code == 200, text_of(started.text)
         while "You can leave" in await self.reads(path := path_of(started)):
             await asyncio.sleep(0.05)
@@ -67,6 +70,24 @@ async def site_with(folder, pack, **settings):
     async with process(folder / "audit.log", first_pack=parse_pack(pack), **settings) as site:
         site.admin = await Desk(site.app).sign_in(KEY)
         yield site
+
+
+async def set_clock(site, now):
+    """Sessions follow the clock too, so the admin signs in again."""
+    (await site.api.post("/test/clock", json={"now": now})).raise_for_status()
+    await site.admin.sign_in(KEY)
+
+
+async def send(site, path, **body):
+    """A command under a new idempotency key."""
+    reply = await site.api.post(path, json=body, headers={"idempotency-key": uuid4().hex})
+    assert reply.is_success, reply.text
+    return reply.json()
+
+
+def report(site, player_id, event, amount=1, **facts):
+    events = [{"id": uuid4().hex, "type": event, "amount": amount}]
+    return send(site, f"/players/{player_id}/events", events=events, facts=facts)
 
 
 def path_of(reply):

@@ -26,10 +26,10 @@ from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.write.ledger import Ledger
 from questledger.entrypoints.console.causes import Causes
-from questledger.entrypoints.console.formatting import player_url
+from questledger.entrypoints.console.formatting import COUNTERS, player_url
 from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.pages.players import PLAYER, about
-from questledger.entrypoints.console.payouts import effect_digest, gates_moved, moves_in, ranks_paid
+from questledger.entrypoints.console.payouts import counters_moved, effect_digest, gates_moved, moves_in, ranks_paid
 from questledger.entrypoints.console.refusals import why_refused
 from questledger.entrypoints.console.request import (
     DATABASE_DOWN,
@@ -42,7 +42,7 @@ from questledger.entrypoints.console.request import (
 from questledger.entrypoints.http.problems import STATUSES
 
 ROWS = 3
-_FIELDS = {kind.unit: kind.field for kind in ASSET_KINDS}
+_FIELDS = {kind.unit: kind.field for kind in ASSET_KINDS} | {COUNTERS: COUNTERS}
 
 
 class Action(Struct, frozen=True):
@@ -65,15 +65,15 @@ ACTIONS = {
         ),
         Action(
             commands.Correct,
-            "Adjust balances",
-            "Add or take away: a negative amount takes. This works on a frozen player too.",
-            tuple(kind.unit for kind in BALANCE_KINDS),
+            "Adjust",
+            "Move balances or counters: a negative amount takes. This works on a frozen player too.",
+            (*(kind.unit for kind in BALANCE_KINDS), COUNTERS),
         ),
         Action(commands.SetStanding, "Set a standing", "Set it outright. Nothing spills over, and no rank pays."),
         Action(commands.Freeze, "Freeze", "Play stops until they are unfrozen. Support can still adjust them."),
         Action(commands.Unfreeze, "Unfreeze", "The player can take and complete contracts again."),
-        Action(commands.Reverse, "Reverse", "Take back what this contract paid, or give back what it cost."),
-        Action(commands.Void, "Void", "End this contract with no penalty, and return what was handed in."),
+        Action(commands.Reverse, "Reverse", "Take back what this contract paid, and give back what it cost."),
+        Action(commands.Void, "Void", "End this contract with no penalty, and return its cost and hand-ins."),
         Action(commands.ForceComplete, "Complete and pay", "Pay this contract now, whatever its objectives say."),
         Action(commands.SetProgress, "Set progress", "Set how far one objective has come."),
         Action(commands.Reterm, "Update terms", "Move this contract to the pack in force, and keep its progress."),
@@ -183,12 +183,12 @@ async def _page(
     if kind not in ACTIONS:
         raise NotFoundException
     request.require(kind)
-    context, _ = await queries.context(player_id)
+    context, pending = await queries.context(player_id)
     action, contract = ACTIONS[kind], None
     if issubclass(action.command, ContractCommand):
         contract = await history.contract(player_id, form.get("contract", ""))
-    shown = {"kind": kind, "action": action, "contract": contract, "form": form, "rows": ROWS}
-    return shown | await about(context, causes)
+    shown = {"kind": kind, "action": action, "contract": contract, "form": form}
+    return shown | await about(context, pending, causes)
 
 
 async def _previewed(request: ConsoleRequest, causes: Causes, preview: Preview, page: dict[str, Any]) -> dict[str, Any]:
@@ -204,7 +204,7 @@ async def _previewed(request: ConsoleRequest, causes: Causes, preview: Preview, 
     after = RuleContext(dry_run.player or player, before.rules, before.now, before.secret)
     shown = {
         "receipt": receipt,
-        "moves": list(moves_in(receipt, player)),
+        "moves": [*moves_in(receipt, player), *counters_moved(before, after)],
         "gates": gates_moved(before, after),
         "same_ticket": await causes.under_ticket(player, form.get("ticket", "")),
         "confirmation": dict(form) | {"once": once, "expected": effect_digest(receipt, player)},
@@ -224,15 +224,18 @@ def _command(kind: str, player_id: str, form: Mapping[str, str], key: str | None
     if issubclass(action.command, ContractCommand):
         values["contract_instance_id"] = form.get("contract", "")
     if action.units:
-        values |= _amounts(form, action.units)
+        values |= amounts_in(form, action.units)
     elif action.command is commands.SetStanding:
         values |= {"faction_id": form.get("what", ""), "standing": whole_number(form.get("amount", ""), "The standing")}
     elif action.command is commands.SetProgress:
         values |= {"objective_id": form.get("what", ""), "current": whole_number(form.get("amount", ""), "Progress")}
+    elif action.command is commands.ForceComplete:
+        values["choice"] = form.get("choice") or None
     return checked(values, action.command)
 
 
-def _amounts(form: Mapping[str, str], units: tuple[str, ...]) -> dict[str, dict[str, int]]:
+def amounts_in(form: Mapping[str, str], units: tuple[str, ...]) -> dict[str, dict[str, int]]:
+    """The rows of a form, as the fields of a command. Only a form that takes counters takes balances away."""
     amounts: dict[str, dict[str, int]] = {}
     for row in range(ROWS):
         what, typed = form.get(f"what{row}", ""), form.get(f"amount{row}", "").strip()
@@ -242,7 +245,7 @@ def _amounts(form: Mapping[str, str], units: tuple[str, ...]) -> dict[str, dict[
         if unit not in units:
             raise INVALID_REQUEST(f"Choose what the amount in row {row + 1} is of.")
         amount = whole_number(typed, "An amount")
-        if amount < 1 and unit != "reputation" and "reputation" in units:
+        if amount < 1 and unit != "reputation" and COUNTERS not in units:
             raise INVALID_REQUEST("A grant gives at least 1. To take something away, use Adjust.")
         own = amounts.setdefault(_FIELDS[unit], {})
         own[id_] = own.get(id_, 0) + amount

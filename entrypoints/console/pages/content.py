@@ -62,6 +62,7 @@ async def show_template(
     return request.page(
         "template",
         compiled=compiled,
+        board=source.boards[compiled.board_id].board,
         pause=next((each for each in await pauses.all() if each.template_id == compiled.id), None),
         drawing=_graph(request, rules).drawing(compiled.id, 16),
         removed_after=None if source is rules else source.version,

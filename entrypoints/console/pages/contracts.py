@@ -5,12 +5,11 @@ import asyncio
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
-from msgspec.structs import replace
 
 from questledger.domain.players.commands import ForceComplete, Reterm, Reverse, Void, name_of
 from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import contract_id, ordinal_of
-from questledger.domain.players.journal import endings_in
+from questledger.domain.players.journal import contract_in, endings_in
 from questledger.domain.players.rules.completion import number_of
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
@@ -45,7 +44,7 @@ async def list_contracts(
     contracts = await asyncio.gather(*(history.contract(player_id, contract_id(player.key, each)) for each in numbers))
     payouts = paid(await causes.endings(player, pending, numbers))
     rows = [(each, ordinal_of(number), payouts.get(number)) for each, number in zip(contracts, numbers, strict=True)]
-    return request.page("contracts", paged=paged, rows=rows, active=active, **await about(context, causes))
+    return request.page("contracts", paged=paged, rows=rows, active=active, **await about(context, pending, causes))
 
 
 @get(PLAYER + "/contracts/{instance_id:str}", needs="read_contract")
@@ -64,6 +63,7 @@ async def show_contract(
     entries = await causes.endings(player, pending, [number])
     entries = [entry for entry in entries if any(each.contract.number == number for each in endings_in(entry))][:1]
     payout = paid(entries).get(number)
+    stored = player.contracts.get(number) or contract_in(entries[0], number)
     if contract.reversed_at and (reversal := await causes.reversal(player, number)):
         entries.append(reversal)
     own, chapters = TimelineFilter(contract=contract.contract_instance_id), await causes.worded(context, entries)
@@ -71,11 +71,12 @@ async def show_contract(
         "contract",
         contract=contract,
         payout=payout,
-        chapters=[replace(each, lines=list(filter(own.keeps, each.lines))) for each in chapters[:1]] + chapters[1:],
+        is_automatic=bool(stored.extras and stored.extras.is_automatic),
+        chapters=[*map(own.narrowed, chapters[:1]), *chapters[1:]],
         obstacle=await causes.obstacle(contract) if is_finished(contract) else None,
         is_finished=is_finished(contract),
         offered={kind: ACTIONS[kind].title for kind in await _offered(request, causes, contract)},
-        **await about(context, causes),
+        **await about(context, pending, causes),
     )
 
 

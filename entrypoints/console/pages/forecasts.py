@@ -26,12 +26,13 @@ from questledger.domain.outcomes.contexts import MAX_VERSION
 from questledger.domain.ports.forecasts import FORECAST_NOT_FOUND, KEPT_RUNS, Run, RunStore
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refused
+from questledger.domain.services.forecasts.groups import stored_days
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.simulation.study import studies_of
 from questledger.entrypoints.console.drafts import Drafts
-from questledger.entrypoints.console.findings import of_players
+from questledger.entrypoints.console.findings import of_players, readable_groups
 from questledger.entrypoints.console.formatting import name, url
 from questledger.entrypoints.console.pages.content import pack_at
 from questledger.entrypoints.console.questions import Asked, ask, day_note
@@ -62,27 +63,34 @@ async def start_forecast(
     queries: FromDishka[PlayerQueries],
     packs: FromDishka[Packs],
     drafts: FromDishka[Drafts],
+    repository: FromDishka[ContextRepository],
     clock: FromDishka[Clock],
     data: Form,
 ) -> Response[str]:
-    """Play a version or a draft, alone or against another."""
+    """Play a version or a draft, alone or against another. Beside a capture, it plays as many days as that has."""
     rules, _ = await queries.rules_and_time()
     try:
         chosen = await _chosen(packs, drafts, rules, data)
         size: dict[str, Any] = {field: whole_number(data[field], label) for field, label in _SIZES if data.get(field)}
         if not 0 <= size.get("seed", 0) <= MAX_QUANTITY:
             raise INVALID_REQUEST(f"The seed runs from 0 to {MAX_QUANTITY:,}.")
+        if capture := data.get("capture") or None:
+            size["days"] = await stored_days(repository, capture)
         paused = () if "play_paused" in data else sorted(rules.paused)
         studies = await asyncio.to_thread(studies_of, [_closed(each, paused) for each in chosen.values()], **size)
-        # A form that is sent twice starts one run. If it was edited in between, it starts another.
-        run_id = blake2b(msgspec.json.encode(data), digest_size=8).hexdigest()
+        run_id = run_id_of(data)
         draft_id = data["pack"].removeprefix(_DRAFT) if data["pack"].startswith(_DRAFT) else None
         labelled = dict(zip(chosen, studies, strict=True))
-        await runs.start(run_id, labelled, request.user.actor, draft_id, _notes(chosen, rules, paused))
+        await runs.start(run_id, labelled, request.user.actor, draft_id, _notes(chosen, rules, paused), capture)
     except Refused as refused:
         problem, context = request.problem(refused), await _list_context(store, drafts, rules, clock, data)
         return request.page("forecasts", problem["status"], error=of_players(problem["detail"]), **context)
     return request.redirect(url(f"/forecasts/{run_id}"))
+
+
+def run_id_of(form: Mapping[str, str]) -> str:
+    """A form that is sent twice starts one run. If it was edited in between, it starts another."""
+    return blake2b(msgspec.json.encode(form), digest_size=8).hexdigest()
 
 
 @get("/forecasts/{run_id:str}", needs="read_simulation")
@@ -102,7 +110,11 @@ async def show_forecast(
         return request.redirect(url(f"/forecasts/{run.id}"))
     if state != "finished" or not (findings := await store.findings(run.id)):
         return request.page("forecast_progress", run=run, state=state, error=of_players(run.error or ""))
-    comparison = findings.comparison
+    pack, comparison = (await queries.rules_and_time())[0].pack, findings.comparison
+    labels = run.packs if run.experiment else ["Live players", "Forecast"]
+    gaps = findings.groups and readable_groups(findings.groups, labels, pack)
+    if run.experiment:
+        return request.page("arms", run=run, gaps=gaps, pack=pack)
     report = comparison.new if comparison else findings.report
     assert report
     reports = [comparison.old, report] if comparison else [report]
@@ -120,7 +132,8 @@ async def show_forecast(
         factions=list(dict.fromkeys(id_ for own in reports[::-1] for id_ in own.standings)),
         example=reference(f"item_{item}") if item else "contracts_completed",
         asked=await _asked(request, repository, run) if "expression" in request.query_params else None,
-        pack=(await queries.rules_and_time())[0].pack,
+        gaps=gaps,
+        pack=pack,
     )
 
 
@@ -133,7 +146,10 @@ async def download_forecast(
     if not (findings := await store.findings(run.id)):
         raise FORECAST_NOT_FOUND("This forecast has not finished.")
     result = findings.comparison.old if old and findings.comparison else findings.comparison or findings.report
-    assert result
+    if result is None:
+        raise FORECAST_NOT_FOUND(
+            "A comparison of arms has no CSV. `questledger outcomes compare --json` has its figures."
+        )
     await asyncio.to_thread(write_sheet, sheet := io.StringIO(newline=""), result)
     return request.download(f"forecast-{run.id}{'-old' * old}.csv", sheet.getvalue().encode("utf-8-sig"), "text/csv")
 

@@ -1,14 +1,17 @@
 """The pages that read a player."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from dishka.integrations.litestar import FromDishka
 from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 
+from questledger.adapters.text.timeline import TimelineLine
 from questledger.domain.content.assets import BALANCE_KINDS, REPUTATION
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.journal import Entry
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.reputation import rank_at, standing_of
@@ -23,6 +26,7 @@ from questledger.domain.views.journal import entry_view
 from questledger.domain.views.players import player_view
 from questledger.entrypoints.console.causes import Causes
 from questledger.entrypoints.console.formatting import player_url
+from questledger.entrypoints.console.offers import obstacles_to
 from questledger.entrypoints.console.payouts import is_finished
 from questledger.entrypoints.console.request import ConsoleRequest, checked, paginate
 from questledger.entrypoints.console.timeline import ANY_NUMBER, TimelineFilter, filter_timeline
@@ -36,10 +40,11 @@ _LATEST = 6
 _ACTIVE_SHOWN = 12
 
 
-async def about(context: RuleContext, causes: Causes) -> dict[str, Any]:
-    """What every page about a player shows."""
+async def about(context: RuleContext, pending: Sequence[Entry], causes: Causes) -> dict[str, Any]:
+    """What every page about a player shows. `pending` are the entries that the read assumed."""
     shown = {"context": context, "player": context.player, "pack": context.rules.pack, "now": context.now}
-    return shown | {"freeze": await causes.freeze(context.player)}
+    last, changed_at = await causes.last_recorded(context.player, pending)
+    return shown | {"freeze": await causes.freeze(context.player), "last": last, "changed_at": changed_at}
 
 
 @get("/players", needs="read_player")
@@ -73,23 +78,25 @@ async def show_player(
     page: FromQuery[int] = 1,
 ) -> Response[str]:
     """Standings, balances, active contracts and the latest changes."""
-    context, _ = await queries.context(player_id)
+    context, pending = await queries.context(player_id)
     standings = [
         (id_, faction, standing := standing_of(context.player, id_, faction), rank_at(faction, standing))
         for id_, faction in context.rules.pack.factions.items()
     ]
     standings.sort(key=lambda each: each[0] not in context.player.standings)
     latest = await filter_timeline(history, player_id, TimelineFilter(number=ANY_NUMBER), None, _LATEST)
-    active = player_view(context).active_contracts
+    active = (view := player_view(context)).active_contracts
     return request.page(
         "player",
         standings=paginate(standings, page, 12),
-        balances=[(kind.unit, *each) for kind in BALANCE_KINDS for each in kind.held_by(context.player).items()],
+        balances=[(kind, *each) for kind in BALANCE_KINDS for each in kind.held_by(context.player).items()],
+        timers=view.timers,
+        due=await _due(context, pending, causes, TimelineFilter()),
         active=active[:_ACTIVE_SHOWN],
         active_count=len(active),
         obstacles=[await causes.obstacle(each) if is_finished(each) else None for each in active[:_ACTIVE_SHOWN]],
         chapters=await causes.with_limits(latest.items[:_LATEST]),
-        **await about(context, causes),
+        **await about(context, pending, causes),
     )
 
 
@@ -104,16 +111,22 @@ async def show_board(
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """A board as the player sees it, given what the game would say of them."""
-    context, _ = await queries.context(player_id)
+    context, pending = await queries.context(player_id)
     board_id = context.rules.board(board or context.rules.default_board).id
-    values = {"boards": context.rules.boards, "board_id": board_id, "facts": facts, **await about(context, causes)}
+    values = {
+        "boards": context.rules.boards,
+        "board_id": board_id,
+        "facts": facts,
+        **await about(context, pending, causes),
+    }
     try:
         pairs = [re.sub(r"\s*:\s*", ":", pair.strip(), count=1) for pair in facts[:2000].split(",") if pair.strip()]
         given = normalize_facts(typed := parse_facts(pairs))
         view = await queries.board(player_id, board_id, typed, cursor, 60)
     except Refused as refused:
         return request.refused("board", refused, view=None, **values)
-    return request.page("board", view=view, given=given, **values)
+    obstacles = {each.template_id: obstacles_to(context, view, each) for each in view.offers}
+    return request.page("board", view=view, given=given, obstacles=obstacles, **values)
 
 
 @get(PLAYER + "/timeline", needs="list_story")
@@ -126,15 +139,29 @@ async def show_timeline(
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """The journal in words, newest first."""
-    context, _ = await queries.context(player_id)
+    context, pending = await queries.context(player_id)
     filters = checked(dict(request.query_params), TimelineFilter)
-    page = {"filters": filters, "kinds": KINDS, "filtered": filters != TimelineFilter(), **await about(context, causes)}
+    page = {
+        "filters": filters,
+        "kinds": KINDS,
+        "filtered": filters != TimelineFilter(),
+        **await about(context, pending, causes),
+    }
     try:
         entries = await filter_timeline(history, player_id, filters.resolved(context.rules.pack), cursor)
     except Refused as refused:
         return request.refused("timeline", refused, **page)
     chapters, unrecorded = await causes.with_limits(entries.items), None if cursor else _unrecorded(context, filters)
+    is_by_line = filters == TimelineFilter(number=filters.number, contract=filters.contract)
+    page["due"] = await _due(context, pending, causes, filters) if is_by_line and not cursor else []
     return request.page("timeline", chapters=chapters, older=entries.next_cursor, unrecorded=unrecorded, **page)
+
+
+async def _due(
+    context: RuleContext, pending: Sequence[Entry], causes: Causes, filters: TimelineFilter
+) -> list[TimelineLine]:
+    """What has fallen due. The player's numbers include it, and the journal does not yet."""
+    return [line for each in await causes.worded(context, pending) for line in filters.narrowed(each).lines]
 
 
 def _unrecorded(context: RuleContext, filters: TimelineFilter) -> tuple[int, int] | None:
@@ -162,7 +189,7 @@ async def show_entry(
     if not rows:
         raise ENTRY_NOT_FOUND(f"The journal of this player has the entries 1 to {last:,}.")
     entry, (chapter,) = entry_view(player, rows[0].entry, rows[0].hash), await causes.worded(context, [rows[0].entry])
-    return request.page("entry", entry=entry, chapter=chapter, last=last, **await about(context, causes))
+    return request.page("entry", entry=entry, chapter=chapter, **await about(context, pending, causes))
 
 
 ROUTES = [find_players, show_player, show_board, show_timeline, show_entry]

@@ -121,7 +121,9 @@ async def test_a_board_locks_what_the_api_would_refuse_and_says_what_the_player_
     assert "at least Good Friend with The Guild (has Good Friend) and at least 1 Gold (has 17)." in board
     for template_id in ("haul", "chore"):
         await contract_of(site, "full", template_id)
-    assert "The Sequel The board has no free slot." in (await site.admin.reads(path)).partition("Locked")[2]
+    assert "The Sequel Pays nothing. The board has no free slot, so it can only be claimed" in await site.admin.reads(
+        path
+    )
     await send(site, "/players/full/freeze", reason="x")
     assert "The Sequel The player is frozen." in (await site.admin.reads(path)).partition("Locked")[2]
 
