@@ -82,6 +82,28 @@ def open_claim(
 
 
 def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:
+    """No refusal may depend on loot: it would show the next rolls, and let a player pay only for those that win."""
+    if not pending.rules.pack.reward_tables:
+        _claim_all(pending, named, board, facts, command)
+        return
+    trial = pending.fork()
+    trial.skips_loot = True
+    _claim_all(trial, named, board, facts, command)
+    for done in range(command.quantity):
+        attempt = pending.fork()
+        try:
+            _claim_template(attempt, named, board, facts, command.choice)
+        except Refused:
+            if not done:
+                raise
+            # Loot has ruled out the rest. What was rolled is kept.
+            return
+        pending.adopt(attempt)
+        react(pending, facts)
+        pending.completed = ()
+
+
+def _claim_all(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:
     for done in range(command.quantity):
         try:
             _claim_template(pending, named, board, facts, command.choice)

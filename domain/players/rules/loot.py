@@ -22,6 +22,8 @@ def with_loot(
     pending: PendingEntry, grants: Grants, table_ids: Iterable[ContentId], tables: Tables, source: Source
 ) -> Grants:
     """Grants plus one pull on each table."""
+    if pending.skips_loot:
+        return grants
     renames = pending.rules.renames
     for first in table_ids:
         # The shared counts that this pull has advanced. Each advances once, however many of its tables have the key.

@@ -201,3 +201,50 @@ def test_a_deadline_pays_the_first_option(game):
     game.advance(timedelta(hours=2))
 
     assert game.contract(PLAYER, contract_id).choice == "coins"
+
+
+LOOT = """
+items: {coin: {start: 30}, ore: , hero: }
+reward_tables:
+  wheel: {entries: [{items: {coin: 20}}, {items: {ore: 1}}]}
+  banner: {entries: [{weight: 0, items: {hero: 1}, pity: 2}, {items: {ore: 1}}]}
+templates:
+  spin: {cost: {items: {coin: 10}}, reward: {tables: [wheel]}}
+  pull: &pull {cost: {items: {coin: 10}}, requires: {items: {hero: {max: 0}}}, reward: {tables: [banner]}}
+  late_pull: {<<: *pull, requires: {}, requires_to_complete: {items: {hero: {max: 0}}}}
+"""
+
+
+@pytest.mark.parametrize("template_id", ["spin", "pull", "late_pull"])
+@pytest.mark.parametrize("quantity", [4, 100])
+def test_the_refusal_of_a_quantity_tells_nothing_of_the_next_rolls(template_id, quantity):
+    game = Game(LOOT)
+    for player in "abcdefgh":
+        game.run(c.Register(player))
+
+        with refused("insufficient_items") as facts:
+            game.run(c.Claim(player, template_id, quantity=quantity, idempotency_key="look"))
+
+        assert facts == {"claimable": 3, "shortfall": [{"item_id": "coin", "current": 0, "needed": 10}]}
+
+
+@pytest.mark.parametrize("template_id", ["pull", "late_pull"])
+def test_loot_that_closes_the_gate_ends_a_quantity_and_is_kept(template_id):
+    game = Game(LOOT)
+
+    receipt = game.claim(template_id, quantity=3)
+
+    assert (len(receipt.payouts), game.me.items) == (2, {"coin": 10, "ore": 1, "hero": 1})
+    assert (game.me.active_contracts, game.verify()) == ([], [])
+
+
+def test_a_quantity_rolls_what_single_claims_would():
+    at_once, singly = Game(LOOT), Game(LOOT)
+    for game in (at_once, singly):
+        game.grant(items={"coin": 200})
+
+    at_once.claim("spin", quantity=20)
+    for _ in range(20):
+        singly.claim("spin")
+
+    assert at_once.me.items == singly.me.items
