@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import astuple, replace
 
-from questledger.domain.content.conditions import Completions, Gate, InArm, walk
+from questledger.domain.content.conditions import AllOf, AnyOf, Completions, Gate, InArm, Not, walk
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.rules.gates import Unmet
@@ -89,7 +89,7 @@ class ClientFilter(ReleaseFilter):
 
     def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
         # No play moves a player to another arm of an experiment.
-        return self.shows(template_id) and "experiment" not in [each.kind for each in unmet]
+        return self.shows(template_id) and not _needs_other_arm(unmet)
 
     def offer(self, offer: _AnyOffer) -> _AnyOffer:
         # A filter on a ledger event can name any template, and a seed bucket is the backend's own text.
@@ -130,3 +130,16 @@ class ClientFilter(ReleaseFilter):
 
     def _shows_gate(self, gate: Gate) -> bool:
         return super()._shows_gate(gate) and not any(isinstance(part, InArm) for part, _, _ in walk(gate.condition))
+
+
+def _needs_other_arm(conditions: list[Unmet]) -> bool:
+    return any(
+        each.kind == "experiment"
+        or (each.kind == "any" and all(map(_needs_other_arm, each.needed)))
+        or (each.kind == "not" and _is_only_about_arms(each.needed))
+        for each in conditions
+    )
+
+
+def _is_only_about_arms(gate: Gate) -> bool:
+    return all(isinstance(part, (InArm, AllOf, AnyOf, Not)) for part, _, _ in walk(gate.condition))

@@ -8,6 +8,7 @@ from questledger.domain.players.commands import Command, ContractCommand
 from questledger.domain.players.decide import settle
 from questledger.domain.players.ids import canonical_key, contract_number
 from questledger.domain.players.pending import RuleContext
+from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.access.policy import FORBIDDEN
 from questledger.domain.views.released import ClientFilter
@@ -59,9 +60,11 @@ def _boards_of(context: RuleContext, command: Command) -> list[ContentId]:
         boards.append(rules.board(board_id, context.now).id)
     if (template_id := getattr(command, "template_id", None)) is not None:
         compiled = rules.template(template_id)
-        if not ClientFilter(rules, context.now).shows(compiled.id):
-            raise UNKNOWN_TEMPLATE(f"The pack has no template {template_id!r}.")
         # A claim completes a contract that is under way, which may date from when its template was on another board.
-        under_way = (each.board_id for each in player.contracts.values() if each.template_id == compiled.id)
+        under_way = [each.board_id for each in player.contracts.values() if each.template_id == compiled.id]
+        may_be_in_other_arm = rules.pack.experiments and not under_way
+        locks = list(unmet_requirements(context, compiled, {})) if may_be_in_other_arm else []
+        if not ClientFilter(rules, context.now).lists(compiled.id, locks):
+            raise UNKNOWN_TEMPLATE(f"The pack has no template {template_id!r}.")
         boards += [compiled.board_id, *under_way]
     return boards or [rules.board(rules.default_board, context.now).id]

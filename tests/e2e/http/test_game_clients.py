@@ -38,6 +38,10 @@ templates:
   secret_gift: {board: open, hidden: true, max_completions: 1, reward: {items: {gold: 99}}}
   secret_prize: {board: open, max_completions: 1, available: {from: 2040-01-01}, reward: {items: {gold: 99}}}
   secret_arm: {<<: *pay, requires: {experiment: {secret_trial: secret_b}}}
+  secret_not_arm: {<<: *pay, requires: {not: {experiment: {secret_trial: secret_a}}}}
+  secret_any_arm:
+    <<: *pay
+    requires: {any: [{experiment: {secret_trial: secret_b}}, {not: {experiment: {secret_trial: secret_a}}}]}
   backend: {<<: *pay, board: main}
 """
 _players = count()
@@ -157,6 +161,9 @@ def test_a_client_has_only_the_facts_of_its_token(game):
         ("/contracts", "template_id", "secret_hidden"),
         ("/contracts", "template_id", "secret_later"),
         ("/contracts", "template_id", "secret_elsewhere"),
+        ("/contracts", "template_id", "secret_arm"),
+        ("/contracts", "template_id", "secret_not_arm"),
+        ("/claims", "template_id", "secret_any_arm"),
         ("/claims", "template_id", "secret_gift"),
         ("/claims", "template_id", "secret_prize"),
         ("/claims", "board_id", "secret_board"),
