@@ -50,10 +50,11 @@ _LOGGED_FOR_READS = {RefusalKind.UNAUTHENTICATED, RefusalKind.FORBIDDEN, Refusal
 _PUBLIC_DETAIL = "The server cannot answer now. Try again shortly. Its log has the cause."
 
 
-class Shortfall(Struct):
-    """An item that a player has too few of."""
+class Shortfall(Struct, kw_only=True):
+    """An item, or standing with a faction, that a player has too little of."""
 
-    item_id: str
+    item_id: str | UnsetType = UNSET
+    faction_id: str | UnsetType = UNSET
     current: int
     needed: int
 
@@ -69,6 +70,7 @@ class Problem(Struct):
     # Every fact that a refusal may carry. tests/unit/http/test_problems.py fails if one is missing.
     unmet: list[Unmet] | UnsetType = UNSET
     shortfall: list[Shortfall] | UnsetType = UNSET
+    claimable: int | UnsetType = UNSET
     contract_status: Status | UnsetType = UNSET
     choices: list[str] | UnsetType = UNSET
     frozen: bool | UnsetType = UNSET

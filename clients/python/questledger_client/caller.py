@@ -49,6 +49,8 @@ class Caller:
         """`url` is one server or several of one database. `key` is an API key or a player token."""
         if unknown := options.keys() - _DEFAULTS.keys():
             raise TypeError(f"There is no option {unknown.pop()!r}. There are {', '.join(_DEFAULTS)}.")
+        if not isinstance(key, str):
+            raise TypeError(f"Give an API key or a player token as text, not {type(key).__name__}.")
         options = _DEFAULTS | options
         timeout, connections, on_retry = options["timeout"], options["connections"], options["on_retry"]
         if connections < 1:

@@ -1439,6 +1439,7 @@ class Problem(Model):
     detail: str
     unmet: list[Unmet] | None
     shortfall: list[Shortfall] | None
+    claimable: int | None
     contract_status: Literal["abandoned", "active", "completed", "expired", "failed", "voided"] | None
     choices: list[str] | None
     frozen: bool | None
@@ -1712,10 +1713,11 @@ class RewardTable(Model):
 
 
 class Shortfall(Model):
-    """An item that a player has too few of."""
+    """An item, or standing with a faction, that a player has too little of."""
 
     __slots__ = ()
-    item_id: str
+    item_id: str | None
+    faction_id: str | None
     current: int
     needed: int
 

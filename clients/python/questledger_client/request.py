@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from math import isfinite
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -40,7 +41,10 @@ def request_of(
 
 
 def present(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields that are not None."""
+    """The fields that are not None. NaN and infinity are refused: in JSON they become null, which means the default."""
+    for name, value in fields.items():
+        if isinstance(value, float) and not isfinite(value):
+            raise ValueError(f"`{name}` cannot be {value}.")
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -1507,6 +1507,7 @@ export interface Problem {
   detail: string;
   unmet?: Unmet[];
   shortfall?: Shortfall[];
+  claimable?: number;
   contract_status?: Status;
   choices?: string[];
   frozen?: boolean;
@@ -1834,9 +1835,10 @@ export interface SetStanding {
   reason?: string | null;
 }
 
-/** An item that a player has too few of. */
+/** An item, or standing with a faction, that a player has too little of. */
 export interface Shortfall {
-  item_id: string;
+  item_id?: string;
+  faction_id?: string;
   current: number;
   needed: number;
 }

@@ -1,7 +1,7 @@
 /** What the generated methods call: commands go to a lane, and other requests are retried one by one. */
 import { QuestledgerError } from "./errors.js";
 import { Lane } from "./lanes.js";
-import { type Route, requestOf } from "./request.js";
+import { encode, type Route, requestOf } from "./request.js";
 import { abortable, Call, type Fields, type OnRetry, sleep } from "./retries.js";
 import { type Key, Transport } from "./transport.js";
 
@@ -53,7 +53,7 @@ export class Caller {
     return abortable<T>(signal, (resolve, reject) => {
       if (!route.idempotent) fields.idempotency_key ??= this.newKey();
       const payload = this.mayBatch
-        ? JSON.stringify({ ...fields, type: route.name })
+        ? encode({ ...fields, type: route.name })
         : requestOf({ ...route, headers: ["idempotency_key"] }, fields);
       const call = new Call(route.name, fields, this.retryForMs, this.onRetry);
       const playerId = String(fields.player_id).trim();

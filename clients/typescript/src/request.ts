@@ -41,7 +41,17 @@ export function requestOf(route: Route, fields: Fields, file?: BodyInit): Reques
   }
   if (!rest.size) return { method, target, headers };
   if (method === "GET") throw new TypeError(`\`${route.name}\` does not take ${[...rest.keys()].join(" or ")}.`);
-  return { method, target, headers: { ...headers, ...JSON_BODY }, body: JSON.stringify(Object.fromEntries(rest)) };
+  return { method, target, headers: { ...headers, ...JSON_BODY }, body: encode(Object.fromEntries(rest)) };
+}
+
+/** JSON. Refuses what would silently become `null` or `{}`, which the server takes for a field's default. */
+export function encode(fields: Fields): string {
+  for (const [name, value] of Object.entries(fields)) {
+    if (value instanceof Map || (typeof value === "number" && !Number.isFinite(value))) {
+      throw new TypeError(`\`${name}\` cannot be ${value}.`);
+    }
+  }
+  return JSON.stringify(fields);
 }
 
 /** Text as UTF-8, since `fetch` sends one byte for each character of a header. */

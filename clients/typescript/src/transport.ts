@@ -15,6 +15,7 @@ export interface Attempt {
 }
 
 const AVOID_FAILED_MS = 30_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 // The errors by which Node says that nothing was sent. A browser does not say.
 const NOT_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 
@@ -79,7 +80,7 @@ export class Transport {
   /** The parts of a successful reply's body. Throws `NoReply` or `Refused`. */
   async *stream(request: Request, attempt: Attempt, server = this.serverFor(attempt.lane)) {
     for (let mayRenew = typeof this.key === "function"; ; mayRenew = false) {
-      const key = this.keyToUse();
+      const key = this.keyToUse(attempt.timeoutMs);
       try {
         return yield* exchange(server, request, `Bearer ${await key}`, attempt);
       } catch (error) {
@@ -89,9 +90,9 @@ export class Transport {
     }
   }
 
-  private keyToUse(): Promise<string> {
+  private keyToUse(timeoutMs: number): Promise<string> {
     this.currentKey ??= Promise.resolve()
-      .then(() => (typeof this.key === "function" ? this.key() : this.key))
+      .then(() => (typeof this.key === "function" ? within(timeoutMs, this.key()) : this.key))
       .then((key) => headerValue(key.trim()))
       .catch((cause) => {
         this.currentKey = undefined;
@@ -99,6 +100,15 @@ export class Transport {
       });
     return this.currentKey;
   }
+}
+
+/** Every call waits for the same token, so one that never comes would stop the client for good. */
+function within(timeoutMs: number, token: string | Promise<string>): Promise<string> {
+  let timer: ReturnType<typeof setTimeout>;
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(() => reject(new Error("timed out")), Math.min(timeoutMs, MAX_TIMER_MS));
+  });
+  return Promise.race([token, late]).finally(() => clearTimeout(timer));
 }
 
 async function* exchange(server: Server, request: Request, authorization: string, { timeoutMs, signal }: Attempt) {
@@ -111,7 +121,7 @@ async function* exchange(server: Server, request: Request, authorization: string
     cancel();
   };
   const inTime = <T>(step: Promise<T>) => {
-    const timer = setTimeout(giveUp, Math.min(timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(giveUp, Math.min(timeoutMs, MAX_TIMER_MS));
     return step.finally(() => clearTimeout(timer));
   };
   signal?.addEventListener("abort", cancel);

@@ -125,6 +125,23 @@ test("a token uses each command's own route, and is renewed when it expires", as
   );
 });
 
+test("a token that never comes is asked for again", async () => {
+  const { url, requests } = await scripted([200, {}]);
+  let asked = 0;
+  const ledger = new Client(url, () => (asked++ ? "qlp_1" : new Promise<string>(() => {})), { timeoutMs: 300 });
+  await ledger.claim("p1", { template_id: "potion" });
+  assert.deepEqual([asked, requests[0]?.headers.authorization], [2, "Bearer qlp_1"]);
+});
+
+test("a value that JSON cannot hold is not sent as an empty one", async () => {
+  const { url, requests } = await scripted();
+  for (const ledger of [new Client(url, "key"), new Client(url, "qlp_1")]) {
+    await assert.rejects(ledger.handIn("p1", "c1", { objective_id: "ore", amount: Number.NaN }), /`amount` cannot/);
+    await assert.rejects(ledger.grant("p1", { items: new Map([["gold", 1]]) as never }), /`items` cannot/);
+  }
+  assert.equal(requests.length, 0);
+});
+
 test("a stream resumes after its last whole event", async () => {
   const expired = problem(401, "token_expired");
   const { url, requests } = await scripted(

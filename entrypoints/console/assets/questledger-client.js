@@ -56,7 +56,15 @@ function requestOf(route, fields, file) {
   }
   if (!rest.size) return { method, target, headers };
   if (method === "GET") throw new TypeError(`\`${route.name}\` does not take ${[...rest.keys()].join(" or ")}.`);
-  return { method, target, headers: { ...headers, ...JSON_BODY }, body: JSON.stringify(Object.fromEntries(rest)) };
+  return { method, target, headers: { ...headers, ...JSON_BODY }, body: encode(Object.fromEntries(rest)) };
+}
+function encode(fields) {
+  for (const [name, value] of Object.entries(fields)) {
+    if (value instanceof Map || typeof value === "number" && !Number.isFinite(value)) {
+      throw new TypeError(`\`${name}\` cannot be ${value}.`);
+    }
+  }
+  return JSON.stringify(fields);
 }
 function headerValue(text) {
   const bytes = new TextEncoder().encode(text);
@@ -259,6 +267,7 @@ function startFetch(url, { method, headers, body }) {
 
 // src/transport.ts
 var AVOID_FAILED_MS = 3e4;
+var MAX_TIMER_MS = 2 ** 31 - 1;
 var NOT_SENT = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"];
 var Server = class {
   url;
@@ -311,7 +320,7 @@ var Transport = class {
   /** The parts of a successful reply's body. Throws `NoReply` or `Refused`. */
   async *stream(request, attempt, server = this.serverFor(attempt.lane)) {
     for (let mayRenew = typeof this.key === "function"; ; mayRenew = false) {
-      const key = this.keyToUse();
+      const key = this.keyToUse(attempt.timeoutMs);
       try {
         return yield* exchange(server, request, `Bearer ${await key}`, attempt);
       } catch (error) {
@@ -320,14 +329,21 @@ var Transport = class {
       }
     }
   }
-  keyToUse() {
-    this.currentKey ??= Promise.resolve().then(() => typeof this.key === "function" ? this.key() : this.key).then((key) => headerValue(key.trim())).catch((cause) => {
+  keyToUse(timeoutMs) {
+    this.currentKey ??= Promise.resolve().then(() => typeof this.key === "function" ? within(timeoutMs, this.key()) : this.key).then((key) => headerValue(key.trim())).catch((cause) => {
       this.currentKey = void 0;
       throw Object.assign(new NoReply(`Could not get a token: ${cause}`, { cause }), { mayHaveApplied: false });
     });
     return this.currentKey;
   }
 };
+function within(timeoutMs, token) {
+  let timer;
+  const late = new Promise((_, reject) => {
+    timer = setTimeout(() => reject(new Error("timed out")), Math.min(timeoutMs, MAX_TIMER_MS));
+  });
+  return Promise.race([token, late]).finally(() => clearTimeout(timer));
+}
 async function* exchange(server, request, authorization, { timeoutMs, signal }) {
   signal?.throwIfAborted();
   const headers = { ...request.headers, authorization };
@@ -338,7 +354,7 @@ async function* exchange(server, request, authorization, { timeoutMs, signal }) 
     cancel();
   };
   const inTime = (step) => {
-    const timer = setTimeout(giveUp, Math.min(timeoutMs, 2 ** 31 - 1));
+    const timer = setTimeout(giveUp, Math.min(timeoutMs, MAX_TIMER_MS));
     return step.finally(() => clearTimeout(timer));
   };
   signal?.addEventListener("abort", cancel);
@@ -405,7 +421,7 @@ var Caller = class {
   command(route, { signal, ...fields }) {
     return abortable(signal, (resolve, reject) => {
       if (!route.idempotent) fields.idempotency_key ??= this.newKey();
-      const payload = this.mayBatch ? JSON.stringify({ ...fields, type: route.name }) : requestOf({ ...route, headers: ["idempotency_key"] }, fields);
+      const payload = this.mayBatch ? encode({ ...fields, type: route.name }) : requestOf({ ...route, headers: ["idempotency_key"] }, fields);
       const call = new Call(route.name, fields, this.retryForMs, this.onRetry);
       const playerId = String(fields.player_id).trim();
       this.lanes[hash(playerId) % this.lanes.length]?.submit({ call, playerId, payload, signal, resolve, reject });

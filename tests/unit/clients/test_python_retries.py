@@ -184,3 +184,35 @@ def test_a_batchs_receipts_are_told_apart_whatever_they_hold(first, meta):
 
     assert isinstance(results[0], refusals.NotOnOffer) or Issued(results[0]).seq == 1
     assert Issued(results[1]).contract.meta == meta
+
+
+def test_a_refusal_has_what_could_be_claimed_and_the_standing_that_is_short():
+    facts = {"claimable": 2, "shortfall": [{"faction_id": "guild", "current": 0, "needed": 5}]}
+    result = {"status": 409, "body": problem(409, "insufficient_reputation", **facts)}
+    with (
+        scripted_server(in_turn((200, {"results": [result]}))) as server,
+        Client(server.url, "key") as ledger,
+        pytest.raises(refusals.InsufficientReputation) as raised,
+    ):
+        ledger.claim("p1", "favour", quantity=3)
+
+    assert (raised.value.problem.claimable, raised.value.problem.shortfall[0].faction_id) == (2, "guild")
+
+
+@pytest.mark.parametrize("key", ["key", "qlp_1"])
+@pytest.mark.parametrize("amount", [float("nan"), float("inf")])
+def test_a_number_that_json_cannot_hold_is_not_sent_as_null(key, amount):
+    with (
+        scripted_server(all_ok) as server,
+        Client(server.url, key) as ledger,
+        pytest.raises(ValueError, match="amount"),
+    ):
+        ledger.hand_in("p1", "c1", "ore", amount=amount)
+
+    assert not server.requests
+
+
+@pytest.mark.parametrize("key", [None, lambda: "qlp_1"])
+def test_a_key_is_text(key):
+    with pytest.raises(TypeError, match="as text"):
+        Client("http://127.0.0.1", key)

@@ -16,8 +16,9 @@ def test_every_fact_of_a_refusal_is_a_field_of_problem():
         if codes & set(re.findall(r"([A-Z_]+)\(", text := path.read_text())):
             calls = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call))
             facts |= {each.arg for call in calls if getattr(call.func, "id", "") in codes for each in call.keywords}
+        facts |= set(re.findall(r'\.facts \| {"(\w+)"', text))
 
-    assert {"unmet", "shortfall"} <= facts
+    assert {"unmet", "shortfall", "claimable"} <= facts
     assert facts - {None} <= set(Problem.__struct_fields__)
 
 
