@@ -11,7 +11,7 @@ from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Claim
 from questledger.domain.players.rules.claims import is_earned
-from questledger.domain.players.rules.offers import active_template_ids, terms_for
+from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, Approach, BotProfile
 from questledger.domain.simulation.choices import Choices
 from questledger.domain.simulation.offer_cache import OfferCache
@@ -82,7 +82,7 @@ class Claimer:
 
     def _earned(self, approach: Approach, board: BoardRules, seed: int) -> list[CompiledTemplate]:
         simulated, earned = self._simulated, []
-        running = active_template_ids(simulated) if simulated.player.contracts else set()
+        running = {each.template_id for each in simulated.player.contracts.values()}
         for compiled in self._offer_cache.offers(simulated, approach, board, running, seed):
             if compiled.terms.reacts and not self._has_counted(compiled):
                 if approach is Approach.CLAIM:

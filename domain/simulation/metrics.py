@@ -21,6 +21,7 @@ from questledger.domain.players.rules.reputation import standing_of
 Totals = Counter[tuple[str, ...]]
 
 IMPORT = name_of(Import)
+_MEASURED = frozenset({BalancesChanged, StandingChanged, ContractIssued, ContractEnded, CounterChanged})
 _OTHER_BALANCES = [(kind.field, kind.unit, f"peak_{kind.unit}") for kind in BALANCE_KINDS if kind is not ITEM]
 
 
@@ -59,6 +60,8 @@ class MetricsRecorder:
         if entry.seq == 1 or entry.kind == IMPORT:
             return ended
         for change in entry.changes:
+            if type(change) not in _MEASURED:
+                continue
             if type(change) is BalancesChanged:
                 self._balances_changed(change)
             elif type(change) is StandingChanged:

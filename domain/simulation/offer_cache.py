@@ -19,6 +19,8 @@ from questledger.domain.simulation.player import NEVER, SimulatedPlayer
 MAX_OFFERS_READ = 48
 # One that picks at random needs fewer to pick from.
 _OFFERS_READ_AT_RANDOM = 16
+# The field of a player that each kind of requirement reads.
+_READS = {"rank": "standings", "standing": "standings"} | {each: each for each in ("items", "skill_xp", "counters")}
 
 
 class SharedBoardIndex:
@@ -54,6 +56,8 @@ class OfferCache:
         self._rules = index.rules
         self._index = index
         self._picks_at_random = bot_profile.kind.choose == "random" and bot_profile.kind.take_percent == 100
+        # For a locked template: the field of the player and the id that its gate read, and what it found there.
+        self._lacks: dict[ContentId, tuple[str, str | None, object]] = {}
         self._known_open: set[ContentId] = set()
         self._candidates = [{id_: each.copy() for id_, each in shown.items()} for shown in bot_profile.shown]
         # For each template that is set aside, the candidates that it was among.
@@ -80,11 +84,13 @@ class OfferCache:
             first = seed % len(templates)
             templates = templates[first:] + templates[:first]
             most = _OFFERS_READ_AT_RANDOM if self._picks_at_random and approach is Approach.TAKE else most
-        offers = []
+        offers, player = [], context.player
         for compiled in templates:
             if (id_ := compiled.id) in running:
                 continue
             if id_ not in self._known_open:
+                if (lack := self._lacks.get(id_)) and getattr(player, lack[0]).get(lack[1]) == lack[2]:
+                    continue
                 if unmet := next(unmet_requirements(context, compiled, context.facts), None):
                     if self._defer(context, board, compiled, unmet, is_long):
                         self._deferred_from[id_] = candidates
@@ -157,6 +163,9 @@ class OfferCache:
             case _ if is_long:
                 until = context.now + timedelta(days=1)
             case _:
+                # Time alone can lower a counter, and never raises one.
+                if (field := _READS.get(unmet.kind)) and (unmet.kind != "counters" or unmet.needed.max is None):
+                    self._lacks[compiled.id] = field, unmet.id, getattr(context.player, field).get(unmet.id)
                 return False
         if until:
             heappush(self._recheck_at, (until, compiled.id))
