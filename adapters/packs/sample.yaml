@@ -410,6 +410,15 @@ templates:
       items: {credits: -25}
       reputation: {wardens: -8}
 
+  # An odd job that a game client takes and claims by itself, as the demo's game does.
+  stock_the_shop:
+    name: Stock the shop
+    board: chandlery
+    max_per_period: 2
+    objectives:
+      load: {name: Crates loaded, event: crate_loaded, count: 3}
+    reward: {items: {credits: 25}}
+
   # The shop. A claim takes the cost and pays the reward in one call.
   morning_tea:
     name: Morning tea
