@@ -119,13 +119,80 @@ def tab_to(page, text):
     raise AssertionError(f"Tab never reaches {text}")
 
 
-def test_the_demo_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp_path):
+def play_the_game(page, demo, link, admin):
+    """Take, act, claim and buy with a token alone, and follow the game's link into the console."""
+
+    def card(name):
+        return page.get_by_role("article").filter(has=page.get_by_role("heading", name=name)).first
+
+    def with_hostile_names(route):
+        reply = route.fetch()
+        route.fulfill(response=reply, body=re.sub(r'(?<="name":)"[^"]*"', lambda _: json.dumps(HOSTILE), reply.text()))
+
+    sent, news, items = [], page.get_by_role("status"), page.get_by_label("Your items")
+    page.on("request", lambda request: "/v1/" in request.url and sent.append(request))
+    page.goto(link)
+    button(card("Lucky dip"), "Buy").click()
+    expect(news).to_contain_text("credits")
+    assert len(page.faults) == 1 and "409" in page.faults.pop()
+
+    job = card("Stock the shop")
+    button(job, "Take").click()
+    for loaded in range(3):
+        expect(job.get_by_role("progressbar")).to_have_js_property("value", loaded)
+        expect(button(job, "Claim")).to_be_disabled()
+        button(page, "Load a crate").click()
+    button(job, "Claim").click()
+    expect(news).to_have_text("+25 Credits")
+    button(card("Fly a sightseer"), "Buy").click()
+    expect(news).to_have_text("-20 Lift gas, +5 Credits")
+    expect(items).to_contain_text("Credits: 30")
+
+    player = re.search(r"guest-\w+", page.get_by_role("link").inner_text())[0]
+    journal = demo.client.get(f"/v1/players/{player}/journal", headers=admin).json()["items"]
+    client, backend = f"player:{player}", "demo-game"
+    assert [(each["kind"], each["actor"]) for each in sorted(journal, key=lambda each: each["seq"])] == [
+        *(("register", backend), ("issue", client), *[("events", backend)] * 3, *[("claim", client)] * 2)
+    ]
+    assert all(request.headers["authorization"].startswith("Bearer qlp_") for request in sent)
+
+    # What support does arrives by the stream.
+    gift, headers = {"items": {"storm_glass": 9}}, admin | {"idempotency-key": "gift"}
+    demo.client.post(f"/v1/players/{player}/grants", json=gift, headers=headers).raise_for_status()
+    expect(items).to_contain_text("Storm glass")
+
+    with page.expect_popup() as console:
+        page.get_by_role("link").click()
+    expect(console.value.get_by_role("heading", level=1)).to_contain_text(player)
+    console.value.close()
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.route("**/quest-log*", with_hostile_names)
+    page.reload()
+    expect(page.get_by_role("heading", level=2)).to_have_text(HOSTILE)
+    expect(page.get_by_role("link")).to_contain_text(player)
+    assert page.locator("img").count() == 0 and page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.goto("about:blank")
+    page.unroute_all()
+    page.set_viewport_size({"width": 1280, "height": 800})
+
+    # The backend plays only its own guests.
+    as_bot = {"cookie": f"demo_guest={SAMPLE_PLAYER}"}
+    assert demo.client.post("/play/load-crate", headers=as_bot).status_code == 401
+    assert demo.client.post("/play/token", headers=as_bot).json()["player_id"].startswith("guest-")
+    assert demo.client.get("/play/backend.py").status_code == 404
+
+
+def test_the_demo_is_playable_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp_path):
     real = {"QUESTLEDGER_DATA": str(tmp_path / "real"), "QUESTLEDGER_AUDIT_LOG": str(tmp_path / "real.log")}
     env = environment(**real, QUESTLEDGER_DATABASE_URL="not a database", QUESTLEDGER_TEST_CLOCK="1")
     with Server(tmp_path, "--players", 6, command="demo", env=env) as demo:
         greeting = demo.error_file.read_text()
         folder = Path(re.search(r"cat (\S+)/admin.key", greeting)[1])
         link, key = re.search(r"http\S+ticket=(\S+)", greeting), (folder / "admin.key").read_text().strip()
+        game = f"{demo.url}/play#{link[1]}"
+        assert game in greeting
+        play_the_game(page, demo, game, {"authorization": f"Bearer {key}"})
         page.goto(link[0])
         assert page.url == f"{demo.url}/console"
         expect(page.get_by_role("img", name="Journal entries over time")).to_be_visible()
@@ -172,6 +239,10 @@ def test_the_demo_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp
         page.goto("about:blank")
     assert not folder.exists()
     assert not list(tmp_path.glob("*real*")) + list(tmp_path.glob("questledger-data"))
+
+
+def test_serve_has_no_game(server):
+    assert [server.client.get("/play").status_code, server.client.post("/play/token").status_code] == [404, 404]
 
 
 def test_support_finds_a_player_and_grants_by_keyboard_alone(page, desk):
