@@ -37,8 +37,13 @@ def title_of(report: BacktestReport) -> tuple[str, str]:
         lines.append(f"{report.not_replayable:,} entries of release 0.1.0 record no command, and are left out.")
     if report.players_unreadable:
         lines.append(f"{report.players_unreadable:,} players with a damaged journal are left out: run `audit replay`.")
+    if report.goals_untested:
+        lines.append(
+            f"The draft's changes to shared goals are not tested ({', '.join(report.goals_untested)}): "
+            "each goal pays here what it really paid. Use `simulate --compare` for those."
+        )
     if not report.differs:
-        lines.append("The draft makes no difference.")
+        lines.append(f"The draft makes no {'other ' if report.goals_untested else ''}difference.")
     return f"Backtest of {safe_text(report.pack_name)}" if report.pack_name else "Backtest", " ".join(lines)
 
 

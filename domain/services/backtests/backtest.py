@@ -83,7 +83,7 @@ class Backtest:
         if not totals.seen["commands"]:
             raise NOTHING_TO_BACKTEST(_why_empty(totals, since))
         in_ledger = await self._scanner.count() if sample else totals.seen["read"]
-        return report_of(totals, pack.name, window, renames, in_ledger)
+        return report_of(totals, rules.pack, pack, window, renames, in_ledger)
 
     async def prepare(self, query: BacktestQuery, /) -> Callable[[KeyRange], Awaitable[Totals]]:
         """The function that backtests one range of players."""

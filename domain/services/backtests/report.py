@@ -6,7 +6,9 @@ from datetime import datetime
 from itertools import accumulate
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from questledger.domain.content.pack import Goal, Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.values import ContentId
 from questledger.domain.services.backtests.tally import (
@@ -126,9 +128,13 @@ class BacktestReport(Struct, frozen=True):
     templates: list[TemplateResult]
     ranks: list[RankResult]
     other_sources: list[SourceResult]
+    # Goals that the draft adds, removes or changes. They pay as they really did, so no figure shows the change.
+    goals_untested: list[ContentId]
 
 
-def report_of(totals: Totals, name: str | None, window: Window, renames: Renames, in_ledger: int) -> BacktestReport:
+def report_of(
+    totals: Totals, in_force: Pack, draft: Pack, window: Window, renames: Renames, in_ledger: int
+) -> BacktestReport:
     """The report of a backtest's totals, under the draft's ids."""
     counts = defaultdict[tuple[str, Cause], list[int]](_zeros)
     for (side, counted, cause), count in totals.counts.items():
@@ -159,7 +165,7 @@ def report_of(totals: Totals, name: str | None, window: Window, renames: Renames
     seen = totals.seen
     return BacktestReport(
         CAVEAT,
-        name,
+        draft.name,
         window,
         in_ledger,
         seen["read"],
@@ -180,7 +186,18 @@ def report_of(totals: Totals, name: str | None, window: Window, renames: Renames
         ],
         [RankResult(cause[1], amounts, count_of("reached", cause)) for cause, amounts in sources(RANK)],
         [SourceResult(cause[1], amounts) for cause, amounts in sources(OTHER)],
+        _changed_goals(in_force, draft, renames),
     )
+
+
+def _changed_goals(in_force: Pack, draft: Pack, renames: Renames) -> list[ContentId]:
+    old = {renames.current("goals", id_): _rules_of(goal) for id_, goal in in_force.goals.items()}
+    new = {id_: _rules_of(goal) for id_, goal in draft.goals.items()}
+    return sorted(id_ for id_ in old | new if old.get(id_) != new.get(id_))
+
+
+def _rules_of(goal: Goal) -> Goal:
+    return replace(goal, names=None, descriptions=None, meta=None, formerly=())
 
 
 def _asset(

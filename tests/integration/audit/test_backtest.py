@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from questledger.adapters.forecasts.backtest_tables import title_of
 from questledger.adapters.packs import pack_from
 from questledger.domain.players import commands as c
 from questledger.domain.ports.ledger import PlayerStore
@@ -216,3 +217,14 @@ async def test_a_window_with_no_play_is_an_error(game):
     await game.finish("p1", "escort")
 
     assert await code_of(game.backtest(PACK, day=1)) == "nothing_to_backtest"
+
+
+async def test_a_change_to_a_goal_is_named_as_untested():
+    goal = {"event": "kill", "target": 2, "tiers": {"all": {"reward": {"items": {"iron": 1}}}}}
+    async with open_stack(pack=str(PACK | {"goals": {"siege": goal}}), test_clock=True) as stack:
+        await (game := Game(stack)).finish("ann", "hunt")
+        harder = await game.backtest(PACK | {"goals": {"siege": goal | {"target": 200}}})
+        renamed = await game.backtest(PACK | {"goals": {"war": goal | {"name": "War", "formerly": ["siege"]}}})
+
+    assert (harder.goals_untested, renamed.goals_untested) == (["siege"], [])
+    assert "not tested (siege)" in title_of(harder)[1] and "makes no difference" not in title_of(harder)[1]
