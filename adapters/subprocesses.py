@@ -7,8 +7,8 @@ import pickle
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ def usable_cores() -> int:
 
 
 def lower_priority(niceness: int) -> None:
-    """Let other processes go first. Only for a process that `share_out` started, which has a session of its own."""
+    """Let other processes go first. Only for a process that `start_workers` started, which has a session of its own."""
     os.nice(niceness)
     # With autogroups, Linux compares niceness only within a session, and each session has a niceness of its own.
     for _ in range(_AUTOGROUP_TRIES if niceness else 0):
@@ -36,16 +36,74 @@ def lower_priority(niceness: int) -> None:
             return
 
 
+class Workers:
+    """Processes that each run a module which calls `serve`. Each method returns when all its answers have come."""
+
+    def __init__(self, name: str, processes: Sequence[asyncio.subprocess.Process]) -> None:
+        self._name = name
+        self._processes = processes
+
+    async def share(self, tasks: Iterator[object], take: Callable[[Any], object]) -> None:
+        """Give each task to the next free process, and `take` every answer."""
+        await self._run([tasks] * len(self._processes), take)
+
+    async def broadcast(self, task: object) -> None:
+        """Give one task to every process."""
+        await self._run([iter([task]) for _ in self._processes], lambda _: None)
+
+    async def _run(self, queues: Sequence[Iterator[object]], take: Callable[[Any], object]) -> None:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for worker, tasks in zip(self._processes, queues, strict=True):
+                    group.create_task(self._ask(worker, tasks, take))
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _ask(
+        self, worker: asyncio.subprocess.Process, tasks: Iterator[object], take: Callable[[Any], object]
+    ) -> None:
+        assert worker.stdin and worker.stdout
+        try:
+            for task in tasks:
+                worker.stdin.write(pickle.dumps(task))
+                size = int.from_bytes(await worker.stdout.readexactly(8))
+                take(pickle.loads(await worker.stdout.readexactly(size)))
+        except asyncio.IncompleteReadError:
+            status = await worker.wait()
+            raise INTERNAL_ERROR(f"A process of the {self._name} stopped, with status {status}.") from None
+
+
+@asynccontextmanager
+async def start_workers(name: str, module: str, processes: int, opening: bytes) -> AsyncIterator[Workers]:
+    """Start processes, and send each the opening. Leaving the context ends them."""
+    started: list[asyncio.subprocess.Process] = []
+    try:
+        for _ in range(processes):
+            # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C for this process.
+            worker = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", module),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,
+            )
+            started.append(worker)
+            assert worker.stdin
+            worker.stdin.write(opening)
+        yield Workers(name, started)
+    finally:
+        for worker in started:
+            with suppress(ProcessLookupError):
+                worker.kill()
+        await asyncio.gather(*(worker.communicate() for worker in started))
+
+
 async def share_out(
     name: str, module: str, processes: int, opening: bytes, tasks: Iterator[object], take: Callable[[Any], object]
 ) -> None:
-    """Run a module that calls `serve` in each process, and `take` every answer. Cancelling ends the processes."""
-    try:
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(processes):
-                workers.create_task(_run_worker(name, module, opening, tasks, take))
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+    """Start processes for these tasks alone, and `take` every answer. Cancelling ends the processes."""
+    async with start_workers(name, module, processes, opening) as workers:
+        await workers.share(tasks, take)
 
 
 def serve(prepare: Callable[[Any], Callable[[Any], object]]) -> None:
@@ -60,28 +118,3 @@ def serve(prepare: Callable[[Any], Callable[[Any], object]]) -> None:
             answer = pickle.dumps(work(pickle.load(source)), pickle.HIGHEST_PROTOCOL)
             sink.write(len(answer).to_bytes(8) + answer)
             sink.flush()
-
-
-async def _run_worker(
-    name: str, module: str, opening: bytes, tasks: Iterator[object], take: Callable[[Any], object]
-) -> None:
-    # -P keeps the working folder off the import path. A session of its own keeps Ctrl-C for this process to handle.
-    worker = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", module),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        start_new_session=True,
-    )
-    assert worker.stdin and worker.stdout
-    try:
-        worker.stdin.write(opening)
-        for task in tasks:
-            worker.stdin.write(pickle.dumps(task))
-            take(pickle.loads(await worker.stdout.readexactly(int.from_bytes(await worker.stdout.readexactly(8)))))
-    except asyncio.IncompleteReadError:
-        raise INTERNAL_ERROR(f"A process of the {name} stopped, with status {await worker.wait()}.") from None
-    finally:
-        with suppress(ProcessLookupError):
-            worker.kill()
-        await worker.communicate()

@@ -6,10 +6,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from questledger.adapters.subprocesses import share_out, usable_cores
+from questledger.adapters.subprocesses import Workers, start_workers, usable_cores
 from questledger.adapters.text.simulation import assumptions_of
 from questledger.domain.refusals import OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
+from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Contributions
 from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
 from questledger.domain.simulation.worlds import WorldBatch
 
@@ -78,8 +79,21 @@ class Forecaster:
             if progress:
                 progress(played, study.worlds)
 
-        await share_out("forecast", f"{__package__}.worker", min(cores, study.worlds), opening, ranges, take)
+        async with start_workers("forecast", f"{__package__}.worker", min(cores, study.worlds), opening) as workers:
+            if study.pack.goals:
+                await _share_goals(study, workers)
+            await workers.share(ranges, take)
         return forecast
+
+
+async def _share_goals(study: ForecastConfig, workers: Workers) -> None:
+    """Play the sample that decides shared goals once, and tell every process the result."""
+    sample: list[tuple[int, Contributions]] = []
+    await workers.share(iter(range(SAMPLED_WORLDS)), sample.append)
+    ordered = [contributions for _, contributions in sorted(sample)]
+    await workers.broadcast(
+        await asyncio.to_thread(Communities, study.pack.goals, study.profile.players_per_goal, ordered)
+    )
 
 
 def _limit_exceeded(cause: str) -> Exception:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
 from hashlib import blake2b
 from itertools import accumulate, pairwise
 
@@ -54,10 +55,13 @@ class WorldRunner:
         self._day_starts = day_starts(profile.start, rules.zone, study.days + len(profile.joining))
         oldest = max((each.days for each in study.live), default=0)
         self._staying = {name: staying(kind, oldest + study.days) for name, kind in profile.players.items()}
-        self._communities: Communities | None = None
-        if study.pack.goals:
-            sample = list(map(self._contributions, range(min(study.worlds, SAMPLED_WORLDS))))
-            self._communities = Communities(study.pack.goals, profile.players_per_goal, sample)
+
+    @cached_property
+    def communities(self) -> Communities:
+        """Who wins the shared goals. Unless this was set, the first use plays the sample that decides it."""
+        study = self._study
+        sample = list(map(self.contributions, range(SAMPLED_WORLDS))) if study.pack.goals else []
+        return Communities(study.pack.goals, study.profile.players_per_goal, sample)
 
     def batch(self, worlds: range) -> WorldBatch:
         """Play some worlds."""
@@ -79,6 +83,7 @@ class WorldRunner:
         *,
         live: LivePlayer | None = None,
         diagnose: bool = False,
+        pays_goals: bool = True,
     ) -> MetricsRecorder:
         """Play one world to its end."""
         study, bot_profile = self._study, self.profile_of(player_id, secret, live)
@@ -90,7 +95,7 @@ class WorldRunner:
         simulated, today, commands = bot.simulated, recorder.today, 0
         _arrive(simulated, bot_profile, live)
         recorder.start_from(simulated.player)
-        simulated.wins = self._communities.wins_for(secret) if self._communities else []
+        simulated.wins = self.communities.wins_for(secret) if pays_goals else []
         age, minutes = (live.days, live.minutes) if live else (0, 0)
         days_left = self._days_left(simulated, bot_profile, live)
         for day, (day_start, day_end) in enumerate(pairwise(starts)):
@@ -122,7 +127,7 @@ class WorldRunner:
         )
         return self._profiles[_picked(shares, roll(secret, f"kind\0{player_id}"))]
 
-    def _contributions(self, world: int) -> Contributions:
+    def contributions(self, world: int) -> Contributions:
         """What a world contributes to shared goals when none pays."""
         found: Contributions = []
 
@@ -130,7 +135,9 @@ class WorldRunner:
             for entry in step.result.entries if isinstance(step.result, Decision) else ():
                 found.extend((step.at, each) for each in entry.changes if type(each) is Contributed)
 
-        self.play(*identity(self._study, world), Counter(), observe, live=live_player(self._study, world))
+        self.play(
+            *identity(self._study, world), Counter(), observe, live=live_player(self._study, world), pays_goals=False
+        )
         return found
 
     def _days_left(self, simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> int:

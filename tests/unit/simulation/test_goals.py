@@ -1,5 +1,8 @@
 """Forecasts play shared goals."""
 
+import pytest
+
+from questledger.adapters.forecasts.runner import Forecaster
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.text.simulation import assumptions_of
 from questledger.domain.simulation.study import study_of
@@ -40,3 +43,14 @@ def test_a_goal_pays_those_who_played_before_enough_others_won_it():
 def test_the_number_of_players_is_a_listed_assumption():
     (assumption,) = [each for each in assumptions_of(study_of(parse_pack(PACK))) if each.topic == "goal"]
     assert (assumption.subject, assumption.text, assumption.assumed) == ("siege", "30 players share it", True)
+
+
+@pytest.mark.anyio
+async def test_a_world_is_paid_the_same_however_many_are_played_and_in_whichever_process():
+    pack = parse_pack(f"{PACK}  players_per_goal: {{siege: 100}}")
+    many = WorldRunner(study_of(pack, worlds=50, days=2)).batch(range(6)).tables
+
+    few = await Forecaster().run(study_of(pack, worlds=6, days=2))
+
+    for id_ in ("gold", "medal"):
+        assert few.daily("earned", id_).tolist() == many["earned", id_].tolist()
