@@ -1,4 +1,4 @@
-"""What an edit of resets, decay, starting balances and counters does to existing players."""
+"""What an edit of resets, decay, starting balances, counters and goals does to existing players."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from questledger.domain.content.goals import CompiledGoal
 from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Counter, Decay, Faction, Pack
 from questledger.domain.content.renames import TOP, Renames
-from questledger.domain.content.schedule import schedule_of
+from questledger.domain.content.schedule import FOREVER, schedule_of
 from questledger.domain.content.validation.triggers import LEDGER_ATTRIBUTES, listeners_in
 from questledger.domain.content.values import ContentId, Resets
 from questledger.domain.content.zones import zone_named
@@ -28,8 +29,8 @@ _AT_A_RESET = {
 
 
 def rule_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
-    """The effects of time rules and counters that the new pack adds or changes."""
-    return [*_resets(edit, now), *_decay(edit), *_starts(edit), *_counters(edit)]
+    """The effects of time rules, counters and goals that the new pack adds or changes."""
+    return [*_resets(edit, now), *_decay(edit), *_starts(edit), *_counters(edit), *_goals(edit, now)]
 
 
 def _resets(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
@@ -100,6 +101,33 @@ def _counters(edit: PackEdit) -> Iterator[PlayerEffect]:
         elif _triggers(old, edit.renames) != _triggers(new, edit.renames):
             detail = "counts other events from now on. Players keep their counts."
             yield PlayerEffect(effect_on("counter_trigger_changed", scope, id_, detail), "counters", id_)
+
+
+def _goals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
+    """A total is kept by period and group, so an edit of either starts another total in the same time."""
+    for id_, old, new in edit.kept(scope := ("goals", TOP)):
+        before = CompiledGoal(id_, id_, old, zone_named(edit.old.timezone))
+        period = CompiledGoal(id_, id_, new, zone_named(edit.new.timezone)).period_at(now)
+        if period.end and period.end <= now:
+            continue
+        moments = (now,) if period.start == FOREVER.start else (now, period.start)
+        replaced = {before.period_at(each).label for each in moments}
+        if old.group_by == new.group_by:
+            replaced.discard(period.label)
+        if not replaced:
+            continue
+        detail = (
+            "changes its periods or groups, so it starts again: what players have contributed would be lost, and those "
+            "who have won could be paid again. End it with `until`, and start a goal with a new id from then."
+        )
+        effect = effect_on("goal_restarted", scope, id_, detail, unsafe=True)
+        # A player's contributions stay under the id that the goal had when they were made.
+        for held_id in edit.renames.ids("goals", id_):
+            yield PlayerEffect(effect, "goals", held_id, partial(_contributed_in, held_id, replaced))
+
+
+def _contributed_in(id_: ContentId, labels: set[str], player: Player) -> bool:
+    return player.contributions[id_].period in labels
 
 
 def _triggers(counter: Counter, renames: Renames) -> list[object]:

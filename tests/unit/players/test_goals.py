@@ -206,3 +206,56 @@ def test_a_goal_counts_ledger_events_and_pays_ranges_and_nested_tables():
     game.finish("errand")
 
     assert game.me.items["gem"] == 1 and 5 <= game.me.items["gold"] <= 9
+
+
+WEEKLY = PACK.replace("from: 2030-01-01, until: 2030-01-08", 'every: "0 0 * * 2", for: P2D')
+
+
+@pytest.mark.parametrize("amount", [60, 100])
+@pytest.mark.parametrize(
+    ("pack", "old", "new"),
+    [
+        (DAILY, "0 4 *", "0 5 *"),
+        (DAILY, "items: {gold: {}}", "items: {gold: {}}\ntimezone: Europe/Berlin"),
+        (DAILY, 'resets: "0 4 * * *"', ""),
+        (DAILY, "group_by: guild", ""),
+        (DAILY, "group_by: guild", "group_by: region"),
+        (PACK, "siege:", "raid:\n    formerly: [siege]\n    group_by: guild"),
+        (PACK, "target: 100", 'target: 100\n    resets: "0 4 * * *"'),
+        (PACK, "target: 100", "target: 100\n    group_by: guild"),
+        (WEEKLY, "0 0 *", "0 1 *"),
+    ],
+)
+def test_an_edit_that_would_lose_a_total_or_pay_a_period_again_is_unsafe(pack, old, new, amount):
+    game, edited = Game(pack), pack.replace(old, new)
+    assert game.effects(edited) == []
+    kill(game, "p1", amount, guild="owls")
+
+    assert [(each.kind, each.players) for each in game.effects(edited)] == [("goal_restarted", 1)]
+    with refused("unsafe_change"):
+        game.publish(edited)
+
+
+def test_moving_a_reset_is_unsafe_while_the_new_period_overlaps_one_that_was_played():
+    game, edited = Game(DAILY), DAILY.replace("0 4 *", "0 6 *")
+    kill(game, "p1", 100, guild="owls")
+    game.advance(timedelta(hours=17))
+    assert [each.kind for each in game.effects(edited)] == ["goal_restarted"]
+
+    game.advance(timedelta(hours=1))
+
+    assert game.effects(edited) == []
+
+
+def test_a_goal_hands_over_to_one_with_another_schedule_without_force():
+    game = Game(DAILY)
+    kill(game, "p1", 100, guild="owls")
+    successor = DAILY.partition("goals:\n")[2].replace("siege:", "raid:\n    available: {from: 2030-01-02T05:00}")
+    ended = DAILY.replace("siege:", "siege:\n    available: {until: 2030-01-02T04:00}")
+
+    game.publish(ended + successor.replace("0 4 *", "0 5 *"))
+
+    for paid in (10, 20):
+        kill(game, "p1", 100, guild="owls")
+        assert gold(game, ["p1"]) == [paid]
+        game.advance(DAY)
