@@ -20,6 +20,11 @@ _CHARACTER_KINDS = (re.compile(r"\d"), re.compile(r"\s"), re.compile(r"[A-Z]"), 
 _SURE_ADDENDS = 4
 
 
+def is_footer_label(text: str) -> bool:
+    """Whether a text is a label such as `Total` or `(3 rows)`."""
+    return _LABEL.fullmatch(text) is not None
+
+
 class PlayerFooters:
     """Judges each row of a table of players by the rows above it."""
 
@@ -31,7 +36,7 @@ class PlayerFooters:
     def is_footer(self, label: str, numbers: Mapping[str, int], *, is_bare: bool, is_set_apart: bool) -> bool:
         """Whether a row is a footer. `is_bare`: it has only a label. `is_set_apart`: it is last, or follows a gap."""
         shape = tuple(bool(kind.search(label)) for kind in _CHARACTER_KINDS)
-        if _LABEL.fullmatch(label):
+        if is_footer_label(label):
             return True
         is_only_phrase = " " in label and not any(has_space for _, has_space, *_ in self._id_shapes)
         if is_set_apart and self._id_shapes and is_only_phrase and (is_bare or _TOTAL_WORD.search(label)):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from questledger.adapters.files.footers import is_footer_label
 from questledger.adapters.files.layout import column_key
-from questledger.adapters.files.player_table import check_row, id_in_cell
+from questledger.adapters.files.player_table import check_row, check_title, id_in_cell
 from questledger.adapters.files.spreadsheet import DEFAULT_OPTIONS, ReadOptions, Sheet, is_workbook
 from questledger.adapters.files.text import UNREADABLE_TABLE, text_lines
 from questledger.domain.players.ids import player_id_of
@@ -50,13 +51,29 @@ def _cells(path: Path, options: ReadOptions) -> Iterator[tuple[int, str]]:
         return
     cells = lines()
     if is_workbook(path) or any(map(_HEADER.search, first)):
-        sheet = Sheet(path, ["player_id"], options)
-        column = list(map(column_key, sheet.header)).index("player_id")
-        cells = ((line, row[column].strip()) for line, row in sheet.rows())
+        cells = _table_cells(Sheet(path, ["player_id"], options))
     for line, cell in cells:
         is_quoted = len(cell) > 2 and cell[0] == cell[-1] == '"'
         check_row(line, player_id := id_in_cell(cell[1:-1].replace('""', '"') if is_quoted else cell), [])
         yield line, player_id
+
+
+def _table_cells(sheet: Sheet) -> Iterator[tuple[int, str]]:
+    """The `player_id` column. Refuses a table that may list other players than its author saw in it."""
+    column, line, cell = list(map(column_key, sheet.header)).index("player_id"), sheet.header_line, ""
+    check_title(sheet, column)
+    hidden = sheet.hidden_lines()
+    for line, row in sheet.rows():
+        if line in hidden:
+            raise UNREADABLE_TABLE(
+                f"Line {line} is hidden, as by a filter. Show every row, or copy those that you mean to a new sheet.",
+                line=line,
+            )
+        yield line, (cell := row[column].strip())
+    if is_footer_label(cell):
+        raise UNREADABLE_TABLE(
+            f"Line {line}: {cell[:40]!r} looks like a footer. Delete it or, if it is a player, move it up.", line=line
+        )
 
 
 def _json_id(line: int, text: str) -> str:

@@ -40,6 +40,7 @@ def table_rows(sheet: Sheet) -> Iterator[Row]:
     """Each row's player, or what is wrong with that row alone. Raises a fault that puts other rows in doubt."""
     columns = _columns(sheet)
     id_column = columns.pop(("player_id", ""))
+    check_title(sheet, id_column.position)
     ranks = [column for column in columns.values() if column.group == "paid_ranks"]
     counts = [column for column in columns.values() if column.group != "paid_ranks"]
     unnamed = [position for position, name in enumerate(sheet.header) if not name]
@@ -88,6 +89,18 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
 def id_in_cell(cell: str) -> str:
     """A player id without what protects it from a spreadsheet."""
     return formula[1] if (formula := _TEXT_FORMULA.fullmatch(cell)) else original_text(cell)
+
+
+def check_title(sheet: Sheet, id_position: int) -> None:
+    """Refuse a table whose header was sorted in among its players, as those above it would pass for a title."""
+    row = sheet.row_above_header()
+    has_id = id_position < len(row) and len(row[id_position].split()) == 1
+    if has_id and sum(bool(cell.strip()) for cell in row) >= min(2, sum(map(bool, sheet.header))):
+        raise UNREADABLE_TABLE(
+            f"Line {sheet.header_line} is the header, but the row above it looks like a player, as after sorting. "
+            "Move the header to the top, or leave an empty row below the title.",
+            line=sheet.header_line,
+        )
 
 
 def check_row(line: int, player_id: str, unnamed_cells: list[str]) -> None:

@@ -107,6 +107,22 @@ class Sheet:
                 {name: original_text(cell.strip()) for name, cell in zip(self.header, cells, strict=True) if name},
             )
 
+    def row_above_header(self) -> list[str]:
+        """The last row of what was taken for a title. A title need not be valid CSV, so quotes are not read."""
+        if self.header_line == 1:
+            return []
+        if self._worksheet is not None:
+            return next(islice(self._workbook_rows(self._worksheet), self.header_line - 2, None))[1]
+        return next(islice(self._lines(), self.header_line - 2, None)).split(self.separator or "\n")
+
+    def hidden_lines(self) -> set[int]:
+        """The rows of a worksheet that are hidden. `rows` gives them like any other."""
+        if self._worksheet is None:
+            return set()
+        from questledger.adapters.files.workbook import hidden_rows
+
+        return hidden_rows(self._source, self._worksheet)
+
     def number_reader(self, columns: Collection[str], *, whole_only: bool = False) -> NumberReader:
         """A reader for the numbers in these columns. No other column is evidence of the decimal mark."""
         positions = [position for position, name in enumerate(self.header) if name in columns]

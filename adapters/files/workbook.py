@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
+from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
@@ -48,6 +49,20 @@ def sheet_rows(source: Source, name: str) -> Iterator[tuple[int, list[str]]]:
                         )
                 texts.append(_text(cell))
             yield line, texts
+
+
+def hidden_rows(source: Source, name: str) -> set[int]:
+    """The numbers of the rows that a filter or the user has hidden."""
+    hidden, line = set(), 0
+    # In read-only mode openpyxl gives no attributes of rows, so they are read from the sheet's XML.
+    with _opened(source) as book, book[name]._get_source() as xml:
+        for _, element in iterparse(xml):
+            if element.tag.endswith("}row"):
+                line = int(float(element.get("r", line + 1)))
+                if element.get("hidden") in ("1", "true"):
+                    hidden.add(line)
+                element.clear()
+    return hidden
 
 
 @contextmanager
