@@ -2,7 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from questledger.domain.content.expressions import reference
+from questledger.domain.content.pack import Pack
 from questledger.domain.outcomes.answers import Answer, Provenance, Query, summarize
 from questledger.domain.outcomes.contexts import Manifest
 from questledger.domain.ports.scan import Progress
@@ -55,7 +58,16 @@ async def compare_with_forecast(
 
     shared = [id_ for id_ in outcome_ids if id_ in forecast.measures]
     live = _stored(repository, manifest, days, None)
-    return await _compared(manifest, (manifest.scope_id, "forecast"), live, simulated, shared, days, progress)
+    found = await _compared(manifest, (manifest.scope_id, "forecast"), live, simulated, shared, days, progress)
+    return replace(found, lagging=_moved_by_time(forecast.study.pack))
+
+
+def _moved_by_time(pack: Pack) -> tuple[str, ...]:
+    return (
+        *(id_ for id_, item in pack.items.items() if item.regenerates or item.resets),
+        *(id_ for id_, skill in pack.skills.items() if skill.resets),
+        *(id_ for id_, faction in pack.factions.items() if faction.decays or faction.resets),
+    )
 
 
 async def _run_of(repository: ContextRepository, scope_id: str) -> tuple[Manifest, int, list[str]]:

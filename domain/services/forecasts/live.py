@@ -69,7 +69,7 @@ class LivePlay:
         """What `capture` will read. The default days are as many as half the players have had, up to 28."""
         window = await self._window(period)
         if period.days is None:
-            ages = await self._sample(AgeSurvey(window), _AGES_SAMPLED, None)
+            ages, _ = await self._sample(AgeSurvey(window), _AGES_SAMPLED, None)
             window = replace(window, days=median_high(ages) if ages else 1)
         return CaptureSurvey(window, study_of(window.pack, profile, worlds=1, days=window.days).profile)
 
@@ -84,13 +84,16 @@ class LivePlay:
     ) -> ProfileFit:
         """The profile of a sample of players. `progress` follows the reading; `play` is then called `ROUNDS` times."""
         window = await self._window(period)
-        players = sorted(await self._sample(HabitSurvey(window), sample, progress), key=lambda each: each.key)[:sample]
+        found, read = await self._sample(HabitSurvey(window), sample, progress)
+        players = sorted(found, key=lambda each: each.key)[:sample]
         if (known := sum(each.attendance.days > 1 for each in players)) < MIN_FITTED:
             raise TOO_LITTLE_PLAY(
                 f"A fit needs {MIN_FITTED} players who have played and who joined at least two days before "
                 f"{window.until}, and there are {known}."
             )
-        calibration = await asyncio.to_thread(lambda: Calibration(window.pack, *counted_profile(window.pack, players)))
+        population = round(await self._scanner.count() * len(found) / read)
+        counted = await asyncio.to_thread(counted_profile, window.pack, players, population)
+        calibration = await asyncio.to_thread(Calibration, window.pack, *counted)
         for _ in range(ROUNDS):
             await asyncio.to_thread(calibration.correct, await play(calibration.study()))
         sessions, days = (
@@ -113,7 +116,9 @@ class LivePlay:
             if (old := rules.pack.templates.get(id_))
             and (old.objectives, old.parameters, old.board) == (new.objectives, new.parameters, new.board)
         )
-        found = await self._sample(StateSurvey(window, study.profile, rules.version, unchanged), study.worlds, progress)
+        found, _ = await self._sample(
+            StateSurvey(window, study.profile, rules.version, unchanged), study.worlds, progress
+        )
         if not found:
             raise TOO_LITTLE_PLAY(f"No player had joined before {window.until}, so there is nobody to start from.")
         live = tuple(player for _, player in sorted(found, key=lambda each: each[0])[: study.worlds])
@@ -127,12 +132,14 @@ class LivePlay:
         until = min(period.until or date.max, now.astimezone(rules.zone).date())
         return Window(pack, rules.renames, period.since or date.min, until, period.days or DEFAULT_DAYS)
 
-    async def _sample(self, survey: Survey[Sequence[_Result]], wanted: int, progress: Progress | None) -> list[_Result]:
-        """At least so many results, if there are as many. A survey may leave players out, so the sample is widened."""
+    async def _sample(
+        self, survey: Survey[Sequence[_Result]], wanted: int, progress: Progress | None
+    ) -> tuple[list[_Result], int]:
+        """At least so many results if there are as many, and the players read. A survey may leave some out."""
         size = wanted
         while True:
             found, ranges = list[_Result](), await self._scanner.ranges(size)
             await self._pool.run(SurveyScan, survey, ranges, found.extend, progress)
-            if len(found) >= wanted or sum(each.players for each in ranges) < size:
-                return found
+            if (read := sum(each.players for each in ranges)) < size or len(found) >= wanted:
+                return found, read
             size = int(size * min(10, 1.1 * wanted / max(1, len(found)))) + 1

@@ -62,6 +62,8 @@ class Evidence(Struct):
     # Completions by a claim, which take no time.
     claims: Counter[ContentId] = field(default_factory=Counter)
     multipliers: Counter[int] = field(default_factory=Counter)
+    # The group of their latest contribution to each shared goal.
+    groups: dict[ContentId, str] = {}
     imported: Grants = Grants()
     # Gifts from the game before the player had done anything, and after.
     welcome: Grants = Grants()
@@ -188,6 +190,7 @@ class HabitSurvey(Struct, frozen=True):
         kept = {measure: table for measure, table in tables.items() if measure[0] in ("sessions", "completions")}
         for position, each in enumerate(seen):
             each.evidence.joined = each.joined
+            each.evidence.groups = {id_: held.group for id_, held in each.player.contributions.items()}
             each.evidence.daily = {
                 measure: table[:, position] for measure, table in kept.items() if table[:, position].any()
             }

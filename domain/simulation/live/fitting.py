@@ -41,8 +41,11 @@ _Key = TypeVar("_Key")
 Members = dict[ContentId, list[Evidence]]
 
 
-def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, Members]:
-    """A profile whose bots take every offer, and who is of each kind. `calibration` finds choices and speed."""
+def counted_profile(pack: Pack, players: Sequence[Evidence], population: int = 0) -> tuple[Profile, Members]:
+    """A profile whose bots take every offer, and who is of each kind. `calibration` finds choices and speed.
+
+    If the players are a sample, `population` is how many they were drawn from.
+    """
     patterns, drawn = find_kinds([each.attendance for each in players])
     groups = [
         (pattern, [each for each, at in zip(players, drawn, strict=True) if at == index])
@@ -61,8 +64,22 @@ def counted_profile(pack: Pack, players: Sequence[Evidence]) -> tuple[Profile, M
         events=events,
         facts=fitted_facts(pack, [each.visits for each in players]),
         players={name: _kind(pack, endings, claimed, *group) for name, group in zip(names, groups, strict=True)},
+        players_per_goal=_players_per_goal(pack, players, max(population, len(players))),
     )
     return profile, {name: members for name, (_, members) in zip(names, groups, strict=True)}
+
+
+def _players_per_goal(pack: Pack, players: Sequence[Evidence], population: int) -> dict[ContentId, int]:
+    """Everyone, or a player and as many of the others as two contributors' chance of being in one group gives."""
+    sharing = {}
+    for id_, goal in pack.goals.items():
+        sizes = Counter(each.groups[id_] for each in players if id_ in each.groups)
+        if not goal.group_by:
+            sharing[id_] = population
+        elif (count := sizes.total()) > 1:
+            together = sum(size * (size - 1) for size in sizes.values()) / (count * (count - 1))
+            sharing[id_] = 1 + round(together * (population - 1))
+    return sharing
 
 
 def _minutes_a_day(pattern: Pattern, members: list[Evidence]) -> float:

@@ -17,7 +17,7 @@ from questledger.domain.simulation.live.observation import Attendance
 from questledger.domain.simulation.yields import middle
 
 MAX_KINDS = 6
-_PLAYERS_FOR_A_KIND = 40
+_PLAYERS_FOR_A_KIND = 10
 _RESTARTS, _STEPS = 4, 40
 # The days after which quitting has one rate: the first, the next two, and all later ones.
 _QUIT_SPANS = (slice(0, 1), slice(1, 3), slice(3, None))
@@ -135,7 +135,7 @@ def find_kinds(attendances: Sequence[Attendance]) -> tuple[list[Pattern], Column
             for _ in range(_STEPS):
                 weights, lifetimes, fit = players.memberships(patterns := players.refitted(weights, lifetimes))
             score = fit - kinds * (len(Pattern.__struct_fields__) + len(_QUIT_SPANS) - 1) * log(count) / 2
-            if score > best[0] and (kinds == 1 or weights.sum(axis=0).min() >= _PLAYERS_FOR_A_KIND / 4):
+            if score > best[0] and (kinds == 1 or weights.sum(axis=0).min() >= _PLAYERS_FOR_A_KIND):
                 best = score, patterns, weights
         if len(best[1]) < kinds:
             break

@@ -134,6 +134,11 @@ async def test_groups_are_compared_with_welchs_interval(game):
     gaps = {each.outcome_id: each for each in against.gaps}
     assert gaps["completions_dig"].means == (0, 1)
     assert list(gaps).index("completions_dig") < list(gaps).index("item_gold")
+    assert against.lagging == ()
+
+    refilled = parse_pack(PACK.replace("{gold: }", "{gold: {regenerates: {amount: 1, every: PT1H, up_to: 9}}}"))
+    against = await compare_with_forecast(repository, "live", await play(study_of(refilled, worlds=10, days=1)))
+    assert against.lagging == ("gold",)
 
 
 async def test_a_capture_has_each_players_arm_and_counts_purchases_as_spent():

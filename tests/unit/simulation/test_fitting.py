@@ -125,6 +125,23 @@ def test_rare_visitors_and_recent_joiners_are_not_taken_for_quitters():
     assert (drawn[:700] == patterns.index(rare)).mean() > 0.98
 
 
+def test_two_clear_kinds_are_found_among_few_players_and_one_kind_is_not_split():
+    random = np.random.default_rng(5)
+    light, heavy = ([attendance(random, *each) for _ in range(20)] for each in [(0.5, 0.01, 6), (0.9, 0.01, 18)])
+    assert [len(find_kinds(each)[0]) for each in (light + heavy, light, heavy)] == [2, 1, 1]
+
+
+def test_a_fit_counts_the_players_who_share_each_goal():
+    pack = parse_pack("""
+    goals:
+      war: {event: kill, target: 999999}
+      siege: {event: kill, target: 999999, group_by: guild}
+    profile: {facts: {guild: [owls, foxes]}, players: {one: {}}, events: {kill: {per_hour: 4, ambient: true}}}
+    """)
+    sharing = counted_profile(pack, evidence_of_bots(pack, 20), 600)[0].players_per_goal
+    assert sharing == {"war": 600, "siege": pytest.approx(300, rel=0.2)}
+
+
 @pytest.mark.parametrize(
     ("spent", "rule"),
     [
