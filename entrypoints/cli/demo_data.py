@@ -1,4 +1,4 @@
-"""What the demo starts with: two pack versions, the history of some bots, a little support work and a forecast."""
+"""What the demo starts with: two pack versions, the history of some bots, support work, a capture and forecasts."""
 
 import asyncio
 import random
@@ -10,6 +10,7 @@ from itertools import product
 from dishka import AsyncContainer
 from msgspec.structs import replace
 
+from questledger.adapters.forecasts.capture import capture
 from questledger.adapters.forecasts.runs import ForecastRuns
 from questledger.adapters.observability.refusal_counts import RefusalCounts
 from questledger.domain.content.pack import Pack
@@ -17,10 +18,15 @@ from questledger.domain.content.values import ContentId, Variable
 from questledger.domain.players import commands
 from questledger.domain.ports.access import Role
 from questledger.domain.ports.ledger import CommandEnvelope, DatabaseIdentity
+from questledger.domain.ports.outcomes import OutcomeWriter
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.access.keys import Keys
+from questledger.domain.services.forecasts.live import LivePlay, Period
+from questledger.domain.services.goals.fold import GoalFold
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.stats import Rollup
+from questledger.domain.services.queries.top import GainIndexer
+from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants
 from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.services.write.processor import CommandProcessor
@@ -48,6 +54,9 @@ _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey
 _LONGEST_DAYS = 14
 _COMMANDS_AT_ONCE = 500
 _FORECAST = {"worlds": 60, "days": 14}
+_CAPTURE, _CAPTURED_DAYS = "live", 4
+# With fewer, an arm of the experiment could be empty.
+_PLAYERS_TO_COMPARE_ARMS = 30
 
 
 async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> tuple[InForce, str, str]:
@@ -64,13 +73,33 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
         [CommandEnvelope(command, _ACTOR) for command in _add_recent_activity(ids)]
     )
     await (await container.get(RefusalCounts)).flush()
-    rollup = await container.get(Rollup)
-    while await rollup.fold():
+    await runs.wait()
+    await _compare_live_players(container, sample, current.version)
+    await _compensate(await container.get(MassGrants))
+    rollup, goals, gains = await container.get(Rollup), await container.get(GoalFold), await container.get(GainIndexer)
+    while await rollup.fold() or await goals.advance() or await gains.fold():
         pass
     await runs.wait()
     in_force = InForce(current.version, current.digest, passed_over=False)
     game = await (await container.get(Keys)).create("demo-game", Role.GAME_SERVER, _ACTOR)
     return in_force, await (await container.get(Sessions)).ticket(admin_key), game.key
+
+
+async def _compare_live_players(container: AsyncContainer, pack: Pack, version: int) -> None:
+    live, runs = await container.get(LivePlay), await container.get(ForecastRuns)
+    survey = await live.capture_survey(Period(days=_CAPTURED_DAYS))
+    stored = await capture(live, await container.get(OutcomeWriter), survey, _CAPTURE)
+    study = study_of(pack, worlds=_FORECAST["worlds"], days=_CAPTURED_DAYS)
+    await runs.start(secrets.token_hex(8), {f"Version {version}": study}, _ACTOR, capture=_CAPTURE)
+    if stored.players >= _PLAYERS_TO_COMPARE_ARMS:
+        id_, experiment = next(iter(pack.experiments.items()))
+        arms = {f"Arm {arm}": f"arm_{id_}_{arm}" for arm in experiment.arms}
+        await runs.compare_arms(secrets.token_hex(8), _CAPTURE, id_, arms, _ACTOR)
+
+
+async def _compensate(grants: MassGrants) -> None:
+    request = MassGrantRequest("storm-outage", {"credits": 40}, "The port was closed for an hour", all_players=True)
+    await grants.finish((await grants.start(request, _ACTOR)).key)
 
 
 def _first_draft(pack: Pack) -> Pack:

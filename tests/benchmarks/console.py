@@ -1,4 +1,4 @@
-"""Every page of the console at 200,000 players and 2 million journal entries, then on a pack of 5,000 templates.
+"""Every page of the console at 200,000 players and 2.4 million journal entries, then on a pack of 5,000 templates.
 
 Writing that journal through the ledger takes most of the time. `--scale 0.05` is a quick look.
 """
@@ -7,19 +7,30 @@ import asyncio
 import os
 import statistics
 import time
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import httpx
+from msgspec.structs import replace
 
+from questledger.adapters.forecasts.capture import capture
 from questledger.adapters.packs import parse_pack
 from questledger.adapters.postgres.migrator import migrate
-from questledger.domain.players.commands import Event, ForceComplete, Grant, Issue, Register, Report
+from questledger.domain.players.commands import Claim, Event, ForceComplete, Grant, Issue, Register, Report
+from questledger.domain.ports.ledger import CommandEnvelope
+from questledger.domain.ports.outcomes import OutcomeWriter
 from questledger.domain.refusals import Refusal
+from questledger.domain.services.forecasts.live import LivePlay, Period
+from questledger.domain.services.goals.fold import GoalFold
 from questledger.domain.services.queries.stats import Rollup
+from questledger.domain.services.queries.top import GainIndexer
+from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants
+from questledger.domain.services.write.batch import pending_command
+from questledger.domain.services.write.processor import CommandProcessor
 from tests.benchmarks import harness
+from tests.support import large_pack
 from tests.support.browsers import hidden_fields
 from tests.support.clusters import new_database
-from tests.support.large_pack import benchmark_pack
 from tests.support.servers import ADMIN_KEY, Server, eventually
 from tests.support.wired_ledger import open_stack
 
@@ -27,6 +38,18 @@ TARGET_MS = 200
 PLAYERS, VETERAN_ENTRIES, AT_ONCE = 200_000, 20_000, 2000
 REQUESTS = 7
 VETERAN = "/console/players/veteran"
+LIVE_RULES = """\
+  gift: {reward: {items: {credits: 5}}}
+  flight: {cost: {items: {energy: 1000}}, reward: {tables: [loot_0]}}
+counters: {landings: {event: landed}}
+experiments: {trial: {arms: {a: 1, b: 1}}}
+goals: {airlift: {event: landed, target: 1000000000, tiers: {all: {reward: {items: {credits: 1}}}}}}
+"""
+ENERGY = "  energy: {start: 1000, regenerates: {amount: 1, every: PT10S, up_to: 1000}, resets: [2099-01-01T00:00]}\n"
+
+
+def benchmark_pack(templates):
+    return large_pack.benchmark_pack(templates).replace("skills:", ENERGY + "skills:", 1) + LIVE_RULES
 
 
 def main(arguments):
@@ -44,7 +67,7 @@ def main(arguments):
 
 
 async def fill(url, scale):
-    """Ten entries for each player, and one player with a long history. Returns the id of a contract of theirs."""
+    """Twelve entries for each player, and one player with a long history. Returns the id of a contract of theirs."""
     async with open_stack(url, benchmark_pack(50), audit_log=os.devnull) as stack:
         bounty = next(id_ for id_, each in (await stack.packs.get()).templates.items() if each.board == "bounties")
         count = round(PLAYERS * scale)
@@ -52,8 +75,24 @@ async def fill(url, scale):
             await play(stack, [f"Player-{number}" for number in range(first, min(count, first + AT_ONCE))], bounty, 2)
         contracts = max(1, round(VETERAN_ENTRIES * scale) // 4)
         (contract,) = await play(stack, ["veteran"], bounty, contracts)
-        await roll_up(stack, count * 10 + 4 * contracts + 2)
+        await write(stack, [Claim("veteran", "flight", idempotency_key="flight")])
+        grants = await stack.get(MassGrants)
+        await grants.start(MassGrantRequest("outage", {"credits": 5}, "benchmark", all_players=True), "test")
+        await grants.finish("outage")
+        await roll_up(stack, count * 12 + 4 * contracts + 5)
+        goals, gains, live = await stack.get(GoalFold), await stack.get(GainIndexer), await stack.get(LivePlay)
+        while await goals.advance() or await gains.fold():
+            pass
+        await capture(live, await stack.get(OutcomeWriter), await live.capture_survey(Period(days=1)), "live")
         return contract
+
+
+async def join(stack, players):
+    """Each player registers and claims a gift two days ago, so that a capture has a whole day of theirs."""
+    processor, then = await stack.get(CommandProcessor), datetime.now(UTC) - timedelta(days=2)
+    for commands in (map(Register, players), (Claim(each, "gift", idempotency_key="gift") for each in players)):
+        pending = [pending_command(CommandEnvelope(each, "test"), stack.identity.secret) for each in commands]
+        await processor.run_to_end([replace(each, at=then) for each in pending])
 
 
 async def play(stack, players, bounty, contracts):
@@ -63,7 +102,7 @@ async def play(stack, players, bounty, contracts):
         receipts = await write(stack, [Issue(player, bounty) for player in players])
         return [receipt.contract.contract_instance_id for receipt in receipts]
 
-    await write(stack, [Register(player) for player in players])
+    await join(stack, players)
     first = active = await issue()
     for number in range(1, contracts + 1):
         commands = []
@@ -104,6 +143,10 @@ def measure(server, contract, scale):
         hook = dead_webhook(server)
         run, slowest_ms = forecast(client, server, pack=1, worlds=max(2, round(100 * scale)))
         harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
+        beside, _ = forecast(client, server, pack=1, worlds=4, capture="live")
+        form = {"capture": "live", "experiment": "trial", "first": "a", "second": "b"}
+        arms, slowest_ms = forecast(client, server, "/console/live/arms", "assigned at random", **form)
+        harness.report("the slowest command while that worker compared two arms", slowest_ms, "ms")
         print(f"The slowest of {REQUESTS} requests for each page, the first included:")
         for path in (
             *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
@@ -114,10 +157,15 @@ def measure(server, contract, scale):
                 "/console/players/Player-7",
             ),
             *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/contracts", "/timeline")),
+            *(f"{VETERAN}/progress", "/console/players/Player-7/progress", "/console/goals"),
+            *("/console/goals/goal?id=airlift", "/console/top", "/console/top?item=material_7&since=2020-01-01"),
+            *("/console/grants", "/console/grants/new", "/console/grants/grant?key=outage", "/console/live"),
+            *(f"/console/forecasts/{beside}", f"/console/forecasts/{arms}"),
             *(
                 f"{VETERAN}/timeline?{query}"
                 for query in ("number=item:absent", "correlation=absent", "kind=freeze", "template=absent")
             ),
+            f"{VETERAN}/timeline?number=experiments:trial",
             *(VETERAN + path for path in (f"/contracts/{contract}", "/entries/5", "/do/grant")),
             *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
             *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
@@ -125,6 +173,8 @@ def measure(server, contract, scale):
             time_page(client, path)
         form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
         time_page(client, VETERAN + "/do/reverse/preview", form | {"ticket": "1"})
+        grant = {"what0": "item:credits", "amount0": 1, "who": "all", "key": "another"}
+        time_page(client, "/console/grants/preview", form | grant)
         time_draft(client, benchmark_pack(50))
         harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
 
@@ -139,6 +189,7 @@ def measure(server, contract, scale):
             *("/console/content/graph", "/console/content/graph?q=49", "/console/content/odds"),
             *("/console/content/versions", "/console/content/diff?old=2&new=3", "/console/content/diff?old=3&new=1"),
             *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
+            *(f"{VETERAN}/progress", "/console/live", f"/console/forecasts/{beside}"),
             *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
         ):
             time_page(client, path)
@@ -173,10 +224,10 @@ def dead_webhook(server):
     return made["id"]
 
 
-def forecast(client, server, **form):
+def forecast(client, server, path="/console/forecasts", finding="The economy", **form):
     """Run one to its end. Returns its id, and the longest that a command took meanwhile."""
     form = hidden_fields(client.get("/console/forecasts").text) | form
-    page = client.post("/console/forecasts", data=form)
+    page = client.post(path, data=form)
     slowest_s = 0
     while "<progress" in client.get(page.headers["location"]).text:
         for _ in range(20):
@@ -185,5 +236,5 @@ def forecast(client, server, **form):
             )
             slowest_s = max(slowest_s, reply.raise_for_status().elapsed.total_seconds())
             time.sleep(0.01)
-    assert "The economy" in (found := client.get(page.headers["location"]).text), found[-1500:]
+    assert finding in (found := client.get(page.headers["location"]).text), found[-1500:]
     return page.headers["location"].rpartition("/")[2], slowest_s * 1000

@@ -181,12 +181,12 @@ async def test_a_contract_is_corrected_paid_and_reversed_as_each_preview_said(si
 async def test_a_confirmation_that_is_sent_many_times_applies_once(site):
     await site.api.put("/players/cy")
     preview = await site.admin.post("/players/cy/do/grant/preview", what0="item:credits", amount0=7, reason="sorry")
-    assert (await site.api.get("/players/cy")).json()["items"] == {}
+    assert "credits" not in (await site.api.get("/players/cy")).json()["items"]
     replies = await asyncio.gather(
         *(site.admin.post("/players/cy/do/grant", **hidden_fields(preview.text)) for _ in "abc")
     )
     assert {reply.url.path for reply in replies} == {"/console/players/cy/entries/2"}
-    assert (await site.api.get("/players/cy")).json()["items"] == {"credits": 7}
+    assert (await site.api.get("/players/cy")).json()["items"]["credits"] == 7
 
 
 async def test_a_board_says_why_each_contract_is_locked(site):
