@@ -118,7 +118,8 @@ def _player_ids(count: int) -> list[str]:
 async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
     identity, clock = await container.get(DatabaseIdentity), await container.get(Clock)
     processor = await container.get(CommandProcessor)
-    study, now, chance, tickets = study_of(pack), clock(), random.Random(1), []
+    # The real worker pays the goals. Each bot would otherwise play a whole sample of players to see who wins them.
+    study, now, chance, tickets = study_of(replace(pack, goals={})), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.
         days = max(1.0, _LONGEST_DAYS * (1 - place / len(ids)) ** 4) - chance.random() * 0.6

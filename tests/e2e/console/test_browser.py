@@ -206,7 +206,8 @@ def test_the_demo_is_playable_signs_in_by_its_link_fits_a_phone_and_leaves_nothi
         player = f"/players/{SAMPLE_PLAYER}"
         for path in (
             *("", "/players", "/content", "/content/graph", "/content/odds", "/content/diff?old=2&new=1", "/keys"),
-            *("/content/drafts", "/content/numbers"),
+            *("/content/drafts", "/content/numbers", "/goals", "/goals/goal?id=clear_the_skies", "/top", "/grants"),
+            *("/grants/new", "/grants/grant?key=storm-outage", "/live", f"{player}/progress"),
             *(player + each for each in ("", "/boards", "/contracts", "/entries/3", "/do/grant", "/timeline")),
         ):
             page.goto(f"{demo.url}/console{path}")
@@ -215,8 +216,16 @@ def test_the_demo_is_playable_signs_in_by_its_link_fits_a_phone_and_leaves_nothi
         page.get_by_text("Look further back").click()
         expect(page.locator(".chapter")).to_have_count(60)
 
+        page.goto(f"{demo.url}/console/goals")
+        page.get_by_role("link", name="Clear the skies").click()
+        expect(page.get_by_role("heading", name="Leaders")).to_be_visible()
+        page.goto(f"{demo.url}/console/live")
+        page.get_by_role("link", name="Version 2 beside live players").click()
+        expect(page.get_by_role("heading", name="Beside live players", exact=True)).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
         page.goto(f"{demo.url}/console/forecasts")
-        page.get_by_role("link", name="Version 2").click()
+        page.get_by_role("link", name="Version 2", exact=True).click()
         expect(page.get_by_role("img", name="Balance")).to_have_count(1)
         page.go_back()
         page.get_by_label("Compare with").select_option("1")
@@ -245,6 +254,30 @@ def test_serve_has_no_game(server):
     assert [server.client.get("/play").status_code, server.client.post("/play/token").status_code] == [404, 404]
 
 
+def test_a_mass_grant_is_previewed_followed_to_its_end_and_reversed(page, desk):
+    desk.api.put("/v1/players/many-1")
+    page.get_by_role("link", name="Mass grants").click()
+    page.get_by_role("link", name="New grant").click()
+    page.locator("[name=what0]").select_option("item:sailcloth")
+    page.locator("[name=amount0]").fill("3")
+    for label, text in (("Player ids", f"many-1\n{HOSTILE}"), ("Reason", "An outage"), ("Name", HOSTILE)):
+        page.get_by_label(label).fill(text)
+    button(page, "Preview").click()
+    expect(page.locator("#preview")).to_contain_text(f"left out: {HOSTILE}")
+    page.locator("[name=amount0]").fill("4")
+    expect(button(page, "Confirm")).to_have_count(0)
+    button(page, "Preview").click()
+    button(page, "Confirm").click()
+    expect(page.locator("#progress h2")).to_have_text(f"{HOSTILE} paid")
+    assert desk.api.get("/v1/players/many-1").json()["items"]["sailcloth"] == 4
+
+    page.get_by_text("Reverse…").click()
+    page.get_by_label("Reason").fill("Too much")
+    button(page, "Reverse it").click()
+    expect(page.locator("#progress")).to_contain_text("Taken back in full")
+    assert not desk.api.get("/v1/players/many-1").json()["items"].get("sailcloth")
+
+
 def test_support_finds_a_player_and_grants_by_keyboard_alone(page, desk):
     for player_id in ("Keyboard-1", "Keyboard-2"):
         desk.api.put(f"/v1/players/{player_id}")
@@ -267,7 +300,7 @@ def test_support_finds_a_player_and_grants_by_keyboard_alone(page, desk):
     expect(page.locator("#preview")).to_contain_text("+25")
     tab_to(page, "Confirm")
     expect(page.get_by_role("status")).to_contain_text("Done.")
-    assert desk.api.get("/v1/players/Keyboard-2").json()["items"] == {"credits": 25}
+    assert desk.api.get("/v1/players/Keyboard-2").json()["items"]["credits"] == 25
 
 
 def test_a_number_leads_to_its_contract_which_a_double_click_reverses_once(page, desk):
