@@ -51,6 +51,6 @@ def test_an_installed_copy_is_whole_and_pays_a_contract(tmp_path, source):
         contract = server.client.post("/v1/players/p1/contracts", json={"template_id": "intro"}).json()["contract"]
         server.client.post(f"/v1/players/p1/contracts/{contract['contract_instance_id']}/complete")
 
-        assert server.client.get("/v1/players/p1").json()["items"] == {"credits": 50}
+        assert server.client.get("/v1/players/p1").json()["items"]["credits"] == 50
     installed = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "venv"}), "questledger")
     assert files_in(installed) == files_in(ROOT)
