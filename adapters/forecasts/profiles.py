@@ -33,7 +33,7 @@ def profile_text(profile: Profile) -> str:
 def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
     sections = {
         section: {id_: each for pack in packs for id_, each in getattr(pack, section).items()}
-        for section in (*(kind.section for kind in ASSET_KINDS), "templates")
+        for section in (*(kind.section for kind in ASSET_KINDS), "templates", "goals")
     }
     validator = Validator(Pack(**sections))  # type: ignore[arg-type]
     check_profile(validator, (), profile)

@@ -138,8 +138,9 @@ def test_a_fit_counts_the_players_who_share_each_goal():
       siege: {event: kill, target: 999999, group_by: guild}
     profile: {facts: {guild: [owls, foxes]}, players: {one: {}}, events: {kill: {per_hour: 4, ambient: true}}}
     """)
-    sharing = counted_profile(pack, evidence_of_bots(pack, 20), 600)[0].players_per_goal
-    assert sharing == {"war": 600, "siege": pytest.approx(300, rel=0.2)}
+    profile, _ = counted_profile(pack, evidence_of_bots(pack, 20), 600)
+    assert profile.players_per_goal == {"war": 600, "siege": pytest.approx(300, rel=0.2)}
+    assert profile_format([pack]).parse(profile_text(profile), "profile").value == profile
 
 
 @pytest.mark.parametrize(
