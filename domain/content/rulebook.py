@@ -7,6 +7,7 @@ from copy import copy
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -137,6 +138,8 @@ class Rulebook:
         self.published_at = published_at
         self._economies: dict[int, Rulebook] = {}
         self._translated: dict[tuple[int, ContentId], Terms] = {}
+        # For replies: the terms of each template that were last shown, the pack that named them, and their fields.
+        self.shown_terms: dict[ContentId, tuple[Terms, Pack, tuple[Any, ...]]] = {}
         self._earlier_terms = {} if earlier_terms is None else earlier_terms
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version

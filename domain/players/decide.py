@@ -137,15 +137,14 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if is_new and rules.timeline.version:
         begin(pending)
     RULES[kind](pending, command)
-    if not (pending.changes or is_new or kind is Settle):
+    if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
-    if not has_reactions(pending):
-        if pending.player.contracts and kind not in _NEVER_PAY and kind is not Issue:
-            completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
-    elif kind in _NEVER_PAY:
+    if kind in _NEVER_PAY:
         follow_ticks(pending, pending.changes[:])
-    else:
+    elif has_reactions(pending):
         follow_up(pending, normalize_facts(getattr(command, "facts", _NO_FACTS)))
+    elif kind is not Issue:
+        completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
     if rules.reacts and kind not in _NOT_ACTIVITY:
         record_play(pending)
         if not command.corrects:

@@ -22,6 +22,7 @@ from questledger.domain.players.rules.offers import counted_progress
 
 _UNDESCRIBED_TEMPLATE = Template()
 _UNDESCRIBED_OBJECTIVE = Objective()
+_NOT_SHOWN: tuple[None, None, tuple[Any, ...]] = (None, None, ())
 
 
 class View(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -202,10 +203,20 @@ def texts_of(described: Described, terms: Terms) -> tuple[str | None, str | None
 
 
 def _offer_fields(rules: Rulebook, template_id: ContentId, terms: Terms, progress: tuple[int, ...]) -> tuple[Any, ...]:
+    known_terms, pack, fields = rules.shown_terms.get(template_id, _NOT_SHOWN)
+    if known_terms is not terms or pack is not rules.pack:
+        fields = _fields_at_start(rules, template_id, terms)
+        rules.shown_terms[template_id] = terms, rules.pack, fields
+    if not progress:
+        return fields
+    objectives = zip(fields[2].items(), progress, strict=True)
+    moved = {id_: replace(each, current=min(n, each.target)) if n else each for (id_, each), n in objectives}
+    return *fields[:2], moved, *fields[3:]
+
+
+def _fields_at_start(rules: Rulebook, template_id: ContentId, terms: Terms) -> tuple[Any, ...]:
     template = rules.pack.templates.get(template_id, _UNDESCRIBED_TEMPLATE)
-    objectives = {}
-    for position, objective in enumerate(terms.objectives):
-        objectives[objective.id] = _objective_view(template, terms, objective, progress[position])
+    objectives = {objective.id: _objective_view(template, terms, objective) for objective in terms.objectives}
     reward, tables = terms.reward, tuple(id_ for id_, _ in terms.tables) if terms.tables else ()
     return (
         template_id,
@@ -236,10 +247,10 @@ def _not_hidden(rules: Rulebook, template_ids: tuple[ContentId, ...]) -> tuple[C
     return tuple(id_ for id_ in template_ids if not rules.pack.templates.get(id_, _UNDESCRIBED_TEMPLATE).hidden)
 
 
-def _objective_view(template: Template, terms: Terms, objective: PinnedObjective, current: int) -> ObjectiveView:
+def _objective_view(template: Template, terms: Terms, objective: PinnedObjective) -> ObjectiveView:
     written, trigger = template.objectives.get(objective.id, _UNDESCRIBED_OBJECTIVE), objective.trigger
     return ObjectiveView(
-        min(current, objective.target),
+        0,
         objective.target,
         *texts_of(written, terms),
         written.meta,
