@@ -91,7 +91,7 @@ counters:                                     # these count outside any contract
     resets: "0 5 * * *"
 
 experiments:
-  gas_refills: {arms: {absent: 1, offered: 1}}
+  gas_refills: {name: Gas refills, arms: {absent: 1, offered: 1}}
 
 boards:
   main: {name: Story}                         # one slot; everything eligible is on offer

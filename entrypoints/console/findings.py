@@ -52,7 +52,9 @@ def of_players(text: str) -> str:
 
 def readable_groups(groups: GroupComparison, labels: Sequence[str], pack: Pack) -> Document:
     """Two groups under these labels, with their outcomes in words. One that the pack has dropped keeps its id."""
-    document, measures = groups_document(replace(groups, names=(labels[0], labels[1]))), measures_of(pack, ())
+    assets = {id_: each for kind in ASSET_KINDS for id_, each in kind.defined_in(pack).items()}
+    groups = replace(groups, names=(labels[0], labels[1]), lagging=tuple(name(assets, id_) for id_ in groups.lagging))
+    document, measures = groups_document(groups), measures_of(pack, ())
 
     def named(outcome_id: str) -> str:
         return _measure(pack, measures[outcome_id]) if outcome_id in measures else outcome_id

@@ -23,10 +23,10 @@ from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.console.causes import Causes
 from questledger.entrypoints.console.pages.players import PLAYER, about
 from questledger.entrypoints.console.request import ConsoleRequest, paginate
-from questledger.entrypoints.console.timeline import TimelineFilter, filter_timeline
+from questledger.entrypoints.console.timeline import ANY_NUMBER, TimelineFilter, filter_timeline
 
 _COUNTERS_LISTED = 20
-_CLAIMS_LISTED = 4
+_CLAIMS_LISTED = 6
 
 
 class Season(Struct, frozen=True):
@@ -61,6 +61,7 @@ async def show_progress(
     rules, player = context.rules, context.player
     counters = paginate(sorted(rules.counters, key=lambda id_: id_ not in player.counters), page, _COUNTERS_LISTED)
     claims = await filter_timeline(history, player_id, TimelineFilter(kind=name_of(Claim)), None, _CLAIMS_LISTED)
+    numbers = TimelineFilter(number=ANY_NUMBER)
     return request.page(
         "progress",
         counters=counters,
@@ -69,7 +70,7 @@ async def show_progress(
         arms={id_: arm_of(context, id_) for id_ in player.arms | rules.pack.experiments},
         pity=list(_pity_counts(context)),
         goals=await goals.of(context, {}),
-        claims=await causes.with_limits(claims.items),
+        claims=await causes.with_limits([numbers.narrowed(each) for each in claims.items]),
         has_older=claims.next_cursor is not None,
         **await about(context, pending, causes),
     )
