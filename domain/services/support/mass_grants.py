@@ -147,9 +147,9 @@ class MassGrants:
         """One grant and its progress."""
         return await self._progress(await self._stored(key))
 
-    async def page(self, cursor: str | None = None) -> Page[MassGrantView]:
+    async def page(self, cursor: str | None = None, limit: int = GRANTS_PER_PAGE) -> Page[MassGrantView]:
         """The grants, latest first."""
-        paging = Paging(("grants",), cursor, GRANTS_PER_PAGE)
+        paging = Paging(("grants",), cursor, limit)
         payouts = await self._store.grants(paging.after[0] if cursor else None, paging.limit + 1)
         page = paging.page(payouts, lambda each: (each.id,), lambda each: each)
         return Page([await self._progress(each) for each in page.items], page.next_cursor)

@@ -17,6 +17,9 @@ from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.pages.actions import amounts_in
 from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, reason_in
 
+# The progress of each is counted over all of its players.
+_LISTED = 4
+
 
 @get("/grants", needs="list_mass_grants")
 async def list_grants(
@@ -26,7 +29,7 @@ async def list_grants(
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
     """The grants, latest first."""
-    return request.page("grants", page=await grants.page(cursor), **await _about(queries))
+    return request.page("grants", page=await grants.page(cursor, _LISTED), **await _about(queries))
 
 
 @get("/grants/new", needs="start_mass_grant")
