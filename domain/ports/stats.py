@@ -13,6 +13,8 @@ class Measure(StrEnum):
 
     ENTRIES = "entries"
     JOINED = "joined"
+    # Contracts that a claim or an automatic board issued.
+    SELF_ISSUED = "self_issued"
     ENDED = "ended"
     PAID = "paid"
     TAKEN = "taken"

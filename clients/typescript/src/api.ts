@@ -2573,7 +2573,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, time, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;
@@ -2678,7 +2678,7 @@ export class Operations extends Caller {
       since?: string | undefined;
       /** Entries before this time. */
       until?: string | undefined;
-      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, unfreeze, void. */
+      /** Any of abandon, claim, complete, correct, events, expire, fail, force_complete, freeze, goal_reward, grant, hand_in, import, issue, mass_grant, register, rename, reputation, reroll, restart, reterm, reverse, reverse_mass_grant, set_progress, set_standing, settle, spend, time, unfreeze, void. */
       kind?: string[] | undefined;
       /** Entries that touch a contract of this template. */
       template_id?: string | undefined;

@@ -7,12 +7,13 @@ from msgspec.structs import asdict, replace
 
 from questledger.domain.content.values import content_id
 from questledger.domain.players.commands import name_of
+from questledger.domain.players.decide import TIME
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.command_table import COMMANDS
 
-KINDS = sorted({"expire", RENAME, *(name_of(kind) for kind, spec in COMMANDS.items() if spec.headline)})
+KINDS = sorted({"expire", RENAME, TIME, *(name_of(kind) for kind, spec in COMMANDS.items() if spec.headline)})
 
 
 class JournalFilter(Struct, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
 
-from questledger.domain.players.changes import BalancesChanged, ContractEnded
+from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued
 from questledger.domain.players.commands import name_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.renaming import RENAME
@@ -41,6 +41,8 @@ def stats_of(entries: Iterable[Entry]) -> HourlyStats:
         for change in entry.changes:
             if isinstance(change, ContractEnded):
                 stats[hour, ended, change.contract.status] += 1
+            elif isinstance(change, ContractIssued) and entry.kind not in ("issue", "import"):
+                stats[hour, Measure.SELF_ISSUED, ""] += 1
             elif isinstance(change, BalancesChanged) and change.source.kind not in ("import", RENAME):
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     gained = Measure.RETURNED if change.source.kind in ("refund", "reversal") else paid

@@ -1,8 +1,13 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
 
 from questledger.domain.players import commands as c
+from questledger.domain.players.ids import player_key
+from questledger.domain.ports.ledger import JournalStore
+from questledger.domain.ports.stats import Measure
+from questledger.domain.services.queries.stats import stats_of
 from tests.support.local_game import PLAYER, Game, refused
 
 PACK = """
@@ -248,3 +253,13 @@ def test_a_quantity_rolls_what_single_claims_would():
         singly.claim("spin")
 
     assert at_once.me.items == singly.me.items
+
+
+def test_the_overview_counts_claims_as_contracts_taken(game):
+    game.claim("potion", quantity=2)
+    game.issue("pick")
+    rows = asyncio.run(game.container.get(JournalStore).page(player_key(b"local", PLAYER), 0, 9))
+
+    stats = stats_of(row.entry for row in rows)
+
+    assert [count for (_, measure, _), count in stats.items() if measure is Measure.SELF_ISSUED] == [2]

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from questledger.domain.players import commands as c
+from questledger.domain.services.queries.journal_filter import JournalFilter
 from tests.support.local_game import PLAYER, Game, refused
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -351,3 +352,13 @@ def test_a_reset_pays_an_imported_player_what_they_had_not_claimed(game, claimed
     game.now = FEBRUARY
 
     assert held(game, "gold") == paid
+
+
+def test_the_journal_can_be_filtered_by_what_time_did(game):
+    game.spend(energy=1)
+    game.advance(HOUR)
+    game.spend(energy=1)
+
+    found = game.journal(PLAYER, only=JournalFilter(kinds=("time",))).items
+
+    assert [each.items for each in found] == [{"energy": 1}]
