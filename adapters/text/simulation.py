@@ -7,7 +7,16 @@ from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import suffix
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
-from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Profile, Spending
+from questledger.domain.content.profile import (
+    EventRate,
+    Fact,
+    Growth,
+    Habits,
+    PlayerKind,
+    Profile,
+    Spending,
+    spending_rules,
+)
 from questledger.domain.content.values import Range
 from questledger.domain.players import changes, live_changes
 from questledger.domain.players.commands import kind_of
@@ -151,7 +160,10 @@ def _kind(kind: PlayerKind, shares: int) -> str:
 
 def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
     for id_, spending in habits.spending.items():
-        yield Assumption("spending", id_ + whose, _spending(spending), id_ not in stated.spending)
+        rules = spending_rules(spending)
+        for rule in rules:
+            who = f"{rule.share / sum(each.share for each in rules):.0%} of players: " if len(rules) > 1 else ""
+            yield Assumption("spending", id_ + whose, who + _spending(rule), id_ not in stated.spending)
     if habits.income:
         yield Assumption(
             "income", "from the game" + whose, f"{signed_assets(habits.income)} a session", not stated.income
@@ -170,6 +182,8 @@ def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
 
 
 def _spending(spending: Spending) -> str:
+    if not spending.chance_percent and spending.shop_percent == 100:
+        return "nothing"
     parts = [_amount(spending.amount)] if spending.amount or not spending.percent else []
     parts += [f"{spending.percent:g}% of the {'excess' if spending.above else 'balance'}"] if spending.percent else []
     above = f", if the balance is above {spending.above:,}" if spending.above else ""

@@ -54,7 +54,8 @@ Fact = str | bool | Integer | tuple[Plain, ...] | Growth
 class Spending(Content, frozen=True):
     """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess.
 
-    The pack's own shops get at most `shop_percent` of the balance in a session.
+    The pack's own shops get at most `shop_percent` of the balance in a session. In a list of rules, each player
+    follows one, and `share` is its weight.
     """
 
     amount: Integer | Range = 0
@@ -62,6 +63,12 @@ class Spending(Content, frozen=True):
     above: Count = 0
     chance_percent: Share = 100.0
     shop_percent: Share = 100.0
+    share: Annotated[int, Meta(ge=1, le=10**6)] = 1
+
+
+def spending_rules(spending: Spending | tuple[Spending, ...]) -> tuple[Spending, ...]:
+    """An item's spending as a list of rules."""
+    return spending if isinstance(spending, tuple) else (spending,)
 
 
 class Bundle(Content, frozen=True):
@@ -85,7 +92,7 @@ class Habits(Content, frozen=True, kw_only=True):
 
     events: dict[ContentId, EventRate] = {}
     facts: Annotated[dict[ContentId, Fact], Meta(max_length=64)] = {}
-    spending: dict[ContentId, Spending] = {}
+    spending: dict[ContentId, Spending | Annotated[tuple[Spending, ...], Meta(min_length=1, max_length=16)]] = {}
     income: Bundle | None = None
     starts_with: Bundle | None = None
     templates: dict[ContentId, TemplateHabit] = {}

@@ -240,7 +240,7 @@ class Bot:
     def _spend(self, seed: int) -> None:
         simulated = self.simulated
         items: dict[str, int] = {}
-        for id_, spending in self._bot_profile.spending.items():
+        for id_, spending in simulated.spending.items():
             held, chance = simulated.player.items.get(id_, 0), spending.chance_percent
             excess = held - spending.above
             if excess <= 0 or (chance < 100 and simulated.roll(f"shop\0{id_}\0{seed}") >= rolls_within(chance)):

@@ -14,7 +14,7 @@ from questledger.domain.content.assets import ASSET_KINDS, ITEM
 from questledger.domain.content.conditions import Counted, walk
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Objective, Pack
-from questledger.domain.content.profile import Bundle, EventRate, PlayerKind, Profile, TemplateHabit
+from questledger.domain.content.profile import Bundle, EventRate, PlayerKind, Profile, TemplateHabit, spending_rules
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.values import ContentId, Filter, Range
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, pursued_event
@@ -76,7 +76,9 @@ class BotProfile:
         self.each_session = (profile.each_session if kind.each_session is None else kind.each_session) or ()
         self.attributes = EventAttributes(pack)
         self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
-        self.spending = {id_: each for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items}
+        self.spending = {
+            id_: spending_rules(each) for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items
+        }
         self.income = _known(kind.income or profile.income, pack)
         self.starts_with = _known(kind.starts_with or profile.starts_with, pack)
         self._habits = profile.templates | kind.templates

@@ -141,7 +141,7 @@ class Claimer:
     def _is_within_means(self, cost: Grants) -> bool:
         items, bot_profile = self._simulated.player.items, self._bot_profile
         for id_, price in cost.items.items():
-            held, spent, spending = items.get(id_, 0), self._spent[id_], bot_profile.spending.get(id_)
+            held, spent, spending = items.get(id_, 0), self._spent[id_], self._simulated.spending.get(id_)
             if held - price < bot_profile.kept.get(id_, 0):
                 return False
             if spending and 100 * (spent + price) > spending.shop_percent * (held + spent):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from questledger.domain.content.assets import ITEM
 from questledger.domain.content.goals import tier_for
-from questledger.domain.content.profile import Growth
+from questledger.domain.content.profile import Growth, Spending
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
@@ -69,6 +69,7 @@ class SimulatedPlayer(RuleContext):
         self._recorder = recorder
         self._on_ending = on_ending
         self._observer = observer
+        self.spending: dict[ContentId, Spending] = {}
         self._effort: dict[int | ContentId, timedelta] = {}
         self._reported = defaultdict[ContentId, int](int)
         self._settled_at = now

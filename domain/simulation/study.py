@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import measures_of
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import DEFAULT_WORLDS, MAX_DAYS, MAX_WORLDS, YEARS, Profile
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
@@ -24,6 +25,7 @@ class LivePlayer(Struct, frozen=True):
     """A real player for a world to start from, `days` after they joined. `kinds` has the chance of each kind of player.
 
     `stayed` has, for each kind, the chance that a player of it who was last seen when this one was has not quit.
+    `spending` has, for each item, the balance and the amount spent in each recent session.
     """
 
     player: Player
@@ -31,6 +33,7 @@ class LivePlayer(Struct, frozen=True):
     minutes: int
     kinds: tuple[float, ...]
     stayed: tuple[float, ...]
+    spending: dict[ContentId, list[tuple[int, int]]] = {}
 
 
 class ForecastConfig(Struct, frozen=True):

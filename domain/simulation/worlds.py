@@ -27,6 +27,7 @@ from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Con
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
 from questledger.domain.simulation.offer_cache import SharedBoardIndex
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
+from questledger.domain.simulation.spending import weights_of
 from questledger.domain.simulation.study import ForecastConfig, LivePlayer
 
 # For this many worlds, the unmet requirement of each unfinished template is recorded at the end.
@@ -95,6 +96,7 @@ class WorldRunner:
         simulated, today, commands = bot.simulated, recorder.today, 0
         _arrive(simulated, bot_profile, live)
         recorder.start_from(simulated.player)
+        _choose_spending(simulated, bot_profile, live)
         simulated.wins = self.communities.wins_for(secret) if pays_goals else []
         age, minutes = (live.days, live.minutes) if live else (0, 0)
         days_left = self._days_left(simulated, bot_profile, live)
@@ -195,6 +197,13 @@ def history(study: ForecastConfig, player_id: str, secret: bytes, start: datetim
 def _picked(weights: Sequence[int], number: int) -> int:
     ends = list(accumulate(weights))
     return bisect_right(ends, number % ends[-1])
+
+
+def _choose_spending(simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> None:
+    """Give a bot one rule for each item. A real player's is drawn by how likely their spending makes each."""
+    for id_, rules in bot_profile.spending.items():
+        weights = weights_of(rules, live.spending.get(id_, [])) if live else [rule.share for rule in rules]
+        simulated.spending[id_] = rules[_picked(weights, simulated.roll(f"spender\0{id_}"))]
 
 
 def _arrive(simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> None:

@@ -3,7 +3,7 @@
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, assets_in
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
 from questledger.domain.content.pack import Expectation, Milestones
-from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
+from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile, spending_rules
 from questledger.domain.content.validation.findings import Suggester, Validator, WarningKind, safe_text
 from questledger.domain.content.values import MAX_STANDING, FieldPath, Range
 from questledger.domain.refusals import Refused
@@ -62,7 +62,9 @@ def _check_habits(validator: Validator, at: FieldPath, habits: Habits) -> None:
             validator.error((*at, "facts", id_), "needs 1 or more values")
     for id_, spending in habits.spending.items():
         validator.held((*at, "spending", id_), id_, "spent")
-        _check_amount(validator, (*at, "spending", id_, "amount"), spending.amount, 0)
+        for position, rule in enumerate(spending_rules(spending)):
+            place = (id_, position) if isinstance(spending, tuple) else (id_,)
+            _check_amount(validator, (*at, "spending", *place, "amount"), rule.amount, 0)
     _check_bundle(validator, (*at, "income"), habits.income)
     _check_bundle(validator, (*at, "starts_with"), habits.starts_with)
     for id_ in habits.starts_with.items if habits.starts_with else ():

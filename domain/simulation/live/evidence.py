@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from msgspec import Struct, field
 
-from questledger.domain.content.assets import BALANCE_KINDS, Amounts, added
+from questledger.domain.content.assets import BALANCE_KINDS, Amounts
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, Value
@@ -25,7 +25,7 @@ from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.simulation.live.capture import MeasuredPlayer, measured
-from questledger.domain.simulation.live.observation import CLAIM, GIFTS, SPEND, Attendance, Window
+from questledger.domain.simulation.live.observation import CLAIM, GIFTS, Attendance, Window
 from questledger.domain.simulation.metrics import IMPORT
 
 # What time went into: a template and one of its objectives, or `ERRAND`.
@@ -57,6 +57,8 @@ class Evidence(Struct):
     amounts: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
     # The same, of events that counted only outside contracts: for a counter or a shared goal.
     ambient: Counter[tuple[ContentId, int]] = field(default_factory=Counter)
+    # Every type of event that the game reported.
+    events: set[ContentId] = set()
     # By template, and whether it was completed. An expiry counts only if it could cost a penalty.
     endings: Counter[tuple[ContentId, bool]] = field(default_factory=Counter)
     # Completions by a claim, which take no time.
@@ -78,7 +80,6 @@ class _StudiedPlayer(MeasuredPlayer):
         self.evidence = Evidence(key, self.joined, self.attendance)
         self._templates: dict[int, ContentId] = {}
         self._facts: dict[ContentId, Value] = {}
-        self._spent: Amounts = {}
         self._busy_until: datetime | None = None
         self._has_acted = False
 
@@ -100,8 +101,8 @@ class _StudiedPlayer(MeasuredPlayer):
     def on_session(self, minutes: int) -> None:
         super().on_session(minutes)
         hours = (self.attendance.minutes - minutes) / 60
-        self.evidence.visits.append(Visit(self.day, hours, minutes, self._facts, self._spent, self.player.items))
-        self._facts, self._spent, self._busy_until = {}, {}, None
+        self.evidence.visits.append(Visit(self.day, hours, minutes, self._facts, self.spent, self.player.items))
+        self._facts, self._busy_until = {}, None
 
     def _on_play(self, entry: Entry, session_start: datetime) -> None:
         """Put the time since the last useful step down to the steps of this entry."""
@@ -114,11 +115,10 @@ class _StudiedPlayer(MeasuredPlayer):
                 template_id = self.window.renames.current("templates", change.contract.template_id)
                 self._templates[change.contract.number] = template_id
             elif type(change) is EventRecorded:
+                evidence.events.add(change.event_type)
                 tasks += (advanced := self._advanced_by(change))
                 if not advanced and (contributes or any(each.result == "advanced" for each in change.effects)):
                     evidence.ambient[change.event_type, change.amount] += 1
-            elif type(change) is BalancesChanged and entry.kind == SPEND:
-                self._spent = added(self._spent, {id_: -amount for id_, amount in change.items.items()})
             elif type(change) is ContractEnded and not change.contract.progress and entry.kind != CLAIM:
                 tasks.append(ERRAND)
         if tasks:

@@ -8,6 +8,7 @@ from statistics import fmean, median_low
 from typing import TypeVar
 
 from msgspec import json
+from msgspec.structs import replace
 
 from questledger.domain.content.assets import ASSET_KINDS, REPUTATION, Amounts, AssetKind
 from questledger.domain.content.measures import DEFAULT_KINDS
@@ -27,7 +28,8 @@ from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Conten
 from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
 from questledger.domain.simulation.live.kinds import Pattern, find_kinds
-from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending, rounded
+from questledger.domain.simulation.live.regressions import fitted_facts, rounded
+from questledger.domain.simulation.live.spenders import fitted_spending
 from questledger.domain.simulation.yields import middle
 
 # A filter needs this many events for a rate of its own.
@@ -58,15 +60,26 @@ def counted_profile(pack: Pack, players: Sequence[Evidence], population: int = 0
     claimed = {id_ for id_, count in claims.items() if 2 * count > endings[id_, True]}
     joins = Counter(each.joined.toordinal() for each in players)
     first = max(min(joins), max(joins) - MAX_DAYS + 1)
+    spending = fitted_spending(pack, [[each.visits for each in members] for _, members in groups])
     profile = Profile(
         start=datetime.fromordinal(first),
         joining=tuple(joins[day] for day in range(first, max(joins) + 1)),
         events=events,
         facts=fitted_facts(pack, [each.visits for each in players]),
-        players={name: _kind(pack, endings, claimed, *group) for name, group in zip(names, groups, strict=True)},
+        players={
+            name: replace(_kind(pack, endings, claimed, *group), spending=rules)
+            for name, group, rules in zip(names, groups, spending, strict=True)
+        },
+        each_session=_each_session(pack, players, events),
         players_per_goal=_players_per_goal(pack, players, max(population, len(players))),
     )
     return profile, {name: members for name, (_, members) in zip(names, groups, strict=True)}
+
+
+def _each_session(pack: Pack, players: Sequence[Evidence], rates: dict[ContentId, EventRate]) -> tuple[ContentId, ...]:
+    """Of the events that a forecast would assume to open a session, those that the game does report."""
+    assumed = completed_profile(Profile(events=rates), [pack]).each_session or ()
+    return tuple(event for event in assumed if any(event in each.events for each in players))
 
 
 def _players_per_goal(pack: Pack, players: Sequence[Evidence], population: int) -> dict[ContentId, int]:
@@ -124,7 +137,6 @@ def _kind(
         # Generous, since calibration can only lower it.
         hidden_percent=rounded(min(100.0, 400 * found / len(visits))),
         multiplier_percent=round(fmean(multipliers, multipliers.values())) if multipliers else 100,
-        spending=fitted_spending(pack, visits),
         income=income,
         starts_with=starts_with,
         templates={

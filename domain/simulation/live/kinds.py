@@ -6,12 +6,13 @@ possibilities, with their chances, so that recent joiners and rare visitors do n
 
 from collections.abc import Sequence
 from math import log, sqrt
+from statistics import fmean
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from questledger.domain.content.profile import PlayerKind, Profile
+from questledger.domain.content.profile import PlayerKind, Profile, spending_rules
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.simulation.live.observation import Attendance
 from questledger.domain.simulation.yields import middle
@@ -154,6 +155,13 @@ def _pattern(kind: PlayerKind, profile: Profile) -> Pattern:
     """A kind's pattern, blurred enough that a player whom no kind describes goes to the nearest."""
     quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
     minutes, spending = kind.session_minutes, (profile.spending | kind.spending).values()
+    rates = [
+        fmean(
+            [min(0.5 if each.above else 0.9, each.chance_percent / 100) for each in rules],
+            [each.share for each in rules],
+        )
+        for rules in map(spending_rules, spending)
+    ]
     variation = 0 if isinstance(minutes, int) else (minutes.max - minutes.min) / sqrt(12) / middle(minutes)
     variance = max(0.1, log(1 + variation**2))
     return Pattern(
@@ -163,5 +171,5 @@ def _pattern(kind: PlayerKind, profile: Profile) -> Pattern:
         extra_sessions=max(0.0, kind.sessions_per_day - 1),
         log_minutes=log(middle(minutes)) - variance / 2,
         log_spread=sqrt(variance),
-        spends=max([0.02, *(min(0.5 if each.above else 0.9, each.chance_percent / 100) for each in spending)]),
+        spends=max([0.02, *rates]),
     )

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
+from questledger.domain.content.assets import Amounts, added
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
@@ -17,7 +18,7 @@ from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import COST
 from questledger.domain.players.rules.registry import RULES
-from questledger.domain.players.rules.renames import rename, renames_due
+from questledger.domain.players.rules.renames import rename, renames_due, translated_entry
 
 # A longer silence than this ends a session.
 SESSION_GAP = timedelta(minutes=30)
@@ -67,6 +68,8 @@ class ObservedPlayer:
         self.session_start: datetime | None = None
         self._player = Player("", 0)
         self._day_end = self._last_seen = datetime.min.replace(tzinfo=UTC)
+        # What `spend` has taken in this session.
+        self.spent: Amounts = {}
         self._has_spent = False
 
     def add(self, entries: list[Entry]) -> None:
@@ -85,6 +88,8 @@ class ObservedPlayer:
             player.seq, player.changed_at = entry.seq, at
             for change in entry.changes:
                 change.apply(player)
+            if entry.kind == SPEND:
+                self._count_spending(translated_entry(self.window.renames, entry))
             self.on_entry(entry)
 
     def finish(self) -> None:
@@ -109,6 +114,11 @@ class ObservedPlayer:
 
     def on_day(self) -> None:
         """Called at the end of each day that has an entry."""
+
+    def _count_spending(self, entry: Entry) -> None:
+        for change in entry.changes:
+            if type(change) is BalancesChanged:
+                self.spent = added(self.spent, {id_: -n for id_, n in change.items.items()})
 
     def _open_day(self, at: datetime) -> bool:
         window, zone = self.window, self.window.rules.zone
@@ -141,7 +151,7 @@ class ObservedPlayer:
         seen.log_minutes += log(minutes)
         seen.log_minutes_squared += log(minutes) ** 2
         self.on_session(minutes)
-        self.session_start, self._has_spent = None, False
+        self.session_start, self._has_spent, self.spent = None, False, {}
 
 
 def is_purchase(entry: Entry) -> bool:

@@ -1,14 +1,13 @@
-"""The parts of a profile that are fitted by least squares: spending against balance, and facts against time."""
+"""The facts of a profile. Those that grow are fitted against time by least squares."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.profile import Fact, Growth, Plain, Profile, Spending
+from questledger.domain.content.profile import Fact, Growth, Plain, Profile
 from questledger.domain.content.validation.names import Vocabulary
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.outcomes.contexts import Column
 from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import Visit
 
@@ -21,30 +20,6 @@ _AT_THE_TOP = 0.1
 def rounded(number: float) -> float:
     """A number to three significant digits."""
     return float(f"{number:.3g}")
-
-
-def fitted_spending(pack: Pack, visits: Sequence[Visit]) -> dict[ContentId, Spending]:
-    """For each item that was spent, the rule that best predicts a session's spending from the balance before it."""
-    rules = {}
-    for id_ in (id_ for id_ in sorted({id_ for visit in visits for id_ in visit.spent}) if id_ in pack.items):
-        spent, left = np.array([(visit.spent.get(id_, 0), visit.held.get(id_, 0)) for visit in visits], float).T
-        held, levels = spent + left, (0, 0.02, 0.1, 0.25, 0.5)
-        floors = {0, *(int(each) for known in (held - 1, left) for each in np.quantile(known[spent > 0], levels))}
-        candidates = [_spending_above(floor, held, spent) for floor in sorted(floors) if spent[held > floor].any()]
-        rules[id_] = min(candidates, key=lambda each: each[0])[1]
-    return rules
-
-
-def _spending_above(floor: int, held: Column, spent: Column) -> tuple[float, Spending]:
-    """The squared error of the best rule with this floor, and the rule. It spends as much in all as was spent."""
-    excess, did = np.maximum(held - floor, 0), (spent > 0) & (held > floor)
-    across, up = excess[did] - excess[did].mean(), spent[did] - spent[did].mean()
-    share = min(1.0, max(0.0, across @ up / max(across @ across, 1)), spent[did].mean() / excess[did].mean())
-    amount = round(spent[did].mean() - share * excess[did].mean())
-    predicted = np.minimum(held, amount + share * excess) * (excess > 0)
-    chance = min(1.0, spent.sum() / max(predicted.sum(), 1))
-    rule = Spending(amount=amount, percent=rounded(100 * share), above=floor, chance_percent=rounded(100 * chance))
-    return float(np.square(spent - chance * predicted).sum()), rule
 
 
 def fitted_facts(pack: Pack, players: Sequence[Sequence[Visit]]) -> dict[ContentId, Fact]:

@@ -1,10 +1,12 @@
 """Real players as the starting points of a forecast."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import Amounts
 from questledger.domain.content.profile import Profile
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
@@ -12,6 +14,23 @@ from questledger.domain.players.player import Player
 from questledger.domain.simulation.live.kinds import kinds_of
 from questledger.domain.simulation.live.observation import ObservedPlayer, Window
 from questledger.domain.simulation.study import LivePlayer
+
+_RECENT_SESSIONS = 60
+
+
+class _Spender(ObservedPlayer):
+    """Keeps what a player spent in their recent sessions, and then held."""
+
+    def __init__(self, window: Window, key: int) -> None:
+        super().__init__(window, key)
+        self._sessions = deque[tuple[Amounts, Amounts]](maxlen=_RECENT_SESSIONS)
+
+    def on_session(self, minutes: int) -> None:
+        self._sessions.append((self.spent, self.player.items))
+
+    def spending(self, id_: ContentId) -> list[tuple[int, int]]:
+        """The balance of an item before each session's spending, and the amount spent."""
+        return [(left.get(id_, 0) + spent.get(id_, 0), spent.get(id_, 0)) for spent, left in self._sessions]
 
 
 class StateSurvey(Struct, frozen=True):
@@ -26,12 +45,13 @@ class StateSurvey(Struct, frozen=True):
     version: int
     unchanged: frozenset[ContentId]
 
-    def follow(self, key: int) -> ObservedPlayer:
-        return ObservedPlayer(self.window, key)
+    def follow(self, key: int) -> _Spender:
+        return _Spender(self.window, key)
 
-    def summarize(self, players: Sequence[ObservedPlayer]) -> list[tuple[int, LivePlayer]]:
+    def summarize(self, players: Sequence[_Spender]) -> list[tuple[int, LivePlayer]]:
         seen = [each for each in players if each.attendance.days]
         kinds, stayed = kinds_of(self.profile, [each.attendance for each in seen])
+        spent = {id_ for habits in (self.profile, *self.profile.players.values()) for id_ in habits.spending}
         return [
             (
                 each.key,
@@ -41,6 +61,7 @@ class StateSurvey(Struct, frozen=True):
                     each.attendance.minutes,
                     tuple(kinds[position].tolist()),
                     tuple((stayed[position] * (not each.player.frozen)).tolist()),
+                    {id_: each.spending(id_) for id_ in spent},
                 ),
             )
             for position, each in enumerate(seen)

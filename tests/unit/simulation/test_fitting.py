@@ -16,7 +16,9 @@ from questledger.domain.simulation.live.evidence import HabitSurvey, Visit
 from questledger.domain.simulation.live.fitting import counted_profile
 from questledger.domain.simulation.live.kinds import find_kinds
 from questledger.domain.simulation.live.observation import Attendance, Window
-from questledger.domain.simulation.live.regressions import fitted_facts, fitted_spending
+from questledger.domain.simulation.live.regressions import fitted_facts
+from questledger.domain.simulation.live.spenders import fitted_spending
+from questledger.domain.simulation.spending import weights_of
 from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.worlds import WorldRunner, history, identity
 
@@ -153,8 +155,38 @@ def test_a_fit_counts_the_players_who_share_each_goal():
 )
 def test_spending_is_fitted_to_the_balance(spent, rule):
     visits = [Visit(0, 0, 1, {}, {"gold": spent(held)}, {"gold": held - spent(held)}) for held in range(4, 2000, 4)]
-    found = fitted_spending(PACK, visits)["gold"]
+    found = fitted_spending(PACK, [[visits]])[0]["gold"]
     assert (found.amount, found.percent, found.above, found.chance_percent) == pytest.approx((*rule, 100), abs=4)
+
+
+def test_savers_and_spenders_of_one_kind_keep_their_own_rules():
+    pack = parse_pack("""
+    items: {gold: }
+    templates: {rest: {}}
+    profile:
+      income: {items: {gold: 100}}
+      spending: {gold: [{share: 1, chance_percent: 0}, {share: 3, percent: 40, chance_percent: 80}]}
+      players: {one: {sessions_per_day: 3, session_minutes: 5}}
+    """)
+    players = evidence_of_bots(pack, 40)
+    savers = sum(not each.attendance.spending_sessions for each in players)
+
+    (found,) = fitted_spending(pack, [[each.visits for each in players]])
+
+    saving, spending = rules = found["gold"]
+    assert 5 <= savers <= 15 and (saving.chance_percent, saving.share) == (0, pytest.approx(25 * savers, abs=5))
+    assert (spending.percent, spending.chance_percent) == pytest.approx((40, 80), abs=5)
+    assert [np.argmax(weights_of(rules, [(500, spent)] * 4)) for spent in (0, 200)] == [0, 1]
+
+
+def test_bots_send_no_login_if_the_game_never_did():
+    text = """
+    counters: {streak: {event: login, mode: streak, resets: "0 4 * * *"}}
+    templates: {rest: {}}
+    profile: {each_session: [], players: {one: {session_minutes: 5}}}
+    """
+    pack = parse_pack(text)
+    assert counted_profile(pack, evidence_of_bots(pack, 3))[0].each_session == ()
 
 
 def test_facts_grow_with_play_and_copy_no_text_that_the_pack_lacks():
