@@ -1374,7 +1374,7 @@ class PlayerKind(Model):
     speed_percent: float = 100.0
     events: dict[str, EventRate] = {}
     facts: dict[str, str | bool | int | list[str | bool | int] | Growth] = {}
-    spending: dict[str, Spending] = {}
+    spending: dict[str, list[Spending] | Spending] = {}
     income: Bundle | None
     starts_with: Bundle | None
     templates: dict[str, TemplateHabit] = {}
@@ -1474,7 +1474,7 @@ class Profile(Model):
     players_per_goal: dict[str, int] = {}
     events: dict[str, EventRate] = {}
     facts: dict[str, str | bool | int | list[str | bool | int] | Growth] = {}
-    spending: dict[str, Spending] = {}
+    spending: dict[str, list[Spending] | Spending] = {}
     income: Bundle | None
     starts_with: Bundle | None
     templates: dict[str, TemplateHabit] = {}
@@ -1750,7 +1750,8 @@ class Skill(Model):
 
 class Spending(Model):
     """Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess.
-    The pack's own shops get at most `shop_percent` of the balance in a session."""
+    The pack's own shops get at most `shop_percent` of the balance in a session. In a list of rules, each player follows
+    one, and `share` is its weight."""
 
     __slots__ = ()
     amount: int | Range = 0
@@ -1758,6 +1759,7 @@ class Spending(Model):
     above: int = 0
     chance_percent: float = 100.0
     shop_percent: float = 100.0
+    share: int = 1
 
 
 class Spillover(Model):

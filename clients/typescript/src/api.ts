@@ -1452,7 +1452,7 @@ export interface PlayerKind {
   speed_percent?: number;
   events?: Record<string, EventRate>;
   facts?: Record<string, string | boolean | number | (string | boolean | number)[] | Growth>;
-  spending?: Record<string, Spending>;
+  spending?: Record<string, Spending[] | Spending>;
   income?: Bundle | null;
   starts_with?: Bundle | null;
   templates?: Record<string, TemplateHabit>;
@@ -1540,7 +1540,7 @@ export interface Profile {
   players_per_goal?: Record<string, number>;
   events?: Record<string, EventRate>;
   facts?: Record<string, string | boolean | number | (string | boolean | number)[] | Growth>;
-  spending?: Record<string, Spending>;
+  spending?: Record<string, Spending[] | Spending>;
   income?: Bundle | null;
   starts_with?: Bundle | null;
   templates?: Record<string, TemplateHabit>;
@@ -1875,7 +1875,7 @@ export interface Spend {
   reason?: string | null;
 }
 
-/** Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess. The pack's own shops get at most `shop_percent` of the balance in a session. */
+/** Spent outside contracts after a session, if the balance is `above` this: an amount plus a share of the excess. The pack's own shops get at most `shop_percent` of the balance in a session. In a list of rules, each player follows one, and `share` is its weight. */
 export interface Spending {
   /** By default, `0`. */
   amount?: number | Range;
@@ -1887,6 +1887,8 @@ export interface Spending {
   chance_percent?: number;
   /** By default, `100.0`. */
   shop_percent?: number;
+  /** By default, `1`. */
+  share?: number;
 }
 
 /** Another faction's share of a change. A `limit` above its starting standing is a ceiling; one below, a floor. */

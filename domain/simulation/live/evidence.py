@@ -101,7 +101,7 @@ class _StudiedPlayer(MeasuredPlayer):
     def on_session(self, minutes: int) -> None:
         super().on_session(minutes)
         hours = (self.attendance.minutes - minutes) / 60
-        self.evidence.visits.append(Visit(self.day, hours, minutes, self._facts, self.spent, self.player.items))
+        self.evidence.visits.append(Visit(self.day, hours, minutes, self._facts, self.spent, self.held))
         self._facts, self._busy_until = {}, None
 
     def _on_play(self, entry: Entry, session_start: datetime) -> None:

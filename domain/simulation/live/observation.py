@@ -68,8 +68,9 @@ class ObservedPlayer:
         self.session_start: datetime | None = None
         self._player = Player("", 0)
         self._day_end = self._last_seen = datetime.min.replace(tzinfo=UTC)
-        # What `spend` has taken in this session.
+        # What `spend` has taken in this session, and the items held after its latest play.
         self.spent: Amounts = {}
+        self.held: Amounts = {}
         self._has_spent = False
 
     def add(self, entries: list[Entry]) -> None:
@@ -88,6 +89,8 @@ class ObservedPlayer:
             player.seq, player.changed_at = entry.seq, at
             for change in entry.changes:
                 change.apply(player)
+            if entry.kind in _PLAY:
+                self.held = self.player.items
             if entry.kind == SPEND:
                 self._count_spending(translated_entry(self.window.renames, entry))
             self.on_entry(entry)

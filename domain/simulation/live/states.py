@@ -26,7 +26,7 @@ class _Spender(ObservedPlayer):
         self._sessions = deque[tuple[Amounts, Amounts]](maxlen=_RECENT_SESSIONS)
 
     def on_session(self, minutes: int) -> None:
-        self._sessions.append((self.spent, self.player.items))
+        self._sessions.append((self.spent, self.held))
 
     def spending(self, id_: ContentId) -> list[tuple[int, int]]:
         """The balance of an item before each session's spending, and the amount spent."""
