@@ -24,6 +24,8 @@ _RESTARTS, _STEPS = 4, 40
 _QUIT_SPANS = (slice(0, 1), slice(1, 3), slice(3, None))
 # A kind's rate of quitting leans on everyone's as if on this many more days at risk.
 _QUIT_PRIOR_DAYS = 40
+# Of log minutes. With less, players whose few sessions happened to be equally long would make a kind.
+_LEAST_VARIANCE = 0.1
 _RARE = 1e-4
 
 
@@ -100,7 +102,7 @@ class _Players:
                     quits=tuple(float(rate[kind]) for rate in rates),
                     extra_sessions=max(0.0, sessions / max(weight @ self.active, _RARE) - 1),
                     log_minutes=mean,
-                    log_spread=sqrt(max(weight @ self.squares / sessions - mean**2, 0.01)),
+                    log_spread=sqrt(max(weight @ self.squares / sessions - mean**2, _LEAST_VARIANCE)),
                     spends=weight @ self.spending / sessions,
                 )
             )
@@ -163,7 +165,7 @@ def _pattern(kind: PlayerKind, profile: Profile) -> Pattern:
         for rules in map(spending_rules, spending)
     ]
     variation = 0 if isinstance(minutes, int) else (minutes.max - minutes.min) / sqrt(12) / middle(minutes)
-    variance = max(0.1, log(1 + variation**2))
+    variance = max(_LEAST_VARIANCE, log(1 + variation**2))
     return Pattern(
         share=kind.share,
         plays=min(0.97, kind.days_percent / 100 * min(1, kind.sessions_per_day)),
