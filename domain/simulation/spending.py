@@ -22,7 +22,7 @@ def log_likelihoods(rule: Spending, held: Column, spent: Column) -> Column:
     amounts = amounts_by(rule, held)
     chance = np.clip(rule.chance_percent / 100 * (amounts > 0), _SURPRISE, 1 - _SURPRISE)
     misfit = np.square(np.log(np.maximum(spent, 1) / np.maximum(amounts, 1)) / _LOG_SPREAD) / 2
-    return np.where(spent > 0, np.log(chance) - np.minimum(misfit, -np.log(_SURPRISE)), np.log1p(-chance))
+    return np.asarray(np.where(spent > 0, np.log(chance) - np.minimum(misfit, -np.log(_SURPRISE)), np.log1p(-chance)))
 
 
 def weights_of(rules: tuple[Spending, ...], sessions: list[tuple[int, int]]) -> list[int]:
