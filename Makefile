@@ -3,6 +3,9 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
 NODE_MODULES := clients/typescript/node_modules/.package-lock.json
 
+# Tests start hundreds of processes, and each would compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-unit lint clients bench torture lock
 
 run: .venv/runtime
