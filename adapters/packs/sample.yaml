@@ -16,7 +16,6 @@ items:
     meta: {icon: figurehead.png}              # `meta` is yours, on any object
   lift_gas:                                   # energy: it fills by itself, whether or not the player is there
     name: Lift gas
-    start: 60
     regenerates: {amount: 1, every: PT6M, up_to: 60}
   regatta_ticket:
     name: Regatta ticket

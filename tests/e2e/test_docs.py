@@ -6,18 +6,11 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
+from tests.support.manual import ROOT, blocks
 from tests.support.servers import QUESTLEDGER, Server, environment, free_port, questledger
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, *languages):
-    fenced = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-    return [(language, text) for language, text in fenced if language in languages]
 
 
 def run_python(page, port=8000, **variables):

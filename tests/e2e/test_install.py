@@ -1,22 +1,17 @@
 """Installed outside the checkout, the package does the same job."""
 
 import shutil
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
+from tests.support.manual import ROOT
+from tests.support.packaging import UV, run
 from tests.support.servers import Server
 
-ROOT = Path(__file__).parents[2]
-UV = Path(sys.executable).with_name("uv")
 PACKAGES = ["domain", "adapters", "entrypoints", "migrations"]
-
-
-def run(*command, cwd):
-    subprocess.run(command, cwd=cwd, check=True, capture_output=True)
 
 
 def files_in(folder):
@@ -51,6 +46,6 @@ def test_an_installed_copy_is_whole_and_pays_a_contract(tmp_path, source):
         contract = server.client.post("/v1/players/p1/contracts", json={"template_id": "intro"}).json()["contract"]
         server.client.post(f"/v1/players/p1/contracts/{contract['contract_instance_id']}/complete")
 
-        assert server.client.get("/v1/players/p1").json()["items"]["credits"] == 50
+        assert server.client.get("/v1/players/p1").json()["items"] == {"credits": 50}
     installed = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "venv"}), "questledger")
     assert files_in(installed) == files_in(ROOT)

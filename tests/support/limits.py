@@ -332,6 +332,9 @@ EXACT = {
     "Worlds times days that test expectations": lambda b, n: b.expect(
         profile={"worlds": math.ceil(n / 100)}, by_day=100
     ),
+    "Spending rules for an item in a profile": lambda b, n: b.check(
+        profile={"players": {"a": {"spending": {"gold": [{"amount": 1}] * n}}}}
+    ),
     "Kinds of player in a profile": lambda b, n: b.check(profile={"players": names(n, {})}),
     "Rates by filter for one event of a profile": lambda b, n: b.check(
         profile={"events": {"e": {"per_hour": 1, "filters": [{"where": {}, "per_hour": 1}] * n}}}

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from questledger_client import AsyncClient, Client, InvalidWebhook, refusals, verify_webhook
-from tests.e2e.test_docs import blocks
-from tests.e2e.test_install import ROOT, UV, run
+from tests.support.manual import ROOT, blocks
+from tests.support.packaging import UV, run
 from tests.support.scripted_server import scripted_server
 from tests.support.servers import ADMIN_KEY, environment, eventually
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 import pytest
 from standardwebhooks import Webhook
 
-from tests.e2e.test_docs import blocks
-from tests.e2e.test_install import ROOT, run
 from tests.support.browsers import chromium
+from tests.support.manual import ROOT, blocks
+from tests.support.packaging import run
 from tests.support.servers import ADMIN_KEY, environment
 
 SOURCE = ROOT / "clients/typescript"

@@ -72,14 +72,16 @@ def test_the_console_rolls_back_only_what_was_previewed(client):
 
     def roll_back(preview, **form):
         form = hidden_fields(preview.text) | {"reason": "why"} | form
-        return client.post("/console/content/versions/1/rollback", data=form).status_code
+        return client.post("/console/content/versions/1/rollback", data=form)
 
     early = client.get("/console/content/diff?old=2&new=1")
     client.post("/v1/pack", content=PACK % 2000)
     late = client.get("/console/content/diff?old=3&new=1")
 
     assert "factions.guild (1 player)" in text_of(late.text)
-    assert [roll_back(early, force="on"), roll_back(late), roll_back(late, force="on")] == [412, 422, 200]
+    assert "Nothing was rolled back" in text_of(roll_back(early, force="on").text)
+    assert client.get("/v1/pack").json()["version"] == 3
+    assert [roll_back(late).status_code, roll_back(late, force="on").status_code] == [422, 200]
     assert client.get("/v1/pack").json()["version"] == 4
 
 

@@ -15,8 +15,8 @@ from questledger.domain.services.forecasts.groups import compare_groups, compare
 from questledger.domain.services.forecasts.live import LivePlay, Period
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.study import study_of
+from tests.support.forecasts import play
 from tests.support.wired_ledger import code_of, codes, open_stack
-from tests.unit.simulation.test_solving import play
 
 pytestmark = pytest.mark.anyio
 

@@ -18,8 +18,8 @@ from questledger.domain.services.goals.fold import GoalFold, GoalJob
 from questledger.domain.services.goals.queries import GoalQueries
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.payouts import Payouts
+from tests.support.goal_packs import DAILY, PACK
 from tests.support.wired_ledger import open_stack
-from tests.unit.players.test_goals import DAILY, PACK
 
 pytestmark = pytest.mark.anyio
 

@@ -14,7 +14,7 @@ from questledger.domain.services.support import mass_grants, payouts
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants
 from questledger.domain.services.support.payouts import PayoutJob, Payouts
-from tests.integration.support.test_services import before_next_commit
+from tests.support.commits import before_next_commit
 from tests.support.wired_ledger import PACK, code_of, codes, open_stack
 
 pytestmark = pytest.mark.anyio

@@ -14,7 +14,7 @@ from questledger.domain.services.audit.scanner import JournalScanner
 from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.queries.journal_filter import JournalFilter
 from questledger.domain.services.support.erasure import Erasure
-from tests.integration.support.test_services import finish
+from tests.support.commits import finish
 from tests.support.wired_ledger import codes, open_stack
 
 pytestmark = pytest.mark.anyio

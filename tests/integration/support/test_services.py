@@ -11,36 +11,18 @@ from questledger.adapters.packs import parse_pack
 from questledger.domain.players import commands as c
 from questledger.domain.ports.audit import LoggedErasure, LoggedHash
 from questledger.domain.ports.jobs import IDLE_S
-from questledger.domain.ports.ledger import PlayerStore, Writer
+from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.services.audit.log_verifier import AuditLogVerifier
 from questledger.domain.services.packs.pauses import Pauses
 from questledger.domain.services.support import repairs
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.repairs import Repair, Repairs, RepairTotals
 from questledger.domain.services.write.expiry import Expiry
+from tests.support.commits import before_next_commit, finish
 from tests.support.local_game import refused
 from tests.support.wired_ledger import PACK, open_stack
 
 pytestmark = pytest.mark.anyio
-
-
-async def finish(stack, player_id, template_id="escort"):
-    contract_id = (await stack.run(c.Issue(player_id, template_id))).contract.contract_instance_id
-    await stack.run(c.Complete(player_id, contract_id))
-    return contract_id
-
-
-async def before_next_commit(stack, act):
-    """Do something between the next round's decision and its commit."""
-    writer = await stack.get(Writer)
-    commit = writer.commit
-
-    async def interrupted(*arguments):
-        writer.commit = commit
-        await act()
-        return await commit(*arguments)
-
-    writer.commit = interrupted
 
 
 async def repair_all(stack, repair, steps=None):

@@ -18,9 +18,9 @@ from questledger.domain.services.queries.top import TopEarners
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.views.warehouse import TABLES
 from questledger.entrypoints.container.warehouse import open_warehouse
-from tests.e2e.test_docs import ROOT, blocks
 from tests.support import release, warehouses
 from tests.support.clusters import new_database
+from tests.support.manual import ROOT, blocks
 from tests.support.warehouses import DAY, MONDAY, PACK, InFolder, assert_matches_ledger, export, hunted, play, run
 from tests.support.wired_ledger import code_of, open_stack
 

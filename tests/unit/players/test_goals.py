@@ -8,21 +8,9 @@ from questledger.adapters.packs import parse_pack
 from questledger.domain.content.diff import diff_packs
 from questledger.domain.players import commands as c
 from questledger.domain.refusals import Refused
+from tests.support.goal_packs import DAILY, PACK
 from tests.support.local_game import Game, refused
 
-PACK = """
-items: {gold: {}}
-goals:
-  siege:
-    event: kill
-    where: {kind: orc}
-    target: 100
-    available: {from: 2030-01-01, until: 2030-01-08}
-    tiers:
-      took_part: {contributed: 5, reward: {items: {gold: 1}}}
-      champion: {top_percent: 25, reward: {items: {gold: 10}}}
-"""
-DAILY = PACK.replace("available: {from: 2030-01-01, until: 2030-01-08}", 'resets: "0 4 * * *"\n    group_by: guild')
 DAY = timedelta(days=1)
 
 

@@ -8,6 +8,7 @@ import pytest
 from questledger.domain.simulation.comparison import comparison_of
 from questledger.domain.simulation.estimates import mean_of, percent_true
 from questledger.domain.simulation.report import report_of
+from tests.support.forecasts import agrees
 
 TEN_A_DAY = "{session_minutes: 10, errand_minutes: 1}"
 LOOT = """
@@ -15,12 +16,6 @@ items: {gem: , gold: }
 reward_tables: {chest: {entries: [{weight: 9, items: {gold: {min: 1, max: 3}}}, {weight: 1, items: {gem: 1}%s}]}}
 templates: {dig: {reward: {tables: [chest]}}}
 """
-
-
-def agrees(values, expected):
-    """Within four standard errors, which are themselves small enough to tell."""
-    error = values.std(ddof=1) / sqrt(len(values))
-    return abs(values.mean() - expected) <= 4 * error and error < 0.06 * expected
 
 
 def test_drops_follow_the_binomial_law(play):

@@ -5,7 +5,7 @@ import pytest
 from questledger.adapters.forecasts.profiles import profile_format
 from questledger.adapters.packs import parse_pack
 from questledger.domain.refusals import Refused
-from tests.unit.simulation.test_closed_forms import agrees
+from tests.support.forecasts import agrees
 
 DIG = """
 items: {gold: , crown: {external: true}}

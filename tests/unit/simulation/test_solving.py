@@ -9,9 +9,8 @@ from questledger.adapters.forecasts.unknowns import unknown_at
 from questledger.adapters.packs import read_pack
 from questledger.domain.refusals import Refused
 from questledger.domain.services.forecasts.solver import solve
-from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.study import study_of
-from questledger.domain.simulation.worlds import WorldRunner
+from tests.support.forecasts import play
 
 PACK = """
 items: {gold: {max_reward: 400}, ore: }
@@ -26,10 +25,6 @@ expectations:
 profile: {worlds: 20, players: {one: {session_minutes: 8, errand_minutes: 1}}}
 """
 GOLD = "templates.dig.reward.items.gold"
-
-
-async def play(study):
-    return Forecast(study, [], [WorldRunner(study).batch(range(study.worlds))])
 
 
 @pytest.fixture
