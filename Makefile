@@ -13,7 +13,7 @@ run: .venv/runtime
 
 test: .venv/development $(NODE_MODULES)
 	.ci/programs
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 4 --dist worksteal
 
 test-unit: .venv/development
 	$(BIN)/pytest tests/unit

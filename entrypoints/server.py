@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,12 @@ from typing import Any
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server import MPServer
-from litestar import Litestar
 from msgspec.structs import replace
 
 from questledger.adapters.observability.standard_error import make_stderr_nonblocking
 from questledger.adapters.postgres.embedded.launcher import in_use
 from questledger.domain.refusals import RefusalCode, RefusalKind
-from questledger.entrypoints.app import create_app
-from questledger.entrypoints.http.uploads import MAX_STALLED
-from questledger.entrypoints.settings import Settings
+from questledger.entrypoints.settings import MAX_STALLED, Settings
 
 WORKER_FAILED = RefusalCode("worker_failed", RefusalKind.UNAVAILABLE)
 
@@ -119,9 +117,12 @@ def _stderr_handler() -> logging.Handler:
     return logging.StreamHandler(sys.stderr)
 
 
-def _load(settings: Settings, parent: int) -> Litestar:
+def _load(settings: Settings, parent: int) -> Callable[..., Any]:
     assert settings.metrics_folder
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # Imported here, so that the supervisor does not load the application too.
+    from questledger.entrypoints.app import create_app
+
     threading.Thread(target=_exit_with_parent, args=(parent, settings.metrics_folder), daemon=True).start()
     app, started = create_app(settings), settings.metrics_folder / _STARTED
     app.on_startup.append(lambda: started.touch())

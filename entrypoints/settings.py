@@ -9,6 +9,9 @@ from questledger.domain.content.pack import Pack
 DEFAULT_DATA = Path("questledger-data")
 STDOUT, STDERR = 1, 2
 
+# Each stalled body holds one of the server's request slots. Past this many, the oldest get a shorter deadline.
+MAX_STALLED = 512
+
 
 class Settings(Struct, frozen=True, kw_only=True):
     """Everything that the container needs. With no `database_url`, the stores are in memory."""

@@ -18,6 +18,12 @@ pytest_plugins = ["tests.support.no_skips"]
 def pytest_collection_finish():
     # The imported modules last for the whole run, and each full collection would scan them again.
     gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+
+
+def pytest_collection_modifyitems(items):
+    # The longest tests start first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: item.path.parent.name != "torture")
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from typing import Any
 from litestar.types import Receive
 
 from questledger.domain.refusals import INVALID_REQUEST, OVERLOADED, RefusalCode, RefusalKind, Refused
+from questledger.entrypoints.settings import MAX_STALLED
 
 BODY_TOO_LARGE = RefusalCode("body_too_large", RefusalKind.TOO_LARGE)
 BODY_TIMEOUT = RefusalCode("body_timeout", RefusalKind.TIMED_OUT)
@@ -16,8 +17,6 @@ BODY_TIMEOUT = RefusalCode("body_timeout", RefusalKind.TIMED_OUT)
 READ_TIMEOUT_S = 10
 MIN_BYTES_PER_S = 8 * 2**10
 MAX_BUFFERED_BYTES = 64 * 2**20
-# Each stalled body holds one of the server's request slots. Past this many, the oldest get only `_STALLED_AFTER_S`.
-MAX_STALLED = 512
 _STALLED_AFTER_S = 1
 _CHECK_EVERY_S = 0.25
 

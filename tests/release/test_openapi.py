@@ -71,6 +71,8 @@ def _schema_losses(old, new, at, is_input, is_output):
     if new is None:
         yield f"{at} is gone"
         return
+    if "$ref" in old and old in new.get("anyOf", ()):
+        return  # It has become one of several choices.
     if "$ref" in new and new["$ref"] == _WIDER_REFS.get(old.get("$ref")):
         return
     for word in ("$ref", "type", "format", "const", *(["default"] if is_input else [])):

@@ -77,3 +77,11 @@ def refused(code):
         yield facts
     assert raised.value.refusal.code == code, raised.value.refusal
     facts.update(raised.value.refusal.facts)
+
+
+def edited(*pairs, text):
+    """A pack's text with each first of a pair replaced by the second."""
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return text

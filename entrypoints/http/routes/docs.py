@@ -27,6 +27,8 @@ _SWAGGER_UI = SwaggerRenderPlugin(
     css_url="/docs/swagger-ui.css",
     favicon='<link rel="icon" href="/docs/favicon-32x32.png">',
 )
+# Examples of replies are long, and highlighting them again at each keystroke takes seconds.
+_OPTIONS = b"syntaxHighlight: false, defaultModelsExpandDepth: 0,"
 # People type keys into this page, so the browser is told to let it reach this server only.
 _POLICY = (
     "default-src 'none'; script-src 'self' {hashes}; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -45,6 +47,7 @@ async def read_openapi(request: Request[Any, Any, Any]) -> dict[str, Any]:
 async def read_reference(request: Request[Any, Any, Any]) -> Response[bytes]:
     """Swagger UI. The plugin's own route would show Litestar's document, which lacks the schemas of the bodies."""
     page = _SWAGGER_UI.render(request, openapi_document(request.app))
+    page = page.replace(b"deepLinking: true,", b"deepLinking: true, " + _OPTIONS)
     hashes = " ".join(f"'sha256-{b64encode(sha256(each).digest()).decode()}'" for each in _inline_scripts(page))
     return Response(page, media_type="text/html", headers={"content-security-policy": _POLICY.format(hashes=hashes)})
 

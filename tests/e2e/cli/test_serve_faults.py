@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from questledger.entrypoints.address import reserved_address
-from questledger.entrypoints.http.uploads import MAX_STALLED
+from questledger.entrypoints.settings import MAX_STALLED
 from tests.support.proxy import Proxy
 from tests.support.servers import ADMIN_KEY, Server, eventually, free_port, questledger
 

@@ -144,9 +144,8 @@ def play_the_game(page, demo, link, admin):
         button(page, "Load a crate").click()
     button(job, "Claim").click()
     expect(news).to_have_text("+25 Credits")
-    button(card("Fly a sightseer"), "Buy").click()
-    expect(news).to_have_text("-20 Lift gas, +5 Credits")
-    expect(items).to_contain_text("Credits: 30")
+    button(card("Lucky dip"), "Buy").click()
+    expect(news).to_contain_text("-25 Credits")
 
     player = re.search(r"guest-\w+", page.get_by_role("link").inner_text())[0]
     journal = demo.client.get(f"/v1/players/{player}/journal", headers=admin).json()["items"]

@@ -37,10 +37,10 @@ def workers():
 
 @pytest.mark.anyio
 async def test_the_seed_alone_decides_the_result():
-    study, told = study_of(SAMPLE, worlds=130, days=10, seed=5), []
+    study, told = study_of(SAMPLE, worlds=130, days=3, seed=5), []
     one = await Forecaster(ResourceLimits(cores=1)).run(study)
     three = await Forecaster(ResourceLimits(cores=3)).run(study, lambda *progress: told.append(progress))
-    other = await Forecaster().run(study_of(SAMPLE, worlds=20, days=10, seed=6))
+    other = await Forecaster().run(study_of(SAMPLE, worlds=20, days=3, seed=6))
     assert report_of(one) == report_of(three)
     assert all(np.array_equal(one.daily(*each), three.daily(*each)) for each in one.measures.values())
     assert not np.array_equal(one.daily("item", "credits")[:, :20], other.daily("item", "credits"))

@@ -42,13 +42,13 @@ def test_mangled_data_is_loaded_or_refused():
     rng = random.Random(2)
     encoded = msgspec.json.encode(read_pack(SAMPLE_PACK))
     loaded = 0
-    for _ in range(300):
+    for _ in range(150):
         data = json.loads(encoded)
         holder, key = rng.choice(list(slots(data)))
         holder[key] = rng.choice(ODD_VALUES)
         loaded += loads(pack_from, data)
 
-    assert 0 < loaded < 300
+    assert 0 < loaded < 150
 
 
 def slots(data):

@@ -10,7 +10,7 @@ from questledger.adapters.packs import parse_pack
 from questledger.domain.players import commands as c
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.payouts import PayoutStore
-from questledger.domain.services.support import mass_grants, payouts
+from questledger.domain.services.support import payouts
 from questledger.domain.services.support.erasure import Erasure
 from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants
 from questledger.domain.services.support.payouts import PayoutJob, Payouts
@@ -138,8 +138,7 @@ async def test_a_player_can_be_imported_after_a_grant_and_keeps_it():
         assert await iron(stack, *IDS[:4]) == [30, 0, 100, 0] and await stack.mismatches() == []
 
 
-async def test_the_worker_pays_a_list_through_a_rename(stack, monkeypatch):
-    monkeypatch.setattr(mass_grants, "GRANTS_PER_PAGE", 1)
+async def test_the_worker_pays_a_list_through_a_rename(stack):
     grants, job = await registered(stack), await stack.get(PayoutJob)
     await grant(grants, MassGrantRequest("earlier", {"herb": 1}, "why not", all_players=True))
     started = await grants.start(replace(SORRY, all_players=False, player_ids=["p1", " p1", "p4", "nobody"]), "test")
@@ -150,7 +149,7 @@ async def test_the_worker_pays_a_list_through_a_rename(stack, monkeypatch):
 
     assert (started.players, started.unknown_players) == (2, ["nobody"])
     assert [(await stack.queries.player(id_)).items.get("steel") for id_ in IDS] == [None, 5, None, None, 5, None]
-    last = await grants.page((first := await grants.page()).next_cursor)
+    last = await grants.page((first := await grants.page(limit=1)).next_cursor, 1)
     assert [each.key for each in first.items + last.items] == ["sorry", "earlier"] and last.next_cursor is None
 
 

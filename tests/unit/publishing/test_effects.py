@@ -1,6 +1,7 @@
 """What a publish says about existing players, and what it refuses."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from questledger.adapters.packs import parse_pack
 from questledger.domain.content.renames import NO_RENAMES
 from questledger.domain.content.strictness import loosened
 from questledger.domain.players.commands import Register
+from tests.support import local_game
 from tests.support.local_game import Game, refused
 
 PACK = """
@@ -25,11 +27,7 @@ templates:
 """
 
 
-def edited(*pairs, text=PACK):
-    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
-        assert old in text
-        text = text.replace(old, new)
-    return text
+edited = partial(local_game.edited, text=PACK)
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from questledger.domain.players.commands import Register
+from tests.support import local_game
 from tests.support.local_game import Game, refused
-from tests.unit.publishing import test_effects
 
 PACK = """
 items: {gold: {}, gem: {}, snow: {resets: [2031-06-01]}}
@@ -23,7 +23,7 @@ templates:
   offer: {requires: {experiment: {prices: [low, high]}}}
 """
 PRICES = "prices: {arms: {low: 1, high: 3}}"
-edited = partial(test_effects.edited, text=PACK)
+edited = partial(local_game.edited, text=PACK)
 
 
 def with_experiment(text, *pairs):
