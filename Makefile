@@ -11,9 +11,10 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/runtime
 	$(BIN)/questledger demo
 
+# Otherwise NumPy starts a busy thread for each core in every process, which no test needs.
 test: .venv/development $(NODE_MODULES)
 	.ci/programs
-	$(BIN)/pytest -n 4 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal
 
 test-unit: .venv/development
 	$(BIN)/pytest tests/unit

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from questledger.adapters.packs import SAMPLE_PACK, parse_pack
@@ -9,6 +11,8 @@ from questledger.domain.simulation.study import study_of
 from questledger.domain.simulation.verdicts import verdicts_on
 
 SAMPLE = SAMPLE_PACK.read_text(encoding="utf-8")
+# A forecast of a pack with a goal first plays 40 more worlds.
+WITHOUT_GOALS = re.sub(r"(?m)^goals:.*\n(?:[ #].*\n|\n)*", "", SAMPLE)
 STEADY = "{session_minutes: 60, errand_minutes: 5}"
 TRADES = """
 items: {wood: , stone: }
@@ -105,11 +109,11 @@ def test_players_choose_as_their_profile_says(play, choice, most_played):
 
 
 def test_what_a_bot_remembers_of_boards_changes_no_result(play, monkeypatch):
-    quick = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
+    quick = play(WITHOUT_GOALS, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     monkeypatch.setattr(offer_cache.OfferCache, "_defer", lambda *_: False)
     monkeypatch.setattr(offer_cache, "_stays_open", lambda _: False)
     monkeypatch.setattr(offer_cache.OfferCache, "_places", lambda _, *asked: current_draw(*asked).places)
-    plain = play(SAMPLE, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
+    plain = play(WITHOUT_GOALS, player="{session_minutes: 15, sessions_per_day: 2}", worlds=6, days=10)
     assert report_of(quick) == report_of(plain)
 
 
@@ -172,5 +176,5 @@ def test_the_sample_tells_a_sane_story(play):
 )
 def test_the_sample_catches_stray_zeros(play, written, slip):
     assert SAMPLE.count(written) == 1
-    verdicts = verdicts_on(play(SAMPLE.replace(written, slip), worlds=25, days=14))
+    verdicts = verdicts_on(play(WITHOUT_GOALS.replace(written, slip), worlds=25, days=14))
     assert "failed" in {each.result for each in verdicts}
