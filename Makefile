@@ -2,11 +2,13 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
 NODE_MODULES := clients/typescript/node_modules/.package-lock.json
+# Only `make test-all` runs these, so that CI stays under eight minutes on two cores.
+SLOW := tests/torture/test_deployments.py tests/torture/test_library.py tests/e2e/test_limits.py
 
 # Tests start hundreds of processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-unit lint clients bench torture lock
+.PHONY: run test test-all test-unit lint clients bench torture lock
 
 run: .venv/runtime
 	$(BIN)/questledger demo
@@ -14,7 +16,10 @@ run: .venv/runtime
 # Otherwise NumPy starts a busy thread for each core in every process, which no test needs.
 test: .venv/development $(NODE_MODULES)
 	.ci/programs
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(SLOW:%=--ignore=%)
+
+test-all:
+	$(MAKE) test SLOW=
 
 test-unit: .venv/development
 	$(BIN)/pytest tests/unit

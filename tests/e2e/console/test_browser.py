@@ -259,10 +259,10 @@ def test_a_mass_grant_is_previewed_followed_to_its_end_and_reversed(page, desk):
     page.get_by_role("link", name="New grant").click()
     page.locator("[name=what0]").select_option("item:sailcloth")
     page.get_by_label("Amount").first.fill("3")
-    for label, text in (("Player ids", f"many-1\n{HOSTILE}"), ("Reason", "An outage"), ("Name", HOSTILE)):
+    for label, text in (("Player ids", f"many-1\n{HOSTILE}x"), ("Reason", "An outage"), ("Name", HOSTILE)):
         page.get_by_label(label).fill(text)
     button(page, "Preview").click()
-    expect(page.locator("#preview")).to_contain_text(f"left out: {HOSTILE}")
+    expect(page.locator("#preview")).to_contain_text(f"left out: {HOSTILE}x")
     page.get_by_label("Amount").first.fill("4")
     expect(button(page, "Confirm")).to_have_count(0)
     button(page, "Preview").click()
