@@ -350,7 +350,7 @@ def test_the_console_works_behind_an_https_proxy(page, server, tmp_path):
         cookies = page.context.cookies()
         button(page, "Sign out").click()
         expect(page.get_by_role("status")).to_contain_text("signed out")
-        page.wait_for_load_state()
+        page.close()  # The browser fetches the icon after the load event, and must not find the proxy gone.
         proxy.shutdown()
     assert server.client.get("/v1/players/proxied").json()["frozen"]
     assert cookies and all(each["secure"] and each["httpOnly"] for each in cookies)
