@@ -11,7 +11,8 @@ from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.players.changes import ContractAmended, ContractEnded, ContractIssued, ContractReversed
 from questledger.domain.players.commands import kind_of
 from questledger.domain.ports.ledger import AuditEvent
-from questledger.domain.views.journal import contract_step, totals_of, undone
+from questledger.domain.views.journal import contract_step, undone
+from questledger.domain.views.movements import totals_of
 
 _encoder = msgspec.json.Encoder(enc_hook=str)
 

@@ -18,9 +18,9 @@ from questledger.domain.content.profile import (
     spending_rules,
 )
 from questledger.domain.content.values import Range
-from questledger.domain.players import changes, live_changes
+from questledger.domain.players import changes
+from questledger.domain.players.changes import Contributed
 from questledger.domain.players.commands import kind_of
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.renaming import IdsRenamed
 from questledger.domain.refusals import Refusal
@@ -94,11 +94,11 @@ def _change(change: changes.Change) -> str:
             return f"rolled {table_id}" + (" (pity)" if by_pity else "")
         case changes.OffersDrawn(board_id, draw):
             return f"{board_id} offers {', '.join(draw.places)}"
-        case live_changes.CounterChanged(counter_id, value, step):
+        case changes.CounterChanged(counter_id, value, step):
             return f"{counter_id} {step:+} to {value}"
-        case live_changes.AssetReset(_, asset_id):
+        case changes.AssetReset(_, asset_id):
             return f"{asset_id} was reset"
-        case live_changes.ArmAssigned(experiment_id, arm):
+        case changes.ArmAssigned(experiment_id, arm):
             return f"is in the arm {arm} of {experiment_id}"
         case changes.EventRecorded(_, event_type, amount, effects) | changes.LedgerEventRaised(
             event_type, _, amount, effects
@@ -125,12 +125,12 @@ def _change(change: changes.Change) -> str:
             | changes.StepLogged()
             | changes.FractionsCarried()
             | changes.PayoutHeld()
-            | live_changes.ValuesSeen()
-            | live_changes.PeakReached()
-            | live_changes.TemplateUnlocked()
-            | live_changes.TickSet()
-            | live_changes.WatermarkMoved()
-            | live_changes.LimitsImported()
+            | changes.ValuesSeen()
+            | changes.PeakReached()
+            | changes.TemplateUnlocked()
+            | changes.TickSet()
+            | changes.WatermarkMoved()
+            | changes.LimitsImported()
             | IdsRenamed()
         ):
             return ""

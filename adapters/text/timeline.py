@@ -19,11 +19,10 @@ from questledger.adapters.text.phrases import (
 from questledger.domain.content.assets import BALANCE_KINDS, ITEM, KIND_OF_SECTION, REPUTATION, assets_in
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players import changes, live_changes
-from questledger.domain.players.changes import Change, Source
+from questledger.domain.players import changes
+from questledger.domain.players.changes import GOAL_SOURCE, Change, Contributed, Source
 from questledger.domain.players.commands import name_of
 from questledger.domain.players.contract import HELD_BY_FREEZE, NO_EXTRAS
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.decide import TIME
 from questledger.domain.players.ids import change_id, contract_id, ordinal_of
 from questledger.domain.players.journal import Entry
@@ -74,7 +73,7 @@ _CAUSES = {
     "grant": "by a grant",
     "mass_grant": "by the mass grant {}",
     "mass_grant_reversal": "by the reversal of the mass grant {}",
-    "goal": "for the goal {}",
+    GOAL_SOURCE: "for the goal {}",
     "spend": "spent",
     "correction": "by a correction",
     "set": "set outright",
@@ -198,29 +197,29 @@ class _Formatter:
                 yield from self._event(change)
             case changes.LedgerEventRaised(type_, subject, amount, effects):
                 yield from self._effects(f"Ledger event {type_} ({subject}, {amount:,})", effects)
-            case live_changes.CounterChanged(counter_id, value, step, _, cause) if cause in _CAUSES:
+            case changes.CounterChanged(counter_id, value, step, _, cause) if cause in _CAUSES:
                 why = self._cause(Source(cause, change.contract))
                 yield TimelineLine(
                     (f"{step:+,} on ", *_counter(counter_id, value), ", ", *why), self._id(change.contract)
                 )
-            case live_changes.AssetReset(section, asset_id, _, at):
+            case changes.AssetReset(section, asset_id, _, at):
                 again = ", and its ranks can pay again" if section == "factions" else ""
                 yield TimelineLine(
                     (AssetRef(KIND_OF_SECTION[section], asset_id), f" was reset at {at:%Y-%m-%d %H:%M %Z}{again}")
                 )
-            case live_changes.ArmAssigned(experiment_id, arm):
+            case changes.ArmAssigned(experiment_id, arm):
                 yield TimelineLine(
                     (f"Is in the arm {arm} of the experiment ", ContentRef("experiments", experiment_id))
                 )
-            case live_changes.TemplateUnlocked(template_id):
+            case changes.TemplateUnlocked(template_id):
                 yield TimelineLine(("Unlocked ", TemplateRef(template_id)))
-            case live_changes.LimitsImported(keys, tables, in_period):
+            case changes.LimitsImported(keys, tables, in_period):
                 for label, ids in (("the pity counts", [*keys, *tables]), ("this period's completions", in_period)):
                     if ids:
                         yield TimelineLine((f"Brought {label} of {', '.join(ids)}",))
-            case live_changes.CounterChanged() | live_changes.ValuesSeen():
+            case changes.CounterChanged() | changes.ValuesSeen():
                 pass  # The event's line says it.
-            case live_changes.PeakReached() | live_changes.TickSet() | live_changes.WatermarkMoved():
+            case changes.PeakReached() | changes.TickSet() | changes.WatermarkMoved():
                 pass  # These move nothing that a player sees.
             case changes.TableRolled(source, table_id, pity, _, by_pity):
                 roll = (f"Roll {pity.rolls:,} on ", ContentRef("reward_tables", table_id), ", won by pity" * by_pity)
@@ -271,7 +270,7 @@ class _Formatter:
         id_ = ContentId(str(source.id))
         if source.kind == "spillover":
             return _filled(wording, (AssetRef(REPUTATION, id_),))
-        if source.kind == "goal":
+        if source.kind == GOAL_SOURCE:
             goal_id, _, tier_id = id_.partition(":")
             return _filled(wording, (TierRef("goals", goal_id, tier_id),))
         if source.kind == "rank_reward":

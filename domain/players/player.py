@@ -1,6 +1,8 @@
 """One player's state."""
 
+from collections.abc import Mapping
 from datetime import datetime
+from typing import TypeVar
 
 from msgspec import Struct, field
 
@@ -9,6 +11,9 @@ from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.usage import Draw, PeriodCount, count_in
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class PityState(PositionalStruct, frozen=True, gc=False):
@@ -169,3 +174,8 @@ class Player(Struct, omit_defaults=True, gc=False):
     def completed_in(self, template_id: ContentId, period: Period, now: datetime) -> int:
         """How many contracts of a template, issued in this period, were completed."""
         return count_in(self.period_completions.get(template_id), period, now)
+
+
+def without(held: Mapping[K, V], key: K) -> dict[K, V]:
+    """A copy of a mapping, less one key."""
+    return {each: value for each, value in held.items() if each != key}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from questledger.domain.content.goals import Thresholds, thresholds_of
 from questledger.domain.content.pack import Goal
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contributions import Contributed
+from questledger.domain.players.changes import Contributed
 from questledger.domain.players.rules.rng import roll
 
 SAMPLED_WORLDS = 40

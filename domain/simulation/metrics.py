@@ -7,11 +7,16 @@ from questledger.domain.content.assets import BALANCE_KINDS, ITEM
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, StandingChanged
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    ContractEnded,
+    ContractIssued,
+    CounterChanged,
+    StandingChanged,
+)
 from questledger.domain.players.commands import Import, name_of
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
-from questledger.domain.players.live_changes import CounterChanged
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.counters import counter_value

@@ -16,8 +16,8 @@ from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.outcomes.contexts import Column
+from questledger.domain.players.changes import Contributed
 from questledger.domain.players.commands import Import, Register
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.decide import Decision
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll

@@ -24,19 +24,17 @@ from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.completion import number_of
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.views.contracts import GrantsView, Instance, Outcome, View, instance_view, outcome_view
-from questledger.domain.views.journal import (
+from questledger.domain.views.events import EventResult, contributions_by_event, event_result
+from questledger.domain.views.journal import undone
+from questledger.domain.views.movements import (
     Delivery,
     Delta,
-    EventResult,
     RankReward,
     Transfer,
-    contributions_by_event,
     delivery_of,
     delta_view,
-    event_result,
     rank_reward,
     transfer_view,
-    undone,
 )
 from questledger.domain.views.players import BoardView, PlayerView, board_view, player_view
 

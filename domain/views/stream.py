@@ -11,17 +11,18 @@ from questledger.domain.players.changes import (
     ContractEnded,
     ContractIssued,
     ContractReversed,
+    Contributed,
+    CounterChanged,
     FreezeChanged,
     OffersDrawn,
     ProgressUpdated,
     RankPaid,
 )
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.journal import Entry
-from questledger.domain.players.live_changes import CounterChanged
 from questledger.domain.views.contracts import View
-from questledger.domain.views.journal import ContractStep, RankReward, contract_step, rank_reward, totals_of
+from questledger.domain.views.journal import ContractStep, contract_step
+from questledger.domain.views.movements import RankReward, rank_reward, totals_of
 
 
 class PlayerChange(View, frozen=True, gc=False):

@@ -10,9 +10,9 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import TemplateUnlocked
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.live_changes import TemplateUnlocked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import ObjectiveEffect
+from questledger.domain.players.changes import CounterChanged, ObjectiveEffect
 from questledger.domain.players.commands import Event
-from questledger.domain.players.live_changes import CounterChanged
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, matches_of, unseen

@@ -9,10 +9,9 @@ from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated
+from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated, ValuesSeen
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
-from questledger.domain.players.live_changes import ValuesSeen
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.automatic import issue_for_event

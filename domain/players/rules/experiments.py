@@ -4,7 +4,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.live_changes import ArmAssigned
+from questledger.domain.players.changes import ArmAssigned
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.rng import roll
 

@@ -5,9 +5,8 @@ from questledger.domain.content.payouts import tables_under
 from questledger.domain.content.terms import roll_payout
 from questledger.domain.content.translation import translated_grants, translated_table
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Source
+from questledger.domain.players.changes import GOAL_SOURCE, Contributed, Source
 from questledger.domain.players.commands import Event, GoalReward
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Contribution
 from questledger.domain.players.rules.gates import Facts
@@ -17,8 +16,6 @@ from questledger.domain.players.rules.progress import any_matches
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import pay
 from questledger.domain.players.rules.rng import roller
-
-GOAL_SOURCE = "goal"
 
 
 def contribute(pending: PendingEntry, event: Event, type_: ContentId, facts: Facts, event_id: str | None) -> None:

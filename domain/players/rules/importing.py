@@ -8,18 +8,20 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import (
-    BALANCE_KINDS,
-    ITEM,
-    added,
-)
+from questledger.domain.content.assets import BALANCE_KINDS, ITEM, added
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId, content_id
-from questledger.domain.players.changes import BalancesChanged, ContractEnded, ContractIssued, HistoryImported, Source
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    ContractEnded,
+    ContractIssued,
+    HistoryImported,
+    LimitsImported,
+    Source,
+)
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.players.contract import Status
-from questledger.domain.players.live_changes import LimitsImported
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import PityState, Player
 from questledger.domain.players.rules.adjustments import EXTERNAL_ITEM, check_standing

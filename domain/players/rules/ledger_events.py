@@ -7,17 +7,24 @@ from typing import Any
 from questledger.domain.content.pack import LEDGER_PREFIX, LedgerEvent
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import PENALTY_SOURCES, BalancesChanged, Change, ContractEnded, StandingChanged
+from questledger.domain.players.changes import (
+    GOAL_SOURCE,
+    PENALTY_SOURCES,
+    BalancesChanged,
+    Change,
+    ContractEnded,
+    PeakReached,
+    StandingChanged,
+)
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Status
-from questledger.domain.players.live_changes import PeakReached
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import COST
 from questledger.domain.players.rules.dispatch import Origin, listening
 from questledger.domain.players.rules.reputation import ranks_entered
 
-_GAINS = frozenset({"contract_completion", "rank_reward", "grant", "goal"})
+_GAINS = frozenset({"contract_completion", "rank_reward", "grant", GOAL_SOURCE})
 _SPENDING = frozenset({"spend", "hand_in", COST})
 _STANDING_MOVES = frozenset({*_GAINS, "spillover", *PENALTY_SOURCES.values()})
 _ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: "contract_completed", Status.FAILED: "contract_failed"}

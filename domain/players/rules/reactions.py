@@ -13,11 +13,11 @@ from questledger.domain.players.changes import (
     BalancesChanged,
     Change,
     ContractEnded,
+    CounterChanged,
     LedgerEventRaised,
     ProgressUpdated,
     StandingChanged,
 )
-from questledger.domain.players.live_changes import CounterChanged
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting

@@ -5,8 +5,7 @@ from datetime import datetime
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, AssetKind
 from questledger.domain.content.pack import Faction, Prestige
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import BalancesChanged, ProgressUpdated, Source
-from questledger.domain.players.live_changes import AssetReset
+from questledger.domain.players.changes import AssetReset, BalancesChanged, ProgressUpdated, Source
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.counters import set_counter
 from questledger.domain.players.rules.reputation import shift_to

@@ -19,8 +19,10 @@ from questledger.domain.content.terms import Grants
 from questledger.domain.content.translation import translated_grants, translated_keys
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
+    AssetReset,
     BalancesChanged,
     ContractReversed,
+    CounterChanged,
     RankPaid,
     Source,
     StandingChanged,
@@ -28,7 +30,6 @@ from questledger.domain.players.changes import (
 from questledger.domain.players.commands import Reverse
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
-from questledger.domain.players.live_changes import AssetReset, CounterChanged
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import RankPayout
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of

@@ -5,8 +5,7 @@ from decimal import Context, Decimal
 
 from questledger.domain.content.pack import Decay
 from questledger.domain.content.timeline import Timed, TimeRule
-from questledger.domain.players.changes import BalancesChanged, Source
-from questledger.domain.players.live_changes import TickSet
+from questledger.domain.players.changes import BalancesChanged, Source, TickSet
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Tick
 from questledger.domain.players.rules.reputation import shift_to, standing_of

@@ -10,8 +10,7 @@ from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.timeline import NO_RULE, Timed, Timeline, TimeRule
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import BalancesChanged, Source
-from questledger.domain.players.live_changes import TickSet, WatermarkMoved
+from questledger.domain.players.changes import BalancesChanged, Source, TickSet, WatermarkMoved
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Watermark
 from questledger.domain.players.rules.resets import RESET, reset_asset

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from questledger.domain.content.goals import CompiledGoal, thresholds_of
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contributions import Contributed
+from questledger.domain.players.changes import Contributed
 from questledger.domain.players.ids import player_key
 from questledger.domain.players.journal import ERASE
 from questledger.domain.ports.feed import Cursor, FeedEntry, FeedStore, Heads

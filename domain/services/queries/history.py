@@ -26,7 +26,8 @@ from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.journal_filter import EVERYTHING, JournalFilter
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome, current_view, outcome_view
-from questledger.domain.views.journal import Delta, JournalEntry, delta_view, entry_view
+from questledger.domain.views.journal import JournalEntry, entry_view
+from questledger.domain.views.movements import Delta, delta_view
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page, Paging
 from questledger.domain.views.story import TimelineEntry
 

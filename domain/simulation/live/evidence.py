@@ -15,11 +15,11 @@ from questledger.domain.players.changes import (
     BalancesChanged,
     ContractEnded,
     ContractIssued,
+    Contributed,
     EventRecorded,
     StandingChanged,
 )
 from questledger.domain.players.contract import Status
-from questledger.domain.players.contributions import Contributed
 from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.gates import normalize_facts

@@ -18,7 +18,8 @@ from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.journal_filter import KINDS, JournalFilter
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.contracts import Instance, Outcome
-from questledger.domain.views.journal import Delta, JournalEntry
+from questledger.domain.views.journal import JournalEntry
+from questledger.domain.views.movements import Delta
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
 from questledger.domain.views.story import Chapter

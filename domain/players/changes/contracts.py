@@ -1,0 +1,232 @@
+"""Changes to a player's contracts and boards."""
+
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from questledger.domain.content.assets import added
+from questledger.domain.content.schedule import FOREVER, INSTANT
+from questledger.domain.content.terms import Grants, PositionalStruct
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
+from questledger.domain.players.ids import ordinal_of
+from questledger.domain.players.player import Player, RankPayout, without
+from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
+
+# An automatic contract that ends in one of these ways is not issued again in its period.
+GIVEN_UP = (Status.ABANDONED, Status.FAILED)
+
+
+class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
+    """A contract was issued."""
+
+    contract: Contract
+
+    def apply(self, player: Player) -> None:
+        contract = self.contract
+        player.contracts = {**player.contracts, contract.number: contract}
+        player.issued = ordinal_of(contract.number)
+        if player.unlocked and contract.template_id in player.unlocked:
+            player.unlocked = without(player.unlocked, contract.template_id)
+        if due_at := contract.due_at():
+            player.due_at = min(due_at, player.due_at or due_at)
+        draw = player.draws.get(contract.board_id) if player.draws else None
+        if draw and draw.latest and draw.until and draw.latest < contract.issued_at < draw.until:
+            player.draws = {**player.draws, contract.board_id: replace(draw, latest=contract.issued_at)}
+
+
+class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
+    """A contract's progress moved."""
+
+    number: int
+    progress: tuple[int, ...]
+
+    def apply(self, player: Player) -> None:
+        contract = replace(player.contracts[self.number], progress=self.progress)
+        player.contracts = {**player.contracts, self.number: contract}
+
+
+class StepLogged(PositionalStruct, frozen=True, gc=False, tag=18):
+    """A contract logged an event, so that one which occurred earlier and arrives later can be put before it."""
+
+    number: int
+    step: Step
+    progress_before_steps: tuple[int, ...]
+    drops_oldest: bool = False
+
+    def apply(self, player: Player) -> None:
+        contract = player.contracts[self.number]
+        steps = contract.steps_with(self.step)[self.drops_oldest :]
+        contract = replace(contract, steps=steps, progress_before_steps=self.progress_before_steps)
+        player.contracts = {**player.contracts, self.number: contract}
+
+
+class ValuesSeen(PositionalStruct, frozen=True, gc=False, tag=22):
+    """A contract's `distinct` objectives counted the values that have these digests."""
+
+    number: int
+    digests: bytes
+
+    def apply(self, player: Player) -> None:
+        contract = player.contracts[self.number]
+        seen = (contract.extras or NO_EXTRAS).seen + self.digests
+        player.contracts = {**player.contracts, self.number: contract.with_extras(seen=seen)}
+
+
+class PayoutHeld(PositionalStruct, frozen=True, gc=False, tag=20):
+    """A finished contract met its gate, and is paid when the pause with this number, or the freeze, ends."""
+
+    number: int
+    held_by: int
+
+    def apply(self, player: Player) -> None:
+        contract = replace(player.contracts[self.number], held_by=self.held_by)
+        player.contracts = {**player.contracts, self.number: contract}
+        player.due_at = _next_due(player)
+
+
+class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
+    """A contract ended. A completed one carries the snapshot of what it granted.
+
+    Completions of format 1 are not `counted_by_time`: each replaces the count of the period before.
+    """
+
+    contract: Contract
+    granted: Grants | None = None
+    counted_by_time: bool = False
+
+    def apply(self, player: Player) -> None:
+        contract = self.contract
+        player.contracts = player.contracts.copy()
+        del player.contracts[contract.number]
+        if player.due_at and contract.due_at() == player.due_at:
+            player.due_at = _next_due(player)
+        if contract.status is Status.COMPLETED and contract.ended_at:
+            self._count(player, contract.ended_at)
+        elif (extras := contract.extras) and contract.ended_at:
+            if contract.status in extras.cooldown_after:
+                self._cool_down(player, contract.ended_at)
+            if extras.is_automatic and contract.status in GIVEN_UP:
+                counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
+                player.given_up = {**player.given_up, contract.template_id: counted}
+
+    def _cool_down(self, player: Player, now: datetime) -> None:
+        id_ = self.contract.template_id
+        if cooldown := self.contract.cooldown:
+            running = {other: until for other, until in player.cooldowns.items() if until > now}
+            player.cooldowns = {**running, id_: now + cooldown}
+            if self.counted_by_time or self.contract.extras:
+                periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
+                player.cooldown_periods = {**player.cooldown_periods, id_: periods}
+
+    def _count(self, player: Player, now: datetime) -> None:
+        contract = self.contract
+        id_, period = contract.template_id, contract.period
+        player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
+        if contract.cooldown:
+            self._cool_down(player, now)
+        if period:
+            counted, one = player.period_completions.get(id_), _use_of_period(contract)
+            counted = with_count(counted, one) if self.counted_by_time else _counted_in_format_1(counted, one, now)
+            player.period_completions = {**player.period_completions, id_: counted}
+        elif (
+            (draw := player.draws.get(contract.board_id))
+            and id_ in draw.places
+            and not (draw.period and self.counted_by_time)
+        ):
+            # No reset will ever redraw this board, so a completion frees its place.
+            places = tuple(place for place in draw.places if place != id_)
+            player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
+    """Support changed an active contract's progress or, if its pack version differs, its terms."""
+
+    contract: Contract
+    former_version: int
+    former_progress: tuple[int, ...]
+    # The id and target of each objective, so that the entry can be shown without the pack.
+    objectives: dict[ContentId, int] = {}
+
+    def apply(self, player: Player) -> None:
+        player.contracts = {**player.contracts, self.contract.number: self.contract}
+        player.due_at = _next_due(player)
+
+
+class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
+    """A finished contract was undone, except for `shortfall`. It no longer counts, and `ranks` can pay again.
+
+    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's.
+    """
+
+    contract: Contract
+    shortfall: Grants
+    ranks: tuple[tuple[ContentId, ContentId], ...] = ()
+    ranks_repaid: tuple[tuple[ContentId, ContentId], ...] = ()
+    rank_payouts: tuple[RankPayout, ...] = ()
+
+    def apply(self, player: Player) -> None:
+        player.reversals += 1
+        player.rank_payouts = self.rank_payouts
+        for faction_id, rank_id in self.ranks_repaid:
+            player.paid_ranks = {**player.paid_ranks, faction_id: (*player.paid_ranks.get(faction_id, ()), rank_id)}
+        for faction_id, rank_id in self.ranks:
+            paid = tuple(each for each in player.paid_ranks.get(faction_id, ()) if each != rank_id)
+            player.paid_ranks = {**player.paid_ranks, faction_id: paid}
+        contract = self.contract
+        id_, extras = contract.template_id, contract.extras or NO_EXTRAS
+        if contract.status is Status.COMPLETED:
+            completions = added(player.completions, {id_: -1})
+            player.completions = {each: count for each, count in completions.items() if count > 0}
+            if counted := player.period_completions.get(id_):
+                player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
+        elif contract.status in GIVEN_UP and extras.is_automatic and (counted := player.given_up.get(id_)):
+            player.given_up = {**player.given_up, id_: without_use(counted, contract.issued_at)}
+        if not contract.ended_at or contract.status not in (Status.COMPLETED, *extras.cooldown_after):
+            return
+        if contract.cooldown and (periods := player.cooldown_periods.get(id_)):
+            player.cooldown_periods = {**player.cooldown_periods, id_: without_use(periods, contract.ended_at)}
+        if contract.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.cooldown:
+            player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
+
+
+class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
+    """A board's offers were fixed for the period, or rerolled. A reroll keeps its `receipt`, for replays."""
+
+    board_id: ContentId
+    draw: Draw
+    receipt: bytes = b""
+
+    def apply(self, player: Player) -> None:
+        draw = with_draw(player.draws.get(self.board_id), self.draw) if self.draw.latest else self.draw
+        player.draws = {**player.draws, self.board_id: draw}
+
+
+class TemplateUnlocked(PositionalStruct, frozen=True, gc=False, tag=25):
+    """The gate of a template on an `auto_issue` board opened. Earlier events do not count for it."""
+
+    template_id: ContentId
+    at: datetime
+
+    def apply(self, player: Player) -> None:
+        player.unlocked = {**player.unlocked, self.template_id: self.at}
+
+
+def _use_of_period(contract: Contract) -> PeriodCount:
+    since, latest = datetime.fromisoformat(contract.period) if contract.period else FOREVER.start, contract.issued_at
+    if contract.extras and contract.extras.is_automatic and contract.ended_at:
+        # It was issued as of the period's start, which a publish that moves the resets would put in an earlier one.
+        latest = max(latest, min(contract.ended_at, (contract.period_end or contract.ended_at) - INSTANT))
+    return PeriodCount(since, latest, 1, contract.period_end)
+
+
+def _counted_in_format_1(counted: PeriodCount | None, one: PeriodCount, now: datetime) -> PeriodCount:
+    if counted is None or counted.since > now:
+        return one
+    if one.latest < counted.since:
+        return counted
+    return replace(one, count=counted.count + 1) if one.since <= counted.latest else one
+
+
+def _next_due(player: Player) -> datetime | None:
+    return min(filter(None, map(Contract.due_at, player.contracts.values())), default=None)

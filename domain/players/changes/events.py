@@ -1,0 +1,86 @@
+"""The record of an event, and what it adds to counters and shared goals."""
+
+from datetime import datetime
+
+from questledger.domain.content.terms import PositionalStruct
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.player import Contribution, Player, Tally
+
+
+class ObjectiveEffect(PositionalStruct, frozen=True, gc=False):
+    """What an event did to one objective, or why it did nothing. Without an objective, it is about the contract.
+
+    With a `contract` of 0, it is about the counter `objective_id`.
+    """
+
+    contract: int
+    objective_id: ContentId | None
+    result: str
+    current: int = 0
+    target: int = 0
+
+
+class EventRecorded(PositionalStruct, frozen=True, gc=False, tag=10):
+    """An event was seen, and so can never count again."""
+
+    event_id: str
+    event_type: ContentId
+    amount: int
+    effects: tuple[ObjectiveEffect, ...] = ()
+
+    def apply(self, player: Player) -> None:
+        """Its effects are changes of their own."""
+
+
+class LedgerEventRaised(PositionalStruct, frozen=True, gc=False, tag=30):
+    """The rules raised an event about `subject`, such as a template or an item, and it reached something."""
+
+    event_type: ContentId
+    subject: str
+    amount: int
+    effects: tuple[ObjectiveEffect, ...]
+
+    def apply(self, player: Player) -> None:
+        """Its effects are changes of their own."""
+
+
+class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
+    """A counter moved by `step` to `value`, in the period that holds `at`, because of `cause` and maybe a `contract`.
+
+    Of the counter's two tallies, this goes on from the one at position `extends`, and the one at `keeps` stays.
+    """
+
+    counter_id: ContentId
+    value: int
+    step: int
+    at: datetime
+    cause: str
+    extends: int | None = None
+    keeps: int | None = None
+    contract: int = 0
+    seen: bytes = b""
+
+    def apply(self, player: Player) -> None:
+        tallies = player.counters.get(self.counter_id, ())
+        if self.extends is None:
+            tally = Tally(self.value, self.at, player.seq, self.seen)
+        else:
+            before = tallies[self.extends]
+            tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen)
+        kept = (tally,) if self.keeps is None else (tally, tallies[self.keeps])
+        player.counters = {**player.counters, self.counter_id: kept}
+
+
+class Contributed(PositionalStruct, frozen=True, gc=False, tag=42):
+    """An event added `amount` to a goal. The player's contribution in this period is now `resulting`."""
+
+    goal_id: ContentId
+    period: str
+    group: str
+    amount: int
+    resulting: int
+    event_id: str | None = None
+
+    def apply(self, player: Player) -> None:
+        contribution = Contribution(self.period, self.group, self.resulting)
+        player.contributions = {**player.contributions, self.goal_id: contribution}
