@@ -15,6 +15,7 @@ from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
+from questledger.domain.players.journal import successor
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, unclaimed
@@ -64,7 +65,7 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
     since, moments = player.changed_at or now, list[datetime]()
     if rules.timeline.version:
         moments = [
-            *(at for at, _ in claims_due(player, rules, since, now)),
+            *(at for at, _ in claims_due(successor(player, now), rules, since, now)),
             *_resets_in_grace(player, rules, since, now),
         ]
     if player.due_at and player.due_at <= now:

@@ -58,7 +58,10 @@ def record_play(pending: PendingEntry) -> None:
 
 
 def claims_due(player: Player, rules: Rulebook, since: datetime, now: datetime) -> list[tuple[datetime, ContentId]]:
-    """The boards that have reset since the player last played, and when each first did."""
+    """The boards that have reset since the player last played, and when each first did.
+
+    `player` is that of the entry that is being made.
+    """
     mark = _watermark_of(player, since)
     if (played_at := mark.played_at) is None:
         return []
@@ -135,9 +138,11 @@ class Timekeeper:
 
 
 def _watermark_of(player: Player, since: datetime) -> Watermark:
-    """One who played before any pack had a time rule has no watermark."""
-    has_played = player.seq - 1 > (player.imported.seq if player.imported else 1)
-    return player.watermark or Watermark(0, since if has_played else None)
+    """One who played or was imported before any pack had a time rule has no watermark."""
+    if player.watermark:
+        return player.watermark
+    was_active = not player.may_be_imported() or (player.imported and player.imported.digest)
+    return Watermark(0, since if was_active else None)
 
 
 def _resets_from(mark: Watermark, since: datetime, now: datetime) -> datetime:

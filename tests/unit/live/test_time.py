@@ -362,3 +362,15 @@ def test_the_journal_can_be_filtered_by_what_time_did(game):
     found = game.journal(PLAYER, only=JournalFilter(kinds=("time",))).items
 
     assert [each.items for each in found] == [{"energy": 1}]
+
+
+@pytest.mark.parametrize("command", [c.Grant, c.Import])
+def test_one_entry_from_before_any_time_rule_earns_the_first_claim_at_a_reset(command):
+    game = Game("items: {gold: }")
+    game.run(command(PLAYER, items={"gold": 1}, idempotency_key="first"))
+    game.publish(PACK)
+    game.now = FEBRUARY + DAY
+
+    game.publish(PACK.replace("gold: 1000", "gold: 7"))
+
+    assert held(game, "gold") == 1001
