@@ -70,6 +70,10 @@ class DatedSchedule:
             old.until = since
         self._spans.append(new)
 
+    def extend_back(self) -> None:
+        """Let the first schedule cut the time before it too. Its later resets stay as they are."""
+        self._spans[0].since = FOREVER.start
+
     def period_at(self, moment: datetime) -> Period:
         """The period that holds this moment."""
         if self._known and (period := self._known[0]).holds(moment):

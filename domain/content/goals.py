@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from questledger.domain.content.pack import Goal, Pack, Tier, Trigger, Window
 from questledger.domain.content.schedule import FOREVER, Period, occurrence, placed, schedule_of
+from questledger.domain.content.timeline import Timeline
 from questledger.domain.content.values import ContentId, FieldPath
 
 # Each tier in the pack's order, with the least contribution that meets it.
@@ -18,7 +19,7 @@ Thresholds = dict[ContentId, int]
 class CompiledGoal:
     """A goal with its trigger and its periods. `first_id` is the id that its totals are kept under."""
 
-    def __init__(self, id_: ContentId, first_id: ContentId, goal: Goal, zone: tzinfo) -> None:
+    def __init__(self, id_: ContentId, first_id: ContentId, goal: Goal, zone: tzinfo, timeline: Timeline) -> None:
         self.id = id_
         self.first_id = first_id
         self.goal = goal
@@ -26,7 +27,7 @@ class CompiledGoal:
         window = goal.available or Window()
         from_, until = (each and placed(each, zone).astimezone(UTC) for each in (window.from_, window.until))
         self._window = replace(window, from_=from_, until=until)
-        self._schedule = schedule_of(goal.resets, zone)
+        self._schedule = timeline.periods_of("goals", first_id, goal.resets, zone)
         self._zone = zone
         self._last: Period | None = None
 

@@ -112,7 +112,7 @@ class BoardRules(Struct, frozen=True):
 
     id: ContentId
     board: Board
-    schedule: Schedule
+    schedule: Schedule | DatedSchedule
     shown: list[CompiledTemplate]
     pool: Pool
     seed: ContentId
@@ -168,7 +168,7 @@ class Rulebook:
             id_: BoardRules(
                 id_,
                 board,
-                schedule_of(board.resets, self.zone),
+                self.timeline.periods_of("boards", id_, board.resets, self.zone),
                 shown[id_],
                 Pool(shown[id_]),
                 renames.first("boards", id_),
@@ -176,7 +176,8 @@ class Rulebook:
             for id_, board in boards_of(pack).items()
         }
         self.goals = {
-            id_: CompiledGoal(id_, renames.first("goals", id_), each, self.zone) for id_, each in pack.goals.items()
+            id_: CompiledGoal(id_, renames.first("goals", id_), each, self.zone, self.timeline)
+            for id_, each in pack.goals.items()
         }
         self.goals_by_event: dict[ContentId, list[CompiledGoal]] = {}
         for goal in self.goals.values():
@@ -226,7 +227,9 @@ class Rulebook:
         if (economy := self._economies.get(version)) is None:
             if (earlier := self._earlier_terms.get(version)) is None:
                 raise TermsNotLoaded(version)
-            economy = Rulebook(translated_pack(self.renames, earlier.pack), version, renames=self.renames)
+            pack = translated_pack(self.renames, earlier.pack)
+            time_rules = [each for each in self.timeline.changes if each.version <= version]
+            economy = Rulebook(pack, version, None, self.renames, self.published_at, time_rules)
             economy.counters = self._compile_counters(economy.pack)
             self._economies[version] = economy
         rules = copy(self)

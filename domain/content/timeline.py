@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from itertools import accumulate
 
 from msgspec import Struct
@@ -10,13 +10,13 @@ from msgspec import Struct
 from questledger.domain.content.dated_schedule import AnyOfSchedules, DatedSchedule
 from questledger.domain.content.pack import Decay, Faction, Pack, Regeneration
 from questledger.domain.content.renames import NO_RENAMES, Renames
-from questledger.domain.content.schedule import FOREVER
+from questledger.domain.content.schedule import FOREVER, Schedule, schedule_of
 from questledger.domain.content.values import ContentId, Resets
 from questledger.domain.content.zones import zone_named
 
 
 class TimeRule(Struct, frozen=True, omit_defaults=True):
-    """What time does to one item, skill, faction or counter, or when a board pays what was not claimed."""
+    """What time does to one item, skill, faction or counter, or when a board or a goal resets."""
 
     start: int = 0
     regenerates: Regeneration | None = None
@@ -28,6 +28,8 @@ class TimeRule(Struct, frozen=True, omit_defaults=True):
 
 
 NO_RULE = TimeRule()
+# Before the section of a board or a goal, it marks the record of its `resets`, which only cut time into periods.
+_PERIODS_OF = "periods of "
 
 
 class RuleChange(Struct, frozen=True):
@@ -59,7 +61,7 @@ class Timeline:
     def __init__(
         self, changes: Sequence[RuleChange], renames: Renames = NO_RENAMES, published_at: Sequence[datetime] = ()
     ) -> None:
-        self._renames = renames
+        self.changes, self._renames = changes, renames
         # A version that was dated by a clock that ran ahead took effect no later than the next one.
         dates = [*accumulate(reversed(published_at), min)][::-1]
         self.dates = {
@@ -67,11 +69,15 @@ class Timeline:
             for each in changes
         }
         self.timed: dict[tuple[str, ContentId], Timed] = {}
+        self._edited_periods: dict[str, DatedSchedule] = {}
         for (section, id_), rules in _by_content(changes, renames).items():
-            schedule = DatedSchedule()
-            for version, rule in rules.items():
-                schedule.change(self.dates[version], rule.resets, zone_named(rule.timezone))
-            self.timed[section, id_] = Timed(self.key_of(section, id_), section, id_, schedule, rules)
+            if not section.startswith(_PERIODS_OF):
+                self.timed[section, id_] = Timed(self.key_of(section, id_), section, id_, self._dated(rules), rules)
+            elif len(rules := {version: rule for version, rule in rules.items() if rule.resets}) > 1:
+                schedule = self._edited_periods[self.key_of(section.removeprefix(_PERIODS_OF), id_)] = self._dated(
+                    rules
+                )
+                schedule.extend_back()
         # A counter is read by its period, so nothing has to happen to it when it resets.
         settled = [each for each in self.timed.values() if each.section != "counters"]
         self.assets = {each.key: each for each in settled if each.section != "boards"}
@@ -84,6 +90,17 @@ class Timeline:
     def key_of(self, section: str, id_: ContentId) -> str:
         """What a player's ticks and resets of something are kept under."""
         return f"{section} {self._renames.first(section, id_)}"
+
+    def periods_of(self, section: str, id_: ContentId, resets: Resets | None, zone: tzinfo) -> Schedule | DatedSchedule:
+        """The periods of a board or a goal. An edit moves their ends as it moves the resets of everything else."""
+        edited = self._edited_periods.get(self.key_of(section, id_)) if resets else None
+        return edited or schedule_of(resets, zone)
+
+    def _dated(self, rules: dict[int, TimeRule]) -> DatedSchedule:
+        schedule = DatedSchedule()
+        for version, rule in rules.items():
+            schedule.change(self.dates[version], rule.resets, zone_named(rule.timezone))
+        return schedule
 
 
 def changes_after(
@@ -99,7 +116,7 @@ def changes_after(
 def _by_content(changes: Sequence[RuleChange], renames: Renames) -> dict[tuple[str, ContentId], dict[int, TimeRule]]:
     found = defaultdict[tuple[str, ContentId], dict[int, TimeRule]](dict)
     for each in changes:
-        rules = found[each.section, renames.current(each.section, each.id)]
+        rules = found[each.section, renames.current(each.section.removeprefix(_PERIODS_OF), each.id)]
         # A rename that was first published without `formerly` removed one id and added the other.
         if rules.get(each.version, NO_RULE) == NO_RULE:
             rules[each.version] = each.rule
@@ -116,7 +133,8 @@ def _rules_of(pack: Pack) -> Iterator[tuple[str, ContentId, TimeRule]]:
             bounds = Faction(faction.min, faction.max)
             yield "factions", id_, TimeRule(0, None, faction.decays, faction.resets, zone, bounds)
     claiming = {id_: board for id_, board in pack.boards.items() if board.on_reset == "claim"}
-    for section, defined in (("skills", pack.skills), ("counters", pack.counters), ("boards", claiming)):
+    periodic = ((_PERIODS_OF + "boards", pack.boards), (_PERIODS_OF + "goals", pack.goals))
+    for section, defined in (("skills", pack.skills), ("counters", pack.counters), ("boards", claiming), *periodic):
         for id_, each in defined.items():
             if each.resets:
                 yield section, id_, TimeRule(resets=each.resets, timezone=zone)

@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import added
-from questledger.domain.content.schedule import FOREVER, INSTANT
+from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
@@ -213,11 +213,8 @@ class TemplateUnlocked(PositionalStruct, frozen=True, gc=False, tag=25):
 
 
 def _use_of_period(contract: Contract) -> PeriodCount:
-    since, latest = datetime.fromisoformat(contract.period) if contract.period else FOREVER.start, contract.issued_at
-    if contract.extras and contract.extras.is_automatic and contract.ended_at:
-        # It was issued as of the period's start, which a publish that moves the resets would put in an earlier one.
-        latest = max(latest, min(contract.ended_at, (contract.period_end or contract.ended_at) - INSTANT))
-    return PeriodCount(since, latest, 1, contract.period_end)
+    since = datetime.fromisoformat(contract.period) if contract.period else FOREVER.start
+    return PeriodCount(since, contract.issued_at, 1, contract.period_end)
 
 
 def _counted_in_format_1(counted: PeriodCount | None, one: PeriodCount, now: datetime) -> PeriodCount:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from questledger.domain.content.pack import LEDGER_PREFIX
 from questledger.domain.content.rulebook import CompiledCounter
-from questledger.domain.content.schedule import INSTANT
+from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated, ValuesSeen
@@ -69,7 +69,7 @@ def _count(pending: PendingEntry, event: Event, type_: ContentId, origin: Origin
     for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
         compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
         if origin and origin.ended:
-            at = _within_own_period(compiled, origin.ended, at)
+            at = _within_own_period(pending, compiled, origin.ended, at)
         if effect := count_event(pending, compiled, event, type_, cause, at, number):
             effects.append(effect)
     return effects
@@ -88,12 +88,14 @@ def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
     return listeners
 
 
-def _within_own_period(compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:
+def _within_own_period(pending: PendingEntry, compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:
     """A counter that resets with a contract's board counts the contract in the period in which it was issued."""
-    if contract.period_end and at >= contract.period_end:
-        period = compiled.schedule.period_at(contract.issued_at)
-        if (period.label, period.end) == (contract.period, contract.period_end):
-            return contract.period_end - INSTANT
+    period = compiled.schedule.period_at(contract.issued_at)
+    if period.end and period.end <= at and (board := pending.rules.boards.get(contract.board_id)):
+        # A counter's first period has no start.
+        is_same_start = period.start == FOREVER.start or period.label == contract.period
+        if is_same_start and period.end == board.schedule.period_at(contract.issued_at).end:
+            return period.end - INSTANT
     return at
 
 

@@ -9,6 +9,7 @@ from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Faction, Item, RewardTable, Template
 from questledger.domain.content.renames import NESTED, SECTIONS, TOP, Renames, Scope
 from questledger.domain.content.strictness import changed_assumptions, loosened
+from questledger.domain.content.timeline import Timeline
 from questledger.domain.content.validation.findings import format_path
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
@@ -27,7 +28,7 @@ _IF_NOT_RENAMED = {
 }
 
 
-def player_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
+def player_effects(edit: PackEdit, timeline: Timeline, now: datetime) -> list[PlayerEffect]:
     """Every effect that depends on what players have. Most edits have none."""
     return [
         *_removals(edit, now),
@@ -35,7 +36,7 @@ def player_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
         *_factions(edit),
         *_completion_limits(edit),
         *_pity(edit),
-        *rule_effects(edit, now),
+        *rule_effects(edit, timeline, now),
     ]
 
 

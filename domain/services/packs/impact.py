@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.timeline import Timeline
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import IdsRenamed
@@ -26,10 +27,10 @@ PLAYERS_PER_PAGE = 250
 class Impact:
     """The effects of one edit, and the players counted for each so far."""
 
-    def __init__(self, edit: PackEdit, known: Renames, now: datetime) -> None:
+    def __init__(self, edit: PackEdit, known: Renames, timeline: Timeline, now: datetime) -> None:
         self._rules = Rulebook(edit.new, renames=edit.renames)
         self._player_effects = defaultdict[tuple[str, ContentId], list[PlayerEffect]](list)
-        for candidate in player_effects(edit, now):
+        for candidate in player_effects(edit, timeline, now):
             self._player_effects[candidate.section, candidate.id].append(candidate)
         # Players keep nothing under an objective's id.
         self._renames = {

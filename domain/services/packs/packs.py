@@ -86,7 +86,11 @@ class Packs:
         """Put a pack in force as the version after `base`. None if that is no longer the latest."""
         Rulebook(pack, renames=renames)  # What cannot be compiled would stop every process that loaded it.
         version = base.version if base else 0
-        time_rules = changes_after(await self._store.time_rules(version), pack, version + 1, renames)
+        known = await self._store.time_rules(version)
+        if base:
+            # A version that an earlier release published has no record of its boards' resets.
+            known = changes_after(known, await self.get(version), version, await self.renames(version))
+        time_rules = changes_after(known, pack, version + 1, renames)
         if added := await self._store.add(replace(pack, based_on=None), renames, time_rules, base, actor, reason):
             self._log.event(
                 "pack_published", pack_version=added.version, digest=added.digest, actor=actor, reason=reason

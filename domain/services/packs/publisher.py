@@ -124,12 +124,12 @@ class Publisher:
             return renames, []
         old, known = await self._packs.get(len(versions)), await self._packs.renames(len(versions))
         await check_arms(self._packs, len(versions), pack, known, renames)
-        _, now = await self._queries.rules_and_time()
+        rules, now = await self._queries.rules_and_time()
         edit = await asyncio.to_thread(PackEdit, old, pack, renames)
         if any(edit.added.values()):
             earlier = [await self._packs.get(each.version) for each in versions[-2::-1][:EARLIER_VERSIONS]]
             edit = await asyncio.to_thread(PackEdit, old, pack, renames, earlier)
-        effects = await (await asyncio.to_thread(Impact, edit, known, now)).effects(self._players)
+        effects = await (await asyncio.to_thread(Impact, edit, known, rules.timeline, now)).effects(self._players)
         if is_new := all(each.digest != digest for each in versions):
             effects += returning_ids(edit, known)
         # A game's first pack need not keep the expectations of the sample pack.

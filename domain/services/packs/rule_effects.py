@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from questledger.domain.content.goals import CompiledGoal
 from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Counter, Decay, Faction, Pack
 from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.content.schedule import FOREVER, schedule_of
+from questledger.domain.content.timeline import Timeline
 from questledger.domain.content.validation.triggers import LEDGER_ATTRIBUTES, listeners_in
 from questledger.domain.content.values import ContentId, Resets
 from questledger.domain.content.zones import zone_named
@@ -28,9 +30,9 @@ _AT_A_RESET = {
 }
 
 
-def rule_effects(edit: PackEdit, now: datetime) -> list[PlayerEffect]:
+def rule_effects(edit: PackEdit, timeline: Timeline, now: datetime) -> list[PlayerEffect]:
     """The effects of time rules, counters and goals that the new pack adds or changes."""
-    return [*_resets(edit, now), *_decay(edit), *_starts(edit), *_counters(edit), *_goals(edit, now)]
+    return [*_resets(edit, now), *_decay(edit), *_starts(edit), *_counters(edit), *_goals(edit, timeline, now)]
 
 
 def _resets(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
@@ -103,11 +105,15 @@ def _counters(edit: PackEdit) -> Iterator[PlayerEffect]:
             yield PlayerEffect(effect_on("counter_trigger_changed", scope, id_, detail), "counters", id_)
 
 
-def _goals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
+def _goals(edit: PackEdit, timeline: Timeline, now: datetime) -> Iterator[PlayerEffect]:
     """A total is kept by period and group, so an edit of either starts another total in the same time."""
     for id_, old, new in edit.kept(scope := ("goals", TOP)):
-        before = CompiledGoal(id_, id_, old, zone_named(edit.old.timezone))
-        period = CompiledGoal(id_, id_, new, zone_named(edit.new.timezone)).period_at(now)
+        first_id = edit.renames.first("goals", id_)
+        before = CompiledGoal(id_, first_id, old, zone_named(edit.old.timezone), timeline)
+        # An edit of `resets` moves only the end of the present period.
+        resets, pack = (old.resets, edit.old) if old.resets and new.resets else (new.resets, edit.new)
+        after = CompiledGoal(id_, first_id, replace(new, resets=resets), zone_named(pack.timezone), timeline)
+        period = after.period_at(now)
         if period.end and period.end <= now:
             continue
         moments = (now,) if period.start == FOREVER.start else (now, period.start)

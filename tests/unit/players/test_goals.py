@@ -203,8 +203,6 @@ WEEKLY = PACK.replace("from: 2030-01-01, until: 2030-01-08", 'every: "0 0 * * 2"
 @pytest.mark.parametrize(
     ("pack", "old", "new"),
     [
-        (DAILY, "0 4 *", "0 5 *"),
-        (DAILY, "items: {gold: {}}", "items: {gold: {}}\ntimezone: Europe/Berlin"),
         (DAILY, 'resets: "0 4 * * *"', ""),
         (DAILY, "group_by: guild", ""),
         (DAILY, "group_by: guild", "group_by: region"),
@@ -224,15 +222,20 @@ def test_an_edit_that_would_lose_a_total_or_pay_a_period_again_is_unsafe(pack, o
         game.publish(edited)
 
 
-def test_moving_a_reset_is_unsafe_while_the_new_period_overlaps_one_that_was_played():
-    game, edited = Game(DAILY), DAILY.replace("0 4 *", "0 6 *")
-    kill(game, "p1", 100, guild="owls")
-    game.advance(timedelta(hours=17))
-    assert [each.kind for each in game.effects(edited)] == ["goal_restarted"]
+@pytest.mark.parametrize(
+    ("old", "new", "hours_left"),
+    [("0 4 *", "0 5 *", 17), ("0 4 *", "0 13 *", 25), ("items:", "timezone: Europe/Berlin\nitems:", 15)],
+)
+def test_moving_a_reset_moves_only_the_end_of_the_present_period(old, new, hours_left):
+    game, edited = Game(DAILY), DAILY.replace(old, new, 1)
+    kill(game, "p1", 60, guild="owls")
+    game.publish(edited)
+    assert [each.kind for each in game.effects(edited.replace("guild", "region"))] == ["goal_restarted"]
 
-    game.advance(timedelta(hours=1))
-
-    assert game.effects(edited) == []
+    for hours, amount, paid in ((0, 40, 10), (hours_left - 1, 100, 10), (1, 100, 20)):
+        game.advance(timedelta(hours=hours))
+        kill(game, "p1", amount, guild="owls")
+        assert gold(game, ["p1"]) == [paid]
 
 
 def test_a_goal_hands_over_to_one_with_another_schedule_without_force():

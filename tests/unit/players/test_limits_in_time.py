@@ -77,8 +77,8 @@ def test_a_contract_that_was_issued_while_the_clock_was_ahead_takes_todays_event
     assert game.report("kill", at=game.now).counted
 
 
-@pytest.mark.parametrize(("resets", "reopens_after"), [("0 13 * * *", 16 * HOUR), ("0 * * * *", HOUR)])
-def test_moved_resets_reopen_a_board_when_the_old_period_or_a_whole_new_one_has_passed(resets, reopens_after):
+@pytest.mark.parametrize(("resets", "reopens_after"), [("0 13 * * *", 25 * HOUR), ("0 * * * *", HOUR)])
+def test_moved_resets_reopen_a_board_only_at_a_reset_that_is_not_the_last_one_moved(resets, reopens_after):
     game = Game(dailies())
     play_all(game)
     game.publish(dailies(resets=resets))
