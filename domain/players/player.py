@@ -89,12 +89,21 @@ class Tick(PositionalStruct, frozen=True, gc=False):
     count: int = 0
 
 
+class Season(PositionalStruct, frozen=True, gc=False):
+    """The time that a reset ended, which began in entry `seq`: the amount `held` at its end, and its `rank_payouts`."""
+
+    seq: int
+    held: int
+    rank_payouts: tuple[RankPayout, ...] = ()
+
+
 class LastReset(PositionalStruct, frozen=True, gc=False):
     """When something was last reset, in which entry, and how many contracts had been `issued` by then."""
 
     at: datetime
     seq: int
     issued: int
+    ended: Season | None = None
 
 
 class Watermark(PositionalStruct, frozen=True, gc=False):

@@ -15,6 +15,7 @@ from questledger.domain.players.player import (
     LastReset,
     PityState,
     Player,
+    Season,
     Tick,
     Watermark,
     without,
@@ -150,9 +151,10 @@ class AssetReset(PositionalStruct, frozen=True, gc=False, tag=27):
     id: ContentId
     key: str
     at: datetime
+    ended: Season | None = None
 
     def apply(self, player: Player) -> None:
-        player.resets = {**player.resets, self.key: LastReset(self.at, player.seq, player.issued)}
+        player.resets = {**player.resets, self.key: LastReset(self.at, player.seq, player.issued, self.ended)}
         if self.section == "factions":
             player.paid_ranks, player.peaks = without(player.paid_ranks, self.id), without(player.peaks, self.id)
             player.excess, player.fractions = without(player.excess, self.id), without(player.fractions, self.id)

@@ -10,7 +10,7 @@ from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
 from questledger.domain.players.ids import ordinal_of
-from questledger.domain.players.player import Player, RankPayout, without
+from questledger.domain.players.player import LastReset, Player, RankPayout, without
 from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
 
 # An automatic contract that ends in one of these ways is not issued again in its period.
@@ -156,7 +156,8 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
 class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
     """A finished contract was undone, except for `shortfall`. It no longer counts, and `ranks` can pay again.
 
-    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's.
+    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's, and `resets` those of
+    the factions whose last season the contract was in.
     """
 
     contract: Contract
@@ -164,10 +165,11 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
     ranks: tuple[tuple[ContentId, ContentId], ...] = ()
     ranks_repaid: tuple[tuple[ContentId, ContentId], ...] = ()
     rank_payouts: tuple[RankPayout, ...] = ()
+    resets: dict[str, LastReset] = {}
 
     def apply(self, player: Player) -> None:
         player.reversals += 1
-        player.rank_payouts = self.rank_payouts
+        player.rank_payouts, player.resets = self.rank_payouts, player.resets | self.resets
         for faction_id, rank_id in self.ranks_repaid:
             player.paid_ranks = {**player.paid_ranks, faction_id: (*player.paid_ranks.get(faction_id, ()), rank_id)}
         for faction_id, rank_id in self.ranks:

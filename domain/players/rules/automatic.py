@@ -84,7 +84,7 @@ def _issue_each(
         if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf) or id_ in pending.completed:
             continue
         if then is None:
-            then = _as_of(pending, at)
+            then = as_of(pending, at)
             running = active_template_ids(then)
         # A pause holds the payout of what counts as taken, and loses none of its events.
         if id_ in running or any(each.kind != "paused" for each in unmet_requirements(then, compiled, facts)):
@@ -108,17 +108,17 @@ def _issue_each(
     return written
 
 
-def _as_of(pending: PendingEntry, at: datetime) -> RuleContext:
+def as_of(context: RuleContext, at: datetime) -> RuleContext:
     """The player at an event's time, without the contracts of later periods, unless a limit spans periods."""
 
     def counts(contract: Contract) -> bool:
         if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
             return True
-        compiled = pending.rules.templates.get(contract.template_id)
+        compiled = context.rules.templates.get(contract.template_id)
         return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
 
-    contracts = {number: each for number, each in pending.player.contracts.items() if counts(each)}
-    return RuleContext(replace(pending.player, contracts=contracts), pending.rules, at, pending.secret)
+    contracts = {number: each for number, each in context.player.contracts.items() if counts(each)}
+    return RuleContext(replace(context.player, contracts=contracts), context.rules, at, context.secret)
 
 
 def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:

@@ -55,16 +55,16 @@ def is_earned(context: RuleContext, terms: Terms) -> bool:
 
 
 def unclaimed(
-    pending: PendingEntry, board: BoardRules, facts: Facts, done: set[ContentId]
+    context: RuleContext, board: BoardRules, facts: Facts, done: set[ContentId]
 ) -> Iterator[CompiledTemplate]:
     """The offers that are earned, cost nothing and reset nothing, paused ones too, as each comes to be looked at."""
-    draw = current_draw(pending, board, facts) if board.board.offers else None
-    running = active_template_ids(pending)
-    for compiled in templates_in(pending, board, draw) if draw else board.shown:
+    draw = current_draw(context, board, facts) if board.board.offers else None
+    running = active_template_ids(context)
+    for compiled in templates_in(context, board, draw) if draw else board.shown:
         if (
             not (compiled.id in done or compiled.id in running or compiled.template.cost or compiled.terms.resets)
-            and all(each.kind == "paused" for each in unmet_requirements(pending, compiled, facts))
-            and is_earned(pending, terms_for(pending, compiled))
+            and all(each.kind == "paused" for each in unmet_requirements(context, compiled, facts))
+            and is_earned(context, terms_for(context, compiled))
         ):
             yield compiled
 

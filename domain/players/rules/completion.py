@@ -194,10 +194,10 @@ def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts
         auto_complete(pending, contract, facts)
 
 
-def gate_is_open(pending: PendingEntry, terms: Terms, facts: Facts) -> bool:
+def gate_is_open(context: RuleContext, terms: Terms, facts: Facts) -> bool:
     """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
     return all(
-        not any(unmet(pending, gate.condition, facts))
+        not any(unmet(context, gate.condition, facts))
         and not any(
             isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
             for part, polarity, _ in walk(gate.condition)

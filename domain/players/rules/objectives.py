@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import EventRecorded
 from questledger.domain.players.commands import Event, HandIn, Report
-from questledger.domain.players.events import fault_of
+from questledger.domain.players.events import fault_of, within_years
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, hand_over
 from questledger.domain.players.rules.dispatch import dispatch, listening
 from questledger.domain.players.rules.gates import normalize_facts
+from questledger.domain.players.rules.late_claims import with_late_claims
 from questledger.domain.players.rules.progress import (
     hand_in_step,
     is_blocked,
@@ -35,7 +36,8 @@ def report(pending: PendingEntry, command: Report) -> None:
     count, reacts = 0, has_reactions(pending)
     if len(command.events) > 1:
         _check_effects(pending, command, listening(pending))
-    for event in _in_order(command.events) if len(command.events) > 1 else command.events:
+    events = map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)
+    for event in with_late_claims(pending, events, facts) if pending.rules.timeline.boards else events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
             continue

@@ -7,6 +7,7 @@ from questledger.domain.content.pack import Faction, Prestige
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import AssetReset, BalancesChanged, ProgressUpdated, Source
 from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.player import Season
 from questledger.domain.players.rules.counters import set_counter
 from questledger.domain.players.rules.reputation import shift_to
 
@@ -26,13 +27,17 @@ def reset_asset(
     held = kind.held_by(pending.player)
     if id_ not in held and not start:
         return
+    last = pending.player.resets.get(key := pending.rules.timeline.key_of(kind.section, id_))
+    payouts = pending.player.rank_payouts if kind is REPUTATION else ()
+    paid = tuple(each for each in payouts if each.faction_id == id_ and each.is_paid)
+    ended = Season(last.seq if last else 0, held.get(id_, 0), paid)
     if kind is REPUTATION:
         faction = bounds or pending.rules.faction(id_)
         if held[id_] != (start := min(max(0, faction.min), faction.max)):
             shift_to(pending, id_, start, source, faction)
     elif step := start - held.get(id_, 0):
         pending.record(BalancesChanged(source, **{kind.field: {id_: step}}))
-    pending.record(AssetReset(kind.section, id_, pending.rules.timeline.key_of(kind.section, id_), at))
+    pending.record(AssetReset(kind.section, id_, key, at, ended))
 
 
 def prestige(pending: PendingEntry, resets: Prestige, number: int) -> None:

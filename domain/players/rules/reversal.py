@@ -1,6 +1,7 @@
 """Taking back what a finished contract moved."""
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -31,7 +32,7 @@ from questledger.domain.players.commands import Reverse
 from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import RankPayout
+from questledger.domain.players.player import LastReset, RankPayout
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
 from questledger.domain.players.rules.costs import COST, refundable
 from questledger.domain.players.rules.counters import shift_counter, tally_at
@@ -81,15 +82,23 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         raise NOTHING_TO_REVERSE(f"The contract is {contract.status} at no cost.", contract_status=contract.status)
     if is_completed and contract.terms(pending.rules).resets:
         raise NOT_REVERSIBLE("The contract reset other things, which cannot be put back. Make a correction instead.")
-    earlier_ranks, was_reset = _earlier_payouts(pending), _reset_since(pending, entry, number)
+    earlier_ranks, resets_since = _earlier_payouts(pending), _resets_since(pending, entry, number)
+
+    def was_reset(kind: AssetKind, id_: ContentId) -> bool:
+        return resets_since(kind, id_) > 0
+
     returned = refundable(pending, contract, paid_in)
     unrecovered = _only((taken := _sum(own)).assets, was_reset)
-    # The standing that would show whether a rank of an earlier season was still earned is gone, so its reward stays.
+    of_last_season = {id_: n for id_, n in unrecovered.reputation.items() if resets_since(REPUTATION, id_) == 1}
+    resets, revoked = _in_last_season(pending, of_last_season, ranks)
+    # The standing that would show whether a rank of an older season was still earned is gone, so its reward stays.
     old_ranks = [each for each in ranks if was_reset(REPUTATION, each.faction_id)]
     ranks = [each for each in ranks if each not in old_ranks]
+    old_ranks = [each for each in old_ranks if pending.rules.timeline.key_of("factions", each.faction_id) not in resets]
+    unrecovered += _only(revoked.assets, was_reset)
     expired = {(each.faction_id, each.rank_id): _only(each.assets, was_reset) for each in ranks}
     ranks = [replace(each, assets=(each.assets - expired[each.faction_id, each.rank_id]).nonzero()) for each in ranks]
-    undoing = _Net(returned + unrecovered).minus(taken)
+    undoing = _Net(returned + unrecovered).minus(taken).minus(revoked)
     undoing, held, lost = _with_ranks(pending, undoing, ranks, earlier_ranks)
     shortfall = _apply(pending, undoing, Source("reversal", number))
     _lower_counts(pending, entry, number)
@@ -108,7 +117,7 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     repaid = [each for each in held if not each.is_paid]
     kept = [*spent.values(), *(each.assets + Grants(each.external_items) for each in old_ranks)]
     shortfall = sum(kept, shortfall + unrecovered + returned - paid_in).nonzero()
-    pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts))
+    pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts, resets))
 
 
 def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPayout]]:
@@ -128,16 +137,36 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPay
     return own, ranks
 
 
-def _reset_since(pending: PendingEntry, entry: Entry, number: int) -> _IsAsset:
-    """Tells whether an asset has been reset since a contract ended."""
+def _resets_since(pending: PendingEntry, entry: Entry, number: int) -> Callable[[AssetKind, ContentId], int]:
+    """Tells whether an asset has been reset never, once or more often since a contract ended."""
     later = entry.changes[entry.changes.index(ending_of(entry, number)) :]
-    in_entry = {each.key for each in later if isinstance(each, AssetReset)}
+    in_entry = [each.key for each in later if isinstance(each, AssetReset)]
 
-    def was_reset(kind: AssetKind, id_: ContentId) -> bool:
+    def resets_since(kind: AssetKind, id_: ContentId) -> int:
         last = pending.player.resets.get(key := pending.rules.timeline.key_of(kind.section, id_))
-        return key in in_entry or (last is not None and last.seq > entry.seq)
+        return in_entry.count(key) + sum(each.seq > entry.seq for each in (last, last and last.ended) if each)
 
-    return was_reset
+    return resets_since
+
+
+def _in_last_season(pending: PendingEntry, gains: Amounts, own: list[RankPayout]) -> tuple[dict[str, LastReset], _Net]:
+    """Take gains out of the standings that the last season ended with, and sum the rank rewards that are then lost."""
+    resets, revoked = dict[str, LastReset](), _Net(Grants())
+    for id_, gain in gains.items():
+        last = pending.player.resets[key := pending.rules.timeline.key_of("factions", id_)]
+        if (season := last.ended) is None:
+            continue
+        lost = [each for each in own if each.faction_id == id_]
+        lost += [_translated(pending, each) for each in season.rank_payouts]
+        standing = season.held - gain - sum(each.assets.reputation.get(id_, 0) for each in lost)
+        faction, held = pending.rules.faction(id_), list[RankPayout]()
+        while reached := next((each for each in lost if each.rank_id in ranks_reached(faction, standing)), None):
+            lost.remove(reached)
+            held.append(reached)
+            standing += reached.assets.reputation.get(id_, 0)
+        resets[key] = replace(last, ended=replace(season, held=standing, rank_payouts=tuple(held)))
+        revoked = reduce(_Net.plus, lost, revoked)
+    return resets, revoked
 
 
 def _only(grants: Grants, is_wanted: _IsAsset) -> Grants:
@@ -171,17 +200,19 @@ def _sum(movements: Iterable[_Movement]) -> _Net:
 
 def _earlier_payouts(pending: PendingEntry) -> list[RankPayout]:
     """The rank rewards of contracts that were reversed before, under the ids in force, less those earned again."""
-    renames, payouts = pending.rules.renames, []
-    for each in pending.player.rank_payouts:
-        faction_id = renames.current("factions", each.faction_id)
-        rank_id = renames.current("ranks", each.rank_id, faction_id)
-        if each.is_paid == (rank_id in pending.player.paid_ranks.get(faction_id, ())):
-            assets, external = (
-                translated_grants(renames, each.assets),
-                translated_keys(renames, "items", each.external_items),
-            )
-            payouts.append(RankPayout(faction_id, rank_id, assets, external, each.is_paid))
-    return payouts
+    payouts, paid = (_translated(pending, each) for each in pending.player.rank_payouts), pending.player.paid_ranks
+    return [each for each in payouts if each.is_paid == (each.rank_id in paid.get(each.faction_id, ()))]
+
+
+def _translated(pending: PendingEntry, payout: RankPayout) -> RankPayout:
+    renames = pending.rules.renames
+    return RankPayout(
+        faction_id := renames.current("factions", payout.faction_id),
+        renames.current("ranks", payout.rank_id, faction_id),
+        translated_grants(renames, payout.assets),
+        translated_keys(renames, "items", payout.external_items),
+        payout.is_paid,
+    )
 
 
 def _with_ranks(

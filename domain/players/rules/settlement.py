@@ -16,7 +16,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.journal import successor
-from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import (
@@ -138,11 +138,9 @@ def _settle_together(
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
-        numbers = [number for number in numbers if not _pay_or_hold(pending, number)]
-        for each in pending.player.contracts.values() if is_reset else ():
-            # Finished work does not wait out its grace past a reset, or it would be paid into the next season.
-            if each.grace and each.held_by is None and each.lapsed(at):
-                _pay_or_hold(pending, each.number)
+        numbers = [number for number in numbers if not pay_or_hold(pending, number)]
+        if is_reset:
+            pay_finished_in_grace(pending, at)
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})
@@ -163,6 +161,13 @@ def _settle_together(
     return pending.player.issued != issued or any(isinstance(each, PayoutHeld) for each in pending.changes[start:])
 
 
+def pay_finished_in_grace(pending: PendingEntry, reset_at: datetime) -> None:
+    """Finished work does not wait out its grace past a reset, or it would be paid into the next season."""
+    for each in pending.player.contracts.values():
+        if each.grace and each.held_by is None and each.lapsed(reset_at):
+            pay_or_hold(pending, each.number)
+
+
 def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[ContentId]) -> None:
     """Pay each offer that was earned, once. A pause or a freeze holds the payout."""
     if (board := pending.rules.boards.get(board_id)) is None:
@@ -170,19 +175,19 @@ def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[Con
     for compiled in unclaimed(pending, board, {}, claimed):
         attempt = pending.fork()
         contract = open_claim(attempt, compiled, {}, is_checked=True)
-        if _pay_or_hold(attempt, contract.number, is_earned=True):
+        if pay_or_hold(attempt, contract.number, earned_by=attempt):
             pending.adopt(attempt)
             claimed.add(compiled.id)
 
 
-def _pay_or_hold(pending: PendingEntry, number: int, *, is_earned: bool = False) -> bool:
-    """Returns whether the contract needs nothing more for now."""
+def pay_or_hold(pending: PendingEntry, number: int, *, earned_by: RuleContext | None = None) -> bool:
+    """Returns whether the contract needs nothing more for now. A claim is `earned_by` the player at the reset."""
     if (contract := pending.player.contracts.get(number)) is None:
         return True
     terms = contract.terms(pending.rules)
     if contract.held_by is None and not (
-        (is_earned or contract.is_finished(terms))
-        and gate_is_open(pending, terms, {})
+        (earned_by or contract.is_finished(terms))
+        and gate_is_open(earned_by or pending, terms, {})
         and not held_rival(pending, contract, terms)
     ):
         return False

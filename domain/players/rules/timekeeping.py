@@ -109,10 +109,15 @@ class Timekeeper:
             self._pending.record(WatermarkMoved(mark))
 
     def _run(self, ticks_through: datetime, resets_through: datetime) -> None:
-        """Nothing else happens in this span, so only the last reset of each thing matters."""
+        """Nothing else happens in this span, so only the season that ended last matters, and its two resets."""
         pending, timeline, version = self._pending, self._timeline, self._mark.version
         if self._resets_from < timeline.resets.last_reset(resets_through):
             resets = [(each.schedule.period_at(resets_through).start, key) for key, each in timeline.assets.items()]
+            resets += [
+                (timeline.assets[key].schedule.period_at(at - INSTANT).start, key)
+                for at, key in resets
+                if at > self._resets_from
+            ]
             for at, key in sorted(resets):
                 if at > self._resets_from and not ((last := pending.player.resets.get(key)) and last.at == at):
                     self._reset(timeline.assets[key], at)

@@ -1,10 +1,12 @@
 """What resets together stays together: through edits of the schedule, late events and reversals."""
 
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 
 import pytest
 
-from tests.support.local_game import Game
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 RESET = datetime(2030, 1, 2, 4, tzinfo=UTC)
@@ -55,3 +57,121 @@ def test_a_counter_that_is_published_later_counts_kept_contracts_in_their_own_fi
     game.report("hunted")
 
     assert (game.me.items["gem"], game.me.counters["dailies"]) == (1, 0)
+
+
+LATE = """
+items: {gem: , premium: {resets: &reset "0 4 * * *"}}
+counters:
+  kills: {event: kill, resets: *reset}
+  dailies: {ledger_event: contract_completed, where: {board: daily}, resets: *reset}
+  tiers: {ledger_event: contract_completed, where: {board: pass}, resets: *reset}
+factions: {season: {min: 0, resets: *reset}}
+boards:
+  daily: {auto_issue: true, resets: *reset, grace: PT10M}
+  pass: {resets: *reset, on_reset: claim}
+templates:
+  hunt: {board: daily, max_per_period: 1, objectives: {go: {event: hunted}}, reward: {reputation: {season: 10}}}
+  free: &tier {board: pass, max_per_period: 1, objectives: {go: {counter: kills, count: 3}}, reward: {items: {gem: 1}}}
+  paid: {<<: *tier, requires_to_complete: {items: {premium: 1}}, reward: {items: {gem: 10}}}
+  both: {<<: *tier, objectives: {go: {counter: tiers, count: 2}}, reward: {items: {gem: 100}}}
+  busy: {<<: *tier, objectives: {go: {counter: dailies}}, reward: {items: {gem: 1000}}}
+  rank: {board: pass, max_per_period: 1, requires: {standing: {season: 10}}, reward: {items: {gem: 10000}}}
+"""
+
+
+@pytest.mark.parametrize(("bought_at", "gems"), [(RESET - HOUR, 111), (RESET + MINUTE, 1)])
+def test_a_late_event_is_claimed_for_by_what_the_player_held_at_the_reset(bought_at, gems):
+    game = Game(LATE)
+    game.report("kill", 2)
+    game.now = bought_at
+    game.grant(items={"premium": 1})
+    game.now = RESET + 5 * MINUTE
+
+    for _ in range(2):
+        game.report("kill", at=RESET - MINUTE)
+
+    assert (game.me.items["gem"], game.me.counters["tiers"], game.verify()) == (gems, 0, [])
+    game.report("kill", 3)
+    assert game.claim("free").payouts
+
+
+def test_a_late_event_gets_nothing_from_a_season_that_ended_before_its_own():
+    game = Game(LATE)
+    game.grant(items={"premium": 1})
+    game.now = RESET + 2 * DAY + MINUTE
+
+    game.report("kill", 3, at=game.now - 2 * MINUTE)
+
+    assert game.me.items["gem"] == 1
+
+
+def test_a_contract_that_a_late_event_finishes_opens_a_claim_and_its_standing_counts_in_one_season():
+    game = Game(LATE)
+    game.now = RESET + 5 * MINUTE
+
+    game.report("hunted", at=RESET - MINUTE)
+
+    assert game.me.items["gem"] == 1000
+    game.advance(2 * DAY)
+    assert game.me.items["gem"] == 11000
+
+
+@pytest.mark.parametrize(("year", "reason"), [(1, "after_reset"), (9999, "in_the_future")])
+def test_an_event_at_either_end_of_time_counts_for_nothing(year, reason):
+    game = Game(LATE)
+
+    kill, hunt = (game.report(each, at=datetime(year, 1, 1, tzinfo=UTC)) for each in ("kill", "hunted"))
+
+    assert (kill.reason, hunt.counted) == (reason, False)
+
+
+def test_a_pause_holds_a_late_claim():
+    game = Game(LATE)
+    game.now = RESET + MINUTE
+    game.pause("free")
+    game.report("kill", 3, at=RESET - MINUTE)
+    assert "gem" not in game.me.items
+
+    game.resume("free")
+
+    assert game.me.items["gem"] == 1
+
+
+JOBS = """
+items: {gold: , snow: {resets: &reset "0 4 * * *"}}
+factions:
+  season: {min: 0, resets: *reset, ranks: {first: {from: 20, reward: {items: {gold: 50, snow: 5}}}}}
+templates:
+  job: {reward: {reputation: {season: 10}}}
+"""
+
+
+@pytest.mark.parametrize("before_reset", [0, 1])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_reversals_take_back_a_rank_reward_of_the_last_season_once_it_is_not_earned(order, before_reset):
+    game = Game(JOBS)
+    jobs = [game.finish("job").contract.contract_instance_id for _ in range(3)]
+
+    for done, position in enumerate(order):
+        if done == before_reset:
+            game.now = RESET
+            game.shift("season", 20)
+        game.run(c.Reverse(PLAYER, jobs[position]))
+        is_lost = done > 0 and 1 in order[: done + 1]
+        assert game.me.items["gold"] == 50 * (done >= before_reset) + 50 * (not is_lost)
+
+    assert (game.me.items["snow"], game.me.standings, game.verify()) == (5, {"season": 20}, [])
+
+
+@pytest.mark.parametrize("step", [DAY, 2 * DAY])
+def test_a_rank_reward_of_an_older_season_stays_and_is_in_the_shortfall(step):
+    game = Game(JOBS)
+    game.finish("job")
+    job = game.finish("job").contract.contract_instance_id
+    for _ in range(2 * DAY // step):
+        game.advance(step)
+        game.run(c.Settle(PLAYER))
+
+    receipt = game.run(c.Reverse(PLAYER, job))
+
+    assert (receipt.shortfall.items, game.me.items["gold"]) == ({"gold": 50, "snow": 5}, 50)

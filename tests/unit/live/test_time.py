@@ -267,8 +267,8 @@ def test_reversing_a_contract_from_before_a_reset_takes_nothing_from_the_new_sea
 
     receipt = game.run(c.Reverse(PLAYER, old))
 
-    assert (receipt.shortfall.items, receipt.shortfall.reputation) == ({"snow": 5, "gold": 50}, {"season": 10})
-    assert (held(game, "snow"), game.me.standings["season"], gold - held(game, "gold")) == (5, 10, 5)
+    assert (receipt.shortfall.items, receipt.shortfall.reputation) == ({"snow": 5}, {"season": 10})
+    assert (held(game, "snow"), game.me.standings["season"], gold - held(game, "gold")) == (5, 10, 55)
     assert game.shift("season", 1).rank_rewards == []
 
 

@@ -1,0 +1,99 @@
+"""The claim at a board's reset, made again for what a late event adds to the period that has ended."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import groupby
+
+from msgspec import Struct
+
+from questledger.domain.content.assets import KIND_OF_SECTION
+from questledger.domain.content.rulebook import BoardRules, Rulebook
+from questledger.domain.content.schedule import INSTANT
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import Event
+from questledger.domain.players.events import fault_of
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.rules.automatic import as_of
+from questledger.domain.players.rules.claims import open_claim, unclaimed
+from questledger.domain.players.rules.completion import gate_is_open
+from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.settlement import pay_finished_in_grace, pay_or_hold
+
+
+class MissedClaim(Struct, frozen=True):
+    """A board that made its claim at `reset_at`. The offers that are `judged` owe nothing to the late event."""
+
+    board: BoardRules
+    reset_at: datetime
+    judged: set[ContentId]
+
+
+def with_late_claims(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> Iterator[Event]:
+    """The events, for the caller to apply. After each run of those that missed a reset, its claim is made again."""
+    resets = pending.rules.timeline.board_resets
+    last_reset = resets.last_reset(pending.now)
+
+    def next_reset(event: Event) -> datetime | None:
+        at = None if fault_of(event) else event.occurred_at
+        return resets.period_at(at).end if at and last_reset > at else None
+
+    for reset_at, run in groupby(events, next_reset):
+        missed = _claims_missed(pending, reset_at - INSTANT) if reset_at else ()
+        recorded = len(pending.changes)
+        yield from run
+        if missed and len(pending.changes) > recorded:
+            _claim_again(pending, missed, facts)
+
+
+def _claims_missed(context: RuleContext, occurred_at: datetime) -> list[MissedClaim]:
+    """The claims that were made between an event and its arrival, if it is within the pack's longest grace."""
+    rules, missed = context.rules, list[MissedClaim]()
+    for timed in rules.timeline.boards:
+        end, board = timed.schedule.period_at(occurred_at).end, rules.boards.get(timed.id)
+        if board and end == timed.schedule.period_at(context.now).start and context.now < end + _longest_grace(rules):
+            earned = unclaimed(then := _before_reset(context, end), board, {}, set())
+            missed.append(MissedClaim(board, end, {each.id for each in earned if gate_is_open(then, each.terms, {})}))
+    return missed
+
+
+def _claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Facts) -> None:
+    """Pay the contracts that a late event has finished, and the offers that it has earned, as the reset would have."""
+    could_not_refuse, pending.cannot_refuse = pending.cannot_refuse, True
+    paid = None
+    while paid != len(pending.changes):
+        paid = len(pending.changes)
+        for claim in missed:
+            pay_finished_in_grace(pending, claim.reset_at)
+            follow_up(pending, facts)
+            _claim_next(pending, claim)
+    pending.cannot_refuse = could_not_refuse
+
+
+def _claim_next(pending: PendingEntry, claim: MissedClaim) -> None:
+    then = _before_reset(pending, claim.reset_at)
+    for compiled in unclaimed(then, claim.board, {}, claim.judged):
+        attempt = pending.fork()
+        attempt.now = then.now
+        contract = open_claim(attempt, compiled, {}, is_checked=True)
+        attempt.now = pending.now
+        if pay_or_hold(attempt, contract.number, earned_by=then):
+            pending.adopt(attempt)
+            claim.judged.add(compiled.id)
+            return
+
+
+def _before_reset(context: RuleContext, reset_at: datetime) -> RuleContext:
+    """The player at the last moment before a reset, with what they then held of everything that was reset since."""
+    then = as_of(context, reset_at - INSTANT)
+    for key, timed in context.rules.timeline.assets.items():
+        if timed.schedule.period_at(context.now).start >= reset_at:
+            kind, last = KIND_OF_SECTION[timed.section], context.player.resets.get(key)
+            held = last.ended.held if last and last.ended and last.at >= reset_at else 0
+            setattr(then.player, kind.held_in, {**kind.held_by(then.player), timed.id: held})
+    return then
+
+
+def _longest_grace(rules: Rulebook) -> timedelta:
+    counters = (each.grace for each in rules.pack.counters.values() if each.resets)
+    return max((*counters, *(each.board.grace for each in rules.boards.values())))
