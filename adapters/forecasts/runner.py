@@ -10,7 +10,7 @@ from questledger.adapters.subprocesses import Workers, start_workers, usable_cor
 from questledger.adapters.text.simulation import assumptions_of
 from questledger.domain.refusals import OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
-from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Contributions
+from questledger.domain.simulation.goals import Communities, Contributions
 from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
 from questledger.domain.simulation.worlds import WorldBatch
 
@@ -89,7 +89,7 @@ class Forecaster:
 async def _share_goals(study: ForecastConfig, workers: Workers) -> None:
     """Play the sample that decides shared goals once, and tell every process the result."""
     sample: list[tuple[int, Contributions]] = []
-    await workers.share(iter(range(SAMPLED_WORLDS)), sample.append)
+    await workers.share(iter(range(study.goal_worlds)), sample.append)
     ordered = [contributions for _, contributions in sorted(sample)]
     await workers.broadcast(
         await asyncio.to_thread(Communities, study.pack.goals, study.profile.players_per_goal, ordered)

@@ -13,6 +13,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.player import Player
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
+from questledger.domain.simulation.goals import SAMPLED_WORLDS
 
 FORECAST_TOO_LARGE = RefusalCode("forecast_too_large", RefusalKind.TOO_LARGE)
 
@@ -40,7 +41,7 @@ class ForecastConfig(Struct, frozen=True):
     """A pack, and who plays it for how long. `profile` has no gaps; `stated` is the part that was not assumed.
 
     With `live`, the worlds start from those players in turn, and not from new ones. In a capture, the worlds are
-    real players, and nobody plays them.
+    real players, and nobody plays them. The first `goal_worlds` stand for the other players of shared goals.
     """
 
     pack: Pack
@@ -51,6 +52,7 @@ class ForecastConfig(Struct, frozen=True):
     seed: int
     live: tuple[LivePlayer, ...] = ()
     is_capture: bool = False
+    goal_worlds: int = SAMPLED_WORLDS
 
 
 def studies_of(

@@ -23,7 +23,7 @@ from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, rolls_within, staying
-from questledger.domain.simulation.goals import SAMPLED_WORLDS, Communities, Contributions
+from questledger.domain.simulation.goals import Communities, Contributions
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
 from questledger.domain.simulation.offer_cache import SharedBoardIndex
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
@@ -61,7 +61,7 @@ class WorldRunner:
     def communities(self) -> Communities:
         """Who wins the shared goals. Unless this was set, the first use plays the sample that decides it."""
         study = self._study
-        sample = list(map(self.contributions, range(SAMPLED_WORLDS))) if study.pack.goals else []
+        sample = list(map(self.contributions, range(study.goal_worlds))) if study.pack.goals else []
         return Communities(study.pack.goals, study.profile.players_per_goal, sample)
 
     def batch(self, worlds: range) -> WorldBatch:

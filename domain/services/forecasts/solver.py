@@ -13,12 +13,13 @@ from questledger.domain.simulation.estimates import MIN_WORLDS
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.solving import Search, Solution, Trial
 from questledger.domain.simulation.study import ForecastConfig
-from questledger.domain.simulation.verdicts import verdicts_on
+from questledger.domain.simulation.verdicts import Verdict, verdicts_on
 
 Play = Callable[[ForecastConfig], Coroutine[None, None, Forecast]]
 
 _RANGE_FACTOR = 10
 _HALVINGS = 20
+_PILOT_WORLDS = 20
 
 
 class Unknown(Struct, frozen=True):
@@ -49,14 +50,25 @@ async def solve(
         (expectation.at_most_percent, -1),
     )
     starts = [low, high, *([unknown.current] if low < unknown.current < high else [])]
-    search = Search(starts, [(limit, sign) for limit, sign in bounds if limit is not None], unknown.is_whole)
-    expected = ""
-    while (value := search.next_value()) is not None:
+    limits = [(limit, sign) for limit, sign in bounds if limit is not None]
+    search, expected = Search(starts, limits, unknown.is_whole, study.worlds), ""
+    pilot_worlds = max(_PILOT_WORLDS, study.worlds // 10)
+    pilot = replace(study, worlds=pilot_worlds, goal_worlds=min(study.goal_worlds, pilot_worlds // 2))
+
+    async def verdict_at(value: float, size: ForecastConfig) -> Verdict:
         pack = replace(unknown.pack_with(value), expectations={id_: expectation})
-        (verdict,) = verdicts_on(await play(replace(study, pack=pack, days=expectation.by_day)))
+        return verdicts_on(await play(replace(size, pack=pack, days=expectation.by_day)))[0]
+
+    while wanted := search.next_value():
+        value, may_be_pilot = wanted
+        size = pilot if may_be_pilot and 4 * pilot.worlds <= study.worlds else study
+        verdict = await verdict_at(value, size)
+        if verdict.estimate is None and size is pilot:
+            # None of its few worlds met the expectation's `given`.
+            verdict = await verdict_at(value, size := study)
         if verdict.estimate is None:
             raise INVALID_REQUEST(f"With {unknown.path} at {value:,}, {id_} has {verdict.found}")
-        search.add(Trial(value, verdict.estimate, verdict.result == "met"))
+        search.add(Trial(value, verdict.estimate, verdict.result == "met", size.worlds))
         expected = verdict.expected
     met = {trial.is_met for trial in search.trials}
     return Solution(

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import numpy as np
 import pytest
 
 from questledger.adapters.forecasts.live_tables import solution_document
@@ -9,6 +10,8 @@ from questledger.adapters.forecasts.unknowns import unknown_at
 from questledger.adapters.packs import read_pack
 from questledger.domain.refusals import Refused
 from questledger.domain.services.forecasts.solver import solve
+from questledger.domain.simulation.estimates import mean_of
+from questledger.domain.simulation.solving import Search, Trial
 from questledger.domain.simulation.study import study_of
 from tests.support.forecasts import play
 
@@ -85,3 +88,34 @@ def test_it_says_when_there_is_no_crossing(solved, goal, result, words):
 def test_a_question_with_no_answer_is_refused(solved, asked, cause):
     with pytest.raises(Refused, match=cause):
         solved(*asked)
+
+
+def searched(measure, limit):
+    """A search from 10 to 1,000 in which each pilot has 20 worlds, and anything else 200."""
+    search = Search([10, 1000], [(limit, 1)], True, 200)
+    while wanted := search.next_value():
+        value, worlds = wanted[0], 20 if wanted[1] else 200
+        found = mean_of(measure(value, worlds) + np.resize([-20.0, 20.0], worlds))
+        search.add(Trial(value, found, found.value >= limit, worlds))
+    return search
+
+
+def test_only_values_near_the_answer_are_played_in_full():
+    search = searched(lambda value, _: value, 300)
+    (crossing,) = search.crossings()
+    in_full = [each.value for each in search.trials if each.worlds == 200]
+    assert (crossing.low, crossing.value, crossing.high) == pytest.approx((297, 300, 303), abs=1)
+    assert len(in_full) <= 4 and 200 < in_full[0] < 297 and 303 < in_full[-1] < 400
+
+
+@pytest.mark.parametrize("bias", [-5000, -100, 100, 5000])
+def test_a_misleading_pilot_does_not_change_the_answer(bias):
+    (crossing,) = searched(lambda value, worlds: value + bias * (worlds == 20), 300).crossings()
+    assert 300 <= crossing.value <= 303
+
+
+def test_a_solve_with_pilots_finds_the_same_answer(tmp_path):
+    (file := tmp_path / "pack.yaml").write_text(PACK)
+    solution = asyncio.run(solve(study_of(read_pack(file), worlds=80), unknown_at(file, GOLD), "rich", play))
+    assert 167 <= solution.crossings[0].value <= 168
+    assert {each.worlds for each in solution.trials} == {20, 80}
