@@ -1,16 +1,23 @@
 """Resets across edits of their schedule. A reset that an edit moves happens once, and none is added to the past."""
 
-from collections import deque
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from msgspec import Struct
 
-from questledger.domain.content.schedule import FOREVER, INSTANT, Period, Schedule, period_between, placed, schedule_of
+from questledger.domain.content.schedule import (
+    FOREVER,
+    INSTANT,
+    Period,
+    PeriodCache,
+    Schedule,
+    period_between,
+    placed,
+    schedule_of,
+)
 from questledger.domain.content.values import Resets
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
-_REMEMBERED_PERIODS = 8
 
 
 class _Span(Struct):
@@ -52,12 +59,12 @@ class DatedSchedule:
 
     def __init__(self) -> None:
         self._spans: list[_Span] = []
-        self._known = deque[Period](maxlen=_REMEMBERED_PERIODS)
+        self.period_at = PeriodCache(self._find).period_at
         # For each listed time that an edit has moved, every time that the same reset has had.
         self._moved: dict[datetime, set[datetime]] = {}
 
     def change(self, since: datetime, resets: Resets | None, zone: tzinfo) -> None:
-        """Follow another schedule from this moment on."""
+        """Follow another schedule from this moment on. Every change must come before the first `period_at`."""
         old, new = self._spans[-1] if self._spans else None, _Span(since, resets, zone)
         if old and (old.resets, old.zone) == (resets, zone):
             return
@@ -73,16 +80,6 @@ class DatedSchedule:
     def extend_back(self) -> None:
         """Let the first schedule cut the time before it too. Its later resets stay as they are."""
         self._spans[0].since = FOREVER.start
-
-    def period_at(self, moment: datetime) -> Period:
-        """The period that holds this moment."""
-        if self._known and (period := self._known[0]).holds(moment):
-            return period
-        for period in tuple(self._known):
-            if period.holds(moment):
-                return period
-        self._known.appendleft(period := self._find(moment))
-        return period
 
     def _find(self, moment: datetime) -> Period:
         spans = [span for span in self._spans if span.resets and span.since < span.until]
@@ -117,20 +114,13 @@ class DatedSchedule:
 
 
 class AnyOfSchedules:
-    """Says when any of several schedules last reset, at a cost that does not grow with their number."""
+    """Cuts time at the resets of several schedules, at a cost that does not grow with their number."""
 
     def __init__(self, schedules: Sequence[DatedSchedule]) -> None:
         self._schedules = schedules
-        self._last: Period | None = None
+        self.period_at = PeriodCache(self._find).period_at
 
-    def last_reset(self, moment: datetime) -> datetime:
-        """The latest reset at or before this moment."""
-        return self.period_at(moment).start
-
-    def period_at(self, moment: datetime) -> Period:
-        """The time between the resets on either side of this moment."""
-        if (period := self._last) is None or not period.holds(moment):
-            periods = [each.period_at(moment) for each in self._schedules]
-            start = max((each.start for each in periods), default=FOREVER.start)
-            period = self._last = Period("", start, min((each.end for each in periods if each.end), default=None))
-        return period
+    def _find(self, moment: datetime) -> Period:
+        periods = [each.period_at(moment) for each in self._schedules]
+        start = max((each.start for each in periods), default=FOREVER.start)
+        return Period("", start, min((each.end for each in periods if each.end), default=None))

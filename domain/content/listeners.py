@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
 from questledger.domain.content.conditions import Requirement, walk
@@ -11,6 +12,7 @@ from questledger.domain.content.values import ContentId, Match
 
 # An id's place in the pack, and the id.
 _Listed = tuple[int, ContentId]
+_ID = itemgetter(1)
 
 
 class TriggerIndex:
@@ -37,7 +39,8 @@ class TriggerIndex:
             given = attributes.get(name)
             for value in given if isinstance(given, list) else (given,):
                 found += by_value.get(value, ())
-        return {id_: None for _, id_ in sorted(found)}
+        found.sort()
+        return dict.fromkeys(map(_ID, found))
 
 
 class Listeners:

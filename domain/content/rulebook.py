@@ -140,6 +140,9 @@ class Rulebook:
         self._translated: dict[tuple[int, ContentId], Terms] = {}
         # For replies: the terms of each template that were last shown, the pack that named them, and their fields.
         self.shown_terms: dict[ContentId, tuple[Terms, Pack, tuple[Any, ...]]] = {}
+        # For each template with ranges, the terms of the last offer and of the last contract, and what decided them.
+        self.offer_terms: dict[ContentId, tuple[object, Terms]] = {}
+        self.contract_terms: dict[ContentId, tuple[object, Terms]] = {}
         self._earlier_terms = {} if earlier_terms is None else earlier_terms
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version
@@ -246,7 +249,9 @@ class Rulebook:
 
     def template(self, template_id: str) -> CompiledTemplate:
         """The template that a caller names."""
-        if (compiled := self.templates.get(self.id_of("templates", template_id))) is None:
+        # An id in force needs no spelling or renaming, and callers usually send one.
+        templates: dict[Any, CompiledTemplate] = self.templates
+        if (compiled := templates.get(template_id) or templates.get(self.id_of("templates", template_id))) is None:
             raise _unknown(UNKNOWN_TEMPLATE, "template", template_id)
         return compiled
 

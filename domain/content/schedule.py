@@ -1,6 +1,7 @@
 """When things reset, and when a recurring window is open."""
 
 from bisect import bisect_right, insort
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
@@ -35,6 +36,28 @@ class Period(Struct, frozen=True):
 FOREVER = Period("", datetime.min.replace(tzinfo=UTC), None)
 
 
+class PeriodCache:
+    """Remembers the periods that a function has found."""
+
+    def __init__(self, find: Callable[[datetime], Period]) -> None:
+        self._find = find
+        self._known: list[Period] = []
+        self._last = Period("", FOREVER.start, FOREVER.start)
+
+    def period_at(self, moment: datetime) -> Period:
+        """The period that holds this moment."""
+        period = self._last
+        if period.start <= moment and (period.end is None or moment < period.end):
+            return period
+        index = bisect_right(self._known, moment, key=_START)
+        if not (index and (period := self._known[index - 1]).holds(moment)):
+            if len(self._known) >= _REMEMBERED_PERIODS:
+                self._known.clear()
+            insort(self._known, period := self._find(moment), key=_START)
+        self._last = period
+        return period
+
+
 class Schedule:
     """Cuts time into periods by a cron expression or a list of times, in a time zone.
 
@@ -45,27 +68,11 @@ class Schedule:
     def __init__(self, resets: Resets | None, zone: tzinfo) -> None:
         self._resets = resets
         self._zone = zone
-        self._known: list[Period] = []
-        self._last = FOREVER
+        self.period_at = PeriodCache(self._find).period_at
 
-    def period_at(self, now: datetime) -> Period:
-        """The period that holds this moment."""
-        if self._resets is None:
+    def _find(self, now: datetime) -> Period:
+        if (resets := self._resets) is None:
             return FOREVER
-        if (last := self._last).end and last.start <= now < last.end:
-            return last
-        if index := bisect_right(self._known, now, key=_START):
-            period = self._known[index - 1]
-            if period.holds(now):
-                self._last = period
-                return period
-        if len(self._known) >= _REMEMBERED_PERIODS:
-            self._known.clear()
-        period = self._find(self._resets, now)
-        insort(self._known, period, key=_START)
-        return period
-
-    def _find(self, resets: Resets, now: datetime) -> Period:
         if isinstance(resets, str):
             times = self._times_around(resets, now)
         else:

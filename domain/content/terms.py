@@ -174,7 +174,9 @@ class Terms(Struct, frozen=True, gc=False):
         if parameters:
             objectives = tuple(_with_parameters(each, parameters) for each in objectives)
             fail_on = _filled(fail_on, parameters)
-        rolled = tuple(replace(option, reward=reward) for option, reward in zip(self.options, options, strict=True))
+        rolled = self.options and tuple(
+            replace(option, reward=reward) for option, reward in zip(self.options, options, strict=True)
+        )
         return replace(self, parameters=parameters, objectives=objectives, fail_on=fail_on, options=rolled, cost=cost)
 
 
@@ -322,7 +324,10 @@ def _with_parameters(objective: PinnedObjective, values: ParameterValues) -> Pin
     )
 
 
-def _filled(triggers: Iterable[Trigger], values: ParameterValues) -> tuple[Trigger, ...]:
+def _filled(triggers: Sequence[Trigger], values: ParameterValues) -> tuple[Trigger, ...]:
+    if not triggers:
+        return ()
+
     def filled(wanted: Filter) -> Filter:
         if not isinstance(wanted, Match):
             return wanted

@@ -52,7 +52,10 @@ class Timed(Struct):
 
     def rule_in(self, version: int) -> TimeRule:
         """Its rule in a pack version."""
-        return next((rule for since, rule in reversed(self.rules.items()) if since <= version), NO_RULE)
+        for since in reversed(self.rules):
+            if since <= version:
+                return self.rules[since]
+        return NO_RULE
 
 
 class Timeline:

@@ -1,6 +1,7 @@
 """The small values that packs and commands share: ids, quantities and filters."""
 
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, NewType
 
 from msgspec import Meta, Struct, field
@@ -24,6 +25,7 @@ Standing = Annotated[int, Meta(ge=-MAX_STANDING, le=MAX_STANDING)]
 FieldPath = tuple[str | int, ...]
 
 
+@lru_cache(maxsize=1024)
 def content_id(text: str) -> ContentId:
     """Spell a content id as it is stored: trimmed, in lower case."""
     return text.strip().lower()  # type: ignore[return-value]
@@ -86,17 +88,18 @@ def passes(value: Value | list[Value] | None, wanted: Filter) -> bool:
 
     A missing value passes none, and true is not 1. A filter's `parameter` must have been replaced by its value.
     """
-    if isinstance(wanted, Match):
+    if type(wanted) is Match:
         if value is None or (wanted.not_ is not None and passes(value, wanted.not_)):
             return False
         if wanted.not_ is not None and wanted.min is None and wanted.max is None:
             return True
-        return any(
-            isinstance(each, (int, float)) and not isinstance(each, bool) and wanted.hold(each)
-            for each in (value if isinstance(value, list) else (value,))
-        )
-    if isinstance(wanted, tuple):
-        return any(passes(value, choice) for choice in wanted)
-    if isinstance(value, list):
-        return any(passes(each, wanted) for each in value)
-    return value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
+        for each in value if isinstance(value, list) else (value,):
+            if isinstance(each, (int, float)) and not isinstance(each, bool) and wanted.hold(each):
+                return True
+        return False
+    choices = wanted if isinstance(wanted, tuple) else (wanted,)
+    for given in value if isinstance(value, list) else (value,):
+        for choice in choices:
+            if given == choice and isinstance(given, bool) == isinstance(choice, bool):
+                return True
+    return False

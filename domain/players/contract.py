@@ -91,14 +91,19 @@ class Contract(PositionalStruct, frozen=True, gc=False):
 
     def terms(self, rules: Rulebook) -> Terms:
         """The terms that it was issued on."""
-        terms = rules.terms(self.pack_version, self.template_id)
         if self.reward is None:
-            return terms
+            return rules.terms(self.pack_version, self.template_id)
+        # By identity: equal rewards may list their assets in another order, and that decides the order of changes.
+        key = self.pack_version, id(self.reward), self.reward, self.targets, id(self.extras), self.extras
+        if (last := rules.contract_terms.get(self.template_id)) and last[0] == key:
+            return last[1]
+        terms = rules.terms(self.pack_version, self.template_id)
         terms = terms.rolled(translated_grants(rules.renames, self.reward), self.targets)
-        if (extras := self.extras) is None:
-            return terms
-        options = [translated_grants(rules.renames, each) for each in extras.options]
-        return terms.pinned(extras.parameters, options, self.cost(rules))
+        if extras := self.extras:
+            options = [translated_grants(rules.renames, each) for each in extras.options]
+            terms = terms.pinned(extras.parameters, options, self.cost(rules))
+        rules.contract_terms[self.template_id] = key, terms
+        return terms
 
     def cost(self, rules: Rulebook) -> Grants | None:
         """What was paid for it."""

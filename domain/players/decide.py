@@ -19,6 +19,7 @@ from questledger.domain.players.commands import (
     ReverseMassGrant,
     Settle,
     kind_of,
+    name_of,
 )
 from questledger.domain.players.ids import tag_of
 from questledger.domain.players.inputs import encode_inputs
@@ -60,6 +61,7 @@ TIME = "time"
 _NEVER_PAY = frozenset({Register, Restart, Import, Reroll, MassGrant, ReverseMassGrant})
 # These say nothing of whether the player is about. A reroll's last change must stay its draw.
 _NOT_ACTIVITY = _NEVER_PAY - {Import} | {Settle}
+_OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
 _NO_FACTS: dict[str, Value] = {}
 
 
@@ -115,7 +117,7 @@ def decide(
         pending.record(KeyUsed())
     entry = Entry(
         pending.player.seq,
-        kind_of(command),
+        name_of(type(command)),
         now,
         actor,
         rules.version,
@@ -167,7 +169,7 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     kind = "expire" if settlement.settle_due(pending, since or now) else "settle"
     if not pending.changes:
         return player, entries
-    if is_timed and not any(isinstance(each, ContractEnded | PayoutHeld) for each in pending.changes):
+    if is_timed and _OF_CONTRACTS.isdisjoint(map(type, pending.changes)):
         kind = TIME
         if pending.player.may_be_imported():
             pending.record(KeyUsed())

@@ -23,6 +23,6 @@ def within_years(event: Event) -> Event:
 
 def fault_of(event: Event) -> str | None:
     """Why an event is malformed, if it is."""
-    if isinstance(event, MalformedEvent):
+    if type(event) is MalformedEvent:
         return event.fault
     return None if event.id.strip() and event.type.strip() else "The event's id or type is blank."

@@ -60,11 +60,11 @@ class IdempotencyHistory(Struct, gc=False):
         if entry.idempotency_key:
             self.keyed[entry.idempotency_key] = entry
         for change in entry.changes:
-            if isinstance(change, ContractEnded):
+            if type(change) is ContractEnded:
                 self.endings[change.contract.number] = entry
-            elif isinstance(change, EventRecorded):
+            elif type(change) is EventRecorded:
                 self.event_ids.add(change.event_id)
-            elif isinstance(change, ContractReversed):
+            elif type(change) is ContractReversed:
                 self.keyed[reversal_key(change.contract.number)] = entry
 
 
@@ -89,7 +89,7 @@ def apply(player: Player, entries: Iterable[Entry]) -> Player:
 
 def endings_in(entry: Entry) -> list[ContractEnded]:
     """The changes by which this entry ended contracts."""
-    return [change for change in entry.changes if isinstance(change, ContractEnded)]
+    return [change for change in entry.changes if type(change) is ContractEnded]
 
 
 def contracts_in(entry: Entry) -> set[int]:

@@ -40,7 +40,7 @@ class PendingEntry(RuleContext):
         "history",
         "listening",
         "reacted",
-        "skips_loot",
+        "skipped_loot",
         "tag",
     )
 
@@ -53,8 +53,8 @@ class PendingEntry(RuleContext):
         self.earned_ranks: deque[tuple[ContentId, ContentId, Source]] | None = None
         # Settlement cannot be refused, so a payout that would overflow a balance is clamped instead.
         self.cannot_refuse = False
-        # Set on a fork whose result a caller learns although it is discarded.
-        self.skips_loot = False
+        # A fork whose result a caller learns although it is discarded rolls no tables, and lists them here.
+        self.skipped_loot: list[ContentId] | None = None
         self.is_settling = False
         # How many of the changes have been reacted to, and the player after those.
         self.reacted, self.before = 0, player
@@ -72,7 +72,8 @@ class PendingEntry(RuleContext):
         """A copy for tentative changes. Discard it, or `adopt` it."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
-        fork.cannot_refuse, fork.is_settling, fork.skips_loot = self.cannot_refuse, self.is_settling, self.skips_loot
+        fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
+        fork.skipped_loot = self.skipped_loot
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:

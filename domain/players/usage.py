@@ -7,9 +7,8 @@ understates it. Records that lie far apart are not merged, so a clock that jumps
 Changes apply these functions, so what they return for stored records must never change.
 """
 
-from collections.abc import Iterable
 from datetime import datetime, timedelta
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -74,12 +73,11 @@ def applies(record: Record, period: Period, now: datetime) -> bool:
 
     One that was made under another schedule also counts until its own period ends or a whole new one has passed.
     """
-    since = record.since
-    latest = record.latest or since
+    latest = record.latest or record.since
     if period.end is None:
         return latest >= period.start
     if latest >= period.start:
-        return since < period.end
+        return record.since < period.end
     return record.until is not None and now < record.until and now - latest < period.end - period.start
 
 
@@ -146,15 +144,14 @@ def draws_in(recorded: Draw, period: Period, now: datetime) -> list[Draw]:
 def with_draw(recorded: Draw | None, draw: Draw) -> Draw:
     """The records with this draw in place of any other for its period."""
     others = _listed(recorded) if recorded else []
-    return _bounded(draw, (each for each in others if (each.period, each.until) != (draw.period, draw.until)))
+    return _bounded(draw, [each for each in others if each.period != draw.period or each.until != draw.until])
 
 
 def _listed(record: Record) -> list[Record]:
     return [replace(record, earlier=()), *record.earlier]
 
 
-def _bounded(newest: Record, others: Iterable[Record]) -> Record:
-    earlier = list(others)
+def _bounded(newest: Record, earlier: list[Record]) -> Record:
     if len(earlier) >= MAX_RECORDS:
         _shorten(earlier, newest)
     return replace(newest, earlier=tuple(earlier))
@@ -162,17 +159,21 @@ def _bounded(newest: Record, others: Iterable[Record]) -> Record:
 
 def _shorten(earlier: list[Record], newest: Record) -> None:
     """Merge two neighbours in time. If none are close, drop the oldest write that is not close to the newest."""
-    in_time: list[Record] = sorted(chain(earlier, [newest]), key=lambda each: each.since)
-    close: list[tuple[Record, Record]] = [pair for pair in pairwise(in_time) if _gap(*pair) <= MAX_MERGED_GAP]
-    if pairs := [pair for pair in close if newest not in pair]:
-        # The write before the newest stays exact if it can: it is the present period if the clock has just jumped.
-        first, second = min(pairs, key=lambda pair: (earlier[0] in pair, _gap(*pair)))
-        kept, dropped = sorted((earlier.index(first), earlier.index(second)))
-        earlier[kept] = first.merged(second)
+    records: list[Record] = [*earlier, newest]
+    starts, last = [each.since for each in records], len(earlier)
+    close: list[int] = []
+    merges: list[tuple[bool, timedelta, int, int, int]] = []
+    for first, second in pairwise(sorted(range(last + 1), key=starts.__getitem__)):
+        until = records[first].until
+        if until and records[second].until and (gap := starts[second] - until) <= MAX_MERGED_GAP:
+            close += first, second
+            if first != last != second:
+                # The write before the newest stays exact if it can: it is the present period if the clock has jumped.
+                merges.append((not (first and second), gap, len(merges), first, second))
+    if merges:
+        *_, first, second = min(merges)
+        kept, dropped = (first, second) if first < second else (second, first)
+        earlier[kept] = earlier[first].merged(earlier[second])
         del earlier[dropped]
     else:
-        earlier.remove(next(each for each in reversed(earlier) if not any(each in pair for pair in close)))
-
-
-def _gap(first: Record, second: Record) -> timedelta:
-    return second.since - first.until if first.until and second.until else timedelta.max
+        del earlier[max(place for place in range(last) if place not in close)]

@@ -75,10 +75,12 @@ def _issue_each(
     makes_progress: Callable[[Contract, Terms], bool],
 ) -> list[Contract]:
     """Write the offers that were open at a moment and make progress. A template completes once for each cause."""
-    rules, player, written = pending.rules, pending.player, list[Contract]()
+    rules, player = pending.rules, pending.player
+    written: list[Contract] = []
     if at > pending.now + MAX_CLOCK_SKEW or player.frozen or len(pending.completed) >= MAX_CHAINED_COMPLETIONS:
         return written
-    then, running, draws = None, set[ContentId](), dict[ContentId, Draw]()
+    then = None
+    draws: dict[ContentId, Draw] = {}
     for id_ in ids:
         compiled = rules.templates[id_]
         if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf) or id_ in pending.completed:

@@ -83,12 +83,13 @@ def open_claim(
 
 def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:
     """No refusal may depend on loot: it would show the next rolls, and let a player pay only for those that win."""
-    if not pending.rules.pack.reward_tables:
-        _claim_all(pending, named, board, facts, command)
-        return
     trial = pending.fork()
-    trial.skips_loot = True
+    trial.skipped_loot = []
     _claim_all(trial, named, board, facts, command)
+    if not trial.skipped_loot:
+        pending.adopt(trial)
+        pending.reacted, pending.before = len(pending.changes), trial.before
+        return
     for done in range(command.quantity):
         attempt = pending.fork()
         try:
@@ -122,8 +123,7 @@ def _claim_template(
 ) -> None:
     rules = pending.rules
     contract = _under_way(pending, rules.id_of("templates", named)) if pending.player.contracts else None
-    board_id = contract.board_id if contract else rules.template(named).board_id
-    if board and board.id != board_id:
+    if board and board.id != (board_id := (contract or rules.template(named)).board_id):
         raise NOT_ON_OFFER(f"{named!r} belongs to the board {board_id!r}, not {board.id!r}.")
     if contract:
         finish(pending, contract, contract.terms(rules), facts, choice)
@@ -136,14 +136,20 @@ def _claim_template(
 
 def _under_way(pending: PendingEntry, template_id: ContentId) -> Contract | None:
     """A finished contract comes first. An unfinished one of an earlier period is not what the caller means."""
-    own = [each for each in pending.player.contracts.values() if each.template_id == template_id]
-    finished = (each for each in own if each.is_finished(each.terms(pending.rules)))
-    return next(finished, None) or next((each for each in own if not each.lapsed(pending.now)), None)
+    running = None
+    for each in pending.player.contracts.values():
+        if each.template_id == template_id:
+            if each.is_finished(each.terms(pending.rules)):
+                return each
+            if running is None and not each.lapsed(pending.now):
+                running = each
+    return running
 
 
 def _claim_board(pending: PendingEntry, board: BoardRules, facts: Facts) -> None:
     """Each template is claimed once. One claim may open another, so the board is read until it has no more."""
-    done, paid = set[ContentId](), 0
+    done: set[ContentId] = set()
+    paid = 0
     while True:
         paid_before = paid
         for contract in pending.player.contracts.values():

@@ -95,7 +95,7 @@ def finish(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts
 
 def owed_hand_ins(context: RuleContext, contract: Contract, terms: Terms) -> list[tuple[PinnedObjective, int]]:
     """The hand-ins that would finish a contract, and their amounts. Refuses if they are not enough."""
-    progress = counted_progress(context, terms, contract.progress) if terms.reacts else contract.progress
+    progress = counted_progress(context, terms, contract.progress)
     unfinished = [(each, done) for each, done in zip(terms.objectives, progress, strict=True) if done < each.target]
     owed = [(each, each.target - done) for each, done in unfinished if each.hand_in]
     missing = len(unfinished)
@@ -172,9 +172,10 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
                 if not any(progress := contract.progress):
                     continue
                 terms = pending.rules.terms(contract.pack_version, contract.template_id)
-                if not (
-                    terms.auto_complete and (terms.objectives_needed or progress[-1] >= terms.objectives[-1].target)
-                ):
+                if not terms.auto_complete:
+                    continue
+                target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
+                if progress[-1] < target and not terms.objectives_needed:
                     continue
             if (current := pending.player.contracts.get(contract.number)) and not pending.player.frozen:
                 _complete_if_waiting(pending, current, normalize_facts(facts))
@@ -255,7 +256,9 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
     pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
     pending.completed += (contract.template_id,)
     for rival in pending.player.contracts.values():
-        if _are_rivals(pending, contract, terms, rival):
+        # Within one pack version, exclusion is mutual.
+        may_be_rival = terms.excludes or rival.pack_version != contract.pack_version
+        if may_be_rival and _are_rivals(pending, contract, terms, rival):
             forfeit(pending, rival, Status.FAILED, pending.now)
 
 

@@ -1,6 +1,6 @@
 """Charging a contract's cost, and giving back what was paid in for it."""
 
-from questledger.domain.content.assets import Amounts, AssetKind
+from questledger.domain.content.assets import Amounts, AssetKind, negated
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import Source
@@ -18,7 +18,7 @@ COST = "cost"
 
 def charge(pending: PendingEntry, cost: Grants, number: int) -> None:
     """Take a cost, all of it or none. Reputation moves with no spillover."""
-    if short := [
+    if short := cost.reputation and [
         (id_, has, needed) for id_, needed in cost.reputation.items() if (has := _spare(pending, id_)) < needed
     ]:
         raise INSUFFICIENT_REPUTATION(
@@ -29,15 +29,18 @@ def charge(pending: PendingEntry, cost: Grants, number: int) -> None:
         )
     if cost.items:
         take(pending, cost.items, Source(COST, number))
-    _shift(pending, (-cost).reputation, Source(COST, number))
+    if cost.reputation:
+        _shift(pending, negated(cost.reputation), Source(COST, number))
 
 
 def can_afford(context: RuleContext, cost: Grants | None) -> bool:
     """Whether `charge` would accept a cost."""
-    return cost is None or (
-        all(context.player.items.get(id_, 0) >= needed for id_, needed in cost.items.items())
-        and all(_spare(context, id_) >= needed for id_, needed in cost.reputation.items())
-    )
+    if cost is None:
+        return True
+    for id_, needed in cost.items.items():
+        if context.player.items.get(id_, 0) < needed:
+            return False
+    return not cost.reputation or all(_spare(context, id_) >= needed for id_, needed in cost.reputation.items())
 
 
 def refund(pending: PendingEntry, contract: Contract, amounts: Grants) -> None:

@@ -49,7 +49,8 @@ def dispatch(
     pending: PendingEntry, event: Event, type_: ContentId, facts: Facts, origin: Origin | None = None
 ) -> list[ObjectiveEffect]:
     """Apply an event to everything that listens for it."""
-    listeners, effects = pending.rules.listeners, list[ObjectiveEffect]()
+    listeners = pending.rules.listeners
+    effects: list[ObjectiveEffect] = []
     if type_ in listeners.templates.types:
         issue_for_event(pending, event, type_, facts, origin.before if origin else None)
     # Counters come first, so that the gates and resets of the contracts that this event finishes take it in.
@@ -174,4 +175,4 @@ def _time_rejection(pending: PendingEntry, contract: Contract, event: Event) -> 
         return "before_issue"
     if contract.lapsed(at):
         return "after_expiry"
-    return "in_the_future" if at > pending.now + MAX_CLOCK_SKEW else None
+    return "in_the_future" if event.occurred_at and at > pending.now + MAX_CLOCK_SKEW else None

@@ -1,6 +1,6 @@
 """Taking a contract from a board, and rerolling the board."""
 
-from itertools import count
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -38,6 +38,8 @@ INVALID_MULTIPLIER = RefusalCode("invalid_multiplier", RefusalKind.INVALID)
 
 # For contracts that take no slot.
 MAX_ACTIVE_CONTRACTS = 10_000
+
+_SLOT = attrgetter("slot")
 
 
 @decides(Issue)
@@ -170,10 +172,13 @@ def free_slot(pending: PendingEntry, board: BoardRules) -> int:
 
 def no_slot(pending: PendingEntry) -> int:
     """The `slot` of a contract that takes none: a negative number that no other contract has."""
-    taken = {contract.slot for contract in pending.player.contracts.values()}
+    taken = set(map(_SLOT, pending.player.contracts.values()))
     if len(taken) >= MAX_ACTIVE_CONTRACTS:
         raise ACTIVE_CONTRACT_EXISTS(f"The player has {MAX_ACTIVE_CONTRACTS:,} active contracts, which is the limit.")
-    return next(slot for slot in count(-1, -1) if slot not in taken)
+    slot = -1
+    while slot in taken:
+        slot -= 1
+    return slot
 
 
 def check_offered(

@@ -36,14 +36,14 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
     An attribute lists every id that the thing has had, so that a filter of any pack version matches.
     """
     ids = pending.rules.renames.ids
-    if isinstance(change, ContractEnded):
+    if type(change) is ContractEnded:
         contract = change.contract
         if (name := _ENDINGS.get(contract.status)) and _is_heard(pending, name):
             # Work that is paid after its deadline counts in the period in which it was done.
             at = contract.expires_at - INSTANT if contract.expires_at and contract.lapsed(pending.now) else None
             about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
             yield _event(name, contract.template_id, 1, about, at), Origin(before, contract.number, contract)
-    elif isinstance(change, BalancesChanged):
+    elif type(change) is BalancesChanged:
         kind = change.source.kind
         name = "item_gained" if kind in _GAINS else "item_spent" if kind in _SPENDING else None
         if name and _is_heard(pending, name):
@@ -51,7 +51,7 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
                 if (amount > 0) == (name == "item_gained"):
                     about = {"item": ids("items", id_), "source": (ContentId(kind),)}
                     yield _event(name, id_, abs(amount), about), Origin(before, change.source.contract)
-    elif isinstance(change, StandingChanged) and _is_heard(pending, "rank_reached"):
+    elif type(change) is StandingChanged and _is_heard(pending, "rank_reached"):
         id_, source = change.faction_id, change.source
         for rank_id in _new_ranks(pending, change) if source.from_caller or source.kind in _STANDING_MOVES else ():
             about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}

@@ -22,12 +22,14 @@ def with_loot(
     pending: PendingEntry, grants: Grants, table_ids: Iterable[ContentId], tables: Tables, source: Source
 ) -> Grants:
     """Grants plus one pull on each table."""
-    if pending.skips_loot:
+    if pending.skipped_loot is not None:
+        pending.skipped_loot += table_ids
         return grants
     renames = pending.rules.renames
     for first in table_ids:
         # The shared counts that this pull has advanced. Each advances once, however many of its tables have the key.
-        advanced, queue = set[ContentId](), [first]
+        advanced: set[ContentId] = set()
+        queue = [first]
         for table_id in queue:
             table, pity = tables[table_id], pending.player.pity.get(table_id, _NO_ROLLS)
             purpose = f"table\0{pending.player.player_id}\0{renames.first('reward_tables', table_id)}\0{pity.rolls}"

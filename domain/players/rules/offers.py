@@ -23,13 +23,19 @@ def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     board, player = context.rules.boards[compiled.board_id], context.player
     whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(compiled.id, 0)}"
     period = board.schedule.period_at(context.now).label
-    renames = context.rules.renames
+    key, renames = (compiled.version, context.secret, period, whose), context.rules.renames
+    if (last := context.rules.offer_terms.get(compiled.id)) and last[0] == key:
+        return last[1]
     roll_range = roller(context.secret, f"terms\0{renames.first('templates', compiled.id)}\0{period}\0{whose}")
-    return roll_terms(compiled.id, compiled.template, compiled.terms, roll_range, renames)
+    terms = roll_terms(compiled.id, compiled.template, compiled.terms, roll_range, renames)
+    context.rules.offer_terms[compiled.id] = key, terms
+    return terms
 
 
 def counted_progress(context: RuleContext, terms: Terms, progress: tuple[int, ...]) -> tuple[int, ...]:
     """Progress with each objective that reads a counter at the counter's value. One that is done stays done."""
+    if not terms.reacts:
+        return progress
     return tuple(
         min(each.target, counter_value(context, each.counter)) if each.counter and current < each.target else current
         for each, current in zip(terms.objectives, progress, strict=True)

@@ -1,7 +1,6 @@
 """What follows from a command's changes, in the same entry: ledger events, counters' objectives, unlocks and ticks."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -55,13 +54,13 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
 
     It ends because the rules write a template's contract at most once for each event or command of the caller.
     """
-    listeners = pending.rules.listeners
-    while changes := pending.changes[pending.reacted :]:
+    while pending.reacted < len(pending.changes):
+        changes = [each for each in pending.changes[pending.reacted :] if type(each) in _MOVING]
         before, pending.before, pending.reacted = pending.before, replace(pending.player), len(pending.changes)
-        if not (changes := [each for each in changes if type(each) in _MOVING]):
+        if not changes:
             return
         for change in changes:
-            if isinstance(change, CounterChanged):
+            if type(change) is CounterChanged:
                 _counter_moved(pending, change, facts)
             else:
                 for event, origin in events_of(pending, change, before):
@@ -69,8 +68,8 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
                         pending.record(
                             LedgerEventRaised(content_id(event.type), event.id, event.amount, tuple(effects))
                         )
-        if listeners.dependants:
-            gated = {id_: None for each in moved_by(changes) for id_ in listeners.dependants.get(each, ())}
+        if dependants := pending.rules.listeners.dependants:
+            gated = {id_: None for each in moved_by(changes) for id_ in dependants.get(each, ())}
             if gated:
                 record_unlocks(pending, gated, before, min(occurred_at or pending.now, pending.now), facts)
         follow_ticks(pending, changes)
@@ -85,17 +84,21 @@ def follow_ticks(pending: PendingEntry, changes: list[Change]) -> None:
                 start_or_stop(pending, timed, timed.rule_in(version), pending.now)
 
 
-def moved_by(changes: list[Change]) -> Iterator[tuple[str, ContentId]]:
+def moved_by(changes: list[Change]) -> list[tuple[str, ContentId]]:
     """The section and id of each thing whose number these changes moved."""
+    moved = []
     for change in changes:
-        if isinstance(change, BalancesChanged):
-            yield from ((kind.section, id_) for kind in BALANCE_KINDS for id_ in kind.of(change))
-        elif isinstance(change, StandingChanged):
-            yield "factions", change.faction_id
-        elif isinstance(change, CounterChanged):
-            yield "counters", change.counter_id
-        elif isinstance(change, ContractEnded):
-            yield "templates", change.contract.template_id
+        if type(change) is BalancesChanged:
+            for kind in BALANCE_KINDS:
+                for id_ in getattr(change, kind.field):
+                    moved.append((kind.section, id_))
+        elif type(change) is ContractEnded:
+            moved.append(("templates", change.contract.template_id))
+        elif type(change) is StandingChanged:
+            moved.append(("factions", change.faction_id))
+        elif type(change) is CounterChanged:
+            moved.append(("counters", change.counter_id))
+    return moved
 
 
 def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) -> None:

@@ -4,7 +4,6 @@ Each step is decided as of the moment at which it fell due, and under the pack t
 the same whenever a player is settled.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
@@ -48,7 +47,7 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
             boards, claims = [id_ for end, id_ in claims if end == at], [each for each in claims if each[0] != at]
             is_deadline = any(each.held_by is None for each in due)
             any_deadline |= is_deadline
-            is_reset = rules.timeline.resets.last_reset(at) == at
+            is_reset = rules.timeline.resets.period_at(at).start == at
             pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or is_reset))
             if _settle_together(pending, [each.number for each in due], boards, is_deadline, is_reset):
                 break
@@ -81,13 +80,13 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
 def _due_by_moment(
     player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], since: datetime, now: datetime
 ) -> dict[datetime, list[Contract]]:
-    moments = defaultdict[datetime, list[Contract]](list, {at: [] for at, _ in claims})
-    if rules.timeline.version:
-        moments.update({at: [] for at in _resets_in_grace(player, rules, since, now)})
+    moments: dict[datetime, list[Contract]] = {at: [] for at, _ in claims} if claims else {}
+    for reset in _resets_in_grace(player, rules, since, now) if rules.timeline.version else ():
+        moments[reset] = []
     if player.due_at and player.due_at <= now:
         for contract in player.contracts.values():
             if at := _due_at(rules, contract, now):
-                moments[at].append(contract)
+                moments.setdefault(at, []).append(contract)
     return moments
 
 
@@ -134,7 +133,7 @@ def _settle_together(
     start, issued, at = len(pending.changes), pending.player.issued, pending.now
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
-    claimed = set[ContentId]()
+    claimed: set[ContentId] = set()
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)

@@ -1,5 +1,6 @@
 """Takes a player through the ticks, resets and publishes since their last entry, in order of time."""
 
+from bisect import bisect_right
 from collections import deque
 from datetime import datetime, timedelta
 
@@ -30,7 +31,7 @@ def time_is_due(player: Player, timeline: Timeline, since: datetime, now: dateti
     for tick in player.ticks.values():
         if tick.due_at <= now:
             return True
-    return timeline.resets.last_reset(now) > since
+    return timeline.resets.period_at(now).start > since
 
 
 def begin(pending: PendingEntry) -> None:
@@ -52,7 +53,8 @@ def record_play(pending: PendingEntry) -> None:
     """Note that the player was active in this period, so that the next reset of a board claims what they earned."""
     timeline, mark = pending.rules.timeline, pending.player.watermark
     if mark and (
-        mark.played_at is None or not timeline.board_resets.last_reset(pending.now) <= mark.played_at <= pending.now
+        mark.played_at is None
+        or not timeline.board_resets.period_at(pending.now).start <= mark.played_at <= pending.now
     ):
         pending.record(WatermarkMoved(replace(mark, played_at=pending.now)))
 
@@ -64,6 +66,9 @@ def claims_due(player: Player, rules: Rulebook, since: datetime, now: datetime) 
     """
     mark = _watermark_of(player, since)
     if (played_at := mark.played_at) is None:
+        return []
+    first_reset = rules.timeline.board_resets.period_at(played_at).end
+    if first_reset is None or now < first_reset:
         return []
     ends = ((each.schedule.period_at(played_at).end, each.id) for each in rules.timeline.boards)
     return [(end, id_) for end, id_ in ends if end and _resets_from(mark, since, now) < end <= now]
@@ -88,7 +93,7 @@ class Timekeeper:
         if mark.version > self._timeline.version:
             mark = replace(mark, version=0)  # The player comes from another line of pack versions, as in a forecast.
         self._move(mark)
-        later = (each for each in self._timeline.versions if each > mark.version)
+        later = self._timeline.versions[bisect_right(self._timeline.versions, mark.version) :]
         self._publishes = deque((min(now, max(since, self._timeline.dates[each])), each) for each in later)
 
     def advance(self, until: datetime, *, is_end: bool = False) -> None:
@@ -111,7 +116,7 @@ class Timekeeper:
     def _run(self, ticks_through: datetime, resets_through: datetime) -> None:
         """Nothing else happens in this span, so only the season that ended last matters, and its two resets."""
         pending, timeline, version = self._pending, self._timeline, self._mark.version
-        if self._resets_from < timeline.resets.last_reset(resets_through):
+        if self._resets_from < timeline.resets.period_at(resets_through).start:
             resets = [(each.schedule.period_at(resets_through).start, key) for key, each in timeline.assets.items()]
             resets += [
                 (timeline.assets[key].schedule.period_at(at - INSTANT).start, key)
