@@ -79,7 +79,8 @@ class Choices:
 
     def first_unmet(self, terms: Terms, estimate: TemplateEstimate, progress: tuple[int, ...] = ()) -> str | None:
         """What the player lacks to finish on these terms, however long they played."""
-        simulated, owed = self._simulated, dict[ContentId, int]()
+        simulated = self._simulated
+        owed: dict[ContentId, int] = {}
         spare = len(terms.objectives) - terms.objectives_needed if terms.objectives_needed else 0
         for position, objective in enumerate(terms.objectives):
             if estimate.pursuits[position] or (left := objective.target - (progress[position] if progress else 0)) <= 0:

@@ -1,11 +1,12 @@
 """How a simulated player claims what they have earned, and what they buy. Neither takes play time."""
 
-from collections import Counter
+from collections import defaultdict
 from datetime import datetime, timedelta
+from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import ITEM, assets_in
+from questledger.domain.content.assets import ITEM, Amounts, added, assets_in
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
@@ -23,6 +24,9 @@ MAX_CLAIMS_IN_SESSION = 200
 # What is paid, and what is got for it.
 Trade = tuple[ContentId, ContentId]
 
+_TEMPLATE_ID = attrgetter("template_id")
+_REVERSED = itemgetter(1, 0)
+
 
 class Claimer:
     """One player's claims. `unearned` has the open offers whose counters are still short."""
@@ -35,15 +39,16 @@ class Claimer:
         self._bot_profile = bot_profile
         self._offer_cache = offer_cache
         self._choices = choices
-        self._claims = Counter[ContentId]()
-        self._spent = Counter[ContentId]()
-        self._trades: set[Trade] = set()
+        self._claims = defaultdict[ContentId, int](int)
+        self._spent: Amounts = {}
+        self._trades: dict[ContentId, tuple[Grants, list[Trade]]] = {}
+        self._reverse_trades: set[Trade] = set()
         self._saves_until: dict[ContentId, datetime] = {}
 
     def begin_session(self) -> None:
         """Each session has its own limits."""
         self._claims.clear()
-        self._spent.clear()
+        self._spent = {}
 
     def collect(self, seed: int) -> None:
         """Claim everything free that has been earned, and then what that has opened."""
@@ -65,8 +70,10 @@ class Claimer:
         """Buy one of each wanted offer in turn, until none is within the player's means. Returns whether any was."""
         has_bought, choices = False, self._choices
         while True:
-            boards, saved, bought = self._bot_profile.boards[Approach.BUY], set[ContentId](), False
-            offers = [each for board in boards for each in self._earned(Approach.BUY, board, seed)]
+            saved: set[ContentId] = set()
+            offers, bought = [], False
+            for board in self._bot_profile.boards[Approach.BUY]:
+                offers += self._earned(Approach.BUY, board, seed)
             for compiled in offers:
                 if self._saves_for(compiled):
                     saved.update(self._cost_of(compiled).items)
@@ -82,7 +89,7 @@ class Claimer:
 
     def _earned(self, approach: Approach, board: BoardRules, seed: int) -> list[CompiledTemplate]:
         simulated, earned = self._simulated, []
-        running = {each.template_id for each in simulated.player.contracts.values()}
+        running = set(map(_TEMPLATE_ID, simulated.player.contracts.values()))
         for compiled in self._offer_cache.offers(simulated, approach, board, running, seed):
             if compiled.terms.reacts and not self._has_counted(compiled):
                 if approach is Approach.CLAIM:
@@ -112,7 +119,8 @@ class Claimer:
         before = simulated.player.completions
         simulated.send(Claim(simulated.id, None, board.id, facts=simulated.facts, idempotency_key=simulated.key()))
         paid = [each.id for each in ready if simulated.player.completions.get(each.id) != before.get(each.id)]
-        self._claims.update(paid)
+        for id_ in paid:
+            self._claims[id_] += 1
         return bool(paid)
 
     def _claim(self, compiled: CompiledTemplate) -> bool:
@@ -126,22 +134,30 @@ class Claimer:
 
     def _buy(self, compiled: CompiledTemplate, saved: set[ContentId]) -> bool:
         cost, is_new = self._cost_of(compiled), compiled.id not in self._simulated.player.completions
-        paid = (id_ for _, id_, _ in assets_in(cost))
-        trades = {(id_, got) for id_ in paid for got in ITEM.of(compiled.terms.reward) if got != id_}
-        # A player tries everything once, but does not go on selling what they buy, or buying what they sell.
-        undoes = any((got, id_) in self._trades for id_, got in trades)
-        waits = _is_unlimited(compiled) and not saved.isdisjoint(cost.items)
-        if (not is_new and (undoes or waits)) or not self._is_within_means(cost) or not self._claim(compiled):
+        if not self._is_within_means(cost):
             return False
-        self._spent.update(cost.items)
+        trades = self._trades_in(compiled, cost)
+        # A player tries everything once, but does not go on selling what they buy, or buying what they sell.
+        undoes = not self._reverse_trades.isdisjoint(trades)
+        waits = saved and _is_unlimited(compiled) and not saved.isdisjoint(cost.items)
+        if (not is_new and (undoes or waits)) or not self._claim(compiled):
+            return False
+        self._spent = added(self._spent, cost.items)
         if not undoes:
-            self._trades |= trades
+            self._reverse_trades.update(map(_REVERSED, trades))
         return True
+
+    def _trades_in(self, compiled: CompiledTemplate, cost: Grants) -> list[Trade]:
+        if (known := self._trades.get(compiled.id)) is None or known[0] is not cost:
+            got = ITEM.of(compiled.terms.reward)
+            trades = [(id_, each) for _, id_, _ in assets_in(cost) for each in got if each != id_]
+            known = self._trades[compiled.id] = cost, trades
+        return known[1]
 
     def _is_within_means(self, cost: Grants) -> bool:
         items, bot_profile = self._simulated.player.items, self._bot_profile
         for id_, price in cost.items.items():
-            held, spent, spending = items.get(id_, 0), self._spent[id_], self._simulated.spending.get(id_)
+            held, spent, spending = items.get(id_, 0), self._spent.get(id_, 0), self._simulated.spending.get(id_)
             if held - price < bot_profile.kept.get(id_, 0):
                 return False
             if spending and 100 * (spent + price) > spending.shop_percent * (held + spent):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from heapq import heappop, heappush
 
-from questledger.domain.content.conditions import Completions
+from questledger.domain.content.conditions import Completions, InArm
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.values import ContentId
@@ -176,5 +176,5 @@ def _stays_open(compiled: CompiledTemplate) -> bool:
     """Whether, once the template is open, only the ending of its own contract can close it."""
     parts = compiled.template.requires.condition.parts if compiled.template.requires else ()
     return not (compiled.windows or compiled.terms.excludes) and all(
-        isinstance(part, Completions) and part.needed.max is None for part in parts
+        isinstance(part, InArm) or (isinstance(part, Completions) and part.needed.max is None) for part in parts
     )
