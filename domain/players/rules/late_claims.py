@@ -32,7 +32,7 @@ class MissedClaim(Struct, frozen=True):
 def with_late_claims(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> Iterator[Event]:
     """The events, for the caller to apply. After each run of those that missed a reset, its claim is made again."""
     resets = pending.rules.timeline.board_resets
-    last_reset = resets.last_reset(pending.now)
+    last_reset = resets.period_at(pending.now).start
 
     def next_reset(event: Event) -> datetime | None:
         at = None if fault_of(event) else event.occurred_at
