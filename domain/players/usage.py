@@ -8,7 +8,7 @@ Changes apply these functions, so what they return for stored records must never
 """
 
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -159,7 +159,7 @@ def _bounded(newest: Record, earlier: list[Record]) -> Record:
 
 def _shorten(earlier: list[Record], newest: Record) -> None:
     """Merge two neighbours in time. If none are close, drop the oldest write that is not close to the newest."""
-    records: list[Record] = [*earlier, newest]
+    records: list[Record] = list(chain(earlier, [newest]))
     starts, last = [each.since for each in records], len(earlier)
     close: list[int] = []
     merges: list[tuple[bool, timedelta, int, int, int]] = []

@@ -29,8 +29,15 @@ class MissedClaim(Struct, frozen=True):
     judged: set[ContentId]
 
 
-def with_late_claims(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> Iterator[Event]:
+def with_late_claims(pending: PendingEntry, events: Sequence[Event], facts: Facts) -> Iterable[Event]:
     """The events, for the caller to apply. After each run of those that missed a reset, its claim is made again."""
+    for event in events:
+        if event.occurred_at and event.occurred_at < pending.rules.timeline.board_resets.period_at(pending.now).start:
+            return _in_runs(pending, events, facts)
+    return events
+
+
+def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> Iterator[Event]:
     resets = pending.rules.timeline.board_resets
     last_reset = resets.period_at(pending.now).start
 

@@ -36,7 +36,7 @@ def report(pending: PendingEntry, command: Report) -> None:
     count, reacts = 0, has_reactions(pending)
     if len(command.events) > 1:
         _check_effects(pending, command, listening(pending))
-    events = map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)
+    events = [*map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)]
     for event in with_late_claims(pending, events, facts) if pending.rules.timeline.boards else events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
