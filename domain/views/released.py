@@ -20,8 +20,11 @@ _AnyOffer = TypeVar("_AnyOffer", bound=Offer)
 _AnyBoard = TypeVar("_AnyBoard", bound=BoardView)
 
 
-class ReleaseFilter:
-    """Removes every trace of the templates that are not released yet. A player knows their own contracts."""
+class ClientFilter:
+    """Removes unreleased and hidden templates, experiments, the values of facts, and what only the backend uses.
+
+    A player knows their own contracts.
+    """
 
     def __init__(self, rules: Rulebook, now: datetime) -> None:
         self._rules = rules
@@ -29,11 +32,16 @@ class ReleaseFilter:
 
     def shows(self, template_id: ContentId) -> bool:
         """Whether a template may be named."""
-        return self._rules.is_released(template_id, self._now)
+        if (compiled := self._rules.templates.get(template_id)) is None:
+            return True
+        if compiled.template.hidden:
+            return False
+        return not compiled.windows or self._rules.is_released(template_id, self._now)
 
     def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
         """Whether a template that is locked by these conditions may be listed."""
-        return self.shows(template_id)
+        # No play moves a player to another arm of an experiment.
+        return self.shows(template_id) and not _needs_other_arm(unmet)
 
     def board(self, view: _AnyBoard) -> _AnyBoard:
         """A board."""
@@ -50,6 +58,14 @@ class ReleaseFilter:
 
     def offer(self, offer: _AnyOffer) -> _AnyOffer:
         """An offer or a contract."""
+        # A filter on a ledger event can name any template, and a seed bucket is the backend's own text.
+        offer = replace(offer, seed_bucket="") if isinstance(offer, Instance) else offer
+        objectives = offer.objectives
+        for id_, each in offer.objectives.items():
+            if each.where or each.reset_on or each.fail_on or each.minus_on:
+                objectives = {**objectives, id_: replace(each, where={}, reset_on=(), fail_on=(), minus_on=())}
+        if offer.fail_on or objectives is not offer.objectives:
+            offer = replace(offer, objectives=objectives, fail_on=())
         gate = offer.requires_to_complete
         if not (gate or offer.excludes):
             return offer
@@ -69,39 +85,6 @@ class ReleaseFilter:
                 shown.append(condition)
         return shown
 
-    def _condition(self, condition: Unmet) -> Unmet:
-        if isinstance(condition.needed, Gate):
-            return condition if self._shows_gate(condition.needed) else UNDISCLOSED
-        names_template = condition.kind in ("completed", "excludes")
-        return UNDISCLOSED if names_template and not self.shows(ContentId(condition.id or "")) else condition
-
-    def _shows_gate(self, gate: Gate) -> bool:
-        return all(self.shows(part.id) for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
-
-
-class ClientFilter(ReleaseFilter):
-    """Also removes hidden templates, experiments, the values of facts, and what only the game's backend uses."""
-
-    def shows(self, template_id: ContentId) -> bool:
-        if (compiled := self._rules.templates.get(template_id)) is None:
-            return True
-        return not compiled.template.hidden and (not compiled.windows or super().shows(template_id))
-
-    def lists(self, template_id: ContentId, unmet: list[Unmet]) -> bool:
-        # No play moves a player to another arm of an experiment.
-        return self.shows(template_id) and not _needs_other_arm(unmet)
-
-    def offer(self, offer: _AnyOffer) -> _AnyOffer:
-        # A filter on a ledger event can name any template, and a seed bucket is the backend's own text.
-        offer = replace(offer, seed_bucket="") if isinstance(offer, Instance) else offer
-        objectives = offer.objectives
-        for id_, each in offer.objectives.items():
-            if each.where or each.reset_on or each.fail_on or each.minus_on:
-                objectives = {**objectives, id_: replace(each, where={}, reset_on=(), fail_on=(), minus_on=())}
-        if offer.fail_on or objectives is not offer.objectives:
-            offer = replace(offer, objectives=objectives, fail_on=())
-        return super().offer(offer)
-
     def receipt(self, value: Any) -> Any:
         """A receipt, with each board and contract in it filtered."""
         if isinstance(value, BoardView):
@@ -114,14 +97,19 @@ class ClientFilter(ReleaseFilter):
         return list(map(self.receipt, value)) if isinstance(value, list) else value
 
     def refusal(self, refusal: Refusal) -> Refusal:
-        """A refusal. Its sentence would name the conditions that its facts no longer do."""
+        """A refusal. Its sentence is kept only if every condition that it names may be shown."""
         if "unmet" not in refusal.facts:
             return refusal
-        facts = refusal.facts | {"unmet": self.unmet(refusal.facts["unmet"])}
-        return replace(refusal, detail="The player does not meet the conditions in `unmet`.", facts=facts)
+        unmet = self.unmet(refusal.facts["unmet"])
+        detail = "The player does not meet the conditions in `unmet`." if UNDISCLOSED in unmet else refusal.detail
+        return replace(refusal, detail=detail, facts=refusal.facts | {"unmet": unmet})
 
     def _condition(self, condition: Unmet) -> Unmet:
-        if condition.kind == "experiment" or super()._condition(condition) is UNDISCLOSED:
+        if (
+            condition.kind == "experiment"
+            or (condition.kind in ("completed", "excludes") and not self.shows(ContentId(condition.id or "")))
+            or (isinstance(condition.needed, Gate) and not self._shows_gate(condition.needed))
+        ):
             return UNDISCLOSED
         # With the time of day in it, a reply would never be the same twice.
         if condition.kind in ("facts", "not") or isinstance(condition.current, datetime):
@@ -129,7 +117,10 @@ class ClientFilter(ReleaseFilter):
         return condition
 
     def _shows_gate(self, gate: Gate) -> bool:
-        return super()._shows_gate(gate) and not any(isinstance(part, InArm) for part, _, _ in walk(gate.condition))
+        return not any(
+            isinstance(part, InArm) or (isinstance(part, Completions) and not self.shows(part.id))
+            for part, _, _ in walk(gate.condition)
+        )
 
 
 def _needs_other_arm(conditions: list[Unmet]) -> bool:

@@ -10,7 +10,6 @@ from questledger.domain.players.commands import Abandon, Claim, HandIn, Issue, R
 from questledger.domain.ports.access import Role
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 from questledger.domain.services.command_table import COMMANDS
-from questledger.domain.views.released import ClientFilter, ReleaseFilter
 
 FORBIDDEN = RefusalCode("forbidden", RefusalKind.FORBIDDEN)
 
@@ -153,13 +152,6 @@ class Principal(Struct, frozen=True, gc=False):
     def lifetime(self) -> Lifetime:
         """How long what they presented is good for."""
         return self.token.lifetime if self.token else Lifetime(self.actor)
-
-    @property
-    def filter(self) -> type[ReleaseFilter] | None:
-        """What is left out of the boards that they read."""
-        if self.token is None:
-            return None
-        return ClientFilter if self.token.claims.scopes else ReleaseFilter
 
     def facts(self, sent: dict[str, Value]) -> dict[str, Value]:
         """The facts to read on. A token with scopes or facts has only those that were signed into it."""

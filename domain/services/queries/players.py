@@ -23,7 +23,7 @@ from questledger.domain.views.players import (
     player_view,
     standing_view,
 )
-from questledger.domain.views.released import ReleaseFilter
+from questledger.domain.views.released import ClientFilter
 
 PLAYER_NOT_FOUND = RefusalCode("player_not_found", RefusalKind.MISSING)
 
@@ -52,13 +52,13 @@ class PlayerQueries:
         cursor: str | None = None,
         limit: int = BOARD_PAGE,
         *,
-        filter_by: type[ReleaseFilter] | None = None,
+        for_client: bool = False,
     ) -> BoardView:
         """A board as this player sees it, given these facts."""
         context, _ = await self.context(player_id)
-        board = context.rules.board(board_id, context.now if filter_by else None)
+        board = context.rules.board(board_id, context.now if for_client else None)
         view = board_view(context, board, normalize_facts(facts or {}), *page_of(context, board, cursor, limit))
-        return filter_by(context.rules, context.now).board(view) if filter_by else view
+        return ClientFilter(context.rules, context.now).board(view) if for_client else view
 
     async def rules_and_time(self) -> tuple[Rulebook, datetime]:
         """The rules in force, and the time."""

@@ -62,7 +62,7 @@ async def read_board(
     """Read a board as one player sees it: offers, locked templates and active contracts."""
     principal = request.user.principal
     facts = principal.facts(parse_facts(fact or []))
-    return await queries.board(player_id, board_id, facts, cursor, limit, filter_by=principal.filter)
+    return await queries.board(player_id, board_id, facts, cursor, limit, for_client=principal.token is not None)
 
 
 @get(PLAYER + "/contracts")

@@ -1,4 +1,4 @@
-"""What a player token may see of content whose window has not opened."""
+"""What a player token may see of hidden content, experiments, and content whose window has not opened."""
 
 import pytest
 from litestar.testing import TestClient
@@ -11,7 +11,9 @@ from tests.support.servers import ADMIN_KEY, AUTH
 P = "/v1/players/p1"
 PACK = """
 items: {gold: {}}
+experiments: {secret_test: {arms: {secret_a: 1, secret_b: 1}}}
 boards:
+  side: {client: true}
   main: {max_active: 5}
   secret_board: {available: {from: "2040-01-01T00:00:00"}}
 templates:
@@ -23,6 +25,11 @@ templates:
   sequel: {requires: {completed: [secret, secret_too, taken]}}
   either: {requires: {any: [{completed: [secret]}, {items: {gold: 1}}]}}
   negated: {requires: {not: {not: {completed: [secret]}}}}
+  secret_egg: {hidden: true}
+  gift: &side {board: side, max_completions: 1}
+  after: {<<: *side, requires: {completed: [secret_egg]}}
+  plain: {<<: *side, requires: {experiment: {secret_test: secret_a}}}
+  rich: {<<: *side, requires: {experiment: {secret_test: secret_b}}}
 """
 
 
@@ -56,5 +63,30 @@ def test_a_player_token_sees_no_trace_of_a_template_or_board_until_it_is_release
     assert (unreleased.status_code, unreleased.text.replace("secret_board", "x")) == (404, absent.text)
     assert "Secret finale" in client.get(f"{P}/boards/main").text
     client.post("/v1/test/clock", json={"now": "2040-01-01T00:00:00Z"})
-    for path in (f"{P}/boards/main", f"{P}/boards/secret_board"):
-        assert client.get(path, headers=token).json() == client.get(path).json()
+    assert "Secret finale" in client.get(f"{P}/boards/main", headers=token).text
+    assert client.get(f"{P}/boards/secret_board", headers=token).json() == client.get(f"{P}/boards/secret_board").json()
+
+
+@pytest.mark.parametrize("scopes", [[], ["read"]])
+def test_no_token_is_shown_an_experiment_or_a_hidden_template(client, scopes):
+    token = {"authorization": f"Bearer {client.post(f'{P}/tokens', json={'scopes': scopes}).json()['token']}"}
+
+    board = client.get(f"{P}/boards/side", headers=token)
+
+    assert len(board.json()["offers"]) == 2 and "secret" not in board.text
+    assert [(each["template_id"], each["unmet"][0]["kind"]) for each in board.json()["locked"]] == [
+        ("after", "undisclosed")
+    ]
+
+
+def test_a_refusal_names_its_cause_to_a_client_unless_that_is_undisclosed(client):
+    token = client.post(f"{P}/tokens", json={"scopes": ["play"]}).json()["token"]
+    headers = {"authorization": f"Bearer {token}", "idempotency-key": "k"}
+
+    twice, locked = [
+        client.post(f"{P}/claims", headers=headers, json=body)
+        for body in ({"template_id": "gift", "quantity": 2}, {"template_id": "after"})
+    ]
+
+    assert "max_completions gift" in twice.json()["detail"]
+    assert (locked.json()["code"], "secret" in locked.text) == ("requirements_unmet", False)
