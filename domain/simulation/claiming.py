@@ -76,7 +76,7 @@ class Claimer:
                 offers += self._earned(Approach.BUY, board, seed)
             for compiled in offers:
                 if self._saves_for(compiled):
-                    saved.update(self._cost_of(compiled).items)
+                    saved.update(self._lacking(self._cost_of(compiled)))
             # Limited stock comes first.
             for compiled in sorted(choices.ranked(offers, len(offers), seed), key=_is_unlimited):
                 if choices.wants(compiled) and self._buy(compiled, saved):
@@ -134,7 +134,7 @@ class Claimer:
 
     def _buy(self, compiled: CompiledTemplate, saved: set[ContentId]) -> bool:
         cost, is_new = self._cost_of(compiled), compiled.id not in self._simulated.player.completions
-        if not self._is_within_means(cost):
+        if self._lacking(cost):
             return False
         trades = self._trades_in(compiled, cost)
         # A player tries everything once, but does not go on selling what they buy, or buying what they sell.
@@ -154,15 +154,16 @@ class Claimer:
             known = self._trades[compiled.id] = cost, trades
         return known[1]
 
-    def _is_within_means(self, cost: Grants) -> bool:
-        items, bot_profile = self._simulated.player.items, self._bot_profile
+    def _lacking(self, cost: Grants) -> list[ContentId]:
+        """The items of a price that the player cannot pay, or will not."""
+        items, lacking = self._simulated.player.items, []
         for id_, price in cost.items.items():
             held, spent, spending = items.get(id_, 0), self._spent.get(id_, 0), self._simulated.spending.get(id_)
-            if held - price < bot_profile.kept.get(id_, 0):
-                return False
-            if spending and 100 * (spent + price) > spending.shop_percent * (held + spent):
-                return False
-        return True
+            if held - price < self._bot_profile.kept.get(id_, 0) or (
+                spending and 100 * (spent + price) > spending.shop_percent * (held + spent)
+            ):
+                lacking.append(id_)
+        return lacking
 
     def _saves_for(self, compiled: CompiledTemplate) -> bool:
         """Whether it is an offer that the player has never had, cannot pay for, and has not yet given up on."""
@@ -173,7 +174,7 @@ class Claimer:
         return (
             simulated.now < self._saves_until.setdefault(compiled.id, simulated.now + patience)
             and bot_profile.estimate_of(compiled).declines_from > 0
-            and not self._is_within_means(self._cost_of(compiled))
+            and bool(self._lacking(self._cost_of(compiled)))
         )
 
     def _cost_of(self, compiled: CompiledTemplate) -> Grants:
@@ -181,5 +182,4 @@ class Claimer:
 
 
 def _is_unlimited(compiled: CompiledTemplate) -> bool:
-    template = compiled.template
-    return not (template.max_per_period or template.max_completions or template.cooldown)
+    return not compiled.template.is_limited

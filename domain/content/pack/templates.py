@@ -83,3 +83,8 @@ class Template(Renamable, frozen=True):
     parameters: Annotated[dict[ContentId, Parameter], Meta(max_length=32)] = {}
     objectives_needed: Positive | None = None
     cooldown_after: tuple[Literal["abandoned", "failed", "expired"], ...] = ()
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether a limit or a cooldown bounds how often it is completed."""
+        return bool(self.max_completions or self.max_per_period or self.cooldown)

@@ -234,3 +234,15 @@ def test_every_recipe_is_played_in_full_with_no_refusal(play, name):
 
     assert [each.template_id for each in report_of(forecast).templates if not each.completions] == unplayed
     assert not counts["refused"]
+
+
+def test_a_player_who_saves_for_an_offer_goes_on_buying_what_it_lacks():
+    pack = """
+    items: {energy: {start: 20}, wheat: , bread: }
+    templates:
+      reap: {cost: {items: {energy: 1}}, reward: {items: {wheat: 1}}}
+      bake: {cost: {items: {energy: 1, wheat: 5}}, reward: {items: {bread: 1}}}
+    """
+    claims = Counter(each.template_id for each in commands_of(pack, AN_HOUR, 1) if isinstance(each, Claim))
+
+    assert claims == {"reap": 17, "bake": 3}
