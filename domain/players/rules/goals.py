@@ -25,10 +25,13 @@ def contribute(pending: PendingEntry, event: Event, type_: ContentId, facts: Fac
         if (
             period.holds(pending.now)
             and (event.occurred_at is None or period.holds(event.occurred_at))
-            and (group := group_in(compiled, facts)) is not None
             and (not compiled.trigger.where or any_matches((compiled.trigger,), event, type_))
         ):
-            own = contribution_to(pending, compiled, period.label) or Contribution(period.label, group, 0)
+            own, group = contribution_to(pending, compiled, period.label), group_in(compiled, facts)
+            # A deadline, a grant or a spend brings no facts, so a ledger event can do with the group that is fixed.
+            if group is None and not (own and event_id is None):
+                continue
+            own = own or Contribution(period.label, group or "", 0)
             if amount := min(event.amount, MAX_QUANTITY - own.amount):
                 pending.record(Contributed(compiled.id, period.label, own.group, amount, own.amount + amount, event_id))
 

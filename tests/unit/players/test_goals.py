@@ -250,3 +250,21 @@ def test_a_goal_hands_over_to_one_with_another_schedule_without_force():
         kill(game, "p1", 100, guild="owls")
         assert gold(game, ["p1"]) == [paid]
         game.advance(DAY)
+
+
+def test_a_ledger_event_without_facts_counts_for_the_group_that_the_player_has():
+    game = Game("""
+        items: {gold: }
+        goals:
+          barn: {ledger_event: contract_completed, target: 9, group_by: guild, tiers: {all: {contributed: 1}}}
+        templates: {order: {time_limit: PT1H, objectives: {do: {event: did}}}, errand: }
+    """)
+    game.claim("errand")
+    game.claim("errand", facts={"guild": "owls"})
+    game.issue("order")
+    game.report("did")
+
+    game.advance(DAY)
+    game.claim("errand")
+
+    assert game.goal("barn", "owls").total == 3
