@@ -5,10 +5,12 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
+from msgspec.structs import replace
 
 from questledger.domain.content.diff import iso_duration
 from questledger.domain.content.pack import Item, Window, default_board
-from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, safe_text
+from questledger.domain.content.schedule import occurrence, placed, schedule_of
+from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, WarningKind, safe_text
 from questledger.domain.content.values import Resets
 from questledger.domain.content.zones import zone_named, zone_names
 
@@ -22,6 +24,8 @@ _DUSK = datetime.max.replace(tzinfo=UTC)
 # Enough days of a cron expression to meet its two closest: a monthly one has 336 in the calendar's 28-year cycle.
 _DAYS_COMPARED = 400
 _DAY = timedelta(days=1)
+# Over a year of a weekly window, and so both changes of the clocks.
+_OPENINGS_COMPARED = 60
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -53,6 +57,25 @@ def check_calendar(validator: Validator) -> None:
                 validator.error((*at, "available"), cause, (*at, "board"))
 
 
+def check_closings(validator: Validator) -> None:
+    """Find windows that close before their board claims what was earned in them. Needs a valid pack."""
+    pack, windows = validator.pack, dict[FieldPath, tuple[Window | None, Resets | None]]()
+    for template_id, template in pack.templates.items():
+        board = validator.boards[board_id := template.board or default_board(pack)]
+        # Other work is a contract by the time that it is finished, and that is paid at its deadline.
+        needs_no_contract = not template.objectives or any(each.counter for each in template.objectives.values())
+        if board.on_reset == "claim" and needs_no_contract and not template.cost:
+            windows["boards", board_id, "available"] = board.available, board.resets
+            windows["templates", template_id, "available"] = template.available, board.resets
+    for at, (window, resets) in windows.items():
+        if window and _closes_between_resets(window, resets, _zone(validator)):
+            cause = (
+                "closes between two resets of the board, so `on_reset: claim` will not pay what was earned and not "
+                "claimed by then; make the board reset when the window closes"
+            )
+            validator.warn(at, cause, kind=WarningKind.CLOSES_UNCLAIMED)
+
+
 def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> bool:
     """Whether a cron expression or a list of times can be computed. If not, that is an error."""
     if not isinstance(resets, str):
@@ -60,6 +83,21 @@ def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> 
     if cause := _cron_fault(resets):
         validator.error(at, f"{cause}; every day at 04:00 is written '0 4 * * *'")
     return not cause
+
+
+def _closes_between_resets(window: Window, resets: Resets | None, zone: tzinfo) -> bool:
+    from_, until = (each and placed(each, zone).astimezone(UTC) for each in (window.from_, window.until))
+    window, closings, at = replace(window, from_=from_, until=until), list[datetime](), from_ or _EPOCH
+    for _ in range(_OPENINGS_COMPARED):
+        if (closes_at := occurrence(window, zone, at).until) is None or closes_at <= at:
+            break
+        at = closes_at
+        # One opening may begin as the last one ends.
+        if occurrence(window, zone, at).from_ != at:
+            closings.append(at)
+    if until and (last := occurrence(window, zone, until).until):
+        closings.append(last)
+    return any(schedule_of(resets, zone).period_at(each).start != each for each in closings)
 
 
 def _check_time_rules(validator: Validator) -> None:

@@ -1,7 +1,7 @@
 """What makes a pack valid. Errors are certainly broken; warnings are probably not meant."""
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.validation.calendar import check_calendar
+from questledger.domain.content.validation.calendar import check_calendar, check_closings
 from questledger.domain.content.validation.completion_counters import check_completion_counters
 from questledger.domain.content.validation.counters import check_counters, check_experiments
 from questledger.domain.content.validation.factions import check_factions
@@ -38,6 +38,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     if not any(finding.is_error for finding in validator.findings):
         # These only warn, and follow references that the checks above have found to be sound.
         check_sources(validator)
+        check_closings(validator)
         check_completion_counters(validator)
         check_names(validator)
         check_feedback(validator)

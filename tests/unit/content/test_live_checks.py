@@ -220,3 +220,28 @@ def test_a_rank_that_resets_pays_without_limit(resets, count):
     """.replace("RESETS", resets)
 
     assert len(warnings(text)) == count
+
+
+@pytest.mark.parametrize(
+    ("available", "is_lost"),
+    [
+        ("every: '0 4 * * 5', for: P3D", False),
+        ("every: '0 4 * * *', for: P1D", False),
+        ("until: 2030-01-07T04:00", False),
+        ("from: 2030-01-02", False),
+        ("every: '0 4 * * 5', for: P3D, until: 2030-01-08", False),
+        ("every: '0 4 * * 5', for: P2D", True),
+        ("every: '0 4 * * 5', for: P3D, until: 2030-01-06", True),
+        ("until: 2030-01-07", True),
+    ],
+)
+@pytest.mark.parametrize("place", ["boards.fair", "templates.prize"])
+def test_a_window_that_closes_before_its_board_claims_is_a_warning(place, available, is_lost):
+    text = """
+        timezone: Europe/Berlin
+        boards: {fair: {resets: "0 4 * * 1", on_reset: claim, boards.fair}}
+        templates: {prize: {max_per_period: 1, templates.prize}}
+    """.replace(place, f"available: {{{available}}}")
+    text = text.replace(", boards.fair", "").replace(", templates.prize", "")
+
+    assert [each.startswith(f"{place}.available: closes between") for each in warnings(text)] == [True] * is_lost
