@@ -49,10 +49,7 @@ def repeatable_actions(study: ForecastConfig, totals: Totals) -> list[Repeatable
     percent = max(kind.multiplier_percent for kind in study.profile.players.values())
     shown = [compiled for compiled in rules.templates.values() if not compiled.template.hidden]
     repeatable = [
-        compiled
-        for compiled in shown
-        if totals["completed", compiled.id]
-        and not (compiled.template.max_per_period or compiled.template.max_completions or compiled.template.cooldown)
+        compiled for compiled in shown if totals["completed", compiled.id] and not compiled.template.is_limited
     ]
     counts = LoopCounts(rules, repeatable, study.profile.each_session or ())
     actions = [action for compiled in repeatable for action in _completions(rules, compiled, percent, counts)]
@@ -176,7 +173,7 @@ def _is_spent_by_abandoning(rules: Rulebook, compiled: CompiledTemplate) -> bool
 def _abandonment(rules: Rulebook, compiled: CompiledTemplate, paid: set[Quantity]) -> RepeatableAction:
     pack, template, parts = rules.pack, compiled.template, _requirements(rules, compiled)
     assert template.penalty
-    if template.max_completions or template.max_per_period or template.cooldown:
+    if template.is_limited:
         parts.append(Threshold((), (COMPLETIONS, compiled.id), DOWN, 0))
     fees, standings, can_pay = _cost(pack, compiled)
     net = {quantity: -amount for quantity, amount in fees.items() if quantity[0] != REPUTATION.field}

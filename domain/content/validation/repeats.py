@@ -32,7 +32,7 @@ def check_feedback(validator: Validator) -> None:
         board_id = template.board or default_board(pack)
         if not (template.auto_complete and validator.boards[board_id].auto_issue):
             continue
-        if template.max_completions or template.max_per_period or template.cooldown:
+        if template.is_limited:
             continue
         for objective_id, objective in template.objectives.items():
             listener: Objective | Counter = pack.counters[objective.counter] if objective.counter else objective

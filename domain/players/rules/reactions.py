@@ -1,6 +1,7 @@
 """What follows from a command's changes, in the same entry: ledger events, counters' objectives, unlocks and ticks."""
 
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -17,14 +18,18 @@ from questledger.domain.players.changes import (
     ProgressUpdated,
     StandingChanged,
 )
+from questledger.domain.players.commands import Event
+from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.automatic import issue_for_counters, record_unlocks
+from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting
-from questledger.domain.players.rules.dispatch import dispatch, listening
+from questledger.domain.players.rules.dispatch import Origin, dispatch, listening
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import events_of
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.ticks import start_or_stop
+
+Templates = tuple[ContentId, ...]
 
 # Nothing follows from any other change.
 _MOVING = frozenset({BalancesChanged, StandingChanged, CounterChanged, ContractEnded})
@@ -52,30 +57,61 @@ def follow_up(pending: PendingEntry, facts: Facts) -> None:
 def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = None) -> None:
     """Work through the changes that are new, and then through those that this made.
 
-    It ends because the rules write a template's contract at most once for each event or command of the caller.
+    It ends because a change never writes a template whose completion led to that change.
     """
-    while pending.reacted < len(pending.changes):
-        changes = [each for each in pending.changes[pending.reacted :] if type(each) in _MOVING]
+    listeners, direct = pending.rules.listeners, pending.completed
+    # By the position of a change, the templates whose completions led to it.
+    causes: dict[int, Templates] = {}
+    while (first := pending.reacted) < len(pending.changes):
         before, pending.before, pending.reacted = pending.before, replace(pending.player), len(pending.changes)
+        changes = {at: each for at, each in enumerate(pending.changes[first:], first) if type(each) in _MOVING}
         if not changes:
-            return
-        for change in changes:
+            break
+        for at, change in changes.items():
+            start, count, led_here = len(pending.changes), len(pending.completed), causes.get(at, direct)
             if type(change) is CounterChanged:
                 _counter_moved(pending, change, facts)
             else:
                 for event, origin in events_of(pending, change, before):
-                    if effects := dispatch(pending, event, ContentId(event.type), facts, origin):
-                        pending.record(
-                            LedgerEventRaised(content_id(event.type), event.id, event.amount, tuple(effects))
-                        )
-        if dependants := pending.rules.listeners.dependants:
-            gated = {id_: None for each in moved_by(changes) for id_ in dependants.get(each, ())}
+                    _raise(pending, event, origin, facts, led_here)
+            if start < len(pending.changes):
+                causes.update(_causes_from(pending, start, led_here, pending.completed[count:]))
+        if listeners.dependants:
+            gated = {id_: None for each in moved_by(changes.values()) for id_ in listeners.dependants.get(each, ())}
             if gated:
+                start = len(pending.changes)
                 record_unlocks(pending, gated, before, min(occurred_at or pending.now, pending.now), facts)
-        follow_ticks(pending, changes)
+                causes |= dict.fromkeys(range(start, len(pending.changes)), pending.completed)
+        follow_ticks(pending, changes.values())
+    pending.completed = direct
 
 
-def follow_ticks(pending: PendingEntry, changes: list[Change]) -> None:
+def _causes_from(
+    pending: PendingEntry, start: int, causes: Templates, together: Templates
+) -> Iterator[tuple[int, Templates]]:
+    """The causes of each change from a position on. The changes of a payout come just before its contract's end.
+
+    A template without a limit counts all that were completed with it. Otherwise a cycle of them would multiply.
+    """
+    paying = causes
+    for at in reversed(range(start, len(pending.changes))):
+        if isinstance(change := pending.changes[at], ContractEnded) and change.contract.status is Status.COMPLETED:
+            compiled = pending.rules.templates.get(change.contract.template_id)
+            paying = (*causes, compiled.id) if compiled and compiled.template.is_limited else causes + together
+        # Only the event itself raises a counter.
+        yield at, causes if isinstance(change, CounterChanged) else paying
+
+
+def _raise(pending: PendingEntry, event: Event, origin: Origin, facts: Facts, causes: Templates) -> None:
+    """Dispatch a ledger event. It may write again a template that was completed, unless that is among its causes."""
+    completed = pending.completed
+    pending.completed = barred = causes if len(completed) < MAX_CHAINED_COMPLETIONS else completed
+    if effects := dispatch(pending, event, ContentId(event.type), facts, origin):
+        pending.record(LedgerEventRaised(content_id(event.type), event.id, event.amount, tuple(effects)))
+    pending.completed = completed + pending.completed[len(barred) :]
+
+
+def follow_ticks(pending: PendingEntry, changes: Iterable[Change]) -> None:
     """Start or stop the regeneration and decay of what these changes moved."""
     if (timeline := pending.rules.timeline).assets:
         version = pending.player.watermark.version if pending.player.watermark else timeline.version
@@ -84,7 +120,7 @@ def follow_ticks(pending: PendingEntry, changes: list[Change]) -> None:
                 start_or_stop(pending, timed, timed.rule_in(version), pending.now)
 
 
-def moved_by(changes: list[Change]) -> list[tuple[str, ContentId]]:
+def moved_by(changes: Iterable[Change]) -> Iterator[tuple[str, ContentId]]:
     """The section and id of each thing whose number these changes moved."""
     moved = []
     for change in changes:

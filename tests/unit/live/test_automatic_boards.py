@@ -171,6 +171,46 @@ def test_a_template_that_feeds_itself_completes_once_for_each_command(game):
     assert (game.me.items["gem"], game.me.active_contracts) == (2, [])
 
 
+STAMPS = """
+items: {stamp: , left: , right: }
+counters: {orders: {ledger_event: contract_completed, where: {board: main}}}
+boards: {main: {max_active: 3}, auto: {auto_issue: true}}
+templates:
+  a: &order {time_limit: PT1H, objectives: {do: {event: did}}}
+  b: *order
+  d: *order
+  stamp: &auto
+    board: auto
+    auto_complete: true
+    objectives: {do: {ledger_event: contract_completed, where: {template: [a, b, d, chest, first]}}}
+    reward: {items: {stamp: 1}}
+  chest: {<<: *auto, max_completions: 1, objectives: {all: {counter: orders, count: 3}}, reward: {}}
+  first: {<<: *auto, max_completions: 1, objectives: {do: {ledger_event: contract_completed}}, reward: {}}
+  left:
+    <<: *auto
+    objectives: {do: {ledger_event: item_gained, where: {item: [stamp, right]}}}
+    reward: {items: {left: 1}}
+  right: {<<: *auto, objectives: {do: {ledger_event: item_gained, where: {item: left}}}, reward: {items: {right: 1}}}
+"""
+
+
+@pytest.mark.parametrize("way", ["one by one", "a board claim", "one event", "one deadline"])
+def test_completions_pay_the_same_together_as_apart_and_a_cycle_goes_round_once_for_each(way):
+    game = Game(STAMPS.replace("&order {", "&order {auto_complete: true, ") if way == "one event" else STAMPS)
+    for template_id in "abd":
+        game.issue(template_id)
+    game.report("did")
+
+    if way == "one by one":
+        for template_id in "abd":
+            game.claim(template_id)
+    elif way == "a board claim":
+        game.claim(board_id="main")
+    game.advance(DAY)
+
+    assert (game.me.items, game.verify()) == ({"stamp": 5, "left": 5, "right": 5}, [])
+
+
 def test_a_reversal_leaves_a_paid_chest_alone(game):
     contract_id = game.report("kill", 3).advanced[0].contract_instance_id
     game.claim("chest")
@@ -199,3 +239,13 @@ def test_a_contract_from_a_clock_that_was_ahead_neither_blocks_todays_nor_takes_
     game.report("kill", 3)
 
     assert (game.me.items["badge"], [each.objectives["hunt"].current for each in game.me.active_contracts]) == (1, [1])
+
+
+def test_templates_that_all_feed_each_other_pay_once_each():
+    echo = "{auto_complete: true, objectives: {do: {ledger_event: item_gained}}, reward: {items: {gem: 1}}}"
+    templates = ", ".join(f"t{n}: {echo}" for n in range(7))
+    game = Game(f"items: {{gem: }}\nboards: {{main: {{auto_issue: true}}}}\ntemplates: {{{templates}}}")
+
+    game.grant(items={"gem": 1})
+
+    assert game.me.items == {"gem": 8}
