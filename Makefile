@@ -31,6 +31,7 @@ lint: .venv/development .dev $(NODE_MODULES)
 	$(BIN)/lint-imports
 	$(BIN)/python -m clients.generator --check
 	npm --prefix clients/typescript run --silent lint
+	clients/typescript/node_modules/.bin/biome check --error-on-warnings --indent-style=space --line-width=120 entrypoints/demo_game/game.js
 
 clients: .venv/development $(NODE_MODULES)
 	$(BIN)/python -m clients.generator

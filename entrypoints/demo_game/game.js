@@ -31,7 +31,9 @@ function button(label, command, disabled = false) {
   const made = element("button", { disabled }, label);
   made.onclick = () => {
     made.disabled = true;
-    command().catch(report).finally(() => (made.disabled = false));
+    command()
+      .catch(report)
+      .finally(() => (made.disabled = false));
   };
   return made;
 }
@@ -81,13 +83,18 @@ function drawBoard([id, { name, active, offers, locked }]) {
 
 let latestRead;
 async function redraw() {
-  const read = (latestRead = ledger.readQuestLog(player, { locale: navigator.language }));
+  const read = ledger.readQuestLog(player, { locale: navigator.language });
+  latestRead = read;
   const fresh = await read;
   if (read !== latestRead) return;
   log = fresh;
   const held = Object.entries(log.items).filter(([, { balance }]) => balance);
   byId("items").replaceChildren(...held.map(([id, { balance }]) => element("li", {}, `${nameOf(id)}: ${balance}`)));
-  byId("boards").replaceChildren(...Object.entries(log.boards).filter(([, { client }]) => client).map(drawBoard));
+  byId("boards").replaceChildren(
+    ...Object.entries(log.boards)
+      .filter(([, { client }]) => client)
+      .map(drawBoard),
+  );
 }
 
 // A client never reports events. It asks its backend to act.
