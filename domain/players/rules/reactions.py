@@ -27,7 +27,7 @@ from questledger.domain.players.rules.dispatch import Origin, dispatch, listenin
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import events_of
 from questledger.domain.players.rules.offers import counted_progress
-from questledger.domain.players.rules.ticks import start_or_stop
+from questledger.domain.players.rules.ticks import follow_tick
 
 Templates = tuple[ContentId, ...]
 
@@ -113,14 +113,12 @@ def _raise(pending: PendingEntry, event: Event, origin: Origin, facts: Facts, ca
 
 def follow_ticks(pending: PendingEntry, changes: Iterable[Change]) -> None:
     """Start or stop the regeneration and decay of what these changes moved."""
-    if (timeline := pending.rules.timeline).assets:
-        version = pending.player.watermark.version if pending.player.watermark else timeline.version
-        for each in moved_by(changes):
-            if (timed := timeline.timed.get(each)) and timed.key in timeline.assets:
-                start_or_stop(pending, timed, timed.rule_in(version), pending.now)
+    if pending.rules.timeline.assets:
+        for section, id_ in moved_by(changes):
+            follow_tick(pending, section, id_)
 
 
-def moved_by(changes: Iterable[Change]) -> Iterator[tuple[str, ContentId]]:
+def moved_by(changes: Iterable[Change]) -> list[tuple[str, ContentId]]:
     """The section and id of each thing whose number these changes moved."""
     moved = []
     for change in changes:

@@ -10,6 +10,7 @@ from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Season
 from questledger.domain.players.rules.counters import set_counter
 from questledger.domain.players.rules.reputation import shift_to
+from questledger.domain.players.rules.ticks import follow_tick
 
 RESET = "reset"
 
@@ -46,6 +47,7 @@ def prestige(pending: PendingEntry, resets: Prestige, number: int) -> None:
         for id_ in getattr(resets, kind.section):
             item = pending.rules.pack.items.get(id_) if kind is ITEM else None
             reset_asset(pending, kind, id_, pending.now, Source(RESET, number), item.start if item else 0)
+            follow_tick(pending, kind.section, id_, afresh=True)
     for id_ in resets.counters:
         if id_ in pending.player.counters:
             set_counter(pending, id_, 0, RESET, contract=number)

@@ -5,6 +5,7 @@ from decimal import Context, Decimal
 
 from questledger.domain.content.pack import Decay
 from questledger.domain.content.timeline import Timed, TimeRule
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, Source, TickSet
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Tick
@@ -31,6 +32,14 @@ def start_or_stop(pending: PendingEntry, timed: Timed, rule: TimeRule, at: datet
             pending.record(TickSet(timed.key, Tick(at + every)))
     elif is_running:
         pending.record(TickSet(timed.key, None))
+
+
+def follow_tick(pending: PendingEntry, section: str, id_: ContentId, *, afresh: bool = False) -> None:
+    """Start or stop the ticks of something that a command has just moved, if it has any."""
+    timeline, mark = pending.rules.timeline, pending.player.watermark
+    if (timed := timeline.timed.get((section, id_))) and timed.key in timeline.assets:
+        rule = timed.rule_in(mark.version if mark else timeline.version)
+        start_or_stop(pending, timed, rule, pending.now, afresh=afresh)
 
 
 def change_rule(pending: PendingEntry, timed: Timed, old: TimeRule, new: TimeRule, at: datetime) -> None:

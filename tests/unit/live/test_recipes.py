@@ -35,6 +35,31 @@ def test_no_recipe_has_a_warning(title):
     assert [each for each in warnings if "'premium', so the game must grant it" not in each] == []
 
 
+def test_the_comeback_gift_takes_seven_whole_days_since_the_last_login():
+    game, hour, gems = Game(RECIPES["A comeback gift"]), DAY / 24, []
+    for absence in (23 * hour, 7 * DAY - hour, 7 * DAY, hour, 30 * DAY):
+        game.advance(absence)
+        game.report("login")
+        gems.append(game.me.items.get("gem", 0))
+
+    assert gems == [0, 0, 20, 20, 40]
+
+
+def test_the_crop_is_harvested_once_and_only_when_it_has_grown():
+    game = Game(RECIPES["A crop that takes time"])
+    for harvests in (1, 2):
+        game.advance(DAY / 7)
+        game.claim("plant")
+        game.advance(timedelta(hours=4, seconds=-1))
+        with refused("requirements_unmet"):
+            game.claim("harvest")
+        game.advance(timedelta(seconds=1))
+        game.claim("harvest")
+        with refused("insufficient_items"):
+            game.claim("harvest")
+        assert game.me.items["wheat"] == 5 * harvests
+
+
 def test_the_shop():
     game = Game(RECIPES["A shop"])
     game.claim("potion", quantity=3)
