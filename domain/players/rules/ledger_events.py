@@ -17,7 +17,7 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Status
+from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import COST
@@ -25,7 +25,7 @@ from questledger.domain.players.rules.dispatch import Origin, listening
 from questledger.domain.players.rules.reputation import ranks_entered
 
 _GAINS = frozenset({"contract_completion", "rank_reward", "grant", GOAL_SOURCE})
-_SPENDING = frozenset({"spend", "hand_in", COST})
+_SPENDING = frozenset({"spend", COST})
 _STANDING_MOVES = frozenset({*_GAINS, "spillover", *PENALTY_SOURCES.values()})
 _ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: "contract_completed", Status.FAILED: "contract_failed"}
 
@@ -38,9 +38,13 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
     ids = pending.rules.renames.ids
     if type(change) is ContractEnded:
         contract = change.contract
+        # Work that is paid after its deadline counts in the period in which it was done.
+        at = contract.expires_at - INSTANT if contract.expires_at and contract.lapsed(pending.now) else None
+        if _is_heard(pending, "item_spent"):
+            for id_, amount in _hand_ins_kept(pending, contract).items():
+                about = {"item": ids("items", id_), "source": (ContentId("hand_in"),)}
+                yield _event("item_spent", id_, amount, about, at), Origin(before, contract.number)
         if (name := _ENDINGS.get(contract.status)) and _is_heard(pending, name):
-            # Work that is paid after its deadline counts in the period in which it was done.
-            at = contract.expires_at - INSTANT if contract.expires_at and contract.lapsed(pending.now) else None
             about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
             yield _event(name, contract.template_id, 1, about, at), Origin(before, contract.number, contract)
     elif type(change) is BalancesChanged:
@@ -56,6 +60,14 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
         for rank_id in _new_ranks(pending, change) if source.from_caller or source.kind in _STANDING_MOVES else ():
             about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}
             yield _event("rank_reached", f"{id_}:{rank_id}", 1, about), Origin(before, source.contract)
+
+
+def _hand_ins_kept(pending: PendingEntry, ended: Contract) -> dict[ContentId, int]:
+    """Hand-ins are spent only when their contract ends. Until then, a player can get them back to use again."""
+    were_returned = ended.status is Status.VOIDED or (
+        ended.status is not Status.COMPLETED and ended.is_finished(ended.terms(pending.rules))
+    )
+    return {} if were_returned else ended.handed_in(pending.rules)
 
 
 def _is_heard(pending: PendingEntry, name: LedgerEvent) -> bool:

@@ -222,3 +222,23 @@ def test_a_reset_that_a_publish_adds_takes_nothing_until_it_comes(game):
     assert game.me.counters["wolves"] == 1
     game.advance(DAY)
     assert game.me.counters["wolves"] == 0
+
+
+@pytest.mark.parametrize(
+    ("handed", "ending", "spent"),
+    [
+        (["wood", "gold"], c.Complete, 2),
+        (["wood", "gold"], c.Abandon, 0),
+        (["wood"], c.Abandon, 1),
+        (["wood"], c.Void, 0),
+    ],
+)
+def test_hand_ins_count_as_spent_only_once_they_cannot_come_back(game, handed, ending, spent):
+    game.grant(items={"wood": 1, "gold": 1})
+    contract = game.issue("any_two")
+    for each in handed:
+        game.run(c.HandIn(PLAYER, contract, each, idempotency_key=game.key()))
+
+    game.run(ending(PLAYER, contract, reason="test"))
+
+    assert (game.me.counters.get("spent", 0), sum(game.me.items.values())) == (spent, 2 - spent)
