@@ -46,9 +46,19 @@ class CompiledGoal:
         self._last = Period(label, max(opens, reset.start), min(filter(None, (closes, reset.end)), default=None))
         return self._last
 
+    def period_for(self, occurred_at: datetime, now: datetime) -> Period | None:
+        """The period that an event counts in: the present one or, within the grace, the one before."""
+        present = self.period_at(now)
+        if present.holds(now) and present.holds(occurred_at):
+            return present
+        own = self.period_at(min(occurred_at, now))
+        if own.end and own.holds(occurred_at) and own.end <= now < own.end + self.goal.grace:
+            return own if self.period_at(own.end).label == present.label else None
+        return None
+
     def has_ended(self, label: str, now: datetime) -> bool:
-        """Whether a period is over. One that an edit of the schedule has replaced is."""
-        period = self.period_at(now)
+        """Whether a period and its grace are over. One that an edit of the schedule has replaced is."""
+        period = self.period_at(now := now - self.goal.grace)
         if label == period.label:
             return period.end is not None and period.end <= now
         return not period.label or label < period.label

@@ -121,6 +121,10 @@ class Contract(PositionalStruct, frozen=True, gc=False):
             return self.expires_at + self.grace
         return self.expires_at
 
+    def is_due(self, now: datetime) -> bool:
+        """Whether it must be settled by now."""
+        return (at := self.due_at()) is not None and at <= now
+
     def is_finished(self, terms: Terms) -> bool:
         """Whether it has objectives, and all that it needs are done."""
         if terms.objectives_needed:

@@ -119,11 +119,19 @@ class Watermark(PositionalStruct, frozen=True, gc=False):
 
 
 class Contribution(PositionalStruct, frozen=True, gc=False):
-    """What a player has added to a goal in its latest period that they took part in, and for which group."""
+    """What a player has added to a goal in the period that they last added to, and for which group.
+
+    `other` is the latest other period that they took part in, so that late events and new ones can alternate.
+    """
 
     period: str
     group: str
     amount: int
+    other: "Contribution | None" = None
+
+    def periods(self) -> tuple["Contribution", ...]:
+        """This and the other."""
+        return (self, self.other) if self.other else (self,)
 
 
 class Player(Struct, omit_defaults=True, gc=False):

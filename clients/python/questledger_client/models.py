@@ -558,7 +558,8 @@ class Gate(Model):
 
 class Goal(Model):
     """A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact. It runs
-    once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet."""
+    once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet. A late event
+    still counts in its own period for `grace` after that has ended."""
 
     __slots__ = ()
     name: str | dict[str, str] | None
@@ -573,6 +574,7 @@ class Goal(Model):
     resets: str | list[str] | None
     group_by: str | None
     tiers: dict[str, Tier] = {}
+    grace: str = "PT3600S"
 
 
 class GoalContribution(Model):

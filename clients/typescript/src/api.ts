@@ -677,7 +677,7 @@ export interface Gate {
   experiment?: Record<string, string | string[]>;
 }
 
-/** A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact. It runs once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet. */
+/** A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact. It runs once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet. A late event still counts in its own period for `grace` after that has ended. */
 export interface Goal {
   name?: string | Record<string, string> | null;
   description?: string | Record<string, string> | null;
@@ -691,6 +691,8 @@ export interface Goal {
   resets?: string | string[] | null;
   group_by?: string | null;
   tiers?: Record<string, Tier>;
+  /** By default, `"PT3600S"`. */
+  grace?: string;
 }
 
 /** What was added to a shared goal, and all that the player has `contributed` to it in this period. */

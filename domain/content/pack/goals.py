@@ -1,5 +1,6 @@
 """Shared goals and their tiers."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta
@@ -23,6 +24,7 @@ class Goal(Renamable, frozen=True, kw_only=True):
     """A `target` that the amounts of many players' events add up to: everyone's, or each group's by a fact.
 
     It runs once, or again after each of its `resets`. A win pays each player the last of its `tiers` they meet.
+    A late event still counts in its own period for `grace` after that has ended.
     """
 
     event: ContentId | None = None
@@ -33,3 +35,4 @@ class Goal(Renamable, frozen=True, kw_only=True):
     resets: Resets | None = None
     group_by: ContentId | None = None
     tiers: Annotated[dict[ContentId, Tier], Meta(max_length=64)] = {}
+    grace: timedelta = timedelta(hours=1)

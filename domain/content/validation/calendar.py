@@ -36,6 +36,7 @@ def check_calendar(validator: Validator) -> None:
     _check_time_rules(validator)
     for goal_id, goal in pack.goals.items():
         _span(validator, ("goals", goal_id, "available"), goal.available, zone)
+        _check_duration(validator, ("goals", goal_id, "grace"), goal.grace)
     spans = {}
     for board_id, board in validator.boards.items():
         at: FieldPath = ("boards", board_id)

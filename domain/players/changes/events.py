@@ -82,5 +82,10 @@ class Contributed(PositionalStruct, frozen=True, gc=False, tag=42):
     event_id: str | None = None
 
     def apply(self, player: Player) -> None:
-        contribution = Contribution(self.period, self.group, self.resulting)
+        held = player.contributions.get(self.goal_id)
+        other = held and held.other
+        if held and held.period != self.period:
+            latest = max((each for each in held.periods() if each.period != self.period), key=lambda each: each.period)
+            other = Contribution(latest.period, latest.group, latest.amount)
+        contribution = Contribution(self.period, self.group, self.resulting, other)
         player.contributions = {**player.contributions, self.goal_id: contribution}

@@ -30,6 +30,8 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
     """Write the contracts that an event advances. A ledger event counts only for what was open `before` its cause."""
 
     def is_advanced(contract: Contract, terms: Terms) -> bool:
+        if contract.is_due(pending.now):
+            return False
         objectives = terms.objectives
         counts = {at: unseen(each, "", event, b"", 0)[1] for at, each in enumerate(objectives) if each.distinct_of}
         _, results = advanced(objectives, contract.progress, matches_of(objectives, event, type_), event.amount, counts)
@@ -45,11 +47,22 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
     _issue_each(pending, ids, at, facts, is_advanced)
 
 
-def issue_for_counters(pending: PendingEntry, ids: Iterable[ContentId], at: datetime, facts: Facts) -> None:
-    """Write those of these templates that have an objective which its counter has reached."""
-    for contract in _issue_each(pending, ids, at, facts, lambda contract, terms: contract.objectives_done(terms) > 0):
-        if contract.number in pending.player.contracts:
-            auto_complete(pending, pending.player.contracts[contract.number], facts)
+def issue_for_counters(
+    pending: PendingEntry, ids: Iterable[ContentId], at: datetime, facts: Facts, *, by_completion: bool = False
+) -> None:
+    """Write those of these templates that have an objective which its counter has reached.
+
+    A pause, a freeze or a grace can delay a completion past its period. What it finishes there is still paid.
+    """
+
+    def is_reached(contract: Contract, terms: Terms) -> bool:
+        if contract.is_due(pending.now):
+            return by_completion and contract.is_finished(terms)
+        return contract.objectives_done(terms) > 0
+
+    for contract in _issue_each(pending, ids, at, facts, is_reached):
+        if current := pending.player.contracts.get(contract.number):
+            auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
 
 
 def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Player, at: datetime, facts: Facts) -> None:
@@ -98,8 +111,6 @@ def _issue_each(
             continue
         then.player.issued = player.issued
         contract = new_contract(then, compiled, no_slot(pending), pending.tag)
-        if (due_at := contract.due_at()) and due_at <= pending.now:
-            continue
         if makes_progress(contract, contract.terms(rules)):
             since = _open_since(then, compiled, board)
             contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)

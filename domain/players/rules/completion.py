@@ -139,11 +139,11 @@ def fail(pending: PendingEntry, command: Fail) -> None:
 
 
 def auto_complete(
-    pending: PendingEntry, contract: Contract, facts: Facts, *, despite_pause: bool = False
+    pending: PendingEntry, contract: Contract, facts: Facts, *, despite_pause: bool = False, is_due: bool = False
 ) -> str | None:
-    """Complete a contract that completes itself, if it is done. Returns the code of what stopped it, if anything."""
+    """Complete a finished contract that completes itself or `is_due`. Returns the code of what stopped it, if any."""
     terms, is_held = contract.terms(pending.rules), contract.held_by is not None
-    if not (is_held or (terms.auto_complete and contract.is_finished(terms))):
+    if not (is_held or ((terms.auto_complete or is_due) and contract.is_finished(terms))):
         return None
     pause = None if despite_pause else hold_now(pending, contract.template_id)
     attempt = pending.fork()

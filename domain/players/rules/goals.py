@@ -21,12 +21,8 @@ from questledger.domain.players.rules.rng import roller
 def contribute(pending: PendingEntry, event: Event, type_: ContentId, facts: Facts, event_id: str | None) -> None:
     """Add an event to each goal that is running and listens for it. The first contribution fixes a player's group."""
     for compiled in pending.rules.goals_by_event[type_]:
-        period = compiled.period_at(pending.now)
-        if (
-            period.holds(pending.now)
-            and (event.occurred_at is None or period.holds(event.occurred_at))
-            and (not compiled.trigger.where or any_matches((compiled.trigger,), event, type_))
-        ):
+        period = compiled.period_for(event.occurred_at or pending.now, pending.now)
+        if period and (not compiled.trigger.where or any_matches((compiled.trigger,), event, type_)):
             own, group = contribution_to(pending, compiled, period.label), group_in(compiled, facts)
             # A deadline, a grant or a spend brings no facts, so a ledger event can do with the group that is fixed.
             if group is None and not (own and event_id is None):
@@ -40,8 +36,9 @@ def contribution_to(context: RuleContext, compiled: CompiledGoal, label: str) ->
     """What a player has contributed in a period, under any of the goal's ids."""
     held, found = context.player.contributions, None
     for id_ in context.rules.renames.ids("goals", compiled.id):
-        if (own := held.get(id_)) and own.period == label and (found is None or own.amount > found.amount):
-            found = own
+        for own in held[id_].periods() if id_ in held else ():
+            if own.period == label and (found is None or own.amount > found.amount):
+                found = own
     return found
 
 

@@ -151,4 +151,5 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
                 auto_complete(pending, pending.player.contracts[number], facts)
     thresholds = pending.rules.listeners.thresholds.get(change.counter_id, [])
     if passed := thresholds[: bisect_right(thresholds, change.value, key=lambda each: each[0])]:
-        issue_for_counters(pending, [id_ for _, id_ in passed], change.at, facts)
+        by_completion = change.cause == "contract_completed"
+        issue_for_counters(pending, [id_ for _, id_ in passed], change.at, facts, by_completion=by_completion)

@@ -134,7 +134,7 @@ def _view(
     if total and closing:
         status = total.status
     elif period.end and period.end <= now:
-        is_counted = counted_until is not None and period.end <= counted_until
+        is_counted = counted_until is not None and period.end + goal.grace <= counted_until
         status = GoalStatus.LOST if is_counted and not (total and total.total >= goal.target) else GoalStatus.CLOSING
     return GoalView(
         goal_id=compiled.id,

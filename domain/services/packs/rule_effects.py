@@ -133,7 +133,7 @@ def _goals(edit: PackEdit, timeline: Timeline, now: datetime) -> Iterator[Player
 
 
 def _contributed_in(id_: ContentId, labels: set[str], player: Player) -> bool:
-    return player.contributions[id_].period in labels
+    return any(each.period in labels for each in player.contributions[id_].periods())
 
 
 def _triggers(counter: Counter, renames: Renames) -> list[object]:

@@ -175,3 +175,21 @@ def test_a_rank_reward_of_an_older_season_stays_and_is_in_the_shortfall(step):
     receipt = game.run(c.Reverse(PLAYER, job))
 
     assert (receipt.shortfall.items, game.me.items["gold"]) == ({"gold": 50, "snow": 5}, 50)
+
+
+@pytest.mark.parametrize("delay", ["pause", "freeze", "late report"])
+def test_a_daily_that_is_paid_after_its_day_still_opens_that_days_chest(delay):
+    game = Game(PACK.replace("auto_complete: true", "auto_complete: false"))
+    if delay == "late report":
+        game.now = RESET + MINUTE
+        game.report("hunted", at=RESET - MINUTE)
+    else:
+        game.report("hunted")
+        game.pause("hunt") if delay == "pause" else game.run(c.Freeze(PLAYER, reason="test"))
+        game.now = RESET + 5 * HOUR
+        game.resume("hunt") if delay == "pause" else game.run(c.Unfreeze(PLAYER, reason="test"))
+
+    assert (game.me.items["gem"], game.me.items["chest"]) == (1, 1)
+    game.report("hunted")
+    game.advance(2 * DAY)
+    assert (game.me.items["gem"], game.me.items["chest"], game.verify()) == (2, 2, [])

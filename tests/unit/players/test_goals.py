@@ -66,7 +66,7 @@ def test_a_goal_counts_only_in_its_window_and_is_lost_for_good_when_that_ends():
     )
     game.advance(DAY)
     kill(game, "p1", 99)
-    game.advance(7 * DAY)
+    game.advance(7 * DAY + timedelta(hours=1))
     assert not kill(game, "p1", 1).counted
 
     game.publish(PACK.replace("01-08", "01-20"))
@@ -90,6 +90,21 @@ def test_the_first_contribution_fixes_a_group_for_the_period():
 
     assert [game.goal("siege", "Owls", at).status for at in (yesterday, None)] == ["lost", "won"]
     assert (game.goal("siege", "7").total, gold(game, "abc")) == (0, [20, 0, 1])
+
+
+@pytest.mark.parametrize(("minutes_late", "status", "paid"), [(59, "won", 10), (60, "lost", 0)])
+def test_a_late_event_counts_in_its_own_period_and_group_within_the_grace(minutes_late, status, paid):
+    game, played_at = Game(DAILY), datetime(2030, 1, 2, 3, 59, tzinfo=UTC)
+    kill(game, "p1", 90, guild="owls")
+    game.advance(timedelta(hours=16, minutes=minutes_late))
+
+    for _ in range(2):
+        kill(game, "p1", 1, guild="bats")
+        kill(game, "p1", 5, at=played_at, guild="bats")
+
+    ended, present = game.goal("siege", "owls", played_at), game.goal("siege", "bats")
+    assert (ended.status, ended.contributors, gold(game, ["p1"])) == (status, 1, [paid])
+    assert (present.total, present.contributors, game.verify()) == (2, 1, [])
 
 
 def test_a_recurring_window_is_one_goal_for_each_opening():
