@@ -72,3 +72,24 @@ def test_entries_whose_positions_were_given_out_twice_reach_the_feed_in_order(tm
     assert sql(url, repeated) == 0
     with serve(tmp_path, url, "--no-worker") as server:
         assert hashes_by_player(read_feed(server.client)[0]) == hashes_by_player(RECORD["feed"])
+
+
+def test_a_process_of_the_release_that_still_runs_takes_no_lease_and_adds_nothing(url):
+    # The release's own statements, with values for their parameters.
+    statements = [
+        "INSERT INTO job (name, due_at) VALUES ('other', now())",
+        "UPDATE job SET state = '{}', due_at = now() WHERE name = 'expiry'",
+        "UPDATE webhook SET holder = 'old', held_until = now() RETURNING definition::text",
+        "INSERT INTO webhook (id, definition, position) SELECT 'other', '{}', 0",
+        "INSERT INTO api_key (name, role, created_at, created_by, digest) VALUES ('other', 'admin', now(), 'admin', 'x')",
+    ]
+    with psycopg.connect(url) as old:
+        for statement in statements:
+            old.execute(statement)
+        old.rollback()
+
+        migrate(url)
+
+        for statement in statements:
+            with pytest.raises(psycopg.errors.UndefinedColumn), old.transaction():
+                old.execute(statement)

@@ -2,13 +2,13 @@
 SELECT add_webhook(%s, %b, %s::jsonb, %s::integer)
 
 -- name: update
-UPDATE webhook SET definition = %b, revision = revision + 1 WHERE id = %s RETURNING true
+UPDATE webhook SET settings = %b, revision = revision + 1 WHERE id = %s RETURNING true
 
 -- name: remove
 SELECT remove_webhook(%s)
 
 -- name: progress
-SELECT w.definition::text, w.cursor::text, w.disabled, w.last_error, w.last_failed_at,
+SELECT w.settings::text, w.cursor::text, w.disabled, w.last_error, w.last_failed_at,
     (SELECT count(*) FROM webhook_message WHERE webhook = w.id AND due_at IS NOT NULL),
     (SELECT count(*) FROM webhook_message WHERE webhook = w.id AND due_at IS NULL),
     (
@@ -37,7 +37,7 @@ SELECT id, revision FROM webhook
 -- name: claim
 UPDATE webhook SET holder = %s, held_until = now() + make_interval(secs => %s)
 WHERE id = (SELECT id FROM webhook WHERE held_until <= now() AND NOT disabled LIMIT 1 FOR UPDATE SKIP LOCKED)
-RETURNING definition::text, cursor::text, first_cursor::text, position, revision
+RETURNING settings::text, cursor::text, first_cursor::text, position, revision
 
 -- name: ack_and_fetch
 SELECT ack_and_fetch(
