@@ -77,3 +77,14 @@ async def test_other_processes_follow_a_second_restart_an_import_and_a_rebuild(d
         connection.execute("UPDATE player SET state = 'damaged'")
     async with open_stack(database_url) as stack:
         assert (await stack.queries.player("p1")).items == {"iron": 7}
+
+
+async def test_an_old_key_is_refused_until_the_restart_and_is_then_the_new_players_own(stack):
+    welcome = c.Grant("p1", {"iron": 1}, idempotency_key="welcome")
+    await stack.run_all([c.Register("p1"), welcome])
+    await (await stack.get(Erasure)).erase("p1", "test")
+
+    late, _, first, retry = [await stack.run(each) for each in (welcome, c.Restart("p1"), welcome, welcome)]
+
+    assert (late.code, first.replayed, retry.replayed) == ("player_not_writable", False, True)
+    assert (await stack.queries.player("p1")).items == {"iron": 1}
