@@ -1,12 +1,13 @@
 """Ids of players and of what they own. All derive from the player's key, so none needs a look-up or an index."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from functools import lru_cache
 from hashlib import blake2b
 from zlib import crc32
 
-from questledger.domain.content.values import MAX_ID_CHARS
+from questledger.domain.content.values import MAX_ID_CHARS, ContentId
 from questledger.domain.refusals import INVALID_IDS
 
 LAST_KEY = 2**63 - 1
@@ -101,3 +102,9 @@ def outcome_key(player_id: str, contract_instance_id: str) -> str:
 def change_id(key: int, seq: int, tag: int, position: int) -> str:
     """The public id of one change in one journal entry, such as a reputation delta."""
     return f"{public_key(key)}-{seq}.{position}-{tag:08x}" if tag else f"{public_key(key)}-{seq}.{position}"
+
+
+def payout_id(key: int, idempotency_key: str, items: Mapping[ContentId, int]) -> str:
+    """The public id of the external items that a mass grant, its reversal or a goal delivers to one player."""
+    paid = "\0".join([idempotency_key, *(f"{id_}={amount}" for id_, amount in sorted(items.items()))])
+    return f"{public_key(key)}-{blake2b(paid.encode(), digest_size=8).hexdigest()}"

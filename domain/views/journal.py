@@ -197,7 +197,7 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
             case BalancesChanged():
                 view.transfers.append(transfer := transfer_view(player, entry, position, change))
                 if change.external_items:
-                    view.deliveries.append(delivery_of(player, transfer))
+                    view.deliveries.append(delivery_of(player, entry, transfer))
             case StandingChanged():
                 view.deltas.append(delta_view(player, entry, position, change))
             case EventRecorded():

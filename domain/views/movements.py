@@ -5,7 +5,8 @@ from datetime import datetime
 from questledger.domain.content.assets import added
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, RankPaid, Source, StandingChanged
-from questledger.domain.players.ids import change_id, contract_id
+from questledger.domain.players.changes.sources import MASS_PAYOUT_SOURCES
+from questledger.domain.players.ids import change_id, contract_id, payout_id
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.views.contracts import GrantsView, View, grants_view
@@ -109,9 +110,16 @@ def transfer_view(player: Player, entry: Entry, position: int, change: BalancesC
     )
 
 
-def delivery_of(player: Player, transfer: Transfer) -> Delivery:
-    """The external part of a transfer."""
-    return Delivery(transfer.id, player.player_id, transfer.external_items, transfer.source_kind, transfer.source_id)
+def delivery_of(player: Player, entry: Entry, transfer: Transfer) -> Delivery:
+    """The external part of a transfer.
+
+    After a restore, the worker repeats the mass payouts that the backup lacks. The game may have applied them already, so
+    their ids follow from what is paid, and not from the entry.
+    """
+    id_, items = transfer.id, transfer.external_items
+    if transfer.source_kind in MASS_PAYOUT_SOURCES and entry.idempotency_key:
+        id_ = payout_id(player.key, entry.idempotency_key, items)
+    return Delivery(id_, player.player_id, items, transfer.source_kind, transfer.source_id)
 
 
 def rank_reward(paid: RankPaid) -> RankReward:

@@ -147,7 +147,7 @@ def movements(context: RuleContext, decision: Decision, only_contract: int = 0) 
         if isinstance(change, BalancesChanged):
             transfers.append(transfer := transfer_view(player, entry, position, change))
             if change.external_items:
-                deliveries.append(delivery_of(player, transfer))
+                deliveries.append(delivery_of(player, entry, transfer))
         elif isinstance(change, StandingChanged):
             deltas.append(delta_view(player, entry, position, change))
         else:

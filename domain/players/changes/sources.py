@@ -10,6 +10,9 @@ PENALTY_SOURCES = {
 }
 SET_SOURCE = "set"
 GOAL_SOURCE = "goal"
+MASS_GRANT_SOURCE = "mass_grant"
+MASS_GRANT_REVERSAL_SOURCE = "mass_grant_reversal"
+MASS_PAYOUT_SOURCES = frozenset({GOAL_SOURCE, MASS_GRANT_SOURCE, MASS_GRANT_REVERSAL_SOURCE})
 
 
 class Source(PositionalStruct, frozen=True, gc=False):

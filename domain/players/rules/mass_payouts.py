@@ -5,6 +5,7 @@ from functools import partial
 from questledger.domain.content.assets import ITEM, negated
 from questledger.domain.content.terms import Grants
 from questledger.domain.players.changes import BalancesChanged, ImportKeptOpen, Source
+from questledger.domain.players.changes.sources import MASS_GRANT_REVERSAL_SOURCE, MASS_GRANT_SOURCE
 from questledger.domain.players.commands import MassGrant, MassPayoutCommand, ReverseMassGrant
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.adjustments import by_id
@@ -20,7 +21,7 @@ def mass_grant(pending: PendingEntry, command: MassGrant) -> None:
     """Give the items."""
     check_not_erased_since(pending, command)
     items = by_id(command.items, partial(pending.rules.asset_id, ITEM))
-    _move(pending, Grants(items), Source("mass_grant", id=command.key))
+    _move(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key))
 
 
 @decides(ReverseMassGrant)
@@ -28,7 +29,7 @@ def reverse_mass_grant(pending: PendingEntry, command: ReverseMassGrant) -> None
     """Take back as much of the items as the player holds, even if the pack has dropped them."""
     check_not_erased_since(pending, command)
     items = by_id(command.items, partial(pending.rules.id_of, "items"))
-    _move(pending, Grants(negated(items)), Source("mass_grant_reversal", id=command.key))
+    _move(pending, Grants(negated(items)), Source(MASS_GRANT_REVERSAL_SOURCE, id=command.key))
 
 
 def check_not_erased_since(pending: PendingEntry, command: MassPayoutCommand) -> None:
