@@ -81,7 +81,7 @@ def test_a_process_of_the_release_that_still_runs_takes_no_lease_and_adds_nothin
         "UPDATE job SET state = '{}', due_at = now() WHERE name = 'expiry'",
         "UPDATE webhook SET holder = 'old', held_until = now() RETURNING definition::text",
         "INSERT INTO webhook (id, definition, position) SELECT 'other', '{}', 0",
-        "INSERT INTO api_key (name, role, created_at, created_by, digest) VALUES ('other', 'admin', now(), 'admin', 'x')",
+        "INSERT INTO api_key (name, role, created_at, created_by, digest) VALUES ('x', 'admin', now(), 'x', 'x')",
     ]
     with psycopg.connect(url) as old:
         for statement in statements:
