@@ -113,8 +113,8 @@ def transfer_view(player: Player, entry: Entry, position: int, change: BalancesC
 def delivery_of(player: Player, entry: Entry, transfer: Transfer) -> Delivery:
     """The external part of a transfer.
 
-    After a restore, the worker repeats the mass payouts that the backup lacks. The game may have applied them already, so
-    their ids follow from what is paid, and not from the entry.
+    After a restore, the worker repeats the mass payouts that the backup lacks. The game may have applied them already,
+    so their ids follow from what is paid, and not from the entry.
     """
     id_, items = transfer.id, transfer.external_items
     if transfer.source_kind in MASS_PAYOUT_SOURCES and entry.idempotency_key:
