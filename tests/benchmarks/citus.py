@@ -44,6 +44,7 @@ def deployment(home, workers, *partitions, players=PLAYERS):
         (home / "pack.yaml").write_text(PACK)
         with Server(home, "--database-url", url, "--pack", "pack.yaml", "--workers", 1) as server:
             ours = Questledger(server.port, players)
+            ours.workers = server.workers()
             drive(ours.port, 64, ours.cycle, 1)
             yield cluster, url, server, ours
         ours.check_rows(url)

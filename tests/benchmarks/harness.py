@@ -6,6 +6,7 @@ import platform
 import random
 import statistics
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import psycopg
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from tests.benchmarks.load import drive, request
 from tests.support.clusters import Postgres
+
+IDLE_WINDOW_S = 2.5
 
 
 def parser(description):
@@ -98,6 +101,18 @@ def resident_mb(pid, figure="VmHWM"):
     """The most memory that a process has held or, with `VmRSS`, what it holds now."""
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition(f"{figure}:")[2].split()[0]) / 1000
+
+
+def wait_until_idle(pids):
+    """Return once these processes have used under 3% of a core for longer than a background job rests."""
+
+    def busy_s():
+        return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
+
+    before = -1
+    while (now := busy_s()) - before > 0.03 * IDLE_WINDOW_S:
+        before = now
+        time.sleep(IDLE_WINDOW_S)
 
 
 def medians(rounds):

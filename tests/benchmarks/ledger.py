@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from tests.benchmarks.cycles import BATCH, PACK, BareSql, Questledger, mixed_pack
 from tests.benchmarks.delivery import feed_reader
 from tests.benchmarks.distance import distant
-from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, workbench
+from tests.benchmarks.harness import medians, parser, report, resident_mb, scalar, wait_until_idle, workbench
 from tests.benchmarks.load import drive
 from tests.benchmarks.nakama import Nakama, nakama_process
 from tests.support.clusters import new_database
@@ -38,6 +38,7 @@ def both_sides(options, folder, postgres, pack, *, veterans=False):
         scalar(url, "ANALYZE")
         server = stack.enter_context(Server(folder, "--database-url", url, "--pack", "pack.yaml"))
         ours = Questledger(server.port, veterans=veterans)
+        ours.workers = server.workers()
         if options.nakama:
             theirs = stack.enter_context(new_database(postgres))
             nakama = Nakama(stack.enter_context(nakama_process(options.nakama, folder, theirs)), veterans=veterans)
@@ -56,7 +57,13 @@ def both_sides(options, folder, postgres, pack, *, veterans=False):
 
 def interleaved(options, sides, measure):
     """Each side's median figures, over rounds in which the sides take turns. None for a side that is absent."""
-    rounds = [[side and measure(side) for side in sides] for _ in range(options.rounds)]
+    ours, theirs = sides
+    rounds = []
+    for _ in range(options.rounds):
+        figures = measure(ours)
+        # Our background jobs are still reading what was written, and must not do that in the peer's time.
+        wait_until_idle(ours.workers)
+        rounds.append([figures, theirs and measure(theirs)])
     return [each[0] and medians(each) for each in zip(*rounds, strict=True)]
 
 
