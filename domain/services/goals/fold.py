@@ -1,4 +1,4 @@
-"""Folds contributions from the feed into totals, closes each total once, and queues the payouts of those that won."""
+"""Folds contributions from the feed into totals, closes totals, and queues the payouts of those that won."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -112,6 +112,9 @@ class GoalFold:
             if (total := changed.get(id_)) is None:
                 total = stored.get(id_) or GoalTotal(id_, rules.renames.first("goals", change.goal_id), *_place(change))
                 is_late = compiled and counted_until and compiled.has_ended(change.period, min(now, counted_until))
+                # A mistaken end, or a clock that ran ahead, loses a total early. That paid nobody, so it can go on.
+                if total.status is GoalStatus.LOST and compiled and counted_until and not is_late:
+                    total.status, total.closing = GoalStatus.OPEN, None
                 if total.closing or is_late:
                     continue
                 changed[id_] = total

@@ -131,6 +131,9 @@ def _view(
 ) -> GoalView:
     goal, closing = compiled.goal, total.closing if total else None
     status: Any = GoalStatus.UPCOMING if now < period.start else GoalStatus.OPEN
+    if total and total.status is GoalStatus.LOST and not (period.end and period.end <= now):
+        # Its time is not over after all, so its next contribution opens it again.
+        closing = None
     if total and closing:
         status = total.status
     elif period.end and period.end <= now:
@@ -155,4 +158,4 @@ def _view(
 
 
 def _status(total: GoalTotal, view: GoalView) -> Any:
-    return total.status.value if total.closing else view.status
+    return view.status if total.status in (GoalStatus.OPEN, GoalStatus.LOST) else total.status.value

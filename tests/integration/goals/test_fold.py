@@ -137,3 +137,17 @@ async def test_open_goals_are_counted_again_if_the_feed_has_lost_the_cursor(stac
 
     assert [(each.total, each.contributors) for each in (await goals.goal("siege")).groups] == [(100, 1), (33, 11)]
     assert (await goals.goal("siege", "bats")).leaders[0].contributed == 3 and await gold(stack) == [10] + [0] * 11
+
+
+async def test_a_clock_that_runs_ahead_and_comes_back_loses_no_goal(stack):
+    goals, store = await begin(stack, DAILY), await stack.get(PlayerStore)
+    await kill(stack, 60, IDS[:1], guild="owls")
+    for now in (NOON + timedelta(days=365), NOON):
+        await work(stack)
+        await store.set_test_now(now)
+    assert [(each.status, each.total) for each in (await goals.goal("siege")).groups] == [("open", 60)]
+
+    await kill(stack, 40, IDS[1:2], guild="owls")
+    await work(stack)
+
+    assert (await goals.goal("siege", "owls")).status == "won" and (await gold(stack))[:3] == [10, 1, 0]

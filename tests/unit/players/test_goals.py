@@ -57,7 +57,7 @@ def test_a_goal_closes_at_its_target_and_ties_share_the_better_tier():
     assert game.story("c").items[-1].lines[0].text == "+10 gold, for the goal siege:champion"
 
 
-def test_a_goal_counts_only_in_its_window_and_is_lost_for_good_when_that_ends():
+def test_a_goal_counts_only_in_its_window_and_goes_on_if_that_is_extended_after_a_loss():
     game = Game(PACK, now=datetime(2029, 12, 31, tzinfo=UTC))
     assert (kill(game, "p1", 100).counted, game.goal("siege").status, game.player_goals("p1")) == (
         False,
@@ -69,10 +69,14 @@ def test_a_goal_counts_only_in_its_window_and_is_lost_for_good_when_that_ends():
     game.advance(7 * DAY + timedelta(hours=1))
     assert not kill(game, "p1", 1).counted
 
-    game.publish(PACK.replace("01-08", "01-20"))
-    kill(game, "p1", 1)
-
     assert (game.goal("siege").status, game.goal("siege").total, gold(game, ["p1"])) == ("lost", 99, [0])
+
+    game.publish(PACK.replace("01-08", "01-20"))
+    assert (game.goal("siege").status, game.goal("siege").closed_at) == ("open", None)
+    for _ in range(2):
+        kill(game, "p1", 1)
+
+    assert (game.goal("siege").status, game.goal("siege").total, gold(game, ["p1"])) == ("won", 100, [10])
 
 
 def test_the_first_contribution_fixes_a_group_for_the_period():
