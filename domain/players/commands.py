@@ -281,11 +281,12 @@ class MassGrant(MassPayoutCommand, frozen=True, gc=False, tag="mass_grant"):
 
 
 class ReverseMassGrant(MassPayoutCommand, frozen=True, gc=False, tag="reverse_mass_grant"):
-    """Take back the items of the mass grant `key`: none, from a player who was not paid."""
+    """Take back what the mass grant `key` paid in the entry `owed_at_seq`: nothing, from a player who was not paid."""
 
     corrects = True
     key: str
     items: dict[ContentId, int] = {}
+    external_items: dict[ContentId, int] = {}
 
 
 class GoalReward(MassPayoutCommand, frozen=True, gc=False, tag="goal_reward"):

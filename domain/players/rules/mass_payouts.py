@@ -4,13 +4,14 @@ from functools import partial
 
 from questledger.domain.content.assets import ITEM, negated
 from questledger.domain.content.terms import Grants
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, ImportKeptOpen, Source
 from questledger.domain.players.changes.sources import MASS_GRANT_REVERSAL_SOURCE, MASS_GRANT_SOURCE
 from questledger.domain.players.commands import MassGrant, MassPayoutCommand, ReverseMassGrant
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.adjustments import by_id
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.rewards import pay
+from questledger.domain.players.rules.rewards import clamp_to_balance, pay
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 OWED_BEFORE_ERASURE = RefusalCode("owed_before_erasure", RefusalKind.CONFLICT)
@@ -21,15 +22,27 @@ def mass_grant(pending: PendingEntry, command: MassGrant) -> None:
     """Give the items."""
     check_not_erased_since(pending, command)
     items = by_id(command.items, partial(pending.rules.asset_id, ITEM))
-    _move(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key))
+    pay(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key))
+    _keep_import_open(pending)
 
 
 @decides(ReverseMassGrant)
 def reverse_mass_grant(pending: PendingEntry, command: ReverseMassGrant) -> None:
-    """Take back as much of the items as the player holds, even if the pack has dropped them."""
+    """Take each item back from where it was paid, whatever the pack says now. What has been reset since is gone."""
     check_not_erased_since(pending, command)
-    items = by_id(command.items, partial(pending.rules.id_of, "items"))
-    _move(pending, Grants(negated(items)), Source(MASS_GRANT_REVERSAL_SOURCE, id=command.key))
+    player, rules = pending.player, pending.rules
+
+    def was_reset(id_: ContentId) -> bool:
+        last = player.resets.get(rules.timeline.key_of("items", id_))
+        return last is not None and last.seq > command.owed_at_seq
+
+    current_id = partial(rules.id_of, "items")
+    owed = {id_: amount for id_, amount in by_id(command.items, current_id).items() if not was_reset(id_)}
+    items = clamp_to_balance(pending, player.items, negated(owed))
+    external = negated(by_id(command.external_items, current_id))
+    if items or external:
+        pending.record(BalancesChanged(Source(MASS_GRANT_REVERSAL_SOURCE, id=command.key), items, {}, external))
+    _keep_import_open(pending)
 
 
 def check_not_erased_since(pending: PendingEntry, command: MassPayoutCommand) -> None:
@@ -38,8 +51,7 @@ def check_not_erased_since(pending: PendingEntry, command: MassPayoutCommand) ->
         raise OWED_BEFORE_ERASURE("The player has been erased since this payout became due.")
 
 
-def _move(pending: PendingEntry, grants: Grants, source: Source) -> None:
-    pay(pending, grants, source)
+def _keep_import_open(pending: PendingEntry) -> None:
     if pending.changes and pending.player.may_be_imported():
         moved = next(change.items for change in pending.changes if isinstance(change, BalancesChanged))
         pending.record(ImportKeptOpen(moved))

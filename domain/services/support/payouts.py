@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 
+from msgspec.structs import replace
+
 from questledger.domain.content.goals import tier_for
+from questledger.domain.players.changes import BalancesChanged
 from questledger.domain.players.commands import Command, GoalReward, MassGrant, ReverseMassGrant, name_of
 from questledger.domain.players.decide import PLAYER_NOT_WRITABLE, SYSTEM
 from questledger.domain.ports.jobs import IDLE_S, JobStore
@@ -129,17 +132,22 @@ def _request(payout: MassPayout, row: DuePayout, player_id: str, loaded: LoadRes
             player_id, row.seq, terms.goal_id, terms.period, tier_id, terms.pack_version, idempotency_key=key
         )
         return CommandEnvelope(reward, SYSTEM)
-    key, items = grant_key(terms.key), terms.items
+    key = grant_key(terms.key)
     if row.status is PayoutStatus.PENDING or reversal is None:
-        grant = MassGrant(player_id, row.seq, terms.key, items, idempotency_key=key, reason=terms.reason)
+        grant = MassGrant(player_id, row.seq, terms.key, terms.items, idempotency_key=key, reason=terms.reason)
         return CommandEnvelope(grant, terms.actor)
+    # If the player was not paid, using up the grant's own key stops a payment that is still in flight.
+    command = ReverseMassGrant(player_id, row.seq, terms.key, idempotency_key=key, reason=reversal.reason)
     past = loaded.pasts.get(row.player)
-    if past and key in past.keyed and past.keyed[key].kind == name_of(MassGrant):
-        key = f"\tgrant-reversal {terms.key}"
-    else:
-        # Using up the grant's own key stops a payment that is still in flight.
-        items = {}
-    command = ReverseMassGrant(player_id, row.seq, terms.key, items, idempotency_key=key, reason=reversal.reason)
+    if past and (entry := past.keyed.get(key)) and entry.kind == name_of(MassGrant):
+        paid = next(each for each in entry.changes if isinstance(each, BalancesChanged))
+        command = replace(
+            command,
+            owed_at_seq=entry.seq,
+            items=paid.items,
+            external_items=paid.external_items,
+            idempotency_key=f"\tgrant-reversal {terms.key}",
+        )
     return CommandEnvelope(command, reversal.actor)
 
 
@@ -151,9 +159,8 @@ def _result(row: DuePayout, command: Command, answer: Result) -> PayoutResult:
         return PayoutResult(row.player, None)
     if not isinstance(command, ReverseMassGrant):
         return PayoutResult(row.player, PayoutStatus.PAID)
-    if not command.items:
+    if not (owed := sum((command.items | command.external_items).values())):
         return PayoutResult(row.player, PayoutStatus.CANCELLED)
     assert isinstance(answer, Receipt)
     taken = -sum(sum((each.items | each.external_items).values()) for each in answer.transfers[:1])
-    is_whole = taken == sum(command.items.values())
-    return PayoutResult(row.player, PayoutStatus.REVERSED if is_whole else PayoutStatus.REVERSED_IN_PART)
+    return PayoutResult(row.player, PayoutStatus.REVERSED if taken == owed else PayoutStatus.REVERSED_IN_PART)

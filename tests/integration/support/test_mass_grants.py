@@ -185,3 +185,23 @@ async def test_time_rules_and_a_grant_leave_the_import_open_for_a_new_or_restart
         await stack.run_all([c.Import("p0", {"herb": 1}), c.Import("p1", {"iron": 40})])
 
         assert await iron(stack, "p0", "p1") == [15, 45] and await stack.mismatches() == []
+
+
+async def test_a_reversal_takes_from_where_the_grant_paid_and_nothing_from_a_new_season(stack):
+    store, grants = await stack.get(PlayerStore), await registered(stack)
+    await store.set_test_now(datetime(2030, 1, 1, tzinfo=UTC))
+    pack = "items: {chip: {external: %s}, herb: {external: %s}, snow: {resets: [2030-01-05T00:00]}}"
+    await stack.packs.publish(parse_pack(pack % ("true", "false")), "test")
+    await grant(grants, replace(SORRY, items={"chip": 2, "herb": 3, "snow": 5}))
+    await stack.packs.publish(parse_pack(pack % ("false", "true")), "test")
+    await store.set_test_now(datetime(2030, 1, 6, tzinfo=UTC))
+    await stack.run(c.Grant("p0", {"chip": 7, "snow": 7}, idempotency_key="earned"))
+
+    await grants.reverse("sorry", "test", "a mistake")
+    done = await grants.finish("sorry")
+
+    (taken,) = (await stack.history.journal("p0")).items[-1].transfers
+    assert (taken.items, taken.external_items) == ({"herb": -3}, {"chip": -2})
+    assert (await stack.queries.player("p0")).items == {"chip": 7, "herb": 0, "snow": 7}
+    assert done.reversed_in_part == len(IDS) and await stack.mismatches() == []
+    assert (await stack.replay()).mismatches == []
