@@ -1,6 +1,6 @@
 """Play mixed with publishes, renames, rollbacks, pauses, freezes and clock steps, checked by its own bookkeeping.
 
-The bookkeeping reads only replies and reads, and works out days with plain arithmetic.
+The bookkeeping reads only replies and reads, and works out a cap's days with plain arithmetic.
 """
 
 import random
@@ -44,8 +44,8 @@ class Content:
                 new.renamed = dice.randrange(10**6)
         return new
 
-    def day_at(self, now, hour=None):
-        shift = ((self.hour if hour is None else hour) - OFFSETS[self.zone]) * HOUR
+    def day_at(self, now):
+        shift = -OFFSETS[self.zone] * HOUR
         return (now - shift).replace(hour=0, minute=0, second=0) + shift
 
     def pack(self):
@@ -102,12 +102,18 @@ class Model:
         with suppress(Refused):
             return self.game.run(command)
 
-    def use(self, limit, most, amount=1, hour=None):
-        """Record a use, and check it against those whose day, as it was cut when they were made, is not over."""
-        now, today = self.game.now, self.content.day_at(self.game.now, hour)
-        self.uses[limit].append((now, amount, today))
-        used = sum(each for _, each, day in self.uses[limit] if day <= now < day + DAY)
-        assert not amount or used <= most, (limit, now, self.uses[limit])
+    def use(self, limit, most):
+        """Record a use on a board, and check it against those before the same reset, or less than half a day ago."""
+        now, resets_at = self.game.now, self.game.board(PLAYER, "main").resets_at
+        self.uses[limit].append((now, resets_at))
+        used = sum(end == resets_at or at <= now < min(end, at + DAY / 2) for at, end in self.uses[limit])
+        assert used <= most, (limit, now, self.uses[limit])
+
+    def gain(self, amount):
+        """Record a gain, and check it against those whose day, as it was cut when they were made, is not over."""
+        now = self.game.now
+        self.uses["gift"].append((amount, self.content.day_at(now)))
+        assert not amount or sum(each for each, day in self.uses["gift"] if day <= now < day + DAY) <= CAP, now
 
     def finish(self, template_id=None, board_id=None):
         issued = self.run(c.Issue(PLAYER, template_id, board_id))
@@ -126,7 +132,7 @@ class Model:
             self.uses["once"].append(now)
             assert len(self.uses["once"]) == 1
         if gift := self.run(c.ChangeReputation(PLAYER, "guild", 5, "gift", idempotency_key=self.game.key())):
-            self.use("gift", CAP, gift.deltas[0].delta_amount, hour=0)
+            self.gain(gift.deltas[0].delta_amount)
 
     def play_drawn(self):
         if self.dice.random() < 0.5 and self.run(c.Reroll(PLAYER, "drawn", idempotency_key=self.game.key())):
