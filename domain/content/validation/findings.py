@@ -23,6 +23,7 @@ class WarningKind(IntEnum):
 
     LOCKED = auto()
     CLOSES_UNCLAIMED = auto()
+    FACT_AT_RESET = auto()
     MISSPELT_CAP = auto()
     UNDERPAID = auto()
     NEVER_DRAWN = auto()

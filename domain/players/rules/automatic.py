@@ -16,7 +16,7 @@ from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete
-from questledger.domain.players.rules.gates import Facts, unmet, unmet_requirements
+from questledger.domain.players.rules.gates import Facts, could_be_barred, unmet, unmet_requirements
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
@@ -97,6 +97,8 @@ def _issue_each(
     for id_ in ids:
         compiled = rules.templates[id_]
         if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf) or id_ in pending.completed:
+            continue
+        if pending.is_settling and could_be_barred(compiled.template.requires, facts):
             continue
         if then is None:
             then = as_of(pending, at)

@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from questledger.domain.content.conditions import FactGiven, Polarity, walk
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Value, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
@@ -22,6 +21,7 @@ from questledger.domain.players.rules.gates import (
     Facts,
     Unmet,
     check_not_paused,
+    could_be_barred,
     normalize_facts,
     refusal,
     unmet,
@@ -198,11 +198,7 @@ def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts
 def gate_is_open(context: RuleContext, terms: Terms, facts: Facts) -> bool:
     """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
     return all(
-        not any(unmet(context, gate.condition, facts))
-        and not any(
-            isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
-            for part, polarity, _ in walk(gate.condition)
-        )
+        not any(unmet(context, gate.condition, facts)) and not could_be_barred(gate, facts)
         for gate in filter(None, (terms.requires_to_complete, terms.requires_again))
     )
 

@@ -15,11 +15,14 @@ from questledger.domain.content.conditions import (
     Completions,
     Counted,
     FactGiven,
+    Gate,
     Holding,
     InArm,
     Not,
+    Polarity,
     RankBounds,
     RankHeld,
+    walk,
 )
 from questledger.domain.content.pack import Faction, Window
 from questledger.domain.content.rulebook import CompiledTemplate
@@ -123,6 +126,14 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
                 yield Unmet("not", None, None, part.gate)
         else:
             assert_never(part)
+
+
+def could_be_barred(gate: Gate | None, facts: Facts) -> bool:
+    """Whether a fact that has not been given could close a gate."""
+    return gate is not None and any(
+        isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
+        for part, polarity, _ in walk(gate.condition)
+    )
 
 
 def check_not_paused(context: RuleContext, template_id: ContentId) -> None:

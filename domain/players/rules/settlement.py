@@ -26,6 +26,7 @@ from questledger.domain.players.rules.completion import (
     hold_now,
     pay_out,
 )
+from questledger.domain.players.rules.gates import could_be_barred
 from questledger.domain.players.rules.reactions import follow_up, has_reactions
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
@@ -183,6 +184,8 @@ def pay_or_hold(pending: PendingEntry, number: int, *, earned_by: RuleContext | 
     """Returns whether the contract needs nothing more for now. A claim is `earned_by` the player at the reset."""
     if (contract := pending.player.contracts.get(number)) is None:
         return True
+    if earned_by and could_be_barred(pending.rules.templates[contract.template_id].template.requires, {}):
+        return False
     terms = contract.terms(pending.rules)
     if contract.held_by is None and not (
         (earned_by or contract.is_finished(terms))

@@ -245,3 +245,9 @@ def test_a_window_that_closes_before_its_board_claims_is_a_warning(place, availa
     text = text.replace(", boards.fair", "").replace(", templates.prize", "")
 
     assert [each.startswith(f"{place}.available: closes between") for each in warnings(text)] == [True] * is_lost
+
+
+def test_a_fact_that_a_claim_at_a_reset_would_need_is_a_warning():
+    found = warnings(HEAD + template("board: pass, max_per_period: 1, requires: {facts: {premium: true}}"))
+
+    assert sum(each.startswith("templates.t.requires: reads a fact") for each in found) == 1

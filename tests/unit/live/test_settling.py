@@ -118,3 +118,24 @@ def test_a_player_who_is_settled_at_random_times_ends_like_one_who_never_is(seed
 
     assert play(seed, 0.5) == (states, contracts)
     assert len({template_id for template_id, status, _ in contracts if status == "completed"}) >= 5
+
+
+def test_a_reset_or_a_deadline_pays_nothing_that_a_fact_could_bar():
+    game = Game("""
+        items: {gem: , gold: }
+        boards: {main: , pass: {resets: "0 4 * * *", on_reset: claim}, auto: {auto_issue: true}}
+        templates:
+          order: {time_limit: PT1H, objectives: {do: {event: did}}, reward: {items: {gold: 1}}}
+          tier: &barred
+            board: pass
+            max_completions: 1
+            requires: {not: {facts: {banned: true}}}
+            reward: {items: {gem: 1}}
+          bonus: {<<: *barred, board: auto, auto_complete: true, objectives: {do: {ledger_event: contract_completed}}}
+    """)
+    game.issue("order")
+    game.report("did")
+
+    game.advance(timedelta(days=2))
+
+    assert game.me.items == {"gold": 1}
