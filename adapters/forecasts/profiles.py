@@ -7,12 +7,13 @@ import yaml
 from msgspec import json
 
 from questledger.adapters.packs import Format
-from questledger.domain.content.assets import ASSET_KINDS
+from questledger.domain.content.assets import ASSET_SECTIONS
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
-from questledger.domain.content.validation.findings import Finding, Validator
+from questledger.domain.content.validation.findings import Finding
 from questledger.domain.content.validation.forecast import check_profile
 from questledger.domain.content.validation.names import Vocabulary, check_profile_names
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 INVALID_PROFILE = RefusalCode("invalid_profile", RefusalKind.INVALID)
@@ -33,7 +34,7 @@ def profile_text(profile: Profile) -> str:
 def _check(packs: Sequence[Pack], profile: Profile) -> list[Finding]:
     sections = {
         section: {id_: each for pack in packs for id_, each in getattr(pack, section).items()}
-        for section in (*(kind.section for kind in ASSET_KINDS), "templates", "goals")
+        for section in (*ASSET_SECTIONS, "templates", "goals")
     }
     validator = Validator(Pack(**sections))  # type: ignore[arg-type]
     check_profile(validator, (), profile)

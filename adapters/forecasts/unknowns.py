@@ -5,7 +5,8 @@ from pathlib import Path
 
 from questledger.adapters.packs import PACK_FORMAT
 from questledger.adapters.packs.csv_round_trip import pack_numbers, pack_with
-from questledger.domain.content.validation.findings import Suggester, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.forecasts.solver import Unknown
 

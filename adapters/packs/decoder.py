@@ -10,7 +10,8 @@ from msgspec import inspect
 
 from questledger.adapters.packs.scalars import Scalar, ScalarError, describe, plain_value, scalar_for
 from questledger.adapters.packs.yaml_tree import MAX_FAULTS, Node, Remark
-from questledger.domain.content.validation.findings import FieldPath, Suggester, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import FieldPath, safe_text
 
 # Stands for a value that could not be read.
 NOTHING: Any = object()

@@ -12,7 +12,8 @@ import msgspec
 from msgspec import inspect
 
 from questledger.adapters.packs.yaml_tree import Node
-from questledger.domain.content.validation.findings import Suggester, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.content.values import MAX_ID_CHARS, ContentId, content_id
 
 _INTEGER = re.compile(r"[-+]?[0-9]+(?:_[0-9]{3})*")

@@ -20,8 +20,9 @@ from questledger.adapters.packs.text_splices import with_texts
 from questledger.adapters.packs.yaml_tree import Node
 from questledger.domain.content.locales import by_locale, locales_of, texts_in
 from questledger.domain.content.pack import Pack
+from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.texts import DEFAULT_LOCALE, locale_tag
-from questledger.domain.content.validation.findings import FieldPath, Suggester, format_path, safe_text
+from questledger.domain.content.validation.findings import FieldPath, format_path, safe_text
 from questledger.domain.refusals import Refused
 
 # Narrower than a pack's locales, so that a column such as `notes` is none.

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from questledger.domain.content.assets import ITEM, REPUTATION, SKILL_XP, AssetKind
-from questledger.domain.content.values import Bounds, Content, ContentId, FieldPath, Filter, Integer
+from questledger.domain.content.values import Bounds, Content, ContentId, FieldPath, Filter, Integer, as_tuple
 
 MAX_GATE_DEPTH = 16
 AT_LEAST_ONCE = Bounds(min=1)
@@ -167,8 +167,7 @@ def _compile(gate: Gate, at: FieldPath, depth: int) -> AllOf:
     for id_, count in gate.counters.items():
         parts.append(Counted((*at, "counters", id_), "counters", "counters", id_, _bounds(count)))
     for id_, arms in gate.experiment.items():
-        arms = arms if isinstance(arms, tuple) else (arms,)
-        parts.append(InArm((*at, "experiment", id_), "experiment", "experiments", id_, arms))
+        parts.append(InArm((*at, "experiment", id_), "experiment", "experiments", id_, as_tuple(arms)))
     for position, inner in enumerate(gate.all):
         parts.append(_compile(inner, (*at, "all", position), depth + 1))
     if gate.any:

@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping
-from difflib import get_close_matches
-from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from questledger.domain.content.suggestions import near_ids
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 INVALID_EXPRESSION = RefusalCode("invalid_expression", RefusalKind.INVALID)
@@ -231,11 +229,3 @@ class _Parser:
 
     def _refusal(self, cause: str, position: int) -> Refused:
         return self._expression.refusal(INVALID_EXPRESSION, cause, position)
-
-
-def near_ids(wanted: str, known: Mapping[str, None]) -> list[str]:
-    """Up to three ids that look like the wanted one, the likeliest first."""
-    folded = {name.casefold(): name for name in known}
-    target = wanted.casefold()
-    near = get_close_matches(target, folded, n=3, cutoff=0.6) or islice((name for name in folded if target in name), 3)
-    return [folded[name] for name in near]

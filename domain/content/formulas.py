@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from questledger.domain.content.expressions import INVALID_EXPRESSION, Expression, ExpressionNode, near_ids, parse
+from questledger.domain.content.expressions import INVALID_EXPRESSION, Expression, ExpressionNode, parse
+from questledger.domain.content.suggestions import near_ids
 from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Parameter, Range, content_id
 
 # What was rolled for each parameter.

@@ -9,12 +9,11 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from questledger.domain.content.assets import assets_in
-from questledger.domain.content.conditions import Completions, Counted, Holding, InArm, walk
-from questledger.domain.content.pack import Board, Counter, Pack, Rank, Template, boards_of, default_board
-from questledger.domain.content.payouts import payouts_of
+from questledger.domain.content.conditions import Completions, walk
+from questledger.domain.content.mentions import mentions_in
+from questledger.domain.content.pack import Board, Counter, Pack, Rank, Template, board_id_of, boards_of
 from questledger.domain.content.renames import Renames, Scope
-from questledger.domain.content.validation.findings import Suggester
+from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.values import ContentId
 
 _DESCRIPTIVE = {"name", "description", "meta", "formerly"}
@@ -60,7 +59,7 @@ class PackEdit:
         named: set[ContentId] = set()
         for template in self.old.templates.values():
             named.update(template.excludes)
-            for gate in filter(None, (template.requires, template.requires_to_complete)):
+            for gate in template.gates.values():
                 named.update(part.id for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
         return {self.renames.current("templates", id_) for id_ in named}
 
@@ -69,7 +68,7 @@ class PackEdit:
         """For an asset, a counter or an experiment, the old pack's templates whose contracts pay, take or need it."""
         found, current = defaultdict[tuple[str, ContentId], set[ContentId]](set), self.renames.current
         for id_, template in self.old.templates.items():
-            for section, asset_id in _assets_of(self.old, template):
+            for section, asset_id in mentions_in(self.old, template, [template.requires_to_complete]):
                 found[section, current(section, asset_id)].add(current("templates", id_))
         return found
 
@@ -152,16 +151,6 @@ class PackEdit:
         return mentions
 
 
-def _assets_of(pack: Pack, template: Template) -> Iterator[tuple[str, ContentId]]:
-    for amounts in filter(None, (*payouts_of(pack, template.reward), template.penalty, template.cost)):
-        yield from ((kind.section, id_) for kind, id_, _ in assets_in(amounts))
-    yield from (("items", each.hand_in) for each in template.objectives.values() if each.hand_in)
-    yield from (("counters", each.counter) for each in template.objectives.values() if each.counter)
-    for part, _, _ in walk(template.requires_to_complete.condition) if template.requires_to_complete else ():
-        if isinstance(part, Holding | Counted | InArm) and part.section:
-            yield part.section, part.id
-
-
 def _only_in(
     one: Mapping[Scope, Mapping[ContentId, Any]], other: Mapping[Scope, Mapping[ContentId, Any]]
 ) -> dict[Scope, dict[ContentId, Any]]:
@@ -196,7 +185,7 @@ def _in_series(one: str, other: str) -> bool:
 
 def _opening(pack: Pack, template: Template) -> list[object]:
     """When a template and its board open, as far as either says."""
-    board = boards_of(pack).get(template.board or default_board(pack), Board())
+    board = boards_of(pack).get(board_id_of(pack, template), Board())
     return [at for each in (board.available, template.available) if each for at in (each.from_, each.every) if at]
 
 

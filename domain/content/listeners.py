@@ -6,9 +6,9 @@ from operator import itemgetter
 from typing import Any
 
 from questledger.domain.content.conditions import Requirement, walk
-from questledger.domain.content.pack import Counter, Pack, Template, Trigger, boards_of, default_board
+from questledger.domain.content.pack import Counter, Pack, Template, Trigger, board_id_of, boards_of
 from questledger.domain.content.terms import PinnedObjective, Terms
-from questledger.domain.content.values import ContentId, Match
+from questledger.domain.content.values import ContentId, Match, as_tuple
 
 # An id's place in the pack, and the id.
 _Listed = tuple[int, ContentId]
@@ -29,7 +29,7 @@ class TriggerIndex:
                 self._unfiltered[trigger.type].append((place, id_))
                 continue
             name, wanted = first
-            for value in wanted if isinstance(wanted, tuple) else (wanted,):
+            for value in as_tuple(wanted):
                 self._filtered[trigger.type].setdefault(name, {}).setdefault(value, []).append((place, id_))
 
     def find(self, type_: str, attributes: Mapping[str, Any]) -> Iterable[ContentId]:
@@ -51,7 +51,7 @@ class Listeners:
         automatic = {
             id_: template
             for id_, template in pack.templates.items()
-            if boards[template.board or default_board(pack)].auto_issue and not template.hidden
+            if boards[board_id_of(pack, template)].auto_issue and not template.hidden
         }
         self.counters = TriggerIndex((each.id, trigger) for each in counters for trigger in each.triggers())
         self.templates = TriggerIndex(
@@ -76,6 +76,6 @@ class Listeners:
 
 def _must_be_written(pack: Pack, template: Template, counter: Counter) -> bool:
     """An offer that waits for its claim needs no contract, unless a deadline or a falling counter could undo it."""
-    board = boards_of(pack)[template.board or default_board(pack)]
+    board = boards_of(pack)[board_id_of(pack, template)]
     has_deadline = board.resets or board.available or template.available
     return bool(template.auto_complete or has_deadline or counter.resets or counter.reset_on or counter.minus_on)

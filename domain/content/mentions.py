@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from questledger.domain.content.assets import assets_in
-from questledger.domain.content.conditions import Requirement, walk
+from questledger.domain.content.conditions import Gate, Requirement, walk
 from questledger.domain.content.pack import Pack, Reward, Template
-from questledger.domain.content.payouts import tables_under, with_options
+from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
 
@@ -22,7 +22,7 @@ class Secrets:
         for faction in pack.factions.values():
             public.update(*(_in_reward(pack, rank.reward) for rank in faction.ranks.values() if rank.reward))
         for id_, compiled in rules.templates.items():
-            mentions = set(_in_template(pack, compiled.template))
+            mentions = set(mentions_in(pack, compiled.template, compiled.template.gates.values()))
             if compiled.template.hidden or compiled.windows:
                 for mention in mentions:
                     by_template[mention].append(id_)
@@ -47,27 +47,23 @@ class Secrets:
         return goal_ids.isdisjoint(shown_goals) and not any(map(is_shown, template_ids))
 
 
-def _in_template(pack: Pack, template: Template) -> Iterator[Mention]:
-    yield from _in_reward(pack, template.reward)
-    for amounts in filter(None, (template.cost, template.penalty)):
-        yield from _in_amounts(amounts)
+def mentions_in(pack: Pack, template: Template, gates: Iterable[Gate | None]) -> Iterator[Mention]:
+    """What a template pays, takes and counts, and what these gates read."""
+    yield from _in_amounts([*payouts_of(pack, template.reward), template.cost, template.penalty])
     for objective in template.objectives.values():
         if objective.hand_in:
             yield "items", objective.hand_in
         if objective.counter:
             yield "counters", objective.counter
-    for gate in filter(None, (template.requires, template.requires_to_complete)):
+    for gate in filter(None, gates):
         for part, _, _ in walk(gate.condition):
             if isinstance(part, Requirement) and part.section:
                 yield part.section, part.id
 
 
 def _in_reward(pack: Pack, reward: Reward) -> Iterator[Mention]:
-    rewards = with_options(reward)
-    entries = (entry for table_id in tables_under(pack, rewards) for entry in pack.reward_tables[table_id].entries)
-    for amounts in (*rewards, *entries):
-        yield from _in_amounts(amounts)
+    return _in_amounts(payouts_of(pack, reward))
 
 
-def _in_amounts(amounts: object) -> Iterator[Mention]:
-    return ((kind.section, id_) for kind, id_, _ in assets_in(amounts))
+def _in_amounts(holders: Iterable[object]) -> Iterator[Mention]:
+    return ((kind.section, id_) for holder in holders if holder for kind, id_, _ in assets_in(holder))

@@ -47,7 +47,7 @@ def odds_of(table: RewardTable, pack: Pack | None = None) -> list[Odds]:
     Given its pack, they include the entries of nested tables.
     """
     nested = {id_: pack.reward_tables[id_] for id_ in tables_under(pack, table.entries)} if pack else {}
-    keys = Counter(pity.key for each in (table, *nested.values()) for pity in _pities(each) if pity.key)
+    keys = Counter(key for each in (table, *nested.values()) for key in each.pity_keys)
     # Tables of one pull that share a key affect each other, so no table's own arithmetic is exact.
     entangled = {key for key, uses in keys.items() if uses > 1}
     shares = {id_: _shares(each, entangled) for id_, each in nested.items()}
@@ -74,12 +74,8 @@ def flattened(listed: list[Odds], through: tuple[ContentId, ...] = ()) -> Iterat
             yield from flattened(inner.odds, (*through, inner.table_id))
 
 
-def _pities(table: RewardTable) -> list[Pity]:
-    return [pity for position in table.pity_positions if (pity := table.entries[position].pity_rule)]
-
-
 def _shares(table: RewardTable, entangled: set[ContentId]) -> list[_Shares]:
-    total, pities = table.cumulative_weights[-1], _pities(table)
+    total, pities = table.cumulative_weights[-1], table.pity_rules
     chances = [entry.weight / total for entry in table.entries]
     if not pities:
         return [(chance, chance) for chance in chances]

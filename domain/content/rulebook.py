@@ -12,11 +12,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import (
-    ASSET_KINDS,
-    REPUTATION,
-    AssetKind,
-)
+from questledger.domain.content.assets import ASSET_KINDS, REPUTATION, AssetKind
 from questledger.domain.content.dated_schedule import DatedSchedule
 from questledger.domain.content.goals import CompiledGoal
 from questledger.domain.content.listeners import Listeners
@@ -189,8 +185,7 @@ class Rulebook:
     @cached_property
     def pity_keys(self) -> set[ContentId]:
         """The keys of the pack's shared pity counts."""
-        entries = (table.entries[at] for table in self.pack.reward_tables.values() for at in table.pity_positions)
-        return {rule.key for entry in entries if (rule := entry.pity_rule) and rule.key}
+        return {key for table in self.pack.reward_tables.values() for key in table.pity_keys}
 
     def revised(self, revision: int, spans: Iterable[PauseSpan]) -> "Rulebook":
         """The same content, with these pauses. Those that have ended come in the order in which they did."""
@@ -205,9 +200,7 @@ class Rulebook:
         """A template's terms in any pack version, under the ids in force, with every range at its minimum."""
         if version == self.version:
             return (self._in_force.get(template_id) or self.template(template_id)).terms
-        if (earlier := self._earlier_terms.get(version)) is None:
-            raise TermsNotLoaded(version)
-        terms = earlier.terms
+        terms = self._earlier(version).terms
         if not self.renames.former:
             return terms[template_id]
         if (translated := self._translated.get((version, template_id))) is None:
@@ -217,20 +210,14 @@ class Rulebook:
 
     def pack_of(self, version: int) -> Pack:
         """Any version's content, under its own ids. That of an earlier one lacks most templates."""
-        if version == self.version:
-            return self.pack
-        if (earlier := self._earlier_terms.get(version)) is None:
-            raise TermsNotLoaded(version)
-        return earlier.pack
+        return self.pack if version == self.version else self._earlier(version).pack
 
     def with_economy_of(self, version: int) -> "Rulebook":
         """These rules, with the content of any version that settling a player reads, under the ids in force."""
         if version == self.version:
             return self
         if (economy := self._economies.get(version)) is None:
-            if (earlier := self._earlier_terms.get(version)) is None:
-                raise TermsNotLoaded(version)
-            pack = translated_pack(self.renames, earlier.pack)
+            pack = translated_pack(self.renames, self.pack_of(version))
             time_rules = [each for each in self.timeline.changes if each.version <= version]
             economy = Rulebook(pack, version, None, self.renames, self.published_at, time_rules)
             economy.counters = self._compile_counters(economy.pack)
@@ -293,6 +280,11 @@ class Rulebook:
     def faction(self, faction_id: ContentId) -> Faction:
         """A faction's rules. One that was removed has no ranks, and no bounds of its own."""
         return self.pack.factions.get(faction_id, _RETIRED_FACTION)
+
+    def _earlier(self, version: int) -> EarlierVersion:
+        if (earlier := self._earlier_terms.get(version)) is None:
+            raise TermsNotLoaded(version)
+        return earlier
 
     def _compile_templates(self) -> dict[ContentId, CompiledTemplate]:
         rivals = defaultdict[ContentId, set[ContentId]](set)

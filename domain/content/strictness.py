@@ -7,14 +7,13 @@ from typing import Any
 
 from msgspec import json, to_builtins
 
-from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS
-from questledger.domain.content.pack import Expectation, Milestones, Pack
+from questledger.domain.content.assets import ASSET_KINDS, ASSET_SECTIONS
+from questledger.domain.content.pack import MILESTONE_SECTIONS, Expectation, Milestones, Pack
 from questledger.domain.content.profile import DEFAULT_WORLDS, Profile
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.validation.names import Vocabulary
 from questledger.domain.content.values import ContentId
 
-_SECTIONS = {**{kind.field: kind.section for kind in BALANCE_KINDS}, "standing": "factions", "completed": "templates"}
 # The fields of a profile that are keyed by id, and what those ids are of.
 _KEYED = {
     **{kind.field: kind.section for kind in ASSET_KINDS},
@@ -52,7 +51,7 @@ def changed_assumptions(old: Pack, new: Pack, renames: Renames) -> list[Setting]
 
 def _subjects(pack: Pack, renames: Renames) -> set[tuple[str, str]]:
     """Everything in a pack that a profile can have a setting for."""
-    sections = ("templates", *(kind.section for kind in ASSET_KINDS))
+    sections = ("templates", *ASSET_SECTIONS)
     found: set[tuple[str, str]] = {
         (each, renames.current(each, id_)) for each in sections for id_ in getattr(pack, each)
     }
@@ -118,7 +117,7 @@ def _formula(text: str | None, renames: Renames) -> str | None:
 
 def _milestones(reach: Milestones, renames: Renames) -> dict[tuple[str, ...], int]:
     wanted: dict[tuple[str, ...], int] = {}
-    for field, section in _SECTIONS.items():
+    for field, section in MILESTONE_SECTIONS.items():
         amounts = getattr(reach, field)
         for id_ in amounts:
             wanted[field, renames.current(section, id_)] = amounts[id_] if isinstance(amounts, dict) else 1

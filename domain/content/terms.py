@@ -35,7 +35,7 @@ from questledger.domain.content.pack import (
 )
 from questledger.domain.content.payouts import payouts_of, tables_under, with_options
 from questledger.domain.content.renames import NO_RENAMES, Renames
-from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Filter, Match, Range, Variable
+from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Filter, Match, Range, Variable, as_tuple
 
 # Fixes an amount. The text names what is being rolled, so that two rolls differ.
 Roller = Callable[[str, Range | Variable], int]
@@ -299,18 +299,17 @@ def _counting(id_: ContentId, written: Objective | Counter, target: int) -> Pinn
 
 
 def _objective(id_: ContentId, objective: Objective, target: int, siblings: list[ContentId]) -> PinnedObjective:
-    after = objective.after if isinstance(objective.after, tuple) else (objective.after,)
     return replace(
         _counting(id_, objective, target),
         hand_in=objective.hand_in,
-        after=tuple(siblings.index(earlier) for earlier in after),
+        after=tuple(siblings.index(earlier) for earlier in as_tuple(objective.after)),
         fail_on=_triggers(objective.fail_on),
         counter=objective.counter,
     )
 
 
 def _triggers(written: Triggers) -> tuple[Trigger, ...]:
-    listed = written if isinstance(written, tuple) else (written,)
+    listed: tuple[ContentId | Trigger, ...] = as_tuple(written)
     return tuple(each if isinstance(each, Trigger) else Trigger(event=each) for each in listed)
 
 

@@ -58,8 +58,7 @@ def standing_effects(
         if share := spillover.percent and amount * spillover.percent / 100:
             other, limit = pack.factions[other_id], spillover.limit
             # A limit above the starting standing stops only gains, and one below it only losses.
-            start = min(max(0, other.min), other.max)
-            if limit is not None and (limit - start or spillover.percent) * share < 0:
+            if limit is not None and (limit - other.start or spillover.percent) * share < 0:
                 limit = None
             yield _effect(other_id, other, share, ("spillover", faction_id), limit)
 

@@ -17,8 +17,8 @@ from questledger.domain.content.pack import (
     RewardTable,
     TableEntry,
     Template,
+    board_id_of,
     boards_of,
-    default_board,
 )
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms, types_of
@@ -123,7 +123,7 @@ def _template(renames: Renames, pack: Pack, template: Template) -> Template:
     reward, cost, penalty = template.reward, template.cost, template.penalty
     return replace(
         template,
-        board=renames.current("boards", template.board or default_board(pack)),
+        board=renames.current("boards", board_id_of(pack, template)),
         requires=template.requires and translated_gate(renames, template.requires),
         requires_to_complete=template.requires_to_complete and translated_gate(renames, template.requires_to_complete),
         excludes=_ids(renames, "templates", template.excludes),

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Annotated, NewType
+from typing import Annotated, NewType, TypeVar
 
 from msgspec import Meta, Struct, field
 
@@ -15,6 +15,7 @@ PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 # A pack version's number, and optionally the start of its digest.
 VERSION_TAG = r"[1-9][0-9]{0,8}(-[0-9a-f]{8,64})?"
 
+T = TypeVar("T")
 # A content id as `content_id` spells it. The pack loader finds ids by this type.
 ContentId = NewType("ContentId", str)
 Integer = Annotated[int, Meta(ge=-MAX_QUANTITY, le=MAX_QUANTITY)]
@@ -103,3 +104,8 @@ def passes(value: Value | list[Value] | None, wanted: Filter) -> bool:
             if given == choice and isinstance(given, bool) == isinstance(choice, bool):
                 return True
     return False
+
+
+def as_tuple(written: T | tuple[T, ...]) -> tuple[T, ...]:
+    """A field that takes one value or a list of them, as a list."""
+    return written if isinstance(written, tuple) else (written,)

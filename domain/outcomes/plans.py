@@ -4,15 +4,10 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
-from questledger.domain.content.expressions import Expression, near_ids, reference
+from questledger.domain.content.expressions import Expression, reference
+from questledger.domain.content.suggestions import near_ids
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.outcomes.catalogs import (
-    Binding,
-    OutcomeTemplate,
-    TemplateCatalog,
-    check_derivation,
-    filled,
-)
+from questledger.domain.outcomes.catalogs import Binding, OutcomeTemplate, TemplateCatalog, check_derivation, filled
 from questledger.domain.outcomes.contexts import OutcomeContext
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 

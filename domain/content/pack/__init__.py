@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from questledger.domain.content.pack.described import Described
-from questledger.domain.content.pack.expectations import Expectation, Milestones
+from questledger.domain.content.pack.expectations import MILESTONE_SECTIONS, Expectation, Milestones
 from questledger.domain.content.pack.factions import Decay, Faction, Rank, Spillover
 from questledger.domain.content.pack.goals import Goal, Tier
 from questledger.domain.content.pack.items import Item, Regeneration, Skill
@@ -26,10 +26,10 @@ from questledger.domain.content.profile import Profile
 from questledger.domain.content.values import ContentId, Range
 
 __all__ = [
-    "LEDGER_PREFIX", "Board", "Cost", "Counter", "Decay", "Described", "Expectation", "Experiment", "Faction", "Goal",
-    "Item", "LedgerEvent", "Milestones", "Objective", "Pack", "Penalty", "Pity", "Prestige", "Rank", "Regeneration",
-    "Reward", "RewardAmounts", "RewardTable", "Spillover", "TableEntry", "Template", "TemplateReward", "Tier",
-    "Trigger", "Triggers", "Window", "boards_of", "default_board",
+    "LEDGER_PREFIX", "MILESTONE_SECTIONS", "Board", "Cost", "Counter", "Decay", "Described", "Expectation",
+    "Experiment", "Faction", "Goal", "Item", "LedgerEvent", "Milestones", "Objective", "Pack", "Penalty", "Pity",
+    "Prestige", "Rank", "Regeneration", "Reward", "RewardAmounts", "RewardTable", "Spillover", "TableEntry", "Template",
+    "TemplateReward", "Tier", "Trigger", "Triggers", "Window", "board_id_of", "boards_of", "default_board",
 ]  # fmt: skip
 
 
@@ -68,3 +68,8 @@ def default_board(pack: Pack) -> ContentId:
     """The board of templates and requests that name none: `main`, or else the first."""
     boards = boards_of(pack)
     return MAIN_BOARD if MAIN_BOARD in boards else next(iter(boards))
+
+
+def board_id_of(pack: Pack, template: Template) -> ContentId:
+    """The board that a template is on."""
+    return template.board or default_board(pack)

@@ -4,10 +4,17 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.pack.described import Described
 from questledger.domain.content.profile import MAX_DAYS, Share
 from questledger.domain.content.values import MAX_FORMULA_CHARS, Content, ContentId, Positive, Standing
 
+# The fields of `Milestones` that hold amounts, and the section that defines their ids.
+MILESTONE_SECTIONS = {
+    **{kind.field: kind.section for kind in BALANCE_KINDS},
+    "standing": "factions",
+    "completed": "templates",
+}
 # An outcome expression.
 Formula = Annotated[str, Meta(max_length=MAX_FORMULA_CHARS)]
 

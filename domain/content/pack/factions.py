@@ -66,3 +66,8 @@ class Faction(Renamable, frozen=True):
     max_reward: Positive | None = None
     decays: Decay | None = None
     resets: Resets | None = None
+
+    @property
+    def start(self) -> int:
+        """The standing of a player who has never dealt with the faction."""
+        return min(max(0, self.min), self.max)

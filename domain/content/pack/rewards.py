@@ -106,3 +106,13 @@ class RewardTable(Renamable, frozen=True, dict=True):
     def pity_positions(self) -> list[int]:
         """The positions of the entries that have pity."""
         return [position for position, entry in enumerate(self.entries) if entry.pity]
+
+    @property
+    def pity_rules(self) -> list[Pity]:
+        """The pity of those entries, in the long form."""
+        return [pity for position in self.pity_positions if (pity := self.entries[position].pity_rule)]
+
+    @property
+    def pity_keys(self) -> set[ContentId]:
+        """The keys of the pity counts that it can share with other tables."""
+        return {pity.key for pity in self.pity_rules if pity.key}

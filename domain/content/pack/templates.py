@@ -88,3 +88,9 @@ class Template(Renamable, frozen=True):
     def is_limited(self) -> bool:
         """Whether a limit or a cooldown bounds how often it is completed."""
         return bool(self.max_completions or self.max_per_period or self.cooldown)
+
+    @property
+    def gates(self) -> dict[str, Gate]:
+        """Its gates, by the name of their field."""
+        gates = {"requires": self.requires, "requires_to_complete": self.requires_to_complete}
+        return {name: gate for name, gate in gates.items() if gate}

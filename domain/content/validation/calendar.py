@@ -8,9 +8,11 @@ from cronsim import CronSim, CronSimError
 from msgspec.structs import replace
 
 from questledger.domain.content.diff import iso_duration
-from questledger.domain.content.pack import Item, Window, default_board
+from questledger.domain.content.pack import Item, Window, board_id_of
 from questledger.domain.content.schedule import occurrence, placed, schedule_of
-from questledger.domain.content.validation.findings import FieldPath, Suggester, Validator, WarningKind, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import FieldPath, WarningKind, safe_text
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import Resets
 from questledger.domain.content.zones import zone_named, zone_names
 
@@ -19,8 +21,8 @@ MIN_INTERVAL = timedelta(seconds=1)
 MAX_CRON_CHARS = 256
 YEARS = range(1970, 3000)
 
-_DAWN = datetime.min.replace(tzinfo=UTC)
-_DUSK = datetime.max.replace(tzinfo=UTC)
+_EARLIEST = datetime.min.replace(tzinfo=UTC)
+_LATEST = datetime.max.replace(tzinfo=UTC)
 # Enough days of a cron expression to meet its two closest: a monthly one has 336 in the calendar's 28-year cycle.
 _DAYS_COMPARED = 400
 _DAY = timedelta(days=1)
@@ -51,7 +53,7 @@ def check_calendar(validator: Validator) -> None:
         if template.time_limit == timedelta(0):
             validator.error((*at, "time_limit"), "must be longer than zero; leave it out for no limit")
         if own := _span(validator, (*at, "available"), template.available, zone):
-            board_id = template.board or default_board(pack)
+            board_id = board_id_of(pack, template)
             outer = spans.get(board_id)
             if outer and max(own[0], outer[0]) >= min(own[1], outer[1]):
                 cause = f"unreachable: it is never available while its board '{board_id}' is"
@@ -62,7 +64,7 @@ def check_closings(validator: Validator) -> None:
     """Find windows that close before their board claims what was earned in them. Needs a valid pack."""
     pack, windows = validator.pack, dict[FieldPath, tuple[Window | None, Resets | None]]()
     for template_id, template in pack.templates.items():
-        board = validator.boards[board_id := template.board or default_board(pack)]
+        board = validator.boards[board_id := board_id_of(pack, template)]
         # Other work is a contract by the time that it is finished, and that is paid at its deadline.
         needs_no_contract = not template.objectives or any(each.counter for each in template.objectives.values())
         if board.on_reset == "claim" and needs_no_contract and not template.cost:
@@ -205,11 +207,11 @@ def _span(validator: Validator, at: FieldPath, window: Window | None, zone: tzin
     if window.every is not None or window.for_ is not None:
         _check_recurrence(validator, at, window)
     ends = []
-    for name, moment, open_end in (("from", window.from_, _DAWN), ("until", window.until, _DUSK)):
+    for name, moment, open_end in (("from", window.from_, _EARLIEST), ("until", window.until, _LATEST)):
         if moment is None:
             ends.append(open_end)
         elif _check_year(validator, (*at, name), moment):
-            ends.append(moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC))
+            ends.append(placed(moment, zone).astimezone(UTC))
     if len(ends) < 2:
         return None
     if ends[0] >= ends[1]:

@@ -5,7 +5,7 @@ from questledger.domain.content.validation.calendar import check_calendar, check
 from questledger.domain.content.validation.completion_counters import check_completion_counters
 from questledger.domain.content.validation.counters import check_counters, check_experiments
 from questledger.domain.content.validation.factions import check_factions
-from questledger.domain.content.validation.findings import Finding, Validator
+from questledger.domain.content.validation.findings import Finding
 from questledger.domain.content.validation.forecast import check_expectations
 from questledger.domain.content.validation.formerly import check_based_on, check_formerly
 from questledger.domain.content.validation.goals import check_goals
@@ -17,6 +17,7 @@ from questledger.domain.content.validation.sources import check_sources
 from questledger.domain.content.validation.templates import check_boards, check_templates
 from questledger.domain.content.validation.translations import check_translations
 from questledger.domain.content.validation.unused import check_unused
+from questledger.domain.content.validation.validator import Validator
 
 
 def check_pack(pack: Pack) -> list[Finding]:

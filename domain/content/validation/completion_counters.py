@@ -6,10 +6,10 @@ from math import inf
 
 from questledger.domain.content.conditions import Counted, Polarity, walk
 from questledger.domain.content.formulas import span_of
-from questledger.domain.content.pack import Board, Counter, Template, default_board
-from questledger.domain.content.validation.findings import Validator, WarningKind
-from questledger.domain.content.validation.templates import gates_of
-from questledger.domain.content.values import ContentId, FieldPath, Match, passes
+from questledger.domain.content.pack import Board, Counter, Template, board_id_of
+from questledger.domain.content.validation.findings import WarningKind
+from questledger.domain.content.validation.validator import Validator
+from questledger.domain.content.values import ContentId, FieldPath, Match, as_tuple, passes
 
 
 def check_completion_counters(validator: Validator) -> None:
@@ -25,7 +25,7 @@ def check_completion_counters(validator: Validator) -> None:
     needs = defaultdict[ContentId, dict[ContentId, tuple[int, FieldPath]]](dict)
     on_board = defaultdict[ContentId, dict[ContentId, Template]](dict)
     for template_id, template in pack.templates.items():
-        on_board[template.board or default_board(pack)][template_id] = template
+        on_board[board_id_of(pack, template)][template_id] = template
         for counter_id, count, at in sorted(_needs(("templates", template_id), template), key=lambda need: need[1]):
             needs[counter_id][template_id] = count, at
     for counter_id, counter in counters.items():
@@ -48,7 +48,7 @@ def check_completion_counters(validator: Validator) -> None:
 
 
 def _needs(at: FieldPath, template: Template) -> Iterator[tuple[ContentId, int, FieldPath]]:
-    for name, gate in gates_of(template):
+    for name, gate in template.gates.items():
         for condition, polarity, _ in walk(gate.condition):
             if isinstance(condition, Counted) and polarity is Polarity.NEEDED:
                 yield condition.id, condition.needed.min or 0, (*at, name, *condition.at)
@@ -65,7 +65,7 @@ def _counted(counter: Counter, board_id: ContentId, templates: dict[ContentId, T
         return []
     if wanted is None or isinstance(wanted, Match):
         return [id_ for id_ in templates if wanted is None or passes(id_, wanted)]
-    listed = {ContentId(str(each)) for each in (wanted if isinstance(wanted, tuple) else (wanted,))}
+    listed = {ContentId(str(each)) for each in as_tuple(wanted)}
     return [id_ for id_ in listed if id_ in templates]
 
 

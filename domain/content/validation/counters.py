@@ -1,7 +1,7 @@
 """Checks of counters and experiments, which gates read."""
 
-from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.validation.triggers import check_listeners, check_mode
+from questledger.domain.content.validation.validator import Validator
 
 
 def check_counters(validator: Validator) -> None:

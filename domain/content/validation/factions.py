@@ -1,7 +1,8 @@
 """Checks of factions: bounds, ranks, spillover, caps, diminishing returns and decay."""
 
 from questledger.domain.content.pack import Faction
-from questledger.domain.content.validation.findings import FieldPath, Validator, WarningKind
+from questledger.domain.content.validation.findings import FieldPath, WarningKind
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId
 
 
@@ -13,11 +14,6 @@ def rank_spans(faction: Faction) -> dict[ContentId, range]:
         rank_id: range(max(starts[step], faction.min), min(starts[step + 1], faction.max + 1))
         for step, rank_id in enumerate(ladder)
     }
-
-
-def starting_standing(faction: Faction) -> int:
-    """The standing of a player who has never dealt with the faction."""
-    return min(max(0, faction.min), faction.max)
 
 
 def check_factions(validator: Validator) -> None:
@@ -71,5 +67,5 @@ def _check_ranks(validator: Validator, at: FieldPath, faction: Faction) -> None:
         if not span:
             cause = f"this rank cannot be reached: standing stays from {faction.min} to {faction.max}"
             validator.error((*at, "ranks", rank_id, "from"), cause, (*at, "min"), (*at, "max"))
-        elif starting_standing(faction) in span and faction.ranks[rank_id].reward is not None:
+        elif faction.start in span and faction.ranks[rank_id].reward is not None:
             validator.warn((*at, "ranks", rank_id, "reward"), "is never paid, because players start at this rank")

@@ -1,11 +1,15 @@
 """Checks of expectations and profiles."""
 
-from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, assets_in
+from questledger.domain.content.assets import ASSET_SECTIONS, assets_in
+from questledger.domain.content.expressions import parse
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.measures import DEFAULT_KINDS, day_scope, measures_of
-from questledger.domain.content.pack import Expectation, Milestones
-from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile, spending_rules
-from questledger.domain.content.validation.findings import Suggester, Validator, WarningKind, safe_text
-from questledger.domain.content.values import MAX_STANDING, FieldPath, Range
+from questledger.domain.content.pack import MILESTONE_SECTIONS, Expectation, Milestones
+from questledger.domain.content.profile import YEARS, Bundle, Habits, Profile
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import WarningKind, safe_text
+from questledger.domain.content.validation.validator import Validator
+from questledger.domain.content.values import MAX_STANDING, FieldPath, Range, as_tuple
 from questledger.domain.refusals import Refused
 
 MAX_EXPECTATIONS = 100
@@ -62,7 +66,7 @@ def _check_habits(validator: Validator, at: FieldPath, habits: Habits) -> None:
             validator.error((*at, "facts", id_), "needs 1 or more values")
     for id_, spending in habits.spending.items():
         validator.held((*at, "spending", id_), id_, "spent")
-        for position, rule in enumerate(spending_rules(spending)):
+        for position, rule in enumerate(as_tuple(spending)):
             place = (id_, position) if isinstance(spending, tuple) else (id_,)
             _check_amount(validator, (*at, "spending", *place, "amount"), rule.amount, 0)
     _check_bundle(validator, (*at, "income"), habits.income)
@@ -75,8 +79,7 @@ def _check_habits(validator: Validator, at: FieldPath, habits: Habits) -> None:
 
 
 def _check_amount(validator: Validator, at: FieldPath, amount: int | Range, least: int) -> None:
-    span = Range(min=amount, max=amount) if isinstance(amount, int) else amount
-    if validator.ordered(at, span) and span.min < least:
+    if validator.ordered(at, span := span_of(amount)) and span.min < least:
         validator.error(at, f"must be at least {least}, not {span.min}")
 
 
@@ -108,10 +111,9 @@ def _check_expectation(validator: Validator, at: FieldPath, expectation: Expecta
 
 
 def _check_milestones(validator: Validator, at: FieldPath, reach: Milestones) -> None:
-    sections = {kind.field: kind.section for kind in BALANCE_KINDS} | {"standing": "factions", "completed": "templates"}
-    if not 0 < sum(len(getattr(reach, field)) for field in (*sections, "rank")) <= 32:
+    if not 0 < sum(len(getattr(reach, field)) for field in (*MILESTONE_SECTIONS, "rank")) <= 32:
         validator.error(at, "needs 1 to 32 milestones")
-    for field, section in sections.items():
+    for field, section in MILESTONE_SECTIONS.items():
         for id_ in getattr(reach, field):
             validator.refer((*at, field, id_), section, id_)
     for id_, rank_id in reach.rank.items():
@@ -120,16 +122,13 @@ def _check_milestones(validator: Validator, at: FieldPath, reach: Milestones) ->
 
 
 def _check_expression(validator: Validator, at: FieldPath, text: str, by_day: int, outcomes: Suggester) -> None:
-    # It imports numpy, which a pack with no expressions should not wait for.
-    from questledger.domain.content.expressions import parse
-
     try:
         nodes = parse(text).nodes
     except Refused as refused:
         validator.error(at, refused.refusal.detail)
         return
     scopes = {None, *map(day_scope, range(1, by_day + 1))}
-    sections = [(section,) for section in (*(kind.section for kind in ASSET_KINDS), "templates", "profile")]
+    sections = [(section,) for section in (*ASSET_SECTIONS, "templates", "profile")]
     for scope_id, outcome_id in dict.fromkeys(node.value for node in nodes if node.operation == "outcome"):
         if scope_id not in scopes:
             validator.error(at, f"unknown scope '{safe_text(scope_id)}'; the scopes are day_1 to {day_scope(by_day)}")

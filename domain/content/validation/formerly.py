@@ -3,7 +3,7 @@
 import re
 
 from questledger.domain.content.renames import path_of, scopes_of
-from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import VERSION_TAG, ContentId
 
 

@@ -1,8 +1,8 @@
 """Checks of shared goals. Their times and rewards are checked with the others."""
 
 from questledger.domain.content.pack import Goal
-from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.validation.triggers import check_listener
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import FieldPath
 
 

@@ -3,9 +3,9 @@
 from graphlib import CycleError, TopologicalSorter
 
 from questledger.domain.content.pack import Objective, Template
-from questledger.domain.content.validation.findings import Validator
 from questledger.domain.content.validation.triggers import check_distinct_count, check_mode
-from questledger.domain.content.values import ContentId, FieldPath
+from questledger.domain.content.validation.validator import Validator
+from questledger.domain.content.values import ContentId, FieldPath, as_tuple
 
 MAX_OBJECTIVES = 64
 
@@ -21,7 +21,7 @@ def check_objectives(validator: Validator, at: FieldPath, template: Template) ->
     earlier = {}
     for objective_id, objective in objectives.items():
         _check_objective(validator, (*home, objective_id), objective, template)
-        if after := objective.after if isinstance(objective.after, tuple) else (objective.after,):
+        if after := as_tuple(objective.after):
             here = (*home, objective_id, "after")
             earlier[objective_id] = [name for name in after if validator.refer_within(here, home, objectives, name)]
         if objective.mode == "distinct":

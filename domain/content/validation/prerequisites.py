@@ -11,8 +11,7 @@ from typing import TypeVar
 
 from questledger.domain.content.assets import REPUTATION
 from questledger.domain.content.conditions import AllOf, AnyOf, Completions, Gate, Holding, Not
-from questledger.domain.content.validation.findings import Validator
-from questledger.domain.content.validation.templates import gates_of
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath
 
 # Each template that takes part in an exclusion gets one bit, so this bounds the memory that a step takes.
@@ -72,7 +71,7 @@ class _DependencyGraph:
         self._branches = self._mark_branches()
         for template_id, template in pack.templates.items():
             step = self.completions[template_id]
-            for name, gate in gates_of(template):
+            for name, gate in template.gates.items():
                 self._link(step, (*step.at, name), gate.condition)
 
     def mark_reachable(self) -> None:

@@ -1,11 +1,11 @@
 """Finds templates that a player could be paid for again and again, with nothing new to do."""
 
 from questledger.domain.content.conditions import Counted, Polarity, walk
-from questledger.domain.content.pack import Board, Counter, Objective, Pack, Template, default_board
+from questledger.domain.content.pack import Board, Counter, Objective, Pack, Template, board_id_of
 from questledger.domain.content.payouts import payouts_of
-from questledger.domain.content.validation.findings import Validator, WarningKind
-from questledger.domain.content.validation.templates import gates_of
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.triggers import Listener, innermost, listeners_in
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath, Match, passes
 
 _LIMITS = ("max_completions", "max_per_period", "cooldown", "cost", "objectives")
@@ -16,7 +16,7 @@ def check_repeats(validator: Validator) -> None:
     """What needs no new play and costs nothing must have a limit."""
     pack = validator.pack
     for template_id, template in pack.templates.items():
-        board_id = template.board or default_board(pack)
+        board_id = board_id_of(pack, template)
         board = validator.boards.get(board_id)
         if board is None or template.max_completions or template.max_per_period or _has_cost(template):
             continue
@@ -29,14 +29,14 @@ def check_feedback(validator: Validator) -> None:
     """Find automatic templates without a limit whose own completion advances them. Needs a valid pack."""
     pack = validator.pack
     for template_id, template in pack.templates.items():
-        board_id = template.board or default_board(pack)
+        board_id = board_id_of(pack, template)
         if not (template.auto_complete and validator.boards[board_id].auto_issue):
             continue
         if template.is_limited:
             continue
         for objective_id, objective in template.objectives.items():
             listener: Objective | Counter = pack.counters[objective.counter] if objective.counter else objective
-            if _hears_completion(listener, template_id, board_id) or _hears_reward(pack, listener, template):
+            if _counts_completion(listener, template_id, board_id) or _counts_reward(pack, listener, template):
                 cause = "counts what this template's own completion raises, so each completion advances the next"
                 at = ("templates", template_id, "objectives", objective_id)
                 validator.warn(at, cause, kind=WarningKind.FEEDS_ITSELF)
@@ -63,7 +63,7 @@ def _endless(pack: Pack, template_id: ContentId, template: Template, board_id: C
         return None
     # Whether the template cannot be completed without each counter that it reads.
     read = dict.fromkeys(counted, needed == len(counted))
-    for _, gate in gates_of(template):
+    for gate in template.gates.values():
         for condition, polarity, _ in walk(gate.condition):
             if isinstance(condition, Counted):
                 is_needed = polarity is Polarity.NEEDED and (condition.needed.min or 0) > 0
@@ -78,16 +78,18 @@ def _resets(pack: Pack, counter_id: ContentId, template_id: ContentId, board_id:
     """Whether completing a template puts a counter back to zero."""
     prestige = pack.templates[template_id].reward.resets
     return bool(prestige and counter_id in prestige.counters) or any(
-        at[:1] == ("reset_on",) and not isinstance(listener, str) and _hears_completion(listener, template_id, board_id)
+        at[:1] == ("reset_on",)
+        and not isinstance(listener, str)
+        and _counts_completion(listener, template_id, board_id)
         for at, listener in listeners_in((), pack.counters[counter_id])
     )
 
 
-def _hears_completion(listener: Listener, template_id: ContentId, board_id: ContentId) -> bool:
+def _counts_completion(listener: Listener, template_id: ContentId, board_id: ContentId) -> bool:
     return listener.ledger_event == "contract_completed" and _passes(listener, template=template_id, board=board_id)
 
 
-def _hears_reward(pack: Pack, listener: Listener, template: Template) -> bool:
+def _counts_reward(pack: Pack, listener: Listener, template: Template) -> bool:
     return listener.ledger_event == "item_gained" and any(
         _passes(listener, item=item_id, source="contract_completion")
         for payout in payouts_of(pack, template.reward)

@@ -8,9 +8,10 @@ from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, Ass
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Cost, Pack, Penalty, Prestige, Reward, RewardAmounts, RewardTable, Template
-from questledger.domain.content.validation.findings import Validator, WarningKind
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.tables import MAX_ROLLS, check_tables, too_many_rolls
 from questledger.domain.content.validation.triggers import Parameters
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, Amount, ContentId, FieldPath, Parameter, Range
 from questledger.domain.refusals import Refused
 

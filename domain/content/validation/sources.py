@@ -12,11 +12,12 @@ from questledger.domain.content.formulas import span_of
 from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Template
 from questledger.domain.content.thresholds import COMPLETIONS, DOWN, UP, Clause, Threshold, clause_of
-from questledger.domain.content.validation.factions import rank_spans, starting_standing
-from questledger.domain.content.validation.findings import Validator, WarningKind
+from questledger.domain.content.validation.factions import rank_spans
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.prerequisites import cycles_of
 from questledger.domain.content.validation.rewards import amounts
 from questledger.domain.content.validation.supply import Axis, Payer, Payers, Supply
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath
 
 # Each pass reports the locked gates that it finds, then treats them as open to find more.
@@ -121,7 +122,7 @@ class _Progression:
     def _rank_clauses(self) -> list[tuple[_Step, Clause]]:
         clauses = []
         for faction_id, faction in self._validator.pack.factions.items():
-            start = starting_standing(faction)
+            start = faction.start
             for rank_id, span in rank_spans(faction).items():
                 if (reward := faction.ranks[rank_id].reward) and start not in span:
                     step = _Step(f"rank {faction_id}:{rank_id}", self._payers.rank(faction_id, rank_id, reward))

@@ -9,7 +9,6 @@ from msgspec import Struct
 from questledger.domain.content.assets import ITEM, REPUTATION
 from questledger.domain.content.pack import Goal, Pack, Reward, TableEntry, Template, TemplateReward, Tier
 from questledger.domain.content.thresholds import DOWN, UP, Quantity, StandingEffect, standing_effects
-from questledger.domain.content.validation.factions import starting_standing
 from questledger.domain.content.validation.rewards import amounts, top_percent
 from questledger.domain.content.values import ContentId, Parameter
 
@@ -158,7 +157,7 @@ class Supply:
         """A new player's level."""
         (field, id_), direction = axis
         if field == REPUTATION.field:
-            return starting_standing(self._pack.factions[id_]) * direction
+            return self._pack.factions[id_].start * direction
         return self._pack.items[id_].start if field == ITEM.field else 0
 
     def furthest(self, axis: Axis) -> float:

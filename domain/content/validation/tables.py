@@ -4,7 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.pack import Pity, RewardTable
-from questledger.domain.content.validation.findings import Validator
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath
 
 MAX_TABLE_DEPTH = 8

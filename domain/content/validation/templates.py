@@ -12,17 +12,18 @@ from questledger.domain.content.conditions import (
     Requirement,
     walk,
 )
-from questledger.domain.content.pack import Template, default_board
-from questledger.domain.content.validation.findings import Validator, WarningKind
+from questledger.domain.content.pack import Template, board_id_of
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.objectives import check_objectives
 from questledger.domain.content.validation.triggers import check_distinct_count, check_filter, check_listeners
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath, Range
 
 
 def check_boards(validator: Validator) -> None:
     """Find board settings that cannot work together."""
     pack = validator.pack
-    used = {template.board or default_board(pack) for template in pack.templates.values()}
+    used = {board_id_of(pack, template) for template in pack.templates.values()}
     for board_id, board in pack.boards.items():
         at: FieldPath = ("boards", board_id)
         if board.rerolls and board.offers is None:
@@ -44,7 +45,7 @@ def check_templates(validator: Validator) -> None:
             if other_id == template_id:
                 validator.error((*at, "excludes", position), "a template cannot exclude itself; use max_completions")
             validator.refer((*at, "excludes", position), "templates", other_id)
-        for name, gate in gates_of(template):
+        for name, gate in template.gates.items():
             _check_gate(validator, (*at, name), gate)
         for name, parameter in template.parameters.items():
             if isinstance(parameter, Range):
@@ -59,14 +60,8 @@ def check_templates(validator: Validator) -> None:
             validator.error((*at, "auto_complete"), "needs at least one objective", (*at, "objectives"))
 
 
-def gates_of(template: Template) -> list[tuple[str, Gate]]:
-    """A template's gates, each with its field's name."""
-    gates = (("requires", template.requires), ("requires_to_complete", template.requires_to_complete))
-    return [(name, gate) for name, gate in gates if gate is not None]
-
-
 def _check_placement(validator: Validator, at: FieldPath, template: Template) -> None:
-    board_id = template.board or default_board(validator.pack)
+    board_id = board_id_of(validator.pack, template)
     if not validator.refer((*at, "board"), "boards", board_id):
         return
     board = validator.boards[board_id]

@@ -2,7 +2,8 @@
 
 from questledger.domain.content.locales import by_locale, locales_of, texts_in
 from questledger.domain.content.texts import PLACEHOLDER
-from questledger.domain.content.validation.findings import Validator, WarningKind
+from questledger.domain.content.validation.findings import WarningKind
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import content_id
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from questledger.domain.content.pack import Counter, Goal, LedgerEvent, Objective, Template, Trigger, Triggers
+from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.terms import MAX_DISTINCT
-from questledger.domain.content.validation.findings import Suggester, Validator, safe_text
-from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Match, Parameter, Range
+from questledger.domain.content.validation.findings import safe_text
+from questledger.domain.content.validation.validator import Validator
+from questledger.domain.content.values import Bounds, ContentId, FieldPath, Filter, Match, Parameter, Range, as_tuple
 
 # The attributes of each ledger event, and the section whose ids are their values, if one is.
 LEDGER_ATTRIBUTES: dict[LedgerEvent, dict[str, str | None]] = {
@@ -133,7 +135,7 @@ def _check_ids(
     while isinstance(wanted, Match) and wanted.not_ is not None and wanted.min is None and wanted.max is None:
         wanted = wanted.not_
     values = parameters.get(wanted.parameter, ()) if isinstance(wanted, Match) and wanted.parameter else wanted
-    for value in values if isinstance(values, tuple) else (values,):
+    for value in as_tuple(values):
         if isinstance(value, Bounds | Range):
             validator.error(at, "is text, so no range of numbers matches it")
         elif not isinstance(value, str):

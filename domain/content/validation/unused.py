@@ -8,10 +8,11 @@ from questledger.domain.content.formulas import parameters_in
 from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Described, Template
 from questledger.domain.content.payouts import tables_under, with_options
+from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.texts import PLACEHOLDER
-from questledger.domain.content.validation.findings import Suggester, Validator, WarningKind, safe_text
-from questledger.domain.content.validation.templates import gates_of
+from questledger.domain.content.validation.findings import WarningKind, safe_text
 from questledger.domain.content.validation.triggers import innermost, listeners_in
+from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, FieldPath, Match, Variable, content_id
 
 
@@ -36,7 +37,7 @@ def _check_read(validator: Validator) -> None:
     pack, read = validator.pack, set[tuple[str | None, ContentId | None]]()
     for template in pack.templates.values():
         read.update(("counters", objective.counter) for objective in template.objectives.values())
-        for _, gate in gates_of(template):
+        for gate in template.gates.values():
             read.update((each.section, each.id) for each, _, _ in walk(gate.condition) if isinstance(each, Requirement))
     for section, cause, kind in (
         ("counters", "no gate or objective reads this counter", WarningKind.UNUSED_COUNTER),

@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.validation.findings import Suggester, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 from questledger.domain.simulation.estimates import MIN_WORLDS

@@ -211,7 +211,7 @@ def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
             detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."
             effect = effect_on("pity_lost", scope, id_, detail, unsafe=True)
             yield PlayerEffect(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
-        if lost := sorted(_pity_keys(old) - _pity_keys(new)):
+        if lost := sorted(old.pity_keys - new.pity_keys):
             detail = f"no longer has the pity key {lost[0]!r}, so the rolls that were counted under it are lost here."
             effect = effect_on("pity_lost", scope, id_, detail, unsafe=True)
             yield PlayerEffect(effect, *EVERYONE, partial(_has_shared_pity, lost))
@@ -219,10 +219,6 @@ def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
 
 def _has_shared_pity(keys: list[ContentId], player: Player) -> bool:
     return any(map(player.pity_keys.get, keys))
-
-
-def _pity_keys(table: RewardTable) -> set[ContentId]:
-    return {pity.key for entry in table.entries if (pity := entry.pity_rule) and pity.key}
 
 
 def _unkeyed(table: RewardTable, renames: Renames) -> set[str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from questledger.domain.content.pack import Pack, boards_of, default_board
+from questledger.domain.content.pack import Pack, board_id_of, boards_of
 from questledger.domain.content.rulebook import EarlierVersion, Rulebook, TermsByVersion
 
 # Over all versions. A template that is the same as in the pack in force costs only a reference.
@@ -24,7 +24,7 @@ def add_terms(known: TermsByVersion, version: int, pack: Pack, current: Rulebook
     automatic = {
         id_: replace(each, excludes=terms[id_].excludes)
         for id_, each in pack.templates.items()
-        if (board := boards_of(pack)[each.board or default_board(pack)]).auto_issue or board.on_reset == "claim"
+        if (board := boards_of(pack)[board_id_of(pack, each)]).auto_issue or board.on_reset == "claim"
     }
     known[version] = EarlierVersion(terms, replace(pack, reward_tables=tables, templates=automatic))
     for oldest in [each for each in known if each not in needed]:

@@ -249,3 +249,15 @@ def test_an_item_that_only_a_contract_under_way_names_cannot_be_renamed_unnotice
         game.publish(pack.replace('"ore"', '"ores"'))
 
     assert [(each.kind, each.path, each.players) for each in facts["effects"]] == [("looks_renamed", "items.ore", 1)]
+
+
+def test_removing_a_faction_counts_the_contracts_under_way_that_need_one_of_its_ranks():
+    ranks = {"guild": {"ranks": {"member": {"from": 10}}}}
+    game = Game(
+        json.dumps({"factions": ranks, "templates": {"job": {"requires_to_complete": {"rank": {"guild": "member"}}}}})
+    )
+    game.issue("job")
+
+    effects = game.effects(json.dumps({"templates": {"job": {}}}))
+
+    assert [(each.kind, each.path, each.players) for each in effects] == [("removed", "factions.guild", 1)]
