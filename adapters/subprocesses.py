@@ -74,8 +74,8 @@ class Workers:
 
 
 @asynccontextmanager
-async def start_workers(name: str, module: str, processes: int, opening: bytes) -> AsyncIterator[Workers]:
-    """Start processes, and send each the opening. Leaving the context ends them."""
+async def start_workers(name: str, module: str, processes: int, setup: bytes) -> AsyncIterator[Workers]:
+    """Start processes, and send each the setup. Leaving the context ends them."""
     started: list[asyncio.subprocess.Process] = []
     try:
         for _ in range(processes):
@@ -89,7 +89,7 @@ async def start_workers(name: str, module: str, processes: int, opening: bytes) 
             )
             started.append(worker)
             assert worker.stdin
-            worker.stdin.write(opening)
+            worker.stdin.write(setup)
         yield Workers(name, started)
     finally:
         for worker in started:
@@ -98,16 +98,8 @@ async def start_workers(name: str, module: str, processes: int, opening: bytes) 
         await asyncio.gather(*(worker.communicate() for worker in started))
 
 
-async def share_out(
-    name: str, module: str, processes: int, opening: bytes, tasks: Iterator[object], take: Callable[[Any], object]
-) -> None:
-    """Start processes for these tasks alone, and `take` every answer. Cancelling ends the processes."""
-    async with start_workers(name, module, processes, opening) as workers:
-        await workers.share(tasks, take)
-
-
 def serve(prepare: Callable[[Any], Callable[[Any], object]]) -> None:
-    """Answer the process that started this one until input ends. `prepare` gets the pickled opening."""
+    """Answer the process that started this one until input ends. `prepare` gets the pickled setup."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     source, sink = sys.stdin.buffer, sys.stdout.buffer
     with suppress(EOFError):

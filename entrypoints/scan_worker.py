@@ -15,8 +15,8 @@ _NICENESS = 10
 
 
 class _Worker:
-    def __init__(self, opening: tuple[Settings, type[Scan[Any, object]], object]) -> None:
-        settings, self._service, self._query = opening
+    def __init__(self, setup: tuple[Settings, type[Scan[Any, object]], object]) -> None:
+        settings, self._service, self._query = setup
         self._container = make_container(settings, ledger_only=True)
         self._loop = asyncio.new_event_loop()
         self._work: Callable[[KeyRange], Awaitable[object]] | None = None

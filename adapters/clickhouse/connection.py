@@ -1,6 +1,5 @@
 """Where a ClickHouse database is, and how to connect to it."""
 
-from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,12 +15,6 @@ _SETTINGS = {
     "async_insert": 0,
     "min_insert_block_size_bytes": 2**40,
 }
-
-
-def load_statements(name: str) -> dict[str, str]:
-    """Read the `-- name: x` blocks of sql/NAME.sql."""
-    blocks = (files(__package__) / "sql" / f"{name}.sql").read_text(encoding="utf-8").split("-- name: ")[1:]
-    return dict(block.strip().split("\n", 1) for block in blocks)
 
 
 class Address:

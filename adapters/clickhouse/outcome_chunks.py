@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 from clickhouse_connect.driver.client import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
-from questledger.adapters.clickhouse.connection import Address, load_statements
+from questledger.adapters.clickhouse.connection import Address
 from questledger.adapters.clickhouse.row_binary import decode_rows, encode_rows
 from questledger.adapters.outcome_store.chunks import Chunk, Record
+from questledger.adapters.statements import read_statements
 from questledger.adapters.threads import Bulkhead
 from questledger.domain.refusals import STORE_UNAVAILABLE
 
-_SQL = load_statements("outcomes")
+_SQL = read_statements("questledger.adapters.clickhouse", "outcomes")
 _READ_THREADS, _WRITE_THREADS = 4, 2
 READ_TIMEOUT_S = 5
 WRITE_TIMEOUT_S = 120

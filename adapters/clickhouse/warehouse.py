@@ -6,12 +6,13 @@ from typing import Any
 
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
-from questledger.adapters.clickhouse.connection import Address, load_statements
+from questledger.adapters.clickhouse.connection import Address
 from questledger.adapters.clickhouse.row_binary import decode_rows, encode_rows
+from questledger.adapters.statements import read_statements
 from questledger.adapters.warehouse.batches import SCHEMAS, ParquetBatch, decode_checkpoint, encode_checkpoint
 from questledger.domain.ports.warehouse import EXPORT_FAILED, EXPORT_MISMATCH, Checkpoint
 
-_SQL = load_statements("warehouse")
+_SQL = read_statements("questledger.adapters.clickhouse", "warehouse")
 _CHECKPOINTS = "export_checkpoint"
 _COMMENT = "Written by questledger export"
 _TYPES = {"string": "String", "int64": "Int64", "timestamp[us, tz=UTC]": "DateTime64(6, 'UTC')"}

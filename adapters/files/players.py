@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
@@ -17,8 +17,6 @@ from questledger.domain.players.commands import Import
 from questledger.domain.refusals import Refused
 from questledger.domain.services.support.exports import Export
 from questledger.domain.services.support.imports import Row
-
-MAX_LINE_BYTES = 4 * 2**20
 
 # Warehouses and data frames export 5 as "5" or 5.0.
 _decode = msgspec.json.Decoder(Import, strict=False).decode
@@ -120,15 +118,6 @@ def _checked_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _check_json = json.JSONDecoder(object_pairs_hook=_checked_object).decode
-
-
-def bounded_lines(file: BinaryIO) -> Iterator[bytes | None]:
-    """The lines of a binary file, with None for one that is too long to hold."""
-    while line := file.readline(MAX_LINE_BYTES + 1):
-        too_long = len(line) > MAX_LINE_BYTES
-        while too_long and line and not line.endswith(b"\n"):
-            line = file.readline(MAX_LINE_BYTES)
-        yield None if too_long else line
 
 
 async def export_json(export: Export) -> AsyncIterator[bytes]:

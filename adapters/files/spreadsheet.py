@@ -100,7 +100,7 @@ class Sheet:
             yield line, cells
 
     def records(self, *, ragged: bool = False) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each row as trimmed text by column name, without the apostrophe that `safe_text` adds."""
+        """Each row as trimmed text by column name, without the apostrophe that `safe_cell` adds."""
         for line, cells in self.rows(ragged=ragged):
             yield (
                 line,
@@ -241,16 +241,16 @@ def is_workbook(source: Source) -> bool:
     return start == _ZIP
 
 
-def safe_text(text: str) -> str:
+def safe_cell(text: str) -> str:
     """The text, behind an apostrophe if a spreadsheet would take it for a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
 def original_text(cell: str) -> str:
-    """The text that `safe_text` was given."""
+    """The text that `safe_cell` was given."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_rows(target: TextIO, rows: Iterable[Iterable[object]]) -> None:
     """Write CSV in which no text is a formula. Numbers stay numbers. Open `target` with `newline=""`."""
-    csv.writer(target).writerows([safe_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(target).writerows([safe_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)

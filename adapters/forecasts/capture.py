@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from questledger.domain.content.measures import measures_of
 from questledger.domain.outcomes.publication import Piece, WorldSet
 from questledger.domain.ports.outcomes import OutcomeWriter
-from questledger.domain.ports.scan import Progress
+from questledger.domain.ports.system import Progress
 from questledger.domain.services.forecasts.live import TOO_LITTLE_PLAY, LivePlay
 from questledger.domain.simulation.forecast import scope_ids
 from questledger.domain.simulation.live.capture import Captured, CaptureSurvey, as_forecast

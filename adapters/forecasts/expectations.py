@@ -4,7 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.ports.packs import Progress
+from questledger.domain.ports.system import Progress
 
 if TYPE_CHECKING:
     from questledger.adapters.forecasts.runner import Forecaster

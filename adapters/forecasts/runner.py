@@ -2,20 +2,17 @@
 
 import asyncio
 import pickle
-from collections.abc import Callable
 
 from msgspec import Struct
 
 from questledger.adapters.subprocesses import Workers, start_workers, usable_cores
 from questledger.adapters.text.simulation import assumptions_of
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import OVERLOADED
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.goals import Communities, Contributions
 from questledger.domain.simulation.study import FORECAST_TOO_LARGE, ForecastConfig
 from questledger.domain.simulation.worlds import WorldBatch
-
-# Told the worlds played so far, and how many there are.
-Progress = Callable[[int, int], object]
 
 _BATCH_WORLD_DAYS = 250
 # Less work than this finishes before another process would start.
@@ -43,9 +40,9 @@ def server_limits() -> ResourceLimits:
 class Forecaster:
     """Runs one forecast at a time, within resource limits. Cancelling a run ends its processes."""
 
-    def __init__(self, allowance: ResourceLimits = UNLIMITED) -> None:
-        self._allowance = allowance
-        self._turn = asyncio.Lock()
+    def __init__(self, limits: ResourceLimits = UNLIMITED) -> None:
+        self._limits = limits
+        self._lock = asyncio.Lock()
         self._admitted = 0
 
     async def run(self, study: ForecastConfig, progress: Progress | None = None) -> Forecast:
@@ -54,32 +51,31 @@ class Forecaster:
             raise OVERLOADED("Too many forecasts are waiting. Try again shortly.")
         self._admitted += 1
         try:
-            async with self._turn, asyncio.timeout(self._allowance.seconds or None):
+            async with self._lock, asyncio.timeout(self._limits.seconds or None):
                 return await self._run(study, progress)
         except TimeoutError:
-            raise _limit_exceeded(f"takes more than {self._allowance.seconds} s") from None
+            raise _limit_exceeded(f"takes more than {self._limits.seconds} s") from None
         finally:
             self._admitted -= 1
 
     async def _run(self, study: ForecastConfig, progress: Progress | None) -> Forecast:
-        allowance, played = self._allowance, 0
+        limits, played = self._limits, 0
         forecast = await asyncio.to_thread(Forecast, study, assumptions_of(study))
-        brief = (study, allowance.niceness, allowance.seconds and allowance.seconds + 5)
-        opening = await asyncio.to_thread(pickle.dumps, brief)
-        cores = min(allowance.cores or usable_cores(), 1 + study.worlds * study.days // _PROCESS_WORLD_DAYS)
+        setup = await asyncio.to_thread(pickle.dumps, (study, limits.niceness, limits.seconds and limits.seconds + 5))
+        cores = min(limits.cores or usable_cores(), 1 + study.worlds * study.days // _PROCESS_WORLD_DAYS)
         size = max(1, min(_BATCH_WORLD_DAYS // study.days, study.worlds // (4 * cores)))
         ranges = (range(first, min(first + size, study.worlds)) for first in range(0, study.worlds, size))
 
         def take(batch: WorldBatch) -> None:
             nonlocal played
             forecast.add(batch)
-            if 0 < allowance.result_bytes < forecast.size_bytes:
-                raise _limit_exceeded(f"holds more than {allowance.result_bytes / 2**20:g} MiB of results")
+            if 0 < limits.result_bytes < forecast.size_bytes:
+                raise _limit_exceeded(f"holds more than {limits.result_bytes / 2**20:g} MiB of results")
             played += len(batch.worlds)
             if progress:
                 progress(played, study.worlds)
 
-        async with start_workers("forecast", f"{__package__}.worker", min(cores, study.worlds), opening) as workers:
+        async with start_workers("forecast", f"{__package__}.worker", min(cores, study.worlds), setup) as workers:
             if study.pack.goals:
                 await _share_goals(study, workers)
             await workers.share(ranges, take)

@@ -9,7 +9,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from questledger.adapters.forecasts import tables
-from questledger.adapters.forecasts.runner import Progress
+from questledger.domain.ports.system import Progress
 from questledger.domain.simulation.comparison import Comparison
 from questledger.domain.simulation.report import ForecastReport
 

@@ -9,8 +9,8 @@ from questledger.domain.simulation.study import ForecastConfig
 from questledger.domain.simulation.worlds import WorldRunner
 
 
-def _prepare(opening: tuple[ForecastConfig, int, int]) -> Callable[[int | Communities | range], object]:
-    study, niceness, limit_s = opening
+def _prepare(setup: tuple[ForecastConfig, int, int]) -> Callable[[int | Communities | range], object]:
+    study, niceness, limit_s = setup
     lower_priority(niceness)
     # Ends this process even if the one that should have stopped it was killed.
     signal.alarm(limit_s)

@@ -7,7 +7,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
 from questledger.domain.ports.ledger import VersionedPlayer
-from questledger.domain.ports.support import LastEntry, Match
+from questledger.domain.ports.support import ContractMatch, LastEntry
 
 
 class MemorySupportStore:
@@ -39,9 +39,14 @@ class MemorySupportStore:
 
     async def matches(
         self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
-    ) -> list[Match]:
+    ) -> list[ContractMatch]:
         found = [
-            (key, -row.seq, -number, Match(key, rows.head.player.player_id, number, row.contract.status, row.contract))
+            (
+                key,
+                -row.seq,
+                -number,
+                ContractMatch(key, rows.head.player.player_id, number, row.contract.status, row.contract),
+            )
             for key, rows in self._players.items()
             if key in keys
             for number, row in rows.contracts.items()

@@ -17,7 +17,7 @@ from questledger.domain.ports.delivery import (
     Failure,
     Lease,
     Message,
-    Progress,
+    QueueState,
     Webhook,
 )
 from questledger.domain.ports.feed import Cursor
@@ -72,9 +72,9 @@ class _Queue(Struct):
         self.players.pop(player, None)
         self.dead = {position: each for position, each in self.dead.items() if each[0].player != player}
 
-    def progress(self) -> Progress:
+    def progress(self) -> QueueState:
         last, players = self.last_failure, self.players.values()
-        return Progress(
+        return QueueState(
             self.webhook,
             self.cursor,
             self.disabled,
@@ -106,7 +106,7 @@ class MemoryWebhookStore:
     async def remove(self, webhook_id: str) -> bool:
         return self._queues.pop(webhook_id, None) is not None
 
-    async def progress(self, webhook_id: str | None = None) -> list[Progress]:
+    async def progress(self, webhook_id: str | None = None) -> list[QueueState]:
         return [queue.progress() for id_, queue in self._queues.items() if webhook_id in (None, id_)]
 
     async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:

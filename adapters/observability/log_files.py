@@ -4,18 +4,18 @@ import gzip
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 from msgspec import Meta, Struct
 
-from questledger.adapters.files.players import bounded_lines
 from questledger.adapters.observability.log_sink import GAP_EVENT
 from questledger.domain.ports.audit import LoggedErasure, LoggedHash
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 UNREADABLE_LOG = RefusalCode("unreadable_log", RefusalKind.INVALID)
 
+MAX_LINE_BYTES = 4 * 2**20
 # Every event begins with this key, which tells its start from any other brace.
 _EVENT_START = b'{"timestamp":'
 
@@ -46,7 +46,7 @@ class LogFiles:
             opener: Any = gzip.open if path.suffix == ".gz" else open
             try:
                 with opener(path, "rb") as file:
-                    for line in bounded_lines(file):
+                    for line in _bounded_lines(file):
                         if record := self._read(line or b"?"):
                             yield record
             except (OSError, EOFError, zlib.error) as error:
@@ -66,3 +66,12 @@ class LogFiles:
         if event.event == GAP_EVENT:
             self.gaps.append(event.count)
         return LoggedErasure(event.player_key) if event.event == "player_erased" and event.player_key else None
+
+
+def _bounded_lines(file: BinaryIO) -> Iterator[bytes | None]:
+    """The lines of a binary file, with None for one that is too long to hold."""
+    while line := file.readline(MAX_LINE_BYTES + 1):
+        too_long = len(line) > MAX_LINE_BYTES
+        while too_long and line and not line.endswith(b"\n"):
+            line = file.readline(MAX_LINE_BYTES)
+        yield None if too_long else line

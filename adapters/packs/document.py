@@ -140,7 +140,7 @@ class Format(msgspec.Struct, Generic[T], frozen=True):
                 elif key in sections and isinstance(first.value, dict) and isinstance(node.value, dict):
                     for written, entry in node.value.items():
                         if (twin := first.value.setdefault(written, entry)) is not entry:
-                            reader.faults.append(entry.remark((key, written), f"is defined twice; {first_seen(twin)}"))
+                            reader.faults.append(_twice(twin, entry, (key, written)))
                 else:
                     reader.faults.append(_twice(first, node, (key,)))
         return Node(merged, documents[0].file, documents[0].line) if documents else Node(merged, name, None)

@@ -1,4 +1,4 @@
-"""Builds a tree from JSON, many times faster than the YAML parser does, but without positions."""
+"""Builds a tree from JSON, without positions. The YAML parser is slower, and refuses some JSON, such as long keys."""
 
 import json
 from typing import Any

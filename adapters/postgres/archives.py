@@ -30,7 +30,7 @@ _IGNORED = re.compile(rb"\\(un)?restrict \w+\n|SET default_table_access_method =
 _BLOCK_BYTES = 2**17
 
 
-class Entry(NamedTuple):
+class ArchivedObject(NamedTuple):
     """One object's SQL. For a table's data it is a COPY, and `rows` must be consumed before the next entry."""
 
     kind: str
@@ -65,7 +65,7 @@ class Archive:
                 self.left_out.append(line[1].rpartition(" ")[0].replace(" - ", " "))
 
     @contextmanager
-    def entries(self) -> Iterator[Iterator[Entry]]:
+    def entries(self) -> Iterator[Iterator[ArchivedObject]]:
         """The entries in the order in which they load. Iteration raises if the file is damaged."""
         with tempfile.NamedTemporaryFile("w", errors="surrogateescape") as listing, tempfile.TemporaryFile() as errors:
             print(*self._selected, sep="\n", file=listing, flush=True)
@@ -119,21 +119,21 @@ def _list(file: Path) -> tuple[Path, str]:
     return program, listed.stdout.decode(errors="surrogateescape")
 
 
-def _parse(lines: Iterator[bytes]) -> Iterator[Entry]:
+def _parse(lines: Iterator[bytes]) -> Iterator[ArchivedObject]:
     kind = name = ""
     sql: list[bytes] = []
     for line in lines:
         if heading := _HEADING.fullmatch(line):
-            yield Entry(kind or "SETTINGS", name, b"".join(sql))
+            yield ArchivedObject(kind or "SETTINGS", name, b"".join(sql))
             name, kind, sql = heading[1].decode(errors="replace"), heading[2].decode(), []
         elif not kind:
             if _SETTING.fullmatch(line):
                 sql.append(line.replace(b"SET", b"SET LOCAL", 1))
         elif kind == "TABLE DATA" and line.startswith(b"COPY "):
-            yield Entry(kind, name, line, _blocks(lines))
+            yield ArchivedObject(kind, name, line, _blocks(lines))
         elif not _IGNORED.fullmatch(line):
             sql.append(line)
-    yield Entry(kind, name, b"".join(sql))
+    yield ArchivedObject(kind, name, b"".join(sql))
 
 
 def _blocks(lines: Iterable[bytes]) -> Iterator[bytes]:

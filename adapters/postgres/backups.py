@@ -12,14 +12,14 @@ from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
-from questledger.adapters.postgres.archives import Archive, Entry, first_lines, in_schema
+from questledger.adapters.postgres.archives import Archive, ArchivedObject, first_lines, in_schema
 from questledger.adapters.postgres.citus import is_distributed
-from questledger.adapters.postgres.conninfo import INVALID_DATABASE_URL, cause_of
+from questledger.adapters.postgres.conninfo import INVALID_DATABASE_URL, cause_of, connected
 from questledger.adapters.postgres.database import load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR, client_programs
 from questledger.adapters.postgres.embedded.launcher import sync
 from questledger.adapters.postgres.migrator import ledger_names, migration_names
-from questledger.adapters.postgres.schemas import connected, ledger_schema
+from questledger.adapters.postgres.schemas import ledger_schema
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 BACKUP_FAILED = RefusalCode("backup_failed", RefusalKind.UNAVAILABLE)
@@ -126,7 +126,7 @@ def _load(connection: psycopg.Connection, archive: Archive, schema: str) -> Cont
     return contents
 
 
-def _execute(connection: psycopg.Connection, entry: Entry, sql: bytes, contents: Contents) -> None:
+def _execute(connection: psycopg.Connection, entry: ArchivedObject, sql: bytes, contents: Contents) -> None:
     if entry.rows is None:
         connection.execute(sql)
         return

@@ -1,13 +1,15 @@
-"""Connection strings: checked, given safe defaults, and kept out of messages."""
+"""Connection strings, which are checked, given safe defaults and kept out of messages, and single connections."""
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from questledger.domain.refusals import RefusalCode, RefusalKind
+from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind
 
 INVALID_DATABASE_URL = RefusalCode("invalid_database_url", RefusalKind.INVALID)
 
@@ -51,3 +53,17 @@ def local_cluster(conninfo: str) -> Path | None:
 def cause_of(error: psycopg.Error) -> str:
     """The one line of a driver error that says what went wrong."""
     return " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split())
+
+
+@contextmanager
+def connected(conninfo: str, work: str | None = None) -> Iterator[psycopg.Connection]:
+    """An autocommit connection whose errors become `store_unavailable`. `work` names a job that can be resumed."""
+    try:
+        with psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None) as connection:
+            yield connection
+    except psycopg.Error as error:
+        # Not chained: the driver's error holds the connection, and so the password.
+        if work:
+            detail = f"{work} stopped: {cause_of(error)}. Nothing is lost; run it again to go on."
+            raise STORE_UNAVAILABLE(detail, sent=True) from None
+        raise STORE_UNAVAILABLE(f"cannot reach the database: {cause_of(error)}", sent=False) from None

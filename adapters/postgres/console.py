@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.postgres.partitions import Partitions, Rows
+from questledger.adapters.postgres.partitions import Partitions
 from questledger.domain.content.pack import Pack
 from questledger.domain.ports.drafts import KEPT_DRAFTS, Draft
 from questledger.domain.ports.feed import START, Cursor

@@ -7,7 +7,7 @@ import select
 import socket
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from importlib.resources import files
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -22,8 +22,10 @@ from questledger.adapters.postgres.breaker import PartitionBreaker
 from questledger.adapters.postgres.calls import Argument
 from questledger.adapters.postgres.conninfo import cause_of, local_cluster, with_defaults
 from questledger.adapters.postgres.disks import lack_of_space
+from questledger.adapters.statements import read_statements
 from questledger.domain.refusals import STORE_UNAVAILABLE
 
+Rows = list[tuple[Any, ...]]
 Params = Sequence[Any] | Mapping[str, Any] | None
 
 _WAIT_S = 1.5
@@ -42,15 +44,6 @@ _SHARD_MOVED = re.compile(
 )
 
 
-def load_statements(name: str) -> dict[str, str]:
-    """Read the `-- name: x` blocks of sql/NAME.sql."""
-    text = (files("questledger.adapters.postgres") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
-    _, *parts = re.split(r"^-- name: *(\S+) *$", text, flags=re.MULTILINE)
-    statements = {title: body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
-    assert len(statements) * 2 == len(parts), f"{name}.sql uses a name twice"
-    return statements
-
-
 def is_outage(error: psycopg.Error) -> bool:
     """Whether the database is at fault rather than the statement."""
     if error.sqlstate is None:
@@ -58,6 +51,7 @@ def is_outage(error: psycopg.Error) -> bool:
     return error.sqlstate.startswith(_OUTAGE_STATES) or bool(_SHARD_MOVED.search(error.diag.message_primary or ""))
 
 
+load_statements = partial(read_statements, "questledger.adapters.postgres")
 _SQL = load_statements("database")
 
 
@@ -69,10 +63,10 @@ class Database:
         self._folder = local_cluster(self._conninfo)
         self._connect_error: psycopg.Error | None = None
         self._connect_s = 0.0
-        self._lent_at: dict[AsyncConnection, float] = {}
+        self._borrowed_at: dict[AsyncConnection, float] = {}
         self._deadlines: dict[AsyncConnection, float] = {}
-        self._severed: set[AsyncConnection] = set()
-        self._dials: set[asyncio.Task[AsyncConnection]] = set()
+        self._aborted: set[AsyncConnection] = set()
+        self._connecting: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self.breaker = PartitionBreaker(lambda part: self.fetch(_SQL["probe_partition"], (part,), deadline_s=_WAIT_S))
         self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
@@ -93,11 +87,11 @@ class Database:
         """Close every connection; those in use close when they are returned."""
         if self._watcher:
             self._watcher.cancel()
-        for dial in self._dials:
-            dial.cancel()
+        for attempt in self._connecting:
+            attempt.cancel()
         await self._pool.close()
 
-    async def fetch_unprepared(self, sql: str, params: Params = None) -> list[tuple[Any, ...]]:
+    async def fetch_unprepared(self, sql: str, params: Params = None) -> Rows:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
         return await self.fetch(sql, params, prepare=False)
 
@@ -109,9 +103,7 @@ class Database:
                 raise STORE_UNAVAILABLE("a change has not yet committed on every node of the database", sent=False)
             await asyncio.sleep(0.02)
 
-    async def call(
-        self, function: str, arguments: Sequence[Argument], deadline_s: float = STATEMENT_S
-    ) -> list[tuple[Any, ...]]:
+    async def call(self, function: str, arguments: Sequence[Argument], deadline_s: float = STATEMENT_S) -> Rows:
         """Call one of the write path's SQL functions, at most once, and return its rows.
 
         The first argument is the partition.
@@ -119,7 +111,7 @@ class Database:
         if self.breaker.unreachable:
             await self.breaker.admit(arguments[0])
         connection = await self._borrow()
-        self._deadlines[connection] = self._lent_at[connection] + deadline_s
+        self._deadlines[connection] = self._borrowed_at[connection] + deadline_s
         try:
             return await calls.call(connection, function, arguments)
         except psycopg.Error as error:
@@ -131,10 +123,10 @@ class Database:
 
     async def fetch(
         self, sql: str, params: Params = None, *, prepare: bool = True, deadline_s: float = STATEMENT_S
-    ) -> list[tuple[Any, ...]]:
+    ) -> Rows:
         """Run one statement, at most once, and return its rows: none if it is not a query."""
         connection = await self._borrow()
-        self._deadlines[connection] = self._lent_at[connection] + deadline_s
+        self._deadlines[connection] = self._borrowed_at[connection] + deadline_s
         try:
             cursor = connection.cursor(binary=True)
             await cursor.execute(sql, params, prepare=prepare)
@@ -171,13 +163,13 @@ class Database:
             if failure and self._folder:
                 cause = lack_of_space(self._folder) or cause
             raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=False) from error
-        self._lent_at[connection] = monotonic()
+        self._borrowed_at[connection] = monotonic()
         return connection
 
     async def _give_back(self, connection: AsyncConnection) -> None:
-        del self._lent_at[connection]
+        del self._borrowed_at[connection]
         self._deadlines.pop(connection, None)
-        self._severed.discard(connection)
+        self._aborted.discard(connection)
         await self._pool.putconn(connection)
 
     async def _refuse_if_outage(self, connection: AsyncConnection, error: psycopg.Error) -> None:
@@ -186,7 +178,7 @@ class Database:
         if isinstance(error, ReadOnlySqlTransaction):
             # After a failover, only a new connection can find the new primary.
             await connection.close()
-        cause = "it has stopped answering" if connection in self._severed else cause_of(error)
+        cause = "it has stopped answering" if connection in self._aborted else cause_of(error)
         if isinstance(error, UndefinedFunction):
             cause = f"it holds no ledger, or one of another release ({cause.split('(')[0].strip()} is missing)"
         raise STORE_UNAVAILABLE(f"the database is unavailable: {cause}", sent=True) from error
@@ -196,7 +188,7 @@ class Database:
         while not self._pool.closed:
             started = monotonic()
             try:
-                connection = await self._start_dial(_SQL["start_session"])
+                connection = await self._start_connecting(_SQL["start_session"])
             except psycopg.Error as error:
                 self._connect_error = error
                 await asyncio.sleep(_RECONNECT_S)
@@ -206,11 +198,11 @@ class Database:
                 return connection
         raise asyncio.CancelledError
 
-    def _start_dial(self, statement: str) -> asyncio.Task[AsyncConnection]:
-        dial = asyncio.create_task(_dial(self._conninfo, statement))
-        self._dials.add(dial)
-        dial.add_done_callback(self._dials.discard)
-        return dial
+    def _start_connecting(self, statement: str) -> asyncio.Task[AsyncConnection]:
+        attempt = asyncio.create_task(_connect_and_run(self._conninfo, statement))
+        self._connecting.add(attempt)
+        attempt.add_done_callback(self._connecting.discard)
+        return attempt
 
     async def _watch(self) -> None:
         # TCP timeouts miss a frozen server, and a pooler that has lost its own. A slow statement is given up before
@@ -218,15 +210,15 @@ class Database:
         while True:
             await asyncio.sleep(_TICK_S)
             now = monotonic()
-            slow = {each: at for each, at in self._lent_at.items() if now - at > _SLOW_S and _is_waiting(each)}
+            slow = {each: at for each, at in self._borrowed_at.items() if now - at > _SLOW_S and _is_waiting(each)}
             if not slow:
                 continue
             is_up = await self._answers()
-            for connection, lent_at in slow.items():
+            for connection, borrowed_at in slow.items():
                 is_late = not is_up or self._deadlines.get(connection, math.inf) < monotonic()
-                if is_late and self._lent_at.get(connection) == lent_at and _is_waiting(connection):
-                    self._severed.add(connection)
-                    _sever(connection)
+                if is_late and self._borrowed_at.get(connection) == borrowed_at and _is_waiting(connection):
+                    self._aborted.add(connection)
+                    _abort(connection)
             if is_up:
                 await asyncio.sleep(_SLOW_S)
 
@@ -243,7 +235,7 @@ class Database:
     async def _probe(self) -> bool:
         """Whether a new connection gets an answer. Its statement also ends a hung session that holds a partition."""
         try:
-            await (await self._start_dial(_SQL["probe"])).close()
+            await (await self._start_connecting(_SQL["probe"])).close()
         except psycopg.Error as error:
             # A server that refuses a connection because it has none to spare is alive. A pooler accepts the
             # connection and then fails its statement.
@@ -251,7 +243,7 @@ class Database:
         return True
 
 
-async def _dial(conninfo: str, statement: str) -> AsyncConnection:
+async def _connect_and_run(conninfo: str, statement: str) -> AsyncConnection:
     """Connect, and run a statement whose first value is the server's process id."""
     connection = await AsyncConnection.connect(conninfo, autocommit=True)
     query = asyncio.create_task(connection.execute(statement))
@@ -259,7 +251,7 @@ async def _dial(conninfo: str, statement: str) -> AsyncConnection:
         # Cancelling a statement waits on the server, which may be the very thing that hangs.
         cursor = await asyncio.shield(query)
     except BaseException:
-        _sever(connection)
+        _abort(connection)
         await asyncio.gather(query, return_exceptions=True)
         await connection.close()
         raise
@@ -269,9 +261,9 @@ async def _dial(conninfo: str, statement: str) -> AsyncConnection:
     return connection
 
 
-def _sever(connection: AsyncConnection) -> None:
-    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as line:
-        line.shutdown(socket.SHUT_RDWR)
+def _abort(connection: AsyncConnection) -> None:
+    with suppress(OSError, psycopg.Error), socket.socket(fileno=socket.dup(connection.fileno())) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)
 
 
 def _has_input(connection: AsyncConnection) -> bool:

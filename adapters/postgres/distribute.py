@@ -4,12 +4,11 @@ import psycopg
 
 from questledger.adapters.postgres import citus
 from questledger.adapters.postgres.citus import CLUSTER_NOT_READY, Progress
-from questledger.adapters.postgres.conninfo import cause_of, with_defaults
+from questledger.adapters.postgres.conninfo import connected
 from questledger.adapters.postgres.database import load_statements
 from questledger.adapters.postgres.migrator import ledger_names, migrate
 from questledger.adapters.postgres.repartition import PARTITION_COUNTS, check_count, finest_count, repartition
 from questledger.adapters.postgres.schemas import ledger_schema
-from questledger.domain.refusals import STORE_UNAVAILABLE
 
 _SQL = load_statements("distribute") | load_statements("migrator")
 # How far a worker's share of the partitions may be from the mean.
@@ -24,24 +23,18 @@ def distribute(conninfo: str, count: int | None = None, progress: Progress = lam
     """
     if count is not None:
         check_count(count)
-    try:
-        with psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None) as connection:
-            _check_cluster(connection)
-            ledger_schema(connection)
-            migrate(conninfo, progress=progress)
-            finest = finest_count(connection)
-            workers = 1 if citus.is_distributed(connection) else len(citus.workers(connection))
-            repartition(conninfo, count or even_count(workers, finest), progress)
-            with connection.transaction():
-                connection.execute(_SQL["lock"])
-                citus.allow_ddl(connection)
-                citus.register(connection, ledger_names(), progress)
-            return dict(connection.execute(_SQL["placement"]))
-    except psycopg.Error as error:
-        # Not chained: the driver's error holds the connection, and so the password.
-        raise STORE_UNAVAILABLE(
-            f"Distribution stopped: {cause_of(error)}. Nothing is lost; run it again to go on.", sent=True
-        ) from None
+    with connected(conninfo, "Distribution") as connection:
+        _check_cluster(connection)
+        ledger_schema(connection)
+        migrate(conninfo, progress=progress)
+        finest = finest_count(connection)
+        workers = 1 if citus.is_distributed(connection) else len(citus.workers(connection))
+        repartition(conninfo, count or even_count(workers, finest), progress)
+        with connection.transaction():
+            connection.execute(_SQL["lock"])
+            citus.allow_ddl(connection)
+            citus.register(connection, ledger_names(), progress)
+        return dict(connection.execute(_SQL["placement"]))
 
 
 def even_count(workers: int, at_least: int = 1) -> int:

@@ -4,24 +4,14 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any
 
 from questledger.adapters.postgres.arrays import literal
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.serializers import JOURNAL
 from questledger.domain.players.ids import public_key
 from questledger.domain.players.journal import Entry
-from questledger.domain.ports.feed import (
-    UNREADABLE,
-    FeedEntry,
-    Head,
-    Heads,
-    PartitionPage,
-    Place,
-    PlaceStatus,
-    mark_of,
-)
+from questledger.domain.ports.feed import UNREADABLE, FeedEntry, Head, Heads, PartitionPage, Place, PlaceStatus, mark_of
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
@@ -32,8 +22,6 @@ _READS_AT_ONCE = 3
 _HEADS_DEADLINE_S = 3.0
 _READ_DEADLINE_S = 8.0
 _PROBE_EVERY_S = 1.0
-
-_Rows = list[tuple[Any, ...]]
 
 
 class PostgresFeedStore:
@@ -97,7 +85,7 @@ class PostgresFeedStore:
             probe.cancel()
         await asyncio.gather(*self._unreachable.values(), return_exceptions=True)
 
-    async def _head_rows(self, partitions: Sequence[int]) -> tuple[_Rows, list[int]]:
+    async def _head_rows(self, partitions: Sequence[int]) -> tuple[Rows, list[int]]:
         """The heads of the partitions that exist, and the partitions that failed. One call does unless some fail."""
         try:
             return await self._fetch_heads(partitions), []
@@ -111,10 +99,10 @@ class PostgresFeedStore:
         failed = [partition for partition, rows in zip(partitions, results, strict=True) if rows is None]
         return [row for rows in results for row in rows or ()], failed
 
-    async def _fetch_heads(self, partitions: Sequence[int]) -> _Rows:
+    async def _fetch_heads(self, partitions: Sequence[int]) -> Rows:
         return await self._database.fetch(_SQL["heads"], (literal(partitions),), deadline_s=_HEADS_DEADLINE_S)
 
-    async def _head_or_none(self, partition: int) -> _Rows | None:
+    async def _head_or_none(self, partition: int) -> Rows | None:
         with suppress(Refused):
             async with self._reads:
                 return await self._fetch_heads([partition])
@@ -136,7 +124,7 @@ class PostgresFeedStore:
                 return True
         return False
 
-    async def _fetch(self, name: str, *params: object) -> _Rows:
+    async def _fetch(self, name: str, *params: object) -> Rows:
         async with self._reads:
             return await self._database.fetch(_SQL[name], params, deadline_s=_READ_DEADLINE_S)
 

@@ -13,7 +13,7 @@ import psycopg
 from msgspec import Struct
 
 from questledger.adapters.postgres import citus
-from questledger.adapters.postgres.conninfo import cause_of, with_defaults
+from questledger.adapters.postgres.conninfo import cause_of, connected
 from questledger.adapters.postgres.database import is_outage, load_statements
 from questledger.adapters.postgres.embedded.binaries import OLDEST_MAJOR
 from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind
@@ -46,13 +46,8 @@ def migrate(
     `progress` is told of each step of an upgrade, but not of the creation of a new database.
     """
     migrations = _read(folder or files("questledger.migrations"))
-    try:
-        connection = psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None)
-    except psycopg.Error as error:
-        # Not chained: the driver's error holds the connection, and so the password.
-        raise STORE_UNAVAILABLE(f"cannot reach the database: {cause_of(error)}", sent=False) from None
     applied: list[str] = []
-    with connection:
+    with connected(conninfo) as connection:
         _check_server(connection.info)
         # Nearly every call finds nothing to do, and must not wait for the lock to learn that.
         total = len(_attempt("reading the applied migrations", lambda: _pending(connection, migrations)))

@@ -2,16 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Collection, Iterable
-from typing import Any
 
 from psycopg_pool import PoolClosed, PoolTimeout
 
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.domain.refusals import Refused
 
 _SQL = load_statements("repartition")
-
-Rows = list[tuple[Any, ...]]
 
 
 class Partitions:

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import reduce
-from typing import Any
 
 from questledger.adapters.postgres.arrays import literal
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.identity import check_identity
 from questledger.adapters.postgres.partitions import Partitions, others_may_answer
 from questledger.adapters.postgres.rows import claim_columns
@@ -25,8 +24,6 @@ _SQL = load_statements("ledger")
 _LOAD_S = 10.0
 # What decoding or applying damaged bytes can raise.
 _DAMAGE = (ValueError, LookupError, TypeError)
-
-Rows = Sequence[tuple[Any, ...]]
 
 
 class PostgresPlayerStore:

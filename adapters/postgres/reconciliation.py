@@ -5,8 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from psycopg import AsyncConnection, OperationalError
 
-from questledger.adapters.postgres.database import Database, load_statements
-from questledger.adapters.postgres.partitions import Rows
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.serializers import STATES
 from questledger.domain.players.ids import LAST_KEY
 from questledger.domain.players.player import Player

@@ -7,10 +7,10 @@ from psycopg import errors
 
 from questledger.adapters.postgres import citus
 from questledger.adapters.postgres.citus import Progress
-from questledger.adapters.postgres.conninfo import cause_of, with_defaults
+from questledger.adapters.postgres.conninfo import connected
 from questledger.adapters.postgres.database import load_statements
 from questledger.domain.ports.feed import KEY_BITS, MAX_PARTITIONS
-from questledger.domain.refusals import INVALID_REQUEST, STORE_UNAVAILABLE
+from questledger.domain.refusals import INVALID_REQUEST
 
 PARTITION_COUNTS: list[int] = [2**bits for bits in range(MAX_PARTITIONS.bit_length())]
 
@@ -28,21 +28,15 @@ def repartition(conninfo: str, count: int, progress: Progress = lambda _: None) 
     A partition refuses commands while its rows move. An interrupted run keeps the splits that it has finished.
     """
     check_count(count)
-    try:
-        with psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None) as connection:
-            connection.add_notice_handler(lambda notice: progress(f"  {notice.message_primary}"))
-            if is_distributed := citus.is_distributed(connection):
-                citus.require_coordinator(connection, "raise the number of partitions")
-            splits = _split_all(connection, count, progress)
-            # A partition's children hash into its shard, so each split above stayed on one node.
-            if is_distributed:
-                citus.split_shards(connection, partition_ids(connection, count), progress)
-            return splits
-    except psycopg.Error as error:
-        # Not chained: the driver's error holds the connection, and so the password.
-        raise STORE_UNAVAILABLE(
-            f"Repartitioning stopped: {cause_of(error)}. Nothing is lost; run it again to go on.", sent=True
-        ) from None
+    with connected(conninfo, "Repartitioning") as connection:
+        connection.add_notice_handler(lambda notice: progress(f"  {notice.message_primary}"))
+        if is_distributed := citus.is_distributed(connection):
+            citus.require_coordinator(connection, "raise the number of partitions")
+        splits = _split_all(connection, count, progress)
+        # A partition's children hash into its shard, so each split above stayed on one node.
+        if is_distributed:
+            citus.split_shards(connection, partition_ids(connection, count), progress)
+        return splits
 
 
 def check_count(count: int) -> None:

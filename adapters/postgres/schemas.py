@@ -1,28 +1,13 @@
 """Finds the ledger in a database, without creating or migrating anything."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import psycopg
 
-from questledger.adapters.postgres.conninfo import cause_of, with_defaults
 from questledger.adapters.postgres.database import load_statements
-from questledger.domain.refusals import STORE_UNAVAILABLE, RefusalCode, RefusalKind
+from questledger.domain.refusals import RefusalCode, RefusalKind
 
 LEDGER_IN_OTHER_SCHEMA = RefusalCode("ledger_in_other_schema", RefusalKind.CONFLICT)
 
 _SQL = load_statements("backups")
-
-
-@contextmanager
-def connected(conninfo: str) -> Iterator[psycopg.Connection]:
-    """An autocommit connection whose errors become `store_unavailable`."""
-    try:
-        with psycopg.connect(with_defaults(conninfo), autocommit=True, prepare_threshold=None) as connection:
-            yield connection
-    except psycopg.Error as error:
-        # Not chained: the driver's error holds the connection, and so the password.
-        raise STORE_UNAVAILABLE(f"cannot reach the database: {cause_of(error)}", sent=False) from None
 
 
 def ledger_schema(connection: psycopg.Connection) -> str | None:

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from questledger.adapters.postgres.arrays import literal
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.serializers import JOURNAL
@@ -29,10 +28,10 @@ class _Store:
         self._fetch = database.fetch_unprepared
         self._partitions = partitions
 
-    async def _rows(self, name: str, player: int, **params: object) -> list[tuple[Any, ...]]:
+    async def _rows(self, name: str, player: int, **params: object) -> Rows:
         return await self._rows_among(name, [player], player=player, **params)
 
-    async def _rows_among(self, name: str, keys: Collection[int], **params: object) -> list[tuple[Any, ...]]:
+    async def _rows_among(self, name: str, keys: Collection[int], **params: object) -> Rows:
         return await self._partitions.read(keys, lambda part: self._fetch(_SQL[name], {"part": part, **params}))
 
 

@@ -6,9 +6,9 @@ from psycopg.errors import IntegrityConstraintViolation, UniqueViolation
 
 from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.conninfo import cause_of
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.json_params import document
-from questledger.adapters.postgres.partitions import Partitions, Rows
+from questledger.adapters.postgres.partitions import Partitions
 from questledger.adapters.postgres.state_cache import PlayerStateCache
 from questledger.adapters.serializers import JOURNAL, STATES
 from questledger.domain.content.values import ContentId
@@ -16,7 +16,7 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import contract_in, first_link
 from questledger.domain.ports.audit import Discrepancy
 from questledger.domain.ports.commit import Commit
-from questledger.domain.ports.support import LastEntry, Match
+from questledger.domain.ports.support import ContractMatch, LastEntry
 from questledger.domain.refusals import STORE_UNAVAILABLE
 
 _SQL = load_statements("support")
@@ -57,12 +57,14 @@ class PostgresSupportStore:
 
     async def matches(
         self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
-    ) -> list[Match]:
+    ) -> list[ContractMatch]:
         listed = literal(keys) if isinstance(keys, list) else None
         params = {"first": keys[0], "last": keys[-1], "listed": listed, "template": template_id, "versions": versions}
         rows = await self._database.fetch_unprepared(_SQL["matches"], params | {"whole": whole})
         return [
-            Match(key, player_id, number, Status(status), contract_in(JOURNAL.decode(body), number) if body else None)
+            ContractMatch(
+                key, player_id, number, Status(status), contract_in(JOURNAL.decode(body), number) if body else None
+            )
             for key, player_id, number, status, body in rows
         ]
 

@@ -17,7 +17,7 @@ from questledger.domain.ports.delivery import (
     Failure,
     Lease,
     Message,
-    Progress,
+    QueueState,
     Webhook,
 )
 from questledger.domain.ports.feed import MAX_READ_BYTES, Cursor
@@ -47,10 +47,10 @@ class PostgresWebhookStore:
     async def remove(self, webhook_id: str) -> bool:
         return bool(await self._call("remove", webhook_id))
 
-    async def progress(self, webhook_id: str | None = None) -> list[Progress]:
+    async def progress(self, webhook_id: str | None = None) -> list[QueueState]:
         rows = await self._database.fetch_unprepared(_SQL["progress"], (webhook_id,))
         return [
-            Progress(
+            QueueState(
                 _decode_webhook(definition),
                 _decode_cursor(cursor),
                 disabled,

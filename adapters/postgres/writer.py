@@ -9,9 +9,9 @@ from psycopg import errors
 
 from questledger.adapters.postgres.arrays import literal
 from questledger.adapters.postgres.calls import Argument
-from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.database import Database, Rows, load_statements
 from questledger.adapters.postgres.partitions import Partitions
-from questledger.adapters.postgres.players import UNWRITTEN, PostgresPlayerStore, Rows
+from questledger.adapters.postgres.players import UNWRITTEN, PostgresPlayerStore
 from questledger.adapters.postgres.rows import commit_columns
 from questledger.adapters.postgres.state_cache import CachedPlayer, PlayerStateCache
 from questledger.adapters.serializers import STATES

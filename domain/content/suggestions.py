@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import islice
 
 from questledger.domain.content.values import MAX_ID_CHARS
-from questledger.domain.content.values import FieldPath as FieldPath
 
 _NEIGHBOURS = 8
 _MAX_SUGGESTIONS = 200

@@ -45,7 +45,7 @@ class Message(Struct, frozen=True, gc=False, array_like=True):
         return found if found and mark_of(found.hash) == self.mark else None
 
 
-class Progress(Struct, frozen=True):
+class QueueState(Struct, frozen=True):
     """A webhook's queue. Entries up to `cursor` have joined it, and `oldest` is the first that still waits."""
 
     webhook: Webhook
@@ -114,7 +114,7 @@ class WebhookStore(Protocol):
     async def remove(self, webhook_id: str) -> bool:
         """Drop a webhook and its queue. False if there is none."""
 
-    async def progress(self, webhook_id: str | None = None) -> list[Progress]:
+    async def progress(self, webhook_id: str | None = None) -> list[QueueState]:
         """One webhook, or all."""
 
     async def dead(self, webhook_id: str, after: int, limit: int) -> list[tuple[Message, Failure]]:

@@ -1,6 +1,6 @@
 """The store of pack versions and pauses, and the forecast that a publish waits for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -11,10 +11,8 @@ from questledger.domain.content.pauses import PauseSpan
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.timeline import RuleChange
 from questledger.domain.content.values import ContentId
+from questledger.domain.ports.system import Progress
 from questledger.domain.views.effects import Effect
-
-# Told how many simulated players have finished, and how many there are.
-Progress = Callable[[int, int], object]
 
 
 class PackVersion(Struct, frozen=True):

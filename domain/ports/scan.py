@@ -5,13 +5,12 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
+from questledger.domain.ports.system import Progress as Progress
+
 Query = TypeVar("Query")
 Result = TypeVar("Result")
 Query_contra = TypeVar("Query_contra", contravariant=True)
 Result_co = TypeVar("Result_co", covariant=True)
-
-# Told how many entries have been read, and how many there are.
-Progress = Callable[[int, int], object]
 
 
 class KeyRange(Struct, frozen=True, gc=False):

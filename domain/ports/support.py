@@ -28,7 +28,7 @@ class Eraser(Protocol):
         """Replace a player with this commit. False if their chain no longer ends in its `previous_head`."""
 
 
-class Match(Struct, frozen=True, gc=False):
+class ContractMatch(Struct, frozen=True, gc=False):
     """A contract that a repair names."""
 
     key: int
@@ -53,7 +53,7 @@ class RepairStore(Protocol):
 
     async def matches(
         self, keys: range | list[int], template_id: ContentId, versions: list[int], *, whole: bool
-    ) -> list[Match]:
+    ) -> list[ContractMatch]:
         """The contracts of these keys, which are sorted, by player and with the latest to change first.
 
         Unless they are asked for `whole`, a match need not have its `contract`.

@@ -1,7 +1,11 @@
-"""The clock and the source of random bytes."""
+"""Clocks, the source of random bytes, and reports of progress."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Protocol
+
+# Told how much of a long piece of work is done, and how much there is.
+Progress = Callable[[int, int], object]
 
 
 class Clock(Protocol):

@@ -31,8 +31,7 @@ class Paging:
     def __init__(
         self, query: tuple[object, ...], cursor: str | None, limit: int, start: tuple[int, ...] = (0,)
     ) -> None:
-        if not 1 <= limit <= MAX_LIMIT:
-            raise INVALID_REQUEST(f"The limit must be from 1 to {MAX_LIMIT}.")
+        check_limit(limit)
         self.limit = limit
         self._query = query
         self.after = start if cursor is None else self._read(cursor, len(start))
@@ -56,3 +55,9 @@ class Paging:
             if max(place) <= _MAX_NUMBER and cursor == self.cursor_after(place):
                 return place
         raise INVALID_CURSOR("The cursor is damaged, or was made for another route, player or set of filters.")
+
+
+def check_limit(limit: int) -> None:
+    """Refuse a page size that is out of range."""
+    if not 1 <= limit <= MAX_LIMIT:
+        raise INVALID_REQUEST(f"The limit must be from 1 to {MAX_LIMIT}.")

@@ -67,8 +67,9 @@ class Target(Struct, frozen=True):
         self, *, create: bool = False, outcomes: bool = False, test_clock: bool | None = None
     ) -> Iterator[Settings]:
         """Settings for a running, migrated database. Only `create` makes one, for a ledger or for `outcomes` alone."""
+        from questledger.adapters.postgres.conninfo import connected
         from questledger.adapters.postgres.migrator import migrate
-        from questledger.adapters.postgres.schemas import connected, ledger_schema
+        from questledger.adapters.postgres.schemas import ledger_schema
 
         with self.reached(create=create) as url:
             with connected(url) as connection:

@@ -75,7 +75,7 @@ def ledger_stores() -> Provider:
     provider.provide(PostgresScanStore, provides=ScanStore)
     provider.provide(PostgresJobStore, provides=JobStore)
     provider.provide(PostgresSupportStore, provides=AnyOf[Eraser, RepairStore, Roster, HashLookup])
-    provider.provide(PostgresPayoutStore, provides=AnyOf[PayoutStore, PostgresPayoutStore])
+    provider.provide(PostgresPayoutStore, provides=PayoutStore)
     provider.provide(PostgresGoalStore, provides=GoalStore)
     provider.provide(_feed_store)
     provider.provide(PostgresWebhookStore, provides=WebhookStore)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 from dishka import AsyncContainer, Provider, Scope, provide, provide_all
 from msgspec.structs import replace
 
-from questledger.adapters.subprocesses import share_out, usable_cores
+from questledger.adapters.subprocesses import start_workers, usable_cores
 from questledger.domain.ports.ledger import Codec
-from questledger.domain.ports.scan import KeyRange, Progress, Query, Result, Scan, ScanPool, ScanStore
+from questledger.domain.ports.scan import KeyRange, Query, Result, Scan, ScanPool, ScanStore
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import Refusal, Refused
 from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.audit.scanner import JournalScanner
@@ -51,8 +52,9 @@ class ProcessScanPool:
         processes = min(usable_cores(), self.MAX_PROCESSES, len(ranges), total // self.PROCESS_ENTRIES)
         if processes and self._settings.database_url:
             settings = replace(self._settings, audit_log=STDERR, metrics_folder=None, first_pack=None)
-            opening = pickle.dumps((settings, service, query))
-            await share_out("scan", "questledger.entrypoints.scan_worker", processes, opening, iter(ranges), count)
+            setup = pickle.dumps((settings, service, query))
+            async with start_workers("scan", "questledger.entrypoints.scan_worker", processes, setup) as workers:
+                await workers.share(iter(ranges), count)
         else:
             work = await (await self._container.get(service)).prepare(query)
             for keys in ranges:

@@ -14,9 +14,9 @@ from pathlib import Path
 import msgspec
 
 from questledger.adapters.packs import SAMPLE_PACK, read_pack
-from questledger.adapters.postgres.embedded.session import postgres_program
 from tests.benchmarks.harness import Players, batch, run_all, scalar
 from tests.benchmarks.load import request
+from tests.support.clusters import postgres_program
 
 BASELINE = Path(__file__).with_name("baseline")
 PLAYERS = 10_000

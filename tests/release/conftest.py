@@ -1,4 +1,8 @@
-"""Today's server on the database that release 0.1.0 wrote."""
+"""Today's server on the database that release 0.1.0 wrote.
+
+The files in v0_1_0/ never change. The script that wrote them runs only on that release's code, and is in the history:
+`git show b2ca718:tests/release/write_fixtures.py`.
+"""
 
 import pytest
 

@@ -14,7 +14,7 @@ import pytest
 from psycopg import pq
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from questledger.adapters.postgres.embedded.binaries import find_installation, postgres_program
+from questledger.adapters.postgres.embedded.binaries import client_programs, find_installation
 from questledger.adapters.postgres.embedded.launcher import Launcher, opened
 from tests.support.servers import children_of, eventually, free_port
 
@@ -155,3 +155,8 @@ class SmallDisk:
 
     def free(self):
         self._filler.unlink(missing_ok=True)
+
+
+def postgres_program(name):
+    """The path of the oldest supported version of a program such as psql."""
+    return client_programs(name)[0][1]

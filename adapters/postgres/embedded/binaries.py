@@ -67,11 +67,6 @@ def client_programs(name: str, oldest_major: int = OLDEST_MAJOR) -> list[tuple[i
     raise POSTGRES_MISSING(f"{name} of PostgreSQL {oldest_major} or later is needed and this machine has {has}: {_FIX}")
 
 
-def postgres_program(name: str) -> Path:
-    """The path of the oldest supported version of a program such as psql."""
-    return client_programs(name)[0][1]
-
-
 def _system_folders() -> list[Path]:
     # A version's own folder comes before PATH, where Debian puts wrappers that choose a version on each run.
     usual = [folder for place in _USUAL_PLACES for folder in Path("/").glob(place)]

@@ -8,12 +8,9 @@ from pathlib import Path
 
 from psycopg.conninfo import make_conninfo
 
-from questledger.adapters.postgres.embedded.binaries import postgres_program
 from questledger.adapters.postgres.embedded.cluster import USER, Cluster
 from questledger.adapters.postgres.embedded.launcher import EMBEDDED_POSTGRES_FAILED, in_use
 from questledger.adapters.postgres.embedded.watchdog import supervised
-
-__all__ = ["embedded_postgres", "exclusive_cluster", "postgres_program"]
 
 # A socket's path has at most 103 bytes on macOS, and its own name takes 14.
 _SOCKET_FOLDER_LIMIT_BYTES = 89

@@ -72,7 +72,7 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
         cause = f"unreachable: '{board_id}' issues only what it draws, and a weight of 0 is never drawn"
         validator.warn((*at, "weight"), cause, kind=WarningKind.NEVER_DRAWN)
     if board.on_reset == "claim" and not (template.objectives or template.cost):
-        for name, gate in gates_of(template):
+        for name, gate in template.gates.items():
             if any(isinstance(part, FactGiven) for part, _, _ in walk(gate.condition)):
                 cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
                 validator.warn((*at, name), cause, kind=WarningKind.FACT_AT_RESET)

@@ -16,7 +16,8 @@ from questledger.domain.players.movements import movements_in
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import AuditLog, Codec, ContractInstanceStore, DatabaseIdentity
 from questledger.domain.ports.packs import PackStore
-from questledger.domain.ports.scan import KeyRange, Progress, ScanPool
+from questledger.domain.ports.scan import KeyRange, ScanPool
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.audit.recent_history import RecentHistory, repeated_events, reversed_endings
 from questledger.domain.services.audit.reconciliation import Mismatch

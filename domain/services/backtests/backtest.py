@@ -14,15 +14,16 @@ from questledger.domain.players.journal import Entry, apply
 from questledger.domain.players.player import Player
 from questledger.domain.ports.ledger import AuditLog, ContractInstanceStore, DatabaseIdentity
 from questledger.domain.ports.packs import PackStore
-from questledger.domain.ports.scan import KeyRange, Progress, ScanPool
+from questledger.domain.ports.scan import KeyRange, ScanPool
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.audit.recent_history import reversed_endings
 from questledger.domain.services.audit.rule_history import RuleHistory
 from questledger.domain.services.audit.scanner import JournalPage, JournalScanner
 from questledger.domain.services.backtests.branch import Branch, RecordedStep, step_of
-from questledger.domain.services.backtests.draft_store import Draft, DraftStore
-from questledger.domain.services.backtests.report import BacktestReport, Window, report_of
-from questledger.domain.services.backtests.tally import Totals
+from questledger.domain.services.backtests.draft_store import BackdatedPack, BackdatedPackStore
+from questledger.domain.services.backtests.report import BacktestReport, BacktestWindow, report_of
+from questledger.domain.services.backtests.tally import BacktestTotals
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
 
@@ -32,9 +33,9 @@ NOTHING_TO_BACKTEST = RefusalCode("nothing_to_backtest", RefusalKind.CONFLICT)
 class BacktestQuery(Struct, frozen=True):
     """A window that ends with a revision, and the packs to pay it by: the pack in force if needed, then the draft."""
 
-    window: Window
+    window: BacktestWindow
     revision: int
-    drafts: list[Draft]
+    drafts: list[BackdatedPack]
 
 
 class Backtest:
@@ -71,29 +72,29 @@ class Backtest:
         if not rules.version:
             raise NOTHING_TO_BACKTEST("No pack is published, so there is no play to backtest.")
         last = max(rules.published_at)
-        window = Window(since, now, rules.version, rules.version > 1 and (since is None or since <= last))
+        window = BacktestWindow(since, now, rules.version, rules.version > 1 and (since is None or since <= last))
         renames = await self._packs.renames_after(rules.version, pack)
         candidates = [(rules.pack, rules.renames), (pack, renames)] if window.spans_publishes else [(pack, renames)]
         # The first version counts as in force from the beginning.
         follows = 1 + sum(each < since for each in rules.published_at[1:]) if since else 0
         at = since or FOREVER.start
-        drafts = [Draft(each, rules.version + 1, follows, at, known.lineages) for each, known in candidates]
-        totals, ranges = Totals(), await self._scanner.ranges(sample)
+        drafts = [BackdatedPack(each, rules.version + 1, follows, at, known.lineages) for each, known in candidates]
+        totals, ranges = BacktestTotals(), await self._scanner.ranges(sample)
         await self._pool.run(Backtest, BacktestQuery(window, rules.revision, drafts), ranges, totals.add, progress)
         if not totals.seen["commands"]:
             raise NOTHING_TO_BACKTEST(_why_empty(totals, since))
         in_ledger = await self._scanner.count() if sample else totals.seen["read"]
         return report_of(totals, rules.pack, pack, window, renames, in_ledger)
 
-    async def prepare(self, query: BacktestQuery, /) -> Callable[[KeyRange], Awaitable[Totals]]:
+    async def prepare(self, query: BacktestQuery, /) -> Callable[[KeyRange], Awaitable[BacktestTotals]]:
         """The function that backtests one range of players."""
-        stores = [cast(PackStore, DraftStore(self._store, each)) for each in query.drafts]
+        stores = [cast(PackStore, BackdatedPackStore(self._store, each)) for each in query.drafts]
         version, renames = query.drafts[-1].version, Renames(query.drafts[-1].lineages)
         sides = [RuleHistory(self._store, self._log), *(RuleHistory(each, self._log, version) for each in stores)]
         last_rules = [await each.of(query.revision) for each in sides]
 
-        async def backtest(keys: KeyRange) -> Totals:
-            totals = Totals()
+        async def backtest(keys: KeyRange) -> BacktestTotals:
+            totals = BacktestTotals()
             async for page in self._scanner.read(keys):
                 if page.is_first:
                     player = _PlayerBacktest(page.start(), query, sides, self._secret)
@@ -135,7 +136,7 @@ class _PlayerBacktest:
             branch.real_endings = endings
             await branch.rules.each(steps, branch.follow)
 
-    async def finish(self, last_rules: list[Rulebook], renames: Renames, totals: Totals) -> None:
+    async def finish(self, last_rules: list[Rulebook], renames: Renames, totals: BacktestTotals) -> None:
         totals.seen.update(read=1, not_replayable=self._not_replayable, unreadable=int(self._is_unreadable))
         if self._is_unreadable or not self._branches:
             return
@@ -178,7 +179,7 @@ def _settle(last: tuple[Branch, Rulebook, datetime]) -> None:
     branch.settle(rules, now)
 
 
-def _why_empty(totals: Totals, since: datetime | None) -> str:
+def _why_empty(totals: BacktestTotals, since: datetime | None) -> str:
     if old := totals.seen["not_replayable"]:
         return f"Release 0.1.0 wrote all {old:,} entries of this window, and did not record their commands."
     when = f" since {since.isoformat()}" if since else ""

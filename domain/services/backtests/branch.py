@@ -17,7 +17,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.refusals import Refusal
 from questledger.domain.services.audit.recent_history import RecentHistory, repeated_events
 from questledger.domain.services.audit.rule_history import RuleHistory
-from questledger.domain.services.backtests.tally import NO_CAUSE, Tally
+from questledger.domain.services.backtests.tally import NO_CAUSE, PlayerTotals
 
 _ONLY_EVENTS = frozenset({EventRecorded, KeyUsed})
 
@@ -56,7 +56,7 @@ class Branch:
     def __init__(self, player: Player, rules: RuleHistory, secret: bytes) -> None:
         self.player = player
         self.rules = rules
-        self.tally = Tally()
+        self.tally = PlayerTotals()
         # The real endings that the next steps reverse.
         self.real_endings: dict[int, Entry] = {}
         self._secret = secret

@@ -11,7 +11,7 @@ from questledger.domain.content.timeline import RuleChange, changes_after
 from questledger.domain.ports.packs import PackStore, PackVersion
 
 
-class Draft(Struct, frozen=True):
+class BackdatedPack(Struct, frozen=True):
     """A pack that is taken to replace version `follows` at some time. Its own `version` is after every real one."""
 
     pack: Pack
@@ -21,10 +21,10 @@ class Draft(Struct, frozen=True):
     lineages: tuple[Lineage, ...]
 
 
-class DraftStore:
+class BackdatedPackStore:
     """The reads of a `PackStore` whose last version is the draft. Versions after the one it follows never apply."""
 
-    def __init__(self, store: PackStore, draft: Draft) -> None:
+    def __init__(self, store: PackStore, draft: BackdatedPack) -> None:
         self._store = store
         self._draft = draft
         self.revisions, self.pause_history = store.revisions, store.pause_history

@@ -18,9 +18,9 @@ from questledger.domain.services.backtests.tally import (
     RANK,
     TEMPLATE,
     AssetId,
+    BacktestTotals,
     Cause,
     Side,
-    Totals,
 )
 
 CAVEAT = (
@@ -30,7 +30,7 @@ CAVEAT = (
 PERCENTILES = (5, 25, 50, 75, 95)
 
 
-class Window(Struct, frozen=True):
+class BacktestWindow(Struct, frozen=True):
     """The play that was read, and the version in force. If it `spans_publishes`, others were in force in it too."""
 
     since: datetime | None
@@ -56,7 +56,7 @@ class Amount(Struct, frozen=True):
     net: Figures
 
 
-class PlayerChange(Struct, frozen=True):
+class PlayerDifference(Struct, frozen=True):
     """One player's net amount of an asset."""
 
     player_id: str
@@ -73,8 +73,8 @@ class AssetResult(Amount, frozen=True):
     players_gaining: int
     players_losing: int
     percentiles: dict[int, Figures]
-    gain_most: list[PlayerChange]
-    lose_most: list[PlayerChange]
+    gain_most: list[PlayerDifference]
+    lose_most: list[PlayerDifference]
 
 
 class SourceResult(Struct, frozen=True):
@@ -110,7 +110,7 @@ class BacktestReport(Struct, frozen=True):
 
     caveat: str
     pack_name: str | None
-    window: Window
+    window: BacktestWindow
     players_in_ledger: int
     players_read: int
     players_unreadable: int
@@ -133,7 +133,7 @@ class BacktestReport(Struct, frozen=True):
 
 
 def report_of(
-    totals: Totals, in_force: Pack, draft: Pack, window: Window, renames: Renames, in_ledger: int
+    totals: BacktestTotals, in_force: Pack, draft: Pack, window: BacktestWindow, renames: Renames, in_ledger: int
 ) -> BacktestReport:
     """The report of a backtest's totals, under the draft's ids."""
     counts = defaultdict[tuple[str, Cause], list[int]](_zeros)
@@ -204,11 +204,11 @@ def _asset(
     asset: AssetId,
     flows: dict[tuple[AssetId, bool], list[int]],
     histograms: dict[tuple[Side, AssetId], Counter[int]],
-    totals: Totals,
+    totals: BacktestTotals,
 ) -> AssetResult:
     gained, lost, differences = flows[asset, True], flows[asset, False], histograms[Side.DIFFERENCE, asset]
     percentiles = zip(*(_percentiles(histograms[side, asset], totals.seen["players"]) for side in Side), strict=True)
-    changes = [PlayerChange(id_, net, net + step, step) for step, id_, net in totals.extremes.get(asset, ())]
+    changes = [PlayerDifference(id_, net, net + step, step) for step, id_, net in totals.extremes.get(asset, ())]
     return AssetResult(
         *asset,
         _sum([gained, lost]),

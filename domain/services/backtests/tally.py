@@ -36,7 +36,7 @@ class Side(IntEnum):
     DIFFERENCE = 3
 
 
-class Tally:
+class PlayerTotals:
     """One player's amounts and counts on one side."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ class Tally:
                     self.counts["reached", (RANK, f"{id_}:{rank_id}")] = 1
 
 
-class Totals(Struct):
+class BacktestTotals(Struct):
     """Sums over players, whose size depends on the pack and not on the number of players."""
 
     # Of players, commands and entries.
@@ -85,7 +85,9 @@ class Totals(Struct):
     # The players with the least and the greatest difference: that, their id, and their net under the pack in force.
     extremes: dict[AssetId, list[tuple[int, str, int]]] = {}
 
-    def add_player(self, player_id: str, tallies: tuple[Tally, Tally, Tally], renames: Renames) -> None:
+    def add_player(
+        self, player_id: str, tallies: tuple[PlayerTotals, PlayerTotals, PlayerTotals], renames: Renames
+    ) -> None:
         """Add a player's tally of each side, with assets under the draft's ids."""
         nets = [defaultdict[AssetId, int](int) for _ in tallies]
         for side, tally, net in zip(Side, tallies, nets, strict=False):
@@ -103,7 +105,7 @@ class Totals(Struct):
             if difference:
                 self._keep_extremes(asset, [(difference, player_id, in_force[asset])])
 
-    def add(self, other: "Totals") -> None:
+    def add(self, other: "BacktestTotals") -> None:
         """Add the totals of other players."""
         self.seen.update(other.seen)
         self.moved.update(other.moved)

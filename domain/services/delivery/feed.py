@@ -12,7 +12,7 @@ from questledger.domain.services.delivery.cursors import format_cursor, parse_cu
 from questledger.domain.services.delivery.heads import HeadWatcher
 from questledger.domain.services.delivery.reader import FeedReader, has_more_than
 from questledger.domain.views.journal import JournalEntry
-from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT
+from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, check_limit
 
 MAX_WAIT_S = 60
 # How long a request goes on reading entries that its filter leaves out.
@@ -66,8 +66,7 @@ class Feed:
         """The entries after a cursor, or else from `start`. Waits for one, until `shutdown` is done at the latest."""
         if not 0 <= wait_s <= MAX_WAIT_S:
             raise INVALID_REQUEST(f"The wait must be from 0 to {MAX_WAIT_S} seconds.")
-        if not 1 <= limit <= MAX_LIMIT:
-            raise INVALID_REQUEST(f"The limit must be from 1 to {MAX_LIMIT}.")
+        check_limit(limit)
         watcher, shutdown = self._watcher, shutdown or asyncio.Future()
         clock = asyncio.get_running_loop().time
         began = clock()

@@ -14,7 +14,7 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import Refused
 from questledger.domain.services.delivery.feed import may_have_deliveries
-from questledger.domain.services.delivery.reader import FeedBatch, FeedReader, is_lost
+from questledger.domain.services.delivery.reader import CursorLost, FeedBatch, FeedReader
 
 _UNREACHABLE_WAIT = timedelta(seconds=1)
 _RECORD_SUCCESS_EVERY = timedelta(seconds=1)
@@ -109,9 +109,9 @@ class WebhookQueue:
         """The next entries, and whether the cursor had to go back instead."""
         try:
             return await self._reader.read(self._cursor, MESSAGES_AT_ONCE, heads), False
-        except Refused as refused:
-            if is_lost(refused):
-                return FeedBatch([], START if self._cursor == self._first_cursor else self._first_cursor, True), True
+        except CursorLost:
+            return FeedBatch([], START if self._cursor == self._first_cursor else self._first_cursor, True), True
+        except Refused:
             # What is queued can still be sent. If the whole database is down, the next statement says so.
             return FeedBatch([], self._cursor, False), False
 

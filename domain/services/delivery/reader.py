@@ -46,6 +46,10 @@ class FeedBacklog(Struct, frozen=True):
     since: datetime | None
 
 
+class CursorLost(Refused):
+    """The database does not have the cursor's entries, as after a restore."""
+
+
 class _LayoutChanged(Exception):
     """A partition was split after its head was read."""
 
@@ -92,9 +96,7 @@ class FeedReader:
         heads = await self._store.heads()
         try:
             batch = await self.read(cursor, len(heads), heads)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost:
             return await self.backlog(START)
         count = len(batch.entries)
         for place, head in _pending(batch.cursor, heads):
@@ -163,11 +165,6 @@ class FeedReader:
         if (page := await self._store.read(head, after, limit, max_bytes)) is None:
             raise _LayoutChanged
         return page
-
-
-def is_lost(refused: Refused) -> bool:
-    """Whether a read was refused because the database does not have the cursor's entries."""
-    return refused.refusal.code == FEED_CURSOR_LOST.name
 
 
 def has_more_than(count: int, cursor: Cursor, heads: Heads) -> bool:
@@ -244,7 +241,8 @@ def _refusal(status: PlaceStatus) -> Refused:
             "Try again with the same cursor.",
             sent=False,
         )
-    return FEED_CURSOR_LOST(
+    lost = FEED_CURSOR_LOST(
         "The cursor's entry is not in this database: it was restored from an earlier backup, or is another "
         "database. Read again without a cursor, and skip the entries that you already have."
     )
+    return CursorLost(lost.refusal)

@@ -19,7 +19,7 @@ from questledger.domain.refusals import INTERNAL_ERROR, OVERLOADED, Refusal, Ref
 from questledger.domain.services.access.policy import Lifetime, Principal
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.domain.services.delivery.heads import HeadWatcher
-from questledger.domain.services.delivery.reader import FeedReader, is_lost
+from questledger.domain.services.delivery.reader import CursorLost, FeedReader
 from questledger.domain.services.queries.players import PLAYER_NOT_FOUND
 from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
@@ -169,8 +169,10 @@ class Streams:
             cursor = await start
             while True:
                 cursor = await self._dispatch_from(cursor)
+        except CursorLost:
+            self._end_all(_HISTORY_LOST)
         except Refused as refused:
-            self._end_all(_HISTORY_LOST if is_lost(refused) else refused.refusal)
+            self._end_all(refused.refusal)
         except Exception as error:
             self._log.exception(error)
             self._end_all(_BUG)
@@ -189,9 +191,9 @@ class Streams:
                 await asyncio.sleep(0)
             else:
                 await self._watcher.wait_for_change(heads, _CHECK_EVERY_S, asyncio.Future())
-        except Refused as refused:
-            if is_lost(refused):
-                raise
+        except CursorLost:
+            raise
+        except Refused:
             await asyncio.sleep(_RETRY_S)
         return cursor
 

@@ -14,8 +14,7 @@ from questledger.domain.players.ids import public_key
 from questledger.domain.players.journal import ERASE
 from questledger.domain.ports.feed import UNREADABLE, Cursor, FeedEntry, FeedStore, Heads
 from questledger.domain.ports.warehouse import EXPORT_MISMATCH, BatchWriter, Checkpoint, Warehouse
-from questledger.domain.refusals import Refused
-from questledger.domain.services.delivery.reader import FeedBatch, FeedReader, is_lost
+from questledger.domain.services.delivery.reader import CursorLost, FeedBatch, FeedReader
 from questledger.domain.views.warehouse import Rows
 
 
@@ -83,13 +82,11 @@ class WarehouseExport:
     async def _read(self, cursor: Cursor, heads: Heads) -> FeedBatch:
         try:
             return await self._reader.read(cursor, self.ENTRIES_PER_READ, heads)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost as lost:
             raise EXPORT_MISMATCH(
                 "The export holds entries that this ledger does not: the ledger was restored from an earlier backup, "
                 "or is another one. Nothing was added. Export to a new, empty destination."
-            ) from refused
+            ) from lost
 
 
 def _add(writer: BatchWriter, entries: list[FeedEntry]) -> None:

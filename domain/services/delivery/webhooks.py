@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from questledger.domain.players.commands import Input
 from questledger.domain.players.ids import public_key
-from questledger.domain.ports.delivery import Failure, Message, Progress, Sender, Webhook, WebhookStore
+from questledger.domain.ports.delivery import Failure, Message, QueueState, Sender, Webhook, WebhookStore
 from questledger.domain.ports.feed import START, FeedEntry, FeedStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.system import Clock, Entropy
@@ -200,12 +200,12 @@ class Webhooks:
     def _new_secret(self) -> str:
         return f"whsec_{b64encode(self._entropy(32)).decode()}"
 
-    async def _progress(self, webhook_id: str) -> Progress:
+    async def _progress(self, webhook_id: str) -> QueueState:
         for progress in await self._store.progress(_checked_id(webhook_id)):
             return progress
         raise _not_found(webhook_id)
 
-    async def _view(self, progress: Progress) -> WebhookView:
+    async def _view(self, progress: QueueState) -> WebhookView:
         webhook, backlog, lag_s = progress.webhook, await self._reader.backlog(progress.cursor), 0.0
         times = [backlog.since] if backlog.since else []
         if oldest := progress.oldest:

@@ -19,8 +19,7 @@ from questledger.domain.ports.jobs import IDLE_S, JobStore
 from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity
 from questledger.domain.ports.payouts import GoalTerms, MassPayout
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import Refused
-from questledger.domain.services.delivery.reader import FeedBatch, FeedReader, is_lost
+from questledger.domain.services.delivery.reader import CursorLost, FeedBatch, FeedReader
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
 
@@ -71,9 +70,7 @@ class GoalFold:
             return False
         try:
             batch = await self._reader.read(state.cursor, ENTRIES_AT_ONCE, heads)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost:
             await self._store.save(FoldState(after.step), starts_over=True)
             self._log.event("goals_recounted", detail="the journal has lost entries, so open goals are counted again")
             return True

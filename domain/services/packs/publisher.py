@@ -10,7 +10,8 @@ from questledger.domain.content.likeness import PackEdit
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.ports.ledger import AuditLog, PlayerStore
-from questledger.domain.ports.packs import ExpectationTester, PackVersion, Progress, Published
+from questledger.domain.ports.packs import ExpectationTester, PackVersion, Published
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 from questledger.domain.services.packs.effects import expectation_effects, profile_effects, returning_ids
 from questledger.domain.services.packs.experiments import check_arms

@@ -14,9 +14,8 @@ from questledger.domain.ports.jobs import IDLE_S, JobStore
 from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.stats import HourlyStats, Measure, StatsStore
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import Refused
 from questledger.domain.services.command_table import COMMANDS
-from questledger.domain.services.delivery.reader import FeedReader, is_lost
+from questledger.domain.services.delivery.reader import CursorLost, FeedReader
 from questledger.domain.services.queries.players import PlayerQueries
 
 HOUR = timedelta(hours=1)
@@ -80,9 +79,7 @@ class Rollup:
         cursor = await self._store.cursor()
         try:
             batch = await self._reader.read(cursor, self.ENTRIES_AT_ONCE)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost:
             await self._store.reset(cursor)
             self._log.event(
                 "stats_reset", detail="the journal has lost entries that were counted, so it is counted again"

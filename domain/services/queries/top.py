@@ -21,13 +21,13 @@ from questledger.domain.ports.gains import GainStore
 from questledger.domain.ports.jobs import IDLE_S, JobStore
 from questledger.domain.ports.ledger import AuditLog, ContractInstanceStore, Lookup, PlayerStore
 from questledger.domain.ports.system import Clock
-from questledger.domain.refusals import INVALID_REQUEST, Refused
-from questledger.domain.services.delivery.reader import FeedReader, is_lost
-from questledger.domain.services.queries.journal_filter import JournalFilter
+from questledger.domain.refusals import INVALID_REQUEST
+from questledger.domain.services.delivery.reader import CursorLost, FeedReader
+from questledger.domain.services.queries.journal_filter import in_utc
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.payouts import grant_key
 from questledger.domain.views.gains import Gain, GainChunk, GainTotals, PlayerNumbers, chunks_of, gains_in, microseconds
-from questledger.domain.views.paging import MAX_LIMIT
+from questledger.domain.views.paging import check_limit
 
 DEFAULT_TOP = 10
 ENTRIES_PER_STEP = 10_000
@@ -148,9 +148,7 @@ class GainIndexer:
         step, cursor = await self._store.checkpoint()
         try:
             recent = await self._gains.read(cursor, entries)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost:
             await self._store.reset(step + 1)
             self._log.event("gains_reset", detail="the journal has lost entries, so the top list is counted again")
             return True
@@ -183,11 +181,10 @@ class TopEarners:
         limit: int = DEFAULT_TOP,
     ) -> TopList:
         """Those who gained the most from `since` up to `until`. Former ids of the item and the template count too."""
-        if not 1 <= limit <= MAX_LIMIT:
-            raise INVALID_REQUEST(f"The limit must be from 1 to {MAX_LIMIT}.")
-        only = JournalFilter(since=since, until=until).checked()
-        since_us = microseconds(only.since) if only.since else -_LATEST_US
-        until_us = microseconds(only.until) if only.until else _LATEST_US
+        check_limit(limit)
+        since, until = in_utc(since), in_utc(until)
+        since_us = microseconds(since) if since else -_LATEST_US
+        until_us = microseconds(until) if until else _LATEST_US
         if since_us >= until_us:
             raise INVALID_REQUEST("`since` must be before `until`.")
         rules, _ = await self._queries.rules_and_time()
@@ -223,9 +220,7 @@ class TopEarners:
         step, cursor = await self._store.checkpoint()
         try:
             return step, await self._gains.read(cursor, MAX_RECENT_ENTRIES)
-        except Refused as refused:
-            if not is_lost(refused):
-                raise
+        except CursorLost:
             return 0, await self._gains.read(START, MAX_RECENT_ENTRIES)
 
     async def _named(self, totals: list[tuple[int, int]]) -> list[TopEarner]:

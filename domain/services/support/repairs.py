@@ -14,7 +14,7 @@ from questledger.domain.players.decide import REASON_REQUIRED
 from questledger.domain.players.ids import LAST_KEY, contract_id, player_id_of
 from questledger.domain.players.rules.reversal import NOTHING_TO_REVERSE
 from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
-from questledger.domain.ports.support import Match, RepairStore, Roster
+from questledger.domain.ports.support import ContractMatch, RepairStore, Roster
 from questledger.domain.refusals import INVALID_REQUEST, Refusal
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
@@ -164,14 +164,14 @@ class Repairs:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
 
 
-def _is_in_time(repair: Repair, match: Match) -> bool:
+def _is_in_time(repair: Repair, match: ContractMatch) -> bool:
     if match.contract is None:
         return True
     at = match.contract.ended_at or match.contract.issued_at
     return (repair.since is None or repair.since <= at) and (repair.until is None or at < repair.until)
 
 
-def _command(repair: Repair, match: Match, totals: RepairTotals, reason: str) -> ContractCommand | None:
+def _command(repair: Repair, match: ContractMatch, totals: RepairTotals, reason: str) -> ContractCommand | None:
     kind: type[ContractCommand] | None = None
     if match.status is Status.VOIDED:
         totals.nothing_to_do += 1

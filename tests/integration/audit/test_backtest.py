@@ -12,7 +12,7 @@ from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.services.audit.recent_history import RecentHistory
 from questledger.domain.services.audit.scanner import JournalScanner
 from questledger.domain.services.backtests.backtest import Backtest
-from questledger.domain.services.backtests.report import Figures, PlayerChange
+from questledger.domain.services.backtests.report import Figures, PlayerDifference
 from questledger.entrypoints.container.scans import ProcessScanPool
 from tests.support.wired_ledger import code_of, open_stack
 
@@ -92,8 +92,8 @@ async def test_a_draft_is_compared_by_item_template_rank_and_player(stack):
     assert iron.net == iron.gained == Figures(57, 57, 63, 6)
     assert (iron.players_gaining, iron.players_losing) == (2, 1)
     assert [iron.percentiles[each].difference for each in (25, 50, 75, 95)] == [-6, 0, 4, 8]
-    assert iron.gain_most == [PlayerChange("p3", 12, 20, 8), PlayerChange("p2", 6, 10, 4)]
-    assert iron.lose_most == [PlayerChange("p1", 23, 17, -6)]
+    assert iron.gain_most == [PlayerDifference("p3", 12, 20, 8), PlayerDifference("p2", 6, 10, 4)]
+    assert iron.lose_most == [PlayerDifference("p1", 23, 17, -6)]
     assert find(find(report.templates, "hunt").amounts, "iron").net == Figures(30, 30, 18, -12)
     assert find(report.templates, "escort").completed == Figures(9, 9, 9, 0)
     assert (friend.players, find(friend.amounts, "herb").net) == (Figures(1, 1, 3, 2), Figures(7, 7, 21, 14))

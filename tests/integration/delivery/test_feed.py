@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from questledger.adapters.postgres.embedded.session import postgres_program
 from questledger.domain.ports.feed import FeedStore
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.views.paging import Paging
+from tests.support.clusters import postgres_program
 from tests.support.delivery import PACK, erase, write
 from tests.support.wired_ledger import code_of, open_stack
 

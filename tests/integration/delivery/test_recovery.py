@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 
-from questledger.adapters.postgres.embedded.session import postgres_program
 from questledger.adapters.postgres.migrator import migrate
 from questledger.adapters.postgres.repartition import repartition
 from questledger.domain.players.commands import Grant
@@ -17,7 +16,7 @@ from questledger.domain.ports.feed import Place
 from questledger.domain.services.delivery import dispatcher
 from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.webhooks import NewWebhook, Replay, Webhooks
-from tests.support.clusters import Postgres, new_database, sql
+from tests.support.clusters import Postgres, new_database, postgres_program, sql
 from tests.support.delivery import PACK, counted, create, drain, one_in_each, sending, shows, until, write
 from tests.support.wired_ledger import code_of, open_stack
 

@@ -14,8 +14,9 @@ import psycopg
 import pytest
 
 from questledger.adapters.postgres.embedded import binaries
-from questledger.adapters.postgres.embedded.session import embedded_postgres, postgres_program
+from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.domain.refusals import Refused
+from tests.support.clusters import postgres_program
 from tests.support.servers import eventually
 
 HOLDER = """
