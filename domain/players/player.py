@@ -90,11 +90,15 @@ class Tick(PositionalStruct, frozen=True, gc=False):
 
 
 class Season(PositionalStruct, frozen=True, gc=False):
-    """The time that a reset ended, which began in entry `seq`: the amount `held` at its end, and its `rank_payouts`."""
+    """The time that a reset ended, which began in entry `seq`: the amount `held` at its end, and its `rank_payouts`.
+
+    `handed_in` has what each active contract that takes the item had been given by then.
+    """
 
     seq: int
     held: int
     rank_payouts: tuple[RankPayout, ...] = ()
+    handed_in: dict[int, int] = {}
 
 
 class LastReset(PositionalStruct, frozen=True, gc=False):

@@ -21,6 +21,7 @@ from questledger.domain.players.rules.completion import active_contract, auto_co
 from questledger.domain.players.rules.costs import paid_in, refund
 from questledger.domain.players.rules.counters import counter_value, shift_counter
 from questledger.domain.players.rules.issuing import new_contract
+from questledger.domain.players.rules.late_claims import claim_again, claims_missed_by_held
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.registry import decides
@@ -33,6 +34,8 @@ def freeze(pending: PendingEntry, command: Freeze | Unfreeze) -> None:
     """Freeze or unfreeze a player."""
     if pending.player.frozen != (frozen := isinstance(command, Freeze)):
         pending.record(FreezeChanged(frozen))
+        if not frozen and (missed := claims_missed_by_held(pending, pending.player.contracts)):
+            claim_again(pending, missed, {})
 
 
 @decides(Correct)

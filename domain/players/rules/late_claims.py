@@ -1,4 +1,4 @@
-"""The claim at a board's reset, made again for what a late event adds to the period that has ended."""
+"""The claim at a board's reset, made again for what a late event or a held payout adds to the period that ended."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -16,13 +16,14 @@ from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import as_of
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import gate_is_open
+from questledger.domain.players.rules.due_payouts import pay_finished_in_grace, pay_or_hold
 from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.offers import active_template_ids
 from questledger.domain.players.rules.reactions import follow_up
-from questledger.domain.players.rules.settlement import pay_finished_in_grace, pay_or_hold
 
 
 class MissedClaim(Struct, frozen=True):
-    """A board that made its claim at `reset_at`. The offers that are `judged` owe nothing to the late event."""
+    """A board that made its claim at `reset_at`. The offers that are `judged` owe nothing to what came late."""
 
     board: BoardRules
     reset_at: datetime
@@ -46,26 +47,33 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
         return resets.period_at(at).end if at and last_reset > at else None
 
     for reset_at, run in groupby(events, next_reset):
-        missed = _claims_missed(pending, reset_at - INSTANT) if reset_at else ()
+        missed = _claims_missed(pending, [reset_at - INSTANT], _longest_grace(pending.rules)) if reset_at else ()
         recorded = len(pending.changes)
         yield from run
         if missed and len(pending.changes) > recorded:
-            _claim_again(pending, missed, facts)
+            claim_again(pending, missed, facts)
 
 
-def _claims_missed(context: RuleContext, occurred_at: datetime) -> list[MissedClaim]:
-    """The claims that were made between an event and its arrival, if it is within the pack's longest grace."""
-    rules, missed = context.rules, list[MissedClaim]()
-    for timed in rules.timeline.boards:
-        end, board = timed.schedule.period_at(occurred_at).end, rules.boards.get(timed.id)
-        if board and end == timed.schedule.period_at(context.now).start and context.now < end + _longest_grace(rules):
+def claims_missed_by_held(context: RuleContext, numbers: Iterable[int]) -> list[MissedClaim]:
+    """The claims that were made while the payouts of any of these contracts were held."""
+    held = (each for number in numbers if (each := context.player.contracts.get(number)) and each.held_by is not None)
+    return _claims_missed(context, [each.expires_at - INSTANT for each in held if each.expires_at], timedelta.max)
+
+
+def _claims_missed(context: RuleContext, moments: Sequence[datetime], grace: timedelta) -> list[MissedClaim]:
+    """Each board's latest claim, if it ended the period of one of these moments less than `grace` ago."""
+    missed = []
+    for timed in context.rules.timeline.boards if moments else ():
+        end, board = timed.schedule.period_at(context.now).start, context.rules.boards.get(timed.id)
+        if board and context.now - end < grace and any(timed.schedule.period_at(at).end == end for at in moments):
             earned = unclaimed(then := _before_reset(context, end), board, {}, set())
-            missed.append(MissedClaim(board, end, {each.id for each in earned if gate_is_open(then, each.terms, {})}))
+            judged = {each.id for each in earned if gate_is_open(then, each.terms, {})}
+            missed.append(MissedClaim(board, end, judged | active_template_ids(then)))
     return missed
 
 
-def _claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Facts) -> None:
-    """Pay the contracts that a late event has finished, and the offers that it has earned, as the reset would have."""
+def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Facts) -> None:
+    """Pay the contracts that were finished late, and the offers that were earned late, as the reset would have."""
     could_not_refuse, pending.cannot_refuse = pending.cannot_refuse, True
     paid = None
     while paid != len(pending.changes):

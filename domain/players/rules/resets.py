@@ -31,7 +31,12 @@ def reset_asset(
     last = pending.player.resets.get(key := pending.rules.timeline.key_of(kind.section, id_))
     payouts = pending.player.rank_payouts if kind is REPUTATION else ()
     paid = tuple(each for each in payouts if each.faction_id == id_ and each.is_paid)
-    ended = Season(last.seq if last else 0, held.get(id_, 0), paid)
+    handed_in = {
+        number: each.handed_in(pending.rules).get(id_, 0)
+        for number, each in pending.player.contracts.items()
+        if kind is ITEM and any(objective.hand_in == id_ for objective in each.terms(pending.rules).objectives)
+    }
+    ended = Season(last.seq if last else 0, held.get(id_, 0), paid, handed_in)
     if kind is REPUTATION:
         faction = bounds or pending.rules.faction(id_)
         if held[id_] != (start := min(max(0, faction.min), faction.max)):

@@ -15,18 +15,12 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.journal import successor
-from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, unclaimed
-from questledger.domain.players.rules.completion import (
-    complete_waiting,
-    forfeit,
-    gate_is_open,
-    held_rival,
-    hold_now,
-    pay_out,
-)
-from questledger.domain.players.rules.gates import could_be_barred
+from questledger.domain.players.rules.completion import complete_waiting, forfeit
+from questledger.domain.players.rules.due_payouts import pay_finished_in_grace, pay_or_hold
+from questledger.domain.players.rules.late_claims import claim_again, claims_missed_by_held
 from questledger.domain.players.rules.reactions import follow_up, has_reactions
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
@@ -135,6 +129,7 @@ def _settle_together(
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
     claimed: set[ContentId] = set()
+    missed = claims_missed_by_held(pending, numbers) if pending.rules.timeline.boards else ()
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
@@ -149,6 +144,8 @@ def _settle_together(
         pending.now = at
         if paid == len(pending.changes):
             break
+    if missed:
+        claim_again(pending, missed, {})
     for number in numbers:
         if contract := pending.player.contracts.get(number):
             forfeit(pending, contract, Status.EXPIRED, contract.expires_at or pending.now)
@@ -161,13 +158,6 @@ def _settle_together(
     return pending.player.issued != issued or any(isinstance(each, PayoutHeld) for each in pending.changes[start:])
 
 
-def pay_finished_in_grace(pending: PendingEntry, reset_at: datetime) -> None:
-    """Finished work does not wait out its grace past a reset, or it would be paid into the next season."""
-    for each in pending.player.contracts.values():
-        if each.grace and each.held_by is None and each.lapsed(reset_at):
-            pay_or_hold(pending, each.number)
-
-
 def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[ContentId]) -> None:
     """Pay each offer that was earned, once. A pause or a freeze holds the payout."""
     if (board := pending.rules.boards.get(board_id)) is None:
@@ -178,27 +168,3 @@ def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[Con
         if pay_or_hold(attempt, contract.number, earned_by=attempt):
             pending.adopt(attempt)
             claimed.add(compiled.id)
-
-
-def pay_or_hold(pending: PendingEntry, number: int, *, earned_by: RuleContext | None = None) -> bool:
-    """Returns whether the contract needs nothing more for now. A claim is `earned_by` the player at the reset."""
-    if (contract := pending.player.contracts.get(number)) is None:
-        return True
-    if earned_by and could_be_barred(pending.rules.templates[contract.template_id].template.requires, {}):
-        return False
-    terms = contract.terms(pending.rules)
-    if contract.held_by is None and not (
-        (earned_by or contract.is_finished(terms))
-        and gate_is_open(earned_by or pending, terms, {})
-        and not held_rival(pending, contract, terms)
-    ):
-        return False
-    if contract.held_by is not None and terms.requires_again and not gate_is_open(pending, terms, {}):
-        return False
-    if pending.player.frozen:
-        pending.record(PayoutHeld(number, HELD_BY_FREEZE))
-    elif contract.held_by is None and (pause := hold_now(pending, contract.template_id)) is not None:
-        pending.record(PayoutHeld(number, pause))
-    else:
-        pay_out(pending, contract, terms)
-    return True

@@ -125,6 +125,20 @@ def test_an_event_at_either_end_of_time_counts_for_nothing(year, reason):
     assert (kill.reason, hunt.counted) == (reason, False)
 
 
+@pytest.mark.parametrize("hold", ["pause", "freeze"])
+def test_a_payout_that_was_held_over_a_reset_opens_the_claims_that_it_would_have(hold):
+    game = Game(LATE)
+    game.report("hunted")
+    game.pause("hunt") if hold == "pause" else game.run(c.Freeze(PLAYER, reason="test"))
+    game.now = RESET + 5 * HOUR
+
+    game.resume("hunt") if hold == "pause" else game.run(c.Unfreeze(PLAYER, reason="test"))
+
+    assert game.me.items["gem"] == 1000
+    game.run(c.Settle(PLAYER))
+    assert (game.me.items["gem"], game.verify()) == (1000, [])
+
+
 def test_a_pause_holds_a_late_claim():
     game = Game(LATE)
     game.now = RESET + MINUTE

@@ -272,15 +272,21 @@ def test_reversing_a_contract_from_before_a_reset_takes_nothing_from_the_new_sea
     assert game.shift("season", 1).rank_rewards == []
 
 
-def test_a_refund_carries_nothing_over_a_reset(game):
+@pytest.mark.parametrize("ending", [c.Void, c.Abandon])
+@pytest.mark.parametrize("after_reset", [0, 2, 3])
+def test_a_refund_returns_only_what_was_paid_in_since_a_reset(game, ending, after_reset):
     game.grant(items={"snow": 5})
     contract_id = game.issue("stash")
-    game.run(c.HandIn(PLAYER, contract_id, "give", idempotency_key="give"))
+    for given in range(3):
+        if given == 3 - after_reset:
+            game.advance(20 * DAY)
+            game.grant(items={"snow": after_reset})
+        game.run(c.HandIn(PLAYER, contract_id, "give", 1, idempotency_key=game.key()))
     game.advance(20 * DAY)
 
-    game.run(c.Void(PLAYER, contract_id, reason="test"))
+    game.run(ending(PLAYER, contract_id, reason="test"))
 
-    assert held(game, "snow") == 0
+    assert held(game, "snow") == after_reset
 
 
 def test_one_cap_covers_every_source_and_has_its_own_day(game):
