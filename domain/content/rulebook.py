@@ -138,7 +138,7 @@ class Rulebook:
         self.shown_terms: dict[ContentId, tuple[Terms, Pack, tuple[Any, ...]]] = {}
         # For each template with ranges, the terms of the last offer and of the last contract, and what decided them.
         self.offer_terms: dict[ContentId, tuple[object, Terms]] = {}
-        self.contract_terms: dict[ContentId, tuple[object, Terms]] = {}
+        self.contract_terms: dict[ContentId, tuple[Any, Terms]] = {}
         self._earlier_terms = {} if earlier_terms is None else earlier_terms
         # Rises with each publish, pause and resumption. A commit applies only on the revision that it was decided on.
         self.revision = version

@@ -98,12 +98,11 @@ def passes(value: Value | list[Value] | None, wanted: Filter) -> bool:
             if isinstance(each, (int, float)) and not isinstance(each, bool) and wanted.hold(each):
                 return True
         return False
-    choices = wanted if isinstance(wanted, tuple) else (wanted,)
-    for given in value if isinstance(value, list) else (value,):
-        for choice in choices:
-            if given == choice and isinstance(given, bool) == isinstance(choice, bool):
-                return True
-    return False
+    if isinstance(value, list):
+        return any(passes(each, wanted) for each in value)
+    if isinstance(wanted, tuple):
+        return value in wanted and (isinstance(value, str) or any(passes(value, choice) for choice in wanted))
+    return value == wanted and isinstance(value, bool) == isinstance(wanted, bool)
 
 
 def as_tuple(written: T | tuple[T, ...]) -> tuple[T, ...]:

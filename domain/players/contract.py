@@ -93,16 +93,22 @@ class Contract(PositionalStruct, frozen=True, gc=False):
         """The terms that it was issued on."""
         if self.reward is None:
             return rules.terms(self.pack_version, self.template_id)
-        # By identity: equal rewards may list their assets in another order, and that decides the order of changes.
-        key = self.pack_version, id(self.reward), self.reward, self.targets, id(self.extras), self.extras
-        if (last := rules.contract_terms.get(self.template_id)) and last[0] == key:
-            return last[1]
+        if last := rules.contract_terms.get(self.template_id):
+            other, terms = last
+            # Equal rewards may list their assets in another order, which decides the order of the changes.
+            if (
+                other.reward is self.reward
+                and other.extras is self.extras
+                and other.targets is self.targets
+                and other.pack_version == self.pack_version
+            ):
+                return terms
         terms = rules.terms(self.pack_version, self.template_id)
         terms = terms.rolled(translated_grants(rules.renames, self.reward), self.targets)
         if extras := self.extras:
             options = [translated_grants(rules.renames, each) for each in extras.options]
             terms = terms.pinned(extras.parameters, options, self.cost(rules))
-        rules.contract_terms[self.template_id] = key, terms
+        rules.contract_terms[self.template_id] = self, terms
         return terms
 
     def cost(self, rules: Rulebook) -> Grants | None:

@@ -107,7 +107,8 @@ def _apply_event(
     if contract.held_by is not None:
         effects.append(ObjectiveEffect(number, None, "already_finished"))
         return
-    if (event.occurred_at or contract.expires_at) and (rejection := _time_rejection(pending, contract, event)):
+    is_timely = contract.expires_at is None or contract.issued_at <= pending.now < contract.expires_at
+    if (event.occurred_at or not is_timely) and (rejection := _time_rejection(pending, contract, event)):
         effects.append(ObjectiveEffect(number, None, rejection))
         return
     if terms.fail_on and any_matches(terms.fail_on, event, type_):

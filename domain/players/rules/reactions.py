@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -33,22 +34,19 @@ Templates = tuple[ContentId, ...]
 
 # Nothing follows from any other change.
 _MOVING = frozenset({BalancesChanged, StandingChanged, CounterChanged, ContractEnded})
+_EXTRAS = attrgetter("extras")
 
 
 def has_reactions(pending: PendingEntry) -> bool:
     """Whether anything can follow from a change. A plain pack pays nothing for the rules here."""
-    if pending.rules.reacts:
-        return True
-    for contract in pending.player.contracts.values():  # noqa: SIM110
-        if contract.extras:
-            return True
-    return False
+    return pending.rules.reacts or any(map(_EXTRAS, pending.player.contracts.values()))
 
 
 def follow_up(pending: PendingEntry, facts: Facts) -> None:
     """React to every change so far, and pay the finished contracts that were waiting, until nothing more follows."""
     while True:
-        react(pending, facts)
+        if pending.reacted < len(pending.changes):
+            react(pending, facts)
         complete_waiting(pending, facts)
         if pending.reacted == len(pending.changes):
             return
@@ -64,9 +62,10 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
     causes: dict[int, Templates] = {}
     while (first := pending.reacted) < len(pending.changes):
         before, pending.before, pending.reacted = pending.before, replace(pending.player), len(pending.changes)
-        changes = {at: each for at, each in enumerate(pending.changes[first:], first) if type(each) in _MOVING}
-        if not changes:
+        new = pending.changes[first:]
+        if _MOVING.isdisjoint(map(type, new)):
             break
+        changes = {at: each for at, each in enumerate(new, first) if type(each) in _MOVING}
         for at, change in changes.items():
             start, count, led_here = len(pending.changes), len(pending.completed), causes.get(at, direct)
             if type(change) is CounterChanged:
@@ -113,8 +112,8 @@ def _raise(pending: PendingEntry, event: Event, origin: Origin, facts: Facts, ca
 
 def follow_ticks(pending: PendingEntry, changes: Iterable[Change]) -> None:
     """Start or stop the regeneration and decay of what these changes moved."""
-    if pending.rules.timeline.assets:
-        for section, id_ in moved_by(changes):
+    if (timeline := pending.rules.timeline).assets:
+        for section, id_ in filter(timeline.timed.__contains__, moved_by(changes)):
             follow_tick(pending, section, id_)
 
 
