@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+HOSTILE = """<img src=x onerror="alert(1)">'&#?%41{{7*7}}"""
 _FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -28,6 +29,24 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=program, args=_FLAGS)
         yield browser
         browser.close()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def follow(page, name):
+    """Click a link, and wait for the next page's scripts."""
+    with page.expect_event("load"):
+        page.get_by_role("link", name=name).first.click()
+
+
+@contextmanager
+def refused_with(page, status):
+    """The browser logs a refusal as an error, at no fixed time. Wait for that, and take it from the page's faults."""
+    with page.expect_console_message(lambda message: f"status of {status}" in message.text) as logged:
+        yield
+    page.faults.remove(logged.value.text)
 
 
 def hidden_fields(page):
