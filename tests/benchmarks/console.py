@@ -1,12 +1,13 @@
-"""Every page of the console at 200,000 players and 2.4 million journal entries, then on a pack of 5,000 templates.
+"""Every page of the console: `players` at 200,000 players, and `templates` on a pack of 5,000. By default, both.
 
-Writing that journal through the ledger takes most of the time. `--scale 0.05` is a quick look.
+Writing the players through the ledger takes most of the time. `--scale 0.05` is a quick look.
 """
 
 import asyncio
 import os
 import statistics
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -14,7 +15,6 @@ import httpx
 from msgspec.structs import replace
 
 from questledger.adapters.forecasts.capture import capture
-from questledger.adapters.packs import parse_pack
 from questledger.adapters.postgres.migrator import migrate
 from questledger.domain.players.commands import Claim, Event, ForceComplete, Grant, Issue, Register, Report
 from questledger.domain.ports.ledger import CommandEnvelope
@@ -37,6 +37,9 @@ from tests.support.wired_ledger import open_stack
 TARGET_MS = 200
 PLAYERS, VETERAN_ENTRIES, AT_ONCE = 200_000, 20_000, 2000
 REQUESTS = 7
+# The pages about content are timed beside this share of the players.
+TEMPLATES_SCALE = 0.005
+HEADING = f"The slowest of {REQUESTS} requests for each page, the first included:"
 VETERAN = "/console/players/veteran"
 LIVE_RULES = """\
   gift: {reward: {items: {credits: 5}}}
@@ -53,68 +56,83 @@ def benchmark_pack(templates):
 
 
 def main(arguments):
+    halves = {"players": time_many_players, "templates": time_many_templates}
     options = harness.parser(__doc__)
-    options.add_argument("--scale", type=float, default=1, help="The share of the players and entries to write.")
+    options.add_argument("half", nargs="?", choices=halves)
+    options.add_argument("--scale", type=float, default=1, help="The share of the 200,000 players to write.")
     options = options.parse_args(arguments)
-    with harness.workbench(options.database_url) as (folder, postgres), new_database(postgres) as url:
-        migrate(url)
-        contract = asyncio.run(fill(url, options.scale))
-        harness.scalar(url, "ANALYZE")
-        for table in ("player", "journal"):
-            harness.report(f"rows in {table}", harness.scalar(url, f"SELECT count(*) FROM {table}"))
-        with Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server:
-            measure(server, contract, options.scale)
+    with harness.workbench(options.database_url) as (folder, postgres):
+        for half in [options.half] if options.half else halves:
+            print(f"Many {half}:")
+            with new_database(postgres) as url:
+                migrate(url)
+                contract = asyncio.run(fill(url, options.scale if half == "players" else TEMPLATES_SCALE))
+                harness.scalar(url, "ANALYZE")
+                for table in ("player", "journal"):
+                    harness.report(f"rows in {table}", harness.scalar(url, f"SELECT count(*) FROM {table}"))
+                with (
+                    Server(folder, "--database-url", url, "--workers", 1, "--allow-private-webhooks") as server,
+                    httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client,
+                ):
+                    halves[half](client, server, contract)
+
+
+@contextmanager
+def setting_up(what):
+    began, cpu_began = time.perf_counter(), time.process_time()
+    yield
+    harness.report(f"set-up: {what} ({time.process_time() - cpu_began:.1f} s of CPU)", time.perf_counter() - began, "s")
 
 
 async def fill(url, scale):
-    """Twelve entries for each player, and one player with a long history. Returns the id of a contract of theirs."""
+    """Four entries for each player, and one player with a long history. Returns the id of a contract of theirs."""
     async with open_stack(url, benchmark_pack(50), audit_log=os.devnull) as stack:
-        bounty = next(id_ for id_, each in (await stack.packs.get()).templates.items() if each.board == "bounties")
-        count = round(PLAYERS * scale)
-        for first in range(0, count, AT_ONCE):
-            await play(stack, [f"Player-{number}" for number in range(first, min(count, first + AT_ONCE))], bounty, 2)
-        contracts = max(1, round(VETERAN_ENTRIES * scale) // 4)
-        (contract,) = await play(stack, ["veteran"], bounty, contracts)
-        await write(stack, [Claim("veteran", "flight", idempotency_key="flight")])
-        grants = await stack.get(MassGrants)
-        await grants.start(MassGrantRequest("outage", {"credits": 5}, "benchmark", all_players=True), "test")
-        await grants.finish("outage")
-        await roll_up(stack, count * 12 + 4 * contracts + 5)
-        goals, gains, live = await stack.get(GoalFold), await stack.get(GainIndexer), await stack.get(LivePlay)
-        while await goals.advance() or await gains.fold():
-            pass
-        await capture(live, await stack.get(OutcomeWriter), await live.capture_survey(Period(days=1)), "live")
+        with setting_up("3 entries a player, and a long history"):
+            players = [f"Player-{number}" for number in range(round(PLAYERS * scale))]
+            batches = (players[first : first + AT_ONCE] for first in range(0, len(players), AT_ONCE))
+            # One batch is decided while another is committed.
+            await asyncio.gather(join(stack, batches), join(stack, batches))
+            contract = await play_veteran(stack, max(1, round(VETERAN_ENTRIES * scale) // 4))
+        with setting_up("a mass grant to all"):
+            grants = await stack.get(MassGrants)
+            await grants.start(MassGrantRequest("outage", {"credits": 5}, "benchmark", all_players=True), "test")
+            await grants.finish("outage")
+        rollup, goals, gains, live = [await stack.get(each) for each in (Rollup, GoalFold, GainIndexer, LivePlay)]
+        with setting_up("the worker's totals"):
+            await asyncio.gather(*map(catch_up, (rollup.fold, goals.advance, gains.fold)))
+        with setting_up("a capture"):
+            await capture(live, await stack.get(OutcomeWriter), await live.capture_survey(Period(days=1)), "live")
         return contract
 
 
-async def join(stack, players):
-    """Each player registers and claims a gift two days ago, so that a capture has a whole day of theirs."""
+async def catch_up(step):
+    while await step():
+        pass
+
+
+async def join(stack, batches):
+    """Each player registers and claims a gift two days ago, for the capture, and adds to the goal now."""
     processor, then = await stack.get(CommandProcessor), datetime.now(UTC) - timedelta(days=2)
-    for commands in (map(Register, players), (Claim(each, "gift", idempotency_key="gift") for each in players)):
-        pending = [pending_command(CommandEnvelope(each, "test"), stack.identity.secret) for each in commands]
-        await processor.run_to_end([replace(each, at=then) for each in pending])
+    for players in batches:
+        past = [*map(Register, players), *(Claim(each, "gift", idempotency_key="gift") for each in players)]
+        today = [Report(each, [Event("first", "landed", 1 + stack.key(each) % 50)]) for each in players]
+        pending = [pending_command(CommandEnvelope(each, "test"), stack.identity.secret) for each in past + today]
+        await processor.run_to_end([replace(each, at=then) for each in pending[: len(past)]] + pending[len(past) :])
 
 
-async def play(stack, players, bounty, contracts):
-    """Each player finishes this many contracts and takes one more. Returns the ids of their first contracts."""
-
-    async def issue():
-        receipts = await write(stack, [Issue(player, bounty) for player in players])
-        return [receipt.contract.contract_instance_id for receipt in receipts]
-
-    await join(stack, players)
-    first = active = await issue()
-    for number in range(1, contracts + 1):
-        commands = []
-        for player, contract in zip(players, active, strict=True):
-            commands += [
-                Report(player, [Event(f"e{number}", "landed")]),
-                Grant(player, {f"material_{(stack.key(player) + number) % 200}": 2}, idempotency_key=f"g{number}"),
-                ForceComplete(player, contract, reason="benchmark"),
-            ]
-        await write(stack, commands)
-        active = await issue()
-    return first
+async def play_veteran(stack, contracts):
+    """They finish this many contracts and take one more. Returns the id of the first."""
+    player, pack = "veteran", await stack.packs.get()
+    issue = Issue(player, next(id_ for id_, each in pack.templates.items() if each.board == "bounties"))
+    await join(stack, [[player]])
+    ids = [(await stack.run(issue)).contract.contract_instance_id]
+    for number in range(contracts):
+        report = Report(player, [Event(f"e{number}", "landed")])
+        grant = Grant(player, {f"material_{number % 200}": 2}, idempotency_key=f"g{number}")
+        *_, issued = await write(stack, [report, grant, ForceComplete(player, ids[-1], reason="benchmark"), issue])
+        ids.append(issued.contract.contract_instance_id)
+    await write(stack, [Claim(player, "flight", idempotency_key="flight")])
+    return ids[0]
 
 
 async def write(stack, commands):
@@ -124,83 +142,87 @@ async def write(stack, commands):
     return results
 
 
-async def roll_up(stack, entries):
-    rollup, began = await stack.get(Rollup), time.process_time()
-    while await rollup.fold():
-        pass
-    harness.report(
-        "the worker's CPU time to add one entry to the stats", (time.process_time() - began) / entries * 1e6, "µs"
-    )
-
-
-def measure(server, contract, scale):
+def time_many_players(client, server, contract):
     (worker,) = server.workers()
     harness.report("a worker's memory before the console is opened", harness.resident_mb(worker), "MB", at_most=150)
-    with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as client:
-        began = time.perf_counter()
-        client.post("/console/sign-in", data={"key": ADMIN_KEY})
-        harness.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
-        hook = dead_webhook(server)
-        run, slowest_ms = forecast(client, server, pack=1, worlds=max(2, round(100 * scale)))
-        harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
-        beside, _ = forecast(client, server, pack=1, worlds=4, capture="live")
-        form = {"capture": "live", "experiment": "trial", "first": "a", "second": "b"}
-        arms, slowest_ms = forecast(client, server, "/console/live/arms", "assigned at random", **form)
-        harness.report("the slowest command while that worker compared two arms", slowest_ms, "ms")
-        print(f"The slowest of {REQUESTS} requests for each page, the first included:")
-        for path in (
-            *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
-            *(
-                "/console/players?q=player-1999",
-                "/console/players?q=1999",
-                f"/console/players?q={contract}",
-                "/console/players/Player-7",
-            ),
-            *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/contracts", "/timeline")),
-            *(f"{VETERAN}/progress", "/console/players/Player-7/progress", "/console/goals"),
-            *("/console/goals/goal?id=airlift", "/console/top", "/console/top?item=material_7&since=2020-01-01"),
-            *("/console/grants", "/console/grants/new", "/console/grants/grant?key=outage", "/console/live"),
-            *(f"/console/forecasts/{beside}", f"/console/forecasts/{arms}"),
-            *(
-                f"{VETERAN}/timeline?{query}"
-                for query in ("number=item:absent", "correlation=absent", "kind=freeze", "template=absent")
-            ),
-            f"{VETERAN}/timeline?number=experiments:trial",
-            *(VETERAN + path for path in (f"/contracts/{contract}", "/entries/5", "/do/grant")),
-            *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
-            *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
-        ):
-            time_page(client, path)
-        form = hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
-        time_page(client, VETERAN + "/do/reverse/preview", form | {"ticket": "1"})
-        grant = {"what0": "item:credits", "amount0": 1, "who": "all", "key": "another"}
-        time_page(client, "/console/grants/preview", form | grant)
-        time_draft(client, benchmark_pack(50))
-        harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
+    began = time.perf_counter()
+    client.post("/console/sign-in", data={"key": ADMIN_KEY})
+    harness.report("a worker's first visit, which loads the console", (time.perf_counter() - began) * 1000, "ms")
+    hook = dead_webhook(server)
+    run, slowest_ms = forecast(client, server, pack=1, worlds=20)
+    harness.report("the slowest command while that worker ran a forecast", slowest_ms, "ms")
+    beside, _ = forecast(client, server, pack=1, worlds=4, capture="live")
+    form = {"capture": "live", "experiment": "trial", "first": "a", "second": "b"}
+    arms, slowest_ms = forecast(client, server, "/console/live/arms", "assigned at random", **form)
+    harness.report("the slowest command while that worker compared two arms", slowest_ms, "ms")
+    print(HEADING)
+    for path in (
+        *("/console", "/console?period=month", "/console/players", "/console/players?q=p"),
+        *(
+            "/console/players?q=player-1999",
+            "/console/players?q=1999",
+            f"/console/players?q={contract}",
+            "/console/players/Player-7",
+        ),
+        *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/contracts", "/timeline")),
+        *(f"{VETERAN}/progress", "/console/players/Player-7/progress", "/console/goals"),
+        *("/console/goals/goal?id=airlift", "/console/top", "/console/top?item=material_7&since=2020-01-01"),
+        *("/console/grants", "/console/grants/new", "/console/grants/grant?key=outage", "/console/live"),
+        *(f"/console/forecasts/{beside}", f"/console/forecasts/{arms}"),
+        *(
+            f"{VETERAN}/timeline?{query}"
+            for query in ("number=item:absent", "correlation=absent", "kind=freeze", "template=absent")
+        ),
+        f"{VETERAN}/timeline?number=experiments:trial",
+        *(VETERAN + path for path in (f"/contracts/{contract}", "/entries/5", "/do/grant")),
+        *("/console/keys", "/console/webhooks", f"/console/webhooks/{hook}", "/console/forecasts"),
+        *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
+    ):
+        time_page(client, path)
+    form = reversal_form(client, contract)
+    time_page(client, VETERAN + "/do/reverse/preview", form | {"ticket": "1"})
+    grant = {"what0": "item:credits", "amount0": 1, "who": "all", "key": "another"}
+    time_page(client, "/console/grants/preview", form | grant)
+    # Narrower bounds concern existing players, so this draft and the rollback below would have them counted.
+    time_draft(client, benchmark_pack(50).replace("max: 1000\n", "max: 900\n"))
+    server.client.post("/v1/pack", content=benchmark_pack(50).replace("max: 1000\n", "max: 2000\n")).raise_for_status()
+    time_content(client, "/diff?old=2&new=1")
+    harness.report("a worker's memory with the console open", harness.resident_mb(worker), "MB", at_most=150)
 
-        print("On a pack of 5,000 templates:")
-        for text in (pack := benchmark_pack(5000), pack.replace("max_active: 50", "max_active: 40")):
-            server.client.post("/v1/pack", content=text).raise_for_status()
-        server.client.get("/readyz")
-        story = next(id_ for id_, each in parse_pack(benchmark_pack(50)).templates.items() if each.requires)
-        run, _ = forecast(client, server, pack=3, against=2, worlds=4, days=7)
-        for path in (
-            *("/console/content", "/console/content?q=49&page=2", f"/console/content/template?id={story}"),
-            *("/console/content/graph", "/console/content/graph?q=49", "/console/content/odds"),
-            *("/console/content/versions", "/console/content/diff?old=2&new=3", "/console/content/diff?old=3&new=1"),
-            *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
-            *(f"{VETERAN}/progress", "/console/live", f"/console/forecasts/{beside}"),
-            *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
-        ):
-            time_page(client, path)
-        time_page(client, VETERAN + "/do/reverse/preview", form)
-        time_draft(client, pack)
+
+def time_many_templates(client, server, contract):
+    client.post("/console/sign-in", data={"key": ADMIN_KEY})
+    beside, _ = forecast(client, server, pack=1, worlds=4, capture="live")
+    for text in (pack := benchmark_pack(5000), pack.replace("max_active: 50", "max_active: 40")):
+        server.client.post("/v1/pack", content=text).raise_for_status()
+    server.client.get("/readyz")
+    run, _ = forecast(client, server, pack=3, against=2, worlds=4, days=7)
+    print(HEADING)
+    time_content(client, "/diff?old=2&new=3", "/diff?old=3&new=1")
+    for path in (
+        *(VETERAN + path for path in ("", "/boards", "/boards?board=daily", "/boards?board=bounties")),
+        *(f"{VETERAN}/progress", "/console/live", f"/console/forecasts/{beside}"),
+        *(f"/console/forecasts/{run}", f"/console/forecasts/{run}?expression=item_credits"),
+    ):
+        time_page(client, path)
+    time_page(client, VETERAN + "/do/reverse/preview", reversal_form(client, contract))
+    time_draft(client, pack)
+
+
+def reversal_form(client, contract):
+    return hidden_fields(client.get(f"{VETERAN}/do/reverse?contract={contract}").text) | {"reason": "benchmark"}
+
+
+def time_content(client, *more):
+    for path in ("", "?q=49&page=2", "/template?id=story_5", "/graph", "/graph?q=49", "/odds", "/versions", *more):
+        time_page(client, "/console/content" + path)
 
 
 def time_draft(client, text):
     form, files = hidden_fields(client.get("/console/content/drafts").text), {"file": ("pack.yaml", text + "\nmeta: 1")}
     draft = client.post("/console/content/drafts", data=form, files=files).headers["location"]
-    for path in ("/console/content/drafts", draft, "/console/content/numbers"):
+    numbers = (f"/console/content/numbers{query}" for query in ("", "?q=story_4995", "?q=credits&page=9", "?q=absent"))
+    for path in ("/console/content/drafts", draft, *numbers):
         time_page(client, path)
 
 
