@@ -1,6 +1,7 @@
 """A report as tables of text, which the terminal and the page both show."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
@@ -143,17 +144,18 @@ def dead_ends(report: ForecastReport) -> Table:
 
 def templates(report: ForecastReport) -> Table:
     """How much each template is played."""
-    rows = [
+    rows = (
         [
             each.template_id,
             *map(_percent, (each.offered_percent, each.finished_percent)),
             *map(figure, (each.completions, each.losses)),
         ]
         for each in sorted(report.templates, key=lambda each: -each.completions)
-    ]
+    )
     note = "Completions and losses (failed, expired or abandoned) are means per player."
     offered = "Taken by" if report.is_capture else "Offered to"
-    return listed("Templates", note, ["Template", offered, "Finished by", "Completions", "Losses"], "lrrrr", rows)
+    header = ["Template", offered, "Finished by", "Completions", "Losses"]
+    return listed("Templates", note, header, "lrrrr", rows, count=len(report.templates))
 
 
 def idleness(report: ForecastReport) -> Table:
@@ -244,12 +246,19 @@ def change_cells(outcome_id: str, old: float, new: float, change: Estimate) -> l
 
 
 def listed(
-    title: str, note: str, header: list[str], align: str, rows: Iterable[Sequence[str]], *, needs_action: bool = False
+    title: str,
+    note: str,
+    header: list[str],
+    align: str,
+    rows: Iterable[Sequence[str]],
+    *,
+    needs_action: bool = False,
+    count: int = 0,
 ) -> Table:
-    """A table of at most `MAX_ROWS` rows."""
-    kept = list(rows)
-    if len(kept) > MAX_ROWS:
-        note = f"{note} These are the first {MAX_ROWS} of {len(kept):,}: --json has them all.".strip()
+    """A table of at most `MAX_ROWS` rows. Given their `count`, it does not make the rest."""
+    kept = list(islice(rows, MAX_ROWS) if count else rows)
+    if (count := count or len(kept)) > MAX_ROWS:
+        note = f"{note} These are the first {MAX_ROWS} of {count:,}: --json has them all.".strip()
     return Table(title, note, header, align, kept[:MAX_ROWS], range(len(kept) if needs_action else 0))
 
 

@@ -40,8 +40,13 @@ class PackNumber(Struct, frozen=True):
     @property
     def number(self) -> int | float:
         """The value as a cell holds it."""
-        number = round(self.value / _MINUTE, 8) if isinstance(self.value, timedelta) else self.value
-        return int(number) if number == int(number) else number
+        return cell_value(self.value)
+
+
+def cell_value(value: int | float | timedelta) -> int | float:
+    """A number without needless decimals, or a duration in minutes."""
+    number = round(value / _MINUTE, 8) if isinstance(value, timedelta) else value
+    return int(number) if number == int(number) else number
 
 
 class NumberEdit(Struct, frozen=True):
@@ -117,8 +122,7 @@ def walk(value: Any, node: Node, at: FieldPath = (), name: str = "") -> Iterator
             yield from walk(entry, inner, (*at, position), name)
     elif isinstance(value, Struct):
         fields = dict(zip(value.__struct_encode_fields__, astuple(value), strict=True))
-        if isinstance(value, Described) and value.name and at:
-            name = f"{name}: {value.name}" if name else value.name
+        name = name_within(name, value) if at else name
         for key, inner in node.value.items():
             if key != "meta":
                 yield from walk(fields[key], inner, (*at, key), name)
@@ -126,6 +130,12 @@ def walk(value: Any, node: Node, at: FieldPath = (), name: str = "") -> Iterator
         for key, inner in node.value.items():
             id_ = key if key in value else content_id(key)
             yield from walk(value[id_], inner, (*at, id_), name)
+
+
+def name_within(outer: str, value: object) -> str:
+    """The name of what holds a value, followed by the value's own if it has one."""
+    own = value.name if isinstance(value, Described) else None
+    return ": ".join(filter(None, (outer, own)))
 
 
 def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:

@@ -11,16 +11,21 @@ from questledger.adapters.packs.yaml_tree import MAX_BYTES
 from questledger.domain.content.pack import Pack
 
 MAX_ZIPPED_FILES = 10_000
+_OTHER_ARCHIVES = (".7z", ".rar", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 
 
 def read_upload(data: bytes, name: str) -> Checked[Pack]:
     """Check a YAML or JSON file, or merge those in a zip as those in a folder are merged."""
+    if name.lower().endswith(_OTHER_ARCHIVES):
+        raise INVALID_PACK(f"{name} is not a zip file. Zip the folder, and upload that.")
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return PACK_FORMAT.parse(data, name)
     try:
         files = _unzipped(data, name)
     except (BadZipFile, EOFError, OSError, RuntimeError, ValueError, zlib.error):
         raise INVALID_PACK(f"{name} cannot be unzipped: it is damaged, or has a password.") from None
+    if not files:
+        raise INVALID_PACK(f"{name} holds no YAML or JSON file. Hidden folders, and zips inside it, are not read.")
     return PACK_FORMAT.parse_files(files, name)
 
 
@@ -47,5 +52,6 @@ def _unzipped(data: bytes, name: str) -> dict[str, bytes]:
 
 
 def _is_content(path: PurePosixPath) -> bool:
-    name, is_hidden = path.name.lower(), any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    # `zip -r pack.zip ../pack` keeps the two dots.
+    name, is_hidden = path.name.lower(), any(part.startswith((".", "__MACOSX")) and part != ".." for part in path.parts)
     return name.endswith(SUFFIXES) and not name.endswith(SCHEMA_SUFFIX) and not is_hidden

@@ -101,7 +101,7 @@ def _are_rows(value: object) -> bool:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
-        written = zip(_defaults(type(value)).items(), astuple(value), strict=True)
+        written = zip(defaults_of(type(value)).items(), astuple(value), strict=True)
         return {name: _plain(own) for (name, default), own in written if own != default}
     if isinstance(value, dict):
         return {key: _plain(entry) for key, entry in value.items()}
@@ -113,7 +113,8 @@ def _plain(value: Any) -> Any:
 
 
 @cache
-def _defaults(struct: type[Struct]) -> dict[str, Any]:
+def defaults_of(struct: type[Struct]) -> dict[str, Any]:
+    """The default of each field, by its name in a pack."""
     return {
         field.encode_name: field.default if field.default_factory is NODEFAULT else field.default_factory()
         for field in fields(struct)

@@ -117,6 +117,7 @@ def _templates() -> Environment:
     templates.globals |= {"url": formatting.url, "player_url": formatting.player_url}
     templates.globals |= {"promised": payouts.promised, "why_refused": refusals.why_refused, "headline_of": headline_of}
     templates.globals |= {"readable": findings.readable, "is_earned": payouts.is_earned, "ROWS": actions.ROWS}
+    templates.globals |= {"readable_shifts": findings.readable_shifts, "tables_of": map}
     templates.filters |= formatting.FILTERS
     return templates
 

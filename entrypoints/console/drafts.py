@@ -84,5 +84,6 @@ class Drafts:
     async def _keep(self, draft: Draft, pack: Pack) -> Draft:
         identity = msgspec.json.encode((draft.digest, draft.based_on, draft.name, draft.actor, draft.numbers))
         await self._store.add(draft := replace(draft, id=blake2b(identity, digest_size=8).hexdigest()), pack)
+        self._contents[draft.id] = pack
         self._log.event("draft_saved", draft_id=draft.id, digest=draft.digest, actor=draft.actor)
         return draft

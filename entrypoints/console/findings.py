@@ -1,16 +1,17 @@
 """A forecast's text for the console: names for ids, and players for worlds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from questledger.adapters.forecasts.live_tables import Document, groups_document
-from questledger.adapters.forecasts.tables import Table
+from questledger.adapters.forecasts.tables import Table, shifts
 from questledger.adapters.text.phrases import name
 from questledger.domain.content.assets import ASSET_KINDS
 from questledger.domain.content.measures import FAMILIES, Measure, measures_of
 from questledger.domain.content.pack import Pack
+from questledger.domain.simulation.comparison import Comparison
 from questledger.domain.simulation.groups import GroupComparison
 from questledger.entrypoints.console.formatting import plain, rank_name, subject
 
@@ -34,7 +35,15 @@ _MEASURES = {
     "item": "{} held",
     "earned": "{} earned",
     "spent": "{} spent",
+    "peak_item": "Most {} held",
+    "best_day": "Most {} gained in a day",
     "skill_xp": "{} experience",
+    "peak_skill_xp": "Most {} experience",
+    "peak_standing": "Highest standing with {}",
+    "lowest_standing": "Lowest standing with {}",
+    "days_to": "Days to {1} with {0}",
+    "counter": "Count of {}",
+    "peak_counter": "Highest count of {}",
     "standing": "Standing with {}",
     "reached": "Reached {1} with {0}",
     "restricted_days_to": "Days to {1} with {0} (restricted mean)",
@@ -42,6 +51,7 @@ _MEASURES = {
 }
 _SECTIONS = {f"{kind.noun}_id": kind.section for kind in ASSET_KINDS} | {
     "template_id": "templates",
+    "counter_id": "counters",
 }
 
 
@@ -54,16 +64,32 @@ def readable_groups(groups: GroupComparison, labels: Sequence[str], pack: Pack) 
     """Two groups under these labels, with their outcomes in words. One that the pack has dropped keeps its id."""
     assets = {id_: each for kind in ASSET_KINDS for id_, each in kind.defined_in(pack).items()}
     groups = replace(groups, names=(labels[0], labels[1]), lagging=tuple(name(assets, id_) for id_ in groups.lagging))
-    document, measures = groups_document(groups), measures_of(pack, ())
-
-    def named(outcome_id: str) -> str:
-        return _measure(pack, measures[outcome_id]) if outcome_id in measures else outcome_id
-
+    document, named = groups_document(groups), _outcome_names(pack)
     return replace(
         document,
-        sections=[replace(each, rows=[[named(row[0]), *row[1:]] for row in each.rows]) for each in document.sections],
+        sections=[_with_outcomes(each, named) for each in document.sections],
         charts=[(named(outcome_id), one, other) for outcome_id, one, other in document.charts],
     )
+
+
+def readable_shifts(comparison: Comparison, pack: Pack) -> list[Table]:
+    """The edits between two packs, and then what moved and what only may have, with the outcomes in words."""
+    (edits, *outcomes), named = shifts(comparison), _outcome_names(pack)
+    return [_with_rows(edits, edits.rows), *(_with_outcomes(each, named) for each in outcomes)]
+
+
+def _outcome_names(pack: Pack) -> Callable[[str], str]:
+    measures = measures_of(pack, ())
+    return lambda outcome_id: _measure(pack, measures[outcome_id]) if outcome_id in measures else outcome_id
+
+
+def _with_outcomes(table: Table, named: Callable[[str], str]) -> Table:
+    return _with_rows(table, [[named(row[0]), *row[1:]] for row in table.rows])
+
+
+def _with_rows(table: Table, rows: Sequence[Sequence[str]]) -> Table:
+    """The note loses its advice for the command line."""
+    return replace(table, rows=rows, note=table.note.replace(": --json has them all", ""))
 
 
 def _measure(pack: Pack, measure: Measure) -> str:
@@ -104,4 +130,4 @@ def readable(table: Table, pack: Pack) -> Table:
         return text
 
     rows = [[cell(column, text, row) for column, text in zip(table.header, row, strict=True)] for row in table.rows]
-    return replace(table, rows=rows)
+    return _with_rows(table, rows)

@@ -7,7 +7,8 @@ document.addEventListener("submit", (event) => {
   if (form.method !== "post" || event.defaultPrevented) return;
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
-  setTimeout(() => (form.ariaBusy = null), 5000);
+  // The browser may be stopped, so the form is released in time. One that announces a wait can take a minute.
+  setTimeout(() => (form.ariaBusy = null), form.querySelector(".waiting") ? 90_000 : 5000);
 });
 addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 

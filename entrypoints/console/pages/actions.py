@@ -149,7 +149,8 @@ async def apply_action(
     result: Any = await ledger.submit(envelope)
     if isinstance(result, Refusal):
         # The commit may have succeeded without a reply, so another try must carry the same key.
-        return _refused(request, result, page | ({"confirmation": data} if STATUSES[result.kind] >= 429 else {}))
+        outcome = {"confirmation": data} if STATUSES[result.kind] >= 429 else {"is_refused": True}
+        return _refused(request, result, page | outcome)
     (row,) = await journal.page(player.key, result.seq - 1, 1)
     notice = _notice(row.entry, once, effect_digest(result, player) == expected)
     return request.redirect(player_url(player.player_id, f"/entries/{result.seq}"), notice)

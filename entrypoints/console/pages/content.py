@@ -145,6 +145,7 @@ async def show_diff(
     old: FromQuery[int],
     new: FromQuery[int],
     page: FromQuery[int] = 1,
+    effects: FromQuery[bool] = False,
 ) -> Response[str]:
     """What differs between two versions. From the one in force to an earlier one, it previews a rollback."""
     rules, _ = await queries.rules_and_time()
@@ -153,8 +154,8 @@ async def show_diff(
         _check_version(version, len(versions))
     tags = versions[old - 1].tag, versions[new - 1].tag
     if (edits := (kept := request.app.pack_cache).get(tags)) is None:
-        edits = kept[tags] = edits_between(await packs.get(old), await packs.get(new))
-    effects = await publisher.effects(await packs.get(new)) if new < old == len(versions) else None
+        edits = kept[tags] = await asyncio.to_thread(edits_between, await packs.get(old), await packs.get(new))
+    is_rollback = new < old == len(versions) and bool(edits) and request.may("rollback_pack")
     paged = paginate(edits, page)
     return request.page(
         "diff",
@@ -162,7 +163,8 @@ async def show_diff(
         differences=differences_in(paged.rows),
         old=old,
         new=new,
-        effects=effects,
+        is_rollback=is_rollback,
+        **await effects_shown(request, publisher, await packs.get(new) if is_rollback and effects else None),
         based_on=tags[0],
         **_about(rules),
     )
@@ -188,6 +190,14 @@ async def roll_back(
     latest = (await packs.versions())[-1]
     text = f"Nothing was rolled back: {latest.actor} published version {latest.version} meanwhile. Review it again."
     return request.redirect(url("/content/diff", old=latest.version, new=version), Notice(text, "warn"))
+
+
+async def effects_shown(request: ConsoleRequest, publisher: Publisher, pack: Pack | None) -> dict[str, Any]:
+    """The effects of publishing a pack, or why it is refused. They may read every player, so a page asks later."""
+    try:
+        return {"effects": await publisher.effects(pack) if pack else None, "fault": None}
+    except Refused as refused:
+        return {"effects": [], "fault": request.problem(refused)["detail"]}
 
 
 def published(request: ConsoleRequest, result: Published) -> Response[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from litestar.datastructures import UploadFile
 from litestar.params import FromPath, FromQuery, MultipartBody
 from msgspec.structs import replace
 
-from questledger.adapters.packs.number_edits import PackNumbers
+from questledger.adapters.packs.number_edits import changed_numbers, numbers_matching, with_numbers
 from questledger.adapters.packs.uploads import read_upload
 from questledger.domain.content.pack import Pack
 from questledger.domain.ports.drafts import Draft
@@ -28,14 +29,19 @@ from questledger.entrypoints.console.edits import differences_in, edits_between
 from questledger.entrypoints.console.findings import of_players
 from questledger.entrypoints.console.formatting import counted, url
 from questledger.entrypoints.console.notices import Notice
-from questledger.entrypoints.console.pages.content import published
+from questledger.entrypoints.console.pages.content import effects_shown, published
 from questledger.entrypoints.console.request import ConsoleRequest, Form, paginate, reason_in
 from questledger.entrypoints.http.routes.packs import MAX_PACK_BYTES, check_in_turn
 
 DRAFT = "/content/drafts/{draft_id:str}"
 # Comes before a path in the name of a field.
 _NUMBER = "at:"
+_NUMBERS_LISTED = 100
 _FORCIBLE = {each.name for each in (EXPECTATIONS_FAILED, UNSAFE_CHANGE, FORECAST_TOO_LARGE)}
+_NOT_TESTED = (
+    "Its expectations were not tested: their forecast needs more time or memory than this server allows. "
+    "Try again when the server is less busy, or download the draft and run `questledger pack publish`."
+)
 
 
 @get("/content/drafts", needs="review_pack")
@@ -90,12 +96,12 @@ async def save_numbers(
 ) -> Response[str]:
     """Make a draft with the numbers that were changed."""
     context = await _numbers_context(request, queries, drafts, packs, data)
-    numbers, parent = context["numbers"], context["draft"]
+    pack, parent = context["edited"], context["draft"]
     typed = {field.removeprefix(_NUMBER): text for field, text in data.items() if field.startswith(_NUMBER)}
     try:
-        if not (changed := numbers.changed(typed)):
+        if not (changed := await asyncio.to_thread(changed_numbers, pack, typed)):
             raise INVALID_REQUEST("No number was changed.")
-        checked = await check_in_turn(numbers.with_numbers, changed)
+        checked = await check_in_turn(with_numbers, pack, changed)
     except Refused as refused:
         return request.refused("numbers", refused, **context)
     edited = changed if parent is None else None if parent.numbers is None else parent.numbers | changed
@@ -124,10 +130,6 @@ async def show_draft(
     if (edits := (kept := request.app.pack_cache).get(key)) is None:
         edits = kept[key] = await asyncio.to_thread(edits_between, rules.pack, pack)
     paged = paginate(edits, page)
-    try:
-        found, fault = await publisher.effects(pack) if effects else None, None
-    except Refused as refused:
-        found, fault = [], request.problem(refused)["detail"]
     return request.page(
         "draft",
         draft=draft,
@@ -137,8 +139,7 @@ async def show_draft(
         conflict=await drafts.conflict(draft.based_on, pack),
         paged=paged,
         differences=differences_in(paged.rows),
-        effects=found,
-        fault=fault,
+        **await effects_shown(request, publisher, pack if effects else None),
         runs=[each for each in await runs.all() if each.draft_id == draft.id],
         once=secrets.token_hex(8),
         now=clock(),
@@ -163,8 +164,7 @@ async def rebase_draft(
     (draft, pack), tag, actor = await drafts.get(draft_id), data.get("onto", ""), request.user.actor
     if draft.numbers is None:
         return request.redirect(_url(await drafts.base_on(draft, pack, tag, actor)))
-    numbers = await _numbers(request, tag, await _pack_tagged(packs, tag))
-    checked = await check_in_turn(numbers.with_numbers, draft.numbers)
+    checked = await check_in_turn(with_numbers, await _pack_tagged(packs, tag), draft.numbers)
     return request.redirect(_url(await drafts.add(checked, draft.name, actor, tag, draft.numbers)))
 
 
@@ -187,7 +187,8 @@ async def publish_draft(
     if problem["code"] == STALE_PACK_VERSION.name:
         return request.redirect(_url(draft), Notice("Nothing was published: the pack changed meanwhile.", "warn"))
     rules, _ = await queries.rules_and_time()
-    shown = {"error": of_players(problem["detail"]), "can_force": problem["code"] in _FORCIBLE, "form": data}
+    error = _NOT_TESTED if problem["code"] == FORECAST_TOO_LARGE.name else of_players(problem["detail"])
+    shown = {"error": error, "can_force": problem["code"] in _FORCIBLE, "form": data}
     return request.page("draft_refused", problem["status"], draft=draft, rules=rules, **shown)
 
 
@@ -213,19 +214,12 @@ async def _numbers_context(
         # The form names the version that it showed, which may no longer be in force.
         draft, based_on = None, form.get("based_on") or (await packs.versions())[-1].tag
         pack = await _pack_tagged(packs, based_on)
-    numbers = await _numbers(request, draft.id if draft else based_on, pack)
     q, page = asked.get("q", "").strip(), asked.get("page", "")
-    found = [each for path, each in numbers.by_path.items() if q.casefold() in f"{path}\n{each.name}".casefold()]
-    paged = paginate(found, int(page) if page.isdecimal() and len(page) < 9 else 1, 100)
+    number = max(1, int(page)) if page.isdecimal() and len(page) < 9 else 1
+    # One more than the page needs shows whether there is a next.
+    found = await asyncio.to_thread(lambda: list(islice(numbers_matching(pack, q), number * _NUMBERS_LISTED + 1)))
     shown = {"rules": rules, "draft": draft, "based_on": based_on, "q": q, "form": form, "prefix": _NUMBER}
-    return shown | {"numbers": numbers, "paged": paged}
-
-
-async def _numbers(request: ConsoleRequest, key: str, pack: Pack) -> PackNumbers:
-    if (numbers := (kept := request.app.pack_cache).get(("numbers", key))) is None:
-        numbers = kept["numbers", key] = await check_in_turn(PackNumbers, pack)
-    assert isinstance(numbers, PackNumbers)
-    return numbers
+    return shown | {"edited": pack, "paged": paginate(found, number, _NUMBERS_LISTED)}
 
 
 async def _pack_tagged(packs: Packs, tag: str) -> Pack:

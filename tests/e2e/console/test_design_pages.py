@@ -10,7 +10,7 @@ import pytest
 from questledger.adapters.packs import parse_pack
 from questledger.domain.services.packs.packs import Packs
 from tests.support.browsers import hidden_fields, text_of
-from tests.support.console import Desk, contract_of, path_of, site_with
+from tests.support.console import Desk, contract_of, path_of, send, site_with
 
 pytestmark = pytest.mark.anyio
 
@@ -79,7 +79,7 @@ async def test_a_zipped_folder_is_the_pack_that_is_published(site):
         "pack/a.schema.json": "",
     }
     draft = await site.admin.upload(
-        zipped({"pack/items.YML": "\ufeff" + ITEMS, "pack\\q\\all.yaml": rich} | junk), "p.zip"
+        zipped({"../pack/items.YML": "\ufeff" + ITEMS, "pack\\q\\all.yaml": rich} | junk), "p.zip"
     )
     assert "changed templates.job.reward.items.gold 50 60" in text_of(draft.text)
     assert await in_force(site) == parse_pack(PACK)
@@ -93,12 +93,13 @@ async def test_a_broken_upload_names_its_faults_and_is_not_kept(site):
     for data, cause in [
         (broken, "a/jobs.yaml:3: templates.job.reward.items.glod"),
         (broken[:60], "cannot be unzipped"),
-        (zipped({"notes.txt": ""}), "is empty"),
+        (zipped({"notes.txt": "", "pack.zip": broken}), "holds no YAML or JSON file"),
         (zipped({str(number): "" for number in range(10_001)}), "more than 10,000 files"),
         (zipped({"big.yaml": " " * (16 * 2**20 + 1)}), "larger than 16 MiB when unzipped"),
     ]:
         reply = await site.admin.upload(data, "p.zip")
         assert reply.status_code == 422 and cause in text_of(reply.text) and "No draft yet" in reply.text
+    assert "is not a zip file" in (await site.admin.upload(b"\x1f\x8b", "pack.tar.gz")).text
 
 
 async def test_edited_numbers_are_caught_by_a_colleagues_publish_and_can_be_set_on_it(site):
@@ -143,6 +144,23 @@ async def test_warnings_and_effects_are_shown_and_an_unsafe_draft_must_be_forced
     assert "Version 3 is in force." in (await site.admin.post(path_of(draft) + "/publish", reason="x", force="on")).text
 
 
+async def test_a_rollback_is_offered_once_its_effects_are_counted(site):
+    await site.api.post("/pack", content=PACK.replace("Gold}", "Gold}, gem: {}"))
+    await site.api.put("/players/ant")
+    await send(site, "/players/ant/grants", items={"gem": 1})
+    first, counted = [await site.admin.reads(f"/content/diff?old=2&new=1{more}") for more in ("", "&effects=true")]
+    assert "removed items.gem" in first and "Count the players" in first and "Reason" not in first
+    assert "(1 player)" in counted and "Reason Roll back" in counted
+
+
+async def test_a_publish_whose_forecast_is_too_large_says_what_can_be_done_about_it(site):
+    items = ITEMS.replace("gold:", "".join(f"gem_{number}: {{}}, " for number in range(400)) + "gold:")
+    large = "profile: {worlds: 2000}\nexpectations: {rich: {mean: item_gold, at_least: 1, by_day: 75}}"
+    draft = await site.admin.upload(items + TEMPLATES + large)
+    said = text_of((await site.admin.post(path_of(draft) + "/publish", reason="x")).text)
+    assert "expectations were not tested" in said and "Publish it anyway" in said and "fewer players" not in said
+
+
 async def test_a_backtest_names_players_only_to_those_who_may_read_them(site):
     await contract_of(site, "ant", "job", complete=True)
     key = (await site.api.post("/keys", json={"name": "design", "role": "designer"})).json()["key"]
@@ -152,6 +170,13 @@ async def test_a_backtest_names_players_only_to_those_who_may_read_them(site):
     assert "Gold gained 50 80 +30 +60.0%" in theirs and "Odd Job Gold 50 80" in theirs
     assert (" ant " in theirs, " ant " in admins) == (False, True)
     assert "runs from 1 to 20,000" in (await designer.post(path, sample=20_001, days=1)).text
+
+
+async def test_what_moved_between_two_packs_is_named(site):
+    form = hidden_fields((await site.admin.upload(PACK.replace("50", "90"))).text)
+    page = await site.admin.reads(await site.admin.forecast(pack=form["pack"], against=1, worlds=4, days=1))
+    moved = page.partition("What moved")[2].partition("between the packs")[0]
+    assert "Gold earned" in moved and "_gold" not in moved and "0 expectations tested" in page
 
 
 async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_assumed(tmp_path):

@@ -51,6 +51,15 @@ async def preview(site, path, **form):
     return await site.admin.post(path + "/preview", **{"reason": "because"} | form)
 
 
+async def test_a_confirmation_that_is_refused_says_that_nothing_was_done_and_names_what_is_short(site):
+    await site.api.put(player := "/players/short")
+    await send(site, f"{player}/grants", items={"gold": 9})
+    previewed = await preview(site, f"{player}/do/correct", what0="item:gold", amount0=-8)
+    await send(site, f"{player}/spends", items={"gold": 5})
+    refused = await site.admin.post(f"{player}/do/correct", **hidden_fields(previewed.text))
+    assert "Nothing was done. The player would need 8 Gold (has 4)." in text_of(refused.text)
+
+
 async def test_a_ticket_is_shown_found_by_a_part_and_warned_of_when_used_again(site):
     await site.api.put(player := "/players/ticket")
     assert "already used" not in await site.admin.does(f"{player}/do/grant", **GRANT, ticket="#ZD-4471")
