@@ -11,7 +11,7 @@ from questledger.domain.content.diff import iso_duration
 from questledger.domain.content.pack import Item, Window, board_id_of
 from questledger.domain.content.schedule import occurrence, placed, schedule_of
 from questledger.domain.content.suggestions import Suggester
-from questledger.domain.content.validation.findings import FieldPath, WarningKind, safe_text
+from questledger.domain.content.validation.findings import FieldPath, safe_text
 from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import Resets
 from questledger.domain.content.zones import zone_named, zone_names
@@ -73,10 +73,10 @@ def check_closings(validator: Validator) -> None:
     for at, (window, resets) in windows.items():
         if window and _closes_between_resets(window, resets, _zone(validator)):
             cause = (
-                "closes between two resets of the board, so `on_reset: claim` will not pay what was earned and not "
+                "closes between two resets of the board, so `on_reset: claim` would not pay what was earned and not "
                 "claimed by then; make the board reset when the window closes"
             )
-            validator.warn(at, cause, kind=WarningKind.CLOSES_UNCLAIMED)
+            validator.error(at, cause)
 
 
 def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> bool:

@@ -37,7 +37,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_prerequisites(validator)
     check_expectations(validator)
     if not any(finding.is_error for finding in validator.findings):
-        # These only warn, and follow references that the checks above have found to be sound.
+        # These follow references that the checks above have found to be sound.
         check_sources(validator)
         check_closings(validator)
         check_completion_counters(validator)

@@ -13,8 +13,6 @@ class WarningKind(IntEnum):
     """The kinds of warning, the most important first. Warnings are sorted and grouped by kind."""
 
     LOCKED = auto()
-    CLOSES_UNCLAIMED = auto()
-    FACT_AT_RESET = auto()
     MISSPELT_CAP = auto()
     UNDERPAID = auto()
     NEVER_DRAWN = auto()

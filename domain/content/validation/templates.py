@@ -75,7 +75,7 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
         for name, gate in template.gates.items():
             if any(isinstance(part, FactGiven) for part, _, _ in walk(gate.condition)):
                 cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
-                validator.warn((*at, name), cause, kind=WarningKind.FACT_AT_RESET)
+                validator.error((*at, name), cause, (*at, "board"))
     if board.auto_issue:
         _check_automatic(validator, at, template, board_id)
 

@@ -1,5 +1,7 @@
 """What `pack check` says about costs, counters, time rules, parameters, nested tables and experiments."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from questledger.adapters.packs import PACK_FORMAT
@@ -236,7 +238,7 @@ def test_a_rank_that_resets_pays_without_limit(resets, count):
     ],
 )
 @pytest.mark.parametrize("place", ["boards.fair", "templates.prize"])
-def test_a_window_that_closes_before_its_board_claims_is_a_warning(place, available, is_lost):
+def test_a_window_that_closes_before_its_board_claims_is_an_error(place, available, is_lost):
     text = """
         timezone: Europe/Berlin
         boards: {fair: {resets: "0 4 * * 1", on_reset: claim, boards.fair}}
@@ -244,10 +246,10 @@ def test_a_window_that_closes_before_its_board_claims_is_a_warning(place, availa
     """.replace(place, f"available: {{{available}}}")
     text = text.replace(", boards.fair", "").replace(", templates.prize", "")
 
-    assert [each.startswith(f"{place}.available: closes between") for each in warnings(text)] == [True] * is_lost
+    with pytest.raises(Refused, match=f"{place}.available: closes between") if is_lost else nullcontext():
+        warnings(text)
 
 
-def test_a_fact_that_a_claim_at_a_reset_would_need_is_a_warning():
-    found = warnings(HEAD + template("board: pass, max_per_period: 1, requires: {facts: {premium: true}}"))
-
-    assert sum(each.startswith("templates.t.requires: reads a fact") for each in found) == 1
+def test_a_fact_that_a_claim_at_a_reset_would_need_is_an_error():
+    with pytest.raises(Refused, match="requires: reads a fact"):
+        warnings(HEAD + template("board: pass, max_per_period: 1, requires: {facts: {premium: true}}"))

@@ -120,18 +120,19 @@ def test_a_player_who_is_settled_at_random_times_ends_like_one_who_never_is(seed
     assert len({template_id for template_id, status, _ in contracts if status == "completed"}) >= 5
 
 
-def test_a_reset_or_a_deadline_pays_nothing_that_a_fact_could_bar():
+def test_a_deadline_pays_nothing_that_a_fact_could_bar():
     game = Game("""
         items: {gem: , gold: }
-        boards: {main: , pass: {resets: "0 4 * * *", on_reset: claim}, auto: {auto_issue: true}}
+        boards: {main: , auto: {auto_issue: true}}
         templates:
           order: {time_limit: PT1H, objectives: {do: {event: did}}, reward: {items: {gold: 1}}}
-          tier: &barred
-            board: pass
+          bonus:
+            board: auto
             max_completions: 1
+            auto_complete: true
             requires: {not: {facts: {banned: true}}}
+            objectives: {do: {ledger_event: contract_completed}}
             reward: {items: {gem: 1}}
-          bonus: {<<: *barred, board: auto, auto_complete: true, objectives: {do: {ledger_event: contract_completed}}}
     """)
     game.issue("order")
     game.report("did")
