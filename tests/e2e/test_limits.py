@@ -52,16 +52,19 @@ def test_the_page_and_the_trials_list_the_same_limits():
 
 @pytest.mark.parametrize(("what", "written", "refusal"), ROWS, ids=[what for what, _, _ in ROWS])
 def test_a_limit_holds_as_the_page_states_it(bench, what, written, refusal):
-    limit = number(written)
+    limit, is_page = number(written), refusal.endswith("on the page")
     if what in EXACT:
         within = TRIALS[what](bench, limit)
-        assert within.is_success and "errors" not in within.json(), within.text[:500]
+        assert within.is_success and (is_page or "errors" not in within.json()), within.text[:500]
 
     past = TRIALS[what](bench, limit + 1)
 
     if isinstance(past, CompletedProcess):
         cause = past.stderr + past.stdout
         assert past.returncode and "Traceback" not in cause and f"`{past.args[1]}" in refusal, cause
+    elif is_page:
+        cause = re.search(r'role="alert">(.*?)</p>', past.text, re.DOTALL)[1]
+        assert f"{past.status_code}, on the page" == refusal, cause
     elif refusal == "in `errors`":
         cause = past.json()["errors"][0]["message"]
     else:

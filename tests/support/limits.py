@@ -5,10 +5,12 @@ import json
 import math
 import select
 import socket
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import cached_property, reduce
 from http.client import HTTPResponse
 from itertools import count
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import httpx
 import msgspec
@@ -18,8 +20,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from questledger.domain.services.write.batcher import MAX_IN_FLIGHT
+from tests.support.browsers import hidden_fields
 from tests.support.servers import ADMIN_KEY, eventually
-from tests.support.workbooks import workbook_unpacking_to
+from tests.support.workbooks import workbook_ending_at, workbook_unpacking_to
 
 PACK = {
     "items": {"gold": {}, "gems": {}},
@@ -28,6 +31,7 @@ PACK = {
     "templates": {f"t{n}": {"objectives": {"kills": {"event": "kill", "count": 10**9}}} for n in range(1000)}
     | {"free": {}},
 }
+SMALL_PACK = '{"templates": {"t": {}}}'
 WIDE_WORLDS = 2**20
 
 _numbers = count()
@@ -88,6 +92,36 @@ class Bench:
     def expect(self, times=1, profile=None, **fields):
         expectation = {"mean": "played_minutes", "at_least": 0, "by_day": 1} | fields
         return self.check(expectations={f"e{n}": expectation for n in range(times)}, profile=profile or {})
+
+    def profile(self, **fields):
+        return self.check(profile=fields)
+
+    def kind(self, **fields):
+        return self.profile(players={"a": fields})
+
+    @cached_property
+    def form_token(self):
+        """Sign in to the console."""
+        self.server.client.post("/console/sign-in", data={"key": ADMIN_KEY})
+        return hidden_fields(self.server.client.get("/console/content").text)["form_token"]
+
+    def form(self, path, files=None, **fields):
+        form = {"form_token": self.form_token} | fields
+        return self.server.client.post(f"/console/{path}", data=form, files=files, follow_redirects=True)
+
+    def draft(self, others):
+        """Upload a zipped folder of a small pack and these other files."""
+        with ZipFile(file := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+            for name, content in ({"pack.json": SMALL_PACK} | others).items():
+                archive.writestr(name, content)
+        return self.form("content/drafts", {"file": ("pack.zip", file.getvalue())})
+
+    @cached_property
+    def draft_id(self):
+        return self.draft({}).url.path.rpartition("/")[2]
+
+    def backtest(self, sample=1, days=1):
+        return self.form(f"content/drafts/{self.draft_id}/backtest", sample=sample, days=days)
 
     def webhook(self, url_chars=0, **fields):
         """One to the server itself, which is sent nothing."""
@@ -202,6 +236,18 @@ def many_forecasts(bench, size):
     return bench.first_reply("pack", [json.dumps(unmet | {"templates": {"t": {}}}).encode()] * size)
 
 
+def many_backtests(bench, size):
+    bench.backtest().raise_for_status()
+    with ThreadPoolExecutor(size) as threads, bench.stalled("revision"):
+        return next(as_completed([threads.submit(bench.backtest) for _ in range(size)])).result()
+
+
+def many_console_forecasts(bench, size):
+    with bench.stalled("outcome_contexts"):
+        pack = f"draft:{bench.draft_id}"
+        return [bench.form("forecasts", pack=pack, worlds=1, days=1, seed=seed) for seed in range(size)][-1]
+
+
 def many_parts(bench, size):
     bench.catalog({"d{n}": "+".join(["a"] * 500)}).raise_for_status()
     return bench.ask(total("d", size / 1000 + 1))
@@ -283,6 +329,10 @@ EXACT = {
     ),
     "Levels of nesting in a pack": lambda b, n: b.check(meta=nested(n - 1, lambda inner: {"a": inner}, 1)),
     "Characters in a pack's id": lambda b, n: b.check(items={"x" * n: {}}),
+    "Digits in a whole number in `meta`": lambda b, n: b.post(
+        "pack/diff", content=f"templates: {{t: {{}}}}\nmeta: {'1' * n}"
+    ),
+    "A pack's or a template's `multiplier_percent`": lambda b, n: b.template(multiplier_percent={"min": 100, "max": n}),
     "A board's `max_active` or `offers`": lambda b, n: b.check(boards={"main": {"max_active": n}}),
     "A board's `rerolls`": lambda b, n: b.check(boards={"main": {"offers": 1, "resets": "0 0 * * *", "rerolls": n}}),
     "Characters in `resets`": lambda b, n: b.check(boards={"main": {"resets": "0".ljust(n - 7) + "0 * * *"}}),
@@ -332,14 +382,29 @@ EXACT = {
     "Worlds times days that test expectations": lambda b, n: b.expect(
         profile={"worlds": math.ceil(n / 100)}, by_day=100
     ),
-    "Spending rules for an item in a profile": lambda b, n: b.check(
-        profile={"players": {"a": {"spending": {"gold": [{"amount": 1}] * n}}}}
+    "Spending rules for an item in a profile": lambda b, n: b.kind(spending={"gold": [{"amount": 1}] * n}),
+    "Kinds of player in a profile": lambda b, n: b.profile(players=names(n, {})),
+    "`by_day` or `patience_days`": lambda b, n: b.expect(by_day=n, profile={"worlds": 1}),
+    "An event's `per_hour`": lambda b, n: b.profile(events={"e": {"per_hour": n}}),
+    "Attributes of one event of a profile": lambda b, n: b.profile(
+        events={"e": {"per_hour": 1, "attributes": names(n)}}
     ),
-    "Kinds of player in a profile": lambda b, n: b.check(profile={"players": names(n, {})}),
-    "Rates by filter for one event of a profile": lambda b, n: b.check(
-        profile={"events": {"e": {"per_hour": 1, "filters": [{"where": {}, "per_hour": 1}] * n}}}
+    "Facts in a profile": lambda b, n: b.profile(facts=names(n)),
+    "Templates in `each_session`": lambda b, n: b.check(
+        templates=names(n, {}), profile={"each_session": list(names(n))}
     ),
-    "Sessions a day in a profile": lambda b, n: b.check(profile={"players": {"a": {"sessions_per_day": n}}}),
+    "Items, skills or factions in `income`, `starts_with` or `values`": lambda b, n: b.check(
+        items=names(n, {}), profile={"income": {"items": names(n)}}
+    ),
+    "Days in `joining` or `quit_percent`": lambda b, n: b.profile(joining=[1] * n),
+    "Players in `players_per_goal`, or on a day of `joining`": lambda b, n: b.profile(joining=[n]),
+    "The `share` of a kind of player or of a spending rule": lambda b, n: b.kind(share=n),
+    "`errand_minutes`": lambda b, n: b.kind(errand_minutes=n),
+    "`speed_percent`, or a kind of player's `multiplier_percent`": lambda b, n: b.kind(speed_percent=n),
+    "Rates by filter for one event of a profile": lambda b, n: b.profile(
+        events={"e": {"per_hour": 1, "filters": [{"where": {}, "per_hour": 1}] * n}}
+    ),
+    "Sessions a day in a profile": lambda b, n: b.kind(sessions_per_day=n),
     "Characters in an expression": lambda b, n: b.ask("a +".ljust(n - 1) + "1"),
     "Levels of nesting in an expression": lambda b, n: b.ask("(" * n + "a" + ")" * n),
     "Outcomes times worlds in a query or a page": lambda b, n: b.ask(total("b", n / WIDE_WORLDS), "wide"),
@@ -375,11 +440,17 @@ EXACT = {
     ),
     "A player token's `requests_per_second`": lambda b, n: b.post("players/p1/tokens", {"requests_per_second": n}),
     "Keys in force": many_keys,
+    "Files in a zipped draft": lambda b, n: b.draft(names(n - 1, "")),
+    "Players in a backtest": lambda b, n: b.backtest(sample=n),
+    "Days in a backtest": lambda b, n: b.backtest(days=n),
 }
 
 # These would cost too much at the limit, or fail there for another reason. The refusal must name the limit instead.
 PAST = {
     "Partitions": lambda b, n: b.run("repartition", "--partitions", str(n)),
+    "A goal's `leaders`": lambda b, n: b.get("goals/g", leaders=n),
+    "Characters in a goal's `group`": lambda b, n: b.get("goals/g", group="x" * n),
+    "Characters in `If-Match`": lambda b, n: b.server.client.post("/v1/pack", json=PACK, headers={"if-match": "x" * n}),
     "A pack's body": lambda b, n: sized(b, "pack/diff", b"{}", n),
     "An upload of outcomes": lambda b, n: sized(b, "outcomes/contexts/huge", b"", n),
     "A batch's reply so far": long_reply,
@@ -401,16 +472,22 @@ PAST = {
     "Outcomes in a scope": lambda b, n: b.upload("broad", f"{','.join(names(n))}\n{','.join('1' * n)}\n"),
     "A line of CSV, in characters": lambda b, n: b.upload("long", "a\n" + "1" * n),
     "A workbook, unpacked": lambda b, n: b.upload("book", workbook_unpacking_to(n)),
+    "Rows in a worksheet": lambda b, n: b.upload("book", workbook_ending_at(n)),
     "Outcomes named by all definitions": lambda b, n: b.catalog(
         {f"d{at}": total("n", min(500, n - at)) for at in range(0, n, 500)}
     ),
     "A line of NDJSON": lambda b, n: b.run("players", "import", b.file("a.ndjson", '{"player_id": "x"}'.ljust(n))),
-    "Items, skills, standings or completions of one player": lambda b, n: b.post(
+    "Items, skills, standings, counters or completions of one player": lambda b, n: b.post(
         "players/new/import", {"items": names(n)}
     ),
     "Active contracts of one player": lambda b, n: b.post(
         "players/new/import", {"active_contracts": [{"template_id": "t0"}] * n}
     ),
+    "Values of an imported `distinct` counter": lambda b, n: b.post(
+        "players/new/import", {"counters": {"seen": list(range(n))}}
+    ),
+    "A zipped draft, unzipped": lambda b, n: b.draft({"more.yaml": " " * (n - len(SMALL_PACK))}),
+    "The console's forecasts under way in one process": many_console_forecasts,
 }
 
 # Their refusals give no number. Only the code shows which limit was met.
@@ -422,6 +499,7 @@ UNNUMBERED = {
     "Outcome queries under way": many_queries,
     "Packs waiting to be checked": many_packs,
     "Forecasts under way": many_forecasts,
+    "Backtests under way in one process": many_backtests,
     "Worlds times days times outcomes in a forecast": lambda b, n: simulate(
         b, "--days", 512, "--worlds", math.ceil(n / 512 / 8)
     ),

@@ -32,3 +32,11 @@ def workbook_unpacking_to(size):
     with ZipFile(data := io.BytesIO(workbook(Data=[["a"], [1]])), "a", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("padding", bytes(size - sum(part.file_size for part in archive.infolist())))
     return data.getvalue()
+
+
+def workbook_ending_at(line):
+    """A workbook whose last row has this number, which may be past what Excel allows."""
+    with ZipFile(io.BytesIO(workbook(Data=[["a"], [1], [2]]))) as source, ZipFile(target := io.BytesIO(), "w") as copy:
+        for name in source.namelist():
+            copy.writestr(name, source.read(name).replace(b'<row r="3"', b'<row r="%d"' % line))
+    return target.getvalue()
