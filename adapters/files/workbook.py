@@ -11,6 +11,7 @@ from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.cell.read_only import EMPTY_CELL
 
 from questledger.adapters.files.text import UNREADABLE_TABLE, Source, open_source
 from questledger.domain.refusals import Refused
@@ -18,6 +19,8 @@ from questledger.domain.refusals import Refused
 MAX_UNPACKED_BYTES = 256 * 2**20
 _EXCEL_DIGITS = 15
 _MAX_ROWS = 2**20
+# A row is read up to its last cell, so a few bytes can stand for 16,384 cells.
+_MAX_CELLS = 2**25
 
 # openpyxl warns of formatting that it would lose on saving, and nothing is saved here.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -32,11 +35,13 @@ def sheet_names(source: Source) -> list[str]:
 def sheet_rows(source: Source, name: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with its number. A formula gives the result that was saved with it."""
     # openpyxl reads either formulas or results. The results are opened only if there is a formula.
-    with closing(_cells(source, name, results=True)) as results:
+    with _damage_refused(), closing(_cells(source, name, results=True)) as results:
         result_row: Any = (0, ())
         for line, cells in _cells(source, name, results=False):
-            texts = []
+            texts = [""] * len(cells)
             for position, cell in enumerate(cells):
+                if cell is EMPTY_CELL:
+                    continue
                 if cell.data_type == "f":
                     while result_row[0] < line:
                         result_row = next(results)
@@ -47,7 +52,7 @@ def sheet_rows(source: Source, name: str) -> Iterator[tuple[int, list[str]]]:
                             "Open the workbook in a spreadsheet, and save it again.",
                             line=line,
                         )
-                texts.append(_text(cell))
+                texts[position] = _text(cell)
             yield line, texts
 
 
@@ -67,22 +72,27 @@ def hidden_rows(source: Source, name: str) -> set[int]:
 
 @contextmanager
 def _opened(source: Source, results: bool = False) -> Iterator[Any]:
-    with open_source(source) as stream:
-        try:
-            if sum(part.file_size for part in ZipFile(stream).infolist()) > MAX_UNPACKED_BYTES:
-                raise UNREADABLE_TABLE(
-                    f'The workbook unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB. Save it as "CSV UTF-8".'
-                )
-            with closing(load_workbook(stream, read_only=True, data_only=results, keep_links=False)) as book:
-                yield book
-        except Refused:
-            raise
-        # openpyxl has no error type of its own: a damaged part raises whatever its zip, XML or cell parser does.
-        except Exception as error:
+    with open_source(source) as stream, _damage_refused():
+        if sum(part.file_size for part in ZipFile(stream).infolist()) > MAX_UNPACKED_BYTES:
             raise UNREADABLE_TABLE(
-                f"The file is a zip archive, but not a whole .xlsx workbook ({str(error)[:200]}). "
-                'Save it as .xlsx or "CSV UTF-8".'
-            ) from error
+                f'The workbook unpacks to more than {MAX_UNPACKED_BYTES // 2**20} MiB. Save it as "CSV UTF-8".'
+            )
+        with closing(load_workbook(stream, read_only=True, data_only=results, keep_links=False)) as book:
+            yield book
+
+
+@contextmanager
+def _damage_refused() -> Iterator[None]:
+    try:
+        yield
+    except Refused:
+        raise
+    # openpyxl has no error type of its own: a damaged part raises whatever its zip, XML or cell parser does.
+    except Exception as error:
+        raise UNREADABLE_TABLE(
+            f"The file is a zip archive, but not a whole .xlsx workbook ({str(error)[:200]}). "
+            'Save it as .xlsx or "CSV UTF-8".'
+        ) from error
 
 
 def _cells(source: Source, name: str, *, results: bool) -> Any:
@@ -90,7 +100,14 @@ def _cells(source: Source, name: str, *, results: bool) -> Any:
         sheet = book[name]
         # Some programs record too small a size, and openpyxl would leave out the cells beyond it.
         sheet.reset_dimensions()
+        room = _MAX_CELLS
         for line, cells in enumerate(sheet.iter_rows(), 1):
+            if (room := room - len(cells)) < 0:
+                raise UNREADABLE_TABLE(
+                    f"The sheet has more than {_MAX_CELLS:,} cells, counting the empty ones within its rows. "
+                    "Delete the columns to the right of the table, or save it as CSV.",
+                    line=line,
+                )
             if line > _MAX_ROWS:
                 raise ValueError(f"a worksheet has at most {_MAX_ROWS:,} rows")
             yield line, cells

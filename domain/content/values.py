@@ -79,7 +79,9 @@ Value = str | bool | int | float
 # One value, any of a list of values, or a `Match`.
 Filter = str | bool | Integer | tuple[str | bool | Integer, ...] | Match
 # A whole number from a range, or one of a list.
-Parameter = Range | Annotated[tuple[str | Integer, ...], Meta(min_length=1, max_length=1000)]
+Parameter = (
+    Range | Annotated[tuple[Annotated[str, Meta(max_length=255)] | Integer, ...], Meta(min_length=1, max_length=1000)]
+)
 # A cron expression or a list of times, in the pack's time zone.
 Resets = str | Annotated[tuple[datetime, ...], Meta(min_length=1, max_length=1000)]
 

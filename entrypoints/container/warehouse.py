@@ -41,7 +41,11 @@ def open_warehouse(destination: str) -> Iterator[Warehouse]:
 
     scheme, is_url, _ = destination.partition("://")
     if not is_url and destination.strip():
-        yield FileWarehouse(Folder(Path(destination).expanduser()))
+        try:
+            folder = Path(destination).expanduser()
+        except (RuntimeError, ValueError):
+            raise INVALID_REQUEST("The destination starts with ~ and a name that has no home folder here.") from None
+        yield FileWarehouse(Folder(folder))
         return
     from questledger.entrypoints.container.outcomes import require_extra
 

@@ -22,7 +22,7 @@ import pyarrow.parquet as pq
 from questledger.domain.services.write.batcher import MAX_IN_FLIGHT
 from tests.support.browsers import hidden_fields
 from tests.support.servers import ADMIN_KEY, eventually
-from tests.support.workbooks import workbook_ending_at, workbook_unpacking_to
+from tests.support.workbooks import workbook_unpacking_to, workbook_with
 
 PACK = {
     "items": {"gold": {}, "gems": {}},
@@ -366,6 +366,11 @@ EXACT = {
     "Options in `choose`": lambda b, n: b.template(reward={"choose": names(n, {"items": {"gold": 1}})}),
     "Parameters in a template": lambda b, n: b.template(parameters=names(n, [1])),
     "Values in a parameter's list": lambda b, n: b.template(parameters={"size": list(range(n))}),
+    "Characters in a parameter's value": lambda b, n: b.template(parameters={"place": ["x" * n]}),
+    "Names in braces in one text of a template with parameters": lambda b, n: b.template(
+        name="{size}" * n, parameters={"size": [1]}
+    ),
+    "Locales in a pack": lambda b, n: b.template(name={f"en-{at}": "Hunt" for at in range(n)}),
     "Characters in a formula": lambda b, n: b.template(
         reward={"items": {"gold": {"formula": "1 +".ljust(n - 1) + "1"}}}
     ),
@@ -472,7 +477,10 @@ PAST = {
     "Outcomes in a scope": lambda b, n: b.upload("broad", f"{','.join(names(n))}\n{','.join('1' * n)}\n"),
     "A line of CSV, in characters": lambda b, n: b.upload("long", "a\n" + "1" * n),
     "A workbook, unpacked": lambda b, n: b.upload("book", workbook_unpacking_to(n)),
-    "Rows in a worksheet": lambda b, n: b.upload("book", workbook_ending_at(n)),
+    "Rows in a worksheet": lambda b, n: b.upload("book", workbook_with(f'<row r="{n}"/>')),
+    "Cells in a worksheet, counting the empty ones within its rows": lambda b, n: b.upload(
+        "book", workbook_with('<row><c r="XFD3"/></row>' * (n // 2**14))
+    ),
     "Outcomes named by all definitions": lambda b, n: b.catalog(
         {f"d{at}": total("n", min(500, n - at)) for at in range(0, n, 500)}
     ),

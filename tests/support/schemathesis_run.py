@@ -88,7 +88,7 @@ def configuration(known, pinned):
         lines += [f'"body.{name}" = {drawn}', f'"path.{name}" = {json.dumps(values[-1]) if pinned else drawn}']
     lines += ["[[operations]]", 'include-operation-id = "read_feed"', 'parameters."query.wait" = 0']
     # A malformed command or event fails alone, within a 200 reply.
-    for name in ("batch", "report", "preview_command"):
+    for name in ("batch", "events", "preview_command"):
         lines += [
             "[[operations]]",
             f'include-operation-id = "{name}"',

@@ -34,9 +34,9 @@ def workbook_unpacking_to(size):
     return data.getvalue()
 
 
-def workbook_ending_at(line):
-    """A workbook whose last row has this number, which may be past what Excel allows."""
-    with ZipFile(io.BytesIO(workbook(Data=[["a"], [1], [2]]))) as source, ZipFile(target := io.BytesIO(), "w") as copy:
+def workbook_with(rows):
+    """A workbook of one number, followed by rows that are given as XML."""
+    with ZipFile(io.BytesIO(workbook(Data=[["a"], [1]]))) as source, ZipFile(target := io.BytesIO(), "w") as copy:
         for name in source.namelist():
-            copy.writestr(name, source.read(name).replace(b'<row r="3"', b'<row r="%d"' % line))
+            copy.writestr(name, source.read(name).replace(b"</sheetData>", f"{rows}</sheetData>".encode()))
     return target.getvalue()

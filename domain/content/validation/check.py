@@ -15,7 +15,7 @@ from questledger.domain.content.validation.repeats import check_feedback, check_
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
 from questledger.domain.content.validation.templates import check_boards, check_templates
-from questledger.domain.content.validation.translations import check_translations
+from questledger.domain.content.validation.translations import check_text_limits, check_translations
 from questledger.domain.content.validation.unused import check_unused
 from questledger.domain.content.validation.validator import Validator
 
@@ -36,6 +36,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     check_rewards(validator)
     check_prerequisites(validator)
     check_expectations(validator)
+    check_text_limits(validator)
     if not any(finding.is_error for finding in validator.findings):
         # These follow references that the checks above have found to be sound.
         check_sources(validator)

@@ -1,10 +1,28 @@
-"""Warnings about texts that some players would see in another language, or with a placeholder missing."""
+"""Checks of texts: their limits, and what some players would see in another language or with a placeholder missing."""
+
+from collections.abc import Collection
 
 from questledger.domain.content.locales import by_locale, locales_of, texts_in
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.texts import PLACEHOLDER
 from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import content_id
+from questledger.domain.content.values import ContentId, FieldPath, content_id
+
+MAX_LOCALES = 200
+MAX_PLACEHOLDERS = 50
+
+
+def check_text_limits(validator: Validator) -> None:
+    """Bound the work of comparing translations, and how much a text grows when its parameters are filled in."""
+    texts = dict(texts_in(validator.pack))
+    if len(locales := locales_of(texts.values())) > MAX_LOCALES:
+        validator.error((), f"a pack's texts have at most {MAX_LOCALES} locales, not {len(locales):,}")
+    for at, text in texts.items():
+        if _parameters_at(validator.pack, at) and any(
+            len(PLACEHOLDER.findall(words)) > MAX_PLACEHOLDERS for words in by_locale(text).values()
+        ):
+            validator.error(at, f"a text has at most {MAX_PLACEHOLDERS} names in braces")
 
 
 def check_translations(validator: Validator) -> None:
@@ -14,10 +32,10 @@ def check_translations(validator: Validator) -> None:
     locales = locales_of(texts.values())
     for at, text in texts.items() if locales else ():
         found = by_locale(text)
-        if missing := [each for tag, each in locales.items() if not any(_covers(other, tag) for other in found)]:
+        written = tuple(f"{tag}-" for tag in found)
+        if missing := [each for tag, each in locales.items() if tag not in found and not f"{tag}-".startswith(written)]:
             validator.warn(at, f"has no translation for {', '.join(missing)}", kind=WarningKind.UNTRANSLATED)
-        template = pack.templates.get(content_id(str(at[1]))) if at[0] == "templates" else None
-        for parameter in template.parameters if template else ():
+        for parameter in _parameters_at(pack, at):
             lacking = [
                 locales.get(tag, tag)
                 for tag, words in found.items()
@@ -28,5 +46,6 @@ def check_translations(validator: Validator) -> None:
                 validator.warn(at, cause, kind=WarningKind.LOST_PLACEHOLDER)
 
 
-def _covers(written: str, wanted: str) -> bool:
-    return f"{wanted}-".startswith(f"{written}-")
+def _parameters_at(pack: Pack, at: FieldPath) -> Collection[ContentId]:
+    template = pack.templates.get(content_id(str(at[1]))) if at[0] == "templates" else None
+    return template.parameters if template else ()

@@ -298,6 +298,7 @@ async def test_a_destination_that_cannot_be_used_is_refused_with_the_cause(game,
     (tmp_path / "file").touch()
     causes = {
         "": "Export to a folder",
+        "~no-such-user/export": "no home folder",
         "gs://studio": "starts with s3://",
         "s3://key:secret@studio": "Credentials and the endpoint go in",
         "s3://missing/game": "NoSuchBucket",

@@ -4,7 +4,7 @@ import pytest
 
 from questledger.adapters.files.spreadsheet import ReadOptions, Sheet, write_rows
 from questledger.domain.refusals import Refused
-from tests.support.workbooks import workbook
+from tests.support.workbooks import workbook, workbook_with
 
 
 def numbers(text, **options):
@@ -71,6 +71,7 @@ def test_the_caller_can_settle_the_decimal_mark():
         ("a,b\n1,2\n".encode("utf-16-le"), "Line 1 .* NUL"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
         (b"PK\x03\x04", "not a whole .xlsx"),
+        (workbook_with('<row><c s="99"><v>1</v></c></row>'), "not a whole .xlsx"),
         (workbook(Data=[["a"], [1], ["=A2+1"]]), "Line 3: the formula in A3 has no saved result"),
         (workbook(One=[["a"], [1]], Two=[["a"], [2]]), "'One', 'Two' each hold a table"),
     ],
