@@ -5,11 +5,10 @@ from functools import lru_cache
 from itertools import islice, pairwise
 
 from cronsim import CronSim, CronSimError
-from msgspec.structs import replace
 
 from questledger.domain.content.diff import iso_duration
 from questledger.domain.content.pack import Item, Window, board_id_of
-from questledger.domain.content.schedule import occurrence, placed, schedule_of
+from questledger.domain.content.schedule import placed
 from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.validation.findings import FieldPath, safe_text
 from questledger.domain.content.validation.validator import Validator
@@ -27,14 +26,13 @@ _LATEST = datetime.max.replace(tzinfo=UTC)
 _DAYS_COMPARED = 400
 _DAY = timedelta(days=1)
 # Over a year of a weekly window, and so both changes of the clocks.
-_OPENINGS_COMPARED = 60
-_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 def check_calendar(validator: Validator) -> None:
     """Find times that cannot be computed, and windows that never open."""
     pack = validator.pack
-    zone = _zone(validator)
+    zone = zone_of(validator)
     _check_time_rules(validator)
     for goal_id, goal in pack.goals.items():
         _span(validator, ("goals", goal_id, "available"), goal.available, zone)
@@ -60,25 +58,6 @@ def check_calendar(validator: Validator) -> None:
                 validator.error((*at, "available"), cause, (*at, "board"))
 
 
-def check_closings(validator: Validator) -> None:
-    """Find windows that close before their board claims what was earned in them. Needs a valid pack."""
-    pack, windows = validator.pack, dict[FieldPath, tuple[Window | None, Resets | None]]()
-    for template_id, template in pack.templates.items():
-        board = validator.boards[board_id := board_id_of(pack, template)]
-        # Other work is a contract by the time that it is finished, and that is paid at its deadline.
-        needs_no_contract = not template.objectives or any(each.counter for each in template.objectives.values())
-        if board.on_reset == "claim" and needs_no_contract and not template.cost:
-            windows["boards", board_id, "available"] = board.available, board.resets
-            windows["templates", template_id, "available"] = template.available, board.resets
-    for at, (window, resets) in windows.items():
-        if window and _closes_between_resets(window, resets, _zone(validator)):
-            cause = (
-                "closes between two resets of the board, so `on_reset: claim` would not pay what was earned and not "
-                "claimed by then; make the board reset when the window closes"
-            )
-            validator.error(at, cause)
-
-
 def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> bool:
     """Whether a cron expression or a list of times can be computed. If not, that is an error."""
     if not isinstance(resets, str):
@@ -86,21 +65,6 @@ def check_resets(validator: Validator, at: FieldPath, resets: Resets | None) -> 
     if cause := _cron_fault(resets):
         validator.error(at, f"{cause}; every day at 04:00 is written '0 4 * * *'")
     return not cause
-
-
-def _closes_between_resets(window: Window, resets: Resets | None, zone: tzinfo) -> bool:
-    from_, until = (each and placed(each, zone).astimezone(UTC) for each in (window.from_, window.until))
-    window, closings, at = replace(window, from_=from_, until=until), list[datetime](), from_ or _EPOCH
-    for _ in range(_OPENINGS_COMPARED):
-        if (closes_at := occurrence(window, zone, at).until) is None or closes_at <= at:
-            break
-        at = closes_at
-        # One opening may begin as the last one ends.
-        if occurrence(window, zone, at).from_ != at:
-            closings.append(at)
-    if until and (last := occurrence(window, zone, until).until):
-        closings.append(last)
-    return any(schedule_of(resets, zone).period_at(each).start != each for each in closings)
 
 
 def _check_time_rules(validator: Validator) -> None:
@@ -128,7 +92,7 @@ def _check_item(validator: Validator, at: FieldPath, item: Item) -> None:
             validator.error((*at, name), "is not allowed on an external item, which has no balance here")
 
 
-def _zone(validator: Validator) -> tzinfo:
+def zone_of(validator: Validator) -> tzinfo:
     name = validator.pack.timezone
     if name == "UTC":
         return UTC
@@ -146,7 +110,7 @@ def _cron_fault(expression: str) -> str | None:
     if len(expression.split()) != 5:
         return "needs five fields: minute, hour, day of month, month and day of week"
     try:
-        next(CronSim(expression, _EPOCH))
+        next(CronSim(expression, EPOCH))
     except StopIteration:
         return "names a time that never comes"
     except CronSimError as error:
@@ -186,7 +150,7 @@ def _check_recurrence(validator: Validator, at: FieldPath, window: Window) -> No
 @lru_cache(maxsize=1024)
 def _least_gap(cron: str) -> timedelta:
     """The shortest time on the clock between two moments that a cron expression names."""
-    fields = CronSim(cron, _EPOCH)
+    fields = CronSim(cron, EPOCH)
     minutes = sorted(60 * int(hour) + int(minute) for hour in fields.hours for minute in fields.minutes)
     overnight = _least_days(" ".join(cron.split()[2:])) - timedelta(minutes=minutes[-1] - minutes[0])
     return min([overnight, *(timedelta(minutes=later - earlier) for earlier, later in pairwise(minutes))])
@@ -195,8 +159,8 @@ def _least_gap(cron: str) -> timedelta:
 @lru_cache(maxsize=1024)
 def _least_days(day_fields: str) -> timedelta:
     least = MAX_DURATION
-    for earlier, later in pairwise(islice(CronSim(f"0 0 {day_fields}", _EPOCH), _DAYS_COMPARED)):
-        if (least := min(least, later - earlier)) == _DAY or later.year > _EPOCH.year + 28:
+    for earlier, later in pairwise(islice(CronSim(f"0 0 {day_fields}", EPOCH), _DAYS_COMPARED)):
+        if (least := min(least, later - earlier)) == _DAY or later.year > EPOCH.year + 28:
             break
     return least
 

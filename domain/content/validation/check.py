@@ -1,7 +1,7 @@
 """What makes a pack valid. Errors are certainly broken; warnings are probably not meant."""
 
 from questledger.domain.content.pack import Pack
-from questledger.domain.content.validation.calendar import check_calendar, check_closings
+from questledger.domain.content.validation.calendar import check_calendar
 from questledger.domain.content.validation.completion_counters import check_completion_counters
 from questledger.domain.content.validation.counters import check_counters, check_experiments
 from questledger.domain.content.validation.factions import check_factions
@@ -12,6 +12,7 @@ from questledger.domain.content.validation.goals import check_goals
 from questledger.domain.content.validation.names import check_names
 from questledger.domain.content.validation.prerequisites import check_prerequisites
 from questledger.domain.content.validation.repeats import check_feedback, check_repeats
+from questledger.domain.content.validation.reset_claims import check_reset_claims
 from questledger.domain.content.validation.rewards import check_rewards
 from questledger.domain.content.validation.sources import check_sources
 from questledger.domain.content.validation.templates import check_boards, check_templates
@@ -40,7 +41,7 @@ def check_pack(pack: Pack) -> list[Finding]:
     if not any(finding.is_error for finding in validator.findings):
         # These follow references that the checks above have found to be sound.
         check_sources(validator)
-        check_closings(validator)
+        check_reset_claims(validator)
         check_completion_counters(validator)
         check_names(validator)
         check_feedback(validator)

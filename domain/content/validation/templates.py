@@ -5,7 +5,6 @@ from questledger.domain.content.conditions import (
     MAX_GATE_DEPTH,
     AllOf,
     Counted,
-    FactGiven,
     Gate,
     InArm,
     RankBounds,
@@ -71,11 +70,6 @@ def _check_placement(validator: Validator, at: FieldPath, template: Template) ->
     if template.weight == 0 and board.offers is not None and not template.hidden:
         cause = f"unreachable: '{board_id}' issues only what it draws, and a weight of 0 is never drawn"
         validator.warn((*at, "weight"), cause, kind=WarningKind.NEVER_DRAWN)
-    if board.on_reset == "claim" and not (template.objectives or template.cost):
-        for name, gate in template.gates.items():
-            if any(isinstance(part, FactGiven) for part, _, _ in walk(gate.condition)):
-                cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
-                validator.error((*at, name), cause, (*at, "board"))
     if board.auto_issue:
         _check_automatic(validator, at, template, board_id)
 

@@ -6,15 +6,12 @@ from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.completion import gate_is_open, held_rival, hold_now, pay_out
-from questledger.domain.players.rules.gates import could_be_barred
 
 
 def pay_or_hold(pending: PendingEntry, number: int, *, earned_by: RuleContext | None = None) -> bool:
     """Returns whether the contract needs nothing more for now. A claim is `earned_by` the player at the reset."""
     if (contract := pending.player.contracts.get(number)) is None:
         return True
-    if earned_by and could_be_barred(pending.rules.templates[contract.template_id].template.requires, {}):
-        return False
     terms = contract.terms(pending.rules)
     if contract.held_by is None and not (
         (earned_by or contract.is_finished(terms))

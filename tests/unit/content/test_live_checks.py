@@ -250,6 +250,9 @@ def test_a_window_that_closes_before_its_board_claims_is_an_error(place, availab
         warnings(text)
 
 
-def test_a_fact_that_a_claim_at_a_reset_would_need_is_an_error():
+@pytest.mark.parametrize("objectives", ["{}", "{o: {counter: kills, count: 5}}"])
+def test_a_fact_that_a_claim_at_a_reset_would_need_is_an_error(objectives):
+    gate = "requires: {facts: {premium: true}}"
+
     with pytest.raises(Refused, match="requires: reads a fact"):
-        warnings(HEAD + template("board: pass, max_per_period: 1, requires: {facts: {premium: true}}"))
+        warnings(HEAD + template(f"board: pass, max_per_period: 1, objectives: {objectives}, {gate}"))
