@@ -8,9 +8,10 @@ import click
 import msgspec
 
 from questledger.entrypoints.cli import terminal
-from questledger.entrypoints.cli.bulk import moment
-from questledger.entrypoints.cli.scans import html_option, json_option, sample_option, write_page
+from questledger.entrypoints.cli.bulk import moment, sample_option
+from questledger.entrypoints.cli.outputs import html_option, write_page
 from questledger.entrypoints.cli.target import Target, on_target
+from questledger.entrypoints.cli.terminal import json_option
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -66,9 +67,11 @@ def replay(target: Target, sample: int | None, html: Path | None, as_json: bool)
     named = [f"player {each.player_id!r}, entry {each.seq}: {each.detail}" for each in report.mismatches]
     terminal.show(report, as_json, lambda _: [*named, _summary(report)])
     if html:
+        from questledger.adapters.forecasts.page import render_tables
+
         rows = [[each.player_id, str(each.seq), each.detail] for each in report.mismatches]
         table = Table("Mismatches", "" if rows else "None.", ["Player", "Entry", "Finding"], "lll", rows)
-        write_page(html, "Replay", _summary(report), [table])
+        write_page(html, lambda: render_tables("Replay", _summary(report), [table]))
     if report.mismatch_count:
         raise click.exceptions.Exit(1)
 

@@ -4,11 +4,12 @@ from datetime import datetime
 from pathlib import Path
 
 import click
-import msgspec
 
-from questledger.entrypoints.cli.bulk import moment
-from questledger.entrypoints.cli.scans import html_option, json_option, sample_option, write_page
+from questledger.entrypoints.cli.bulk import moment, sample_option
+from questledger.entrypoints.cli.forecasting import show_document
+from questledger.entrypoints.cli.outputs import html_option
 from questledger.entrypoints.cli.target import Target, on_target
+from questledger.entrypoints.cli.terminal import json_option
 
 
 @click.command()
@@ -25,18 +26,14 @@ def backtest(
 ) -> None:
     """Pay recorded play by a draft pack, beside what it really paid. Nothing is published or written."""
     from questledger.adapters.forecasts import backtest_tables
-    from questledger.adapters.forecasts.terminal import print_tables, progress_bar
+    from questledger.adapters.forecasts.live_tables import Document
+    from questledger.adapters.forecasts.terminal import progress_bar
     from questledger.adapters.packs import read_pack
     from questledger.domain.services.backtests.backtest import Backtest
 
     pack = read_pack(path)
     with progress_bar("Backtesting", "entries") as progress:
         report = target.ask(Backtest, lambda service: service.run(pack, since, sample, progress))
-    title, subtitle = backtest_tables.title_of(report)
-    sections = backtest_tables.sections_of(report)
-    if as_json:
-        click.echo(msgspec.json.encode(report))
-    else:
-        print_tables(title, subtitle, sections)
-    if html:
-        write_page(html, title, subtitle, sections)
+    show_document(
+        report, Document(*backtest_tables.title_of(report), backtest_tables.sections_of(report)), html, as_json
+    )

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from questledger.adapters.text.phrases import counted
 from questledger.entrypoints.cli.target import Target, on_target
-from questledger.entrypoints.cli.terminal import counted, printable
+from questledger.entrypoints.cli.terminal import printable
 
 if TYPE_CHECKING:
     from questledger.adapters.postgres.backups import Contents

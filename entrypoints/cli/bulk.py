@@ -99,3 +99,8 @@ def moment(context: click.Context, parameter: click.Parameter, text: str | None)
     except ValueError as error:
         raise click.BadParameter("Write it as 2030-01-31 or 2030-01-31T18:00Z.") from error
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+sample_option = click.option(
+    "--sample", type=click.IntRange(1, 10**12), metavar="N", help="Read only N players, the same ones each time."
+)

@@ -19,7 +19,7 @@ from questledger.entrypoints.cli.bulk import (
 )
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import progress, show
+from questledger.entrypoints.cli.terminal import json_option, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -92,7 +92,7 @@ def paused(target: Target) -> None:
 @table_options
 @dry_run_option
 @reason_option
-@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+@json_option
 @on_target
 def repair(
     target: Target,

@@ -119,19 +119,19 @@ async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
     identity, clock = await container.get(DatabaseIdentity), await container.get(Clock)
     processor = await container.get(CommandProcessor)
     # The real worker pays the goals. Each bot would otherwise play a whole sample of players to see who wins them.
-    study, now, chance, tickets = study_of(replace(pack, goals={})), clock(), random.Random(1), []
+    study, now, chance, queued = study_of(replace(pack, goals={})), clock(), random.Random(1), []
     for place, player_id in enumerate(ids):
         # Most have joined lately, as after a launch. Each has their own time of day.
         days = max(1.0, _LONGEST_DAYS * (1 - place / len(ids)) ** 4) - chance.random() * 0.6
         for step in history(replace(study, days=int(days) + 1), player_id, identity.secret, now - timedelta(days)):
             if step.at <= now:
-                ticket = pending_command(CommandEnvelope(step.command, _ACTOR), identity.secret)
-                tickets.append(replace(ticket, at=step.at))
+                pending = pending_command(CommandEnvelope(step.command, _ACTOR), identity.secret)
+                queued.append(replace(pending, at=step.at))
         # The forecast's process waits for its next worlds.
         await asyncio.sleep(0)
-    tickets.sort(key=lambda ticket: ticket.at or now)
-    for first in range(0, len(tickets), _COMMANDS_AT_ONCE):
-        await processor.run_to_end(tickets[first : first + _COMMANDS_AT_ONCE])
+    queued.sort(key=lambda pending: pending.at or now)
+    for first in range(0, len(queued), _COMMANDS_AT_ONCE):
+        await processor.run_to_end(queued[first : first + _COMMANDS_AT_ONCE])
 
 
 def _add_recent_activity(ids: list[str]) -> Iterator[commands.Command]:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from questledger.domain.content.profile import MAX_DAYS
-from questledger.entrypoints.cli.outputs import writing
+from questledger.entrypoints.cli.outputs import write_page
 from questledger.entrypoints.cli.target import Callback
 from questledger.entrypoints.cli.terminal import warn
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from questledger.domain.simulation.study import ForecastConfig
 
 DAY = click.DateTime(["%Y-%m-%d"])
-OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True)
 profile_option = click.option(
     "--profile",
     type=click.Path(path_type=Path, readable=False),
@@ -43,12 +42,6 @@ def read_profile(path: Path | None, packs: "Sequence[Pack]") -> "Profile | None"
     checked = profile_format(packs).read(path)
     warn(checked.warnings)
     return checked.value
-
-
-def report_options(command: Callback) -> Callback:
-    """Give a command `--html` and `--json`."""
-    command = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")(command)
-    return click.option("--html", type=OUTPUT, help="Also write the report as one HTML file.")(command)
 
 
 def period_options(default_days: str) -> Callable[[Callback], Callback]:
@@ -69,13 +62,6 @@ def period_options(default_days: str) -> Callable[[Callback], Callback]:
     return decorate
 
 
-def check_outputs(*files: Path | None) -> None:
-    """Refuse a file that cannot be written, before the work and not after it."""
-    for file in filter(None, files):
-        if not file.parent.is_dir():
-            raise click.ClickException(f"cannot write {file}: its folder does not exist")
-
-
 def player(label: str, cores: int | None = None) -> "Play":
     """Plays each study behind a progress bar. `{}` in the label is the study's number."""
     from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
@@ -93,14 +79,6 @@ def player(label: str, cores: int | None = None) -> "Play":
 def forecast(study: "ForecastConfig", label: str, cores: int | None = None) -> "Forecast":
     """Run a study behind a progress bar."""
     return asyncio.run(player(label, cores)(study))
-
-
-def write_page(html: Path | None, render: Callable[[], str]) -> None:
-    """Write a report's page, if one was asked for."""
-    if html:
-        with writing(html, "utf-8") as stream:
-            stream.write(render())
-        click.echo(f"Wrote {html}", err=True)
 
 
 def show_document(result: object, document: "Document", html: Path | None, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from questledger.adapters.text.phrases import counted
 from questledger.domain.content.values import MAX_QUANTITY
 from questledger.entrypoints.cli.bulk import (
     checked,
@@ -19,15 +20,13 @@ from questledger.entrypoints.cli.bulk import (
 )
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import columns, counted, progress, show
+from questledger.entrypoints.cli.terminal import columns, json_option, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
 
     from questledger.adapters.files.spreadsheet import ReadOptions
     from questledger.domain.services.support.mass_grants import MassGrantView
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _amounts(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:

@@ -5,6 +5,7 @@ import msgspec
 
 from questledger.domain.ports.access import Role
 from questledger.entrypoints.cli.target import Target, on_target, operator
+from questledger.entrypoints.cli.terminal import json_option
 
 
 @click.group(context_settings={"token_normalize_func": lambda word: word.replace("_", "-")})
@@ -26,7 +27,7 @@ def create(target: Target, name: str, role: str) -> None:
 
 
 @keys.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print what `GET /v1/keys` returns.")
+@json_option
 @on_target
 def list_keys(target: Target, as_json: bool) -> None:
     """List every named key, oldest first."""

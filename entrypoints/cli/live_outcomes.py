@@ -6,17 +6,11 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
-from questledger.entrypoints.cli.forecasting import (
-    check_outputs,
-    period_options,
-    profile_option,
-    read_profile,
-    report_options,
-    show_document,
-    write_page,
-)
+from questledger.adapters.text.phrases import counted
+from questledger.entrypoints.cli.forecasting import period_options, profile_option, read_profile, show_document
+from questledger.entrypoints.cli.outputs import html_option, write_page
 from questledger.entrypoints.cli.target import Target, on_target
-from questledger.entrypoints.cli.terminal import counted
+from questledger.entrypoints.cli.terminal import json_option
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -31,7 +25,8 @@ if TYPE_CHECKING:
 @period_options("as many as half the players have had, up to 28")
 @profile_option
 @click.option("--by-kind", is_flag=True, help="Also print balances and ranks for each kind of player.")
-@report_options
+@html_option
+@json_option
 @on_target
 def capture(
     target: Target,
@@ -48,8 +43,6 @@ def capture(
     from questledger.adapters.forecasts.terminal import print_report, progress_bar
     from questledger.domain.ports.outcomes import OutcomeWriter
     from questledger.domain.services.forecasts.live import LivePlay
-
-    check_outputs(html)
 
     async def work(container: "AsyncContainer") -> captures.Capture:
         live, writer = await container.get(LivePlay), await container.get(OutcomeWriter)
@@ -75,7 +68,8 @@ def capture(
 @click.argument("first")
 @click.argument("second")
 @click.option("--scope", "scope_id", required=True, metavar="ID", help="A stored capture or forecast.")
-@report_options
+@html_option
+@json_option
 @on_target
 def compare(target: Target, first: str, second: str, scope_id: str, html: Path | None, as_json: bool) -> None:
     """Compare the players for whom the expression FIRST holds with those for whom SECOND does.
@@ -88,7 +82,6 @@ def compare(target: Target, first: str, second: str, scope_id: str, html: Path |
     from questledger.domain.services.forecasts.repository import ContextRepository
     from questledger.entrypoints.cli.outcome_views import errors_with_caret
 
-    check_outputs(html)
     with errors_with_caret(), progress_bar("Comparing", "outcomes") as progress:
         found = target.ask(
             ContextRepository,

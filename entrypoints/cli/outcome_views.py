@@ -7,12 +7,13 @@ import click
 from rich.cells import cell_len
 from rich.filesize import decimal
 
+from questledger.adapters.text.phrases import counted
 from questledger.domain.outcomes.answers import Answer, Bin
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, TemplateCatalog
 from questledger.domain.outcomes.contexts import Manifest, ScopeType
 from questledger.domain.outcomes.discovery import Askable, Discovery
 from questledger.domain.refusals import Refused
-from questledger.entrypoints.cli.terminal import columns, counted, printable
+from questledger.entrypoints.cli.terminal import columns, printable
 
 _BAR_CELLS = 40
 _EIGHTHS = " ▏▎▍▌▋▊▉"

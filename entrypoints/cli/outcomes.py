@@ -10,7 +10,7 @@ from questledger.entrypoints.cli import live_outcomes
 from questledger.entrypoints.cli.outputs import whole_output
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target
-from questledger.entrypoints.cli.terminal import progress, show
+from questledger.entrypoints.cli.terminal import json_option, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -25,7 +25,6 @@ _season = click.option("--season", "season_id", metavar="ID", help="Only this se
 _version = click.option(
     "--context-version", "--version", "version", type=click.IntRange(1), help="A version to pin. [default: latest]"
 )
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the HTTP API sends it.")
 
 
 @click.group()
@@ -47,7 +46,7 @@ outcomes.add_command(live_outcomes.compare)
 @click.option("--simulation", type=_FILE, help="The run's description, slots and meta, as YAML or JSON.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is not an outcome.")
 @table_options
-@_json
+@json_option
 @on_target
 def import_tables(
     target: Target,
@@ -94,7 +93,7 @@ def import_tables(
 @_version
 @click.option("--bins", type=int, help="The most bars in the histogram. [default: 20]")
 @click.option("--quantile", "quantiles", type=float, multiple=True, help="A quantile to report, from 0 to 1.")
-@_json
+@json_option
 @on_target
 def query(target: Target, version: int | None, as_json: bool, bins: int | None, quantiles: Any, **asked: Any) -> None:
     """Evaluate EXPRESSION in every world, such as "wins_KC >= 12 and not wins_HOU > 5"."""
@@ -139,7 +138,7 @@ def export(
 
 @outcomes.command("list")
 @_season
-@_json
+@json_option
 @on_target
 def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
     """List every stored version, with its size."""
@@ -153,7 +152,7 @@ def list_versions(target: Target, season_id: str | None, as_json: bool) -> None:
 @outcomes.command()
 @_scope
 @_version
-@_json
+@json_option
 @on_target
 def discover(target: Target, scope_id: str, version: int | None, as_json: bool) -> None:
     """List what can be asked of a scope."""
@@ -166,7 +165,7 @@ def discover(target: Target, scope_id: str, version: int | None, as_json: bool) 
 
 @outcomes.command()
 @click.argument("file", type=_FILE, required=False)
-@_json
+@json_option
 @on_target
 def templates(target: Target, file: Path | None, as_json: bool) -> None:
     """Show the catalog of outcome templates, or replace it with FILE (YAML or JSON)."""
@@ -189,7 +188,7 @@ def templates(target: Target, file: Path | None, as_json: bool) -> None:
 @click.option("--keep", type=click.IntRange(1), required=True, help="How many versions of each scope to keep.")
 @_season
 @click.option("--dry-run", is_flag=True, help="List what would be deleted.")
-@_json
+@json_option
 @on_target
 def prune(target: Target, keep: int, season_id: str | None, dry_run: bool, as_json: bool) -> None:
     """Delete old versions, and what abandoned imports left behind."""

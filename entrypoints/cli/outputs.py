@@ -1,8 +1,9 @@
-"""Files that commands write."""
+"""Files that commands write, and the options that name them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, TextIO
@@ -33,3 +34,24 @@ def whole_output(file: str) -> Iterator[IO[bytes]]:
             partial.replace(file)
     except OSError as error:
         raise click.FileError(file, error.strerror) from error
+
+
+def _in_a_folder(context: click.Context, parameter: click.Parameter, file: Path | None) -> Path | None:
+    if file and not file.parent.is_dir():
+        raise click.ClickException(f"cannot write {file}: its folder does not exist")
+    return file
+
+
+# The option of a file to write. One that cannot be written is refused before the work, and not after it.
+output_option = partial(
+    click.option, type=click.Path(path_type=Path, dir_okay=False, writable=True), callback=_in_a_folder
+)
+html_option = output_option("--html", help="Also write the report as one HTML file.")
+
+
+def write_page(html: Path | None, render: Callable[[], str]) -> None:
+    """Write a report's page, if one was asked for."""
+    if html:
+        with writing(html, "utf-8") as stream:
+            stream.write(render())
+        click.echo(f"Wrote {html}", err=True)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from questledger.adapters.text.phrases import counted
 from questledger.entrypoints.cli.forecasting import forecast, profile_option, read_profile
 from questledger.entrypoints.cli.outputs import writing
 from questledger.entrypoints.cli.table_options import table_options
-from questledger.entrypoints.cli.terminal import counted
 
 if TYPE_CHECKING:
     from questledger.adapters.files.spreadsheet import ReadOptions

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from questledger.entrypoints.cli.terminal import columns, show
+from questledger.entrypoints.cli.terminal import columns, json_option, show
 
 if TYPE_CHECKING:
     from questledger.domain.content.odds import Odds
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("path", type=click.Path(path_type=Path, readable=False))
 @click.argument("table_id", metavar="TABLE")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, as the route does.")
+@json_option
 def odds(path: Path, table_id: str, as_json: bool) -> None:
     """Show the odds of a reward table of the pack at PATH, with pity and nested tables."""
     from questledger.adapters.packs import read_pack

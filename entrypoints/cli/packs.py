@@ -12,7 +12,7 @@ import msgspec
 from questledger.entrypoints.cli import pack_files, pack_odds
 from questledger.entrypoints.cli.outputs import writing
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import printable, warn
+from questledger.entrypoints.cli.terminal import json_option, printable, warn
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -38,7 +38,7 @@ def pack() -> None:
 @pack.command()
 @click.argument("first")
 @click.argument("second", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print the differences as JSON.")
+@json_option
 @on_target
 def diff(target: Target, first: str, second: str | None, as_json: bool) -> None:
     """Show what changes from FIRST to SECOND, each a path or a version number, or from the pack in force to FIRST.

@@ -2,9 +2,9 @@
 
 import click
 
+from questledger.adapters.text.phrases import counted
 from questledger.domain.ports.feed import MAX_PARTITIONS
 from questledger.entrypoints.cli.target import Target, on_target
-from questledger.entrypoints.cli.terminal import counted
 
 
 @click.command()
@@ -21,7 +21,7 @@ def repartition(target: Target, count: int) -> None:
     with target.opened() as settings:
         assert settings.database_url
         splitting.repartition(settings.database_url, count, lambda line: click.echo(line, err=True))
-    click.echo(f"The ledger has {count} partition{'s' * (count > 1)}.")
+    click.echo(f"The ledger has {counted(count, 'partition')}.")
 
 
 @click.command()

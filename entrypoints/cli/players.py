@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from questledger.adapters.text.phrases import counted
 from questledger.entrypoints.cli.bulk import amount_lines, dry_run_option, reason_option, run_logged
 from questledger.entrypoints.cli.grants import grant, grants, reverse_grant
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import counted, progress, show
+from questledger.entrypoints.cli.terminal import json_option, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -29,7 +30,7 @@ def players() -> None:
 @reason_option
 @click.option("--replace", is_flag=True, help="Drop what earlier imports brought for the players in FILE.")
 @table_options
-@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+@json_option
 @on_target
 def import_(
     target: Target, file: Path, dry_run: bool, reason: str | None, replace: bool, options: "ReadOptions", as_json: bool

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from questledger.entrypoints.cli.forecasting import check_outputs, period_options, player, report_options, show_document
-from questledger.entrypoints.cli.outputs import whole_output
+from questledger.entrypoints.cli.forecasting import period_options, player, show_document
+from questledger.entrypoints.cli.outputs import html_option, output_option, whole_output
 from questledger.entrypoints.cli.target import Target, on_target
+from questledger.entrypoints.cli.terminal import json_option
 
 if TYPE_CHECKING:
     from questledger.domain.services.forecasts.live import Period
@@ -21,15 +22,11 @@ def profile() -> None:
 
 
 @profile.command()
-@click.option(
-    "--output",
-    type=click.Path(path_type=Path, dir_okay=False, writable=True),
-    required=True,
-    help="The profile to write, as YAML.",
-)
+@output_option("--output", required=True, help="The profile to write, as YAML.")
 @period_options("28")
 @click.option("--sample", type=click.IntRange(20, MAX_SAMPLE), default=2000, show_default=True, help="Players to read.")
-@report_options
+@html_option
+@json_option
 @on_target
 def fit(target: Target, output: Path, period: "Period", sample: int, html: Path | None, as_json: bool) -> None:
     """Write the profile that the journal implies: kinds of player, their habits, and how they join and quit."""
@@ -39,7 +36,6 @@ def fit(target: Target, output: Path, period: "Period", sample: int, html: Path 
     from questledger.domain.services.forecasts.live import LivePlay
     from questledger.domain.simulation.live.calibration import ROUNDS
 
-    check_outputs(output, html)
     with progress_bar("Reading", "entries") as progress:
         play = player(f"Calibrating, round {{}} of {ROUNDS}")
         fitted = target.ask(LivePlay, lambda live: live.fit(period, play, sample, progress), outcomes=True)

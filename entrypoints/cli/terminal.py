@@ -10,6 +10,8 @@ import msgspec
 
 _T = TypeVar("_T")
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
 
 def show(value: _T, as_json: bool, view: Callable[[_T], Iterable[str]]) -> None:
     """Print a value as JSON, or as the lines of its view."""
@@ -40,11 +42,6 @@ def warn(warnings: Iterable[object]) -> None:
     """Print a file's warnings on standard error."""
     for warning in warnings:
         click.echo(f"{warning} (warning)", err=True)
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun, such as "2 errors"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def columns(rows: list[list[str]], right: Sequence[int] = ()) -> Iterator[str]:

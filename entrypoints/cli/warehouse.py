@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from questledger.adapters.text.phrases import counted
 from questledger.domain.views.paging import MAX_LIMIT
 from questledger.entrypoints.cli.bulk import moment
 from questledger.entrypoints.cli.target import Target, on_target, operator
-from questledger.entrypoints.cli.terminal import columns, counted, progress, show
+from questledger.entrypoints.cli.terminal import columns, json_option, progress, show
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     show_envvar=True,
     help="A folder, s3://BUCKET/PREFIX or clickhouse://USER:PASSWORD@HOST:PORT/DATABASE.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the totals as JSON.")
+@json_option
 @on_target
 def export(target: Target, destination: str, as_json: bool) -> None:
     """Add what is new to the tables entries, movements, contracts and events, and remove erased players.
@@ -83,7 +84,7 @@ def list_players(target: Target, as_json: bool) -> None:
 @click.option("--since", metavar="TIME", callback=moment, help="From this time on. Without an offset, it is UTC.")
 @click.option("--until", metavar="TIME", callback=moment, help="Before this time.")
 @click.option("--limit", type=click.IntRange(1, MAX_LIMIT), default=10, show_default=True, help="How many players.")
-@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
+@json_option
 @on_target
 def top(
     target: Target,

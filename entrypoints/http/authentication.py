@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl
 
+from litestar import Request
 from litestar.types import Scope
 from msgspec import Struct
 
@@ -32,6 +33,9 @@ class Caller(Struct, frozen=True, gc=False):
     request_id: str
     headers: dict[bytes, bytes]
     principal: Principal
+
+
+ApiRequest = Request[Caller, Any, Any]
 
 
 class Authenticator:

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import msgspec
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, Response, get
+from litestar import Response, get
 from litestar.params import FromPath, HeaderParameter, QueryParameter
 
 from questledger.domain.content.texts import DEFAULT_LOCALE
 from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.views.quest_log import QuestLog
 from questledger.domain.views.stream import PlayerChange
-from questledger.entrypoints.http.authentication import TOKEN_PARAMETER, Caller
+from questledger.entrypoints.http.authentication import TOKEN_PARAMETER, ApiRequest
 from questledger.entrypoints.http.event_stream import MEDIA_TYPE, serve_stream
 from questledger.entrypoints.http.fast_path import FastPath
 from questledger.entrypoints.http.paths import PLAYER
@@ -34,7 +34,7 @@ Token = Annotated[
 
 @get(PLAYER + "/quest-log")
 async def read_quest_log(
-    request: Request[Caller, Any, Any],
+    request: ApiRequest,
     quest_logs: FromDishka[QuestLogs],
     player_id: FromPath[str],
     locale: Locale = DEFAULT_LOCALE,

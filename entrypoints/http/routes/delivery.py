@@ -1,9 +1,9 @@
 """Routes for the feed and webhooks."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, delete, get, post
+from litestar import delete, get, post
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from questledger.domain.services.delivery.feed import MAX_WAIT_S, Feed, FeedPage, Start
@@ -17,6 +17,7 @@ from questledger.domain.services.delivery.webhooks import (
     WebhookView,
 )
 from questledger.domain.views.paging import DEFAULT_LIMIT, Page
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.routes.players import Cursor, Limit
 from questledger.entrypoints.shutdown import ShutdownSignal
 
@@ -46,7 +47,7 @@ async def read_feed(
 
 @post(WEBHOOKS, status_code=200)
 async def create_webhook(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], data: JSONBody[NewWebhook]
+    request: ApiRequest, webhooks: FromDishka[Webhooks], data: JSONBody[NewWebhook]
 ) -> CreatedWebhook:
     """Start sending journal entries to a URL. The reply has the only copy of the signing secret."""
     return await webhooks.create(data, request.user.actor)
@@ -65,24 +66,20 @@ async def read_webhook(webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
 
 
 @delete(WEBHOOK)
-async def delete_webhook(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
-) -> None:
+async def delete_webhook(request: ApiRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]) -> None:
     """Delete a webhook, with its waiting and dead messages."""
     await webhooks.delete(webhook_id, request.user.actor)
 
 
 @post(WEBHOOK + "/resume", status_code=200)
-async def resume_webhook(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
-) -> WebhookView:
+async def resume_webhook(request: ApiRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]) -> WebhookView:
     """Enable a webhook, and retry its waiting messages now."""
     return await webhooks.resume(webhook_id, request.user.actor)
 
 
 @post(WEBHOOK + "/rotate-secret", status_code=200)
 async def rotate_webhook_secret(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
+    request: ApiRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str]
 ) -> CreatedWebhook:
     """Make a new signing secret. For a day, requests carry the old one's signature too."""
     return await webhooks.rotate_secret(webhook_id, request.user.actor)
@@ -98,7 +95,7 @@ async def list_dead_messages(
 
 @post(WEBHOOK + "/replay", status_code=200)
 async def replay_dead_messages(
-    request: Request[Any, Any, Any], webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], data: JSONBody[Replay]
+    request: ApiRequest, webhooks: FromDishka[Webhooks], webhook_id: FromPath[str], data: JSONBody[Replay]
 ) -> Replayed:
     """Send dead messages again."""
     return await webhooks.replay(webhook_id, data, request.user.actor)

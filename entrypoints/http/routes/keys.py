@@ -1,9 +1,9 @@
 """Routes for named keys and player tokens."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, delete, get, post
+from litestar import delete, get, post
 from litestar.datastructures import CacheControlHeader
 from litestar.params import FromPath, JSONBody
 from msgspec import Meta
@@ -20,6 +20,7 @@ from questledger.domain.services.access.tokens import (
     PlayerToken,
     PlayerTokens,
 )
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.paths import PLAYER
 
 _SECRET = CacheControlHeader(no_store=True)
@@ -42,7 +43,7 @@ class TokenOrder(Input, frozen=True):
 
 
 @post("/v1/keys", cache_control=_SECRET)
-async def create_key(request: Request[Any, Any, Any], keys: FromDishka[Keys], data: JSONBody[KeyOrder]) -> NewKey:
+async def create_key(request: ApiRequest, keys: FromDishka[Keys], data: JSONBody[KeyOrder]) -> NewKey:
     """Make a named key. Its secret is in this reply and nowhere else."""
     return await keys.create(data.name, data.role, request.user.actor, request.user.request_id)
 
@@ -54,14 +55,14 @@ async def list_keys(keys: FromDishka[Keys]) -> list[ApiKey]:
 
 
 @delete("/v1/keys/{name:str}", status_code=200)
-async def revoke_key(request: Request[Any, Any, Any], keys: FromDishka[Keys], name: FromPath[str]) -> ApiKey:
+async def revoke_key(request: ApiRequest, keys: FromDishka[Keys], name: FromPath[str]) -> ApiKey:
     """Revoke a key and the player tokens that it minted. Its name stays taken."""
     return await keys.revoke(name, request.user.actor, request.user.request_id)
 
 
 @post(PLAYER + "/tokens", status_code=200, cache_control=_SECRET)
 async def mint_token(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     tokens: FromDishka[PlayerTokens],
     player_id: FromPath[str],
     data: JSONBody[TokenOrder],

@@ -9,7 +9,7 @@ from typing import IO, Annotated, Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get, post
+from litestar import get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.response import Stream
 from multipart import MultipartError, MultipartSegment, PushMultipartParser  # type: ignore[import-untyped]
@@ -24,6 +24,7 @@ from questledger.domain.outcomes.publication import MAX_SCOPES, WorldSet
 from questledger.domain.ports.outcomes import OutcomeContextStore, OutcomeWriter
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.forecasts.repository import ContextRepository
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.bodies import MAX_BODY_BYTES, decoder_for
 from questledger.entrypoints.http.reference import BYTES, FILE
 from questledger.entrypoints.http.routes.outcome_pages import OutcomeIds, Version
@@ -57,7 +58,7 @@ def _takes(content: dict[str, Any]) -> dict[str, Any]:
 
 @post("/v1/outcomes/contexts/{scope_id:str}", **_takes({BYTES: FILE}))
 async def upload_context(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     writer: FromDishka[OutcomeWriter],
     scope_id: FromPath[str],
     season_id: FromQuery[str | None] = None,
@@ -86,7 +87,7 @@ async def upload_context(
 
 @post("/v1/outcomes/seasons/{season_id:str}", **_takes(_FORM))
 async def upload_season(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     writer: FromDishka[OutcomeWriter],
     season_id: FromPath[str],
     ignore: Ignored = None,
@@ -169,11 +170,11 @@ def _append(pieces: list[tuple[Path, bytes]]) -> None:
             file.write(data)
 
 
-def _body(request: Request[Any, Any, Any]) -> AsyncIterator[bytes]:
+def _body(request: ApiRequest) -> AsyncIterator[bytes]:
     return services_of(request.scope).bodies.stream(request.receive, request.content_length or 0, MAX_UPLOAD_BYTES)
 
 
-async def _parts(request: Request[Any, Any, Any], folder: Path) -> list[_Part]:
+async def _parts(request: ApiRequest, folder: Path) -> list[_Part]:
     kind, options = request.content_type
     if kind != "multipart/form-data" or not options.get("boundary"):
         raise INVALID_REQUEST("Send a multipart form with a file for each scope, as `curl -F SCOPE=@FILE` does.")

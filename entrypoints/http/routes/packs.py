@@ -7,7 +7,7 @@ from threading import Semaphore
 from typing import Annotated, Any, TypeVar
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, Response, get, post
+from litestar import Response, get, post
 from litestar.params import FromPath, HeaderParameter, JSONBody, QueryParameter
 from msgspec import Meta, Struct
 
@@ -22,6 +22,7 @@ from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.packs.publisher import Proposal, Publisher
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.effects import Effect
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.reference import BYTES, FILE
 
 MAX_PACK_BYTES = 16 * 2**20
@@ -124,7 +125,7 @@ async def diff_versions(
 
 @post("/v1/pack/diff", **_TAKES_PACK)
 async def review_pack(
-    request: Request[Any, Any, Any], queries: FromDishka[PlayerQueries], publisher: FromDishka[Publisher]
+    request: ApiRequest, queries: FromDishka[PlayerQueries], publisher: FromDishka[Publisher]
 ) -> Review:
     """Check a pack, sent as YAML or JSON, and list how it differs from the one in force and what that does."""
     checked, (rules, _) = await _sent_pack(request), await queries.rules_and_time()
@@ -134,7 +135,7 @@ async def review_pack(
 
 @post("/v1/pack", **_TAKES_PACK)
 async def publish_pack(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     publisher: FromDishka[Publisher],
     reason: Reason = None,
     force: Force = False,
@@ -151,7 +152,7 @@ async def publish_pack(
 
 @post("/v1/pack/rollback", status_code=200)
 async def rollback_pack(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     publisher: FromDishka[Publisher],
     data: JSONBody[Rollback],
     force: Force = False,
@@ -177,7 +178,7 @@ def _receipt(published: Published, warnings: list[Remark]) -> Response[PublishRe
     return Response(receipt, headers={"etag": f'"{current.tag}"'})
 
 
-async def _sent_pack(request: Request[Any, Any, Any]) -> Checked[Pack]:
+async def _sent_pack(request: ApiRequest) -> Checked[Pack]:
     return await check_in_turn(PACK_FORMAT.parse, await request.body(), "pack")
 
 

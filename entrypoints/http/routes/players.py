@@ -1,11 +1,11 @@
 """Routes that read a player."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get
+from litestar import get
 from litestar.di import NamedDependency, Provide
 from litestar.params import FromPath, FromQuery, QueryParameter
 from litestar.types import Scope
@@ -23,7 +23,7 @@ from questledger.domain.views.movements import Delta
 from questledger.domain.views.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
 from questledger.domain.views.players import BOARD_PAGE, BoardView, PlayerView, Standing
 from questledger.domain.views.story import Chapter
-from questledger.entrypoints.http.authentication import Caller
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.fast_path import fast_path
 from questledger.entrypoints.http.paths import BOARD, CONTRACT, PLAYER, STANDING
 from questledger.entrypoints.http.state import services_of
@@ -51,7 +51,7 @@ async def read_standing(scope: Scope) -> Standing:
 
 @get(BOARD)
 async def read_board(
-    request: Request[Caller, Any, Any],
+    request: ApiRequest,
     queries: FromDishka[PlayerQueries],
     player_id: FromPath[str],
     board_id: FromPath[str],

@@ -1,10 +1,10 @@
 """Routes about the server itself."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get, head, post
+from litestar import get, head, post
 from litestar.params import JSONBody
 from litestar.types import Scope
 from msgspec import Meta, Struct
@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from questledger.domain.players.commands import Input
 from questledger.domain.ports.ledger import AuditLog, PlayerStore
 from questledger.domain.refusals import INVALID_REQUEST
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.state import services_of
 
 _TEST_YEARS = range(1971, 3000)
@@ -62,7 +63,7 @@ async def probe_readiness(scope: Scope) -> None:
 
 @post("/v1/test/clock", status_code=200)
 async def set_test_clock(
-    request: Request[Any, Any, Any],
+    request: ApiRequest,
     players: FromDishka[PlayerStore],
     log: FromDishka[AuditLog],
     data: JSONBody[TestTime],

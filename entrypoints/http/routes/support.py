@@ -3,7 +3,7 @@
 from typing import Any
 
 from dishka.integrations.litestar import FromDishka
-from litestar import Request, get, post
+from litestar import get, post
 from litestar.params import FromPath, JSONBody
 from litestar.response import Stream
 
@@ -18,13 +18,12 @@ from questledger.domain.services.support.mass_grants import MassGrantRequest, Ma
 from questledger.domain.services.support.preview import Preview
 from questledger.domain.services.support.repairs import Repair, Repairs, RepairStep
 from questledger.domain.views.paging import Page
+from questledger.entrypoints.http.authentication import ApiRequest
 from questledger.entrypoints.http.paths import PLAYER
 from questledger.entrypoints.http.routes.commands import AnyCommand
 from questledger.entrypoints.http.routes.players import Cursor
 
 TEMPLATE = "/v1/templates/{template_id:str}"
-
-AnyRequest = Request[Any, Any, Any]
 
 
 class Why(Input, frozen=True):
@@ -46,7 +45,7 @@ class Previewed(Input, frozen=True):
 
 
 @post("/v1/preview", status_code=200)
-async def preview_command(request: AnyRequest, preview: FromDishka[Preview], data: JSONBody[Previewed]) -> Any:
+async def preview_command(request: ApiRequest, preview: FromDishka[Preview], data: JSONBody[Previewed]) -> Any:
     """Get the receipt or refusal that a command would get now. Nothing is applied."""
     return await preview.receipt(ledger.CommandEnvelope(data.command, request.user.actor))
 
@@ -59,7 +58,7 @@ async def list_pauses(pauses: FromDishka[Pauses]) -> list[Pause]:
 
 @post(TEMPLATE + "/pause", status_code=200)
 async def pause_template(
-    request: AnyRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
+    request: ApiRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
 ) -> Pausing:
     """Stop issuing a template at once, and hold the payouts of its active contracts."""
     return await pauses.pause(template_id, request.user.actor, data.reason)
@@ -67,7 +66,7 @@ async def pause_template(
 
 @post(TEMPLATE + "/resume", status_code=200)
 async def resume_template(
-    request: AnyRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
+    request: ApiRequest, pauses: FromDishka[Pauses], template_id: FromPath[str], data: JSONBody[Why]
 ) -> Pausing:
     """Issue and pay a paused template again."""
     return await pauses.resume(template_id, request.user.actor, data.reason)
@@ -75,7 +74,7 @@ async def resume_template(
 
 @post("/v1/repairs", status_code=200)
 async def repair_contracts(
-    request: AnyRequest, repairs: FromDishka[Repairs], data: JSONBody[Repair], cursor: Cursor = None
+    request: ApiRequest, repairs: FromDishka[Repairs], data: JSONBody[Repair], cursor: Cursor = None
 ) -> RepairStep:
     """Void, re-term or reverse a template's contracts, a few thousand a call. Totals are those of this call."""
     return await repairs.step(data, request.user.actor, cursor, request_id=request.user.request_id)
@@ -83,7 +82,7 @@ async def repair_contracts(
 
 @post("/v1/grants", status_code=200)
 async def start_mass_grant(
-    request: AnyRequest, grants: FromDishka[MassGrants], data: JSONBody[MassGrantRequest]
+    request: ApiRequest, grants: FromDishka[MassGrants], data: JSONBody[MassGrantRequest]
 ) -> MassGrantView:
     """Queue a grant to everyone or to a list of players. The worker pays each once."""
     return await grants.start(data, request.user.actor)
@@ -103,14 +102,14 @@ async def read_mass_grant(grants: FromDishka[MassGrants], key: FromPath[str]) ->
 
 @post("/v1/grants/{key:str}/reverse", status_code=200)
 async def reverse_mass_grant(
-    request: AnyRequest, grants: FromDishka[MassGrants], key: FromPath[str], data: JSONBody[GrantReversalRequest]
+    request: ApiRequest, grants: FromDishka[MassGrants], key: FromPath[str], data: JSONBody[GrantReversalRequest]
 ) -> MassGrantView:
     """Stop a mass grant, and queue taking back what players still hold of it."""
     return await grants.reverse(key, request.user.actor, data.reason, dry_run=data.dry_run)
 
 
 @get(PLAYER + "/export", opt={"reply": {"application/json": {"type": "object"}}})
-async def export_player(request: AnyRequest, exports: FromDishka[Exports], player_id: FromPath[str]) -> Stream:
+async def export_player(request: ApiRequest, exports: FromDishka[Exports], player_id: FromPath[str]) -> Stream:
     """Download everything that is stored about a player."""
     export = await exports.export(player_id, request.user.actor, request.user.request_id)
     return Stream(export_json(export), media_type="application/json")
@@ -118,7 +117,7 @@ async def export_player(request: AnyRequest, exports: FromDishka[Exports], playe
 
 @post(PLAYER + "/erase", status_code=200)
 async def erase_player(
-    request: AnyRequest, erasure: FromDishka[Erasure], player_id: FromPath[str], data: JSONBody[Why]
+    request: ApiRequest, erasure: FromDishka[Erasure], player_id: FromPath[str], data: JSONBody[Why]
 ) -> Erased:
     """Delete everything about a player, for good. Their id cannot be used until it is restarted."""
     return await erasure.erase(player_id, request.user.actor, data.reason, request.user.request_id)
