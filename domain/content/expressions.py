@@ -1,7 +1,9 @@
 """The expression language's grammar. Text becomes a flat list of nodes, and is never executed."""
 
 import math
+import operator
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -13,6 +15,15 @@ INVALID_EXPRESSION = RefusalCode("invalid_expression", RefusalKind.INVALID)
 
 MAX_CHARS = 10_000
 MAX_DEPTH = 50
+
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 
 # A name may hold a template's slots, and end in a sampler's index: wins_{team}, theta[1,2].
 # No group is possessive, because Python 3.11.2 would take the brace of `a{` into the name.
@@ -28,7 +39,7 @@ _BINDING = {
     "if": _IF,
     "or": _OR,
     "and": _AND,
-    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _COMPARISON),
+    **dict.fromkeys(COMPARISONS, _COMPARISON),
     **dict.fromkeys(("+", "-"), _SUM),
     **dict.fromkeys(("*", "/", "//", "%"), _PRODUCT),
     "**": _POWER,

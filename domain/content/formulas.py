@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
-from questledger.domain.content.expressions import INVALID_EXPRESSION, Expression, ExpressionNode, parse
+from questledger.domain.content.expressions import COMPARISONS, INVALID_EXPRESSION, Expression, ExpressionNode, parse
 from questledger.domain.content.suggestions import near_ids
 from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Parameter, Range, content_id
 
@@ -23,12 +23,7 @@ _ARITHMETIC: dict[str, Callable[..., int]] = {
     "max": max,
 }
 _CONDITIONS: dict[str, Callable[..., bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
+    **COMPARISONS,
     "and": lambda left, right: bool(left and right),
     "or": lambda left, right: bool(left or right),
     "not": operator.not_,

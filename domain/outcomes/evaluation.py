@@ -1,12 +1,11 @@
 """Evaluation of a plan in numpy. A world in which a value is undefined carries the cause along with it."""
 
-import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from questledger.domain.content.expressions import reference
+from questledger.domain.content.expressions import COMPARISONS, reference
 from questledger.domain.outcomes.contexts import Column, widened
 from questledger.domain.outcomes.plans import Plan
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
@@ -21,14 +20,6 @@ _SLICE_WORLDS = 2**17
 # Values, and where some are undefined: for each world 0, or 1 + the index of the step at fault.
 _Term = tuple[Any, Column | None]
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 _WHOLE: dict[str, np.ufunc] = {
     "+": np.add,
     "-": np.subtract,
@@ -103,10 +94,10 @@ def _run(
             terms.append((values, _fault(np.isnan(values), number) if values.dtype.kind == "f" else None))
         elif operation == "constant":
             terms.append((np.array(value), None))
-        elif operation in _COMPARISONS:
+        elif operation in COMPARISONS:
             (left, left_fault), (right, right_fault) = terms[operands[0]], terms[operands[1]]
             # Beside a Python number, a narrow column is compared as it is and not widened first.
-            compared = _COMPARISONS[operation](left, right if right.ndim else right.item())
+            compared = COMPARISONS[operation](left, right if right.ndim else right.item())
             terms.append((compared, _first(left_fault, right_fault)))
         elif operation in _ARITHMETIC:
             terms.append(_calculate(operation, [terms[index] for index in operands], number))

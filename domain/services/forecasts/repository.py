@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from questledger.domain.content.expressions import Expression, parse
+from questledger.domain.content.expressions import COMPARISONS, Expression, parse
 from questledger.domain.outcomes.answers import Answer, Provenance, Query, check_query, summarize
 from questledger.domain.outcomes.catalogs import SimulationCatalog, TemplateCatalog
 from questledger.domain.outcomes.contexts import (
@@ -254,6 +254,6 @@ def _check_cost(plan: Plan, result: int, worlds: int) -> int:
             f"The query reads {leaves:,} outcomes in {len(plan.steps):,} steps over {worlds:,} worlds. "
             f"The limits are {MAX_VALUES_READ:,} values read and {MAX_OPERATIONS:,} steps times worlds."
         )
-    counted = plan.steps[result][0] in ("and", "or", "not", "<", "<=", ">", ">=", "==", "!=")
+    counted = plan.steps[result][0] in ("and", "or", "not", *COMPARISONS)
     computed = sum(operation != "constant" for operation, _, _ in plan.steps)
     return (computed + (0 if counted else _SORT_OPERATIONS)) * worlds
