@@ -16,7 +16,8 @@ from questledger.adapters.packs.loader import PACK_FORMAT
 from questledger.adapters.packs.sources import original_offsets
 from questledger.adapters.packs.yaml_tree import Node
 from questledger.domain.content.pack import Described, Pack
-from questledger.domain.content.validation.findings import FieldPath, Suggester, format_path, safe_text
+from questledger.domain.content.suggestions import Suggester
+from questledger.domain.content.validation.findings import FieldPath, format_path, safe_text
 from questledger.domain.content.values import content_id
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 

@@ -4,7 +4,6 @@ from enum import IntEnum, auto
 
 from msgspec import Struct
 
-from questledger.domain.content.suggestions import Suggester as Suggester
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.content.values import FieldPath as FieldPath
 
