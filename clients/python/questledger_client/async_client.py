@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from math import inf
 from typing import Literal, ParamSpec, Protocol, TypeVar
 
-import orjson
+import msgspec
 
 from questledger_client.errors import NoReply, QuestledgerError, error_of
 from questledger_client.events import server_sent_events
@@ -86,14 +86,14 @@ class AsyncClient(AsyncOperations):
                     async for event in events:
                         self._running_loop()
                         if (name := event.get(b"event")) == b"end":
-                            problem = orjson.loads(event[b"data"])
+                            problem = msgspec.json.decode(event[b"data"])
                             raise error_of(problem["status"], problem, 0)
                         call.failures, after = 0, int(event[b"id"]) if b"id" in event else after
                         if name == b"reset":
                             now = datetime.now(UTC).isoformat()
                             yield PlayerChange({"seq": after, "kind": "reset", "recorded_at": now})
                         elif name is None and b"data" in event:
-                            yield PlayerChange(orjson.loads(event[b"data"]))
+                            yield PlayerChange(msgspec.json.decode(event[b"data"]))
                 raise NoReply("The stream was closed.")
             except QuestledgerError as error:
                 error.may_have_applied = False

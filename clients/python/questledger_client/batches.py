@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import orjson
+import msgspec
 
 from questledger_client.errors import QuestledgerError, error_of
 from questledger_client.request import JSON, Request
@@ -28,7 +28,7 @@ def batch_results(reply: bytes, count: int) -> list[Result]:
         receipts = reply[len(_START) : -len(_END)].split(_BETWEEN)
         if len(receipts) == count:
             return [*receipts]
-    if len(results := orjson.loads(reply)["results"]) != count:
+    if len(results := msgspec.json.decode(reply)["results"]) != count:
         raise ValueError(f"{count} commands got {len(results)} results.")
     return [
         each["body"] if each["status"] == 200 else error_of(each["status"], each["body"], each.get("retry_after", 0))

@@ -7,7 +7,7 @@ from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-import orjson
+import msgspec
 
 
 class Model:
@@ -26,7 +26,7 @@ class Model:
         """The JSON object, as the server sent it."""
         if isinstance(self._json, dict):
             return self._json
-        decoded: dict[str, Any] = orjson.loads(self._json)
+        decoded: dict[str, Any] = msgspec.json.decode(self._json)
         self._json = decoded
         return decoded
 

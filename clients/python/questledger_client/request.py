@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-import orjson
+import msgspec
 
 from questledger_client.model import Model
 
@@ -49,8 +49,8 @@ def present(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def encode(value: object) -> bytes:
-    """JSON. Raises `TypeError` for what it cannot hold."""
-    return orjson.dumps(value, _json_of)
+    """JSON. Raises for what it cannot hold."""
+    return msgspec.json.encode(value, enc_hook=_json_of)
 
 
 def header(name: str, value: str) -> bytes:
@@ -63,7 +63,12 @@ def header(name: str, value: str) -> bytes:
 def _json_of(value: object) -> object:
     if isinstance(value, Model):
         return value.to_dict()
-    raise TypeError
+    # msgspec does not encode subclasses, which frameworks use for ids and for safe text.
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value)
+    raise TypeError(f"JSON cannot hold a value of type {type(value).__name__}.")
 
 
 def _segment(name: str, value: object) -> str:

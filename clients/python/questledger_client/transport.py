@@ -10,7 +10,7 @@ from time import monotonic, time
 from typing import Any
 from urllib.parse import urlsplit
 
-import orjson
+import msgspec
 
 from questledger_client.connection import Connection
 from questledger_client.errors import NoReply, QuestledgerError, error_of
@@ -19,6 +19,7 @@ from questledger_client.retries import is_temporary
 
 _AVOID_FAILED_S = 30
 _CONNECT_TIMEOUT_S = 3
+_NOT_JSON = (msgspec.DecodeError, UnicodeDecodeError)
 
 
 class Server:
@@ -72,8 +73,8 @@ class Transport:
                 await connection.send(server.encode(request))
                 body = await connection.read()
             _check(server, connection, body)
-            return orjson.loads(body) if as_json else body
-        except (OSError, orjson.JSONDecodeError) as error:
+            return msgspec.json.decode(body) if as_json else body
+        except (OSError, *_NOT_JSON) as error:
             raise _no_reply(server, error, was_sent=True) from error
         finally:
             if connection.is_reusable() and not self.is_closed:
@@ -125,8 +126,8 @@ def _no_reply(server: Server, error: Exception, *, was_sent: bool) -> Questledge
 def _check(server: Server, connection: Connection, body: bytes) -> None:
     if connection.status >= 300:
         problem = None
-        with suppress(orjson.JSONDecodeError):
-            problem = orjson.loads(body)
+        with suppress(*_NOT_JSON):
+            problem = msgspec.json.decode(body)
         error = error_of(connection.status, problem, _seconds(connection.headers.get(b"retry-after", b"0")))
         if is_temporary(error):
             server.avoid()

@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from time import time
 
-import orjson
+import msgspec
 
 from questledger_client.models import JournalEntry
 
@@ -30,4 +30,4 @@ def verify_webhook(
     expected = b"v1," + b64encode(hmac.digest(key, signed, "sha256"))
     if not any(hmac.compare_digest(each, expected) for each in signatures.encode(errors="replace").split()):
         raise InvalidWebhook("The signature does not match the body and the secret.")
-    return JournalEntry(orjson.loads(body))
+    return JournalEntry(msgspec.json.decode(body))

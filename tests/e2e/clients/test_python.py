@@ -153,5 +153,5 @@ def test_the_wheel_installs_alone_runs_the_manuals_examples_and_survives_a_fork(
 
     (packages,) = Path(tmp_path, "venv/lib").glob("*/site-packages")
     installed = {path.name.partition("-")[0] for path in packages.glob("*.dist-info")}
-    assert installed == {"questledger_client", "httptools", "orjson"}
+    assert installed == {"questledger_client", "httptools", "msgspec"}
     assert (packages / "questledger_client/py.typed").exists()

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 
-import orjson
+import msgspec
 import pytest
 
 from questledger_client import AsyncClient, Client, Refused, Unavailable, refusals
@@ -180,7 +180,7 @@ def test_a_stream_resumes_after_its_last_whole_event():
 def test_a_batchs_receipts_are_told_apart_whatever_they_hold(first, meta):
     second = {"status": 200, "body": {"contract": {"meta": meta}}}
 
-    results = batch_results(orjson.dumps({"results": [first, second]}), 2)
+    results = batch_results(msgspec.json.encode({"results": [first, second]}), 2)
 
     assert isinstance(results[0], refusals.NotOnOffer) or Issued(results[0]).seq == 1
     assert Issued(results[1]).contract.meta == meta
@@ -210,6 +210,24 @@ def test_a_number_that_json_cannot_hold_is_not_sent_as_null(key, amount):
         ledger.hand_in("p1", "c1", "ore", amount=amount)
 
     assert not server.requests
+
+
+def test_subclasses_of_text_and_integers_are_sent_as_their_values():
+    text, number = type("Text", (str,), {}), type("Number", (int,), {})
+    with scripted_server(all_ok) as server, Client(server.url, "key") as ledger:
+        ledger.spend(text("p1"), {text("gold"): number(3)})
+        with pytest.raises(TypeError, match="type object"):
+            ledger.spend("p1", {"gold": object()})
+
+    ((command,),) = [request.commands for request in server.requests]
+    assert (command["player_id"], command["items"]) == ("p1", {"gold": 3})
+
+
+@pytest.mark.parametrize("status", [200, 502])
+@pytest.mark.parametrize("body", [b"<html>", b'{"detail": "\xff"}'])
+def test_a_reply_that_is_not_json_is_tried_again(status, body):
+    with scripted_server(in_turn((status, body), (200, {"seq": 4}))) as server, Client(server.url, "key") as ledger:
+        assert ledger.read_player("p1").seq == 4
 
 
 @pytest.mark.parametrize("key", [None, lambda: "qlp_1"])
