@@ -1,3 +1,4 @@
+PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
@@ -46,8 +47,11 @@ lock: $(BIN)/uv
 	$(BIN)/uv export --quiet --no-emit-project --no-header --extra clickhouse --extra graphql --extra s3 -o requirements.lock
 	rm uv.lock
 
+# The version is checked first, because a .venv keeps the Python that made it.
 $(BIN)/uv:
-	python3 -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"Python 3.11 or later is needed, and $(PYTHON) is %d.%d. Name another: make run PYTHON=python3.11" % sys.version_info[:2])'
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
 .venv/runtime: pyproject.toml requirements.lock | $(BIN)/uv

@@ -301,6 +301,13 @@ def test_missing_binaries_name_the_fix_and_a_shared_folder_keeps_its_mode(tmp_pa
     assert (mode(tmp_path), mode(tmp_path / "postgres")) == (0o755, 0o700)
 
 
+def test_a_missing_version_is_named_in_the_fix():
+    with pytest.raises(Refused, match=r"install PostgreSQL 99, or .*questledger\[postgres\]"):
+        binaries.find_installation(99)
+    with pytest.raises(Refused, match="postgresql-client-99"):
+        binaries.client_programs("pg_dump", 99)
+
+
 def test_installed_binaries_come_before_the_extras_unless_the_data_needs_those(tmp_path, monkeypatch):
     def install(folder, major):
         folder.mkdir(parents=True)
