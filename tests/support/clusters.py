@@ -158,5 +158,5 @@ class SmallDisk:
 
 
 def postgres_program(name):
-    """The path of the oldest supported version of a program such as psql."""
-    return client_programs(name)[0][1]
+    """The path of a program such as pg_dump that is new enough for the servers that tests start."""
+    return client_programs(name, find_installation().major)[0][1]
