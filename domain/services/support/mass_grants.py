@@ -149,10 +149,14 @@ class MassGrants:
 
     async def page(self, cursor: str | None = None, limit: int = GRANTS_PER_PAGE) -> Page[MassGrantView]:
         """The grants, latest first."""
+        page = await self.stored_page(cursor, limit)
+        return Page([await self._progress(each) for each in page.items], page.next_cursor)
+
+    async def stored_page(self, cursor: str | None, limit: int) -> Page[MassPayout]:
+        """The same without their progress, which is counted over all of their players."""
         paging = Paging(("grants",), cursor, limit)
         payouts = await self._store.grants(paging.after[0] if cursor else None, paging.limit + 1)
-        page = paging.page(payouts, lambda each: (each.id,), lambda each: each)
-        return Page([await self._progress(each) for each in page.items], page.next_cursor)
+        return paging.page(payouts, lambda each: (each.id,), lambda each: each)
 
     async def _stored(self, key: str) -> MassPayout:
         if (payout := await self._store.get(self._id(key))) is None:

@@ -17,8 +17,7 @@ from questledger.entrypoints.console.notices import Notice
 from questledger.entrypoints.console.pages.actions import amounts_in
 from questledger.entrypoints.console.request import ConsoleRequest, Form, checked, reason_in
 
-# The progress of each is counted over all of its players.
-_LISTED = 4
+_LISTED = 10
 
 
 @get("/grants", needs="list_mass_grants")
@@ -28,8 +27,8 @@ async def list_grants(
     grants: FromDishka[MassGrants],
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
-    """The grants, latest first."""
-    return request.page("grants", page=await grants.page(cursor, _LISTED), **await _about(queries))
+    """The grants, latest first. The progress of each is fetched when it comes into view."""
+    return request.page("grants", page=await grants.stored_page(cursor, _LISTED), **await _about(queries))
 
 
 @get("/grants/new", needs="start_mass_grant")

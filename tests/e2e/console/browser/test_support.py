@@ -29,6 +29,9 @@ def test_a_mass_grant_is_previewed_followed_to_its_end_and_reversed(page, desk):
     button(page, "Confirm").click()
     expect(page.locator("#progress h2")).to_have_text(f"{HOSTILE} paid")
     assert desk.api.get("/v1/players/many-1").json()["items"]["sailcloth"] == 4
+    follow(page, "Mass grants")
+    expect(page.locator(".row")).to_contain_text("1 of 1 player")
+    follow(page, HOSTILE)
 
     page.get_by_text("Reverse…").click()
     page.get_by_label("Reason").fill("Too much")
