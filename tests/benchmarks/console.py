@@ -101,7 +101,9 @@ async def fill(url, scale):
         with setting_up("the worker's totals"):
             await asyncio.gather(*map(catch_up, (rollup.fold, goals.advance, gains.fold)))
         with setting_up("a capture"):
-            await capture(live, await stack.get(OutcomeWriter), await live.capture_survey(Period(days=1)), "live")
+            survey = await live.capture_survey(Period(days=1))
+            captured = await capture(live, await stack.get(OutcomeWriter), survey, "live")
+        harness.report("players in the capture", captured.players)
         return contract
 
 
@@ -111,13 +113,17 @@ async def catch_up(step):
 
 
 async def join(stack, batches):
-    """Each player registers and claims a gift two days ago, for the capture, and adds to the goal now."""
+    """Each player registers, claims a gift and adds to the goal. One in four joins in time for the capture."""
     processor, then = await stack.get(CommandProcessor), datetime.now(UTC) - timedelta(days=2)
+
+    def commands_of(number, player):
+        joined, amount = None if number % 4 else then, 1 + stack.key(player) % 50
+        gift, report = Claim(player, "gift", idempotency_key="gift"), Report(player, [Event("first", "landed", amount)])
+        for command, at in ((Register(player), joined), (gift, joined), (report, None)):
+            yield replace(pending_command(CommandEnvelope(command, "test"), stack.identity.secret), at=at)
+
     for players in batches:
-        past = [*map(Register, players), *(Claim(each, "gift", idempotency_key="gift") for each in players)]
-        today = [Report(each, [Event("first", "landed", 1 + stack.key(each) % 50)]) for each in players]
-        pending = [pending_command(CommandEnvelope(each, "test"), stack.identity.secret) for each in past + today]
-        await processor.run_to_end([replace(each, at=then) for each in pending[: len(past)]] + pending[len(past) :])
+        await processor.run_to_end([each for pair in enumerate(players) for each in commands_of(*pair)])
 
 
 async def play_veteran(stack, contracts):
