@@ -262,7 +262,7 @@ async def test_processes_share_sessions_totals_and_forecasts(database_url, tmp_p
         while "You can leave" in (findings := await there.reads(page)):
             await asyncio.sleep(0.1)
         assert "of rich.yaml against Version 1" in findings
-        assert "earned_credits" in findings.partition("Within sampling error")[0]
+        assert "Credits earned" in findings.partition("Within sampling error")[0]
         answer = await there.reads(f"{page}?expression=earned_credits >= 5000")
         old, new = map(float, re.findall(r"([\d.]+)% (?:± \S+ points )?of 10 players ·", answer))
         assert old == 0 < new
