@@ -2,12 +2,11 @@
 
 It is unlike the bots on purpose. Traits are continuous, not kinds. Lifetimes are Weibull, sessions Poisson with
 log-normal lengths, and weekends busier. Players have favourite boards, lose time, and do things that no contract asks
-for. They keep their own books from receipts, which do not show what an expiry moved.
+for. The game reads a player when a session starts, and reports what they did every three minutes.
 """
 
 import heapq
 import http.client
-import json
 import math
 import random
 from collections import Counter
@@ -15,10 +14,14 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from itertools import count
 
+from msgspec import json
+
 # The sample pack's time zone is at UTC in winter.
 FIRST_DAY = date(2031, 1, 6)
 JOINING_DAYS = 3
-TICK_S = 45
+TICK_S = 180
+MOMENTS_IN_A_TICK = 4
+TICKS_BETWEEN_WISHES = 3
 
 # What happens in the game: how often beside the rest, the event, and a roll of its attributes and amount.
 WORLD = [
@@ -40,13 +43,15 @@ WORLD = [
     (1, "hull_damaged", lambda rng: ({"cause": rng.choice(["rock", "mast", "shot"])}, 1)),
 ]
 ROLLS = {event: roll for _, event, roll in WORLD}
-# What a player can ask for, and how many times in a row.
+WEIGHTS = [weight for weight, _, _ in WORLD]
+SLOTS = {"main": 1, "daily": 3, "weekly": 1, "bounties": 2, "guild": 2}
+# What a player can ask for: a board, a template or else the board's pick, and how many times in a row.
 WISHES = [
-    ({"board_id": "main"}, 1),
-    ({"board_id": "daily"}, 3),
-    ({"board_id": "weekly"}, 1),
-    ({"board_id": "bounties"}, 1),
-    *(({"template_id": id_}, 1) for id_ in ("sweep_the_wharf", "heavy_freight", "fill_the_lamps", "run_dark")),
+    ("main", None, 1),
+    ("daily", None, 3),
+    ("weekly", None, 1),
+    ("bounties", None, 1),
+    *(("guild", id_, 1) for id_ in ("sweep_the_wharf", "heavy_freight", "fill_the_lamps", "run_dark")),
 ]
 
 
@@ -69,6 +74,8 @@ HABITS = {
     "fickle": Habits(focus=0.6, sessions_a_day=1.2, minutes=15, lifetime_days=35, spending="mixed", weekend=1.3),
     "tiring": Habits(focus=0.7, sessions_a_day=1.1, minutes=20, lifetime_days=120, spending="mixed", half_life_days=30),
 }
+# The fit was developed on these. Its error on the others is the fairer figure.
+USED_IN_DEVELOPMENT = ("focused", "fickle")
 
 
 class Player:
@@ -82,97 +89,95 @@ class Player:
         self.pace = rng.uniform(0.5, 0.95)
         self.likes = [rng.betavariate(4, 1.5) for _ in WISHES]
         self.spending = rng.choice(["share", "upgrades", "never"]) if habits.spending == "mixed" else habits.spending
-        self.items, self.peaks, self.contracts = Counter(), [], {}
-        self.played_s, self.day, self.spent, self.keys = 0, 0, 0, count()
+        self.credits, self.contracts, self.refused = 0, {}, set()
+        self.played_s, self.spent, self.keys = 0, 0, count()
 
     def life(self, days):
         """Yields the commands of each tick and is sent their results, or yields the second to wake at."""
         rng, habits = self.rng, self.habits
         for day in range(self.joins, min(days, int(self.quits))):
-            self.day = day
-            rate = self.sessions_a_day * 0.5 ** ((self.day - self.joins) / habits.half_life_days)
-            rate *= habits.weekend if (FIRST_DAY + timedelta(self.day)).weekday() >= 5 else 1
+            rate = self.sessions_a_day * 0.5 ** ((day - self.joins) / habits.half_life_days)
+            rate *= habits.weekend if (FIRST_DAY + timedelta(day)).weekday() >= 5 else 1
             wanted = next(n for n, total in enumerate(_arrivals(rng)) if total > rate)
-            for hour in sorted(rng.sample((9, 13, 17, 20), min(4, max(wanted, self.day == self.joins)))):
-                yield self.day * 86400 + hour * 3600 + rng.randrange(900)
+            for hour in sorted(rng.sample((9, 13, 17, 20), min(4, max(wanted, day == self.joins)))):
+                yield day * 86400 + hour * 3600 + rng.randrange(900)
                 yield from self.session(min(110, self.minutes * rng.lognormvariate(0, 0.4)))
 
     def session(self, minutes):
-        rng = self.rng
+        rng, commands, self.refused = self.rng, [self.command("register")], set()
         if not self.played_s:
-            yield from self.send([self.command("register"), self.command("grant", items={"credits": 120}, key=True)])
-        for tick in range(max(2, int(minutes * 60 / TICK_S))):
+            commands.append(self.command("grant", items={"credits": 120}, key=True))
+        yield from self.send(commands)
+        commands = []
+        for tick in range(max(2, round(minutes * 60 / TICK_S))):
             self.played_s += TICK_S
-            if tick % 12 == 0:
-                wishes = [each for each, likes in zip(WISHES, self.likes, strict=True) if rng.random() < likes]
-                yield from self.send(
-                    [self.command("issue", **wish, facts=self.facts()) for wish, n in wishes for _ in range(n)]
-                )
-            elif rng.random() < self.pace:
-                yield from self.act()
-            else:
-                yield []
-        credits, price = self.items["credits"], 0
+            commands += self.deeds() + (self.wishes() if tick % TICKS_BETWEEN_WISHES == 0 else [])
+            commands = yield from self.send(commands)
+        price = 0
         if self.spending == "share" and rng.random() < 0.5:
-            price = int(credits * rng.uniform(0.05, 0.3))
-        elif self.spending == "upgrades" and credits > 900 and rng.random() < 0.4:
+            price = int(self.credits * rng.uniform(0.05, 0.3))
+        elif self.spending == "upgrades" and self.credits > 900 and rng.random() < 0.4:
             price = rng.choice([250, 400, 600])
-        if price and (yield from self.send([self.command("spend", items={"credits": price}, key=True)])):
-            self.spent += price
+        yield from self.send(commands + [self.command("spend", items={"credits": price}, key=True)] * (price > 0))
 
-    def act(self):
-        rng, wanted = self.rng, []
-        for id_, objectives in self.contracts.items():
-            left = [each for each in objectives.values() if each["current"] < each["target"] and "event" in each]
-            if not left and rng.random() < 0.4:
-                ending = self.command("complete", contract_instance_id=id_, facts=self.facts())
-                # A contract that cannot be finished is given up, sooner or later.
-                if not (yield from self.send([ending])) and rng.random() < 0.5:
-                    yield from self.send([self.command("abandon", contract_instance_id=id_)])
-                    self.contracts.pop(id_, None)
-                return
-            wanted += left[:1]
-        if wanted and rng.random() < self.habits.focus:
-            event = rng.choice(wanted)["event"]
-        else:
-            event = rng.choices(list(ROLLS), [weight for weight, _, _ in WORLD])[0]
-        attributes, amount = ROLLS[event](rng)
-        deed = {"id": str(next(self.keys)), "type": event, "amount": amount, "attributes": attributes}
-        yield from self.send([self.command("events", events=[deed])])
+    def wishes(self):
+        held, commands = Counter(each["board_id"] for each in self.contracts.values()), []
+        running = {each["template_id"] for each in self.contracts.values()}
+        for (board_id, id_, times), likes in zip(WISHES, self.likes, strict=True):
+            if self.rng.random() < likes and id_ not in running and (id_ or board_id) not in self.refused:
+                wish = {"template_id": id_} if id_ else {"board_id": board_id}
+                room = SLOTS[board_id] - held[board_id]
+                commands += [self.command("issue", **wish, facts=self.facts())] * min(times, room)
+        return commands
+
+    def deeds(self):
+        rng, wanted, finished, events, endings = self.rng, [], [], [], []
+        for id_, contract in self.contracts.items():
+            objectives = contract.get("objectives", {}).values()
+            left = [each["event"] for each in objectives if each["current"] < each["target"] and "event" in each]
+            wanted, finished = wanted + left[:1], finished + [id_] * (not left)
+        for _ in range(MOMENTS_IN_A_TICK):
+            if rng.random() >= self.pace:
+                continue
+            if id_ := next((each for each in finished if rng.random() < 0.4), None):
+                finished.remove(id_)
+                endings.append(self.command("complete", contract_instance_id=id_, facts=self.facts()))
+                continue
+            is_aimed = wanted and rng.random() < self.habits.focus
+            event = rng.choice(wanted) if is_aimed else rng.choices(list(ROLLS), WEIGHTS)[0]
+            attributes, amount = ROLLS[event](rng)
+            events.append({"id": str(next(self.keys)), "type": event, "amount": amount, "attributes": attributes})
+        return endings + [self.command("events", events=events)] * bool(events)
 
     def send(self, commands):
-        """Send commands, keep the books from their receipts, and say whether all were accepted."""
-        results = yield commands
-        for body in (each["body"] for each in results if each["status"] == 200):
-            if (contract := body.get("contract")) and contract["status"] == "active":
-                stale = [id_ for id_, held in self.contracts.items() if held.template_id == contract["template_id"]]
-                self.forget(stale)
-                self.contracts[contract["contract_instance_id"]] = _Objectives(contract)
-            for event in body.get("events", ()):
-                told = {each["contract_instance_id"] for each in (*event["advanced"], *event.get("ignored", ()))}
-                listening = (
-                    id_ for id_, held in self.contracts.items() if commands[0]["events"][0]["type"] in held.events
-                )
-                self.forget([id_ for id_ in listening if id_ not in told])
-                for each in event["advanced"]:
-                    if objective := self.contracts.get(each["contract_instance_id"], {}).get(each.get("objective_id")):
-                        objective["current"] = each["current"]
-            ended = [
-                *body.get("failed", ()),
-                *(each["contract"] for each in body.get("payouts", ())),
-                *filter(None, [contract]),
-            ]
-            self.forget([each["contract_instance_id"] for each in ended if each["status"] != "active"])
-            for transfer in body.get("transfers", ()):
-                self.items.update(transfer["items"])
-            self.peaks += [
-                (self.day - self.joins + 1, each["faction_id"], each["resulting_standing"])
-                for each in body.get("deltas", ())
-            ]
-        return all(each["status"] == 200 for each in results)
+        """Send a tick's commands and keep the books from their results. Returns what to send because of them."""
+        results, following = (yield commands), []
+        for command, result in zip(commands, results, strict=True):
+            if result["status"] == 200:
+                self.note(command, result["body"])
+            elif command["type"] == "issue" and result["body"]["code"] != "active_contract_exists":
+                self.refused.add(command.get("template_id") or command["board_id"])
+            # A contract that cannot be finished is given up, sooner or later.
+            elif command["type"] == "complete" and self.rng.random() < 0.5:
+                self.contracts.pop(id_ := command["contract_instance_id"], None)
+                following.append(self.command("abandon", contract_instance_id=id_))
+        return following
 
-    def forget(self, ids):
-        self.contracts = {id_: held for id_, held in self.contracts.items() if id_ not in ids}
+    def note(self, command, body):
+        if command["type"] == "register":
+            self.credits = body["items"].get("credits", 0)
+            self.contracts = {each["contract_instance_id"]: each for each in body["active_contracts"]}
+        elif command["type"] == "spend":
+            self.spent += command["items"]["credits"]
+        self.credits += sum(each["items"].get("credits", 0) for each in body.get("transfers", ()))
+        for each in (each for event in body.get("events", ()) for each in event["advanced"]):
+            if (contract := self.contracts.get(each["contract_instance_id"])) and each.get("objective_id"):
+                contract["objectives"][each["objective_id"]]["current"] = each["current"]
+        told = [body.get("contract"), *body.get("failed", ()), *(each["contract"] for each in body.get("payouts", ()))]
+        for contract in filter(None, told):
+            self.contracts[contract["contract_instance_id"]] = contract
+            if contract["status"] != "active":
+                del self.contracts[contract["contract_instance_id"]]
 
     def facts(self):
         return {"level": 1 + int(3 * math.sqrt(self.played_s / 3600))}
@@ -181,13 +186,6 @@ class Player:
         return {"type": type_, "player_id": self.id, **fields} | (
             {"idempotency_key": f"key-{next(self.keys)}"} if key else {}
         )
-
-
-class _Objectives(dict):
-    def __init__(self, contract):
-        super().__init__(contract.get("objectives", {}))
-        self.template_id = contract["template_id"]
-        self.events = {each.get("event") for each in self.values()}
 
 
 def _arrivals(rng):
@@ -209,10 +207,10 @@ class Population:
         connection = http.client.HTTPConnection("127.0.0.1", self._port)
 
         def post(path, body):
-            connection.request("POST", path, json.dumps(body), self._headers)
+            connection.request("POST", path, json.encode(body), self._headers)
             reply = connection.getresponse()
             assert reply.status == 200, reply.read()
-            return json.loads(reply.read())
+            return json.decode(reply.read())
 
         def set_clock(second):
             now = datetime.combine(FIRST_DAY, datetime.min.time(), UTC) + timedelta(seconds=second)
