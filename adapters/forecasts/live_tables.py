@@ -29,11 +29,6 @@ def groups_document(comparison: GroupComparison) -> Document:
     clear, unclear = ([_gap(each) for each in comparison.gaps if each.is_clear is wanted] for wanted in (True, False))
     note = "Means per player, ordered by the difference over the spread among players."
     note += f" In a restricted mean, a player who never reaches the rank counts as day {comparison.days + 1}."
-    if comparison.lagging:
-        note += (
-            f" Time moves {', '.join(comparison.lagging)}. A capture has these as of each player's last command, "
-            "and a forecast as of the day's end, so a gap in them may not be real."
-        )
     rest = "By chance, one outcome in twenty that does not differ appears to. "
     rest += f"{comparison.identical:,} outcomes have one value for everybody."
     return Document(

@@ -13,7 +13,12 @@ from questledger.domain.ports.ledger import AuditLog
 from questledger.domain.ports.outcomes import OutcomeMaintenance, OutcomeWriter
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import OVERLOADED, Refused
-from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast, stored_days
+from questledger.domain.services.forecasts.groups import (
+    compare_groups,
+    compare_with_forecast,
+    stored_days,
+    with_mass_grants,
+)
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.comparison import comparison_of
 from questledger.domain.simulation.forecast import Forecast
@@ -136,7 +141,8 @@ class ForecastRuns:
             played[len(forecasts)] = worlds
 
         for study in studies:
-            forecasts.append(await self._forecaster.run(study, progress))
+            played_as = await with_mass_grants(self._repository, capture, study) if capture else study
+            forecasts.append(await self._forecaster.run(played_as, progress))
         if len(forecasts) > 1:
             findings = Findings(comparison=await asyncio.to_thread(comparison_of, *forecasts))
         else:

@@ -96,7 +96,8 @@ class Forecast:
         meta = {"pack": study.pack.name, "days": study.days, "seed": study.seed, "profile": study.profile}
         description = f"A forecast of {study.worlds:,} players over {study.days} days."
         if study.is_capture:
-            meta, description = {"pack": study.pack.name, "days": study.days}, f"Real players' first {study.days} days."
+            meta = {"pack": study.pack.name, "days": study.days, "mass_grants": study.mass_grants}
+            description = f"Real players' first {study.days} days."
         return WorldSet(
             season_id,
             {season_id: pieces(None)} | {game_id: pieces(day) for day, game_id in enumerate(game_ids, 1)},

@@ -25,10 +25,7 @@ class Gap(Struct, frozen=True):
 
 
 class GroupComparison(Struct, frozen=True):
-    """Two groups over their first `days`: the outcomes that differ, the largest gap first, and some of them by day.
-
-    `lagging` names the items, skills and factions that time moves. A capture has them as of a player's last entry.
-    """
+    """Two groups over their first `days`: the outcomes that differ, the largest gap first, and some of them by day."""
 
     scope_id: str
     names: tuple[str, str]
@@ -37,7 +34,6 @@ class GroupComparison(Struct, frozen=True):
     gaps: list[Gap]
     identical: int
     series: dict[str, tuple[PercentileSeries, PercentileSeries]]
-    lagging: tuple[str, ...] = ()
 
 
 def gap_between(outcome_id: str, first: Answer, second: Answer) -> Gap | None:

@@ -87,6 +87,15 @@ class MetricsRecorder:
                 self.today[("contracts_completed" if contract.status is Status.COMPLETED else "contracts_lost",)] += 1
         return ended
 
+    def retract(self, change: BalancesChanged) -> None:
+        """Take back a change that was recorded early, because an entry is about to record it. Peaks stay."""
+        for kind in BALANCE_KINDS:
+            for id_, amount in kind.of(change).items():
+                self._levels[kind.unit, id_] -= amount
+        for id_, amount in change.items.items():
+            self.today["spent" if amount < 0 else "earned", id_] -= abs(amount)
+            self.totals["out" if amount < 0 else "in", id_, change.source.kind, ""] -= abs(amount)
+
     def _standing_changed(self, change: StandingChanged) -> None:
         levels, id_ = self._levels, change.faction_id
         # A real player's journal may name a faction that the pack has dropped.

@@ -14,6 +14,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.refusals import INVALID_REQUEST, RefusalCode, RefusalKind
 from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.goals import SAMPLED_WORLDS
+from questledger.domain.simulation.mass_grants import CapturedGrant
 
 FORECAST_TOO_LARGE = RefusalCode("forecast_too_large", RefusalKind.TOO_LARGE)
 
@@ -26,7 +27,8 @@ class LivePlayer(Struct, frozen=True):
     """A real player for a world to start from, `days` after they joined. `kinds` has the chance of each kind of player.
 
     `stayed` has, for each kind, the chance that a player of it who was last seen when this one was has not quit.
-    `spending` has, for each item, the balance and the amount spent in each recent session.
+    `spending` has, for each item, the balance and the amount spent in each recent session. `paid` has the shared
+    goals that have paid the player, each with the period.
     """
 
     player: Player
@@ -35,6 +37,7 @@ class LivePlayer(Struct, frozen=True):
     kinds: tuple[float, ...]
     stayed: tuple[float, ...]
     spending: dict[ContentId, list[tuple[int, int]]] = {}
+    paid: frozenset[tuple[ContentId, str]] = frozenset()
 
 
 class ForecastConfig(Struct, frozen=True):
@@ -42,6 +45,7 @@ class ForecastConfig(Struct, frozen=True):
 
     With `live`, the worlds start from those players in turn, and not from new ones. In a capture, the worlds are
     real players, and nobody plays them. The first `goal_worlds` stand for the other players of shared goals.
+    `mass_grants` are those of the capture, or of the one that it is compared with.
     """
 
     pack: Pack
@@ -53,6 +57,7 @@ class ForecastConfig(Struct, frozen=True):
     live: tuple[LivePlayer, ...] = ()
     is_capture: bool = False
     goal_worlds: int = SAMPLED_WORLDS
+    mass_grants: tuple[CapturedGrant, ...] = ()
 
 
 def studies_of(

@@ -24,6 +24,7 @@ from questledger.domain.players.rules.rng import roll
 from questledger.domain.simulation.bot import Bot
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn, rolls_within, staying
 from questledger.domain.simulation.goals import Communities, Contributions
+from questledger.domain.simulation.mass_grants import repeated
 from questledger.domain.simulation.metrics import MetricsRecorder, Totals
 from questledger.domain.simulation.offer_cache import SharedBoardIndex
 from questledger.domain.simulation.player import SimulatedPlayer, StepObserver, TraceStep
@@ -97,7 +98,9 @@ class WorldRunner:
         _arrive(simulated, bot_profile, live)
         recorder.start_from(simulated.player)
         _choose_spending(simulated, bot_profile, live)
-        simulated.wins = self.communities.wins_for(secret) if pays_goals else []
+        wins, paid = self.communities.wins_for(secret) if pays_goals else [], live.paid if live else ()
+        simulated.wins = [win for win in wins if (win.goal_id, win.period) not in paid]
+        mass_grants = list(repeated(study.mass_grants, player_id, secret))
         age, minutes = (live.days, live.minutes) if live else (0, 0)
         days_left = self._days_left(simulated, bot_profile, live)
         for day, (day_start, day_end) in enumerate(pairwise(starts)):
@@ -112,6 +115,9 @@ class WorldRunner:
                 today[("empty_sessions",)] += is_empty
                 today[("played_minutes",)] += length
             simulated.now = day_end
+            for due, command in mass_grants:
+                if due == day:
+                    simulated.send(command)
             simulated.catch_up()
             today[("idle_minutes",)] = idle // _MINUTE
             today[("commands",)], commands = simulated.commands - commands, simulated.commands
@@ -130,16 +136,18 @@ class WorldRunner:
         return self._profiles[_picked(shares, roll(secret, f"kind\0{player_id}"))]
 
     def contributions(self, world: int) -> Contributions:
-        """What a world contributes to shared goals when none pays."""
-        found: Contributions = []
+        """What a world contributes to shared goals when none pays. A real player begins with what they have given."""
+        live = live_player(self._study, world)
+        found: Contributions = [
+            (self._day_starts[0], Contributed(id_, own.period, own.group, own.amount, own.amount))
+            for id_, own in (live.player.contributions.items() if live else ())
+        ]
 
         def observe(step: TraceStep) -> None:
             for entry in step.result.entries if isinstance(step.result, Decision) else ():
                 found.extend((step.at, each) for each in entry.changes if type(each) is Contributed)
 
-        self.play(
-            *identity(self._study, world), Counter(), observe, live=live_player(self._study, world), pays_goals=False
-        )
+        self.play(*identity(self._study, world), Counter(), observe, live=live, pays_goals=False)
         return found
 
     def _days_left(self, simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlayer | None) -> int:
@@ -210,6 +218,7 @@ def _arrive(simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlaye
     """Give a bot a real player's state, or register it with its starting balances."""
     if live:
         simulated.player = replace(live.player, player_id=simulated.id, key=simulated.player.key)
+        simulated.catch_up()
     elif held := bot_profile.starts_with.copy():
         factions, wanted = simulated.rules.pack.factions, held.pop("reputation", {})
         standings = {id_: max(factions[id_].min, min(each, factions[id_].max)) for id_, each in wanted.items()}

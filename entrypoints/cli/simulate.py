@@ -112,6 +112,8 @@ def simulate(
     if against is not None:
         days = _stored_days(target, against)
     studies = studies_of(packs, read_profile(profile, packs), worlds=worlds, days=days, seed=seed, start=start)
+    if against is not None:
+        studies = [_with_mass_grants(target, against, studies[0])]
     if from_live:
         studies = _from_live(target, studies, start)
     if trace is not None:
@@ -214,6 +216,13 @@ def _stored_days(target: Target, scope_id: str) -> int:
     from questledger.domain.services.forecasts.repository import ContextRepository
 
     return target.ask(ContextRepository, lambda repository: stored_days(repository, scope_id), outcomes=True)
+
+
+def _with_mass_grants(target: Target, scope_id: str, study: "ForecastConfig") -> "ForecastConfig":
+    from questledger.domain.services.forecasts.groups import with_mass_grants
+    from questledger.domain.services.forecasts.repository import ContextRepository
+
+    return target.ask(ContextRepository, lambda store: with_mass_grants(store, scope_id, study), outcomes=True)
 
 
 def _show_against(target: Target, scope_id: str, played: "Forecast", html: Path | None, as_json: bool) -> None:

@@ -62,9 +62,7 @@ def of_players(text: str) -> str:
 
 def readable_groups(groups: GroupComparison, labels: Sequence[str], pack: Pack) -> Document:
     """Two groups under these labels, with their outcomes in words. One that the pack has dropped keeps its id."""
-    assets = {id_: each for kind in ASSET_KINDS for id_, each in kind.defined_in(pack).items()}
-    groups = replace(groups, names=(labels[0], labels[1]), lagging=tuple(name(assets, id_) for id_ in groups.lagging))
-    document, named = groups_document(groups), _outcome_names(pack)
+    document, named = groups_document(replace(groups, names=(labels[0], labels[1]))), _outcome_names(pack)
     return replace(
         document,
         sections=[_with_outcomes(each, named) for each in document.sections],

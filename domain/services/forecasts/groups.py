@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from questledger.domain.content.expressions import reference
-from questledger.domain.content.pack import Pack
 from questledger.domain.outcomes.answers import Answer, Provenance, Query, summarize
 from questledger.domain.outcomes.contexts import Manifest
 from questledger.domain.ports.scan import Progress
@@ -14,6 +14,8 @@ from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.comparison import COMPARED
 from questledger.domain.simulation.forecast import Forecast, scope_ids
 from questledger.domain.simulation.groups import Gap, GroupComparison, gap_between, series_of
+from questledger.domain.simulation.mass_grants import CapturedGrant
+from questledger.domain.simulation.study import ForecastConfig
 
 # An outcome's distribution in a group: on one day, or with None over the whole run.
 _Group = Callable[[str, int | None], Awaitable[Answer]]
@@ -26,6 +28,16 @@ _BY_DAY = {"item_": 3, "standing_": 3, "sessions": 1}
 async def stored_days(repository: ContextRepository, scope_id: str) -> int:
     """How many days a stored capture or forecast covers."""
     return (await _run_of(repository, scope_id))[1]
+
+
+async def with_mass_grants(repository: ContextRepository, scope_id: str, study: ForecastConfig) -> ForecastConfig:
+    """The study, with bots getting the mass grants that a capture's players got, as far as its pack has the items."""
+    catalog = await repository.simulation((await repository.find(scope_id)).manifest)
+    grants = convert(catalog.meta.get("mass_grants", ()) if catalog else (), list[CapturedGrant])
+    known = (
+        replace(each, items={id_: n for id_, n in each.items.items() if id_ in study.pack.items}) for each in grants
+    )
+    return replace(study, mass_grants=tuple(each for each in known if each.items and each.players > 0))
 
 
 async def compare_groups(
@@ -58,16 +70,7 @@ async def compare_with_forecast(
 
     shared = [id_ for id_ in outcome_ids if id_ in forecast.measures]
     live = _stored(repository, manifest, days, None)
-    found = await _compared(manifest, (manifest.scope_id, "forecast"), live, simulated, shared, days, progress)
-    return replace(found, lagging=_moved_by_time(forecast.study.pack))
-
-
-def _moved_by_time(pack: Pack) -> tuple[str, ...]:
-    return (
-        *(id_ for id_, item in pack.items.items() if item.regenerates or item.resets),
-        *(id_ for id_, skill in pack.skills.items() if skill.resets),
-        *(id_ for id_, faction in pack.factions.items() if faction.decays or faction.resets),
-    )
+    return await _compared(manifest, (manifest.scope_id, "forecast"), live, simulated, shared, days, progress)
 
 
 async def _run_of(repository: ContextRepository, scope_id: str) -> tuple[Manifest, int, list[str]]:

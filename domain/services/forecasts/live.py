@@ -13,6 +13,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
 from questledger.domain.ports.scan import ScanPool
 from questledger.domain.ports.system import Progress
+from questledger.domain.ports.packs import PackStore
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.audit.scanner import JournalScanner
 from questledger.domain.services.forecasts.solver import Play
@@ -56,9 +57,10 @@ class ProfileFit(Struct, frozen=True):
 class LivePlay:
     """Reads the journal beside a running server. Only whole days count, by the pack's time zone."""
 
-    def __init__(self, reader: Reader, packs: Packs, scanner: JournalScanner, pool: ScanPool) -> None:
+    def __init__(self, reader: Reader, packs: Packs, store: PackStore, scanner: JournalScanner, pool: ScanPool) -> None:
         self._reader = reader
         self._packs = packs
+        self._store = store
         self._scanner = scanner
         self._pool = pool
 
@@ -131,7 +133,9 @@ class LivePlay:
         pack = await self.pack()
         _, rules, now = await self._reader.read(NOBODY)
         until = min(period.until or date.max, now.astimezone(rules.zone).date())
-        return Window(pack, rules.renames, period.since or date.min, until, period.days or DEFAULT_DAYS)
+        since, days = period.since or date.min, period.days or DEFAULT_DAYS
+        time_rules = await self._store.time_rules(rules.version)
+        return Window(pack, rules.renames, since, until, days, time_rules, rules.published_at)
 
     async def _sample(
         self, survey: Survey[Sequence[_Result]], wanted: int, progress: Progress | None

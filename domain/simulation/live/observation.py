@@ -1,5 +1,8 @@
 """Follows one real player through their journal, as days since joining and sessions within those days."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
+from copy import copy
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property, lru_cache
 from math import ceil, log
@@ -11,6 +14,7 @@ from questledger.domain.content.assets import Amounts, added
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.timeline import RuleChange, Timeline
 from questledger.domain.players.changes import BalancesChanged
 from questledger.domain.players.commands import ChangeReputation, Claim, Grant, MassPayoutCommand, Spend, name_of
 from questledger.domain.players.journal import Entry, IdempotencyHistory
@@ -29,18 +33,38 @@ _PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issub
 
 
 class Window(Struct, frozen=True, dict=True):
-    """What to read: the first `days` of each player who joined on or after `since`, up to the start of `until`."""
+    """What to read: the first `days` of each player who joined on or after `since`, up to the start of `until`.
+
+    `time_rules` is the record of them over the versions in `published_at`. Without it, the pack's always held.
+    """
 
     pack: Pack
     renames: Renames
     since: date
     until: date
     days: int
+    time_rules: Sequence[RuleChange] = ()
+    published_at: Sequence[datetime] = ()
 
     @cached_property
     def rules(self) -> Rulebook:
         """The pack, compiled."""
         return Rulebook(self.pack, renames=self.renames)
+
+    def rules_at(self, moment: datetime) -> Rulebook:
+        """The pack, with the time rules that had been published by a moment."""
+        dates, rulebooks = self._eras
+        return rulebooks[bisect_right(dates, moment)]
+
+    @cached_property
+    def _eras(self) -> tuple[list[datetime], list[Rulebook]]:
+        dates = Timeline(self.time_rules, self.renames, self.published_at).dates
+        rulebooks = []
+        for version in (0, *dates) if dates else ():
+            rulebooks.append(rules := copy(self.rules))
+            known = [each for each in self.time_rules if each.version <= version]
+            rules.timeline = Timeline(known, self.renames, self.published_at)
+        return list(dates.values()), rulebooks or [self.rules]
 
 
 class Attendance(Struct, gc=False):
@@ -57,7 +81,7 @@ class Attendance(Struct, gc=False):
 
 
 class ObservedPlayer:
-    """A player's state and attendance. Subclasses measure more, in the three methods that begin with `on_`."""
+    """A player's state and attendance. Subclasses measure more, in the methods that begin with `on_`."""
 
     def __init__(self, window: Window, key: int) -> None:
         self.window = window
@@ -96,9 +120,8 @@ class ObservedPlayer:
             self.on_entry(entry)
 
     def finish(self) -> None:
-        """End the day of the last entry."""
-        if self.day < self.attendance.days:
-            self._close_day()
+        """End the day of the last entry, and those after it."""
+        self._close_days(self.attendance.days)
 
     @property
     def player(self) -> Player:
@@ -115,8 +138,8 @@ class ObservedPlayer:
     def on_session(self, minutes: int) -> None:
         """Called once a session has ended."""
 
-    def on_day(self) -> None:
-        """Called at the end of each day that has an entry."""
+    def on_days(self, days: range) -> None:
+        """Called once these days, counted from 0, have ended. Only the first has entries."""
 
     def _count_spending(self, entry: Entry) -> None:
         for change in entry.changes:
@@ -131,16 +154,17 @@ class ObservedPlayer:
             if today >= window.since:
                 self.attendance.days = max(0, min(window.days, (window.until - today).days))
         else:
-            self.finish()
-        self.day = max(self.day, (today - self.joined).days)
+            self._close_days(min((today - self.joined).days, self.attendance.days))
         if self.day >= self.attendance.days:
             return False
         self._day_end = midnight(today + timedelta(days=1), zone)
         return True
 
-    def _close_day(self) -> None:
-        self._end_session()
-        self.on_day()
+    def _close_days(self, until: int) -> None:
+        if self.day < until:
+            self._end_session()
+            self.on_days(range(self.day, until))
+            self.day = until
 
     def _end_session(self) -> None:
         if self.session_start is None:

@@ -9,21 +9,30 @@ from msgspec.structs import replace
 from questledger.domain.content.assets import Amounts
 from questledger.domain.content.profile import Profile
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.commands import GoalReward, name_of
 from questledger.domain.players.contract import Contract
+from questledger.domain.players.inputs import inputs_of
+from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.simulation.live.kinds import kinds_of
 from questledger.domain.simulation.live.observation import ObservedPlayer, Window
 from questledger.domain.simulation.study import LivePlayer
 
 _RECENT_SESSIONS = 60
+_GOAL_REWARD = name_of(GoalReward)
 
 
-class _Spender(ObservedPlayer):
-    """Keeps what a player spent in their recent sessions, and then held."""
+class _StartingPlayer(ObservedPlayer):
+    """Keeps what a player spent in their recent sessions, and then held, and which shared goals paid them."""
 
     def __init__(self, window: Window, key: int) -> None:
         super().__init__(window, key)
         self._sessions = deque[tuple[Amounts, Amounts]](maxlen=_RECENT_SESSIONS)
+        self.paid: set[tuple[ContentId, str]] = set()
+
+    def on_entry(self, entry: Entry) -> None:
+        if entry.kind == _GOAL_REWARD and (inputs := inputs_of(entry)):
+            self.paid.add((self.window.renames.current("goals", inputs["goal_id"]), inputs.get("period", "")))
 
     def on_session(self, minutes: int) -> None:
         self._sessions.append((self.spent, self.held))
@@ -45,10 +54,10 @@ class StateSurvey(Struct, frozen=True):
     version: int
     unchanged: frozenset[ContentId]
 
-    def follow(self, key: int) -> _Spender:
-        return _Spender(self.window, key)
+    def follow(self, key: int) -> _StartingPlayer:
+        return _StartingPlayer(self.window, key)
 
-    def summarize(self, players: Sequence[_Spender]) -> list[tuple[int, LivePlayer]]:
+    def summarize(self, players: Sequence[_StartingPlayer]) -> list[tuple[int, LivePlayer]]:
         seen = [each for each in players if each.attendance.days]
         kinds, stayed = kinds_of(self.profile, [each.attendance for each in seen])
         spent = {id_ for habits in (self.profile, *self.profile.players.values()) for id_ in habits.spending}
@@ -62,6 +71,7 @@ class StateSurvey(Struct, frozen=True):
                     tuple(kinds[position].tolist()),
                     tuple((stayed[position] * (not each.player.frozen)).tolist()),
                     {id_: each.spending(id_) for id_ in spent},
+                    frozenset(each.paid),
                 ),
             )
             for position, each in enumerate(seen)

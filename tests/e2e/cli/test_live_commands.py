@@ -22,6 +22,10 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
     monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 1)
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker", "--workers", 1) as server:
         population = Population(server.port, AUTH, BRIEF, players=36, days=2, seed=1)
+        population.play_until(3)
+        played = [each for each in population.players if each.played_s]
+        # Registering again journals what has expired.
+        now_held = [server.client.put(f"/v1/players/{each.id}").json()["items"]["credits"] for each in played]
         population.play_until(4)
     profile, page = tmp_path / "players.yaml", tmp_path / "page.html"
 
@@ -31,7 +35,6 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
         assert "player-" not in result.stdout + page.read_text()
         return json.loads(result.stdout)
 
-    played = [each for each in population.players if each.played_s]
     stored = report("outcomes", "capture", "--scope", "live", "--days", 2)
     spent = stored["report"]["economies"][0]["sinks"]["spent in the game"] * stored["players"]
     assert (stored["players"], round(spent)) == (len(played), sum(each.spent for each in played))
@@ -51,7 +54,7 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
     ahead = report("simulate", "--profile", profile, "--worlds", len(played), "--days", 1, "--from-live")
     (credits,) = (each for each in ahead["economies"] if each["item_id"] == "credits")
     before = credits["balance"]["mean"][0] - credits["earned"]["mean"][0] + credits["spent"]["mean"][0]
-    assert before == pytest.approx(sum(held.elements()) / len(played))
+    assert before == pytest.approx(sum(now_held) / len(played))
 
     groups = report("outcomes", "compare", "item_credits > 150", "item_credits <= 150", "--scope", "live")
     assert groups["players"][0] == sum(count for credits, count in held.items() if credits > 150)

@@ -6,12 +6,25 @@ import pytest
 
 from questledger.adapters.forecasts.capture import capture
 from questledger.adapters.packs import parse_pack
-from questledger.domain.players.commands import Claim, Complete, Grant, Import, Issue, Register, Spend
+from questledger.domain.players.commands import (
+    Claim,
+    Complete,
+    Event,
+    GoalReward,
+    Grant,
+    Import,
+    Issue,
+    MassGrant,
+    Register,
+    Report,
+    ReverseMassGrant,
+    Spend,
+)
 from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.outcomes import OutcomeWriter
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.scanner import JournalScanner
-from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast
+from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast, with_mass_grants
 from questledger.domain.services.forecasts.live import LivePlay, Period
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.study import study_of
@@ -134,11 +147,66 @@ async def test_groups_are_compared_with_welchs_interval(game):
     gaps = {each.outcome_id: each for each in against.gaps}
     assert gaps["completions_dig"].means == (0, 1)
     assert list(gaps).index("completions_dig") < list(gaps).index("item_gold")
-    assert against.lagging == ()
 
-    refilled = parse_pack(PACK.replace("{gold: }", "{gold: {regenerates: {amount: 1, every: PT1H, up_to: 9}}}"))
-    against = await compare_with_forecast(repository, "live", await play(study_of(refilled, worlds=10, days=1)))
-    assert against.lagging == ("gold",)
+
+async def test_a_capture_ends_each_day_as_a_read_would_under_the_rules_of_the_time():
+    pack = """
+    timezone: Asia/Tokyo
+    items: {gas: {regenerates: {amount: 1, every: PT1H, up_to: 40}}, gold: }
+    factions: {guild: {decays: {amount: 3, every: P1D}}}
+    counters: {today: {event: kill, resets: "0 5 * * *"}}
+    """
+    async with open_stack(pack=pack, test_clock=True) as stack:
+        gift = Grant("p", reputation={"guild": 10}, idempotency_key="gift")
+        await at(stack, 1, 13.5, Register("p"), gift, Report("p", [Event("e", "kill")]))
+        await at(stack, 3, 12, Spend("p", {"gas": 30}, idempotency_key="fly"))
+        await at(stack, 5, 20.5)
+        later = pack.replace("gold: ", "gold: {regenerates: {amount: 1, every: PT1H, up_to: 5}}")
+        await stack.packs.publish(parse_pack(later), "test")
+        await at(stack, 7, 1)
+
+        (gas, *_) = (each for each in (await captured(stack)).report.economies if each.item_id == "gas")
+
+        measures = ("item_gas", "earned_gas", "item_gold", "standing_guild", "counter_today")
+        assert [(await rows(stack, f"live_day_{day}", *measures))[0] for day in range(1, 7)] == [
+            (10, 10, 0, 10, 1),
+            (34, 24, 0, 7, 0),
+            (22, 18, 0, 4, 0),
+            (40, 18, 0, 1, 0),
+            (40, 0, 3, 0, 0),
+            (40, 0, 5, 0, 0),
+        ]
+        assert sum(gas.sources.values()) == 70
+
+
+async def test_a_forecast_beside_a_capture_repeats_its_mass_grants(game):
+    await at(game, 1, 1, Register("p"), MassGrant("p", 1, "sorry", {"gold": 500}, idempotency_key="a"))
+    await at(game, 1, 2, MassGrant("p", 1, "oops", {"gold": 70}, idempotency_key="b"))
+    await at(game, 2, 1, ReverseMassGrant("p", 1, "oops", {"gold": 70}, idempotency_key="c"))
+    await at(game, 3, 0)
+    await captured(game)
+    study = study_of(parse_pack(PACK), worlds=2, days=2)
+
+    forecast = await play(await with_mass_grants(await game.get(ContextRepository), "live", study))
+
+    assert forecast.daily("item", "gold").tolist() == [[580, 580], [520, 520]]
+
+
+@pytest.mark.parametrize(("kills", "was_paid", "earned"), [(10, False, 0), (99, False, 7), (100, True, 0)])
+async def test_a_shared_goal_goes_on_from_what_real_players_gave(kills, was_paid, earned):
+    pack = """
+    timezone: Asia/Tokyo
+    items: {gold: }
+    goals: {war: {event: kill, target: 100, tiers: {all: {contributed: 1, reward: {items: {gold: 7}}}}}}
+    profile: {each_session: [kill], players_per_goal: {war: 1}, players: {one: {}}}
+    """
+    async with open_stack(pack=pack, test_clock=True) as stack:
+        payment = GoalReward("p", 1, "war", "", "all", 1, idempotency_key="goal")
+        await at(stack, 1, 1, Register("p"), Report("p", [Event("e", "kill", kills)]), *[payment] * was_paid)
+        await at(stack, 2, 1)
+        study = await (await stack.get(LivePlay)).from_live(study_of(parse_pack(pack), worlds=1, days=2), Period())
+
+    assert (await play(study)).through(("earned", "gold")).tolist() == [earned]
 
 
 async def test_a_capture_has_each_players_arm_and_counts_purchases_as_spent():
