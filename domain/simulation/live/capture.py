@@ -144,7 +144,7 @@ class CaptureSurvey(Struct, frozen=True):
 
 
 def measured(players: Sequence[MeasuredPlayer], days: int) -> dict[Measure, Column]:
-    """Each measure as an array of days by players. On a day that was not closed, what a player holds stays as it was."""
+    """Each measure as an array of days by players. What a player holds stays as on the last day that was closed."""
     latest = np.zeros((days, len(players)), np.intp)
     for position, each in enumerate(players):
         latest[each.closed_days, position] = each.closed_days
