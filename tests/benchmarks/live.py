@@ -5,22 +5,26 @@ import asyncio
 import json
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
+from multiprocessing import get_context
 
-from questledger.adapters.packs import SAMPLE_PACK, read_pack
+from questledger.adapters.packs import SAMPLE_PACK
 from questledger.adapters.postgres.migrator import migrate
+from questledger.adapters.subprocesses import usable_cores
 from questledger.domain.players.commands import Complete, Grant, Issue, Register
 from questledger.domain.ports.ledger import PlayerStore
+from tests.benchmarks.forecast_error import DAYS, TARGET_PERCENT, measure
 from tests.benchmarks.harness import report, workbench
 from tests.benchmarks.support import timed
-from tests.support.clusters import new_database
-from tests.support.scripted_players import FIRST_DAY, HABITS, JOINING_DAYS, Population
-from tests.support.servers import AUTH, Server, questledger
+from tests.support.clusters import new_database, sql
+from tests.support.scripted_players import FIRST_DAY, HABITS, USED_IN_DEVELOPMENT
+from tests.support.servers import questledger
 from tests.support.wired_ledger import open_stack
 
 PARTS = ("error", "solve", "capture")
-FITTED_DAYS, DAYS = 14, 28
-TARGET_PERCENT = 10
+# Of the players to capture, so many play. The others are copies of their rows under other keys.
+PLAYED = 2000
 SOLVE = "--solve templates.mail_run.reward.items.credits.max --for steady_wages --between 40 4000"
 
 
@@ -30,50 +34,30 @@ def run(*arguments):
     return json.loads(done.stdout)
 
 
-def error(what, forecast, real):
-    """Print a forecast's error, and return its size."""
-    percent = 100 * abs(forecast - real) / real
-    report(f"  {what}: {forecast:,g} for {real:,g}", percent, "% off", at_most=TARGET_PERCENT)
-    return percent
-
-
-def days_to(player, faction_id, floor):
-    """By the player's own books. Past `DAYS` if they had not got there by then."""
-    return min(
-        (day for day, id_, standing in player.peaks if id_ == faction_id and standing >= floor), default=DAYS + 1
+def report_errors(folder, postgres, chosen):
+    """Each population has a server and a core of its own."""
+    print("Each line: the forecast for what happened, the error, and its 95% interval by the bootstrap.")
+    print(f"The target is {TARGET_PERCENT}%. `bias` marks an interval that leaves out zero.", flush=True)
+    names, all_errors = chosen.habits or HABITS, []
+    with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
+        runs = [
+            pool.submit(measure, folder, postgres, habits, chosen.players, seed, chosen.worlds_each)
+            for seed, habits in enumerate(names, chosen.seed)
+        ]
+        for habits, future in zip(names, runs, strict=True):
+            kinds, seconds, errors = future.result()
+            used = "used" if habits in USED_IN_DEVELOPMENT else "not used"
+            print(f"{habits}, {used} in development: {chosen.players:,} players, {kinds} kinds, {seconds:.0f} s")
+            print(*errors, sep="\n", flush=True)
+            all_errors += errors
+    sizes, missed = [abs(each.percent) for each in all_errors], [each for each in all_errors if not each.is_within]
+    report(
+        f"median error, with {len(sizes) - len(missed)} of {len(sizes)} within the target",
+        statistics.median(sizes),
+        "%",
     )
-
-
-def check(folder, url, habits, players, seed, worlds):
-    """Fit when two weeks have been played and forecast the next two, and only then play them."""
-    profile, database, pack = folder / f"{habits}-{seed}.yaml", ("--database-url", url), read_pack(SAMPLE_PACK)
-    with Server(folder, *database, "--test-clock", "--no-worker", "--workers", 1) as server:
-        population = Population(server.port, AUTH, HABITS[habits], players, DAYS + JOINING_DAYS, seed)
-        population.play_until(FITTED_DAYS)
-        fitted = run("profile", "fit", "--output", profile, *database)
-        simulate = ("simulate", "--pack", SAMPLE_PACK, "--profile", profile, "--worlds", worlds, *database)
-        ahead = run(*simulate, "--from-live", "--days", DAYS - FITTED_DAYS)
-        anew = run(*simulate, "--days", DAYS)
-        population.play_until(DAYS)
-        states = [server.client.get(f"/v1/players/{each.id}").json() for each in population.players]
-        population.play_until(DAYS + JOINING_DAYS)
-    print(f"{habits}, seed {seed}: {players:,} scripted players, fitted as {len(fitted['profile']['players'])} kinds")
-    errors = []
-    # A median of a few units moves by whole steps of more than the target.
-    for economy in ahead["economies"]:
-        if (real := statistics.median(each["items"].get(economy["item_id"], 0) for each in states)) >= 10:
-            errors.append(error(f"median {economy['item_id']} on day {DAYS}", economy["balance"]["p50"][-1], real))
-    for id_, series in ahead["standings"].items():
-        if (real := statistics.median(each["standings"].get(id_, 0) for each in states)) >= 10:
-            errors.append(error(f"median standing with {id_}", series["p50"][-1], real))
-    for rank in anew["ranks"]:
-        floor = pack.factions[rank["faction_id"]].ranks[rank["rank_id"]].from_
-        days = sorted(min(DAYS + 1, days_to(each, rank["faction_id"], floor)) for each in population.players)
-        for percent in (10, 50) if floor > 0 else ():
-            real, forecast = days[-(-players * percent // 100) - 1], rank[f"day_p{percent}"] or DAYS + 1
-            if min(real, forecast) <= DAYS:
-                errors.append(error(f"day by which {percent}% are {rank['rank_id']}", forecast, real))
-    return errors
+    report("misses that chance does not explain", sum(each.is_bias for each in missed))
+    report("largest error", max(sizes), "%", at_most=TARGET_PERCENT)
 
 
 async def populate(url, players, days):
@@ -94,14 +78,31 @@ async def populate(url, players, days):
         await clock.set_test_now(start + timedelta(days=DAYS))
 
 
+def multiply(url, times):
+    """Copy every player and their journal. A capture checks no hashes, and reads a copy as it would the original."""
+    other_key = "# (copy * 92233720368547::bigint)"
+    copies = f"generate_series(1, {times - 1}) copy"
+    sql(
+        url,
+        f"""INSERT INTO player (key, partition, seq, state_seq, player_id, head, previous_head, state)
+        SELECT key {other_key}, partition, seq, state_seq, player_id || '-' || copy, head, previous_head, state
+        FROM player, {copies};
+        INSERT INTO journal (player, partition, position, seq, hash, body, may_move_standing)
+        SELECT player {other_key}, partition, position + copy * (SELECT max(position) FROM journal), seq, hash, body,
+            may_move_standing
+        FROM {copies}, journal ORDER BY 3""",
+    )
+    sql(url, "VACUUM ANALYZE player, journal")
+
+
 def main(arguments):
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--database-url", help="A PostgreSQL server to create databases on. Default: an embedded one.")
     options.add_argument("--only", choices=PARTS, action="append")
     options.add_argument("--habits", choices=HABITS, action="append", help="Default: each of them.")
     options.add_argument("--seed", type=int, default=1, help="Of the first population. Each has the next.")
-    options.add_argument("--players", type=int, default=1000, help="In each population.")
-    options.add_argument("--worlds", type=int, default=2000, help="In each forecast.")
+    options.add_argument("--players", type=int, default=500, help="In each population.")
+    options.add_argument("--worlds-each", type=int, default=2, help="In each forecast, for each player.")
     options.add_argument("--captured", type=int, default=100_000, help="Players to capture.")
     options.add_argument("--active-days", type=int, default=4, help="Of each captured player, with five entries each.")
     chosen = options.parse_args(arguments)
@@ -118,18 +119,14 @@ def main(arguments):
         )
     with workbench(chosen.database_url) as (folder, postgres):
         if "error" in parts:
-            errors = []
-            for seed, habits in enumerate(chosen.habits or HABITS, chosen.seed):
-                with new_database(postgres) as url:
-                    errors += check(folder, url, habits, chosen.players, seed, chosen.worlds)
-            within = sum(each <= TARGET_PERCENT for each in errors)
-            report(f"median error, with {within} of {len(errors)} within the target", statistics.median(errors), "%")
-            report("largest error", max(errors), "%", at_most=TARGET_PERCENT)
+            report_errors(folder, postgres, chosen)
         if "capture" in parts:
             with new_database(postgres) as url:
                 migrate(url)
-                asyncio.run(populate(url, chosen.captured, chosen.active_days))
+                times = -(-chosen.captured // PLAYED)
+                asyncio.run(populate(url, played := chosen.captured // times, chosen.active_days))
+                multiply(url, times)
                 seconds, megabytes = timed(url, f"first {DAYS} days", "outcomes", "capture", "--scope", "live")
-                what = f"capture of {chosen.captured:,} players with {5 * chosen.active_days + 1} entries each"
+                what = f"capture of {played * times:,} players with {5 * chosen.active_days + 1} entries each"
                 report(what, seconds, "s", at_most=60 if chosen.captured == 100_000 else None)
                 report("its peak memory", megabytes, "MB")

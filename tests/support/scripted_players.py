@@ -201,6 +201,7 @@ class Population:
         self._port, self._headers = port, headers | {"content-type": "application/json"}
         self.players = [Player(f"player-{n}", habits, random.Random(f"{seed} {n}")) for n in range(players)]
         self._lives = [each.life(days) for each in self.players]
+        self.day = 0
         self._due = [(0, position, None) for position in range(players)]
 
     def play_until(self, day):
@@ -237,4 +238,5 @@ class Population:
             for position, step in sent:
                 heapq.heappush(self._due, (tick + 1, position, [next(answers) for _ in step]))
         set_clock(day * 86400)
+        self.day = day
         connection.close()
