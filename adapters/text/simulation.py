@@ -40,7 +40,8 @@ _CHOICES = {
 def assumptions_of(study: ForecastConfig) -> list[Assumption]:
     """Everything that a forecast assumes about its players."""
     live = Assumption("start", "from live", f"the states of {len(study.live):,} real players", False)
-    return [live] * bool(study.live) + assumptions_in(study.profile, study.stated)
+    grants = Assumption("income", "mass grants", f"the {len(study.mass_grants):,} that the real players got", False)
+    return [live] * bool(study.live) + [grants] * bool(study.mass_grants) + assumptions_in(study.profile, study.stated)
 
 
 def assumptions_in(profile: Profile, stated: Profile) -> list[Assumption]:
@@ -151,6 +152,9 @@ def _kind(kind: PlayerKind, shares: int) -> str:
     quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
     parts += [f"plays on {kind.days_percent:g}% of days"] if kind.days_percent != 100 else []
     parts += [f"{', then '.join(f'{each:g}%' for each in quits)} quit a day"] if any(quits) else []
+    parts += [f"quitting falls as day^-{kind.quit_exponent:g}"] if kind.quit_exponent else []
+    parts += [] if kind.first_day_sessions is None else [f"{kind.first_day_sessions:g} sessions on the first day"]
+    parts += ["works on all its contracts at once"] if kind.multitasks else []
     parts += [f"takes {kind.take_percent:g}% of offers"] if kind.take_percent != 100 else []
     parts += [f"works at {kind.speed_percent:g}% speed"] if kind.speed_percent != 100 else []
     parts += [f"avoids {', '.join(kind.avoid)}"] if kind.avoid else []
@@ -204,7 +208,9 @@ def _fact(fact: Fact) -> str:
 def _rate(rate: EventRate) -> str:
     text = f"{rate.per_hour:g} an hour" + (f" of {_amount(rate.amount)} each" if rate.amount != 1 else "")
     text += f", and rates for {len(rate.filters):,} of its filters" if rate.filters else ""
-    return text + (f", best {_amount(rate.best)}" if rate.best else "") + (", also by chance" if rate.ambient else "")
+    text += f", best {_amount(rate.best)}" if rate.best else ""
+    often = "" if rate.ambient is True else f" {rate.ambient:g} an hour"
+    return text + (f", also{often} by chance" if rate.ambient else "")
 
 
 def _amount(amount: int | Range) -> str:

@@ -17,6 +17,7 @@ YEARS = range(1971, 2991)
 Share = Annotated[float, Meta(ge=0, le=100)]
 Pace = Annotated[float, Meta(ge=-(10**15), le=10**15)]
 PerHour = Annotated[float, Meta(ge=0.001, le=MAX_PER_HOUR)]
+Speed = Annotated[float, Meta(ge=1, le=10_000)]
 Plain = str | bool | Integer
 
 
@@ -28,12 +29,15 @@ class FilteredRate(Content, frozen=True):
 
 
 class EventRate(Content, frozen=True):
-    """How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance."""
+    """How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance.
+
+    It does so as often as when it is pursued, or as many times an hour as `ambient` says.
+    """
 
     per_hour: PerHour
     amount: Positive | Range = 1
     best: Positive | Range | None = None
-    ambient: bool = False
+    ambient: bool | PerHour = False
     attributes: Annotated[dict[str, Plain], Meta(max_length=32)] = {}
     filters: Annotated[tuple[FilteredRate, ...], Meta(max_length=MAX_FILTERS)] = ()
 
@@ -85,6 +89,7 @@ class TemplateHabit(Content, frozen=True):
     take_percent: Share | None = None
     success_percent: Share | None = None
     errand_minutes: Annotated[float, Meta(ge=0, le=1440)] | None = None
+    speed_percent: Speed | None = None
 
 
 class Habits(Content, frozen=True, kw_only=True):
@@ -116,7 +121,10 @@ class PlayerKind(Habits, frozen=True):
     days_percent: Share = 100.0
     quit_percent: Share | Annotated[tuple[Share, ...], Meta(min_length=1, max_length=MAX_DAYS)] = 0.0
     take_percent: Share = 100.0
-    speed_percent: Annotated[float, Meta(ge=1, le=10_000)] = 100.0
+    speed_percent: Speed = 100.0
+    multitasks: bool = False
+    first_day_sessions: Annotated[float, Meta(ge=0, le=48)] | None = None
+    quit_exponent: Annotated[float, Meta(ge=0, le=10)] = 0.0
 
 
 class Profile(Habits, frozen=True):

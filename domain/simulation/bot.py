@@ -13,15 +13,13 @@ from questledger.domain.simulation.bot_profile import Approach, BotProfile, draw
 from questledger.domain.simulation.choices import Choices
 from questledger.domain.simulation.claiming import Claimer
 from questledger.domain.simulation.metrics import MetricsRecorder
+from questledger.domain.simulation.multitasking import Multitasker, Task
 from questledger.domain.simulation.offer_cache import OfferCache, SharedBoardIndex
 from questledger.domain.simulation.player import NEVER, SimulatedPlayer, StepObserver
 from questledger.domain.simulation.work import MAX_TIME_ON_CONTRACT, Worker
 
 # How many offers that take no slot a bot plays, from a board that shows everything, before it looks again.
 _OFFERS_IN_TURN = 3
-
-# A contract, or an offer that takes no slot.
-Task = Contract | CompiledTemplate
 
 
 class Bot:
@@ -43,7 +41,9 @@ class Bot:
         self.offer_cache = OfferCache(board_index, bot_profile)
         self.choices = Choices(self.simulated, bot_profile, board_index.position)
         self._claimer = Claimer(self.simulated, bot_profile, self.offer_cache, self.choices)
-        self._worker = Worker(self.simulated, bot_profile, self.choices, board_index.events_need_facts)
+        self._multitasker = Multitasker(self.simulated) if bot_profile.kind.multitasks else None
+        spend_time = (self._multitasker or self.simulated).spend_time
+        self._worker = Worker(self.simulated, bot_profile, self.choices, board_index.events_need_facts, spend_time)
         self._board_index = board_index
         self._templates = board_index.rules.templates
         self._bot_profile = bot_profile
@@ -66,6 +66,9 @@ class Bot:
                 self._claimer.collect(seed + self._endings)
             began, endings, choices.affordable_at = simulated.now, self._endings, NEVER
             tasks, long_term = self._tasks()
+            if self._multitasker:
+                self._multitasker.play(tasks + long_term, self._work)
+                tasks = long_term = []
             for task in tasks:
                 self._work(task)
             if simulated.now != began or self._endings != endings or (has_shops and self._claimer.shop(seed)):
@@ -157,7 +160,7 @@ class Bot:
         return not any(unmet_requirements(self.simulated, compiled, self.simulated.facts))
 
     def _take_contracts(self, running: set[ContentId], seed: int) -> None:
-        """Take from each board in turn, until the slots are full or the session's time is used up."""
+        """Take from each board in turn, until the slots are full or, for one who does not multitask, the session is."""
         simulated, choices, estimate_of = self.simulated, self.choices, self._bot_profile.estimate_of
         left, backlog = (simulated.session_end - simulated.now).total_seconds(), 0.0
         held: dict[ContentId, int] = {}
@@ -165,7 +168,7 @@ class Bot:
             if contract.slot >= 0 and not contract.lapsed(simulated.now):
                 held[contract.board_id] = held.get(contract.board_id, 0) + 1
                 estimate = estimate_of(self._templates[contract.template_id])
-                if not estimate.waits and not (
+                if not (estimate.waits or self._multitasker) and not (
                     estimate.has_conditions
                     and choices.first_unmet(contract.terms(simulated.rules), estimate, contract.progress)
                 ):
@@ -196,7 +199,7 @@ class Bot:
             if limit and backlog and backlog + estimate.seconds > min(left, limit.total_seconds()):
                 continue
             if self._take(choice, None if self._bot_profile.kind.choose == "generator" else choice.id):
-                backlog += 0 if estimate.waits else estimate.seconds
+                backlog += 0 if estimate.waits or self._multitasker else estimate.seconds
 
     def _wanted(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board. If there are none, they reroll."""

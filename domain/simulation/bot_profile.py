@@ -1,5 +1,6 @@
 """One kind of player under one pack, and its estimate of what each template costs and pays."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from enum import IntEnum
 from graphlib import TopologicalSorter
@@ -71,8 +72,11 @@ class BotProfile:
         self.name = name
         self.kind = kind
         self.rates = profile.events | kind.events
-        self.gaps = {id_: timedelta(hours=1 / rate.per_hour) for id_, rate in self.rates.items()}
         self.ambient = {id_: rate for id_, rate in self.rates.items() if rate.ambient}
+        self.gaps = {
+            id_: timedelta(hours=1 / (rate.per_hour if rate.ambient is True else rate.ambient))
+            for id_, rate in self.ambient.items()
+        }
         self.each_session = (profile.each_session if kind.each_session is None else kind.each_session) or ()
         self.attributes = EventAttributes(pack)
         self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
@@ -123,10 +127,13 @@ class BotProfile:
     def _new_estimate(self, compiled: CompiledTemplate) -> TemplateEstimate:
         terms, template, kind = compiled.terms, compiled.template, self.kind
         habit = self._habits.get(compiled.id, _NO_HABIT)
-        errand = timedelta(minutes=max(0.1, habit.errand_minutes or kind.errand_minutes) / (kind.speed_percent / 100))
+        speed = (habit.speed_percent or kind.speed_percent) / 100
+        errand = timedelta(minutes=max(0.1, habit.errand_minutes or kind.errand_minutes) / speed)
         if terms.time_limit and terms.time_limit >= SHORTEST_LIMIT:
             errand = min(errand, terms.time_limit / 2)
-        planned = [self._plan(each, middle(each.count, template.parameters)) for each in template.objectives.values()]
+        planned = [
+            self._plan(each, middle(each.count, template.parameters), speed) for each in template.objectives.values()
+        ]
         pursuits = tuple(pursuit for pursuit, _ in planned)
         awaited = [each for each, own in zip(terms.objectives, pursuits, strict=True) if not (own or each.hand_in)]
         order = list(TopologicalSorter(dict(enumerate(each.after for each in terms.objectives))).static_order())
@@ -155,12 +162,12 @@ class BotProfile:
             fails_from=rolls_within(kind.success_percent if habit.success_percent is None else habit.success_percent),
         )
 
-    def _plan(self, objective: Objective, count: float) -> tuple[Pursuit | None, float]:
+    def _plan(self, objective: Objective, count: float, speed: float) -> tuple[Pursuit | None, float]:
         """How the player advances an objective, and the seconds that it takes."""
         if not (event := pursued_event(self._pack, objective)) or event in self.each_session or event not in self.rates:
             return None, 0.0
         rate, counted = self.rates[event], self._pack.counters[objective.counter] if objective.counter else objective
-        gap = timedelta(hours=1 / (per_hour(rate, counted.where) * (self.kind.speed_percent / 100)))
+        gap = timedelta(hours=1 / (per_hour(rate, counted.where) * speed))
         events = {"best": 1, "distinct": count}.get(counted.mode, max(1, count / middle(rate.amount)))
         return Pursuit(event, rate, gap), events * gap.total_seconds()
 
@@ -194,7 +201,14 @@ def per_hour(rate: EventRate, where: dict[str, Filter]) -> float:
 def staying(kind: PlayerKind, days: int) -> list[float]:
     """The share of a kind's players who have not quit, on each of their first days."""
     quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
-    return list(accumulate((1 - quits[min(day, len(quits) - 1)] / 100 for day in range(days - 1)), mul, initial=1.0))
+    return list(
+        accumulate((1 - each / 100 for each in quitting(quits, kind.quit_exponent, days - 1)), mul, initial=1.0)
+    )
+
+
+def quitting(first: Sequence[float], exponent: float, days: int) -> list[float]:
+    """The chance of quitting after each day. Past those that are listed, it falls as a power of the day."""
+    return [*first[:days], *(first[-1] * (len(first) / day) ** exponent for day in range(len(first) + 1, days + 1))]
 
 
 def drawn(amount: int | Range, number: int) -> int:

@@ -93,11 +93,12 @@ class Forecast:
             for names, subjects in subjects_of(study.pack, study.profile.players).items()
             if names
         }
-        meta = {"pack": study.pack.name, "days": study.days, "seed": study.seed, "profile": study.profile}
+        meta: dict[str, object] = {"pack": study.pack.name, "days": study.days}
         description = f"A forecast of {study.worlds:,} players over {study.days} days."
         if study.is_capture:
-            meta = {"pack": study.pack.name, "days": study.days, "mass_grants": study.mass_grants}
-            description = f"Real players' first {study.days} days."
+            meta, description = meta | {"mass_grants": study.mass_grants}, f"Real players' first {study.days} days."
+        else:
+            meta |= {"seed": study.seed, "profile": study.profile}
         return WorldSet(
             season_id,
             {season_id: pieces(None)} | {game_id: pieces(day) for day, game_id in enumerate(game_ids, 1)},

@@ -31,13 +31,17 @@ _OTHER_BALANCES = [(kind.field, kind.unit, f"peak_{kind.unit}") for kind in BALA
 
 
 class MetricsRecorder:
-    """One world's measures. `rows` leaves out those that stay at zero."""
+    """One world's measures. `rows` leaves out those that stay at zero.
 
-    def __init__(self, rules: Rulebook, days: int, totals: Totals) -> None:
+    If it `counts_issues`, there is also a row of each template's issues in a day, which is no outcome.
+    """
+
+    def __init__(self, rules: Rulebook, days: int, totals: Totals, counts_issues: bool = False) -> None:
         self.rows = defaultdict[Measure, list[int]](lambda: [0] * days)
         self.today = defaultdict[Measure, int](int)
         self.totals = totals
         self._rules = rules
+        self._counts_issues = counts_issues
         self._levels: dict[Measure, int] = {}
         self._templates: dict[int, ContentId] = {}
         self.start_from(Player("", 0))
@@ -74,6 +78,8 @@ class MetricsRecorder:
             elif type(change) is ContractIssued:
                 self._templates[change.contract.number] = change.contract.template_id
                 self.totals["issued", change.contract.template_id] += 1
+                if self._counts_issues:
+                    self.today["issued", change.contract.template_id] += 1
             elif type(change) is ContractEnded:
                 ended += (change.contract,)
             elif type(change) is CounterChanged:

@@ -45,7 +45,7 @@ class ForecastConfig(Struct, frozen=True):
 
     With `live`, the worlds start from those players in turn, and not from new ones. In a capture, the worlds are
     real players, and nobody plays them. The first `goal_worlds` stand for the other players of shared goals.
-    `mass_grants` are those of the capture, or of the one that it is compared with.
+    `mass_grants` are those of the capture, or of the one that it is compared with. Calibration `counts_issues`.
     """
 
     pack: Pack
@@ -58,6 +58,7 @@ class ForecastConfig(Struct, frozen=True):
     is_capture: bool = False
     goal_worlds: int = SAMPLED_WORLDS
     mass_grants: tuple[CapturedGrant, ...] = ()
+    counts_issues: bool = False
 
 
 def studies_of(

@@ -1,5 +1,6 @@
 """How a simulated player works through the objectives of a contract, or of an offer that needs no taking."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from questledger.domain.content.rulebook import CompiledTemplate
@@ -21,16 +22,25 @@ MAX_TIME_ON_CONTRACT = timedelta(minutes=30)
 
 
 class Worker:
-    """One player's play. They fail the contracts whose numbers are in `will_fail`."""
+    """One player's play. They fail the contracts whose numbers are in `will_fail`.
+
+    Before each step it calls `spend_time`, and it stops if that says that the time has not passed.
+    """
 
     def __init__(
-        self, simulated: SimulatedPlayer, bot_profile: BotProfile, choices: Choices, events_need_facts: bool
+        self,
+        simulated: SimulatedPlayer,
+        bot_profile: BotProfile,
+        choices: Choices,
+        events_need_facts: bool,
+        spend_time: Callable[[int | ContentId, timedelta], bool],
     ) -> None:
         self.will_fail: set[int] = set()
         self._simulated = simulated
         self._bot_profile = bot_profile
         self._choices = choices
         self._events_need_facts = events_need_facts
+        self._spend_time = spend_time
         self._values_sent = 0
 
     def work(self, contract: Contract) -> None:
@@ -47,7 +57,7 @@ class Worker:
             return
         will_fail = number in self.will_fail
         if (will_fail or estimate.is_errand) and not (
-            simulated.spend_time(number, estimate.errand) and self._is_live(number)
+            self._spend_time(number, estimate.errand) and self._is_live(number)
         ):
             return
         if will_fail:
@@ -111,7 +121,7 @@ class Worker:
         where, distinct_of = counting.trigger.where, counting.distinct_of
         attributes = rate.attributes | make(where, None, task if isinstance(task, int) else simulated.commands)
         facts = simulated.facts if self._events_need_facts else {}
-        while simulated.now < switch_at and simulated.spend_time(task, pursuit.gap):
+        while simulated.now < switch_at and self._spend_time(task, pursuit.gap):
             if distinct_of:
                 self._values_sent += 1
                 attributes = attributes | make(where, distinct_of, self._values_sent)

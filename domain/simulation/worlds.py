@@ -92,7 +92,7 @@ class WorldRunner:
         joining = () if live else study.profile.joining
         first = _picked(joining, roll(secret, f"join\0{player_id}")) if joining else 0
         starts = self._day_starts[first : first + study.days + 1]
-        recorder = MetricsRecorder(self._board_index.rules, study.days, totals)
+        recorder = MetricsRecorder(self._board_index.rules, study.days, totals, study.counts_issues)
         bot = Bot(self._board_index, bot_profile, player_id, starts[0], secret, recorder, observer)
         simulated, today, commands = bot.simulated, recorder.today, 0
         _arrive(simulated, bot_profile, live)
@@ -104,8 +104,10 @@ class WorldRunner:
         age, minutes = (live.days, live.minutes) if live else (0, 0)
         days_left = self._days_left(simulated, bot_profile, live)
         for day, (day_start, day_end) in enumerate(pairwise(starts)):
-            idle, is_joining = timedelta(0), bool(joining) and not day
-            sessions = _sessions(bot, bot_profile, day, day_start, day_end, is_joining) if day < days_left else ()
+            idle, is_first = timedelta(0), not (day or live)
+            sessions = (
+                _sessions(bot, bot_profile, day, day_start, day_end, is_first, bool(joining)) if day < days_left else ()
+            )
             for start, length, seed in sessions:
                 simulated.begin_session(start, start + _MINUTE * length, age + day, minutes / 60)
                 wasted, is_empty = bot.play(seed)
@@ -228,16 +230,19 @@ def _arrive(simulated: SimulatedPlayer, bot_profile: BotProfile, live: LivePlaye
 
 
 def _sessions(
-    bot: Bot, bot_profile: BotProfile, day: int, day_start: datetime, day_end: datetime, is_joining: bool
+    bot: Bot, bot_profile: BotProfile, day: int, day_start: datetime, day_end: datetime, is_first: bool, joins: bool
 ) -> Iterator[tuple[datetime, int, int]]:
     """A day's sessions, each in its own part of the waking hours, with its minutes and a roll for the rest."""
     kind = bot_profile.kind
-    whole, fraction = divmod(kind.sessions_per_day, 1)
+    stated = kind.first_day_sessions if is_first else None
+    whole, fraction = divmod(kind.sessions_per_day if stated is None else stated, 1)
     count = int(whole) + (fraction > 0 and bot.simulated.roll(f"day\0{day}") < fraction * ALL_ROLLS)
-    if is_joining:
+    if stated is None and is_first and joins:
         count = max(1, count)
     elif not count or (
-        kind.days_percent < 100 and bot.simulated.roll(f"play\0{day}") >= rolls_within(kind.days_percent)
+        stated is None
+        and kind.days_percent < 100
+        and bot.simulated.roll(f"play\0{day}") >= rolls_within(kind.days_percent)
     ):
         return
     longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Profile
+from questledger.domain.ports.packs import PackStore
 from questledger.domain.ports.scan import ScanPool
 from questledger.domain.ports.system import Progress
-from questledger.domain.ports.packs import PackStore
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.audit.scanner import JournalScanner
 from questledger.domain.services.forecasts.solver import Play

@@ -26,7 +26,7 @@ from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.players.rules.timekeeping import Timekeeper, time_is_due
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.live.kinds import kinds_of
-from questledger.domain.simulation.live.observation import ObservedPlayer, Window, midnight
+from questledger.domain.simulation.live.observation import GIFTS, ObservedPlayer, Window, midnight
 from questledger.domain.simulation.mass_grants import CapturedGrant
 from questledger.domain.simulation.metrics import IMPORT, MetricsRecorder
 from questledger.domain.simulation.study import ForecastConfig
@@ -41,9 +41,9 @@ GrantCounts = Counter[tuple[tuple[str, tuple[tuple[ContentId, int], ...]], bool,
 class MeasuredPlayer(ObservedPlayer):
     """A real player, measured as a bot is. Each day ends with the regeneration, decay and resets that a read shows."""
 
-    def __init__(self, window: Window, key: int) -> None:
+    def __init__(self, window: Window, key: int, counts_issues: bool = False) -> None:
         super().__init__(window, key)
-        self.recorder = MetricsRecorder(window.rules, window.days, Counter())
+        self.recorder = MetricsRecorder(window.rules, window.days, Counter(), counts_issues)
         self.closed_days: list[int] = []
         self.mass_grants: list[tuple[int, Entry]] = []
         # What time has done since the last entry. The next entry has it too.
@@ -53,13 +53,17 @@ class MeasuredPlayer(ObservedPlayer):
         is_first = not (self.closed_days or self.recorder.today)
         if self._unjournaled:
             self._retract()
-        if is_first or entry.kind == IMPORT:
+        if is_first or entry.kind == IMPORT or self.is_welcome(entry):
             self.recorder.start_from(self.player)
         elif entry.kind != RENAME:
             self.recorder.record(translated_entry(self.window.renames, entry))
             if entry.kind in _MASS_GRANTS:
                 self.mass_grants.append((self.day, entry))
         self.recorder.today[("commands",)] += 1
+
+    def is_welcome(self, entry: Entry) -> bool:
+        """Whether the latest entry is a gift on the first day, before any play. It is not earned, but started with."""
+        return entry.kind in GIFTS and not (self.day or self.has_played or self.mass_grants)
 
     def on_session(self, minutes: int) -> None:
         self.recorder.today[("sessions",)] += 1
@@ -184,4 +188,4 @@ def _granted(players: Sequence[MeasuredPlayer]) -> GrantCounts:
 
 
 def _is_flow(measure: Measure) -> bool:
-    return measure[0] in FAMILIES and FAMILIES[measure[0]].flow
+    return FAMILIES[measure[0]].flow if measure[0] in FAMILIES else measure[0] == "issued"

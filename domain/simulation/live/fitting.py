@@ -1,50 +1,43 @@
 """The profile that real players' journals imply, as far as it can be counted directly."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from math import ceil, sqrt
+from math import ceil
 from statistics import fmean, median_low
-from typing import TypeVar
 
-from msgspec import json
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import ASSET_KINDS, REPUTATION, Amounts, AssetKind
 from questledger.domain.content.measures import DEFAULT_KINDS
-from questledger.domain.content.pack import Objective, Pack
+from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.profile import (
     MAX_DAYS,
-    MAX_FILTERS,
-    MAX_PER_HOUR,
     Bundle,
     EventRate,
-    FilteredRate,
     PlayerKind,
     Profile,
     TemplateHabit,
 )
-from questledger.domain.content.values import MAX_QUANTITY, MAX_STANDING, ContentId, Range
+from questledger.domain.content.values import MAX_STANDING, ContentId
+from questledger.domain.players.contract import Status
 from questledger.domain.simulation.assumptions import completed_profile
-from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
+from questledger.domain.simulation.live.evidence import ERRAND, Evidence
 from questledger.domain.simulation.live.kinds import Pattern, find_kinds
-from questledger.domain.simulation.live.regressions import fitted_facts, rounded
+from questledger.domain.simulation.live.rates import event_rates, speed_of, time_spent
+from questledger.domain.simulation.live.regressions import fitted_facts, range_like, rounded, summed
 from questledger.domain.simulation.live.spenders import fitted_spending
-from questledger.domain.simulation.yields import middle
 
-# A filter needs this many events for a rate of its own.
-_STEPS_FOR_A_RATE = 10
 # A kind's success at a template leans on everyone's as if on this many more contracts.
 _SUCCESS_PRIOR = 10
 _MAX_BUNDLE = 256
-_Key = TypeVar("_Key")
 
 # The players of each kind.
 Members = dict[ContentId, list[Evidence]]
 
 
 def counted_profile(pack: Pack, players: Sequence[Evidence], population: int = 0) -> tuple[Profile, Members]:
-    """A profile whose bots take every offer, and who is of each kind. `calibration` finds choices and speed.
+    """A profile whose bots take every offer, and who is of each kind. `calibration` finds choices, and corrects speeds.
 
     If the players are a sample, `population` is how many they were drawn from.
     """
@@ -54,10 +47,10 @@ def counted_profile(pack: Pack, players: Sequence[Evidence], population: int = 0
         for index, pattern in enumerate(patterns)
     ]
     groups = sorted((each for each in groups if each[1]), key=lambda each: _minutes_a_day(*each))
-    events, names = _ambient_rates(pack, players) | _event_rates(pack, players), _names(len(groups))
-    endings = _summed(each.endings for each in players)
-    claims = _summed(each.claims for each in players)
-    claimed = {id_ for id_, count in claims.items() if 2 * count > endings[id_, True]}
+    events, names = event_rates(pack, players), _names(len(groups))
+    endings = summed(each.endings for each in players)
+    claims = summed(each.claims for each in players)
+    claimed = {id_ for id_, count in claims.items() if 2 * count > endings[id_, Status.COMPLETED]}
     joins = Counter(each.joined.toordinal() for each in players)
     first = max(min(joins), max(joins) - MAX_DAYS + 1)
     spending = fitted_spending(pack, [[each.visits for each in members] for _, members in groups])
@@ -67,7 +60,7 @@ def counted_profile(pack: Pack, players: Sequence[Evidence], population: int = 0
         events=events,
         facts=fitted_facts(pack, [each.visits for each in players]),
         players={
-            name: replace(_kind(pack, endings, claimed, *group), spending=rules)
+            name: replace(_kind(pack, players, claimed, *group), spending=rules)
             for name, group, rules in zip(names, groups, spending, strict=True)
         },
         each_session=_each_session(pack, players, events),
@@ -112,28 +105,35 @@ def _names(count: int) -> list[ContentId]:
 
 
 def _kind(
-    pack: Pack,
-    all_endings: Counter[tuple[ContentId, bool]],
-    claimed: set[ContentId],
-    pattern: Pattern,
-    members: list[Evidence],
+    pack: Pack, players: Sequence[Evidence], claimed: set[ContentId], pattern: Pattern, members: list[Evidence]
 ) -> PlayerKind:
     visits = [visit for each in members for visit in each.visits]
-    per_day = rounded(min(48.0, 1 + pattern.extra_sessions))
-    steps, seconds = _time_spent(members)
-    endings, multipliers = _summed(each.endings for each in members), _summed(each.multipliers for each in members)
-    found = max((endings[id_, True] for id_, template in pack.templates.items() if template.hidden), default=0)
+    first_day = sum(not visit.day for visit in visits)
+    later_days = sum(len({visit.day for visit in each.visits} - {0}) for each in members)
+    per_day = rounded(min(48.0, (len(visits) - first_day) / later_days if later_days else 1 + pattern.extra_sessions))
+    (steps, seconds), speed = time_spent(members), max(0.01, min(speed_of(members, players), 100))
+    errand_minutes = speed * seconds[ERRAND] / steps[ERRAND] / 60 if steps[ERRAND] else 4.0
+    endings, all_endings = (summed(each.endings for each in among) for among in (members, players))
+    own, usual = (
+        {id_: _successes(id_, each, ended) for id_, each in pack.templates.items()} for ended in (endings, all_endings)
+    )
+    won, tried = (sum(each[part] for each in own.values()) for part in (0, 1))
+    multipliers = summed(each.multipliers for each in members)
+    found = max((endings[id_, Status.COMPLETED] for id_, each in pack.templates.items() if each.hidden), default=0)
     income, starts_with = _gifts(pack, members)
     return PlayerKind(
         share=max(1, round(1000 * pattern.share)),
         days_percent=rounded(100 * pattern.plays),
         sessions_per_day=per_day,
-        session_minutes=_span(Counter(visit.minutes for visit in visits), 1440 // ceil(per_day)),
+        first_day_sessions=rounded(min(48.0, first_day / len(members))),
+        session_minutes=range_like(Counter(visit.minutes for visit in visits), 1440 // ceil(per_day)),
         quit_percent=tuple(rounded(100 * each) for each in pattern.quits),
-        errand_minutes=rounded(min(1440, max(0.1, seconds[ERRAND] / steps[ERRAND] / 60))) if steps[ERRAND] else 4.0,
-        success_percent=rounded(100 * sum(n for (_, won), n in endings.items() if won) / endings.total())
-        if endings
-        else 100.0,
+        quit_exponent=rounded(pattern.quit_exponent),
+        multitasks=True,
+        speed_percent=rounded(100 * speed),
+        errand_minutes=rounded(min(1440, max(0.1, errand_minutes))),
+        patience_days=max(PlayerKind().patience_days, *(min(MAX_DAYS, each.longest_days + 1) for each in members)),
+        success_percent=rounded(100 * won / tried) if tried else 100.0,
         # Generous, since calibration can only lower it.
         hidden_percent=rounded(min(100.0, 400 * found / len(visits))),
         multiplier_percent=round(fmean(multipliers, multipliers.values())) if multipliers else 100,
@@ -141,90 +141,38 @@ def _kind(
         starts_with=starts_with,
         templates={
             id_: TemplateHabit(
-                success_percent=_success_percent(id_, endings, all_endings),
+                success_percent=rounded(
+                    100 * (own[id_][0] + _SUCCESS_PRIOR * good / all_) / (own[id_][1] + _SUCCESS_PRIOR)
+                ),
                 errand_minutes=0.0 if id_ in claimed else None,
             )
-            for id_ in pack.templates
-            if all_endings[id_, True] or all_endings[id_, False]
+            for id_, (good, all_) in usual.items()
+            if all_
         },
     )
 
 
-def _success_percent(
-    id_: ContentId, own: Counter[tuple[ContentId, bool]], everyone: Counter[tuple[ContentId, bool]]
-) -> float:
-    usual = everyone[id_, True] / (everyone[id_, True] + everyone[id_, False])
-    return rounded(
-        100 * (own[id_, True] + _SUCCESS_PRIOR * usual) / (own[id_, True] + own[id_, False] + _SUCCESS_PRIOR)
+def is_paced(template: Template) -> bool:
+    """Whether events alone finish a template. Bots then take it as players do, and may run out of time as they do."""
+    return any(each.event for each in template.objectives.values()) and not _needs_holdings(template)
+
+
+def _needs_holdings(template: Template) -> bool:
+    return bool(template.requires_to_complete) or any(
+        each.hand_in or each.counter for each in template.objectives.values()
     )
 
 
-def _event_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, EventRate]:
-    """How fast everyone advances objectives, by type of event and by filter."""
-    steps, seconds = _time_spent(players)
-    tasks = defaultdict[ContentId, defaultdict[bytes, list[Task]]](lambda: defaultdict(list))
-    for task in sorted(steps.keys() - {ERRAND}):
-        objective = _objective(pack, task)
-        tasks[ContentId(objective.event or "")][json.encode(objective.where, order="sorted")].append(task)
-    amounts = _by_event(each.amounts for each in players)
-
-    def rate(event: ContentId, among: list[Task]) -> float:
-        hours = sum(seconds[task] for task in among) / 3600
-        return _per_hour(sum(steps[task] for task in among), hours, amounts[event] or Counter([1]))
-
-    return {
-        event: EventRate(
-            per_hour=rate(event, [task for among in filters.values() for task in among]),
-            amount=_span(amounts[event] or Counter([1])),
-            filters=tuple(
-                FilteredRate(where=_objective(pack, among[0]).where, per_hour=rate(event, among))
-                for among in filters.values()
-                if len(filters) > 1 and sum(steps[task] for task in among) >= _STEPS_FOR_A_RATE
-            )[:MAX_FILTERS],
-        )
-        for event, filters in sorted(tasks.items())
-    }
-
-
-def _ambient_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, EventRate]:
-    """How often the events come that counters and shared goals hear, and that no objective asks for."""
-    pursued = {objective.event for template in pack.templates.values() for objective in template.objectives.values()}
-    assumed, hours = completed_profile(Profile(), [pack]).events, sum(each.attendance.minutes for each in players) / 60
-    return {
-        event: EventRate(
-            per_hour=_per_hour(amounts.total(), hours, amounts),
-            amount=_span(amounts),
-            ambient=True,
-            attributes=assumed[event].attributes if event in assumed else {},
-        )
-        for event, amounts in sorted(_by_event(each.ambient for each in players).items())
-        if event not in pursued
-    }
-
-
-def _by_event(counters: Iterable[Counter[tuple[ContentId, int]]]) -> dict[ContentId, Counter[int]]:
-    amounts = defaultdict[ContentId, Counter[int]](Counter)
-    for (event, amount), count in _summed(counters).items():
-        amounts[event][max(1, amount)] += count
-    return amounts
-
-
-def _per_hour(events: int, hours: float, amounts: Counter[int]) -> float:
-    # A range has a whole or half number for its mean, and the rate makes up the difference.
-    scale = fmean(amounts, amounts.values()) / middle(_span(amounts))
-    return rounded(min(MAX_PER_HOUR, max(0.001, scale * events / max(hours, 1e-9))))
-
-
-def _objective(pack: Pack, task: Task) -> Objective:
-    return pack.templates[ContentId(task[0])].objectives[ContentId(task[1])]
-
-
-def _time_spent(players: Sequence[Evidence]) -> tuple[Counter[Task], dict[Task, float]]:
-    seconds = defaultdict[Task, float](float)
-    for each in players:
-        for task, spent in each.seconds.items():
-            seconds[task] += spent
-    return _summed(each.steps for each in players), seconds
+def _successes(id_: ContentId, template: Template, endings: Counter[tuple[ContentId, Status]]) -> tuple[int, int]:
+    """How many contracts a bot would not have failed, and out of how many."""
+    won, expired = endings[id_, Status.COMPLETED], endings[id_, Status.EXPIRED]
+    lost = endings[id_, Status.FAILED] + endings[id_, Status.ABANDONED]
+    if is_paced(template):
+        return won + expired, won + expired + lost
+    if template.penalty:
+        return won, won + expired + lost
+    # A bot leaves what it lacks the holdings for, where a player may take it and give up.
+    return won, won + (0 if _needs_holdings(template) else lost)
 
 
 def _gifts(pack: Pack, members: list[Evidence]) -> tuple[Bundle | None, Bundle | None]:
@@ -232,7 +180,7 @@ def _gifts(pack: Pack, members: list[Evidence]) -> tuple[Bundle | None, Bundle |
     sessions = sum(each.attendance.sessions - 1 for each in members)
 
     def income(kind: AssetKind) -> Amounts:
-        total = _summed(Counter(kind.of(each.gifts)) for each in members)
+        total = summed(Counter(kind.of(each.gifts)) for each in members)
         return {id_: round(amount / max(1, sessions)) for id_, amount in total.items()}
 
     def start(kind: AssetKind) -> Amounts:
@@ -251,19 +199,3 @@ def _bundle(pack: Pack, amounts_of: Callable[[AssetKind], Amounts]) -> Bundle | 
         kept = [(id_, n) for id_, n in known.items() if (0 < abs(n) <= MAX_STANDING if kind is REPUTATION else n > 0)]
         fields[kind.field] = dict(kept[:_MAX_BUNDLE])
     return Bundle(**fields) if any(fields.values()) else None
-
-
-def _span(counts: Counter[int], most: int = MAX_QUANTITY) -> int | Range:
-    """A range from 1 up with the mean of some numbers, and as much of their spread as fits."""
-    mean = min(most, fmean(counts, counts.values()))
-    spread = sqrt(3 * fmean([(number - mean) ** 2 for number in counts], counts.values()))
-    low = round(mean - min(spread, mean - 1, most - mean))
-    high = min(most, round(2 * mean) - low)
-    return Range(min=low, max=high) if high > low else low
-
-
-def _summed(counters: Iterable[Counter[_Key]]) -> Counter[_Key]:
-    total = Counter[_Key]()
-    for counter in counters:
-        total.update(counter)
-    return Counter({key: count for key, count in total.items() if count})

@@ -14,23 +14,28 @@ from msgspec.structs import astuple
 
 from questledger.domain.content.profile import PlayerKind, Profile, spending_rules
 from questledger.domain.outcomes.contexts import Column
+from questledger.domain.simulation.bot_profile import quitting
 from questledger.domain.simulation.live.observation import Attendance
 from questledger.domain.simulation.yields import middle
 
 MAX_KINDS = 6
 _PLAYERS_FOR_A_KIND = 10
 _RESTARTS, _STEPS = 4, 40
-# The days after which quitting has one rate: the first, the next two, and all later ones.
-_QUIT_SPANS = (slice(0, 1), slice(1, 3), slice(3, None))
+# After the first day, the chance of quitting falls as one of these powers of the day: a Weibull lifetime.
+_QUIT_EXPONENTS = np.linspace(0, 1, 51)
 # A kind's rate of quitting leans on everyone's as if on this many more days at risk.
 _QUIT_PRIOR_DAYS = 40
 # Of log minutes. With less, players whose few sessions happened to be equally long would make a kind.
 _LEAST_VARIANCE = 0.1
 _RARE = 1e-4
+_NUMBERS_IN_A_PATTERN = 9
 
 
 class Pattern(Struct, frozen=True):
-    """How one kind attends. Chances are out of 1, and a session's minutes are log-normal."""
+    """How one kind attends. Chances are out of 1, and a session's minutes are log-normal.
+
+    `quits` begins with the first day, and goes on as a profile's `quit_percent` and `quit_exponent` do.
+    """
 
     share: float
     plays: float
@@ -39,6 +44,7 @@ class Pattern(Struct, frozen=True):
     log_minutes: float
     log_spread: float
     spends: float
+    quit_exponent: float = 0.0
 
 
 class _Players:
@@ -58,7 +64,7 @@ class _Players:
         The last day that was observed stands for those who had not quit by then.
         """
         plays, spends = (min(max(chance, _RARE), 1 - _RARE) for chance in (pattern.plays, pattern.spends))
-        quits = np.clip(np.take(pattern.quits, np.arange(len(self.ages)), mode="clip"), _RARE, 1 - _RARE)
+        quits = np.clip(quitting(pattern.quits, pattern.quit_exponent, len(self.ages)), _RARE, 1 - _RARE)
         stays = np.cumsum(np.log1p(-quits)) - np.log1p(-quits) + (self.ages - 1) * log(1 - plays)
         last, days = self.spans[:, :1], self.spans[:, 1:]
         logs = np.where((last <= self.ages) & (self.ages <= days), stays + np.log(quits) * (self.ages < days), -np.inf)
@@ -85,12 +91,7 @@ class _Players:
         left = np.array([(each * (self.ages < self.spans[:, 1:])).sum(axis=0) for each in ended])
         present = np.array([each.sum(axis=0)[::-1].cumsum()[::-1] for each in ended])
         came_back = np.pad(present[:, 1:], ((0, 0), (0, 1)))
-        rates: list[Column] = []
-        for span in _QUIT_SPANS:
-            quit_, at_risk = left[:, span].sum(axis=1), (left + came_back)[:, span].sum(axis=1)
-            usual = quit_.sum() / at_risk.sum() if at_risk.sum() else rates[-1].mean() if rates else 0.0
-            rate = (quit_ + _QUIT_PRIOR_DAYS * usual) / (at_risk + _QUIT_PRIOR_DAYS)
-            rates += [rate] * ((span.stop or span.start + 1) - span.start)
+        quits, exponent = _quit_rates(left, left + came_back)
         patterns = []
         for kind, weight in enumerate(weights.T):
             sessions = max(weight @ self.sessions, _RARE)
@@ -99,7 +100,8 @@ class _Players:
                 Pattern(
                     share=max(weight.mean(), _RARE),
                     plays=min(1.0, weight @ self.returns / max(came_back[kind].sum(), _RARE)),
-                    quits=tuple(float(rate[kind]) for rate in rates),
+                    quits=tuple(quits[kind].tolist()),
+                    quit_exponent=exponent,
                     extra_sessions=max(0.0, sessions / max(weight @ self.active, _RARE) - 1),
                     log_minutes=mean,
                     log_spread=sqrt(max(weight @ self.squares / sessions - mean**2, _LEAST_VARIANCE)),
@@ -113,6 +115,23 @@ class _Players:
         scores, lifetimes = zip(*map(self.likelihood, patterns), strict=True)
         totals = np.logaddexp.reduce(table := np.array(scores).T, axis=1)
         return np.exp(table - totals[:, None]), list(lifetimes), float(totals.sum())
+
+
+def _quit_rates(left: Column, at_risk: Column) -> tuple[Column, float]:
+    """From arrays of kinds by days: each kind's chances of quitting after the first two days, and the exponent."""
+
+    def leaning(quit_: Column, days: Column, otherwise: float) -> Column:
+        usual = quit_.sum() / days.sum() if days.sum() else otherwise
+        return np.minimum(1, (quit_ + _QUIT_PRIOR_DAYS * usual) / (days + _QUIT_PRIOR_DAYS))
+
+    first, later = leaning(left[:, 0], at_risk[:, 0], 0.0), left[:, 1:]
+    falls = (2 / np.arange(2, left.shape[1] + 1))[:, None] ** _QUIT_EXPONENTS
+    exposures = at_risk[:, 1:] @ falls
+    # The Poisson log likelihood of each exponent, with each kind's rate at its best.
+    fits = later.sum(axis=0) @ np.log(falls) - later.sum(axis=1) @ np.log(np.maximum(exposures, _RARE))
+    best = int(fits.round(6).argmax())
+    second = leaning(later.sum(axis=1), exposures[:, best], first.mean())
+    return np.stack([first, second], axis=1), float(_QUIT_EXPONENTS[best])
 
 
 def find_kinds(attendances: Sequence[Attendance]) -> tuple[list[Pattern], Column]:
@@ -137,7 +156,7 @@ def find_kinds(attendances: Sequence[Attendance]) -> tuple[list[Pattern], Column
             weights, lifetimes = np.eye(kinds)[nearest] * 0.9 + 0.1 / kinds, [undecided] * kinds
             for _ in range(_STEPS):
                 weights, lifetimes, fit = players.memberships(patterns := players.refitted(weights, lifetimes))
-            score = fit - kinds * (len(Pattern.__struct_fields__) + len(_QUIT_SPANS) - 1) * log(count) / 2
+            score = fit - kinds * _NUMBERS_IN_A_PATTERN * log(count) / 2
             if score > best[0] and (kinds == 1 or weights.sum(axis=0).min() >= _PLAYERS_FOR_A_KIND):
                 best = score, patterns, weights
         if len(best[1]) < kinds:
@@ -174,4 +193,5 @@ def _pattern(kind: PlayerKind, profile: Profile) -> Pattern:
         log_minutes=log(middle(minutes)) - variance / 2,
         log_spread=sqrt(variance),
         spends=max([0.02, *rates]),
+        quit_exponent=kind.quit_exponent,
     )

@@ -29,7 +29,7 @@ SESSION_GAP = timedelta(minutes=30)
 # What a game may give to a player who is not there.
 GIFTS = frozenset({name_of(Grant), name_of(ChangeReputation)})
 SPEND, CLAIM = name_of(Spend), name_of(Claim)
-_PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issubclass(kind, MassPayoutCommand))) - GIFTS
+PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issubclass(kind, MassPayoutCommand))) - GIFTS
 
 
 class Window(Struct, frozen=True, dict=True):
@@ -89,6 +89,8 @@ class ObservedPlayer:
         self.joined = date.max
         self.attendance = Attendance()
         self.day = 0
+        # Joining starts a session, but is not yet play.
+        self.has_played = False
         self.session_start: datetime | None = None
         self._player = Player("", 0)
         self._day_end = self._last_seen = datetime.min.replace(tzinfo=UTC)
@@ -104,16 +106,16 @@ class ObservedPlayer:
             at = entry.recorded_at
             if at >= self._day_end and not self._open_day(at):
                 return
-            if entry.kind in _PLAY:
+            if entry.kind in PLAY:
                 if at - self._last_seen > SESSION_GAP:
                     self._end_session()
                 self.session_start = self.session_start or at
-                self._last_seen = at
+                self._last_seen, self.has_played = at, entry.seq > 1
                 self._has_spent = self._has_spent or entry.kind == SPEND or is_purchase(entry)
             player.seq, player.changed_at = entry.seq, at
             for change in entry.changes:
                 change.apply(player)
-            if entry.kind in _PLAY:
+            if entry.kind in PLAY:
                 self.held = self.player.items
             if entry.kind == SPEND:
                 self._count_spending(translated_entry(self.window.renames, entry))

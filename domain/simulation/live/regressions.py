@@ -1,13 +1,17 @@
-"""The facts of a profile. Those that grow are fitted against time by least squares."""
+"""Summaries of counts, and the facts of a profile. Those that grow are fitted against time by least squares."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from math import sqrt
+from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Fact, Growth, Plain, Profile
 from questledger.domain.content.validation.names import Vocabulary
-from questledger.domain.content.values import MAX_QUANTITY, ContentId
+from questledger.domain.content.values import MAX_QUANTITY, ContentId, Range
 from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import Visit
 
@@ -15,11 +19,29 @@ from questledger.domain.simulation.live.evidence import Visit
 _FACT_SLOTS = 20
 # A number stops growing at its highest value if this share of players have that one.
 _AT_THE_TOP = 0.1
+_Key = TypeVar("_Key")
 
 
 def rounded(number: float) -> float:
     """A number to three significant digits."""
     return float(f"{number:.3g}")
+
+
+def range_like(counts: Counter[int], most: int = MAX_QUANTITY) -> int | Range:
+    """A range from 1 up with the mean of some numbers, and as much of their spread as fits."""
+    mean = min(most, fmean(counts, counts.values()))
+    spread = sqrt(3 * fmean([(number - mean) ** 2 for number in counts], counts.values()))
+    low = round(mean - min(spread, mean - 1, most - mean))
+    high = min(most, round(2 * mean) - low)
+    return Range(min=low, max=high) if high > low else low
+
+
+def summed(counters: Iterable[Counter[_Key]]) -> Counter[_Key]:
+    """The sum of some counters, without its zeros."""
+    total = Counter[_Key]()
+    for counter in counters:
+        total.update(counter)
+    return Counter({key: count for key, count in total.items() if count})
 
 
 def fitted_facts(pack: Pack, players: Sequence[Sequence[Visit]]) -> dict[ContentId, Fact]:

@@ -19,7 +19,7 @@ def run(*arguments):
 
 def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkeypatch):
     monkeypatch.setattr("questledger.domain.services.forecasts.live.ROUNDS", 1)
-    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 1)
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [1])
     with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker", "--workers", 1) as server:
         population = Population(server.port, AUTH, BRIEF, players=36, days=2, seed=1)
         population.play_until(3)

@@ -146,6 +146,8 @@ async def test_groups_are_compared_with_welchs_interval(game):
 
     gaps = {each.outcome_id: each for each in against.gaps}
     assert gaps["completions_dig"].means == (0, 1)
+    # A welcome gift is what a player starts with.
+    assert gaps["earned_gold"].means == (0, 10)
     assert list(gaps).index("completions_dig") < list(gaps).index("item_gold")
 
 

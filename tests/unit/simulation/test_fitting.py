@@ -69,7 +69,7 @@ def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
 
 
 def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
-    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [250] * ROUNDS)
     calibration = calibrated(PACK, evidence_of_bots(PACK, 79))
 
     profile = calibration.profile()
@@ -85,8 +85,44 @@ def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
     ]
 
 
+def test_a_fit_shares_time_among_open_contracts_and_leaves_expiry_to_the_clock():
+    pack = parse_pack("""
+    boards: {main: {max_active: 2, resets: "0 5 * * *", on_reset: expire}}
+    counters: {kills: {event: kill}}
+    templates:
+      fish: {objectives: {a: {event: catch, count: 999}}, penalty: {reputation: {guild: -1}}}
+      hunt: {objectives: {a: {event: kill, where: {kind: bear}, count: 999}}}
+    factions: {guild: }
+    profile:
+      events: {catch: {per_hour: 120}, kill: {per_hour: 40, ambient: 30}}
+      players: {one: {multitasks: true}}
+    """)
+    profile, _ = counted_profile(pack, evidence_of_bots(pack, 6))
+
+    (kind,), catch, kill = profile.players.values(), profile.events["catch"], profile.events["kill"]
+    assert (catch.per_hour, kill.per_hour, kill.ambient) == pytest.approx((120, 40, 30), rel=0.15)
+    assert kind.templates["fish"].success_percent == 100
+    # A bot's joining is a session of its own.
+    assert (kind.first_day_sessions, kind.sessions_per_day) == (2, 1)
+
+
+def test_an_offer_that_a_shared_board_did_not_draw_is_not_taken_for_unwanted(monkeypatch):
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [30] * ROUNDS)
+    text = """
+    boards: {main: {shared: true, offers: 1, resets: "0 5 * * *"}}
+    profile: {players: {one: {session_minutes: 5}}}
+    templates:
+      drawn: {max_per_period: 1}
+    """
+    players = evidence_of_bots(parse_pack(text), 4)
+
+    (kind,) = calibrated(parse_pack(text + "  undrawn: {max_per_period: 1}"), players).profile().players.values()
+
+    assert kind.templates["undrawn"].take_percent == kind.templates["drawn"].take_percent > 90
+
+
 def test_purchases_are_fitted_as_spending_once_and_take_no_time(monkeypatch):
-    monkeypatch.setattr("questledger.domain.simulation.live.calibration._WORLD_DAYS_FOR_A_KIND", 100)
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [250] * ROUNDS)
     pack = parse_pack("""
     items: {gold: {start: 500}, hat: }
     boards: {main: , shop: }
@@ -125,6 +161,17 @@ def test_rare_visitors_and_recent_joiners_are_not_taken_for_quitters():
     assert (rare.share, rare.plays, keen.plays) == pytest.approx((0.7, 0.2, 0.9), abs=0.03)
     assert (rare.quits[-1], keen.quits[-1]) == pytest.approx((0.02, 0.1), rel=0.25)
     assert (drawn[:700] == patterns.index(rare)).mean() > 0.98
+
+
+def test_quitting_that_slows_with_age_is_carried_on():
+    random, attendances = np.random.default_rng(5), []
+    for level in random.random(2000):
+        alive = int((np.cumprod([1, *(1 - 0.2 * day**-0.6 for day in range(1, 14))]) > level).sum())
+        attendances.append(Attendance(14, alive, alive, alive, 0, 20 * alive, 3.0 * alive, 9.1 * alive))
+
+    (found,), _ = find_kinds(attendances)
+
+    assert (*found.quits, found.quit_exponent) == pytest.approx((0.2, 0.2 * 2**-0.6, 0.6), rel=0.2)
 
 
 def test_two_clear_kinds_are_found_among_few_players_and_one_kind_is_not_split():

@@ -21,6 +21,25 @@ def test_players_skip_days_and_quit_for_good(play):
         assert agrees(forecast.daily("sessions")[day], 0.8 * staying)
 
 
+def test_the_first_day_has_its_own_sessions_and_quitting_slows(play):
+    player = f"{{{ONCE}, first_day_sessions: 2, quit_percent: 30, quit_exponent: 1}}"
+    forecast = play(DIG, player=player, worlds=400, days=3)
+    for day, sessions in enumerate((2, 0.7, 0.595)):
+        assert agrees(forecast.daily("sessions")[day], sessions)
+
+
+def test_a_multitasker_shares_time_equally_at_each_templates_speed(play):
+    pack = """
+    boards: {main: {max_active: 2}}
+    templates: {fish: {objectives: {a: {event: catch, count: 2}}}, hunt: {objectives: {a: {event: kill}}}}
+    """
+    habits = "events: {catch: {per_hour: 40}, kill: {per_hour: 12}}, templates: {hunt: {speed_percent: 200}}"
+    forecast = play(pack, player=f"{{session_minutes: 60, multitasks: true, {habits}}}", worlds=40, days=1)
+    assert agrees(forecast.through(("completions", "hunt")), 12)
+    # Half of the sessions end one catch into a contract.
+    assert agrees(forecast.through(("completions", "fish")), 9.75)
+
+
 def test_players_join_on_later_days_and_play_on_the_first(play):
     pack = """
     templates: {fair: {available: {from: 2030-01-09}}}
