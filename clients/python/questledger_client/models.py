@@ -421,13 +421,14 @@ class EventEffect(Model):
 
 
 class EventRate(Model):
-    """How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance."""
+    """How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance. It does so as
+    often as when it is pursued, or as many times an hour as `ambient` says."""
 
     __slots__ = ()
     per_hour: float
     amount: int | Range = 1
     best: int | Range | None
-    ambient: bool = False
+    ambient: bool | float = False
     attributes: dict[str, str | bool | int] = {}
     filters: list[FilteredRate] = []
 
@@ -1374,6 +1375,9 @@ class PlayerKind(Model):
     quit_percent: float | list[float] = 0.0
     take_percent: float = 100.0
     speed_percent: float = 100.0
+    multitasks: bool = False
+    first_day_sessions: float | None
+    quit_exponent: float = 0.0
     events: dict[str, EventRate] = {}
     facts: dict[str, str | bool | int | list[str | bool | int] | Growth] = {}
     spending: dict[str, list[Spending] | Spending] = {}
@@ -1853,6 +1857,7 @@ class TemplateHabit(Model):
     take_percent: float | None
     success_percent: float | None
     errand_minutes: float | None
+    speed_percent: float | None
 
 
 class TemplateReward(Model):

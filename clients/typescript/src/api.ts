@@ -528,14 +528,14 @@ export interface EventEffect {
   target?: number | null;
 }
 
-/** How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance. */
+/** How fast a player who pursues an event makes it happen. An `ambient` one also happens by chance. It does so as often as when it is pursued, or as many times an hour as `ambient` says. */
 export interface EventRate {
   per_hour: number;
   /** By default, `1`. */
   amount?: number | Range;
   best?: number | Range | null;
   /** By default, `false`. */
-  ambient?: boolean;
+  ambient?: boolean | number;
   attributes?: Record<string, string | boolean | number>;
   filters?: FilteredRate[];
 }
@@ -1452,6 +1452,11 @@ export interface PlayerKind {
   take_percent?: number;
   /** By default, `100.0`. */
   speed_percent?: number;
+  /** By default, `false`. */
+  multitasks?: boolean;
+  first_day_sessions?: number | null;
+  /** By default, `0.0`. */
+  quit_exponent?: number;
   events?: Record<string, EventRate>;
   facts?: Record<string, string | boolean | number | (string | boolean | number)[] | Growth>;
   spending?: Record<string, Spending[] | Spending>;
@@ -1974,6 +1979,7 @@ export interface TemplateHabit {
   take_percent?: number | null;
   success_percent?: number | null;
   errand_minutes?: number | null;
+  speed_percent?: number | null;
 }
 
 /** A payout, one roll on each table that it lists, and the one option in `choose` that the player picks. */

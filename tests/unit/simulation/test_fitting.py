@@ -69,7 +69,7 @@ def test_an_event_that_only_a_counter_hears_is_fitted_as_ambient():
 
 
 def test_a_fit_recovers_rates_gifts_joining_and_choices(monkeypatch):
-    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [250] * ROUNDS)
+    monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [50, 150, 250, 300, 400, 600, 700])
     calibration = calibrated(PACK, evidence_of_bots(PACK, 79))
 
     profile = calibration.profile()
