@@ -1,8 +1,8 @@
 """Finds which offers real players pass over, and corrects their speeds, by the method of simulated moments.
 
 The journal has what players took, but not what they saw. So bots play the observed days. Each kind's chance to take
-each template moves until they take it as often in a session as the real players did, and its speed at the template
-until they finish as many.
+each template moves until they complete it as often in a session as the real players did, and its speed at the template
+until they finish as large a share of those that they take.
 """
 
 from collections import defaultdict
@@ -80,7 +80,7 @@ class _Habit:
     def correct(self, taken: float, completed: float, weight: float) -> None:
         """Errors are logs of real over simulated. Speed makes up what the chance cannot, as it nears certainty."""
         self._log_speed.correct(completed - taken * (1 - self.chance**4), weight)
-        self._odds.correct(taken, weight)
+        self._odds.correct(completed, weight)
 
     def avoid(self, taken: float) -> None:
         """Lower the odds by the whole error, for what no real player took."""
@@ -127,8 +127,8 @@ class Calibration:
         """
         self._round += 1
         found = {name: self._compared(name, forecast) for name in self._real}
-        everyone = {id_: sum(each[id_] for each in found.values()) for id_ in self._pack.templates}
-        completions = ((id_, *np.asarray(each)[1]) for id_, each in everyone.items())
+        everyone = {id_: np.sum([each[id_] for each in found.values()], axis=0) for id_ in self._pack.templates}
+        completions = ((id_, *each[1]) for id_, each in everyone.items())
         self.fits = [TemplateFit(id_, int(real), float(bots)) for id_, real, bots in completions if real or bots]
         # The last steps are shorter, so that less of one round's noise stays.
         weight = 2 / max(2, self._round - 1)

@@ -122,7 +122,7 @@ def _quit_rates(left: Column, at_risk: Column) -> tuple[Column, float]:
 
     def leaning(quit_: Column, days: Column, otherwise: float) -> Column:
         usual = quit_.sum() / days.sum() if days.sum() else otherwise
-        return np.minimum(1, (quit_ + _QUIT_PRIOR_DAYS * usual) / (days + _QUIT_PRIOR_DAYS))
+        return np.asarray((quit_ + _QUIT_PRIOR_DAYS * usual) / (days + _QUIT_PRIOR_DAYS)).clip(max=1)
 
     first, later = leaning(left[:, 0], at_risk[:, 0], 0.0), left[:, 1:]
     falls = (2 / np.arange(2, left.shape[1] + 1))[:, None] ** _QUIT_EXPONENTS
