@@ -1,10 +1,11 @@
 """`audit replay` and `backtest` on what bots played of the sample pack, and what a replay costs a busy server."""
 
 import asyncio
-import resource
+import os
 import statistics
 import subprocess
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from threading import Event
@@ -16,8 +17,8 @@ from questledger.adapters.packs import SAMPLE_PACK, pack_from, read_pack
 from questledger.domain.ports.ledger import CommandEnvelope
 from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.processor import CommandProcessor
-from questledger.domain.simulation.study import study_of
-from questledger.domain.simulation.worlds import history
+from questledger.domain.simulation.study import studies_of
+from questledger.domain.simulation.worlds import WorldRunner
 from tests.benchmarks.cycles import Questledger
 from tests.benchmarks.harness import parser, report, resident_mb, scalar, workbench
 from tests.benchmarks.load import drive
@@ -39,10 +40,13 @@ def paying(credits):
 async def play(url, players):
     async with open_stack(url, SAMPLE_PACK.read_text()) as stack:
         processor, secret = await stack.get(CommandProcessor), stack.identity.secret
-        study, start = study_of(read_pack(SAMPLE_PACK), days=DAYS), datetime.now(UTC) - timedelta(DAYS + 1)
+        start = datetime.now(UTC) - timedelta(DAYS + 1)
+        runner = WorldRunner(studies_of([read_pack(SAMPLE_PACK)], days=DAYS, start=start)[0])
         for first in range(0, players, 100):
-            ids = [f"player-{number}" for number in range(first, min(players, first + 100))]
-            steps = sorted((step for id_ in ids for step in history(study, id_, secret, start)), key=lambda s: s.at)
+            steps = []
+            for number in range(first, min(players, first + 100)):
+                runner.play(f"player-{number}", secret, Counter(), steps.append)
+            steps.sort(key=lambda step: step.at)
             commands = [replace(pending_command(CommandEnvelope(s.command, "bot"), secret), at=s.at) for s in steps]
             for at in range(0, len(commands), 500):
                 await processor.run_to_end(commands[at : at + 500])
@@ -56,18 +60,18 @@ async def add_escort(url):
 
 def measure(what, url, *arguments, **target):
     """A command's speed by the CPU time of all its processes, their start included."""
-    entries, before = scalar(url, "SELECT count(*) FROM journal"), resource.getrusage(resource.RUSAGE_CHILDREN)
-    began = time.perf_counter()
+    entries, began = scalar(url, "SELECT count(*) FROM journal"), time.perf_counter()
     with subprocess.Popen(
         [QUESTLEDGER, *map(str, arguments), "--database-url", url], stdout=subprocess.DEVNULL, env=environment()
     ) as process:
         peak_mb = 0
-        while process.poll() is None:
+        # The usage of all children would include the processes that watch its memory.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             peak_mb = max(peak_mb, largest_mb(process.pid))
-            time.sleep(0.1)
-    assert process.returncode == 0
-    seconds, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu_s = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+            time.sleep(0.2)
+    _, status, usage = ended
+    assert status == 0
+    seconds, cpu_s = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
     report(f"{what}, {entries:,} entries, a core", entries / cpu_s, "entries/s", **target)
     report("  on all cores", entries / seconds, "entries/s")
     report("  peak memory of its largest process", peak_mb, "MB")
