@@ -141,7 +141,7 @@ def _complete(operation: dict[str, Any], handler: HTTPRouteHandler) -> Iterator[
     for parameter in operation.get("parameters", ()):
         # In a query string, `null` stands for nothing only where it cannot be text.
         schema = parameter["schema"]
-        if (first := schema.get("oneOf", [{}])[0]).get("type") in ("string", "array"):
+        if (first := schema.get("oneOf", [{}])[0]).get("type") in ("string", "array") and "format" not in first:
             del schema["oneOf"]
             schema |= first
     if command := handler.opt.get("command"):

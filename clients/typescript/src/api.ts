@@ -2992,7 +2992,7 @@ export class Operations extends Caller {
       /** A value of the `group_by` fact. */
       group?: string | undefined;
       /** Read the period that holds this time. By default, now. */
-      at?: string | undefined;
+      at?: string | null | undefined;
       /** How many leaders or groups to list. */
       leaders?: number | undefined;
     } & CallOptions,
