@@ -37,7 +37,8 @@ def _unzipped(data: bytes, name: str) -> dict[str, bytes]:
         # Some Windows tools separate folders with backslashes.
         paths = [(PurePosixPath(each.filename.replace("\\", "/")), each) for each in archive.infolist()]
         for path, member in sorted(paths, key=lambda each: each[0].parts):
-            if member.is_dir() or not _is_content(path):
+            # In this order, because `is_dir` fails on an empty name.
+            if not _is_content(path) or member.is_dir():
                 continue
             if str(path) in files:
                 raise INVALID_PACK(f"{name} holds two files named {path}.")
