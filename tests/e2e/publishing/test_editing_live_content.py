@@ -74,9 +74,9 @@ def test_the_console_rolls_back_only_what_was_previewed(client):
         form = hidden_fields(preview.text) | {"reason": "why"} | form
         return client.post("/console/content/versions/1/rollback", data=form)
 
-    early = client.get("/console/content/diff?old=2&new=1")
+    early = client.get("/console/content/diff?old=2&new=1&effects=true")
     client.post("/v1/pack", content=PACK % 2000)
-    late = client.get("/console/content/diff?old=3&new=1")
+    late = client.get("/console/content/diff?old=3&new=1&effects=true")
 
     assert "factions.guild (1 player)" in text_of(late.text)
     assert "Nothing was rolled back" in text_of(roll_back(early, force="on").text)
