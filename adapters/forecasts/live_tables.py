@@ -79,6 +79,7 @@ def solution_document(solution: Solution) -> Document:
     rows = [
         [
             _number(each.value) + (" (now)" if each.value == solution.current else ""),
+            f"{each.worlds:,}",
             figure(each.found.value),
             ""
             if each.found.low is None or each.found.high is None
@@ -87,13 +88,14 @@ def solution_document(solution: Solution) -> Document:
         ]
         for each in solution.trials
     ]
-    note = f"Each by the same {solution.worlds:,} players for {solution.days} days. More worlds narrow the interval."
+    note = f"Each by the same players for {solution.days} days. A value far from the answer needs only some of them."
+    note += " More worlds narrow the interval."
     failed = [at for at, each in enumerate(solution.trials) if not each.is_met]
     return Document(
         f"Solving {safe_text(solution.path)} for {solution.expectation_id}",
         f"Expected: {solution.expected}. The value is now {_number(solution.current)}.",
         [
-            Table("Values played", note, ["Value", "Found", "95% interval", "Result"], "rrrl", rows, failed),
+            Table("Values played", note, ["Value", "Worlds", "Found", "95% interval", "Result"], "rrrrl", rows, failed),
             Table("Answer", answer),
         ],
     )
