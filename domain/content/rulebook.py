@@ -212,6 +212,18 @@ class Rulebook:
         """Any version's content, under its own ids. That of an earlier one lacks most templates."""
         return self.pack if version == self.version else self._earlier(version).pack
 
+    def version_at(self, at: datetime, now: datetime, is_deadline: bool = True) -> int:
+        """The pack version in force at a moment. At one instant, the order is deadline, publish, resumption.
+
+        A version that is dated in the future, as after a step of the clock, counts as in force.
+        """
+        version = self.version
+        for published_at in reversed(self.published_at):
+            if version == 1 or not (at <= published_at <= now and (is_deadline or at < published_at)):
+                break
+            version -= 1
+        return version
+
     def with_economy_of(self, version: int) -> "Rulebook":
         """These rules, with the content of any version that settling a player reads, under the ids in force."""
         if version == self.version:

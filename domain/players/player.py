@@ -173,7 +173,7 @@ class Player(Struct, omit_defaults=True, gc=False):
     rank_payouts: tuple[RankPayout, ...] = ()
     # The seq of the notice of the player's erasure, if they have been restarted since. Their history follows it.
     erased_seq: int = 0
-    # The period that was written last comes first. There are at most two.
+    # The period that was written last comes first. There are at most two, and those that await a held payout.
     counters: dict[ContentId, tuple[Tally, ...]] = {}
     pity_keys: dict[ContentId, int] = {}
     arms: dict[ContentId, ContentId] = {}

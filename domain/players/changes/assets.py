@@ -155,6 +155,8 @@ class AssetReset(PositionalStruct, frozen=True, gc=False, tag=27):
 
     def apply(self, player: Player) -> None:
         player.resets = {**player.resets, self.key: LastReset(self.at, player.seq, player.issued, self.ended)}
+        if self.section == "items" and player.imported:
+            player.imported = replace(player.imported, granted=without(player.imported.granted, self.id))
         if self.section == "factions":
             player.paid_ranks, player.peaks = without(player.paid_ranks, self.id), without(player.peaks, self.id)
             player.excess, player.fractions = without(player.excess, self.id), without(player.fractions, self.id)

@@ -47,7 +47,7 @@ class LedgerEventRaised(PositionalStruct, frozen=True, gc=False, tag=30):
 class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     """A counter moved by `step` to `value`, in the period that holds `at`, because of `cause` and maybe a `contract`.
 
-    Of the counter's two tallies, this goes on from the one at position `extends`, and the one at `keeps` stays.
+    Of the counter's tallies, this goes on from the one at position `extends`. Those at `keeps` and `awaited` stay.
     """
 
     counter_id: ContentId
@@ -59,6 +59,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     keeps: int | None = None
     contract: int = 0
     seen: bytes = b""
+    awaited: tuple[int, ...] = ()
 
     def apply(self, player: Player) -> None:
         tallies = player.counters.get(self.counter_id, ())
@@ -67,7 +68,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
         else:
             before = tallies[self.extends]
             tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen)
-        kept = (tally,) if self.keeps is None else (tally, tallies[self.keeps])
+        kept = (tally,) if self.keeps is None else (tally, tallies[self.keeps], *(tallies[at] for at in self.awaited))
         player.counters = {**player.counters, self.counter_id: kept}
 
 

@@ -1,12 +1,12 @@
 """The contracts of `auto_issue` boards. An offer counts as taken, and is written when it first makes progress."""
 
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from math import inf
 
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
@@ -25,6 +25,9 @@ from questledger.domain.players.usage import Draw
 # For one event or command. Once it has completed this many contracts, it writes no more.
 MAX_CHAINED_COMPLETIONS = 1000
 
+# Gives the templates of a pack version that may have to be written.
+Finder = Callable[[Rulebook], Iterable[ContentId]]
+
 
 def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Facts, before: Player | None) -> None:
     """Write the contracts that an event advances. A ledger event counts only for what was open `before` its cause."""
@@ -37,20 +40,21 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
         _, results = advanced(objectives, contract.progress, matches_of(objectives, event, type_), event.amount, counts)
         return "advanced" in results.values() and not any_matches(terms.fail_on, event, type_)
 
-    ids = pending.rules.listeners.templates.find(type_, event.attributes)
+    def listeners(rules: Rulebook) -> list[ContentId]:
+        ids = rules.listeners.templates.find(type_, event.attributes)
+        if before:
+            earlier = RuleContext(before, rules, pending.now, pending.secret)
+            return [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
+        return [id_ for id_ in ids if not at < pending.player.unlocked.get(id_, at) <= pending.now]
+
     at = event.occurred_at or pending.now
-    if before:
-        earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
-        ids = [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
-    else:
-        ids = [id_ for id_ in ids if not at < pending.player.unlocked.get(id_, at) <= pending.now]
-    _issue_each(pending, ids, at, facts, is_advanced)
+    _issue_by_version(pending, listeners, at, facts, is_advanced)
 
 
 def issue_for_counters(
-    pending: PendingEntry, ids: Iterable[ContentId], at: datetime, facts: Facts, *, by_completion: bool = False
+    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, *, by_completion: bool = False
 ) -> None:
-    """Write those of these templates that have an objective which its counter has reached.
+    """Write those of the templates found that have an objective which its counter has reached.
 
     A pause, a freeze or a grace can delay a completion past its period. What it finishes there is still paid.
     """
@@ -60,7 +64,7 @@ def issue_for_counters(
             return by_completion and contract.is_finished(terms)
         return contract.objectives_done(terms) > 0
 
-    for contract in _issue_each(pending, ids, at, facts, is_reached):
+    for contract in _issue_by_version(pending, find, at, facts, is_reached):
         if current := pending.player.contracts.get(contract.number):
             auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
 
@@ -72,12 +76,33 @@ def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Play
     for id_ in opened:
         if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
             pending.record(TemplateUnlocked(id_, at))
-    issue_for_counters(pending, [id_ for id_ in opened if id_ in pending.rules.listeners.counted], pending.now, facts)
+    issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
 
 
 def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> bool:
     gate = context.rules.templates[template_id].template.requires
     return gate is None or not any(unmet(context, gate.condition, facts))
+
+
+def _issue_by_version(
+    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, makes_progress: Callable[[Contract, Terms], bool]
+) -> list[Contract]:
+    """A period that ended before a publish keeps the offers of the pack under which it ended."""
+    rules, now = pending.rules, pending.now
+    first = rules.version if at >= now or pending.is_settling else rules.version_at(at, now)
+    if first == rules.version:
+        return _issue_each(pending, find(rules), at, facts, makes_progress)
+
+    def version_for(template_id: ContentId) -> int:
+        end = pending.rules.boards[pending.rules.templates[template_id].board_id].schedule.period_at(at).end
+        return rules.version_at(end, now) if end and now - end < grace else rules.version
+
+    written, grace = [], longest_grace(rules)
+    for version in range(max(first, rules.version_at(now - grace, now)), rules.version + 1):
+        pending.rules = rules.with_economy_of(version)
+        ids = [id_ for id_ in find(pending.rules) if version_for(id_) == version]
+        written += _issue_each(pending, ids, at, facts, makes_progress)
+    return written
 
 
 def _issue_each(
@@ -96,7 +121,10 @@ def _issue_each(
     draws: dict[ContentId, Draw] = {}
     for id_ in ids:
         compiled = rules.templates[id_]
-        if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf) or id_ in pending.completed:
+        if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf):
+            continue
+        # The end of a pause can finish the same template in several periods at once.
+        if id_ in pending.completed and not (pending.is_settling and compiled.template.max_per_period == 1):
             continue
         if pending.is_settling and could_be_barred(compiled.template.requires, facts):
             continue
@@ -143,3 +171,9 @@ def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRu
     moments += [window.from_ for window in compiled.windows_at(now)]
     since = max(each for each in moments if each and each <= now)
     return None if since == FOREVER.start else since.astimezone(UTC)
+
+
+def longest_grace(rules: Rulebook) -> timedelta:
+    """How long after a reset a late event can still count for anything."""
+    counters = (each.grace for each in rules.pack.counters.values() if each.resets)
+    return max((*counters, *(each.board.grace for each in rules.boards.values())))

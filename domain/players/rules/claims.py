@@ -59,7 +59,7 @@ def unclaimed(
 ) -> Iterator[CompiledTemplate]:
     """The offers that are earned, cost nothing and reset nothing, paused ones too, as each comes to be looked at."""
     draw = current_draw(context, board, facts) if board.board.offers else None
-    running = active_template_ids(context)
+    running = active_template_ids(context) - _taken_offers(context).keys()
     for compiled in templates_in(context, board, draw) if draw else board.shown:
         if (
             not (compiled.id in done or compiled.id in running or compiled.template.cost or compiled.terms.resets)
@@ -72,13 +72,24 @@ def unclaimed(
 def open_claim(
     pending: PendingEntry, compiled: CompiledTemplate, facts: Facts, *, is_checked: bool = False
 ) -> Contract:
-    """Issue a contract that takes no slot."""
+    """Issue a contract that takes no slot, unless the player has already taken the offer."""
+    if taken := _taken_offers(pending).get(compiled.id):
+        return taken
     board = pending.rules.boards[compiled.board_id]
     draw = current_draw(pending, board, facts) if board.board.offers else None
     if not is_checked:
         check_offered(pending, board, draw, facts, compiled)
     open_contract(pending, board, draw, contract := new_contract(pending, compiled, no_slot(pending), pending.tag))
     return contract
+
+
+def _taken_offers(context: RuleContext) -> dict[ContentId, Contract]:
+    """The running contracts that have no objectives, by template. Issuing one must not forfeit its claim."""
+    return {
+        each.template_id: each
+        for each in context.player.contracts.values()
+        if not each.progress and each.held_by is None and each.issued_at <= context.now and not each.lapsed(context.now)
+    }
 
 
 def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import CounterChanged, ObjectiveEffect
+from questledger.domain.players.changes import ContractEnded, CounterChanged, ObjectiveEffect
 from questledger.domain.players.commands import Event
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
@@ -106,12 +106,27 @@ def _in_force(compiled: CompiledCounter, tallies: tuple[Tally, ...], at: datetim
 
 
 def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChanged) -> None:
-    """Record a change, keeping one other period: the present one, or else the latest that is not in the future."""
+    """Record a change, keeping one other period: the present one, or else the latest that is not in the future.
+
+    The periods that await a held payout are kept too.
+    """
     tallies, period = _tallies(pending, compiled), compiled.schedule.period_at(change.at)
     if others := [position for position, tally in enumerate(tallies) if not period.holds(tally.at)]:
         limit = pending.now + MAX_CLOCK_SKEW
-        change = replace(change, keeps=max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
+        others.remove(keeps := max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
+        awaited = (each for each in others if _awaits_payout(pending, compiled.schedule.period_at(tallies[each].at)))
+        change = replace(change, keeps=keeps, awaited=tuple(awaited))
     pending.record(change)
+
+
+def _awaits_payout(pending: PendingEntry, period: Period) -> bool:
+    """Whether a pause or a freeze held a payout of this period until the present entry, or still does."""
+    ended = (each.contract for each in pending.changes if type(each) is ContractEnded)
+    return any(
+        period.holds(each.issued_at) or (each.expires_at and period.holds(each.expires_at - INSTANT))
+        for each in (*pending.player.contracts.values(), *ended)
+        if each.held_by is not None
+    )
 
 
 def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime, length: int, cause: str) -> None:
@@ -126,6 +141,8 @@ def _time_rejection(
     if at > pending.now + MAX_CLOCK_SKEW:
         return "in_the_future"
     if period.end is None or pending.now < period.end:
+        return None
+    if cause != BY_EVENT and _awaits_payout(pending, period):
         return None
     is_previous = compiled.schedule.period_at(pending.now).start == period.end
     is_in_grace = cause != BY_EVENT or pending.now < period.end + compiled.counter.grace

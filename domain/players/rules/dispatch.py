@@ -51,7 +51,8 @@ def dispatch(
     """Apply an event to everything that listens for it."""
     listeners = pending.rules.listeners
     effects: list[ObjectiveEffect] = []
-    if type_ in listeners.templates.types:
+    # A late event may concern the offers of an earlier pack.
+    if type_ in listeners.templates.types or event.occurred_at:
         issue_for_event(pending, event, type_, facts, origin.before if origin else None)
     # Counters come first, so that the gates and resets of the contracts that this event finishes take it in.
     counted = _count(pending, event, type_, origin) if type_ in listeners.counters.types else ()

@@ -13,7 +13,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Event
 from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.automatic import as_of
+from questledger.domain.players.rules.automatic import as_of, longest_grace
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import gate_is_open
 from questledger.domain.players.rules.due_payouts import pay_finished_in_grace, pay_or_hold
@@ -23,8 +23,9 @@ from questledger.domain.players.rules.reactions import follow_up
 
 
 class MissedClaim(Struct, frozen=True):
-    """A board that made its claim at `reset_at`. The offers that are `judged` owe nothing to what came late."""
+    """A board that made its claim at `reset_at`, under `rules`. The `judged` offers owe nothing to what came late."""
 
+    rules: Rulebook
     board: BoardRules
     reset_at: datetime
     judged: set[ContentId]
@@ -47,7 +48,7 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
         return resets.period_at(at).end if at and last_reset > at else None
 
     for reset_at, run in groupby(events, next_reset):
-        missed = _claims_missed(pending, [reset_at - INSTANT], _longest_grace(pending.rules)) if reset_at else ()
+        missed = _claims_missed(pending, [reset_at - INSTANT], longest_grace(pending.rules)) if reset_at else ()
         recorded = len(pending.changes)
         yield from run
         if missed and len(pending.changes) > recorded:
@@ -64,11 +65,14 @@ def _claims_missed(context: RuleContext, moments: Sequence[datetime], grace: tim
     """Each board's latest claim, if it ended the period of one of these moments less than `grace` ago."""
     missed = []
     for timed in context.rules.timeline.boards if moments else ():
-        end, board = timed.schedule.period_at(context.now).start, context.rules.boards.get(timed.id)
-        if board and context.now - end < grace and any(timed.schedule.period_at(at).end == end for at in moments):
-            earned = unclaimed(then := _before_reset(context, end), board, {}, set())
+        end = timed.schedule.period_at(context.now).start
+        if context.now - end >= grace or not any(timed.schedule.period_at(at).end == end for at in moments):
+            continue
+        rules = context.rules.with_economy_of(context.rules.version_at(end, context.player.changed_at or context.now))
+        if board := rules.boards.get(timed.id):
+            earned = unclaimed(then := _before_reset(context, rules, end), board, {}, set())
             judged = {each.id for each in earned if gate_is_open(then, each.terms, {})}
-            missed.append(MissedClaim(board, end, judged | active_template_ids(then)))
+            missed.append(MissedClaim(rules, board, end, judged | active_template_ids(then)))
     return missed
 
 
@@ -86,29 +90,25 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
 
 
 def _claim_next(pending: PendingEntry, claim: MissedClaim) -> None:
-    then = _before_reset(pending, claim.reset_at)
+    then = _before_reset(pending, claim.rules, claim.reset_at)
     for compiled in unclaimed(then, claim.board, {}, claim.judged):
         attempt = pending.fork()
-        attempt.now = then.now
+        attempt.now, attempt.rules = then.now, then.rules
         contract = open_claim(attempt, compiled, {}, is_checked=True)
-        attempt.now = pending.now
+        attempt.now, attempt.rules = pending.now, pending.rules
         if pay_or_hold(attempt, contract.number, earned_by=then):
             pending.adopt(attempt)
             claim.judged.add(compiled.id)
             return
 
 
-def _before_reset(context: RuleContext, reset_at: datetime) -> RuleContext:
+def _before_reset(context: RuleContext, rules: Rulebook, reset_at: datetime) -> RuleContext:
     """The player at the last moment before a reset, with what they then held of everything that was reset since."""
     then = as_of(context, reset_at - INSTANT)
+    then.rules = rules
     for key, timed in context.rules.timeline.assets.items():
         if timed.schedule.period_at(context.now).start >= reset_at:
             kind, last = KIND_OF_SECTION[timed.section], context.player.resets.get(key)
             held = last.ended.held if last and last.ended and last.at >= reset_at else 0
             setattr(then.player, kind.held_in, {**kind.held_by(then.player), timed.id: held})
     return then
-
-
-def _longest_grace(rules: Rulebook) -> timedelta:
-    counters = (each.grace for each in rules.pack.counters.values() if each.resets)
-    return max((*counters, *(each.board.grace for each in rules.boards.values())))

@@ -8,6 +8,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import BALANCE_KINDS
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import (
@@ -148,7 +149,10 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 pending.record(ProgressUpdated(number, progress))
                 auto_complete(pending, pending.player.contracts[number], facts)
-    thresholds = pending.rules.listeners.thresholds.get(change.counter_id, [])
-    if passed := thresholds[: bisect_right(thresholds, change.value, key=lambda each: each[0])]:
-        by_completion = change.cause == "contract_completed"
-        issue_for_counters(pending, [id_ for _, id_ in passed], change.at, facts, by_completion=by_completion)
+
+    def passed(rules: Rulebook) -> list[ContentId]:
+        thresholds = rules.listeners.thresholds.get(change.counter_id, [])
+        return [id_ for _, id_ in thresholds[: bisect_right(thresholds, change.value, key=lambda each: each[0])]]
+
+    if change.at < pending.now or passed(pending.rules):
+        issue_for_counters(pending, passed, change.at, facts, by_completion=change.cause == "contract_completed")

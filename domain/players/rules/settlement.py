@@ -67,6 +67,10 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
             replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
         )
         moments.append(min(filter(None, (_due_at(rules, each, now) for each in renamed)), default=now))
+        if rules.timeline.boards:
+            # A held payout can add to the claim at a reset, which is under the pack of that time.
+            ends = (each.expires_at for each in contracts if each.held_by is not None and each.expires_at)
+            versions.update(range(rules.version_at(min(ends, default=now), now), rules.version))
     if moments:
         versions.update(range(_version_at(rules, contracts, min(moments), now, True), rules.version))
     return versions - {rules.version}
@@ -97,18 +101,8 @@ def _resets_in_grace(player: Player, rules: Rulebook, since: datetime, now: date
 def _version_at(
     rules: Rulebook, contracts: Collection[Contract], at: datetime, now: datetime, is_deadline: bool
 ) -> int:
-    """The pack version in force at a moment. At one instant, the order is deadline, publish, resumption.
-
-    Times can disagree after a step of the clock. So a version that is dated in the future counts as in force, and so
-    does one that any of the player's contracts is under.
-    """
-    version = rules.version
-    for published_at in reversed(rules.published_at):
-        is_later = at <= published_at <= now and (is_deadline or at < published_at)
-        if not is_later or any(each.pack_version >= version for each in contracts):
-            break
-        version -= 1
-    return version
+    """Times can disagree after a step of the clock, so a version that any contract is under counts as in force."""
+    return max([rules.version_at(at, now, is_deadline), *(min(each.pack_version, rules.version) for each in contracts)])
 
 
 def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | None:
@@ -128,7 +122,7 @@ def _settle_together(
     start, issued, at = len(pending.changes), pending.player.issued, pending.now
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
-    claimed: set[ContentId] = set()
+    claimed: dict[ContentId, int] = {}
     missed = claims_missed_by_held(pending, numbers) if pending.rules.timeline.boards else ()
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
@@ -141,6 +135,7 @@ def _settle_together(
             follow_up(pending, {})
         for id_ in boards:
             _claim_at_reset(pending, id_, claimed)
+            numbers = [number for number in numbers if number not in claimed.values()]
         pending.now = at
         if paid == len(pending.changes):
             break
@@ -158,13 +153,13 @@ def _settle_together(
     return pending.player.issued != issued or any(isinstance(each, PayoutHeld) for each in pending.changes[start:])
 
 
-def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[ContentId]) -> None:
+def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: dict[ContentId, int]) -> None:
     """Pay each offer that was earned, once. A pause or a freeze holds the payout."""
     if (board := pending.rules.boards.get(board_id)) is None:
         return
-    for compiled in unclaimed(pending, board, {}, claimed):
+    for compiled in unclaimed(pending, board, {}, set(claimed)):
         attempt = pending.fork()
         contract = open_claim(attempt, compiled, {}, is_checked=True)
         if pay_or_hold(attempt, contract.number, earned_by=attempt):
             pending.adopt(attempt)
-            claimed.add(compiled.id)
+            claimed[compiled.id] = contract.number

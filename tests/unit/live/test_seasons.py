@@ -207,3 +207,91 @@ def test_a_daily_that_is_paid_after_its_day_still_opens_that_days_chest(delay):
     game.report("hunted")
     game.advance(2 * DAY)
     assert (game.me.items["gem"], game.me.items["chest"], game.verify()) == (2, 2, [])
+
+
+@pytest.mark.parametrize("how", ["claim", "reset", "pause", "freeze"])
+def test_a_tier_that_was_issued_is_claimed_like_any_other(how):
+    game = Game(PACK, now=RESET - HOUR)
+    game.report("hunted")
+    game.issue("tier")
+    if how == "claim":
+        assert len(game.claim(board_id="pass").payouts) == 1
+    elif how == "pause":
+        game.pause("tier")
+    elif how == "freeze":
+        game.run(c.Freeze(PLAYER, reason="check"))
+
+    game.advance(2 * HOUR)
+    assert game.me.items.get("tier", 0) == (how in ("claim", "reset"))
+    game.resume("tier")
+    game.run(c.Unfreeze(PLAYER, reason="checked"))
+
+    assert (game.me.items["tier"], game.me.active_contracts) == (1, [])
+
+
+TURNOVER = """
+items: {old: , new: }
+counters: {kills: {event: kill, resets: &reset "0 4 * * *"}}
+boards:
+  daily: {auto_issue: true, resets: *reset, grace: PT10M}
+  pass: {resets: *reset, on_reset: claim}
+templates:
+  NAME_daily: &daily
+    {board: daily, max_per_period: 1, auto_complete: true, objectives: {go: {event: kill}}, reward: {items: {NAME: 1}}}
+  NAME_chest: {<<: *daily, objectives: {go: {counter: kills}}, reward: {items: {NAME: 10}}}
+  NAME_tier: {board: pass, max_per_period: 1, requires: {counters: {kills: 1}}, reward: {items: {NAME: 100}}}
+"""
+
+
+def test_a_late_event_earns_the_offers_of_the_pack_under_which_its_period_ended():
+    game = Game(TURNOVER.replace("NAME", "old"), now=RESET - HOUR)
+    game.now = RESET + MINUTE
+    game.publish(TURNOVER.replace("NAME", "new"), force=True)
+    game.advance(MINUTE)
+
+    game.report("kill", at=RESET - MINUTE)
+    assert game.me.items == {"old": 111}
+    game.report("kill")
+    game.advance(DAY)
+
+    assert game.me.items == {"old": 111, "new": 111}
+
+
+@pytest.mark.parametrize("wait", [0, 2])
+def test_each_day_of_a_long_pause_still_earns_its_chest(wait):
+    text = PACK.replace("counter: dailies", "counter: dailies, count: 2")
+    game = Game(
+        text + "  fish: {board: daily, max_per_period: 1, auto_complete: true, objectives: {go: {event: fished}}}"
+    )
+    game.pause("hunt")
+    for _ in range(7):
+        game.advance(DAY)
+        game.report("hunted")
+        game.report("fished")
+    game.advance(wait * DAY)
+
+    game.resume("hunt")
+    game.advance(DAY)
+
+    assert (game.me.items["gem"], game.me.items["chest"]) == (7, 7)
+
+
+def test_a_long_freeze_loses_no_chest():
+    game = Game(PACK.replace("auto_complete: true", "auto_complete: false"))
+    game.report("hunted")
+    game.run(c.Freeze(PLAYER, reason="check"))
+    game.advance(5 * DAY)
+
+    game.run(c.Unfreeze(PLAYER, reason="checked"))
+
+    assert (game.me.items["gem"], game.me.items["chest"]) == (1, 1)
+
+
+def test_an_import_does_not_bring_back_a_mass_grant_that_was_reset():
+    game = Game(LATE)
+    game.run(c.MassGrant(PLAYER, 1, "gift", {"premium": 5, "gem": 5}, idempotency_key="gift"))
+    game.advance(DAY)
+
+    game.run(c.Import(PLAYER, {"premium": 1, "gem": 1}))
+
+    assert game.me.items == {"premium": 1, "gem": 6}
