@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
-from questledger.domain.ports.system import Progress as Progress
+from questledger.domain.ports.system import Progress
 
 Query = TypeVar("Query")
 Result = TypeVar("Result")

@@ -13,10 +13,9 @@ import msgspec
 from msgspec.structs import astuple
 
 from questledger.domain.content.profile import MAX_DAYS
-from questledger.entrypoints.cli.outputs import html_option
-from questledger.entrypoints.cli.outputs import write_page as write_page
+from questledger.entrypoints.cli.outputs import write_page
 from questledger.entrypoints.cli.target import Callback
-from questledger.entrypoints.cli.terminal import json_option, warn
+from questledger.entrypoints.cli.terminal import warn
 
 if TYPE_CHECKING:
     from questledger.adapters.forecasts.live_tables import Document
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from questledger.domain.simulation.forecast import Forecast
     from questledger.domain.simulation.study import ForecastConfig
 
-OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True)
 DAY = click.DateTime(["%Y-%m-%d"])
 profile_option = click.option(
     "--profile",
@@ -93,15 +91,3 @@ def show_document(result: object, document: "Document", html: Path | None, as_js
         click.echo(msgspec.json.encode(result))
     else:
         print_tables(document.title, document.subtitle, document.sections)
-
-
-def report_options(command: Callback) -> Callback:
-    """Give a command `--html` and `--json`."""
-    return html_option(json_option(command))
-
-
-def check_outputs(*files: Path | None) -> None:
-    """Refuse a file that cannot be written, before the work and not after it."""
-    for file in filter(None, files):
-        if not file.parent.is_dir():
-            raise click.ClickException(f"cannot write {file}: its folder does not exist")

@@ -9,20 +9,10 @@ import click
 import msgspec
 
 from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS
-from questledger.entrypoints.cli.forecasting import (
-    DAY,
-    OUTPUT,
-    check_outputs,
-    forecast,
-    player,
-    profile_option,
-    read_profile,
-    report_options,
-    show_document,
-    write_page,
-)
-from questledger.entrypoints.cli.outputs import writing
+from questledger.entrypoints.cli.forecasting import DAY, forecast, player, profile_option, read_profile, show_document
+from questledger.entrypoints.cli.outputs import html_option, output_option, write_page, writing
 from questledger.entrypoints.cli.target import Target, on_target, option, was_typed
+from questledger.entrypoints.cli.terminal import json_option
 
 if TYPE_CHECKING:
     from questledger.domain.content.pack import Pack
@@ -65,8 +55,9 @@ _EXCLUDES = {
 @click.option("--for", "goal", metavar="EXPECTATION", help="The id of the expectation to solve for.")
 @click.option("--between", nargs=2, type=float, metavar="LOW HIGH", help="[default: a tenth to ten times the value]")
 @click.option("--by-kind", is_flag=True, help="Also print balances and ranks for each kind of player.")
-@click.option("--csv", type=OUTPUT, help="Also write the report as CSV.")
-@report_options
+@output_option("--csv", help="Also write the report as CSV.")
+@html_option
+@json_option
 @on_target
 def simulate(
     target: Target,
@@ -101,7 +92,6 @@ def simulate(
     from questledger.domain.simulation.study import studies_of
 
     _check_options()
-    check_outputs(html, csv)
     if path or compare:
         packs = [read_pack(each) for each in compare or filter(None, [path])]
     elif from_live or against is not None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from questledger.domain.content.expressions import reference
 from questledger.domain.outcomes.answers import Answer, Provenance, Query, summarize
 from questledger.domain.outcomes.contexts import Manifest
-from questledger.domain.ports.scan import Progress
+from questledger.domain.ports.system import Progress
 from questledger.domain.refusals import INVALID_REQUEST
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.comparison import COMPARED
