@@ -7,17 +7,8 @@ from msgspec.structs import replace
 
 from questledger.adapters.text.phrases import suffix
 from questledger.domain.content.assets import ASSET_KINDS, BALANCE_KINDS, SKILL_XP, AssetKind, assets_in
-from questledger.domain.content.profile import (
-    EventRate,
-    Fact,
-    Growth,
-    Habits,
-    PlayerKind,
-    Profile,
-    Spending,
-    spending_rules,
-)
-from questledger.domain.content.values import Range
+from questledger.domain.content.profile import EventRate, Fact, Growth, Habits, PlayerKind, Profile, Spending
+from questledger.domain.content.values import Range, as_tuple
 from questledger.domain.players import changes
 from questledger.domain.players.changes import Contributed
 from questledger.domain.players.commands import kind_of
@@ -149,7 +140,7 @@ def _kind(kind: PlayerKind, shares: int) -> str:
         f"finds a hidden contract in {kind.hidden_percent:g}% of sessions",
         f"abandons after {kind.patience_days} days",
     ]
-    quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
+    quits = as_tuple(kind.quit_percent)
     parts += [f"plays on {kind.days_percent:g}% of days"] if kind.days_percent != 100 else []
     parts += [f"{', then '.join(f'{each:g}%' for each in quits)} quit a day"] if any(quits) else []
     parts += [f"quitting falls as day^-{kind.quit_exponent:g}"] if kind.quit_exponent else []
@@ -164,7 +155,7 @@ def _kind(kind: PlayerKind, shares: int) -> str:
 
 def _habits(habits: Habits, stated: Habits, whose: str) -> Iterator[Assumption]:
     for id_, spending in habits.spending.items():
-        rules = spending_rules(spending)
+        rules = as_tuple(spending)
         for rule in rules:
             who = f"{rule.share / sum(each.share for each in rules):.0%} of players: " if len(rules) > 1 else ""
             yield Assumption("spending", id_ + whose, who + _spending(rule), id_ not in stated.spending)

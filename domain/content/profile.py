@@ -70,11 +70,6 @@ class Spending(Content, frozen=True):
     share: Annotated[int, Meta(ge=1, le=10**6)] = 1
 
 
-def spending_rules(spending: Spending | tuple[Spending, ...]) -> tuple[Spending, ...]:
-    """An item's spending as a list of rules."""
-    return spending if isinstance(spending, tuple) else (spending,)
-
-
 class Bundle(Content, frozen=True):
     """A number for each of some items, skills and factions."""
 

@@ -29,7 +29,7 @@ from questledger.domain.content.profile import (
     Spending,
 )
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.content.values import Bounds, ContentId, Filter, Range
+from questledger.domain.content.values import Bounds, ContentId, Filter, Range, as_tuple
 from questledger.domain.content.zones import zone_named
 from questledger.domain.players.rules.gates import in_window
 from questledger.domain.simulation.attributes import counter_targets
@@ -127,7 +127,7 @@ def _payouts(pack: Pack) -> Iterator[RewardAmounts]:
 
 def _conditions(pack: Pack) -> Iterator[tuple[Condition, bool]]:
     """Every condition of every gate, the least nested first, and whether it is negated."""
-    gates = [gate for each in pack.templates.values() for gate in (each.requires, each.requires_to_complete) if gate]
+    gates = [gate for each in pack.templates.values() for gate in each.gates.values()]
     found = sorted((each for gate in gates for each in walk(gate.condition)), key=lambda each: each[2])
     return ((condition, polarity is Polarity.BARS) for condition, polarity, _ in found)
 
@@ -176,7 +176,7 @@ def _facts(pack: Pack) -> dict[ContentId, Fact]:
     for condition, is_negated in _conditions(pack):
         if isinstance(condition, FactGiven):
             name, wanted = condition.id, condition.needed
-            filters[name] += wanted if isinstance(wanted, tuple) else [wanted]
+            filters[name] += as_tuple(wanted)
             if isinstance(wanted, bool):
                 filters[name].append(not wanted)
             elif is_negated and not isinstance(wanted, Bounds):

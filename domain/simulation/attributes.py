@@ -53,7 +53,7 @@ def counter_targets(pack: Pack) -> dict[ContentId, int]:
         for objective in template.objectives.values():
             if id_ := objective.counter:
                 asked[id_] = max(asked[id_], span_of(objective.count, template.parameters).max)
-        for gate in filter(None, (template.requires, template.requires_to_complete)):
+        for gate in template.gates.values():
             for part, _, _ in walk(gate.condition):
                 if isinstance(part, Counted):
                     asked[part.id] = max(asked[part.id], part.needed.min or 0)

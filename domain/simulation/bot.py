@@ -7,9 +7,8 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Grant, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
-from questledger.domain.simulation.bot_profile import Approach, BotProfile, drawn, rolls_within
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, Approach, BotProfile, drawn, rolls_within
 from questledger.domain.simulation.choices import Choices
 from questledger.domain.simulation.claiming import Claimer
 from questledger.domain.simulation.metrics import MetricsRecorder
@@ -153,11 +152,8 @@ class Bot:
             for compiled in (
                 hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]
             ):
-                if simulated.roll(f"find\0{compiled.id}\0{seed}") < chance * 2**128:
+                if simulated.roll(f"find\0{compiled.id}\0{seed}") < chance * ALL_ROLLS:
                     self._found[compiled.id] = compiled
-
-    def _is_open(self, compiled: CompiledTemplate) -> bool:
-        return not any(unmet_requirements(self.simulated, compiled, self.simulated.facts))
 
     def _take_contracts(self, running: set[ContentId], seed: int) -> None:
         """Take from each board in turn, until the slots are full or, for one who does not multitask, the session is."""
@@ -175,7 +171,7 @@ class Bot:
                     backlog += min(estimate.seconds, left / 2)
         for compiled in list(self._found.values()) if self._found else ():
             free = held.get(compiled.board_id, 0) < simulated.rules.boards[compiled.board_id].board.max_active
-            if not self._is_open(compiled):
+            if not simulated.is_open(compiled):
                 del self._found[compiled.id]
             elif free and compiled.id not in running:
                 self.offer_cache.offered.add(self._found.pop(compiled.id).id)

@@ -15,9 +15,9 @@ from questledger.domain.content.assets import ASSET_KINDS, ITEM
 from questledger.domain.content.conditions import Counted, walk
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Objective, Pack
-from questledger.domain.content.profile import Bundle, EventRate, PlayerKind, Profile, TemplateHabit, spending_rules
+from questledger.domain.content.profile import Bundle, EventRate, PlayerKind, Profile, TemplateHabit
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
-from questledger.domain.content.values import ContentId, Filter, Range
+from questledger.domain.content.values import ContentId, Filter, Range, as_tuple
 from questledger.domain.simulation.assumptions import SHORTEST_LIMIT, pursued_event
 from questledger.domain.simulation.attributes import EventAttributes
 from questledger.domain.simulation.yields import Yield, middle, net_yields
@@ -81,7 +81,7 @@ class BotProfile:
         self.attributes = EventAttributes(pack)
         self.facts = dict(list((kind.facts | profile.facts | kind.facts).items())[:64])
         self.spending = {
-            id_: spending_rules(each) for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items
+            id_: as_tuple(each) for id_, each in (profile.spending | kind.spending).items() if id_ in pack.items
         }
         self.income = _known(kind.income or profile.income, pack)
         self.starts_with = _known(kind.starts_with or profile.starts_with, pack)
@@ -200,7 +200,7 @@ def per_hour(rate: EventRate, where: dict[str, Filter]) -> float:
 
 def staying(kind: PlayerKind, days: int) -> list[float]:
     """The share of a kind's players who have not quit, on each of their first days."""
-    quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
+    quits = as_tuple(kind.quit_percent)
     return list(
         accumulate((1 - each / 100 for each in quitting(quits, kind.quit_exponent, days - 1)), mul, initial=1.0)
     )

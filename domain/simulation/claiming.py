@@ -12,7 +12,6 @@ from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Claim
 from questledger.domain.players.rules.claims import is_earned
-from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, Approach, BotProfile
 from questledger.domain.simulation.choices import Choices
@@ -80,7 +79,7 @@ class Claimer:
                     saved.update(self._lacking(self._cost_of(compiled)))
             # Limited stock comes first.
             for compiled in sorted(choices.ranked(offers, len(offers), seed), key=_is_unlimited):
-                if bought and compiled.template.requires and self._is_closed(compiled):
+                if bought and compiled.template.requires and not self._simulated.is_open(compiled):
                     continue
                 if choices.wants(compiled) and self._buy(compiled, saved):
                     bought = has_bought = True
@@ -100,9 +99,6 @@ class Claimer:
             elif self._claims[compiled.id] < MAX_CLAIMS_IN_SESSION:
                 earned.append(compiled)
         return earned
-
-    def _is_closed(self, compiled: CompiledTemplate) -> bool:
-        return any(unmet_requirements(self._simulated, compiled, self._simulated.facts))
 
     def _has_counted(self, compiled: CompiledTemplate) -> bool:
         terms = terms_for(self._simulated, compiled)

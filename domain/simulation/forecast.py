@@ -10,8 +10,6 @@ from questledger.domain.content.values import MAX_STANDING, ContentId
 from questledger.domain.outcomes.catalogs import OutcomeTemplate, Simulation
 from questledger.domain.outcomes.contexts import Column, scope_key, widened
 from questledger.domain.outcomes.publication import Piece, WorldSet
-from questledger.domain.players.player import Player
-from questledger.domain.players.rules.reputation import standing_of
 from questledger.domain.simulation.assumptions import Assumption
 from questledger.domain.simulation.metrics import Totals
 from questledger.domain.simulation.study import ForecastConfig
@@ -114,10 +112,7 @@ class Forecast:
         peak, lowest = (self.daily(family, faction_id)[:day] for family in ("peak_standing", "lowest_standing"))
         days = day + 1 - ((peak >= floor) & (lowest < ceiling)).sum(axis=0)
         # A player who starts past a rank, coming from where everyone else starts, has passed through it.
-        first, usual = (
-            widened(self.daily("first_standing", faction_id)[0]),
-            standing_of(Player("", 0), faction_id, faction),
-        )
+        first, usual = widened(self.daily("first_standing", faction_id)[0]), faction.start
         return np.where((np.maximum(first, usual) >= floor) & (np.minimum(first, usual) < ceiling), 0, days).astype(
             np.int16
         )

@@ -151,7 +151,7 @@ def _prestige(pack: Pack, resets: Prestige, gate: Clause) -> tuple[Yield, list[S
                 parts.append((1, {(kind.field, id_): (pack.items[id_].start if kind is ITEM else 0) - level}))
                 continue
             faction = pack.factions[id_]
-            if level > (start := min(max(0, faction.min), faction.max)):
+            if level > (start := faction.start):
                 effects.append(StandingEffect(id_, start - level, start, False))
                 passed = (rank.reward for rank in faction.ranks.values() if start < rank.from_ <= level)
                 parts += ((1, reward_yield(pack, reward)) for reward in passed if reward)

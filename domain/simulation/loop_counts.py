@@ -40,7 +40,7 @@ class LoopCounts:
     def moved_by(self, compiled: CompiledTemplate, net: Yield) -> Yield:
         """What one completion, which has this effect on balances, adds to each count."""
         template, resets = compiled.template, compiled.terms.resets
-        moved = {quantity: _heard(listener, compiled, net) for quantity, listener in self._listeners.items()}
+        moved = {quantity: _count_added(listener, compiled, net) for quantity, listener in self._listeners.items()}
         for quantity, objective in self._awaited(compiled):
             # A contract does not count its own ledger events.
             moved[quantity] = -middle(objective.count, template.parameters)
@@ -62,17 +62,17 @@ class LoopCounts:
             yield from (((_OBJECTIVE, ContentId(f"{compiled.id} {id_}")), each) for id_, each in awaited.items())
 
 
-def _heard(listener: Counter | Objective, compiled: CompiledTemplate, net: Yield) -> float:
-    def is_heard(**about: str) -> bool:
+def _count_added(listener: Counter | Objective, compiled: CompiledTemplate, net: Yield) -> float:
+    def matches(**about: str) -> bool:
         return all(passes(about[name], wanted) for name, wanted in listener.where.items() if name in about)
 
     template = compiled.template
     if listener.mode != "sum":
         return 0
     if listener.ledger_event == "contract_completed":
-        return is_heard(template=compiled.id, board=compiled.board_id)
+        return matches(template=compiled.id, board=compiled.board_id)
     if sign := {"item_gained": 1, "item_spent": -1}.get(listener.ledger_event or ""):
-        return sum(max(0, sign * n) for (field, id_), n in net.items() if field == ITEM.field and is_heard(item=id_))
+        return sum(max(0, sign * n) for (field, id_), n in net.items() if field == ITEM.field and matches(item=id_))
     own = (each for each in template.objectives.values() if each.event and each.event == listener.event)
     return sum(middle(each.count, template.parameters) for each in own if listener.where in ({}, each.where))
 
@@ -80,7 +80,7 @@ def _heard(listener: Counter | Objective, compiled: CompiledTemplate, net: Yield
 def _counters_read(compiled: CompiledTemplate) -> Iterator[tuple[ContentId, float, int | None]]:
     """Each counter that the template needs, with the least and the most that it may be."""
     template = compiled.template
-    for gate in filter(None, (template.requires, template.requires_to_complete)):
+    for gate in template.gates.values():
         for part, polarity, _ in walk(gate.condition):
             if isinstance(part, Counted) and polarity is Polarity.NEEDED:
                 yield part.id, part.needed.min or 0, part.needed.max

@@ -11,7 +11,7 @@ from msgspec import Struct
 from questledger.domain.content.assets import ITEM
 from questledger.domain.content.goals import tier_for
 from questledger.domain.content.profile import Growth, Spending
-from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.commands import Command, Event, GoalReward, Report, Settle
@@ -21,10 +21,11 @@ from questledger.domain.players.ids import player_key
 from questledger.domain.players.journal import IdempotencyHistory
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
+from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.rng import roll
 from questledger.domain.players.rules.timekeeping import time_is_due
 from questledger.domain.refusals import Refusal
-from questledger.domain.simulation.bot_profile import BotProfile, drawn
+from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, drawn
 from questledger.domain.simulation.goals import Win
 from questledger.domain.simulation.metrics import MetricsRecorder
 
@@ -97,6 +98,10 @@ class SimulatedPlayer(RuleContext):
                 self._effort.pop(contract.number, None)
                 self._on_ending(contract)
         return True
+
+    def is_open(self, compiled: CompiledTemplate) -> bool:
+        """Whether the player meets a template's requirements now."""
+        return not any(unmet_requirements(self, compiled, self.facts))
 
     def key(self) -> str:
         """An idempotency key or event id for the next command."""
@@ -183,6 +188,6 @@ class SimulatedPlayer(RuleContext):
                 self.send(GoalReward(self.id, self.player.seq, *terms, idempotency_key=f"goal-{self.commands}"))
 
     def _schedule_ambient(self, event: ContentId) -> None:
-        gap = self._bot_profile.gaps[event] * -log((self.roll(f"chance\0{event}\0{self.now}") + 1) / 2**128)
+        gap = self._bot_profile.gaps[event] * -log((self.roll(f"chance\0{event}\0{self.now}") + 1) / ALL_ROLLS)
         self._ambient_due[event] = self.now + gap + timedelta.resolution
         self._next_ambient = min(self._ambient_due.values())

@@ -4,6 +4,7 @@ import numpy as np
 
 from questledger.domain.content.profile import Spending
 from questledger.domain.outcomes.contexts import Column
+from questledger.domain.simulation.yields import middle
 
 # No rule is taken to be certain, so that one odd session does not rule it out.
 _SURPRISE = 0.005
@@ -13,7 +14,7 @@ _LOG_SPREAD = 0.6
 
 def amounts_by(rule: Spending, held: Column) -> Column:
     """What a rule takes from each balance, on average, when it spends."""
-    amount = rule.amount if isinstance(rule.amount, int) else (rule.amount.min + rule.amount.max) / 2
+    amount = middle(rule.amount)
     return np.asarray(np.minimum(held, amount + (held - rule.above) * rule.percent / 100) * (held > rule.above))
 
 

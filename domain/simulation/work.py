@@ -10,7 +10,6 @@ from questledger.domain.players.commands import Abandon, Complete, Fail, HandIn,
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.ids import contract_id
 from questledger.domain.players.rules.counters import counter_value
-from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.offers import counted_progress, terms_for
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.simulation.bot_profile import BotProfile, Pursuit, drawn
@@ -93,7 +92,7 @@ class Worker:
     def work_toward(self, compiled: CompiledTemplate) -> None:
         """Play for an offer that takes no slot. Its first progress may write its contract, which is then played."""
         simulated = self._simulated
-        if not (self._contract_of(compiled.id) or any(unmet_requirements(simulated, compiled, simulated.facts))):
+        if not self._contract_of(compiled.id) and simulated.is_open(compiled):
             estimate, terms = self._bot_profile.estimate_of(compiled), terms_for(simulated, compiled)
             progress = counted_progress(simulated, terms, (0,) * len(terms.objectives))
             for position in estimate.order:

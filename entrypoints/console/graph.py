@@ -39,7 +39,7 @@ class Graph:
         self.links = defaultdict[ContentId, list[Link]](list)
         links: dict[Link, None] = {}
         for id_, template in pack.templates.items():
-            for gate in filter(None, (template.requires, template.requires_to_complete)):
+            for gate in template.gates.values():
                 links |= {Link(before, id_, kind): None for before, kind in _prerequisites(gate) if before != id_}
             links |= {Link(min(id_, rival), max(id_, rival), "rivals"): None for rival in template.excludes}
         for link in links:

@@ -63,7 +63,7 @@ def reward(pending: PendingEntry, command: GoalReward) -> None:
     source = Source(GOAL_SOURCE, id=f"{renames.current('goals', command.goal_id)}:{command.tier_id}")
     purpose = f"goal\0{pending.player.player_id}\0{renames.first('goals', command.goal_id)}\0{command.period}"
     grants = roll_payout(tier.reward, roller(pending.secret, purpose), renames)
-    grants = translated_grants(renames, grants) if renames.former else grants
+    grants = translated_grants(renames, grants)
     rolled = tables_under(pack, [tier.reward])
     tables = {
         renames.current("reward_tables", id_): translated_table(renames, pack.reward_tables[id_]) for id_ in rolled

@@ -40,22 +40,22 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
         contract = change.contract
         # Work that is paid after its deadline counts in the period in which it was done.
         at = contract.expires_at - INSTANT if contract.expires_at and contract.lapsed(pending.now) else None
-        if _is_heard(pending, "item_spent"):
+        if _has_listener(pending, "item_spent"):
             for id_, amount in _hand_ins_kept(pending, contract).items():
                 about = {"item": ids("items", id_), "source": (ContentId("hand_in"),)}
                 yield _event("item_spent", id_, amount, about, at), Origin(before, contract.number)
-        if (name := _ENDINGS.get(contract.status)) and _is_heard(pending, name):
+        if (name := _ENDINGS.get(contract.status)) and _has_listener(pending, name):
             about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
             yield _event(name, contract.template_id, 1, about, at), Origin(before, contract.number, contract)
     elif type(change) is BalancesChanged:
         kind = change.source.kind
         name = "item_gained" if kind in _GAINS else "item_spent" if kind in _SPENDING else None
-        if name and _is_heard(pending, name):
+        if name and _has_listener(pending, name):
             for id_, amount in (change.items | change.external_items).items():
                 if (amount > 0) == (name == "item_gained"):
                     about = {"item": ids("items", id_), "source": (ContentId(kind),)}
                     yield _event(name, id_, abs(amount), about), Origin(before, change.source.contract)
-    elif type(change) is StandingChanged and _is_heard(pending, "rank_reached"):
+    elif type(change) is StandingChanged and _has_listener(pending, "rank_reached"):
         id_, source = change.faction_id, change.source
         for rank_id in _new_ranks(pending, change) if source.from_caller or source.kind in _STANDING_MOVES else ():
             about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}
@@ -70,7 +70,7 @@ def _hand_ins_kept(pending: PendingEntry, ended: Contract) -> dict[ContentId, in
     return {} if were_returned else ended.handed_in(pending.rules)
 
 
-def _is_heard(pending: PendingEntry, name: LedgerEvent) -> bool:
+def _has_listener(pending: PendingEntry, name: LedgerEvent) -> bool:
     type_ = LEDGER_PREFIX + name
     return (
         type_ in pending.rules.listeners.types or type_ in pending.rules.goals_by_event or type_ in listening(pending)

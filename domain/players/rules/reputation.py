@@ -40,7 +40,7 @@ def rank_at(faction: Faction, standing: int) -> ContentId | None:
 
 def ranks_reached(faction: Faction, standing: int) -> list[ContentId]:
     """The ranks that a player enters on the way from the start to this standing."""
-    return ranks_entered(faction, _clamp(faction, 0), _clamp(faction, standing))
+    return ranks_entered(faction, faction.start, _clamp(faction, standing))
 
 
 def ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
@@ -48,7 +48,7 @@ def ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
     low, high = (before, after) if before < after else (after, before)
     if not (edges := [rank.from_ for rank in faction.ranks.values() if low < rank.from_ <= high]):
         return []
-    start, rising = _clamp(faction, 0), after > before
+    start, rising = faction.start, after > before
     outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
     return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]
 
@@ -122,7 +122,7 @@ def _apply_delta(
         wanted, fraction = divmod(_diminished(faction, before * 100 + carried.gained, amount * 100), 100)
     after, stop = _clamp(faction, wanted), faction.max
     if spillover and (limit := spillover.limit) is not None:
-        if (limit - _clamp(faction, 0) or spillover.percent) > 0:
+        if (limit - faction.start or spillover.percent) > 0:
             stop = min(stop, max(before, limit))
             after = min(after, stop)
         else:
@@ -215,7 +215,7 @@ def _earn_ranks(
 
     That includes one reached some other way, as when a publish lowered it, but not one that was set outright.
     """
-    start, paid = _clamp(faction, 0), pending.player.paid_ranks.get(id_, ())
+    start, paid = faction.start, pending.player.paid_ranks.get(id_, ())
     if after == start or rising != (after > start):
         return
     for rank_id, rank in faction.ranks.items():

@@ -39,7 +39,7 @@ def reset_asset(
     ended = Season(last.seq if last else 0, held.get(id_, 0), paid, handed_in)
     if kind is REPUTATION:
         faction = bounds or pending.rules.faction(id_)
-        if held[id_] != (start := min(max(0, faction.min), faction.max)):
+        if held[id_] != (start := faction.start):
             shift_to(pending, id_, start, source, faction)
     elif step := start - held.get(id_, 0):
         pending.record(BalancesChanged(source, **{kind.field: {id_: step}}))

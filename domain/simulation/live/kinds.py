@@ -12,7 +12,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from questledger.domain.content.profile import PlayerKind, Profile, spending_rules
+from questledger.domain.content.profile import PlayerKind, Profile
+from questledger.domain.content.values import as_tuple
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.simulation.bot_profile import quitting
 from questledger.domain.simulation.live.observation import Attendance
@@ -174,14 +175,14 @@ def kinds_of(profile: Profile, attendances: Sequence[Attendance]) -> tuple[Colum
 
 def _pattern(kind: PlayerKind, profile: Profile) -> Pattern:
     """A kind's pattern, blurred enough that a player whom no kind describes goes to the nearest."""
-    quits = kind.quit_percent if isinstance(kind.quit_percent, tuple) else (kind.quit_percent,)
+    quits = as_tuple(kind.quit_percent)
     minutes, spending = kind.session_minutes, (profile.spending | kind.spending).values()
     rates = [
         fmean(
             [min(0.5 if each.above else 0.9, each.chance_percent / 100) for each in rules],
             [each.share for each in rules],
         )
-        for rules in map(spending_rules, spending)
+        for rules in map(as_tuple, spending)
     ]
     variation = 0 if isinstance(minutes, int) else (minutes.max - minutes.min) / sqrt(12) / middle(minutes)
     variance = max(_LEAST_VARIANCE, log(1 + variation**2))
