@@ -20,7 +20,7 @@ from questledger.adapters.postgres.embedded import cluster
 from questledger.adapters.postgres.embedded.binaries import client_programs, find_installation, newest_installation
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.entrypoints.cli.main import main
-from tests.support.clusters import new_database
+from tests.support.clusters import new_database, postgres_program
 from tests.support.servers import free_port, questledger
 
 PACK = "items: {gold: {}}\nfactions: {town: {}}\nboards: {main: {}}\ntemplates: {intro: {}}\n"
@@ -120,7 +120,7 @@ def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_
     sql(owner, "CREATE TABLE notes AS SELECT 'mine' AS text")
 
     saved = run("backup", "file", "--database-url", owner)
-    dump = [client_programs("pg_dump")[0][1], "-Fc", "-f", "whole", admin]
+    dump = [postgres_program("pg_dump"), "-Fc", "-f", "whole", admin]
     subprocess.run(dump, check=True)
 
     assert "ledger.secrets" in saved and "public.reports" in saved
@@ -135,7 +135,7 @@ def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_
 
 def test_a_file_with_two_ledgers_needs_a_choice(run, database_url, empty_database_url):
     sql(database_url, "CREATE SCHEMA spare; CREATE TABLE spare.questledger_migrations (name text)")
-    subprocess.run([client_programs("pg_dump")[0][1], "-Fc", "-f", "whole", database_url], check=True)
+    subprocess.run([postgres_program("pg_dump"), "-Fc", "-f", "whole", database_url], check=True)
     target = ("--database-url", empty_database_url)
 
     assert "choose one with --schema" in run("restore", "whole", *target, status=1)
@@ -145,6 +145,8 @@ def test_a_file_with_two_ledgers_needs_a_choice(run, database_url, empty_databas
 
 
 def test_a_backup_by_a_newer_pg_dump_restores_into_an_older_server(run, database_url, empty_database_url, monkeypatch):
+    if (server := find_installation().major) == newest_installation().major:
+        pytest.skip("no PostgreSQL here is newer than the test server")
     start_ledger(run, "--database-url", database_url)
     run("backup", "matching", "--database-url", database_url)
     with monkeypatch.context() as patch:
@@ -152,7 +154,7 @@ def test_a_backup_by_a_newer_pg_dump_restores_into_an_older_server(run, database
         run("backup", "newer", "--database-url", database_url)
 
     with monkeypatch.context() as patch:
-        patch.setattr(archives, "client_programs", lambda *asked: client_programs(*asked)[:1])
+        patch.setattr(archives, "client_programs", lambda *asked: client_programs(*asked, server)[:1])
         assert backups.open_backup(Path("matching")).schema == "public"
         assert "needs a newer pg_restore" in run("restore", "newer", "--database-url", empty_database_url, status=1)
     run("restore", "newer", "--database-url", empty_database_url)
