@@ -28,7 +28,7 @@ class LivePlayer(Struct, frozen=True):
 
     `stayed` has, for each kind, the chance that a player of it who was last seen when this one was has not quit.
     `spending` has, for each item, the balance and the amount spent in each recent session. `paid` has the shared
-    goals that have paid the player, each with the period.
+    goals that can no longer pay the player, each with the period.
     """
 
     player: Player

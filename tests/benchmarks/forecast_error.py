@@ -5,12 +5,13 @@ import os
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import median_low
 
 import numpy as np
 
 from questledger.adapters.forecasts.profiles import profile_format
 from questledger.adapters.forecasts.runner import Forecaster
-from questledger.adapters.packs import SAMPLE_PACK, read_pack
+from questledger.adapters.packs import SAMPLE_PACK, parse_pack, read_pack
 from questledger.domain.services.forecasts.live import LivePlay, Period
 from questledger.domain.simulation.study import study_of
 from tests.support.clusters import new_database, sql
@@ -22,14 +23,13 @@ PACK = read_pack(SAMPLE_PACK)
 FITTED_DAYS, DAYS = 14, 28
 TARGET_PERCENT = 10
 RESAMPLES = 1000
+# The sample's shared goal is set for 1,000 players. It is scaled, so that fewer win it as often.
+GOAL_TARGET, GOAL_PLAYERS = 20_000, 1000
 # A median of fewer units moves by whole steps of more than the target.
 LEAST_MEDIAN = 10
-# The measure of a forecast, and the field of a player that has it.
-HOLDINGS = (
-    ("item", "items", PACK.items),
-    ("skill_xp", "skill_xp", PACK.skills),
-    ("standing", "standings", PACK.factions),
-)
+# The measure of a forecast, and the field of a player that has it. Experience is left out: which skill the shared
+# weekly contract trains is luck that all players have in common, so no number of them averages it away.
+HOLDINGS = (("item", "items", PACK.items), ("standing", "standings", PACK.factions))
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def holding_errors(when, forecast, states, *, is_paired):
     for family, field, ids in HOLDINGS:
         for id_ in ids:
             real, values = np.array([each[field].get(id_, 0) for each in states]), forecast.through((family, id_))
-            if np.median(real) >= LEAST_MEDIAN and real.min() < real.max():
+            if median_low(real) >= LEAST_MEDIAN and real.min() < real.max():
                 yield error_of(f"median {id_} {when}", values.reshape(-1, len(real)) if is_paired else values, real)
 
 
@@ -112,22 +112,28 @@ def peaks_of(server, player):
         query["cursor"] = page["next_cursor"]
 
 
-async def forecasts(url, profile, players, worlds_each):
-    """The next two weeks of these players, and the first four of new ones."""
-    async with open_stack(url, SAMPLE_PACK.read_text(), test_clock=True) as stack:
-        study = study_of(PACK, profile, worlds=players * worlds_each, days=DAYS - FITTED_DAYS)
+async def forecasts(url, text, profile, ids, worlds_each):
+    """The ids in the order in which worlds start from them, their next two weeks, and new players' first four."""
+    players, pack = len(ids), parse_pack(text)
+    async with open_stack(url, text, test_clock=True) as stack:
+        study = study_of(pack, profile, worlds=players * worlds_each, days=DAYS - FITTED_DAYS)
         study = await (await stack.get(LivePlay)).from_live(study, Period())
-    anew = study_of(PACK, profile, worlds=players * worlds_each, days=DAYS)
-    return await Forecaster().run(study), await Forecaster().run(anew)
+        ordered = sorted(ids, key=stack.key)
+    assert len(study.live) == players
+    anew = study_of(pack, profile, worlds=players * worlds_each, days=DAYS)
+    return ordered, await Forecaster().run(study), await Forecaster().run(anew)
 
 
 def measure(folder, postgres, habits, players, seed, worlds_each):
     """Fit when two weeks have been played and forecast the next two, and only then play them."""
     path, began = folder / f"{habits}-{seed}.yaml", time.perf_counter()
+    text = SAMPLE_PACK.read_text().replace(f"target: {GOAL_TARGET}", f"target: {GOAL_TARGET * players // GOAL_PLAYERS}")
+    (pack_path := path.with_suffix(".pack.yaml")).write_text(text)
+    options, won = ("--pack", pack_path, "--test-clock", "--workers", 1, "--audit-log", os.devnull), set()
     with new_database(postgres) as url:
         # Waiting for the disk would only leave time for fewer players.
         sql(url, f"ALTER DATABASE {sql(url, 'SELECT current_database()')} SET synchronous_commit = off")
-        with Server(folder, "--database-url", url, "--test-clock", "--workers", 1, "--audit-log", os.devnull) as server:
+        with Server(folder, "--database-url", url, *options) as server:
             population = Population(server.port, AUTH, HABITS[habits], players, DAYS + JOINING_DAYS - 1, seed)
 
             def play_until(last):
@@ -135,6 +141,9 @@ def measure(folder, postgres, habits, players, seed, worlds_each):
                 for day in range(population.day + 1, last + 1):
                     population.play_until(day)
                     eventually(lambda: is_paid(server), timeout_s=120)
+                    won.update(
+                        each["starts_at"] for each in server.client.get("/v1/goals").json() if each["status"] == "won"
+                    )
 
             def read(player_id):
                 return server.client.get(f"/v1/players/{player_id}").json()
@@ -142,9 +151,11 @@ def measure(folder, postgres, habits, players, seed, worlds_each):
             play_until(FITTED_DAYS)
             questledger("profile", "fit", "--output", path, "--database-url", url).check_returncode()
             profile = profile_format([PACK]).parse(path.read_text(), path.name).value
-            ahead, anew = asyncio.run(forecasts(url, profile, players, worlds_each))
+            ids, ahead, anew = asyncio.run(
+                forecasts(url, text, profile, [each.id for each in population.players], worlds_each)
+            )
             play_until(DAYS)
-            states, aged = [read(each.player.player_id) for each in ahead.study.live], []
+            states, aged = list(map(read, ids)), []
             for joined in range(JOINING_DAYS):
                 play_until(DAYS + joined)
                 aged += [read(each.id) for each in population.players if each.joins == joined]
@@ -154,7 +165,8 @@ def measure(folder, postgres, habits, players, seed, worlds_each):
         *holding_errors(f"{DAYS} days after joining", anew, aged, is_paired=False),
         *rank_errors(anew, peaks),
     ]
-    return len(profile.players), time.perf_counter() - began, errors
+    seconds = time.perf_counter() - began
+    return f"{players:,} players, {len(profile.players)} kinds, {len(won)} shared goals won, {seconds:.0f} s", errors
 
 
 def is_paid(server):

@@ -24,7 +24,7 @@ from tests.support.wired_ledger import open_stack
 
 PARTS = ("error", "solve", "capture")
 # Of the players to capture, so many play. The others are copies of their rows under other keys.
-PLAYED = 2000
+PLAYED = 1000
 SOLVE = "--solve templates.mail_run.reward.items.credits.max --for steady_wages --between 40 4000"
 
 
@@ -38,16 +38,16 @@ def report_errors(folder, postgres, chosen):
     """Each population has a server and a core of its own."""
     print("Each line: the forecast for what happened, the error, and its 95% interval by the bootstrap.")
     print(f"The target is {TARGET_PERCENT}%. `bias` marks an interval that leaves out zero.", flush=True)
-    names, all_errors = chosen.habits or HABITS, []
+    names, all_errors = chosen.habits or [each for each in HABITS if each not in USED_IN_DEVELOPMENT], []
     with ProcessPoolExecutor(usable_cores(), get_context("spawn")) as pool:
         runs = [
             pool.submit(measure, folder, postgres, habits, chosen.players, seed, chosen.worlds_each)
             for seed, habits in enumerate(names, chosen.seed)
         ]
         for habits, future in zip(names, runs, strict=True):
-            kinds, seconds, errors = future.result()
+            summary, errors = future.result()
             used = "used" if habits in USED_IN_DEVELOPMENT else "not used"
-            print(f"{habits}, {used} in development: {chosen.players:,} players, {kinds} kinds, {seconds:.0f} s")
+            print(f"{habits}, {used} in development: {summary}")
             print(*errors, sep="\n", flush=True)
             all_errors += errors
     sizes, missed = [abs(each.percent) for each in all_errors], [each for each in all_errors if not each.is_within]
@@ -99,9 +99,9 @@ def main(arguments):
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--database-url", help="A PostgreSQL server to create databases on. Default: an embedded one.")
     options.add_argument("--only", choices=PARTS, action="append")
-    options.add_argument("--habits", choices=HABITS, action="append", help="Default: each of them.")
+    options.add_argument("--habits", choices=HABITS, action="append", help="Default: those not used in development.")
     options.add_argument("--seed", type=int, default=1, help="Of the first population. Each has the next.")
-    options.add_argument("--players", type=int, default=500, help="In each population.")
+    options.add_argument("--players", type=int, default=400, help="In each population.")
     options.add_argument("--worlds-each", type=int, default=2, help="In each forecast, for each player.")
     options.add_argument("--captured", type=int, default=100_000, help="Players to capture.")
     options.add_argument("--active-days", type=int, default=4, help="Of each captured player, with five entries each.")

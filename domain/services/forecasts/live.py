@@ -125,6 +125,10 @@ class LivePlay:
         if not found:
             raise TOO_LITTLE_PLAY(f"No player had joined before {window.until}, so there is nobody to start from.")
         live = tuple(player for _, player in sorted(found, key=lambda each: each[0])[: study.worlds])
+        # A goal that everyone shares is over once it has paid anyone, even for those who reached a tier too late.
+        shared = {id_ for id_, goal in study.pack.goals.items() if not goal.group_by}
+        won = {paid for _, each in found for paid in each.paid if paid[0] in shared}
+        live = tuple(replace(each, paid=each.paid | won) for each in live)
         zone = window.rules.zone
         start = midnight(window.until, zone).astimezone(zone)
         return replace(study, live=live, profile=replace(study.profile, start=start, joining=()))

@@ -71,13 +71,15 @@ class MeasuredPlayer(ObservedPlayer):
 
     def on_days(self, days: range) -> None:
         player, last_end = self.player, self._end_of(days[-1])
+        is_timed = self._is_due(player, last_end)
         for day in days:
             end = self._end_of(day)
-            if self._is_due(player, end):
+            if is_timed and self._is_due(player, end):
                 player = self._settled(end)
+                is_timed = self._is_due(player, last_end)
             self.recorder.close_day(day, player, end - INSTANT)
             self.closed_days.append(day)
-            if end == last_end or not (self._is_due(player, last_end) or self._counters_fall(player, end, last_end)):
+            if not (is_timed or self._counters_fall(player, end, last_end)):
                 return
 
     def _end_of(self, day: int) -> datetime:

@@ -204,11 +204,12 @@ async def test_a_shared_goal_goes_on_from_what_real_players_gave(kills, was_paid
     """
     async with open_stack(pack=pack, test_clock=True) as stack:
         payment = GoalReward("p", 1, "war", "", "all", 1, idempotency_key="goal")
-        await at(stack, 1, 1, Register("p"), Report("p", [Event("e", "kill", kills)]), *[payment] * was_paid)
+        reports = [Report(id_, [Event("e", "kill", kills)]) for id_ in "pq"]
+        await at(stack, 1, 1, *map(Register, "pq"), *reports, *[payment] * was_paid)
         await at(stack, 2, 1)
-        study = await (await stack.get(LivePlay)).from_live(study_of(parse_pack(pack), worlds=1, days=2), Period())
+        study = await (await stack.get(LivePlay)).from_live(study_of(parse_pack(pack), worlds=2, days=2), Period())
 
-    assert (await play(study)).through(("earned", "gold")).tolist() == [earned]
+    assert (await play(study)).through(("earned", "gold")).tolist() == [earned] * 2
 
 
 async def test_a_capture_has_each_players_arm_and_counts_purchases_as_spent():
