@@ -25,6 +25,8 @@ from questledger.entrypoints.console.request import ConsoleRequest, Form, pagina
 
 # Captures are looked for among this many of the latest seasons.
 _SEASONS_READ = 50
+# What a capture says of itself. A forecast also has its seed and profile.
+_CAPTURED = {"pack", "days"}
 
 
 @get("/live", needs="read_simulation")
@@ -87,7 +89,7 @@ async def _captures(repository: ContextRepository, maintenance: OutcomeMaintenan
     others = (each for id_, each in seasons.items() if id_ not in SEASONS)
     found = {}
     for manifest in sorted(others, key=lambda each: each.published_at, reverse=True)[:_SEASONS_READ]:
-        if (catalog := await repository.simulation(manifest)) and catalog.meta.keys() == {"pack", "days"}:
+        if (catalog := await repository.simulation(manifest)) and catalog.meta.keys() - {"mass_grants"} == _CAPTURED:
             found[manifest.scope_id] = manifest, catalog.meta["days"]
     return found
 
