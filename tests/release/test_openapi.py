@@ -108,10 +108,11 @@ def test_the_document_offers_all_that_it_did(client):
     before, after = RELEASED["components"]["schemas"], document["components"]["schemas"]
 
     assert all(before[old]["properties"].keys() <= after[new]["properties"].keys() for old, new in _WIDER.items())
-    # A trigger lacks `event` only where a pack gives it a `ledger_event`.
+    # Only a pack that uses `ledger_event`, or gives `ambient` a number, reads back in these wider forms.
     assert list(losses(RELEASED, document)) == [
         "Trigger.event may now be absent",
         "Trigger.event had the type 'string' and has None",
+        "EventRate.ambient had the type 'boolean' and has None",
     ]
 
 
