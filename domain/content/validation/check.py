@@ -4,6 +4,7 @@ from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.calendar import check_calendar
 from questledger.domain.content.validation.completion_counters import check_completion_counters
 from questledger.domain.content.validation.counters import check_counters, check_experiments
+from questledger.domain.content.validation.delayed_payouts import check_held_completions, check_timed_gates
 from questledger.domain.content.validation.factions import check_factions
 from questledger.domain.content.validation.findings import Finding
 from questledger.domain.content.validation.forecast import check_expectations
@@ -42,6 +43,8 @@ def check_pack(pack: Pack) -> list[Finding]:
         # These follow references that the checks above have found to be sound.
         check_sources(validator)
         check_reset_claims(validator)
+        check_held_completions(validator)
+        check_timed_gates(validator)
         check_completion_counters(validator)
         check_names(validator)
         check_feedback(validator)

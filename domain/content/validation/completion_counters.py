@@ -1,7 +1,7 @@
 """Warns of a gate or an objective that needs more counted completions than the pack has to offer."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from math import inf
 
 from questledger.domain.content.conditions import Counted, Polarity, walk
@@ -9,7 +9,7 @@ from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Board, Counter, Template, board_id_of
 from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId, FieldPath, Match, as_tuple, passes
+from questledger.domain.content.values import ContentId, FieldPath, Filter, Match, as_tuple, passes
 
 
 def check_completion_counters(validator: Validator) -> None:
@@ -35,7 +35,7 @@ def check_completion_counters(validator: Validator) -> None:
         sources = sorted(
             (needed[id_][0] if id_ in needed else 0, _most_completions(counter, templates[id_], boards[board_id]))
             for board_id, templates in on_board.items()
-            for id_ in _counted(counter, board_id, templates)
+            for id_ in counted_templates(counter.where, board_id, templates)
         )
         reached = 0.0
         for count, times in sources:
@@ -58,9 +58,11 @@ def _needs(at: FieldPath, template: Template) -> Iterator[tuple[ContentId, int, 
                 yield objective.counter, span_of(objective.count, template.parameters).min, (*at, "objectives", id_)
 
 
-def _counted(counter: Counter, board_id: ContentId, templates: dict[ContentId, Template]) -> list[ContentId]:
-    """The templates of a board whose completions a counter counts."""
-    board, wanted = counter.where.get("board", board_id), counter.where.get("template")
+def counted_templates(
+    where: Mapping[str, Filter], board_id: ContentId, templates: Collection[ContentId]
+) -> list[ContentId]:
+    """Those of a board's templates whose completions pass these filters."""
+    board, wanted = where.get("board", board_id), where.get("template")
     if not passes(board_id, board):
         return []
     if wanted is None or isinstance(wanted, Match):

@@ -180,7 +180,7 @@ def test_what_is_sound_is_accepted(text):
         ("{energy: 10}", "{energy: 100}", None),
         (
             "max_per_period: 5\n    auto_complete: true\n    objectives: {hunt: {event: enemy_defeated",
-            "auto_complete: true\n    objectives: {hunt: {ledger_event: contract_completed",
+            "auto_complete: true\n    objectives: {hunt: {ledger_event: contract_completed, where: {template: cull}",
             "each completion advances the next",
         ),
     ],

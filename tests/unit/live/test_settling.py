@@ -24,6 +24,7 @@ counters:
   KILLS: {event: kill}
   logins: {event: login, mode: streak, resets: "0 {hour} * * *"}
   dailies: {ledger_event: contract_completed, where: {board: daily}, resets: "0 {hour} * * *"}
+  week: {ledger_event: contract_completed, where: {board: daily}, resets: "0 5 * * 1"}
   earned: {ledger_event: item_gained, where: {item: gold}}
 boards:
   main: {max_active: 3}
@@ -50,7 +51,7 @@ templates:
   busy:
     board: weekly
     max_per_period: 1
-    objectives: {go: {ledger_event: contract_completed, where: {board: daily}, count: 3}}
+    objectives: {go: {counter: week, count: 3}}
     reward: {items: {gold: {pay}}, reputation: {season: 10}}
   hunter: {board: weekly, max_per_period: 1, objectives: {go: {counter: kills, count: 9}}, reward: {items: {energy: 4}}}
   tier_1:
