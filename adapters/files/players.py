@@ -61,10 +61,10 @@ class PlayerFile:
             yield rows()
 
     def _rows(self, progress: Progress) -> Iterator[Row]:
-        lines = () if is_workbook(self._path) else text_lines(self._path.open("rb"), self._options.encoding)
-        start = next(
-            (text.lstrip()[0] for text in ("{" if line is None else line for line in lines) if text.strip()), ""
-        )
+        with self._path.open("rb") as stream:
+            lines = () if is_workbook(self._path) else text_lines(stream, self._options.encoding)
+            texts = ("{" if line is None else line for line in lines)
+            start = next((text.lstrip()[0] for text in texts if text.strip()), "")
         if start == "[":
             raise UNREADABLE_TABLE(
                 "The file is a JSON array. Put each player on a line of their own, as `jq -c '.[]'` does."

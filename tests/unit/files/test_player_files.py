@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -7,7 +8,6 @@ from questledger.adapters.files.spreadsheet import ReadOptions
 from questledger.adapters.files.text import MAX_LINE_CHARS
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.refusals import Refused
-from tests.support.local_game import refused
 from tests.support.workbooks import workbook
 
 RECORD = Import(
@@ -126,9 +126,21 @@ def test_every_bad_line_of_json_is_named_and_the_rest_are_read(tmp_path):
 
 
 @pytest.mark.parametrize("content", ["player_id,gold\na,1\n", "player_id,items.a,Items.A\n", "name\na\n", "", "[{}]"])
-def test_a_file_whose_shape_is_wrong_is_refused_whole(tmp_path, content):
-    with refused("unreadable_table"):
+def test_a_file_whose_shape_is_wrong_is_refused_whole_and_closed(tmp_path, content, monkeypatch):
+    opened, real_open = [], Path.open
+
+    def recording_open(*args, **options):
+        opened.append(real_open(*args, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(Path, "open", recording_open)
+
+    # While the refusal is kept, so is every frame that it passed through.
+    with pytest.raises(Refused) as refusal:
         rows(tmp_path, content)
+
+    assert refusal.value.refusal.code == "unreadable_table"
+    assert {stream.closed for stream in opened} == {True}
 
 
 def test_a_table_brings_counters_and_pity(tmp_path):
