@@ -30,7 +30,7 @@ from questledger.domain.services.support.mass_grants import MassGrantRequest, Ma
 from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.services.write.processor import CommandProcessor
-from questledger.domain.simulation.study import study_of
+from questledger.domain.simulation.study import ForecastConfig, study_of
 from questledger.domain.simulation.worlds import history
 from questledger.entrypoints.console.sessions import Sessions
 from questledger.entrypoints.startup import InForce, sample_pack
@@ -53,7 +53,7 @@ _COLOURS = (
 _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey", "petrel", "plover", "swift", "tern")
 _LONGEST_DAYS = 14
 _COMMANDS_AT_ONCE = 500
-_FORECAST = {"worlds": 60, "days": 14}
+_FEWEST_WORLDS, _MOST_WORLDS, _FORECAST_DAYS = 10, 60, 14
 _CAPTURE, _CAPTURED_DAYS = "live", 4
 # With fewer, an arm of the experiment could be empty.
 _PLAYERS_TO_COMPARE_ARMS = 30
@@ -65,7 +65,7 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
     await packs.publish(_first_draft(sample), _ACTOR, "The first draft")
     current = (await packs.publish(sample, _ACTOR, "Pay more for mail runs, and add the ghost ship")).current
     runs = await container.get(ForecastRuns)
-    study = study_of(sample, worlds=_FORECAST["worlds"], days=_FORECAST["days"])
+    study = _study(sample, players, _FORECAST_DAYS)
     await runs.start(secrets.token_hex(8), {f"Version {current.version}": study}, _ACTOR)
     ids = _player_ids(players)
     await _play(container, sample, ids)
@@ -74,7 +74,7 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
     )
     await (await container.get(RefusalCounts)).flush()
     await runs.wait()
-    await _compare_live_players(container, sample, current.version)
+    await _compare_live_players(container, _study(sample, players, _CAPTURED_DAYS), current.version)
     await _compensate(await container.get(MassGrants))
     rollup, goals, gains = await container.get(Rollup), await container.get(GoalFold), await container.get(GainIndexer)
     while await rollup.fold() or await goals.advance() or await gains.fold():
@@ -85,14 +85,19 @@ async def seed_demo(container: AsyncContainer, players: int, admin_key: str) -> 
     return in_force, await (await container.get(Sessions)).ticket(admin_key), game.key
 
 
-async def _compare_live_players(container: AsyncContainer, pack: Pack, version: int) -> None:
+def _study(pack: Pack, players: int, days: int) -> ForecastConfig:
+    """Forecasts take most of a small demo's start, so they shrink with its players."""
+    study = study_of(pack, worlds=min(max(players, _FEWEST_WORLDS), _MOST_WORLDS), days=days)
+    return replace(study, goal_worlds=min(study.goal_worlds, study.worlds))
+
+
+async def _compare_live_players(container: AsyncContainer, study: ForecastConfig, version: int) -> None:
     live, runs = await container.get(LivePlay), await container.get(ForecastRuns)
     survey = await live.capture_survey(Period(days=_CAPTURED_DAYS))
     stored = await capture(live, await container.get(OutcomeWriter), survey, _CAPTURE)
-    study = study_of(pack, worlds=_FORECAST["worlds"], days=_CAPTURED_DAYS)
     await runs.start(secrets.token_hex(8), {f"Version {version}": study}, _ACTOR, capture=_CAPTURE)
     if stored.players >= _PLAYERS_TO_COMPARE_ARMS:
-        id_, experiment = next(iter(pack.experiments.items()))
+        id_, experiment = next(iter(study.pack.experiments.items()))
         arms = {f"Arm {arm}": f"arm_{id_}_{arm}" for arm in experiment.arms}
         await runs.compare_arms(secrets.token_hex(8), _CAPTURE, id_, arms, _ACTOR)
 
