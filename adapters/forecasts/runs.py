@@ -16,8 +16,8 @@ from questledger.domain.refusals import OVERLOADED, Refused
 from questledger.domain.services.forecasts.groups import (
     compare_groups,
     compare_with_forecast,
+    matched_to,
     stored_days,
-    with_mass_grants,
 )
 from questledger.domain.services.forecasts.repository import ContextRepository
 from questledger.domain.simulation.comparison import comparison_of
@@ -141,7 +141,7 @@ class ForecastRuns:
             played[len(forecasts)] = worlds
 
         for study in studies:
-            played_as = await with_mass_grants(self._repository, capture, study) if capture else study
+            played_as = await matched_to(self._repository, capture, study) if capture else study
             forecasts.append(await self._forecaster.run(played_as, progress))
         if len(forecasts) > 1:
             findings = Findings(comparison=await asyncio.to_thread(comparison_of, *forecasts))

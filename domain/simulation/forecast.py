@@ -94,7 +94,8 @@ class Forecast:
         meta: dict[str, object] = {"pack": study.pack.name, "days": study.days}
         description = f"A forecast of {study.worlds:,} players over {study.days} days."
         if study.is_capture:
-            meta, description = meta | {"mass_grants": study.mass_grants}, f"Real players' first {study.days} days."
+            meta |= {"start": study.profile.start, "mass_grants": study.mass_grants}
+            description = f"Real players' first {study.days} days."
         else:
             meta |= {"seed": study.seed, "profile": study.profile}
         return WorldSet(

@@ -103,7 +103,7 @@ def simulate(
         days = _stored_days(target, against)
     studies = studies_of(packs, read_profile(profile, packs), worlds=worlds, days=days, seed=seed, start=start)
     if against is not None:
-        studies = [_with_mass_grants(target, against, studies[0])]
+        studies = [_matched_to(target, against, studies[0])]
     if from_live:
         studies = _from_live(target, studies, start)
     if trace is not None:
@@ -208,11 +208,11 @@ def _stored_days(target: Target, scope_id: str) -> int:
     return target.ask(ContextRepository, lambda repository: stored_days(repository, scope_id), outcomes=True)
 
 
-def _with_mass_grants(target: Target, scope_id: str, study: "ForecastConfig") -> "ForecastConfig":
-    from questledger.domain.services.forecasts.groups import with_mass_grants
+def _matched_to(target: Target, scope_id: str, study: "ForecastConfig") -> "ForecastConfig":
+    from questledger.domain.services.forecasts.groups import matched_to
     from questledger.domain.services.forecasts.repository import ContextRepository
 
-    return target.ask(ContextRepository, lambda store: with_mass_grants(store, scope_id, study), outcomes=True)
+    return target.ask(ContextRepository, lambda store: matched_to(store, scope_id, study), outcomes=True)
 
 
 def _show_against(target: Target, scope_id: str, played: "Forecast", html: Path | None, as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """Compares groups of stored players with each other, or with a forecast. It reads one outcome at a time."""
 
 from collections.abc import Awaitable, Callable
+from datetime import datetime
 
 from msgspec import convert
 from msgspec.structs import replace
@@ -30,10 +31,16 @@ async def stored_days(repository: ContextRepository, scope_id: str) -> int:
     return (await _run_of(repository, scope_id))[1]
 
 
-async def with_mass_grants(repository: ContextRepository, scope_id: str, study: ForecastConfig) -> ForecastConfig:
-    """The study, with bots getting the mass grants that a capture's players got, as far as its pack has the items."""
+async def matched_to(repository: ContextRepository, scope_id: str, study: ForecastConfig) -> ForecastConfig:
+    """The study, made comparable with a capture. Its bots get the same mass grants, as far as its pack has the items.
+
+    They start on the day that the first captured player joined, unless the study states a start.
+    """
     catalog = await repository.simulation((await repository.find(scope_id)).manifest)
-    grants = convert(catalog.meta.get("mass_grants", ()) if catalog else (), list[CapturedGrant])
+    meta = catalog.meta if catalog else {}
+    if study.stated.start is None and (start := convert(meta.get("start"), datetime | None)):
+        study = replace(study, profile=replace(study.profile, start=start))
+    grants = convert(meta.get("mass_grants", ()), list[CapturedGrant])
     known = (
         replace(each, items={id_: n for id_, n in each.items.items() if id_ in study.pack.items}) for each in grants
     )

@@ -89,7 +89,10 @@ async def _captures(repository: ContextRepository, maintenance: OutcomeMaintenan
     others = (each for id_, each in seasons.items() if id_ not in SEASONS)
     found = {}
     for manifest in sorted(others, key=lambda each: each.published_at, reverse=True)[:_SEASONS_READ]:
-        if (catalog := await repository.simulation(manifest)) and catalog.meta.keys() - {"mass_grants"} == _CAPTURED:
+        if (catalog := await repository.simulation(manifest)) and catalog.meta.keys() & {
+            *_CAPTURED,
+            "seed",
+        } == _CAPTURED:
             found[manifest.scope_id] = manifest, catalog.meta["days"]
     return found
 

@@ -24,10 +24,10 @@ from questledger.domain.ports.ledger import PlayerStore
 from questledger.domain.ports.outcomes import OutcomeWriter
 from questledger.domain.refusals import Refused
 from questledger.domain.services.audit.scanner import JournalScanner
-from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast, with_mass_grants
+from questledger.domain.services.forecasts.groups import compare_groups, compare_with_forecast, matched_to
 from questledger.domain.services.forecasts.live import LivePlay, Period
 from questledger.domain.services.forecasts.repository import ContextRepository
-from questledger.domain.simulation.study import study_of
+from questledger.domain.simulation.study import studies_of, study_of
 from tests.support.forecasts import play
 from tests.support.wired_ledger import code_of, codes, open_stack
 
@@ -189,9 +189,21 @@ async def test_a_forecast_beside_a_capture_repeats_its_mass_grants(game):
     await captured(game)
     study = study_of(parse_pack(PACK), worlds=2, days=2)
 
-    forecast = await play(await with_mass_grants(await game.get(ContextRepository), "live", study))
+    forecast = await play(await matched_to(await game.get(ContextRepository), "live", study))
 
     assert forecast.daily("item", "gold").tolist() == [[580, 580], [520, 520]]
+
+
+@pytest.mark.parametrize(("stated", "start"), [(None, START), (START + timedelta(days=9), START + timedelta(days=9))])
+async def test_a_forecast_beside_a_capture_starts_when_its_players_did_unless_told_otherwise(game, stated, start):
+    await at(game, 1, 20, Register("p"))
+    await at(game, 3, 0)
+    await captured(game)
+    (study,) = studies_of([parse_pack(PACK)], worlds=2, days=2, start=stated)
+
+    matched = await matched_to(await game.get(ContextRepository), "live", study)
+
+    assert matched.profile.start == start
 
 
 @pytest.mark.parametrize(("kills", "was_paid", "earned"), [(10, False, 0), (99, False, 7), (100, True, 0)])
