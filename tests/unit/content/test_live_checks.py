@@ -250,6 +250,30 @@ def test_a_window_that_closes_before_its_board_claims_is_an_error(place, availab
         warnings(text)
 
 
+@pytest.mark.parametrize(
+    "reads",
+    [
+        "requires: {rank: {it: top}}",
+        "requires: {items: {it: 1}}",
+        "requires: {counters: {it: 1}}",
+        "objectives: {o: {counter: it}}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("resets", "is_apart"), [("0 4 1 * *", False), ("0 4 1 */3 *", False), ("0 3 1 * *", True), ("0 5 1 * *", True)]
+)
+def test_a_season_that_does_not_end_with_the_board_that_pays_for_it_gets_a_warning(reads, resets, is_apart):
+    found = warnings(f"""
+        items: {{it: {{resets: &season "{resets}"}}}}
+        factions: {{it: {{resets: *season, ranks: {{top: {{from: 5}}}}}}}}
+        counters: {{it: {{event: won, resets: *season}}}}
+        boards: {{end: {{resets: "0 4 1 * *", on_reset: claim}}}}
+        templates: {{prize: {{max_per_period: 1, {reads}}}}}
+    """)
+
+    assert sum("does not reset together with the board 'end'" in str(each) for each in found) == is_apart
+
+
 @pytest.mark.parametrize("objectives", ["{}", "{o: {counter: kills, count: 5}}"])
 def test_a_fact_that_a_claim_at_a_reset_would_need_is_an_error(objectives):
     gate = "requires: {facts: {premium: true}}"
