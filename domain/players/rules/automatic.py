@@ -6,17 +6,18 @@ from math import inf
 
 from msgspec.structs import replace
 
+from questledger.domain.content.conditions import Counted, Holding, RankHeld, walk
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import TemplateUnlocked
+from questledger.domain.players.changes import ContractEnded, TemplateUnlocked
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Contract
+from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete
-from questledger.domain.players.rules.gates import Facts, could_be_barred, unmet, unmet_requirements
+from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
@@ -24,6 +25,8 @@ from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
 MAX_CHAINED_COMPLETIONS = 1000
+# How many finished contracts of one template may wait for their payout.
+MAX_WAITING = 100
 
 # Gives the templates of a pack version that may have to be written.
 Finder = Callable[[Rulebook], Iterable[ContentId]]
@@ -132,15 +135,16 @@ def _issue_each(
             then = as_of(pending, at)
             running = active_template_ids(then)
         # A pause holds the payout of what counts as taken, and loses none of its events.
-        if id_ in running or any(each.kind != "paused" for each in unmet_requirements(then, compiled, facts)):
+        judged = _as_if_paid(then, compiled) if id_ in running else then
+        if judged is None or not is_eligible(judged, compiled, facts):
             continue
         board = rules.boards[compiled.board_id]
         if board.board.offers and board.id not in draws:
             draws[board.id] = current_draw(then, board, facts)
         if ((draw := draws.get(board.id)) and id_ not in draw.places) or len(player.contracts) >= MAX_ACTIVE_CONTRACTS:
             continue
-        then.player.issued = player.issued
-        contract = new_contract(then, compiled, no_slot(pending), pending.tag)
+        judged.player.issued = player.issued
+        contract = new_contract(judged, compiled, no_slot(pending), pending.tag)
         if makes_progress(contract, contract.terms(rules)):
             since = _open_since(then, compiled, board)
             contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
@@ -162,6 +166,36 @@ def as_of(context: RuleContext, at: datetime) -> RuleContext:
 
     contracts = {number: each for number, each in context.player.contracts.items() if counts(each)}
     return RuleContext(replace(context.player, contracts=contracts), context.rules, at, context.secret)
+
+
+def _as_if_paid(context: RuleContext, compiled: CompiledTemplate) -> RuleContext | None:
+    """The player with a template's contracts counted as completed, if they all only wait for their payout.
+
+    They wait for a pause to end, or for a deadline in a later period than their own. None if the next offer depends on
+    the payout itself, through a gate, a cooldown, a reset or a new draw.
+    """
+    template, board = compiled.template, context.rules.boards[compiled.board_id]
+    period = board.schedule.period_at(context.now).label
+    own = (each for each in context.player.contracts.values() if each.template_id == compiled.id)
+    waiting = [
+        each
+        for each in own
+        if each.held_by is not None
+        or (each.expires_at and each.period != period and each.is_finished(each.terms(context.rules)))
+    ]
+    gates = walk(template.requires.condition) if template.requires else ()
+    if (
+        not 0 < len(waiting) < MAX_WAITING
+        or any(isinstance(part, Holding | RankHeld | Counted) for part, _, _ in gates)
+        or template.cooldown
+        or compiled.terms.resets
+        or (board.board.offers and not board.board.resets)
+    ):
+        return None
+    paid = RuleContext(replace(context.player), context.rules, context.now, context.secret)
+    for each in waiting:
+        ContractEnded(replace(each, status=Status.COMPLETED, ended_at=context.now), None, True).apply(paid.player)
+    return None if compiled.id in active_template_ids(paid) else paid
 
 
 def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:

@@ -12,7 +12,7 @@ from questledger.domain.players.commands import Claim
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.completion import finish
-from questledger.domain.players.rules.gates import Facts, normalize_facts, unmet_requirements
+from questledger.domain.players.rules.gates import Facts, is_eligible, normalize_facts
 from questledger.domain.players.rules.issuing import NOT_ON_OFFER, check_offered, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import (
     active_template_ids,
@@ -63,7 +63,7 @@ def unclaimed(
     for compiled in templates_in(context, board, draw) if draw else board.shown:
         if (
             not (compiled.id in done or compiled.id in running or compiled.template.cost or compiled.terms.resets)
-            and all(each.kind == "paused" for each in unmet_requirements(context, compiled, facts))
+            and is_eligible(context, compiled, facts)
             and is_earned(context, terms_for(context, compiled))
         ):
             yield compiled

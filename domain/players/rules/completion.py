@@ -154,6 +154,7 @@ def auto_complete(
             pay_out(attempt, contract, terms)
         elif contract.held_by in (None, HELD_BY_FREEZE):
             attempt.record(PayoutHeld(contract.number, pause))
+            attempt.completed += (contract.template_id,)
     except Refused as refused:
         return refused.refusal.code
     pending.adopt(attempt)

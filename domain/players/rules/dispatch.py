@@ -81,7 +81,11 @@ def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
     """For each type of event, the contracts that listen for it, and with how many triggers. Some may have ended."""
     if (listeners := pending.listening) is None:
         listeners = pending.listening = {}
+        held: dict[ContentId, int] = {}
         for number, contract in pending.player.contracts.items():
+            # Of a template's held contracts, one is enough to tell the caller that it is finished.
+            if contract.held_by is not None and held.setdefault(contract.template_id, number) != number:
+                continue
             for type_, triggers in pending.rules.terms(contract.pack_version, contract.template_id).listens_for.items():
                 if counts := listeners.get(type_):
                     counts[number] = triggers

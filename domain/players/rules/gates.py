@@ -89,6 +89,11 @@ def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: 
         yield from unmet(context, template.requires.condition, facts)
 
 
+def is_eligible(context: RuleContext, compiled: CompiledTemplate, facts: Facts) -> bool:
+    """Whether nothing, or only a pause, keeps this template from being issued to the player now."""
+    return all(each.kind == "paused" for each in unmet_requirements(context, compiled, facts))
+
+
 def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
     """The conditions of a compiled gate that do not hold."""
     player = context.player

@@ -11,7 +11,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.counters import counter_value
-from questledger.domain.players.rules.gates import Facts, in_window, unmet_requirements
+from questledger.domain.players.rules.gates import Facts, in_window, is_eligible, unmet_requirements
 from questledger.domain.players.rules.rng import roll, roller
 from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
 
@@ -93,9 +93,15 @@ def fill_draw(
                 context, board.pool, board.board.offers or 0, purpose, lambda each: in_window(each, context.now)
             )
         else:
-            is_open = open_to(context, facts)
+            barred = taken | active_template_ids(context)
             purpose += f"\0{context.player.player_id}\0{draw.rerolls}\0{draw.refills}"
-            drawn = pick(context, board.pool, empty, purpose, lambda each: each.id not in taken and is_open(each))
+            drawn = pick(
+                context,
+                board.pool,
+                empty,
+                purpose,
+                lambda each: each.id not in barred and _is_drawable(context, each, facts),
+            )
         places += [compiled.id for compiled in drawn if compiled.id not in taken][:empty]
     return replace(draw, places=tuple(places))
 
@@ -140,6 +146,15 @@ def _shown_on(compiled: CompiledTemplate, board: BoardRules) -> bool:
     return compiled.board_id == board.id and not compiled.template.hidden
 
 
+def _is_drawable(context: RuleContext, compiled: CompiledTemplate, facts: Facts) -> bool:
+    """Where offers pay without being accepted, a pause only holds their payout, so it does not change the draw."""
+    if compiled.id in context.rules.paused:
+        board = context.rules.boards[compiled.board_id].board
+        if not (board.auto_issue or board.on_reset == "claim"):
+            return False
+    return is_eligible(context, compiled, facts)
+
+
 def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId, facts: Facts) -> bool:
     compiled = context.rules.templates.get(template_id)
     if compiled is None or not _shown_on(compiled, board):
@@ -147,7 +162,7 @@ def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId
         return board.board.resets is not None and is_taken(context, board, template_id)
     if board.board.resets is None:
         # No reset will ever redraw this board, so a place that has closed must not be held.
-        return not any(unmet_requirements(context, compiled, facts)) or template_id in active_template_ids(context)
+        return _is_drawable(context, compiled, facts) or template_id in active_template_ids(context)
     return not board.board.shared or in_window(compiled, context.now) or is_taken(context, board, template_id)
 
 

@@ -124,6 +124,14 @@ def _settle_together(
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
     claimed: dict[ContentId, int] = {}
     missed = claims_missed_by_held(pending, numbers) if pending.rules.timeline.boards else ()
+    # Held work was finished at different times, so each payout has its effects before the next is made.
+    for number in tuple(numbers) if reacts else ():
+        contract = pending.player.contracts.get(number)
+        if contract and contract.held_by is not None and pay_or_hold(pending, number):
+            numbers.remove(number)
+            pending.now = last_moment
+            follow_up(pending, {})
+            pending.now = at
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)

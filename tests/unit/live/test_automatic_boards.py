@@ -249,3 +249,34 @@ def test_templates_that_all_feed_each_other_pay_once_each():
     game.grant(items={"gem": 1})
 
     assert game.me.items == {"gem": 8}
+
+
+@pytest.mark.parametrize(
+    ("fields", "kills", "gold"),
+    [
+        ("name: Unlimited", 5, 10),
+        ("name: Unlimited", 60, 100),
+        ("max_per_period: 2", 5, 4),
+        ("max_completions: 3", 5, 3),
+        ("requires: {completed: {hunt: {max: 1}}}", 5, 2),
+        ("requires: {items: {gold: {max: 0}}}", 5, 1),
+        ("cooldown: P7D", 5, 1),
+    ],
+)
+def test_a_paused_template_repeats_within_its_limits(fields, kills, gold):
+    game = Game(f"""
+items: {{gold: }}
+boards: {{main: {{auto_issue: true, resets: "0 4 * * *", on_reset: keep}}}}
+templates:
+  hunt: {{{fields}, auto_complete: true, objectives: {{do: {{event: kill}}}}, reward: {{items: {{gold: 1}}}}}}
+""")
+    game.pause("hunt", "wrong reward")
+    for _ in range(2):
+        for _ in range(kills):
+            game.report("kill")
+        game.advance(timedelta(days=1))
+    assert game.me.items == {}
+
+    game.resume("hunt", "corrected")
+
+    assert game.me.items == {"gold": gold}

@@ -245,3 +245,58 @@ def test_the_banner():
 
     assert game.me.items["dust"] < 90
     assert round(odds_of(pack.reward_tables["banner"], pack)[0].mean_rolls, 1) == 62.3
+
+
+def play_dailies(game):
+    for event in ("hunted", "fished", "mined", "cooked", "sailed", "duelled"):
+        game.report(event, 3)
+
+
+def test_paused_dailies_stay_in_the_draw_and_open_each_days_chest():
+    game, paused = Game(RECIPES["Dailies and a chest"]), ("hunt", "fish")
+    for template_id in paused:
+        game.pause(template_id, "wrong reward")
+    for _ in range(3):
+        play_dailies(game)
+        game.advance(DAY)
+
+    for template_id in paused:
+        game.resume(template_id, "corrected")
+
+    assert game.me.items == {"gold": 150, "gem": 3}
+
+
+def test_a_chest_that_waits_for_a_reset_which_was_rolled_back_does_not_block_the_next():
+    pack = RECIPES["Dailies and a chest"]
+    game = Game(pack, now=datetime(2030, 1, 1, 14, tzinfo=UTC))
+    game.publish(pack.replace("0 4", "0 6"))
+    play_dailies(game)
+    game.rollback(1)
+
+    game.now = datetime(2030, 1, 2, 5, tzinfo=UTC)
+    play_dailies(game)
+    game.advance(2 * DAY)
+
+    assert game.me.items == {"gold": 100, "gem": 2}
+
+
+def test_each_visit_that_a_pause_held_turns_a_page():
+    game = Game(RECIPES["A repeating calendar"])
+    game.pause("visit", "wrong reward")
+    login_days(game, "gold", [1] * 4)
+
+    game.resume("visit", "corrected")
+
+    assert game.me.items == {"gold": 40, "gem": 1}
+
+
+@pytest.mark.parametrize("paused", ["visit", "comeback"])
+def test_a_pause_does_not_repeat_the_comeback_gift(paused):
+    game = Game(RECIPES["A comeback gift"])
+    game.advance(8 * DAY)
+    game.pause(paused, "wrong reward")
+    login_days(game, "gem", [1] * 3)
+
+    game.resume(paused, "corrected")
+
+    assert game.me.items["gem"] == 20
