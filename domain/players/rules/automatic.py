@@ -6,7 +6,8 @@ from math import inf
 
 from msgspec.structs import replace
 
-from questledger.domain.content.conditions import Counted, Holding, RankHeld, walk
+from questledger.domain.content.assets import REPUTATION
+from questledger.domain.content.conditions import Completions, Counted, Holding, Polarity, RankHeld, walk
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
@@ -171,11 +172,9 @@ def as_of(context: RuleContext, at: datetime) -> RuleContext:
 def _as_if_paid(context: RuleContext, compiled: CompiledTemplate) -> RuleContext | None:
     """The player with a template's contracts counted as completed, if they all only wait for their payout.
 
-    They wait for a pause to end, or for a deadline in a later period than their own. None if the next offer depends on
-    the payout itself, through a gate, a cooldown, a reset or a new draw.
+    They wait for a pause to end, or for a deadline in a later period than their own.
     """
-    template, board = compiled.template, context.rules.boards[compiled.board_id]
-    period = board.schedule.period_at(context.now).label
+    period = context.rules.boards[compiled.board_id].schedule.period_at(context.now).label
     own = (each for each in context.player.contracts.values() if each.template_id == compiled.id)
     waiting = [
         each
@@ -183,19 +182,30 @@ def _as_if_paid(context: RuleContext, compiled: CompiledTemplate) -> RuleContext
         if each.held_by is not None
         or (each.expires_at and each.period != period and each.is_finished(each.terms(context.rules)))
     ]
-    gates = walk(template.requires.condition) if template.requires else ()
-    if (
-        not 0 < len(waiting) < MAX_WAITING
-        or any(isinstance(part, Holding | RankHeld | Counted) for part, _, _ in gates)
-        or template.cooldown
-        or compiled.terms.resets
-        or (board.board.offers and not board.board.resets)
-    ):
+    if not 0 < len(waiting) < MAX_WAITING or _payout_could_close(context.rules, compiled):
         return None
     paid = RuleContext(replace(context.player), context.rules, context.now, context.secret)
     for each in waiting:
         ContractEnded(replace(each, status=Status.COMPLETED, ended_at=context.now), None, True).apply(paid.player)
     return None if compiled.id in active_template_ids(paid) else paid
+
+
+def _payout_could_close(rules: Rulebook, compiled: CompiledTemplate) -> bool:
+    """Whether paying a template could close its next offer, in a way that counting it as completed does not show."""
+    template, board = compiled.template, rules.boards[compiled.board_id].board
+    for name, gate in template.gates.items():
+        for part, polarity, _ in walk(gate.condition):
+            if isinstance(part, Holding) and part.asset_kind is not REPUTATION:
+                # A payout only adds to a balance.
+                if part.needed.max is not None or polarity is Polarity.BARS:
+                    return True
+            elif isinstance(part, Holding | RankHeld | Counted) or (
+                isinstance(part, Completions) and name != "requires"
+            ):
+                return True
+    counters = (rules.pack.counters[each.counter] for each in template.objectives.values() if each.counter)
+    can_fall = any(each.reset_on or each.minus_on for each in counters)
+    return bool(can_fall or template.cooldown or compiled.terms.resets or (board.offers and not board.resets))
 
 
 def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:

@@ -260,6 +260,10 @@ def test_templates_that_all_feed_each_other_pay_once_each():
         ("max_completions: 3", 5, 3),
         ("requires: {completed: {hunt: {max: 1}}}", 5, 2),
         ("requires: {items: {gold: {max: 0}}}", 5, 1),
+        ("requires: {not: {items: {gold: 1}}}", 5, 1),
+        ("requires: {items: {gold: {min: 0}}}", 5, 10),
+        ("requires_to_complete: {items: {gold: {max: 0}}}", 5, 1),
+        ("requires_to_complete: {completed: {hunt: {max: 0}}}", 5, 1),
         ("cooldown: P7D", 5, 1),
     ],
 )
@@ -280,3 +284,24 @@ templates:
     game.resume("hunt", "corrected")
 
     assert game.me.items == {"gold": gold}
+
+
+def test_a_pause_does_not_repeat_a_template_whose_completion_clears_its_counter():
+    game = Game("""
+items: {gold: }
+counters: {kills: {event: kill, reset_on: {ledger_event: contract_completed}}}
+boards: {main: {auto_issue: true}}
+templates:
+  hunt:
+    max_completions: 3
+    auto_complete: true
+    objectives: {do: {counter: kills, count: 5}}
+    reward: {items: {gold: 1}}
+""")
+    game.pause("hunt", "wrong reward")
+    for _ in range(8):
+        game.report("kill")
+
+    game.resume("hunt", "corrected")
+
+    assert game.me.items == {"gold": 1}
