@@ -115,7 +115,7 @@ async def test_workers_without_a_lease_count_and_pay_once_across_a_split(databas
         await kill(one, 5)
         await asyncio.gather(work(one), work(other))
         assert (await goals.goal("siege")).total == 60
-        await asyncio.to_thread(repartition, database_url, 4)
+        await asyncio.to_thread(repartition, database_url, 8)
         await kill(other, 10, IDS[:4], "more")
 
         await asyncio.gather(work(one), work(other), work(one))
