@@ -48,7 +48,7 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
         return resets.period_at(at).end if at and last_reset > at else None
 
     for reset_at, run in groupby(events, next_reset):
-        missed = _claims_missed(pending, [reset_at - INSTANT], longest_grace(pending.rules)) if reset_at else ()
+        missed = _claims_missed(pending, reset_at - INSTANT, longest_grace(pending.rules)) if reset_at else ()
         recorded = len(pending.changes)
         yield from run
         if missed and len(pending.changes) > recorded:
@@ -56,17 +56,18 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
 
 
 def claims_missed_by_held(context: RuleContext, numbers: Iterable[int]) -> list[MissedClaim]:
-    """The claims that were made while the payouts of any of these contracts were held."""
+    """The claims that were made without the earliest held payout of these contracts."""
     held = (each for number in numbers if (each := context.player.contracts.get(number)) and each.held_by is not None)
-    return _claims_missed(context, [each.expires_at - INSTANT for each in held if each.expires_at], timedelta.max)
+    deadline = min((each.expires_at for each in held if each.expires_at), default=None)
+    return _claims_missed(context, deadline - INSTANT, timedelta.max) if deadline else []
 
 
-def _claims_missed(context: RuleContext, moments: Sequence[datetime], grace: timedelta) -> list[MissedClaim]:
-    """Each board's latest claim, if it ended the period of one of these moments less than `grace` ago."""
+def _claims_missed(context: RuleContext, at: datetime, grace: timedelta) -> list[MissedClaim]:
+    """Each board's claim for the period of a moment, if that ended less than `grace` ago."""
     missed = []
-    for timed in context.rules.timeline.boards if moments else ():
-        end = timed.schedule.period_at(context.now).start
-        if context.now - end >= grace or not any(timed.schedule.period_at(at).end == end for at in moments):
+    for timed in context.rules.timeline.boards:
+        end = timed.schedule.period_at(at).end
+        if end is None or not timedelta() <= context.now - end < grace:
             continue
         rules = context.rules.with_economy_of(context.rules.version_at(end, context.player.changed_at or context.now))
         if board := rules.boards.get(timed.id):
@@ -109,6 +110,8 @@ def _before_reset(context: RuleContext, rules: Rulebook, reset_at: datetime) -> 
     for key, timed in context.rules.timeline.assets.items():
         if timed.schedule.period_at(context.now).start >= reset_at:
             kind, last = KIND_OF_SECTION[timed.section], context.player.resets.get(key)
-            held = last.ended.held if last and last.ended and last.at >= reset_at else 0
+            # Only the amount at the latest reset is kept, and it says nothing about a season before that one.
+            season_end = timed.schedule.period_at(then.now).end or reset_at
+            held = last.ended.held if last and last.ended and reset_at <= last.at <= season_end else 0
             setattr(then.player, kind.held_in, {**kind.held_by(then.player), timed.id: held})
     return then

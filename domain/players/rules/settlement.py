@@ -123,15 +123,19 @@ def _settle_together(
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
     claimed: dict[ContentId, int] = {}
-    missed = claims_missed_by_held(pending, numbers) if pending.rules.timeline.boards else ()
     # Held work was finished at different times, so each payout has its effects before the next is made.
-    for number in tuple(numbers) if reacts else ():
-        contract = pending.player.contracts.get(number)
-        if contract and contract.held_by is not None and pay_or_hold(pending, number):
+    for number in tuple(numbers):
+        if (contract := pending.player.contracts.get(number)) is None or contract.held_by is None:
+            continue
+        missed = claims_missed_by_held(pending, [number])
+        if pay_or_hold(pending, number):
             numbers.remove(number)
             pending.now = last_moment
-            follow_up(pending, {})
+            if reacts:
+                follow_up(pending, {})
             pending.now = at
+            if missed:
+                claim_again(pending, missed, {})
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
@@ -147,8 +151,6 @@ def _settle_together(
         pending.now = at
         if paid == len(pending.changes):
             break
-    if missed:
-        claim_again(pending, missed, {})
     for number in numbers:
         if contract := pending.player.contracts.get(number):
             forfeit(pending, contract, Status.EXPIRED, contract.expires_at or pending.now)

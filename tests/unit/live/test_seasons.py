@@ -295,3 +295,27 @@ def test_an_import_does_not_bring_back_a_mass_grant_that_was_reset():
     game.run(c.Import(PLAYER, {"premium": 1, "gem": 1}))
 
     assert game.me.items == {"premium": 1, "gem": 6}
+
+
+@pytest.mark.parametrize(("gate", "gems"), [("counters: {today: 1}", 3), ("completed: {hunt: 3}", 1)])
+def test_each_day_of_a_long_pause_gets_its_own_claim_at_the_reset(gate, gems):
+    game = Game(f"""
+items: {{gem: }}
+counters:
+  today: {{ledger_event: contract_completed, where: {{board: daily}}, resets: "0 4 * * *"}}
+boards:
+  daily: {{auto_issue: true, resets: "0 4 * * *"}}
+  chests: {{resets: "0 4 * * *", on_reset: claim}}
+templates:
+  hunt: {{board: daily, max_per_period: 1, auto_complete: true, objectives: {{do: {{event: hunted}}}}}}
+  chest: {{board: chests, max_per_period: 1, requires: {{{gate}}}, reward: {{items: {{gem: 1}}}}}}
+""")
+    game.pause("hunt")
+    for _ in range(3):
+        game.report("hunted")
+        game.advance(timedelta(days=1))
+    game.advance(timedelta(days=2))
+
+    game.resume("hunt")
+
+    assert game.me.items == {"gem": gems}
