@@ -12,7 +12,6 @@ class WarningKind(IntEnum):
     """The kinds of warning, the most important first. Warnings are sorted and grouped by kind."""
 
     LOCKED = auto()
-    RESETS_APART = auto()
     MISSPELT_CAP = auto()
     UNDERPAID = auto()
     NEVER_DRAWN = auto()

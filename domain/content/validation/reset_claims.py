@@ -1,15 +1,16 @@
 """Checks that a board with `on_reset: claim` can pay all that a player may have earned on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from msgspec.structs import replace
 
-from questledger.domain.content.conditions import Counted, FactGiven, Holding, RankHeld, walk
-from questledger.domain.content.pack import Template, Window, board_id_of
-from questledger.domain.content.schedule import occurrence, placed, schedule_of
+from questledger.domain.content.conditions import FactGiven, walk
+from questledger.domain.content.pack import Board, Pack, Template, Window, board_id_of
+from questledger.domain.content.readings import Reading, readings_of
+from questledger.domain.content.schedule import INSTANT, occurrence, placed, schedule_of
 from questledger.domain.content.validation.calendar import EPOCH, zone_of
-from questledger.domain.content.validation.findings import FieldPath, WarningKind
+from questledger.domain.content.validation.findings import FieldPath
 from questledger.domain.content.validation.validator import Validator
 from questledger.domain.content.values import ContentId, Resets
 
@@ -19,15 +20,20 @@ _OPENINGS_COMPARED = 60
 def check_reset_claims(validator: Validator) -> None:
     """Find what closes or resets between the board's resets, and the gates that need a fact. Needs a valid pack."""
     pack, windows = validator.pack, dict[FieldPath, tuple[Window | None, Resets | None]]()
-    read: dict[tuple[ContentId, str, ContentId], None] = {}
+    apart: dict[tuple[ContentId, str, ContentId], None] = {}
     for template_id, template in pack.templates.items():
         board = validator.boards[board_id := board_id_of(pack, template)]
+        if board.on_reset != "claim":
+            continue
         # Other work is a contract by the time that it is finished, and that is paid at its deadline.
         needs_no_contract = not template.objectives or any(each.counter for each in template.objectives.values())
-        if board.on_reset == "claim" and needs_no_contract and not template.cost:
+        is_claimed = needs_no_contract and not template.cost
+        for each in _reset_apart(pack, template, board, zone_of(validator)):
+            if is_claimed or each.field == "requires_to_complete":
+                apart[board_id, each.section, each.id] = None
+        if is_claimed:
             windows["boards", board_id, "available"] = board.available, board.resets
             windows["templates", template_id, "available"] = template.available, board.resets
-            read |= {(board_id, *each): None for each in _read_by(template)}
             for name, gate in template.gates.items():
                 if any(isinstance(part, FactGiven) for part, _, _ in walk(gate.condition)):
                     cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
@@ -39,42 +45,48 @@ def check_reset_claims(validator: Validator) -> None:
                 "claimed by then; make the board reset when the window closes"
             )
             validator.error(at, cause)
-    for board_id, section, id_ in read:
-        subject = getattr(pack, section)[id_]
-        # A streak outlasts its resets.
-        resets = None if section == "counters" and subject.mode == "streak" else subject.resets
-        if resets and _resets_apart(resets, validator.boards[board_id].resets, zone_of(validator)):
-            cause = (
-                f"does not reset together with the board '{board_id}', which reads it, so a reward may go unpaid or be "
-                "paid twice for one season; give both the same `resets`"
-            )
-            validator.warn((section, id_, "resets"), cause, ("boards", board_id), kind=WarningKind.RESETS_APART)
+    for board_id, section, id_ in apart:
+        cause = (
+            f"falls between two resets of the board '{board_id}', which reads it and has `on_reset: claim`, so a "
+            "reward would go unpaid or be paid twice; give both the same `resets`, or add these times to the board's"
+        )
+        validator.error((section, id_, "resets"), cause, ("boards", board_id))
 
 
-def _read_by(template: Template) -> Iterator[tuple[str, ContentId]]:
-    """The section and id of each number that a template's gates and objectives read."""
-    yield from (("counters", each.counter) for each in template.objectives.values() if each.counter)
-    for gate in template.gates.values():
-        for part, _, _ in walk(gate.condition):
-            if isinstance(part, Holding):
-                yield part.asset_kind.section, part.id
-            elif isinstance(part, RankHeld | Counted):
-                yield "factions" if isinstance(part, RankHeld) else "counters", part.id
+def _reset_apart(pack: Pack, template: Template, board: Board, zone: tzinfo) -> Iterator[Reading]:
+    """What a template reads that resets while it is on offer, when its board does not."""
+    windows = [_in_utc(each, zone) for each in (board.available, template.available) if each]
+    for each in readings_of(pack, template):
+        # An automatic board keeps an objective that was reached, so its counter need only start again with the board.
+        is_kept = board.auto_issue and each.field == "objectives" and not resets_apart(board.resets, each.resets, zone)
+        if not is_kept and resets_apart(each.resets, board.resets, zone, windows):
+            yield each
 
 
-def _resets_apart(resets: Resets, board_resets: Resets | None, zone: tzinfo) -> bool:
+def resets_apart(resets: Resets | None, others: Resets | None, zone: tzinfo, windows: Sequence[Window] = ()) -> bool:
+    """Whether one schedule has a reset that another lacks, while all these windows are open."""
+    if resets is None or resets == others:
+        return False
     at = EPOCH
-    for _ in range(_OPENINGS_COMPARED if resets != board_resets else 0):
+    for _ in range(_OPENINGS_COMPARED if isinstance(resets, str) else len(resets)):
+        at = max([at, *(occurrence(each, zone, at).from_ or at for each in windows)])
         if (end := schedule_of(resets, zone).period_at(at).end) is None:
             break
-        if schedule_of(board_resets, zone).period_at(at := end).start != end:
+        at, openings = end, [occurrence(each, zone, end - INSTANT) for each in windows]
+        is_open = all((each.from_ or EPOCH) < end <= (each.until or end) for each in openings)
+        if is_open and schedule_of(others, zone).period_at(end).start != end:
             return True
     return False
 
 
-def _closes_between_resets(window: Window, resets: Resets | None, zone: tzinfo) -> bool:
+def _in_utc(window: Window, zone: tzinfo) -> Window:
     from_, until = (each and placed(each, zone).astimezone(UTC) for each in (window.from_, window.until))
-    window, closings, at = replace(window, from_=from_, until=until), list[datetime](), from_ or EPOCH
+    return replace(window, from_=from_, until=until)
+
+
+def _closes_between_resets(window: Window, resets: Resets | None, zone: tzinfo) -> bool:
+    window = _in_utc(window, zone)
+    closings, at, until = list[datetime](), window.from_ or EPOCH, window.until
     for _ in range(_OPENINGS_COMPARED):
         if (closes_at := occurrence(window, zone, at).until) is None or closes_at <= at:
             break

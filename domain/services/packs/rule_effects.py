@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from msgspec import to_builtins
@@ -10,10 +11,12 @@ from msgspec.structs import replace
 
 from questledger.domain.content.goals import CompiledGoal
 from questledger.domain.content.likeness import PackEdit
-from questledger.domain.content.pack import Counter, Decay, Faction, Pack
+from questledger.domain.content.pack import Board, Counter, Decay, Faction, Pack, Template, board_id_of, boards_of
+from questledger.domain.content.readings import readings_of
 from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.content.schedule import FOREVER, schedule_of
 from questledger.domain.content.timeline import Timeline
+from questledger.domain.content.validation.reset_claims import resets_apart
 from questledger.domain.content.validation.triggers import LEDGER_ATTRIBUTES, listeners_in
 from questledger.domain.content.values import ContentId, Resets
 from questledger.domain.content.zones import zone_named
@@ -22,6 +25,7 @@ from questledger.domain.services.packs.player_effect import EVERYONE, PlayerEffe
 
 # A loss within this time comes before anyone is likely to notice a mistake.
 _SOON = timedelta(days=1)
+_RESETS_COMPARED = 12
 _AT_A_RESET = {
     "items": "puts every balance back to its start",
     "skills": "puts all experience back to zero",
@@ -32,7 +36,14 @@ _AT_A_RESET = {
 
 def rule_effects(edit: PackEdit, timeline: Timeline, now: datetime) -> list[PlayerEffect]:
     """The effects of time rules, counters and goals that the new pack adds or changes."""
-    return [*_resets(edit, now), *_decay(edit), *_starts(edit), *_counters(edit), *_goals(edit, timeline, now)]
+    return [
+        *_resets(edit, now),
+        *_boards(edit, now),
+        *_decay(edit),
+        *_starts(edit),
+        *_counters(edit),
+        *_goals(edit, timeline, now),
+    ]
 
 
 def _resets(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
@@ -52,6 +63,46 @@ def _resets(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
             else:
                 kind, detail = "reset_moved", "resets at other times. A reset that is moved happens once."
             yield PlayerEffect(effect_on(kind, scope, id_, detail, unsafe=unsafe), section, id_)
+
+
+def _boards(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
+    """A limit for each period is all that stops some templates from paying again for what a player already has."""
+    old_boards, new_boards = edit.before.get(scope := ("boards", TOP), {}), boards_of(edit.new)
+    zone = zone_named(edit.new.timezone)
+    for _, old, new in edit.kept(("templates", TOP)):
+        before = old_boards.get(edit.renames.current("boards", board_id_of(edit.old, old)), Board())
+        board = new_boards[board_id := board_id_of(edit.new, new)]
+        if before.resets == board.resets or not _repeats_each_period(new):
+            continue
+        read = list(readings_of(edit.new, new))
+        starts_again = any(each.is_needed and not resets_apart(board.resets, each.resets, zone) for each in read)
+        if (read or board.on_reset == "claim") and not starts_again and _is_more_often(edit, before, board, now):
+            detail = (
+                "resets its templates more often than before, so `max_per_period` would pay again for the same "
+                "standing, balance or count. Keep the earlier `resets`, or give the same ones to what they read."
+            )
+            effect = effect_on("resets_more_often", scope, board_id, detail, unsafe=True)
+            for section, id_ in [(each.section, each.id) for each in read] or [EVERYONE]:
+                yield PlayerEffect(effect, section, id_)
+
+
+def _repeats_each_period(template: Template) -> bool:
+    """Whether a new period lets a template pay again, with no cost and no new play."""
+    counted = sum(1 for each in template.objectives.values() if each.counter)
+    is_free = not template.cost and counted >= (template.objectives_needed or len(template.objectives))
+    return bool(is_free and template.max_per_period and template.max_completions != 1)
+
+
+def _is_more_often(edit: PackEdit, old: Board, new: Board, now: datetime) -> bool:
+    """Whether the new schedule has more resets in the time that the old one's next few take, or the old has none."""
+    was = list(islice(_resets_after(edit.old, old.resets, now), _RESETS_COMPARED))
+    extra = next(islice(_resets_after(edit.new, new.resets, now), len(was), None), None)
+    return extra is not None and (not was or extra <= was[-1])
+
+
+def _resets_after(pack: Pack, resets: Resets | None, at: datetime) -> Iterator[datetime]:
+    while end := _next_reset(pack, resets, at):
+        yield (at := end)
 
 
 def _next_reset(pack: Pack, resets: Resets | None, now: datetime) -> datetime | None:

@@ -257,21 +257,45 @@ def test_a_window_that_closes_before_its_board_claims_is_an_error(place, availab
         "requires: {items: {it: 1}}",
         "requires: {counters: {it: 1}}",
         "objectives: {o: {counter: it}}",
+        "objectives: {o: {event: won}}, requires_to_complete: {rank: {it: top}}",
     ],
 )
 @pytest.mark.parametrize(
-    ("resets", "is_apart"), [("0 4 1 * *", False), ("0 4 1 */3 *", False), ("0 3 1 * *", True), ("0 5 1 * *", True)]
+    ("season", "board", "is_apart"),
+    [
+        ("0 4 1 * *", "resets: '0 4 1 * *'", False),
+        ("0 4 1 */3 *", "resets: '0 4 * * *'", False),
+        ("0 4 1 * *", "resets: '0 5 1 * *'", True),
+        ("0 4 1 * *", "resets: '0 3 1 * *'", True),
+        ("0 4 * * *", "resets: '0 4 1 * *'", True),
+        ("0 4 8 * *", "resets: '0 4 1 * *', available: {every: '0 4 20 12 *', for: P12D}", False),
+        ("0 4 25 * *", "resets: '0 4 1 * *', available: {every: '0 4 20 12 *', for: P12D}", True),
+        ("0 4 1 * *", "resets: '0 5 1 * *', available: {from: 2031-01-01}", True),
+    ],
 )
-def test_a_season_that_does_not_end_with_the_board_that_pays_for_it_gets_a_warning(reads, resets, is_apart):
-    found = warnings(f"""
-        items: {{it: {{resets: &season "{resets}"}}}}
+def test_a_season_that_ends_between_the_resets_of_a_board_that_pays_for_it_is_an_error(reads, season, board, is_apart):
+    text = f"""
+        items: {{it: {{resets: &season "{season}"}}}}
         factions: {{it: {{resets: *season, ranks: {{top: {{from: 5}}}}}}}}
         counters: {{it: {{event: won, resets: *season}}}}
-        boards: {{end: {{resets: "0 4 1 * *", on_reset: claim}}}}
+        boards: {{end: {{{board}, on_reset: claim}}}}
         templates: {{prize: {{max_per_period: 1, {reads}}}}}
-    """)
+    """
 
-    assert sum("does not reset together with the board 'end'" in str(each) for each in found) == is_apart
+    with pytest.raises(Refused, match="between two resets of the board 'end'") if is_apart else nullcontext():
+        warnings(text)
+
+
+@pytest.mark.parametrize(("resets", "is_apart"), [("0 4 * * *", False), ("0 5 * * *", True), ("0 5 * * 1", True)])
+def test_an_automatic_board_that_claims_may_read_a_counter_that_also_resets_in_between(resets, is_apart):
+    text = f"""
+        counters: {{wins: {{event: won, resets: "{resets}"}}}}
+        boards: {{end: {{resets: "0 4 * * 1", on_reset: claim, auto_issue: true}}}}
+        templates: {{prize: {{max_per_period: 1, objectives: {{o: {{counter: wins}}}}}}}}
+    """
+
+    with pytest.raises(Refused, match="between two resets of the board 'end'") if is_apart else nullcontext():
+        warnings(text)
 
 
 @pytest.mark.parametrize("objectives", ["{}", "{o: {counter: kills, count: 5}}"])

@@ -305,3 +305,24 @@ templates:
     game.resume("hunt", "corrected")
 
     assert game.me.items == {"gold": 1}
+
+
+def test_a_board_that_claims_at_its_reset_pays_a_count_that_a_corrected_target_had_passed():
+    pack = """
+items: {gold: }
+counters: {kills: {event: kill, resets: &reset "0 4 * * *"}}
+boards: {main: {auto_issue: true, resets: *reset, on_reset: claim}}
+templates:
+  hunt:
+    max_per_period: 1
+    auto_complete: true
+    objectives: {do: {counter: kills, count: 50}}
+    reward: {items: {gold: 1}}
+"""
+    game = Game(pack)
+    game.report("kill", 7)
+    game.publish(pack.replace("50", "5"))
+
+    game.advance(timedelta(days=3))
+
+    assert game.me.items == {"gold": 1}

@@ -117,6 +117,43 @@ def test_a_reset_that_moves_by_hours_is_safe(game):
     assert moved == [("reset_moved", "items.gold", False, 1)]
 
 
+PASS = """
+factions: {season: {resets: "0 4 1 * *"}}
+counters: {wins: {event: won}}
+boards: {pass: {resets: '0 4 1 * *', on_reset: claim}, shop: {resets: '0 4 * * 1'}}
+templates: {tier: {board: pass, max_per_period: 1, requires: {standing: {season: 5}}}}
+"""
+GATE, MONTHLY, DAILY = "requires: {standing: {season: 5}}", "'0 4 1 * *'", "'0 4 * * *'"
+COUNTED = "objectives: {o: {counter: wins}}"
+
+
+@pytest.mark.parametrize(
+    ("needs", "edit", "board"),
+    [
+        (GATE, (MONTHLY, DAILY), "pass"),
+        (GATE, (MONTHLY, "'0 4 1,15 * *'"), "pass"),
+        (GATE, (MONTHLY, DAILY, ", on_reset: claim", ""), "pass"),
+        (GATE, ("board: pass", "board: shop"), "shop"),
+        (GATE, (MONTHLY, DAILY, "{pass: {", "{end: {formerly: [pass], ", "board: pass", "board: end"), "end"),
+        (COUNTED, (MONTHLY, DAILY), "pass"),
+        ("name: Gift", (MONTHLY, DAILY), "pass"),
+        (GATE, (MONTHLY, "'0 4 1,15 * *'", '"0 4 1 * *"', '"0 4 1,15 * *"'), None),
+        (COUNTED, (MONTHLY, "'0 2 28 * *'"), None),
+        (COUNTED, (MONTHLY, "'0 4 1 */3 *'"), None),
+        ("objectives: {o: {event: won}}", (MONTHLY, DAILY), None),
+        (f"max_completions: 1, {GATE}", (MONTHLY, DAILY), None),
+    ],
+)
+def test_a_board_that_would_pay_more_often_for_the_same_standing_or_count_is_unsafe(needs, edit, board):
+    game = Game(pack := PASS.replace(GATE, needs))
+    game.shift("season", 5)
+    game.report("won")
+
+    unsafe = [each for each in effects(game, edited(*edit, text=pack)) if each[2]]
+
+    assert unsafe == ([("resets_more_often", f"boards.{board}", True, 1)] if board else [])
+
+
 def test_an_item_that_looks_renamed_would_give_its_start_again_to_those_who_spent_it():
     pack = "items: {energy: {start: 5}}\ntemplates: {run: {penalty: {items: {energy: -99}}, fail_on: fell}}"
     game = Game(pack)
