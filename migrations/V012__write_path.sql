@@ -54,6 +54,7 @@ END $$;
 -- the rules are still the revision `decided_on`. A new player has an id, and a claim that is only looked up has no seq.
 -- Unless every player was written and none is in `read_keys`, it then loads the unwritten ones and those.
 -- Its arguments have built-in types, so that a prepared call still works after a restore has made the others anew.
+-- The commit that restarts an erased player gives the tombstone its id again.
 CREATE FUNCTION commit_players(
     part integer, decided_on bigint, row_wait text,
     keys bigint[], known integer[], new_ids text[], seqs integer[], previous_heads bytea[], heads bytea[], states bytea[],
@@ -109,6 +110,7 @@ BEGIN
             FROM unnest(keys, new_ids, seqs, previous_heads, heads, states) AS r (key, id, seq, previous_head, head, state)
             WHERE r.key <> ALL (stale)
             ON CONFLICT (key, partition) DO UPDATE SET
+                player_id = coalesce(p.player_id, excluded.player_id),
                 seq = excluded.seq, head = excluded.head, previous_head = excluded.previous_head,
                 state_seq = coalesce(excluded.state_seq, p.state_seq), state = coalesce(excluded.state, p.state)
             WHERE p.head = excluded.previous_head
