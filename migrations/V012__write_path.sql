@@ -239,10 +239,10 @@ BEGIN
 END $$;
 
 -- Starts a new revision of the rules. Once it commits, no commit that was decided on an older one can apply. The number
--- follows the clock, so that a restored database does not give a lost revision's number to other rules.
+-- follows the clock in microseconds, so that a restored database does not give a lost revision's number to other rules.
 CREATE FUNCTION revise_rules() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    next_number bigint := greatest((SELECT max(number) + 1 FROM revision), extract(epoch FROM clock_timestamp())::bigint);
+    next_number bigint := greatest((SELECT max(number) + 1 FROM revision), extract(epoch FROM clock_timestamp()) * 1000000);
     in_force integer := (SELECT coalesce(max(version), 0) FROM pack);
     all_paused text[] := array(SELECT template_id FROM pause ORDER BY 1);
 BEGIN

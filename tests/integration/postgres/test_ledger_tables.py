@@ -29,6 +29,17 @@ def execute(database_url, statement):
         return connection.execute(statement).statusmessage
 
 
+async def test_the_number_of_a_lost_revision_is_not_used_again(played, database_url):
+    numbers = set()
+    with psycopg.connect(database_url) as connection:
+        for _ in range(10):
+            connection.execute("SELECT revise_rules()")
+            numbers.add(connection.execute("SELECT max(revision) FROM partition").fetchone()[0])
+            connection.rollback()
+
+    assert len(numbers) == 10
+
+
 async def test_the_database_refuses_what_would_break_the_ledger(played, database_url):
     audit_tables = ["journal", "claim"]
     statements = [
