@@ -95,7 +95,7 @@ def amount_lines(title: str, amounts: "Amounts") -> Iterator[str]:
 def moment(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
     """The value of an option that is a time. Without an offset, it is UTC."""
     try:
-        moment = datetime.fromisoformat(text) if text else None
+        moment = None if text is None else datetime.fromisoformat(text)
     except ValueError as error:
         raise click.BadParameter("Write it as 2030-01-31 or 2030-01-31T18:00Z.") from error
     return moment and moment.replace(tzinfo=moment.tzinfo or UTC)

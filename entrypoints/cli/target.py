@@ -166,6 +166,8 @@ def on_target(command: Callback) -> Callback:
     def with_target(
         data: Path | None, database_url: str | None, outcomes_url: str | None, audit_log: str | None, **rest: Any
     ) -> None:
+        if database_url == "":
+            raise click.UsageError("--database-url is empty. Give a URL, or leave it out to use the data folder.")
         if data and database_url:
             # The command line overrides the environment.
             typed = [name for name in ("data", "database_url") if was_typed(name)]

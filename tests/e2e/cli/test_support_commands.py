@@ -179,6 +179,16 @@ def test_a_grant_is_previewed_paid_once_listed_and_reversed(run):
     assert "by the reversal of the mass grant sorry" in run("audit", "show", "p1").stdout
 
 
+def test_an_empty_value_as_from_an_unset_variable_neither_widens_a_repair_nor_starts_another_ledger(run):
+    repair = ("contracts", "repair", "hunt", "--pack-version", "1", "--reverse", "--reason", "oops")
+
+    migrated = CliRunner().invoke(main, ["migrate", "--database-url", ""])
+
+    assert migrated.exit_code == 2 and "--database-url is empty" in migrated.stderr
+    for option in ("--since", "--until"):
+        assert "Write it as" in run(*repair, option, "", status=2).stderr
+
+
 def test_a_repair_takes_times_and_players_and_a_restart_passes_the_audit(run):
     repair = ("contracts", "repair", "hunt", "--pack-version", "1", "--reverse", "--dry-run")
     assert "1 reversed" in run(*repair, "--player", "p1", "--since", "2020-01-01").stdout
