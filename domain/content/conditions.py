@@ -179,8 +179,6 @@ def _compile(gate: Gate, at: FieldPath, depth: int) -> AllOf:
 
 
 def _holdings(at: FieldPath, name: str, kind: AssetKind, needs: Mapping[ContentId, int | Bounds]) -> list[Holding]:
-    if not needs:
-        return []
     return [Holding((*at, name, id_), name, kind.section, id_, _bounds(need), kind) for id_, need in needs.items()]
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 from questledger.domain.content.schedule import (
     FOREVER,
     INSTANT,
+    NEVER,
     Period,
     PeriodCache,
     Schedule,
@@ -17,8 +18,6 @@ from questledger.domain.content.schedule import (
 )
 from questledger.domain.content.values import Resets
 
-_NEVER = datetime.max.replace(tzinfo=UTC)
-
 
 class _Span(Struct):
     """The resets of one schedule after `since` and up to `until`, less those `skipped`, plus those `kept`."""
@@ -26,7 +25,7 @@ class _Span(Struct):
     since: datetime
     resets: Resets | None
     zone: tzinfo
-    until: datetime = _NEVER
+    until: datetime = NEVER
     skipped: set[datetime] = set()
     kept: list[datetime] = []
 

@@ -11,8 +11,8 @@ from msgspec import NODEFAULT, Struct
 from msgspec.structs import astuple, fields, replace
 
 from questledger.domain.content.pack import Pack, default_board
-from questledger.domain.content.validation.findings import FieldPath, format_path
-from questledger.domain.content.values import Range, Variable
+from questledger.domain.content.validation.findings import format_path
+from questledger.domain.content.values import FieldPath, Range, Variable
 
 _MAX_VALUE_CHARS = 200
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}

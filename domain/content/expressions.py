@@ -182,7 +182,7 @@ class _Parser:
         if name == "outcome":
             return self._outcome(position)
         if name not in _FOLDS and name not in _UNARY:
-            functions = dict.fromkeys(("outcome", *_FOLDS, *_UNARY))
+            functions = ("outcome", *_FOLDS, *_UNARY)
             offered = ", ".join(near_ids(name[:40], functions) or functions)
             raise self._refusal(f"There is no function {name[:40]!r}. Try {offered}.", position)
         result = self._operation(0, depth)

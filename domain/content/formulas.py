@@ -109,7 +109,7 @@ def _possible(node: ExpressionNode, operands: list[_Possible], parameters: Mappi
 
 def _values_of(name: ContentId, parameters: Mapping[ContentId, Parameter]) -> _Possible:
     if (parameter := parameters.get(name)) is None:
-        near = near_ids(name[:40], dict.fromkeys(parameters))
+        near = near_ids(name[:40], parameters)
         raise ValueError(f"There is no parameter {name[:40]!r}." + (f" Try {', '.join(near)}." if near else ""))
     if isinstance(parameter, Range):
         return parameter

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from questledger.domain.content.conditions import Completions, walk
+from questledger.domain.content.conditions import Completions
 from questledger.domain.content.mentions import mentions_in
 from questledger.domain.content.pack import Board, Counter, Pack, Rank, Template, board_id_of, boards_of
 from questledger.domain.content.renames import Renames, Scope
@@ -59,8 +59,7 @@ class PackEdit:
         named: set[ContentId] = set()
         for template in self.old.templates.values():
             named.update(template.excludes)
-            for gate in template.gates.values():
-                named.update(part.id for part, _, _ in walk(gate.condition) if isinstance(part, Completions))
+            named.update(part.id for _, part, _ in template.requirements() if isinstance(part, Completions))
         return {self.renames.current("templates", id_) for id_ in named}
 
     @cached_property

@@ -41,12 +41,12 @@ class NestedOdds(Struct, frozen=True):
     odds: list[Odds]
 
 
-def odds_of(table: RewardTable, pack: Pack | None = None) -> list[Odds]:
+def odds_of(table: RewardTable, pack: Pack) -> list[Odds]:
     """The odds of each entry, in the table's order, for a player who rolls no other table with the same pity key.
 
-    Given its pack, they include the entries of nested tables.
+    They include the entries of nested tables.
     """
-    nested = {id_: pack.reward_tables[id_] for id_ in tables_under(pack, table.entries)} if pack else {}
+    nested = {id_: pack.reward_tables[id_] for id_ in tables_under(pack, table.entries)}
     keys = Counter(key for each in (table, *nested.values()) for key in each.pity_keys)
     # Tables of one pull that share a key affect each other, so no table's own arithmetic is exact.
     entangled = {key for key, uses in keys.items() if uses > 1}
@@ -58,7 +58,7 @@ def odds_of(table: RewardTable, pack: Pack | None = None) -> list[Odds]:
             chance, share = chance * outer[0], None if share is None or outer[1] is None else share * outer[1]
             inner = [
                 NestedOdds(id_, rolls, odds(nested[id_], shares[id_], (chance, share), times * rolls))
-                for id_, rolls in Counter(entry.tables if pack else ()).items()
+                for id_, rolls in Counter(entry.tables).items()
             ]
             listed.append(Odds(entry, chance, share, 1 / (share * times) if share else None, inner))
         return listed

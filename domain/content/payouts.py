@@ -28,3 +28,8 @@ def payouts_of(pack: Pack, reward: Reward) -> Iterator[Reward | TableEntry]:
     yield from (rewards := with_options(reward))
     for table_id in tables_under(pack, rewards):
         yield from pack.reward_tables[table_id].entries
+
+
+def external_items_of(pack: Pack, reward: Reward) -> tuple[ContentId, ...]:
+    """The external items that a reward can pay, itself or through its options and tables."""
+    return tuple({id_: None for each in payouts_of(pack, reward) for id_ in each.items if pack.items[id_].external})

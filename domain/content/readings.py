@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from questledger.domain.content.conditions import Counted, Holding, Polarity, RankHeld, walk
+from questledger.domain.content.conditions import Counted, Holding, Polarity, RankHeld
 from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.values import ContentId, Resets
 
@@ -28,11 +28,9 @@ def readings_of(pack: Pack, template: Template) -> Iterator[Reading]:
         is_streak = section == "counters" and content.mode == "streak"
         return Reading(field, section, id_, None if is_streak else content.resets, is_needed)
 
-    needs_all = template.objectives_needed in (None, len(template.objectives))
     for objective in template.objectives.values():
         if objective.counter:
-            yield reading("objectives", "counters", objective.counter, needs_all)
-    for name, gate in template.gates.items():
-        for part, polarity, _ in walk(gate.condition):
-            if isinstance(part, Holding | RankHeld | Counted) and part.section:
-                yield reading(name, part.section, part.id, polarity is Polarity.NEEDED)
+            yield reading("objectives", "counters", objective.counter, template.needs_every_objective)
+    for name, part, polarity in template.requirements():
+        if isinstance(part, Holding | RankHeld | Counted) and part.section:
+            yield reading(name, part.section, part.id, polarity is Polarity.NEEDED)

@@ -34,6 +34,7 @@ class Period(Struct, frozen=True):
 
 
 FOREVER = Period("", datetime.min.replace(tzinfo=UTC), None)
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class PeriodCache:

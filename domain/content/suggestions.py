@@ -1,7 +1,7 @@
 """Suggests the name that a typo was meant to be."""
 
 from bisect import bisect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
@@ -55,7 +55,7 @@ def _around(names: list[str], word: str) -> list[str]:
     return names[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
 
 
-def near_ids(wanted: str, known: Mapping[str, None]) -> list[str]:
+def near_ids(wanted: str, known: Iterable[str]) -> list[str]:
     """Up to three ids that look like the wanted one, the likeliest first."""
     folded = {name.casefold(): name for name in known}
     target = wanted.casefold()

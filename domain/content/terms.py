@@ -33,7 +33,7 @@ from questledger.domain.content.pack import (
     Trigger,
     Triggers,
 )
-from questledger.domain.content.payouts import payouts_of, tables_under, with_options
+from questledger.domain.content.payouts import external_items_of, tables_under, with_options
 from questledger.domain.content.renames import NO_RENAMES, Renames
 from questledger.domain.content.values import MAX_QUANTITY, Amount, ContentId, Filter, Match, Range, Variable, as_tuple
 
@@ -186,12 +186,10 @@ def roll_payout(payout: RewardAmounts | Cost, roll: Roller, renames: Renames = N
     for kind in ASSET_KINDS:
         amounts = {}
         for id_, amount in getattr(payout, kind.field).items():
-            if (
-                number := amount
-                if isinstance(amount, int)
-                else roll(f"{label}{kind.noun}\0{renames.first(kind.section, id_)}", amount)
-            ):
-                amounts[id_] = number
+            if not isinstance(amount, int):
+                amount = roll(f"{label}{kind.noun}\0{renames.first(kind.section, id_)}", amount)
+            if amount:
+                amounts[id_] = amount
         rolled.append(amounts)
     return Grants(*rolled)
 
@@ -253,9 +251,7 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         fail_on=fail_on,
         requires_to_complete=template.requires_to_complete,
         multiplier_percent=template.multiplier_percent or pack.multiplier_percent,
-        external_items=tuple(
-            {id_: None for each in payouts_of(pack, reward) for id_ in each.items if pack.items[id_].external}
-        ),
+        external_items=external_items_of(pack, reward),
         listens_for=listens_for,
         cost=roll_payout(template.cost, lowest) if template.cost else None,
         options=tuple(Option(id_, roll_payout(each, lowest), each.tables) for id_, each in choose.items()),

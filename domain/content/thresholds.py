@@ -97,13 +97,7 @@ def _clause(pack: Pack, condition: Condition, at: FieldPath, negated: bool) -> C
         case _:
             return Clause([])
     at, quantity = (*at, *condition.at), (field, condition.id)
-    return Clause(
-        [
-            Threshold(at, quantity, -direction, level - direction)
-            if negated
-            else Threshold(at, quantity, direction, level)
-            for direction, level in ((UP, low), (DOWN, high))
-            if level is not None
-        ],
-        negated,
-    )
+    bounds = [(direction, level) for direction, level in ((UP, low), (DOWN, high)) if level is not None]
+    if negated:
+        bounds = [(-direction, level - direction) for direction, level in bounds]
+    return Clause([Threshold(at, quantity, *each) for each in bounds], is_choice=negated)

@@ -1,6 +1,6 @@
 """Plans: an expression with its derived outcomes expanded, and each repeated part kept once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -109,7 +109,7 @@ class Plan:
 
     def _unknown(self, context: OutcomeContext, outcome_id: str, place: tuple[Expression, int]) -> Refused:
         derived = (each.outcome_id_template for each in self._catalog.templates if each.expression)
-        known = {**context.stored_ids, **dict.fromkeys(derived)} if self._suggests else {}
+        known = [*context.stored_ids, *derived] if self._suggests else []
         cause, near = _unknown_cause(context, outcome_id, known)
         return place[0].refusal(UNKNOWN_OUTCOME, cause, place[1], suggestions=near)
 
@@ -123,7 +123,7 @@ def stored_ids(context: OutcomeContext, outcome_ids: Sequence[str] | None) -> li
     return list(dict.fromkeys(outcome_ids or context.stored_ids))
 
 
-def _unknown_cause(context: OutcomeContext, outcome_id: str, known: Mapping[str, None]) -> tuple[str, list[str]]:
+def _unknown_cause(context: OutcomeContext, outcome_id: str, known: Iterable[str]) -> tuple[str, list[str]]:
     shown, manifest = outcome_id[:MAX_ID_CHARS], context.manifest
     near = near_ids(shown, known)
     hint = f" Did you mean {' or '.join(map(reference, near))}?" if near else ""

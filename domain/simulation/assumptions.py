@@ -29,6 +29,7 @@ from questledger.domain.content.profile import (
     Spending,
 )
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import placed
 from questledger.domain.content.values import Bounds, ContentId, Filter, Range, as_tuple
 from questledger.domain.content.zones import zone_named
 from questledger.domain.players.rules.gates import in_window
@@ -85,7 +86,7 @@ def completed_profile(given: Profile, packs: Sequence[Pack]) -> Profile:
     start = given.start or _start(packs[0], zone)
     profile = replace(
         given,
-        start=start if start.tzinfo else start.replace(tzinfo=zone),
+        start=placed(start, zone),
         events=events | given.events,
         each_session=each_session,
         players_per_goal=sharing | given.players_per_goal,
@@ -137,9 +138,7 @@ def _session_events(pack: Pack) -> list[ContentId]:
     objectives = [each for template in pack.templates.values() for each in template.objectives.values()]
     several = {each.event for each in objectives if each.count != 1}
     streaks = [each.event for each in pack.counters.values() if each.mode == "streak" and each.event not in several]
-    has_login = any(each.event == LOGIN for each in objectives) or any(
-        each.event == LOGIN for each in pack.counters.values()
-    )
+    has_login = LOGIN in [each.event for each in objectives] + [each.event for each in pack.counters.values()]
     return [*filter(None, streaks), *[LOGIN] * has_login]
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from questledger.domain.content.conditions import Counted, walk
+from questledger.domain.content.conditions import Counted
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Counter, Pack
 from questledger.domain.content.values import MAX_QUANTITY, ContentId, Filter, Match, Value, passes
@@ -53,10 +53,9 @@ def counter_targets(pack: Pack) -> dict[ContentId, int]:
         for objective in template.objectives.values():
             if id_ := objective.counter:
                 asked[id_] = max(asked[id_], span_of(objective.count, template.parameters).max)
-        for gate in template.gates.values():
-            for part, _, _ in walk(gate.condition):
-                if isinstance(part, Counted):
-                    asked[part.id] = max(asked[part.id], part.needed.min or 0)
+        for _, part, _ in template.requirements():
+            if isinstance(part, Counted):
+                asked[part.id] = max(asked[part.id], part.needed.min or 0)
     return asked
 
 

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from itertools import chain, zip_longest
 
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
+from questledger.domain.content.schedule import NEVER
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Grant, Issue, Reroll, Spend
 from questledger.domain.players.contract import Contract, Status
@@ -14,11 +15,13 @@ from questledger.domain.simulation.claiming import Claimer
 from questledger.domain.simulation.metrics import MetricsRecorder
 from questledger.domain.simulation.multitasking import Multitasker, Task
 from questledger.domain.simulation.offer_cache import OfferCache, SharedBoardIndex
-from questledger.domain.simulation.player import NEVER, SimulatedPlayer, StepObserver
+from questledger.domain.simulation.player import SimulatedPlayer, StepObserver
 from questledger.domain.simulation.work import MAX_TIME_ON_CONTRACT, Worker
 
 # How many offers that take no slot a bot plays, from a board that shows everything, before it looks again.
 _OFFERS_IN_TURN = 3
+# The most hidden templates that a bot may find in one session.
+_HIDDEN_TRIED = 32
 
 
 class Bot:
@@ -149,9 +152,9 @@ class Bot:
         hidden, chance = self._board_index.hidden, self._bot_profile.kind.hidden_percent / 100
         if hidden and chance:
             simulated = self.simulated
-            for compiled in (
-                hidden if len(hidden) <= 32 else [hidden[(seed + step) % len(hidden)] for step in range(32)]
-            ):
+            if len(hidden) > _HIDDEN_TRIED:
+                hidden = [hidden[(seed + step) % len(hidden)] for step in range(_HIDDEN_TRIED)]
+            for compiled in hidden:
                 if simulated.roll(f"find\0{compiled.id}\0{seed}") < chance * ALL_ROLLS:
                     self._found[compiled.id] = compiled
 
@@ -169,7 +172,7 @@ class Bot:
                     and choices.first_unmet(contract.terms(simulated.rules), estimate, contract.progress)
                 ):
                     backlog += min(estimate.seconds, left / 2)
-        for compiled in list(self._found.values()) if self._found else ():
+        for compiled in list(self._found.values()):
             free = held.get(compiled.board_id, 0) < simulated.rules.boards[compiled.board_id].board.max_active
             if not simulated.is_open(compiled):
                 del self._found[compiled.id]
@@ -200,9 +203,8 @@ class Bot:
     def _wanted(self, board: BoardRules, running: set[ContentId], seed: int) -> list[CompiledTemplate]:
         """The offers that the player wants from a board. If there are none, they reroll."""
         while offers := self.offer_cache.offers(self.simulated, Approach.TAKE, board, running, seed):
-            if (wanted := list(filter(self.choices.wants, offers))) or not (
-                board.board.rerolls and self._reroll(board)
-            ):
+            wanted = list(filter(self.choices.wants, offers))
+            if wanted or not (board.board.rerolls and self._reroll(board)):
                 return wanted
         return offers
 
@@ -211,11 +213,10 @@ class Bot:
         draw = current_draw(simulated, board, simulated.facts)
         if draw.rerolls >= board.board.rerolls or self._rerolled.get(board.id) == draw.period:
             return False
-        if not (
-            accepted := simulated.send(
-                Reroll(simulated.id, board.id, None, simulated.facts, idempotency_key=simulated.key())
-            )
-        ):
+        accepted = simulated.send(
+            Reroll(simulated.id, board.id, None, simulated.facts, idempotency_key=simulated.key())
+        )
+        if not accepted:
             self._rerolled[board.id] = draw.period
         return accepted
 
@@ -224,9 +225,8 @@ class Bot:
         allowed, percent = compiled.terms.multiplier_percent, None
         if allowed and named and kind.multiplier_percent != 100:
             percent = max(allowed.min, min(kind.multiplier_percent, allowed.max))
-        if not simulated.send(
-            Issue(simulated.id, named, None if named else compiled.board_id, None, simulated.facts, percent)
-        ):
+        issue = Issue(simulated.id, named, None if named else compiled.board_id, None, simulated.facts, percent)
+        if not simulated.send(issue):
             return False
         contract = next(reversed(simulated.player.contracts.values()))
         self.offer_cache.offered.add(id_ := contract.template_id)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 
 from questledger.domain.content.rulebook import CompiledTemplate
+from questledger.domain.content.schedule import NEVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.rules.costs import can_afford
@@ -11,7 +12,7 @@ from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import unmet
 from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, TemplateEstimate
-from questledger.domain.simulation.player import NEVER, SimulatedPlayer
+from questledger.domain.simulation.player import SimulatedPlayer
 
 
 class Choices:

@@ -51,8 +51,6 @@ def figure(number: float) -> str:
     """A number, rounded to the precision of a forecast."""
     if abs(number) >= 100 or number == int(number):
         return f"{round(number):,}"
-    return (
-        f"{number:.{1 if abs(number) >= 10 else 2}f}".rstrip("0").rstrip(".")
-        if abs(number) >= 0.01
-        else f"{number:.1g}"
-    )
+    if abs(number) < 0.01:
+        return f"{number:.1g}"
+    return f"{number:.{1 if abs(number) >= 10 else 2}f}".rstrip("0").rstrip(".")

@@ -80,10 +80,9 @@ def _count_added(listener: Counter | Objective, compiled: CompiledTemplate, net:
 def _counters_read(compiled: CompiledTemplate) -> Iterator[tuple[ContentId, float, int | None]]:
     """Each counter that the template needs, with the least and the most that it may be."""
     template = compiled.template
-    for gate in template.gates.values():
-        for part, polarity, _ in walk(gate.condition):
-            if isinstance(part, Counted) and polarity is Polarity.NEEDED:
-                yield part.id, part.needed.min or 0, part.needed.max
+    for _, part, polarity in template.requirements():
+        if isinstance(part, Counted) and polarity is Polarity.NEEDED:
+            yield part.id, part.needed.min or 0, part.needed.max
     for objective in template.objectives.values():
         if objective.counter:
             yield objective.counter, middle(objective.count, template.parameters), None

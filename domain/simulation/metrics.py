@@ -36,7 +36,7 @@ class MetricsRecorder:
     If it `counts_issues`, there is also a row of each template's issues in a day, which is no outcome.
     """
 
-    def __init__(self, rules: Rulebook, days: int, totals: Totals, counts_issues: bool = False) -> None:
+    def __init__(self, rules: Rulebook, days: int, totals: Totals, counts_issues: bool) -> None:
         self.rows = defaultdict[Measure, list[int]](lambda: [0] * days)
         self.today = defaultdict[Measure, int](int)
         self.totals = totals
@@ -113,8 +113,8 @@ class MetricsRecorder:
         elif standing < levels["lowest_standing", id_]:
             levels["lowest_standing", id_] = standing
 
-    def close_day(self, day: int, player: Player, at: datetime | None = None) -> None:
-        """Write the day's row. Counters are read `at` a moment, or else at the player's last entry."""
+    def close_day(self, day: int, player: Player, at: datetime) -> None:
+        """Write the day's row. Counters are read `at` a moment."""
         rows = self.rows
         for measure, amount in self.today.items():
             rows[measure][day] = amount if amount < MAX_QUANTITY else MAX_QUANTITY
@@ -124,7 +124,7 @@ class MetricsRecorder:
             rows["completions", id_][day] = amount
         for id_, arm_id in player.arms.items():
             rows["arm", id_, arm_id][day] = 1
-        if player.counters and (at := at or player.changed_at):
+        if player.counters:
             context = RuleContext(player, self._rules, at, b"")
             for id_ in player.counters:
                 rows["counter", id_][day] = counter_value(context, id_, at)

@@ -6,14 +6,14 @@ from heapq import heappop, heappush
 
 from questledger.domain.content.conditions import Completions, InArm
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
-from questledger.domain.content.schedule import FOREVER, INSTANT
+from questledger.domain.content.schedule import FOREVER, INSTANT, NEVER
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import current_draw
 from questledger.domain.players.usage import Draw
 from questledger.domain.simulation.bot_profile import Approach, BotProfile
-from questledger.domain.simulation.player import NEVER, SimulatedPlayer
+from questledger.domain.simulation.player import SimulatedPlayer
 
 # A bot reads only this many offers of a long board.
 MAX_OFFERS_READ = 48

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from math import log
 from typing import Any
 
@@ -12,6 +12,7 @@ from questledger.domain.content.assets import ITEM
 from questledger.domain.content.goals import tier_for
 from questledger.domain.content.profile import Growth, Spending
 from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
+from questledger.domain.content.schedule import NEVER
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.commands import Command, Event, GoalReward, Report, Settle
@@ -29,7 +30,6 @@ from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, dra
 from questledger.domain.simulation.goals import Win
 from questledger.domain.simulation.metrics import MetricsRecorder
 
-NEVER = datetime.max.replace(tzinfo=UTC)
 # A bot repeats no key or event id, so the rules need no idempotency history.
 _NO_HISTORY = IdempotencyHistory()
 

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from questledger.domain.content.formulas import span_of
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.schedule import INSTANT
@@ -245,7 +246,7 @@ def _sessions(
         and bot.simulated.roll(f"play\0{day}") >= rolls_within(kind.days_percent)
     ):
         return
-    longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
+    longest = span_of(kind.session_minutes).max
     part = min(int((day_end - day_start).total_seconds()) // 60, max(_WAKING_MINUTES, longest * count)) // count
     for index in range(count if part else 0):
         seed = bot.simulated.roll(f"session\0{day}\0{index}")

@@ -64,8 +64,7 @@ def replay(target: Target, sample: int | None, html: Path | None, as_json: bool)
         raise click.ClickException(
             f"The ledger in {target.place} has no players, so nothing was replayed. Is it the right one?"
         )
-    named = [f"player {each.player_id!r}, entry {each.seq}: {each.detail}" for each in report.mismatches]
-    terminal.show(report, as_json, lambda _: [*named, _summary(report)])
+    terminal.show(report, as_json, lambda _: [*map(str, report.mismatches), _summary(report)])
     if html:
         from questledger.adapters.forecasts.page import render_tables
 
@@ -102,7 +101,7 @@ def show(target: Target, player_id: str, limit: int | None, as_json: bool, **fil
             if as_json:
                 click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
             elif page.items:
-                terminal.show(page.items, False, _format_entry)
+                terminal.show(page.items, False, _story_lines)
             shown += len(page.items)
             if (cursor := page.next_cursor) is None or shown == limit:
                 return shown
@@ -121,7 +120,7 @@ def _summary(report: "ReplayReport") -> str:
     return text
 
 
-def _format_entry(chapters: "list[Chapter]") -> Iterator[str]:
+def _story_lines(chapters: "list[Chapter]") -> Iterator[str]:
     for chapter in chapters:
         yield f"{chapter.seq:>5}  {chapter.recorded_at:%Y-%m-%d %H:%M:%SZ}  {chapter.headline}, by {chapter.actor}"
         notes = {"Reason": chapter.reason, "Correlation id": chapter.correlation_id}
@@ -135,7 +134,7 @@ async def _check_ledger(container: "AsyncContainer", place: str) -> int:
     players = entries = mismatches = 0
     async for checked in (await container.get(Reconciler)).check_all():
         players, entries = players + checked.players, entries + checked.entries
-        mismatches += _name(checked.mismatches)
+        mismatches += _print_mismatches(checked.mismatches)
     if not (players or mismatches):
         raise click.ClickException(
             f"The ledger in {place} has no players, so nothing was checked. Is it the right one?"
@@ -150,7 +149,7 @@ async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> i
 
     logs, entries, mismatches = LogFiles(paths), 0, 0
     async for count, found in (await container.get(AuditLogVerifier)).check(logs.records()):
-        entries, mismatches = entries + count, mismatches + _name(found)
+        entries, mismatches = entries + count, mismatches + _print_mismatches(found)
     if not entries:
         raise click.ClickException("These logs record no journal entry, so they prove nothing. Are they audit logs?")
     skipped = f" Passed over {logs.skipped:,} lines that hold no event." if logs.skipped else ""
@@ -160,7 +159,7 @@ async def _check_logs(container: "AsyncContainer", paths: tuple[Path, ...]) -> i
     return mismatches
 
 
-def _name(mismatches: "list[Mismatch]") -> int:
+def _print_mismatches(mismatches: "list[Mismatch]") -> int:
     for each in mismatches:
-        click.echo(f"player {each.player_id!r}, entry {each.seq}: {each.detail}")
+        click.echo(each)
     return len(mismatches)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -116,17 +116,9 @@ def repair(
     if void and reterm:
         raise click.UsageError("Give --void or --reterm, not both.")
     totals, listed = RepairTotals(), [*player_ids, *(listed_players(file, options) or ())] or None
+    active: Literal["void", "reterm"] | None = "void" if void else "reterm" if reterm else None
     asked = Repair(
-        template_id,
-        list(versions),
-        "void" if void else "reterm" if reterm else None,
-        reverse,
-        dry_run,
-        reason,
-        None,
-        since,
-        until,
-        listed,
+        template_id, list(versions), active, reverse, dry_run, reason, since=since, until=until, player_ids=listed
     )
 
     async def work(container: "AsyncContainer") -> None:

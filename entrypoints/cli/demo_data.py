@@ -26,6 +26,7 @@ from questledger.domain.services.goals.fold import GoalFold
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.stats import Rollup
 from questledger.domain.services.queries.top import GainIndexer
+from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE
 from questledger.domain.services.support.mass_grants import MassGrantRequest, MassGrants
 from questledger.domain.services.write.batch import pending_command
 from questledger.domain.services.write.ledger import Ledger
@@ -52,7 +53,6 @@ _COLOURS = (
 )
 _BIRDS = ("auk", "crane", "finch", "gannet", "heron", "kestrel", "lark", "osprey", "petrel", "plover", "swift", "tern")
 _LONGEST_DAYS = 14
-_COMMANDS_AT_ONCE = 500
 _FEWEST_WORLDS, _MOST_WORLDS, _FORECAST_DAYS = 10, 60, 14
 _CAPTURE, _CAPTURED_DAYS = "live", 4
 # With fewer, an arm of the experiment could be empty.
@@ -135,8 +135,8 @@ async def _play(container: AsyncContainer, pack: Pack, ids: list[str]) -> None:
         # The forecast's process waits for its next worlds.
         await asyncio.sleep(0)
     queued.sort(key=lambda pending: pending.at or now)
-    for first in range(0, len(queued), _COMMANDS_AT_ONCE):
-        await processor.run_to_end(queued[first : first + _COMMANDS_AT_ONCE])
+    for first in range(0, len(queued), COMMANDS_AT_ONCE):
+        await processor.run_to_end(queued[first : first + COMMANDS_AT_ONCE])
 
 
 def _add_recent_activity(ids: list[str]) -> Iterator[commands.Command]:

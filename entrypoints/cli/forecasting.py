@@ -62,7 +62,7 @@ def period_options(default_days: str) -> Callable[[Callback], Callback]:
     return decorate
 
 
-def player(label: str, cores: int | None = None) -> "Play":
+def playing_with_bar(label: str, cores: int | None = None) -> "Play":
     """Plays each study behind a progress bar. `{}` in the label is the study's number."""
     from questledger.adapters.forecasts.runner import Forecaster, ResourceLimits
     from questledger.adapters.forecasts.terminal import progress_bar
@@ -78,7 +78,7 @@ def player(label: str, cores: int | None = None) -> "Play":
 
 def forecast(study: "ForecastConfig", label: str, cores: int | None = None) -> "Forecast":
     """Run a study behind a progress bar."""
-    return asyncio.run(player(label, cores)(study))
+    return asyncio.run(playing_with_bar(label, cores)(study))
 
 
 def show_document(result: object, document: "Document", html: Path | None, as_json: bool) -> None:

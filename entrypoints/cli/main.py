@@ -61,5 +61,3 @@ for command in (
     warehouse.export,
 ):
     main.add_command(command)
-players.players.add_command(warehouse.list_players)
-players.players.add_command(warehouse.top)

@@ -27,13 +27,9 @@ _version = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[live_outcomes.capture, live_outcomes.compare])
 def outcomes() -> None:
     """Store simulated worlds and real players, and ask questions of them."""
-
-
-outcomes.add_command(live_outcomes.capture)
-outcomes.add_command(live_outcomes.compare)
 
 
 @outcomes.command("import")

@@ -12,6 +12,7 @@ from questledger.entrypoints.cli.grants import grant, grants, reverse_grant
 from questledger.entrypoints.cli.table_options import table_options
 from questledger.entrypoints.cli.target import Target, on_target, operator
 from questledger.entrypoints.cli.terminal import json_option, progress, show
+from questledger.entrypoints.cli.warehouse import list_players, top
 
 if TYPE_CHECKING:
     from dishka import AsyncContainer
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from questledger.adapters.files.spreadsheet import ReadOptions
 
 
-@click.group()
+@click.group(commands=[grant, reverse_grant, grants, list_players, top])
 def players() -> None:
     """Import, export, erase and restart players, and grant items to many."""
 
@@ -133,7 +134,3 @@ def restart(target: Target, player_id: str, reason: str | None) -> None:
     if isinstance(result := target.ask(Ledger, lambda ledger: ledger.submit(request)), Refusal):
         raise Refused(result)
     click.echo(f"{player_id!r} can play again.")
-
-
-for command in (grant, reverse_grant, grants):
-    players.add_command(command)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from questledger.entrypoints.cli.forecasting import period_options, player, show_document
+from questledger.entrypoints.cli.forecasting import period_options, playing_with_bar, show_document
 from questledger.entrypoints.cli.outputs import html_option, output_option, whole_output
 from questledger.entrypoints.cli.target import Target, on_target
 from questledger.entrypoints.cli.terminal import json_option
@@ -37,7 +37,7 @@ def fit(target: Target, output: Path, period: "Period", sample: int, html: Path 
     from questledger.domain.simulation.live.calibration import ROUNDS
 
     with progress_bar("Reading", "entries") as progress:
-        play = player(f"Calibrating, round {{}} of {ROUNDS}")
+        play = playing_with_bar(f"Calibrating, round {{}} of {ROUNDS}")
         fitted = target.ask(LivePlay, lambda live: live.fit(period, play, sample, progress), outcomes=True)
     with whole_output(str(output)) as stream:
         stream.write(profile_text(fitted.profile).encode())

@@ -9,7 +9,14 @@ import click
 import msgspec
 
 from questledger.domain.content.profile import MAX_DAYS, MAX_WORLDS
-from questledger.entrypoints.cli.forecasting import DAY, forecast, player, profile_option, read_profile, show_document
+from questledger.entrypoints.cli.forecasting import (
+    DAY,
+    forecast,
+    playing_with_bar,
+    profile_option,
+    read_profile,
+    show_document,
+)
 from questledger.entrypoints.cli.outputs import html_option, output_option, write_page, writing
 from questledger.entrypoints.cli.target import Target, on_target, option, was_typed
 from questledger.entrypoints.cli.terminal import json_option
@@ -175,7 +182,7 @@ def _solve(
     from questledger.adapters.forecasts.unknowns import unknown_at
     from questledger.domain.services.forecasts.solver import solve
 
-    play = player("Playing value {}", cores)
+    play = playing_with_bar("Playing value {}", cores)
     solution = asyncio.run(solve(study, unknown_at(pack_path, path), expectation_id, play, between))
     show_document(solution, solution_document(solution), html, as_json)
     if solution.result == "never":

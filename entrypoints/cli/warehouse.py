@@ -63,17 +63,14 @@ def export(target: Target, destination: str, as_json: bool) -> None:
 def list_players(target: Target, as_json: bool) -> None:
     """Print the id of every player, one to a line."""
     from questledger.domain.services.queries.player_list import PlayerList
+    from questledger.domain.services.support.exports import all_pages
 
     async def print_all(players: PlayerList) -> None:
-        cursor = None
-        while True:
-            page = await players.page(cursor, MAX_LIMIT)
+        async for page in all_pages(players.page):
             if as_json:
-                click.echo(msgspec.json.Encoder().encode_lines(page.items), nl=False)
+                click.echo(msgspec.json.Encoder().encode_lines(page), nl=False)
             else:
-                click.echo("".join(f"{each.player_id}\n" for each in page.items), nl=False)
-            if (cursor := page.next_cursor) is None:
-                return
+                click.echo("".join(f"{each.player_id}\n" for each in page), nl=False)
 
     target.ask(PlayerList, print_all)
 

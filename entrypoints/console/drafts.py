@@ -1,32 +1,21 @@
 """Drafts of the pack, and the version that each may replace."""
 
-import asyncio
 from hashlib import blake2b
 
 import msgspec
 from cachetools import LRUCache
-from msgspec import Struct
 from msgspec.structs import replace
 
 from questledger.adapters.packs import Checked
 from questledger.domain.content.pack import Pack
 from questledger.domain.ports.drafts import KEPT_DRAFTS, Draft, DraftStore
 from questledger.domain.ports.ledger import AuditLog
-from questledger.domain.ports.packs import PackVersion
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import RefusalCode, RefusalKind
 from questledger.domain.services.packs.packs import Packs
-from questledger.domain.services.packs.tags import has_tag, overwritten, with_content_of
+from questledger.domain.services.packs.tags import Conflict, conflict_with
 
 DRAFT_NOT_FOUND = RefusalCode("draft_not_found", RefusalKind.MISSING)
-
-
-class Conflict(Struct, frozen=True):
-    """What was published after a draft's base, and the paths that the draft would undo. Its base may be unknown."""
-
-    base: PackVersion | None
-    latest: PackVersion
-    paths: list[str]
 
 
 class Drafts:
@@ -55,7 +44,7 @@ class Drafts:
         """A draft on the version in force, unless its own `based_on` is older and it would undo a later change."""
         latest, own = (await self._packs.versions())[-1], checked.value.based_on
         conflict = await self.conflict(own, checked.value) if own else None
-        is_stale = conflict and (conflict.paths or not conflict.base)
+        is_stale = conflict and conflict.loses_changes
         return await self.add(checked, name, actor, own if own and is_stale else latest.tag)
 
     async def add(
@@ -73,13 +62,7 @@ class Drafts:
 
     async def conflict(self, based_on: str, pack: Pack) -> Conflict | None:
         """None if the version with this tag is still in force."""
-        versions = await self._packs.versions()
-        if has_tag(latest := versions[-1], based_on):
-            return None
-        if (base := with_content_of(versions[::-1], based_on)) is None:
-            return Conflict(None, latest, [])
-        before, in_force = [await self._packs.get(each.version) for each in (base, latest)]
-        return Conflict(base, latest, await asyncio.to_thread(overwritten, before, in_force, pack))
+        return await conflict_with(self._packs, await self._packs.versions(), based_on, pack)
 
     async def _keep(self, draft: Draft, pack: Pack) -> Draft:
         identity = msgspec.json.encode((draft.digest, draft.based_on, draft.name, draft.actor, draft.numbers))

@@ -146,10 +146,8 @@ def wanted(value: Any) -> str:
     if isinstance(value, Match) and value.parameter:
         return f"{{{value.parameter}}}"
     if isinstance(value, Match) and value.not_ is not None:
-        bounds = (
-            "" if value.min is None and value.max is None else f"{wanted(Bounds(min=value.min, max=value.max))}, but "
-        )
-        return f"{bounds}not {wanted(value.not_).replace(' or ', ' nor ')}"
+        bounds, excluded = Bounds(min=value.min, max=value.max), f"not {wanted(value.not_).replace(' or ', ' nor ')}"
+        return excluded if bounds == Bounds() else f"{wanted(bounds)}, but {excluded}"
     if isinstance(value, Bounds | RankBounds):
         low, high = (number(end) if isinstance(end, int) else end for end in (value.min, value.max))
         if low and high:
@@ -189,12 +187,9 @@ def why_locked(context: RuleContext, unmet: Unmet, facts: Facts) -> str:
         case "paused":
             return "Paused for everyone."
         case "available":
-            opens = unmet.needed.from_
-            return (
-                f"Opens on {stamp(opens)}."
-                if opens and unmet.current < opens
-                else f"Closed on {stamp(unmet.needed.until)}."
-            )
+            if (opens := unmet.needed.from_) and unmet.current < opens:
+                return f"Opens on {stamp(opens)}."
+            return f"Closed on {stamp(unmet.needed.until)}."
         case "excludes":
             return f"Closed for good by completing {name(pack.templates, unmet.id or '')}."
         case "max_completions":

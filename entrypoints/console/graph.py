@@ -6,8 +6,8 @@ from itertools import islice
 
 from msgspec import Struct
 
-from questledger.domain.content.conditions import Completions, Gate, Polarity, walk
-from questledger.domain.content.pack import Pack
+from questledger.domain.content.conditions import Completions, Polarity
+from questledger.domain.content.pack import Pack, Template
 from questledger.domain.content.values import ContentId
 
 MAX_NODES = 300
@@ -39,8 +39,7 @@ class Graph:
         self.links = defaultdict[ContentId, list[Link]](list)
         links: dict[Link, None] = {}
         for id_, template in pack.templates.items():
-            for gate in template.gates.values():
-                links |= {Link(before, id_, kind): None for before, kind in _prerequisites(gate) if before != id_}
+            links |= {Link(before, id_, kind): None for before, kind in _prerequisites(template) if before != id_}
             links |= {Link(min(id_, rival), max(id_, rival), "rivals"): None for rival in template.excludes}
         for link in links:
             self.links[link.before].append(link)
@@ -74,8 +73,8 @@ class Graph:
                     queue.append(other)
 
 
-def _prerequisites(gate: Gate) -> Iterator[tuple[ContentId, str]]:
-    for condition, polarity, _ in walk(gate.condition):
+def _prerequisites(template: Template) -> Iterator[tuple[ContentId, str]]:
+    for _, condition, polarity in template.requirements():
         if not isinstance(condition, Completions):
             continue
         least, most = condition.needed.min or 0, condition.needed.max

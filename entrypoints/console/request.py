@@ -191,9 +191,9 @@ def query_of(values: Mapping[str, object]) -> str:
     return urlencode({name: value for name, value in values.items() if value is not None and value != ""})
 
 
-def safe_redirect_url(url: str, default: str) -> str:
-    """The URL if it is within the console, or else the default. This prevents open redirects."""
-    return url if url.isascii() and url.isprintable() and url.startswith(default) else default
+def safe_redirect_url(url: str) -> str:
+    """The URL if it is within the console, or else its first page. This prevents open redirects."""
+    return url if url.isascii() and url.isprintable() and url.startswith(ROOT) else ROOT
 
 
 def checked(values: object, kind: type[Item]) -> Item:

@@ -8,8 +8,7 @@ from questledger.entrypoints.container.delivery import DeliveryProvider
 from questledger.entrypoints.container.ledger import LedgerProvider
 from questledger.entrypoints.container.process import ProcessProvider
 from questledger.entrypoints.container.scans import ScanProvider
-from questledger.entrypoints.container.support import SupportProvider
-from questledger.entrypoints.container.warehouse import WarehouseProvider, top_list_provider
+from questledger.entrypoints.container.warehouse import top_list_provider
 from questledger.entrypoints.settings import Settings
 
 
@@ -23,11 +22,9 @@ def make_container(settings: Settings, *, ledger_only: bool = False) -> AsyncCon
         backend.ledger_stores(),
         LedgerProvider(),
         ProcessProvider(),
-        SupportProvider(),
         ScanProvider(),
         DeliveryProvider(),
         AccessProvider(),
-        WarehouseProvider(),
         *([] if ledger_only else [backend.analysis_stores(), *_analysis_services(settings)]),
         context={Settings: settings},
     )

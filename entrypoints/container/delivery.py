@@ -1,4 +1,4 @@
-"""The services of the feed and webhooks."""
+"""The services of the feed, webhooks and exports."""
 
 import secrets
 from collections.abc import AsyncIterator, Iterator
@@ -17,7 +17,9 @@ from questledger.domain.services.delivery.feed import Feed
 from questledger.domain.services.delivery.heads import HeadWatcher
 from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.streams import MAX_STREAMS, Streams
+from questledger.domain.services.delivery.warehouse import WarehouseExport
 from questledger.domain.services.delivery.webhooks import Webhooks
+from questledger.domain.services.queries.player_list import PlayerList
 from questledger.domain.services.queries.quest_logs import QuestLogs
 from questledger.domain.services.queries.reader import Reader
 from questledger.entrypoints.settings import Settings
@@ -28,7 +30,7 @@ class DeliveryProvider(Provider):
     """The services that need only ports."""
 
     scope = Scope.APP
-    services = provide_all(Feed, FeedReader, Webhooks, ShutdownSignal)
+    services = provide_all(Feed, FeedReader, Webhooks, ShutdownSignal, WarehouseExport, PlayerList)
 
     @provide
     def entropy(self) -> Entropy:

@@ -1,4 +1,4 @@
-"""What a process with an event loop adds: the real clock, the log, group commit and the jobs."""
+"""What a process with an event loop adds: the real clock, the log, group commit, the jobs and bulk work."""
 
 import asyncio
 import logging
@@ -16,6 +16,10 @@ from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity, PlayerSt
 from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.sweeps import Reconciliation
 from questledger.domain.services.queries.reader import BatchingReader, Reader
+from questledger.domain.services.support.imports import Imports
+from questledger.domain.services.support.mass_grants import MassGrants
+from questledger.domain.services.support.payouts import PayoutJob
+from questledger.domain.services.support.repairs import Repairs
 from questledger.domain.services.write.expiry import Expiry
 from questledger.domain.services.write.ledger import Ledger
 from questledger.domain.services.write.processor import CommandProcessor
@@ -45,7 +49,8 @@ class ProcessProvider(Provider):
     scope = Scope.APP
     settings = from_context(Settings)
     reader = provide(BatchingReader, provides=Reader)
-    jobs = provide_all(Expiry, Reconciliation)
+    jobs = provide_all(Expiry, Reconciliation, PayoutJob)
+    bulk_work = provide_all(Imports, Repairs, MassGrants)
 
     @provide
     def clock(self) -> Clock:

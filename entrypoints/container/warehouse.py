@@ -1,23 +1,14 @@
-"""The services that read all players at once, and the destinations of an export."""
+"""The top list, and the destinations of an export."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from dishka import Provider, Scope, provide_all
+from dishka import Provider, Scope
 
 from questledger.domain.ports.warehouse import Warehouse
 from questledger.domain.refusals import INVALID_REQUEST
-from questledger.domain.services.delivery.warehouse import WarehouseExport
-from questledger.domain.services.queries.player_list import PlayerList
 from questledger.entrypoints.settings import Settings
-
-
-class WarehouseProvider(Provider):
-    """The list of players and the export."""
-
-    scope = Scope.APP
-    services = provide_all(PlayerList, WarehouseExport)
 
 
 def top_list_provider(settings: Settings) -> Provider:

@@ -71,7 +71,9 @@ async def open_stack(database_url=None, pack=PACK, **settings):
             container,
             *[await container.get(kind) for kind in (Ledger, PlayerQueries, HistoryQueries, Packs, DatabaseIdentity)],
         )
-        await stack.packs.publish(parse_pack(pack), "test", only_unseen=True)
+        content = parse_pack(pack)
+        if stack.packs.digest_of(content) not in [each.digest for each in await stack.packs.versions()]:
+            await stack.packs.publish(content, "test")
         yield stack
     finally:
         await container.close()

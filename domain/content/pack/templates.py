@@ -1,11 +1,12 @@
 """Templates, the boards that offer them, and the windows and experiments that limit who sees them."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from questledger.domain.content.conditions import Gate
+from questledger.domain.content.conditions import Gate, Polarity, Requirement, walk
 from questledger.domain.content.pack.described import Renamable
 from questledger.domain.content.pack.objectives import Objective, Triggers
 from questledger.domain.content.pack.rewards import Cost, Penalty, TemplateReward, Weight
@@ -94,3 +95,15 @@ class Template(Renamable, frozen=True):
         """Its gates, by the name of their field."""
         gates = {"requires": self.requires, "requires_to_complete": self.requires_to_complete}
         return {name: gate for name, gate in gates.items() if gate}
+
+    @property
+    def needs_every_objective(self) -> bool:
+        """Whether a player may leave out none of its objectives."""
+        return self.objectives_needed in (None, len(self.objectives))
+
+    def requirements(self) -> Iterator[tuple[str, Requirement, Polarity]]:
+        """Everything that its gates compare, each with the name of its gate and what it means for that gate."""
+        for name, gate in self.gates.items():
+            for part, polarity, _ in walk(gate.condition):
+                if isinstance(part, Requirement):
+                    yield name, part, polarity

@@ -8,11 +8,11 @@ from cronsim import CronSim, CronSimError
 
 from questledger.domain.content.diff import iso_duration
 from questledger.domain.content.pack import Item, Window, board_id_of
-from questledger.domain.content.schedule import placed
+from questledger.domain.content.schedule import FOREVER, NEVER, placed
 from questledger.domain.content.suggestions import Suggester
-from questledger.domain.content.validation.findings import FieldPath, safe_text
+from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import Resets
+from questledger.domain.content.values import FieldPath, Resets
 from questledger.domain.content.zones import zone_named, zone_names
 
 MAX_DURATION = timedelta(days=3650)
@@ -20,12 +20,10 @@ MIN_INTERVAL = timedelta(seconds=1)
 MAX_CRON_CHARS = 256
 YEARS = range(1970, 3000)
 
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
-_LATEST = datetime.max.replace(tzinfo=UTC)
 # Enough days of a cron expression to meet its two closest: a monthly one has 336 in the calendar's 28-year cycle.
 _DAYS_COMPARED = 400
 _DAY = timedelta(days=1)
-# Over a year of a weekly window, and so both changes of the clocks.
+# Where the checks start to walk a schedule.
 EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -71,8 +69,7 @@ def _check_time_rules(validator: Validator) -> None:
     pack = validator.pack
     for section in ("items", "skills", "factions", "counters", "goals"):
         for id_, content in getattr(pack, section).items():
-            if content.resets is not None:
-                check_resets(validator, (section, id_, "resets"), content.resets)
+            check_resets(validator, (section, id_, "resets"), content.resets)
     for item_id, item in pack.items.items():
         _check_item(validator, ("items", item_id), item)
     for faction_id, faction in pack.factions.items():
@@ -93,6 +90,7 @@ def _check_item(validator: Validator, at: FieldPath, item: Item) -> None:
 
 
 def zone_of(validator: Validator) -> tzinfo:
+    """The pack's time zone. An unknown one is an error, and gives UTC."""
     name = validator.pack.timezone
     if name == "UTC":
         return UTC
@@ -171,7 +169,7 @@ def _span(validator: Validator, at: FieldPath, window: Window | None, zone: tzin
     if window.every is not None or window.for_ is not None:
         _check_recurrence(validator, at, window)
     ends = []
-    for name, moment, open_end in (("from", window.from_, _EARLIEST), ("until", window.until, _LATEST)):
+    for name, moment, open_end in (("from", window.from_, FOREVER.start), ("until", window.until, NEVER)):
         if moment is None:
             ends.append(open_end)
         elif _check_year(validator, (*at, name), moment):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from math import inf
 
-from questledger.domain.content.conditions import Counted, Polarity, walk
+from questledger.domain.content.conditions import Counted, Polarity
 from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Board, Counter, Template, board_id_of
 from questledger.domain.content.validation.findings import WarningKind
@@ -48,11 +48,10 @@ def check_completion_counters(validator: Validator) -> None:
 
 
 def _needs(at: FieldPath, template: Template) -> Iterator[tuple[ContentId, int, FieldPath]]:
-    for name, gate in template.gates.items():
-        for condition, polarity, _ in walk(gate.condition):
-            if isinstance(condition, Counted) and polarity is Polarity.NEEDED:
-                yield condition.id, condition.needed.min or 0, (*at, name, *condition.at)
-    if template.objectives_needed in (None, len(template.objectives)):
+    for name, condition, polarity in template.requirements():
+        if isinstance(condition, Counted) and polarity is Polarity.NEEDED:
+            yield condition.id, condition.needed.min or 0, (*at, name, *condition.at)
+    if template.needs_every_objective:
         for id_, objective in template.objectives.items():
             if objective.counter:
                 yield objective.counter, span_of(objective.count, template.parameters).min, (*at, "objectives", id_)

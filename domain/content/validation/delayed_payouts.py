@@ -7,9 +7,9 @@ from questledger.domain.content.assets import ITEM, REPUTATION
 from questledger.domain.content.pack import Board, Pack, Template, board_id_of
 from questledger.domain.content.thresholds import DOWN, UP, Clause, Threshold, clause_of
 from questledger.domain.content.validation.completion_counters import counted_templates
-from questledger.domain.content.validation.triggers import innermost
+from questledger.domain.content.validation.triggers import parameter_of
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId, Filter, Match
+from questledger.domain.content.values import ContentId
 
 
 def check_held_completions(validator: Validator) -> None:
@@ -28,7 +28,7 @@ def check_held_completions(validator: Validator) -> None:
             if objective.ledger_event != "contract_completed":
                 continue
             # A filter on a parameter is taken to pass.
-            where = {name: each for name, each in objective.where.items() if not _is_parameter(each)}
+            where = {name: each for name, each in objective.where.items() if not parameter_of(each)}
             counted = (id_ for board_id, ids in expiring.items() for id_ in counted_templates(where, board_id, ids))
             if held := min((id_ for id_ in counted if id_ != template_id), default=None):
                 cause = (
@@ -58,10 +58,6 @@ def _ends_on_a_date(template: Template, board: Board) -> bool:
     return bool(board.resets and board.on_reset != "keep") or any(
         (each.until or each.every) and each.on_close != "keep" for each in windows
     )
-
-
-def _is_parameter(wanted: Filter) -> bool:
-    return isinstance(inner := innermost(wanted), Match) and inner.parameter is not None
 
 
 def _thresholds(clause: Clause) -> Iterator[Threshold]:

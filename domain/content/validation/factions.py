@@ -1,9 +1,9 @@
 """Checks of factions: bounds, ranks, spillover, caps, diminishing returns and decay."""
 
 from questledger.domain.content.pack import Faction
-from questledger.domain.content.validation.findings import FieldPath, WarningKind
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId
+from questledger.domain.content.values import ContentId, FieldPath
 
 
 def rank_spans(faction: Faction) -> dict[ContentId, range]:

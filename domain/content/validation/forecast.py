@@ -1,5 +1,7 @@
 """Checks of expectations and profiles."""
 
+from math import ceil
+
 from questledger.domain.content.assets import ASSET_SECTIONS, assets_in
 from questledger.domain.content.expressions import parse
 from questledger.domain.content.formulas import span_of
@@ -49,8 +51,7 @@ def check_profile(validator: Validator, at: FieldPath, profile: Profile) -> None
         place = (*at, "players", id_)
         _check_habits(validator, place, kind)
         _check_amount(validator, (*place, "session_minutes"), kind.session_minutes, 1)
-        longest = kind.session_minutes if isinstance(kind.session_minutes, int) else kind.session_minutes.max
-        if longest * -(-kind.sessions_per_day // 1) > 1440:
+        if span_of(kind.session_minutes).max * ceil(kind.sessions_per_day) > 1440:
             validator.error((*place, "session_minutes"), "a day's sessions do not fit in 24 hours")
         _check_bundle(validator, (*place, "values"), kind.values)
         for position, template_id in enumerate(kind.avoid):

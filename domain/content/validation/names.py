@@ -4,16 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from questledger.domain.content.conditions import FactGiven, walk
+from questledger.domain.content.conditions import FactGiven
 from questledger.domain.content.pack import Goal, Pack, Trigger
 from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.profile import Profile
 from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.thresholds import EVERY_SOURCE
 from questledger.domain.content.validation.findings import WarningKind, safe_text
-from questledger.domain.content.validation.triggers import Listener, innermost, listeners_in
+from questledger.domain.content.validation.triggers import Listener, innermost, listeners_in, parameter_of
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import MAX_ID_CHARS, ContentId, FieldPath, Filter, Match, Parameter, as_tuple
+from questledger.domain.content.values import MAX_ID_CHARS, ContentId, FieldPath, Filter, Parameter, as_tuple
 
 # The source kinds under which the server itself can raise a standing. `manual` is the default of a caller's change.
 SOURCE_KINDS = (
@@ -40,10 +40,9 @@ class Vocabulary:
                 at = ("templates", template_id)
                 for place, listener in listeners_in(at, template):
                     self._add_listener(place, listener, template.parameters)
-                for name, gate in template.gates.items():
-                    for condition, _, _ in walk(gate.condition):
-                        if isinstance(condition, FactGiven):
-                            self._add_filter((*at, name, *condition.at), _FACTS, condition.id, condition.needed, {})
+                for name, condition, _ in template.requirements():
+                    if isinstance(condition, FactGiven):
+                        self._add_filter((*at, name, *condition.at), _FACTS, condition.id, condition.needed, {})
             for counter_id, counter in pack.counters.items():
                 for place, listener in listeners_in(("counters", counter_id), counter):
                     self._add_listener(place, listener, {})
@@ -81,9 +80,7 @@ class Vocabulary:
         parameters: Mapping[ContentId, Parameter],
     ) -> None:
         self._add(at, group, name)
-        values: object = innermost(wanted) if isinstance(wanted, Match) else wanted
-        if isinstance(values, Match) and values.parameter:
-            values = parameters.get(values.parameter)
+        values = parameters.get(parameter) if (parameter := parameter_of(wanted)) else innermost(wanted)
         for value in as_tuple(values):
             if isinstance(value, str):
                 self._add(at, ("value", *group, name), value)

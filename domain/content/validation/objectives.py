@@ -61,10 +61,10 @@ def _check_objective(validator: Validator, at: FieldPath, objective: Objective, 
 def _check_beside_distinct(
     validator: Validator, home: FieldPath, distinct_id: ContentId, objectives: dict[ContentId, Objective]
 ) -> None:
+    if objectives[distinct_id].after:
+        validator.error((*home, distinct_id, "after"), "does not go with `mode: distinct`")
     for other_id, other in objectives.items():
-        if other.after and other_id == distinct_id:
-            validator.error((*home, other_id, "after"), "does not go with `mode: distinct`")
-        elif (other.after or other.reset_on) and other.mode != "distinct":
+        if (other.after or other.reset_on) and other.mode != "distinct":
             cause = f"is not allowed in a template that has a `distinct` objective, as '{distinct_id}' is"
             validator.error((*home, other_id, "after" if other.after else "reset_on"), cause)
 

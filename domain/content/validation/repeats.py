@@ -1,12 +1,12 @@
 """Finds templates that a player could be paid for again and again, with nothing new to do."""
 
-from questledger.domain.content.conditions import Counted, Polarity, walk
+from questledger.domain.content.conditions import Counted, Polarity
 from questledger.domain.content.pack import Board, Counter, Objective, Pack, Template, board_id_of
 from questledger.domain.content.payouts import payouts_of
 from questledger.domain.content.validation.findings import WarningKind
-from questledger.domain.content.validation.triggers import Listener, innermost, listeners_in
+from questledger.domain.content.validation.triggers import Listener, listeners_in, parameter_of
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId, FieldPath, Match, passes
+from questledger.domain.content.values import ContentId, FieldPath, passes
 
 _LIMITS = ("max_completions", "max_per_period", "cooldown", "cost", "objectives")
 _REMEDY = "give it `max_completions`, `max_per_period`, a `cooldown` or a `cost`"
@@ -30,9 +30,7 @@ def check_feedback(validator: Validator) -> None:
     pack = validator.pack
     for template_id, template in pack.templates.items():
         board_id = board_id_of(pack, template)
-        if not (template.auto_complete and validator.boards[board_id].auto_issue):
-            continue
-        if template.is_limited:
+        if template.is_limited or not (template.auto_complete and validator.boards[board_id].auto_issue):
             continue
         for objective_id, objective in template.objectives.items():
             listener: Objective | Counter = pack.counters[objective.counter] if objective.counter else objective
@@ -63,11 +61,10 @@ def _endless(pack: Pack, template_id: ContentId, template: Template, board_id: C
         return None
     # Whether the template cannot be completed without each counter that it reads.
     read = dict.fromkeys(counted, needed == len(counted))
-    for gate in template.gates.values():
-        for condition, polarity, _ in walk(gate.condition):
-            if isinstance(condition, Counted):
-                is_needed = polarity is Polarity.NEEDED and (condition.needed.min or 0) > 0
-                read[condition.id] = read.get(condition.id) or is_needed
+    for _, condition, polarity in template.requirements():
+        if isinstance(condition, Counted):
+            is_needed = polarity is Polarity.NEEDED and (condition.needed.min or 0) > 0
+            read[condition.id] = read.get(condition.id) or is_needed
     kept = [id_ for id_ in read if id_ in pack.counters and not _resets(pack, id_, template_id, board_id)]
     if not kept or any(is_needed and id_ not in kept for id_, is_needed in read.items()):
         return None
@@ -99,7 +96,4 @@ def _counts_reward(pack: Pack, listener: Listener, template: Template) -> bool:
 
 def _passes(listener: Listener, **attributes: str) -> bool:
     """A filter on a parameter is taken not to pass."""
-    return all(
-        not (isinstance(inner := innermost(wanted), Match) and inner.parameter) and passes(attributes.get(name), wanted)
-        for name, wanted in listener.where.items()
-    )
+    return all(not parameter_of(each) and passes(attributes.get(name), each) for name, each in listener.where.items())

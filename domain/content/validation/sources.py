@@ -108,7 +108,7 @@ class _Progression:
             level = least + (max(0, pack.factions[paid_id].min) if kind is REPUTATION else 0)
             price = Threshold((*at, "cost", kind.field, paid_id), (kind.field, paid_id), UP, level)
             clauses.append((taking, Clause([price] if least else [])))
-        if (template.objectives_needed or len(template.objectives)) < len(template.objectives):
+        if not template.needs_every_objective:
             return clauses
         owed = defaultdict[ContentId, int](int)
         for objective_id, objective in template.objectives.items():

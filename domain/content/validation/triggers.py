@@ -54,6 +54,11 @@ def innermost(wanted: Filter) -> Filter:
     return wanted
 
 
+def parameter_of(wanted: Filter) -> ContentId | None:
+    """The parameter that a filter compares with, if it does."""
+    return inner.parameter if isinstance(inner := innermost(wanted), Match) else None
+
+
 def check_listeners(validator: Validator, at: FieldPath, holder: Template | Counter) -> None:
     """Find filters that nothing can pass, in a template's objectives and `fail_on`, or in a counter."""
     parameters = holder.parameters if isinstance(holder, Template) else None

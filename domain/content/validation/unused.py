@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from questledger.domain.content.assets import assets_in
-from questledger.domain.content.conditions import Requirement, walk
 from questledger.domain.content.formulas import parameters_in
 from questledger.domain.content.goals import tiers_of
 from questledger.domain.content.pack import Described, Template
@@ -11,9 +10,9 @@ from questledger.domain.content.payouts import tables_under, with_options
 from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.texts import PLACEHOLDER
 from questledger.domain.content.validation.findings import WarningKind, safe_text
-from questledger.domain.content.validation.triggers import innermost, listeners_in
+from questledger.domain.content.validation.triggers import listeners_in, parameter_of
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId, FieldPath, Match, Variable, content_id
+from questledger.domain.content.values import ContentId, FieldPath, Variable, content_id
 
 
 def check_unused(validator: Validator) -> None:
@@ -37,8 +36,7 @@ def _check_read(validator: Validator) -> None:
     pack, read = validator.pack, set[tuple[str | None, ContentId | None]]()
     for template in pack.templates.values():
         read.update(("counters", objective.counter) for objective in template.objectives.values())
-        for gate in template.gates.values():
-            read.update((each.section, each.id) for each, _, _ in walk(gate.condition) if isinstance(each, Requirement))
+        read.update((each.section, each.id) for _, each, _ in template.requirements())
     for section, cause, kind in (
         ("counters", "no gate or objective reads this counter", WarningKind.UNUSED_COUNTER),
         ("experiments", "no gate asks for an arm of this experiment", WarningKind.UNUSED_EXPERIMENT),
@@ -72,9 +70,8 @@ def _in_formulas_and_filters(template: Template) -> Iterator[ContentId]:
         if isinstance(amount, Variable) and amount.formula is not None:
             yield from parameters_in(amount.formula)
     for _, listener in listeners_in((), template):
-        for wanted in () if isinstance(listener, str) else listener.where.values():
-            if isinstance(inner := innermost(wanted), Match) and inner.parameter:
-                yield inner.parameter
+        if not isinstance(listener, str):
+            yield from filter(None, map(parameter_of, listener.where.values()))
 
 
 def _placeholders(at: FieldPath, content: Described) -> Iterator[tuple[FieldPath, str]]:

@@ -7,8 +7,7 @@ from questledger.domain.content.formulas import span_of
 from questledger.domain.content.pack import Pack, boards_of
 from questledger.domain.content.suggestions import Suggester
 from questledger.domain.content.validation.findings import Finding, WarningKind, escaped, safe_text
-from questledger.domain.content.values import Amount, Bounds, ContentId, Parameter, Range, Variable
-from questledger.domain.content.values import FieldPath as FieldPath
+from questledger.domain.content.values import Amount, Bounds, ContentId, FieldPath, Parameter, Range, Variable
 from questledger.domain.refusals import Refused
 
 

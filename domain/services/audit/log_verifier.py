@@ -44,14 +44,8 @@ class AuditLogVerifier:
                 named.clear()
             yield len(records), mismatches
         unlogged = "the player is erased, and none of these logs records the erasure"
-        yield (
-            0,
-            [
-                Mismatch(each.player_id, each.seq, unlogged)
-                for key, each in erased.items()
-                if key not in logged_erasures
-            ],
-        )
+        unexplained = [each for key, each in erased.items() if key not in logged_erasures]
+        yield 0, [Mismatch(each.player_id, each.seq, unlogged) for each in unexplained]
 
 
 def _detail(record: LoggedHash, last_seq: int | None) -> str:

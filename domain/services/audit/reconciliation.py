@@ -20,6 +20,9 @@ class Mismatch(Struct, frozen=True):
     seq: int
     detail: str
 
+    def __str__(self) -> str:
+        return f"player {self.player_id!r}, entry {self.seq}: {self.detail}"
+
 
 class RangeResult(Struct, frozen=True):
     """The result for one range of players. `next_after` is None at the end."""
@@ -34,6 +37,7 @@ class Reconciler:
     """Replays journals in constant memory."""
 
     START = -1
+    PLAYERS_AT_ONCE = 1000
 
     def __init__(self, store: ReconciliationStore, codec: Codec) -> None:
         self._store = store
@@ -59,11 +63,11 @@ class Reconciler:
         mismatches += [Mismatch(f"(key {key})", seq, "the entry's player is gone") for key, seq in strays.items()]
         return RangeResult(len(players), entries, mismatches, through)
 
-    async def check_all(self, players_at_once: int = 1000) -> AsyncIterator[RangeResult]:
+    async def check_all(self) -> AsyncIterator[RangeResult]:
         """Check every player."""
         after: int | None = self.START
         while after is not None:
-            yield (checked := await self.check(after, players_at_once))
+            yield (checked := await self.check(after, self.PLAYERS_AT_ONCE))
             after = checked.next_after
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 from typing import cast
 
 from msgspec import Struct
@@ -143,7 +144,7 @@ class _PlayerBacktest:
         self._branches[0].player, until = self._player, self._query.window.until
         now = max(until, self._player.changed_at or until)
         for branch, rules in zip(self._branches, last_rules, strict=True):
-            await branch.rules.each([(branch, rules, now)], _settle)
+            await branch.rules.each([now], partial(branch.settle, rules))
             branch.tally.add_ranks(branch.player, rules)
         totals.seen.update(players=1, commands=self._commands)
         tallies = [each.tally for each in self._branches]
@@ -172,11 +173,6 @@ class _PlayerBacktest:
         self._not_replayable += entry.revision is None
         # Clocks disagree a little, so an entry of the pack before can be dated just after the latest publish.
         return entry.revision is not None and (window.spans_publishes or entry.pack_version >= window.pack_version)
-
-
-def _settle(last: tuple[Branch, Rulebook, datetime]) -> None:
-    branch, rules, now = last
-    branch.settle(rules, now)
 
 
 def _why_empty(totals: BacktestTotals, since: datetime | None) -> str:

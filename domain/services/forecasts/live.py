@@ -24,7 +24,7 @@ from questledger.domain.simulation.live.calibration import ROUNDS, Calibration, 
 from questledger.domain.simulation.live.capture import Captured, CaptureSurvey
 from questledger.domain.simulation.live.evidence import HabitSurvey
 from questledger.domain.simulation.live.fitting import counted_profile
-from questledger.domain.simulation.live.observation import Window, midnight
+from questledger.domain.simulation.live.observation import ObservationWindow, midnight
 from questledger.domain.simulation.live.states import AgeSurvey, StateSurvey
 from questledger.domain.simulation.study import DEFAULT_DAYS, ForecastConfig, study_of
 
@@ -99,10 +99,8 @@ class LivePlay:
         calibration = await asyncio.to_thread(Calibration, window.pack, *counted)
         for _ in range(ROUNDS):
             await asyncio.to_thread(calibration.correct, await play(calibration.study()))
-        sessions, days = (
-            sum(each.attendance.sessions for each in players),
-            max(each.attendance.days for each in players),
-        )
+        sessions = sum(each.attendance.sessions for each in players)
+        days = max(each.attendance.days for each in players)
         return ProfileFit(calibration.profile(), len(players), sessions, days, calibration.fits)
 
     async def from_live(
@@ -119,9 +117,8 @@ class LivePlay:
             if (old := rules.pack.templates.get(id_))
             and (old.objectives, old.parameters, old.board) == (new.objectives, new.parameters, new.board)
         )
-        found, _ = await self._sample(
-            StateSurvey(window, study.profile, rules.version, unchanged), study.worlds, progress
-        )
+        survey = StateSurvey(window, study.profile, rules.version, unchanged)
+        found, _ = await self._sample(survey, study.worlds, progress)
         if not found:
             raise TOO_LITTLE_PLAY(f"No player had joined before {window.until}, so there is nobody to start from.")
         live = tuple(player for _, player in sorted(found, key=lambda each: each[0])[: study.worlds])
@@ -133,13 +130,13 @@ class LivePlay:
         start = midnight(window.until, zone).astimezone(zone)
         return replace(study, live=live, profile=replace(study.profile, start=start, joining=()))
 
-    async def _window(self, period: Period) -> Window:
+    async def _window(self, period: Period) -> ObservationWindow:
         pack = await self.pack()
         _, rules, now = await self._reader.read(NOBODY)
         until = min(period.until or date.max, now.astimezone(rules.zone).date())
         since, days = period.since or date.min, period.days or DEFAULT_DAYS
         time_rules = await self._store.time_rules(rules.version)
-        return Window(pack, rules.renames, since, until, days, time_rules, rules.published_at)
+        return ObservationWindow(pack, rules.renames, since, until, days, time_rules, rules.published_at)
 
     async def _sample(
         self, survey: Survey[Sequence[_Result]], wanted: int, progress: Progress | None

@@ -86,35 +86,11 @@ def profile_effects(edit: PackEdit) -> Iterator[Effect]:
 
 def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
     for scope, removed in edit.removed.items():
-        section, parent = scope
+        section = scope[0]
         lookalikes = dict(edit.lookalikes(scope)) if section in (*SECTIONS, "ranks") else {}
-        for id_, content in removed.items():
+        for id_ in removed:
             if new_id := lookalikes.get(id_):
-                starts_again = isinstance(added := edit.added[scope][new_id], Item) and added.start > 0
-                loses = (
-                    "would be given its start again"
-                    if starts_again
-                    else _IF_NOT_RENAMED.get(section, "would start from zero")
-                )
-                detail = (
-                    f"looks renamed to {new_id!r}, and players {loses}. "
-                    f"To keep what they have, add `formerly: [{id_}]` to {new_id!r}."
-                )
-                effect = effect_on("looks_renamed", scope, id_, detail, unsafe=True)
-                if starts_again:
-                    yield PlayerEffect(effect, *EVERYONE, partial(_has_held, id_))
-                if section == "templates":
-                    yield PlayerEffect(
-                        effect, section, id_, partial(_is_limited, id_, content, id_ in edit.required, now)
-                    )
-                elif section == "reward_tables":
-                    yield PlayerEffect(effect, section, id_, partial(_loses_pity, id_, set()))
-                elif section in (*ASSET_SECTIONS, *_READ_SECTIONS):
-                    yield from _holders_and_users(edit, effect, section, id_)
-                elif section != "ranks":
-                    yield PlayerEffect(effect, section, id_)
-                elif added.reward:
-                    yield PlayerEffect(effect, "factions", parent, partial(_was_paid, parent, id_))
+                yield from _looks_renamed(edit, scope, id_, new_id, now)
             elif (scope, id_) in edit.retired:
                 continue
             elif section == "templates":
@@ -129,6 +105,32 @@ def _removals(edit: PackEdit, now: datetime) -> Iterator[PlayerEffect]:
                 )
                 detail = "is removed, so contracts under way that need it could never be completed."
                 yield from _users(edit, effect_on("contracts_stranded", scope, id_, detail, unsafe=True), section, id_)
+
+
+def _looks_renamed(
+    edit: PackEdit, scope: Scope, id_: ContentId, new_id: ContentId, now: datetime
+) -> Iterator[PlayerEffect]:
+    section, parent = scope
+    removed, added = edit.removed[scope][id_], edit.added[scope][new_id]
+    starts_again = isinstance(added, Item) and added.start > 0
+    loses = "would be given its start again" if starts_again else _IF_NOT_RENAMED.get(section, "would start from zero")
+    detail = (
+        f"looks renamed to {new_id!r}, and players {loses}. "
+        f"To keep what they have, add `formerly: [{id_}]` to {new_id!r}."
+    )
+    effect = effect_on("looks_renamed", scope, id_, detail, unsafe=True)
+    if starts_again:
+        yield PlayerEffect(effect, *EVERYONE, partial(_has_held, id_))
+    if section == "templates":
+        yield PlayerEffect(effect, section, id_, partial(_is_limited, id_, removed, id_ in edit.required, now))
+    elif section == "reward_tables":
+        yield PlayerEffect(effect, section, id_, partial(_loses_pity, id_, set()))
+    elif section in (*ASSET_SECTIONS, *_READ_SECTIONS):
+        yield from _holders_and_users(edit, effect, section, id_)
+    elif section != "ranks":
+        yield PlayerEffect(effect, section, id_)
+    elif added.reward:
+        yield PlayerEffect(effect, "factions", parent, partial(_was_paid, parent, id_))
 
 
 def _holders_and_users(edit: PackEdit, effect: Effect, section: str, id_: ContentId) -> Iterator[PlayerEffect]:

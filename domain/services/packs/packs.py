@@ -64,13 +64,9 @@ class Packs:
 
     async def get(self, version: int | None = None) -> Pack:
         """The content of a version, or of the one in force."""
-        versions = await self._store.versions()
-        version = len(versions) if version is None else version
-        if (
-            versions
-            and version == self._rules.version
-            and [each.digest for each in versions[:version]] == self._digests
-        ):
+        digests = [each.digest for each in await self._store.versions()]
+        version = len(digests) if version is None else version
+        if version and version == self._rules.version and digests[:version] == self._digests:
             return self._rules.pack
         if (pack := await self._store.get(version)) is None:
             raise UNKNOWN_PACK_VERSION(f"There is no pack version {version}." if version else "No pack is published.")
@@ -97,14 +93,12 @@ class Packs:
             )
         return added
 
-    async def publish(
-        self, pack: Pack, actor: str, reason: str | None = None, *, only_unseen: bool = False
-    ) -> Published:
+    async def publish(self, pack: Pack, actor: str, reason: str | None = None) -> Published:
         """Put a pack in force without the checks of the `Publisher`, to set up a ledger that has no real players."""
         digest = self.digest_of(pack)
         while True:
             versions = await self._store.versions()
-            if any(each.digest == digest for each in (versions if only_unseen else versions[-1:])):
+            if versions and versions[-1].digest == digest:
                 return Published(versions[-1], changed=False)
             renames = await self.renames_after(len(versions), pack)
             if added := await self.add(pack, renames, versions[-1] if versions else None, actor, reason):

@@ -17,7 +17,7 @@ from questledger.domain.services.packs.effects import expectation_effects, profi
 from questledger.domain.services.packs.experiments import check_arms
 from questledger.domain.services.packs.impact import Impact
 from questledger.domain.services.packs.packs import UNKNOWN_PACK_VERSION, Packs
-from questledger.domain.services.packs.tags import has_tag, overwritten, stale, with_content_of
+from questledger.domain.services.packs.tags import conflict_with, has_tag, stale
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.views.effects import Effect
 
@@ -112,12 +112,10 @@ class Publisher:
         if tags:
             if not (latest and any(has_tag(latest, tag) for tag in tags)):
                 raise stale(tags[0], latest)
-        elif latest and pack.based_on and not has_tag(latest, pack.based_on):
-            if (base := with_content_of(versions, pack.based_on)) is None:
-                raise stale(pack.based_on, latest)
-            before, in_force = [await self._packs.get(each.version) for each in (base, latest)]
-            if paths := await asyncio.to_thread(overwritten, before, in_force, pack):
-                raise stale(pack.based_on, latest, paths)
+        elif latest and pack.based_on:
+            conflict = await conflict_with(self._packs, versions, pack.based_on, pack)
+            if conflict and conflict.loses_changes:
+                raise stale(pack.based_on, latest, conflict.paths)
 
     async def _assess(self, pack: Pack, versions: list[PackVersion], digest: str) -> tuple[Renames, list[Effect]]:
         renames = await self._packs.renames_after(len(versions), pack)

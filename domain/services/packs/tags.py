@@ -1,14 +1,41 @@
 """Optimistic concurrency for packs: the version that a publish was made from."""
 
+import asyncio
 import re
+
+from msgspec import Struct
 
 from questledger.domain.content.diff import Difference, diff_packs
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.validation.findings import safe_text
 from questledger.domain.ports.packs import PackVersion
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
+from questledger.domain.services.packs.packs import Packs
 
 STALE_PACK_VERSION = RefusalCode("stale_pack_version", RefusalKind.PRECONDITION_FAILED)
+
+
+class Conflict(Struct, frozen=True):
+    """What was published after a draft's base, and the paths that the draft would undo. Its base may be unknown."""
+
+    base: PackVersion | None
+    latest: PackVersion
+    paths: list[str]
+
+    @property
+    def loses_changes(self) -> bool:
+        """Whether publishing the draft could undo a later change."""
+        return self.base is None or bool(self.paths)
+
+
+async def conflict_with(packs: Packs, versions: list[PackVersion], based_on: str, draft: Pack) -> Conflict | None:
+    """None if the version with this tag is still the latest."""
+    if has_tag(latest := versions[-1], based_on):
+        return None
+    if (base := _with_content_of(versions[::-1], based_on)) is None:
+        return Conflict(None, latest, [])
+    before, in_force = [await packs.get(each.version) for each in (base, latest)]
+    return Conflict(base, latest, await asyncio.to_thread(_overwritten, before, in_force, draft))
 
 
 def has_tag(version: PackVersion, tag: str) -> bool:
@@ -17,13 +44,13 @@ def has_tag(version: PackVersion, tag: str) -> bool:
     return number == str(version.version) and version.digest.startswith(digest)
 
 
-def with_content_of(versions: list[PackVersion], tag: str) -> PackVersion | None:
+def _with_content_of(versions: list[PackVersion], tag: str) -> PackVersion | None:
     """A version with the content that a tag names. In another database, it may have another number."""
     digest = tag.partition("-")[2]
     return next((each for each in versions if (each.digest.startswith(digest) if digest else has_tag(each, tag))), None)
 
 
-def overwritten(base: Pack, in_force: Pack, draft: Pack) -> list[str]:
+def _overwritten(base: Pack, in_force: Pack, draft: Pack) -> list[str]:
     """The paths that were changed after a draft's base, and that publishing the draft would change again."""
     since, edits = (set(map(_extent, diff_packs(*pair))) for pair in ((base, in_force), (in_force, draft)))
     around_edits = {parent for path in edits for parent in _parents(path)}

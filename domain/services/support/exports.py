@@ -51,13 +51,14 @@ class Exports:
         return Export(
             Holdings(context.now, public_key(player.key), player_view(context), *counters),
             {
-                "contracts": _pages(partial(self._history.contracts, player_id)),
-                "journal": _pages(partial(self._history.journal, player_id)),
+                "contracts": all_pages(partial(self._history.contracts, player_id)),
+                "journal": all_pages(partial(self._history.journal, player_id)),
             },
         )
 
 
-async def _pages(read: Callable[..., Awaitable[Page[Any]]]) -> AsyncIterator[list[Any]]:
+async def all_pages(read: Callable[..., Awaitable[Page[Any]]]) -> AsyncIterator[list[Any]]:
+    """The items of each page in turn."""
     cursor = None
     while True:
         page = await read(cursor=cursor, limit=MAX_LIMIT)

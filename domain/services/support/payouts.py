@@ -82,11 +82,8 @@ class PayoutJob:
         self._clock = clock
 
     async def step(self) -> float:
-        return 0.0 if await self.is_due() and await self.pay() else IDLE_S
-
-    async def is_due(self, only: int | None = None) -> bool:
-        """Whether any player is due."""
-        return bool(await self._store.due(self._clock(), 1, only))
+        is_anyone_due = await self._store.due(self._clock(), 1, None)
+        return 0.0 if is_anyone_due and await self.pay() else IDLE_S
 
     async def pay(self, only: int | None = None) -> int:
         """Try the next players, and return how many. It is 0 while another process is paying."""

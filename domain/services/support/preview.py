@@ -21,12 +21,8 @@ class DryRunLedger:
     def __init__(self, identity: DatabaseIdentity, processor: CommandProcessor) -> None:
         self._secret = identity.secret
         self._processor = processor
-        self._last: Player | None = None
-
-    @property
-    def player(self) -> Player | None:
-        """The last command's player, as they would be left."""
-        return self._last
+        # The last command's player, as they would be left.
+        self.player: Player | None = None
 
     async def submit_all(self, requests: Sequence[CommandEnvelope]) -> list[Result]:
         """The receipt or refusal that each command would get."""
@@ -38,7 +34,7 @@ class DryRunLedger:
                 unnamed[position] = refused.refusal
         results: list[Result] = []
         if batch:
-            results, self._last = await self._processor.dry_run(batch, self._last)
+            results, self.player = await self._processor.dry_run(batch, self.player)
         for position, refusal in unnamed.items():
             results.insert(position, refusal)
         return results

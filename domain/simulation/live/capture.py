@@ -26,7 +26,7 @@ from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.players.rules.timekeeping import Timekeeper, time_is_due
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.live.kinds import kinds_of
-from questledger.domain.simulation.live.observation import GIFTS, ObservedPlayer, Window, midnight
+from questledger.domain.simulation.live.observation import GIFTS, ObservationWindow, ObservedPlayer, midnight
 from questledger.domain.simulation.mass_grants import CapturedGrant
 from questledger.domain.simulation.metrics import IMPORT, MetricsRecorder
 from questledger.domain.simulation.study import ForecastConfig
@@ -41,7 +41,7 @@ GrantCounts = Counter[tuple[tuple[str, tuple[tuple[ContentId, int], ...]], bool,
 class MeasuredPlayer(ObservedPlayer):
     """A real player, measured as a bot is. Each day ends with the regeneration, decay and resets that a read shows."""
 
-    def __init__(self, window: Window, key: int, counts_issues: bool = False) -> None:
+    def __init__(self, window: ObservationWindow, key: int, counts_issues: bool = False) -> None:
         super().__init__(window, key)
         self.recorder = MetricsRecorder(window.rules, window.days, Counter(), counts_issues)
         self.closed_days: list[int] = []
@@ -128,7 +128,7 @@ class Captured(Struct, frozen=True):
 class CaptureSurvey(Struct, frozen=True):
     """Measures the players who have had all of the window's days. Each is given one of the profile's kinds."""
 
-    window: Window
+    window: ObservationWindow
     profile: Profile
 
     def follow(self, key: int) -> MeasuredPlayer:

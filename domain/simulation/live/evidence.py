@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from questledger.domain.content.assets import BALANCE_KINDS, Amounts
 from questledger.domain.content.measures import Measure
 from questledger.domain.content.terms import Grants
-from questledger.domain.content.values import ContentId, Value
+from questledger.domain.content.values import ContentId, Value, as_tuple
 from questledger.domain.outcomes.contexts import Column
 from questledger.domain.players.changes import (
     BalancesChanged,
@@ -25,7 +25,7 @@ from questledger.domain.players.journal import Entry
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.simulation.live.capture import MeasuredPlayer, measured
-from questledger.domain.simulation.live.observation import CLAIM, GIFTS, PLAY, Attendance, Window
+from questledger.domain.simulation.live.observation import CLAIM, GIFTS, PLAY, Attendance, ObservationWindow
 from questledger.domain.simulation.metrics import IMPORT
 
 # What time went into: a template and one of its objectives, or `ERRAND`.
@@ -79,7 +79,7 @@ class Evidence(Struct):
 
 
 class _StudiedPlayer(MeasuredPlayer):
-    def __init__(self, window: Window, key: int) -> None:
+    def __init__(self, window: ObservationWindow, key: int) -> None:
         super().__init__(window, key, counts_issues=True)
         self.evidence = Evidence(key, self.joined, self.attendance)
         self._templates: dict[int, ContentId] = {}
@@ -143,9 +143,7 @@ class _StudiedPlayer(MeasuredPlayer):
         finished = self._finished.get(contract.number, ())
         left = {id_: each for id_, each in template.objectives.items() if each.event and id_ not in finished}
         tasks: list[Task] = [
-            (contract.template_id, id_)
-            for id_, each in left.items()
-            if left.keys().isdisjoint(each.after if isinstance(each.after, tuple) else [each.after])
+            (contract.template_id, id_) for id_, each in left.items() if left.keys().isdisjoint(as_tuple(each.after))
         ]
         return tasks if template.objectives else [ERRAND]
 
@@ -199,7 +197,7 @@ def _given(entry: Entry) -> Grants:
 class HabitSurvey(Struct, frozen=True):
     """Gathers the evidence of each player who has been there for a whole day, and has played."""
 
-    window: Window
+    window: ObservationWindow
 
     def follow(self, key: int) -> _StudiedPlayer:
         return _StudiedPlayer(self.window, key)

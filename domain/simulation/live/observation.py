@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import Amounts, added
+from questledger.domain.content.assets import Amounts, added, negated
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.renames import Renames
 from questledger.domain.content.rulebook import Rulebook
@@ -32,7 +32,7 @@ SPEND, CLAIM = name_of(Spend), name_of(Claim)
 PLAY = frozenset(name_of(kind) for kind in RULES if not (kind.corrects or issubclass(kind, MassPayoutCommand))) - GIFTS
 
 
-class Window(Struct, frozen=True, dict=True):
+class ObservationWindow(Struct, frozen=True, dict=True):
     """What to read: the first `days` of each player who joined on or after `since`, up to the start of `until`.
 
     `time_rules` is the record of them over the versions in `published_at`. Without it, the pack's always held.
@@ -83,7 +83,7 @@ class Attendance(Struct, gc=False):
 class ObservedPlayer:
     """A player's state and attendance. Subclasses measure more, in the methods that begin with `on_`."""
 
-    def __init__(self, window: Window, key: int) -> None:
+    def __init__(self, window: ObservationWindow, key: int) -> None:
         self.window = window
         self.key = key
         self.joined = date.max
@@ -146,7 +146,7 @@ class ObservedPlayer:
     def _count_spending(self, entry: Entry) -> None:
         for change in entry.changes:
             if type(change) is BalancesChanged:
-                self.spent = added(self.spent, {id_: -n for id_, n in change.items.items()})
+                self.spent = added(self.spent, negated(change.items))
 
     def _open_day(self, at: datetime) -> bool:
         window, zone = self.window, self.window.rules.zone

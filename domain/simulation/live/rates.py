@@ -8,9 +8,8 @@ from msgspec import json
 from msgspec.structs import replace
 
 from questledger.domain.content.pack import Objective, Pack
-from questledger.domain.content.profile import MAX_FILTERS, MAX_PER_HOUR, EventRate, FilteredRate, Profile
+from questledger.domain.content.profile import MAX_FILTERS, MAX_PER_HOUR, EventRate, FilteredRate
 from questledger.domain.content.values import ContentId
-from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import ERRAND, Evidence, Task
 from questledger.domain.simulation.live.regressions import range_like, rounded, summed
 from questledger.domain.simulation.yields import middle
@@ -21,15 +20,15 @@ _STEPS_FOR_A_RATE = 10
 
 def event_rates(pack: Pack, players: Sequence[Evidence]) -> dict[ContentId, EventRate]:
     """Everyone's rates. What counted only for a counter or a shared goal comes by chance, over all their play."""
-    rates, assumed = _pursued_rates(pack, players), completed_profile(Profile(), [pack]).events
+    rates = _pursued_rates(pack, players)
     hours = sum(each.attendance.minutes for each in players) / 60
     for event, amounts in sorted(_by_event(each.ambient for each in players).items()):
         if rate := rates.get(event):
             rates[event] = replace(rate, ambient=_per_hour(amounts.total(), hours))
         else:
-            amount, attributes = range_like(amounts), assumed[event].attributes if event in assumed else {}
+            amount = range_like(amounts)
             per_hour = _per_hour(_sum_of(amounts) / middle(amount), hours)
-            rates[event] = EventRate(per_hour=per_hour, amount=amount, ambient=True, attributes=attributes)
+            rates[event] = EventRate(per_hour=per_hour, amount=amount, ambient=True)
     return rates
 
 

@@ -1,7 +1,7 @@
 """Summaries of counts, and the facts of a profile. Those that grow are fitted against time by least squares."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from math import sqrt
 from statistics import fmean
 from typing import TypeVar
@@ -11,7 +11,7 @@ import numpy as np
 from questledger.domain.content.pack import Pack
 from questledger.domain.content.profile import Fact, Growth, Plain, Profile
 from questledger.domain.content.validation.names import Vocabulary
-from questledger.domain.content.values import MAX_QUANTITY, ContentId, Range
+from questledger.domain.content.values import MAX_QUANTITY, ContentId, Range, Value
 from questledger.domain.simulation.assumptions import completed_profile
 from questledger.domain.simulation.live.evidence import Visit
 
@@ -56,18 +56,17 @@ def fitted_facts(pack: Pack, players: Sequence[Sequence[Visit]]) -> dict[Content
         if is_number and any(each[0] != each[-1] for each in values):
             facts[name] = _growth(name, told)
         elif told:
-            last: list[Plain] = [
-                int(max(-MAX_QUANTITY, min(value, MAX_QUANTITY)))
-                if isinstance(value, float)
-                else "other"
-                if isinstance(value, str) and value not in named["value", "fact", name]
-                else value
-                for *_, value in values
-            ]
+            last = [_plain(each[-1], named["value", "fact", name]) for each in values]
             last.sort(key=lambda value: (type(value).__name__, value))
             slots = tuple(last[(2 * slot + 1) * len(last) // (2 * _FACT_SLOTS)] for slot in range(_FACT_SLOTS))
             facts[name] = slots if len(set(slots)) > 1 else slots[0]
     return facts
+
+
+def _plain(value: Value, known: Container[str]) -> Plain:
+    if isinstance(value, float):
+        return int(max(-MAX_QUANTITY, min(value, MAX_QUANTITY)))
+    return "other" if isinstance(value, str) and value not in known else value
 
 
 def _growth(name: ContentId, players: Sequence[Sequence[Visit]]) -> Growth:

@@ -15,7 +15,7 @@ from questledger.domain.players.inputs import inputs_of
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.player import Player
 from questledger.domain.simulation.live.kinds import kinds_of
-from questledger.domain.simulation.live.observation import ObservedPlayer, Window
+from questledger.domain.simulation.live.observation import ObservationWindow, ObservedPlayer
 from questledger.domain.simulation.study import LivePlayer
 
 _RECENT_SESSIONS = 60
@@ -25,7 +25,7 @@ _GOAL_REWARD = name_of(GoalReward)
 class _StartingPlayer(ObservedPlayer):
     """Keeps what a player spent in their recent sessions, and then held, and which shared goals paid them."""
 
-    def __init__(self, window: Window, key: int) -> None:
+    def __init__(self, window: ObservationWindow, key: int) -> None:
         super().__init__(window, key)
         self._sessions = deque[tuple[Amounts, Amounts]](maxlen=_RECENT_SESSIONS)
         self.paid: set[tuple[ContentId, str]] = set()
@@ -49,7 +49,7 @@ class StateSurvey(Struct, frozen=True):
     among `unchanged`; the player is free to take the others again.
     """
 
-    window: Window
+    window: ObservationWindow
     profile: Profile
     version: int
     unchanged: frozenset[ContentId]
@@ -94,7 +94,7 @@ class StateSurvey(Struct, frozen=True):
 class AgeSurvey(Struct, frozen=True):
     """How many of the window's days each player has had, if any."""
 
-    window: Window
+    window: ObservationWindow
 
     def follow(self, key: int) -> ObservedPlayer:
         return ObservedPlayer(self.window, key)

@@ -132,8 +132,8 @@ async def list_versions(
     request: ConsoleRequest, queries: FromDishka[PlayerQueries], packs: FromDishka[Packs], page: FromQuery[int] = 1
 ) -> Response[str]:
     """Every version, newest first."""
-    rules, now = await queries.rules_and_time()
-    return request.page("versions", paged=paginate((await packs.versions())[::-1], page, 25), now=now, **_about(rules))
+    rules, _ = await queries.rules_and_time()
+    return request.page("versions", paged=paginate((await packs.versions())[::-1], page, 25), **_about(rules))
 
 
 @get("/content/diff", needs="diff_versions")

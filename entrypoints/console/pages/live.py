@@ -25,8 +25,6 @@ from questledger.entrypoints.console.request import ConsoleRequest, Form, pagina
 
 # Captures are looked for among this many of the latest seasons.
 _SEASONS_READ = 50
-# What a capture says of itself. A forecast also has its seed and profile.
-_CAPTURED = {"pack", "days"}
 
 
 @get("/live", needs="read_simulation")
@@ -89,11 +87,9 @@ async def _captures(repository: ContextRepository, maintenance: OutcomeMaintenan
     others = (each for id_, each in seasons.items() if id_ not in SEASONS)
     found = {}
     for manifest in sorted(others, key=lambda each: each.published_at, reverse=True)[:_SEASONS_READ]:
-        if (catalog := await repository.simulation(manifest)) and catalog.meta.keys() & {
-            *_CAPTURED,
-            "seed",
-        } == _CAPTURED:
-            found[manifest.scope_id] = manifest, catalog.meta["days"]
+        meta = catalog.meta if (catalog := await repository.simulation(manifest)) else {}
+        if "pack" in meta and "days" in meta and "seed" not in meta:
+            found[manifest.scope_id] = manifest, meta["days"]
     return found
 
 

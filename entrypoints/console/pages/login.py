@@ -17,7 +17,7 @@ async def show_sign_in(
 ) -> Response[str]:
     """The form, or with a ticket, a session at once."""
     if await sessions.identify(request.cookies.get(await request.cookie_name(), "")):
-        return request.redirect(safe_redirect_url(next, ROOT))
+        return request.redirect(safe_redirect_url(next))
     try:
         if ticket:
             return await _enter(request, sessions, await sessions.redeem(ticket), next)
@@ -53,7 +53,7 @@ async def sign_out(request: ConsoleRequest, sessions: FromDishka[Sessions]) -> R
 async def _enter(request: ConsoleRequest, sessions: Sessions, token: str, after: str) -> Response[str]:
     # Behind a proxy that ends TLS, only the headers tell.
     schemes = (request.scope["scheme"], request.headers.get("x-forwarded-proto", ""), request.headers.get("origin", ""))
-    response = request.redirect(safe_redirect_url(after, ROOT))
+    response = request.redirect(safe_redirect_url(after))
     principal = await sessions.identify(token)
     for name, value in ((await request.cookie_name(), token), (MENU_COOKIE, principal.role if principal else "")):
         response.set_cookie(

@@ -266,7 +266,7 @@ async def test_packs_are_versions_and_a_restart_never_rolls_back(stack):
     published = [
         await stack.packs.publish(second, "a"),
         await stack.packs.publish(second, "a"),
-        await stack.packs.publish(first, "serve", only_unseen=True),
+        await (await stack.get(Publisher)).publish(first, Proposal("serve"), only_unseen=True),
         await (await stack.get(Publisher)).rollback(None, Proposal("b")),
     ]
 

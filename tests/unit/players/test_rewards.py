@@ -32,7 +32,8 @@ def test_a_table_keeps_its_published_odds_and_its_pity():
     drops = [granted(game.finish("dig")) for _ in range(3000)]
 
     chips = ["chip" in drop for drop in drops]
-    common, rare = odds_of(parse_pack(LOOT).reward_tables["loot"])
+    pack = parse_pack(LOOT)
+    common, rare = odds_of(pack.reward_tables["loot"], pack)
     assert (rare.chance, common.long_run_chance + rare.long_run_chance) == (0.1, pytest.approx(1))
     assert sum(chips) / 3000 == pytest.approx(rare.long_run_chance, abs=0.015)
     assert max(len(list(run)) for hit, run in groupby(chips) if not hit) == 7

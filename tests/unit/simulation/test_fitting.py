@@ -15,7 +15,7 @@ from questledger.domain.simulation.live.calibration import ROUNDS, Calibration
 from questledger.domain.simulation.live.evidence import HabitSurvey, Visit
 from questledger.domain.simulation.live.fitting import counted_profile
 from questledger.domain.simulation.live.kinds import find_kinds
-from questledger.domain.simulation.live.observation import Attendance, Window
+from questledger.domain.simulation.live.observation import Attendance, ObservationWindow
 from questledger.domain.simulation.live.regressions import fitted_facts
 from questledger.domain.simulation.live.spenders import fitted_spending
 from questledger.domain.simulation.spending import weights_of
@@ -40,7 +40,7 @@ profile:
 
 
 def evidence_of_bots(pack, worlds):
-    survey = HabitSurvey(Window(pack, NO_RENAMES, date.min, date(2030, 1, 7) + timedelta(6), 5))
+    survey = HabitSurvey(ObservationWindow(pack, NO_RENAMES, date.min, date(2030, 1, 7) + timedelta(6), 5))
     study, players = study_of(pack, days=5, worlds=1), []
     for world in range(worlds):
         players.append(player := survey.follow(world))
