@@ -82,6 +82,8 @@ def _change(change: changes.Change) -> str:
             return f"{faction_id} {applied:+} to {resulting}"
         case changes.RankPaid(_, faction_id, rank_id):
             return f"reached {rank_id} with {faction_id}"
+        case changes.InEndedSeason(late):
+            return f"{_change(late)} in the season that had ended"
         case changes.TableRolled(_, table_id, _, _, by_pity):
             return f"rolled {table_id}" + (" (pity)" if by_pity else "")
         case changes.OffersDrawn(board_id, draw):
@@ -117,6 +119,8 @@ def _change(change: changes.Change) -> str:
             | changes.StepLogged()
             | changes.FractionsCarried()
             | changes.PayoutHeld()
+            | changes.SeasonAmended()
+            | changes.CountersChecked()
             | changes.ValuesSeen()
             | changes.PeakReached()
             | changes.TemplateUnlocked()

@@ -180,9 +180,14 @@ class _Formatter:
                     f", with the choice {contract.extras.choice}" if contract.extras and contract.extras.choice else ""
                 )
                 yield self._about(contract.number, f"ended as {contract.status}{choice}")
-            case changes.PayoutHeld(number, held_by):
-                end = "the player is unfrozen" if held_by == HELD_BY_FREEZE else "its pause ends"
-                yield self._about(number, f"is finished, and is paid when {end}")
+            case changes.PayoutHeld(contract):
+                is_frozen = contract.hold and contract.hold.by == HELD_BY_FREEZE
+                end = "the player is unfrozen" if is_frozen else "its pause ends"
+                yield self._about(contract.number, f"is finished, and is paid when {end}")
+            case changes.InEndedSeason(late, at):
+                for line in self.lines(late, id_):
+                    season = f", in the season that ended at {at:%Y-%m-%d %H:%M %Z}"
+                    yield TimelineLine((*line.text, season), line.contract_instance_id)
             case changes.ContractAmended():
                 yield from self._amendment(change)
             case changes.ContractReversed(contract, shortfall, ranks, ranks_repaid):
@@ -241,7 +246,9 @@ class _Formatter:
                     if each.section != "caps":
                         noun = each.section.removesuffix("s").replace("_", " ")
                         yield TimelineLine((f"The {noun} {each.old} is now {each.new}",))
-            case changes.StepLogged() | changes.FractionsCarried():
+            case (
+                changes.StepLogged() | changes.FractionsCarried() | changes.SeasonAmended() | changes.CountersChecked()
+            ):
                 pass  # These move nothing that a player sees.
             case changes.ImportKeptOpen() | changes.Restarted():
                 pass  # The headline says all that a player sees.

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import copy
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -186,6 +186,12 @@ class Rulebook:
     def pity_keys(self) -> set[ContentId]:
         """The keys of the pack's shared pity counts."""
         return {key for table in self.pack.reward_tables.values() for key in table.pity_keys}
+
+    @property
+    def longest_grace(self) -> timedelta:
+        """How long after a reset a late event can still count for anything."""
+        counters = (each.grace for each in self.pack.counters.values() if each.resets)
+        return max((*counters, *(each.board.grace for each in self.boards.values())))
 
     def revised(self, revision: int, spans: Iterable[PauseSpan]) -> "Rulebook":
         """The same content, with these pauses. Those that have ended come in the order in which they did."""

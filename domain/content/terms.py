@@ -157,6 +157,11 @@ class Terms(Struct, frozen=True, gc=False):
     # Whether it has a `distinct` objective.
     counts_values: bool = False
 
+    @property
+    def resets_assets(self) -> bool:
+        """Whether its reward resets more than counters."""
+        return bool(self.resets and (self.resets.items or self.resets.skills or self.resets.factions))
+
     def rolled(self, reward: Grants, targets: Iterable[int]) -> "Terms":
         """The same terms with other numbers."""
         objectives = zip(self.objectives, targets, strict=True)

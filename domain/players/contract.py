@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.terms import Grants, PositionalStruct, Terms
 from questledger.domain.content.translation import translated_grants
 from questledger.domain.content.values import ContentId
@@ -56,12 +57,20 @@ class Extras(PositionalStruct, frozen=True, gc=False):
 NO_EXTRAS = Extras()
 
 
+class Hold(PositionalStruct, frozen=True, gc=False):
+    """A contract was completed `at` a time, in entry `seq`. `by` is the pause or the freeze that delays its reward."""
+
+    by: int
+    at: datetime
+    seq: int
+
+
 class Contract(PositionalStruct, frozen=True, gc=False):
     """A contract, which takes its terms from its pack version. `progress` runs parallel to their objectives.
 
     `reward` and `targets` are what was rolled, if the template has ranges. `grace` and `cooldown` are here so that a
     journal can be applied without any pack. If the order of its events matters, `steps` has the latest, in order.
-    One that is `held_by` a pause of that number, or by a freeze, has earned its payout and can no longer expire.
+    One that has a `hold` counts as completed, and stays active only until its reward is paid.
     One that was claimed or is on an `auto_issue` board takes none of the board's slots, and its `slot` is negative.
     """
 
@@ -86,7 +95,7 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     period_end: datetime | None = None
     steps: tuple[Step, ...] = ()
     progress_before_steps: tuple[int, ...] = ()
-    held_by: int | None = None
+    hold: Hold | None = None
     extras: Extras | None = None
 
     def terms(self, rules: Rulebook) -> Terms:
@@ -121,8 +130,8 @@ class Contract(PositionalStruct, frozen=True, gc=False):
 
     def due_at(self) -> datetime | None:
         """When it must be settled: its deadline, plus the board's grace for late reports."""
-        if self.held_by is not None:
-            return None if self.held_by == HELD_BY_FREEZE else DUE_ON_RESUMPTION
+        if self.hold:
+            return None if self.hold.by == HELD_BY_FREEZE else DUE_ON_RESUMPTION
         if self.expires_at and self.grace:
             return self.expires_at + self.grace
         return self.expires_at
@@ -152,6 +161,13 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     def lapsed(self, now: datetime) -> bool:
         """Whether its deadline has passed. A lapsed contract takes late reports only, and holds no slot."""
         return self.expires_at is not None and self.expires_at <= now
+
+    def earned_at(self, now: datetime) -> datetime | None:
+        """The moment to which its reward belongs, if a hold or its deadline puts that before the present."""
+        at = self.hold.at if self.hold else now
+        if self.expires_at and self.expires_at <= at:
+            return self.expires_at - INSTANT
+        return at if self.hold else None
 
     def handed_in(self, rules: Rulebook) -> dict[ContentId, int]:
         """The items that have been spent on its objectives."""

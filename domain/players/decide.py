@@ -43,7 +43,7 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
 )
 from questledger.domain.players.rules.experiments import record_exposure
 from questledger.domain.players.rules.gates import normalize_facts
-from questledger.domain.players.rules.reactions import follow_ticks, follow_up, has_reactions
+from questledger.domain.players.rules.reactions import check_counters, follow_ticks, follow_up, has_reactions
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
@@ -144,7 +144,9 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if kind in _NEVER_PAY:
         follow_ticks(pending, pending.changes[:])
     elif has_reactions(pending):
-        follow_up(pending, normalize_facts(getattr(command, "facts", _NO_FACTS)))
+        follow_up(pending, facts := normalize_facts(getattr(command, "facts", _NO_FACTS)))
+        if rules.listeners.counted and not (command.corrects or kind is Settle):
+            check_counters(pending, facts)
     elif kind is not Issue:
         completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
     if rules.reacts and kind not in _NOT_ACTIVITY:

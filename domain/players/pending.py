@@ -10,6 +10,7 @@ from questledger.domain.players.journal import IdempotencyHistory, successor
 from questledger.domain.players.player import Player
 
 _CLOCK_SLACK = timedelta(minutes=1)
+_NONE_LATE: dict[int, datetime] = {}
 
 
 class RuleContext:
@@ -38,6 +39,7 @@ class PendingEntry(RuleContext):
         "completed",
         "earned_ranks",
         "history",
+        "late",
         "listening",
         "reacted",
         "skipped_loot",
@@ -60,6 +62,8 @@ class PendingEntry(RuleContext):
         self.reacted, self.before = 0, player
         # The templates that the present event or command has completed.
         self.completed: tuple[ContentId, ...] = ()
+        # For each contract that was paid late, the moment to which its reward belongs. It is replaced, never changed.
+        self.late = _NONE_LATE
         # For each type of event, the contracts that listen for it, and with how many triggers. None until it is needed.
         self.listening: dict[ContentId, dict[int, int]] | None = None
 
@@ -73,12 +77,12 @@ class PendingEntry(RuleContext):
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
-        fork.skipped_loot = self.skipped_loot
+        fork.skipped_loot, fork.late = self.skipped_loot, self.late
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:
         """Keep the changes made in a fork."""
-        self.player = fork.player
+        self.player, self.late = fork.player, fork.late
         self.changes += fork.changes
         self.completed += fork.completed
 

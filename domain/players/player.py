@@ -10,7 +10,7 @@ from questledger.domain.content.schedule import Period
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.usage import Draw, PeriodCount, count_in
+from questledger.domain.players.usage import MAX_EXACT_HOLD, MAX_RECORDS, Draw, PeriodCount, count_in
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -90,24 +90,28 @@ class Tick(PositionalStruct, frozen=True, gc=False):
 
 
 class Season(PositionalStruct, frozen=True, gc=False):
-    """The time that a reset ended, which began in entry `seq`: the amount `held` at its end, and its `rank_payouts`.
+    """The time that a reset ended, which began in entry `seq`, and the amount `held` at its end.
 
-    `handed_in` has what each active contract that takes the item had been given by then.
+    `handed_in` has what each active contract that takes the item had been given by then. The rest is a faction's.
     """
 
-    seq: int
-    held: int
+    seq: int = 0
+    held: int = 0
     rank_payouts: tuple[RankPayout, ...] = ()
     handed_in: dict[int, int] = {}
+    paid_ranks: tuple[ContentId, ...] = ()
+    peak: tuple[int, int] | None = None
+    fractions: Fractions = Fractions()
+    is_set_outright: bool = False
 
 
-class LastReset(PositionalStruct, frozen=True, gc=False):
-    """When something was last reset, in which entry, and how many contracts had been `issued` by then."""
+class Reset(PositionalStruct, frozen=True, gc=False):
+    """When something was reset, in which entry, and how many contracts had been `issued` by then."""
 
     at: datetime
     seq: int
     issued: int
-    ended: Season | None = None
+    ended: Season
 
 
 class Watermark(PositionalStruct, frozen=True, gc=False):
@@ -182,15 +186,28 @@ class Player(Struct, omit_defaults=True, gc=False):
     # For templates of `auto_issue` boards: when the gate opened, and in which periods a contract was given up.
     unlocked: dict[ContentId, datetime] = {}
     given_up: dict[ContentId, PeriodCount] = {}
-    # These two are under `Timeline.key_of`.
+    # These two are under `Timeline.key_of`. Resets are in order: those that a late reward may still need, and the last.
     ticks: dict[str, Tick] = {}
-    resets: dict[str, LastReset] = {}
+    resets: dict[str, tuple[Reset, ...]] = {}
     watermark: Watermark | None = None
     contributions: dict[ContentId, Contribution] = {}
+    # The pack version whose targets the counters were last compared with.
+    counters_checked: int = 0
 
     def may_be_imported(self) -> bool:
         """Whether nothing before the entry that is being made counts as play."""
         return self.seq - 1 == (self.imported.seq if self.imported else 1)
+
+    def last_reset(self, key: str) -> Reset | None:
+        """The latest reset of an item, a skill or a faction."""
+        return resets[-1] if (resets := self.resets.get(key)) else None
+
+    def records_kept(self, now: datetime) -> int:
+        """How many periods of each limit to keep apart. A held reward counts in the period that earned it."""
+        for each in self.contracts.values():
+            if each.hold and now - each.hold.at < MAX_EXACT_HOLD:
+                return MAX_EXACT_HOLD.days
+        return MAX_RECORDS
 
     def completed_in(self, template_id: ContentId, period: Period, now: datetime) -> int:
         """How many contracts of a template, issued in this period, were completed."""

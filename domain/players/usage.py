@@ -18,6 +18,8 @@ from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 
 MAX_RECORDS = 4
+# While a reward has been held for less than this, a record is kept for each of its days.
+MAX_EXACT_HOLD = timedelta(days=40)
 MAX_MERGED_GAP = timedelta(days=7)
 # A cooldown that starts later than this is taken to come from a clock that was ahead, and is not waited for.
 MAX_COOLDOWN_LEAD = timedelta(days=1)
@@ -91,7 +93,7 @@ def count_in(counted: PeriodCount | None, period: Period, now: datetime) -> int:
     return count
 
 
-def with_count(counted: PeriodCount | None, more: PeriodCount) -> PeriodCount:
+def with_count(counted: PeriodCount | None, more: PeriodCount, limit: int = MAX_RECORDS) -> PeriodCount:
     """The records with more use added."""
     if counted is None:
         return more
@@ -103,7 +105,7 @@ def with_count(counted: PeriodCount | None, more: PeriodCount) -> PeriodCount:
             more = each.merged(more)
         else:
             others.append(each)
-    return _bounded(more, others)
+    return _bounded(more, others, limit)
 
 
 def with_counts(one: PeriodCount, other: PeriodCount) -> PeriodCount:
@@ -151,8 +153,8 @@ def _listed(record: Record) -> list[Record]:
     return [replace(record, earlier=()), *record.earlier]
 
 
-def _bounded(newest: Record, earlier: list[Record]) -> Record:
-    if len(earlier) >= MAX_RECORDS:
+def _bounded(newest: Record, earlier: list[Record], limit: int = MAX_RECORDS) -> Record:
+    while len(earlier) >= limit:
         _shorten(earlier, newest)
     return replace(newest, earlier=tuple(earlier))
 

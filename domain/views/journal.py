@@ -17,11 +17,13 @@ from questledger.domain.players.changes import (
     ContractReversed,
     Contributed,
     CounterChanged,
+    CountersChecked,
     EventRecorded,
     FractionsCarried,
     FreezeChanged,
     HistoryImported,
     ImportKeptOpen,
+    InEndedSeason,
     KeyUsed,
     LedgerEventRaised,
     LimitsImported,
@@ -31,6 +33,7 @@ from questledger.domain.players.changes import (
     ProgressUpdated,
     RankPaid,
     Restarted,
+    SeasonAmended,
     StandingChanged,
     StepLogged,
     TableRolled,
@@ -120,6 +123,16 @@ class AssetResetView(View, frozen=True, gc=False):
     reset_at: datetime
 
 
+class LateDelta(View, frozen=True, gc=False):
+    """Reputation that a late reward added to a season that had ended. It moves no present standing."""
+
+    faction_id: ContentId
+    amount: int
+    resulting_standing: int
+    season_ended_at: datetime
+    contract_instance_id: str
+
+
 class RenamedId(View, frozen=True, gc=False):
     """An old id that the player had something under. `faction_id` is the faction of a rank."""
 
@@ -166,6 +179,7 @@ class JournalEntry(View, frozen=True, gc=False):
     resets: list[AssetResetView] = []
     arms: dict[ContentId, ContentId] = {}
     contributions: list[GoalContribution] = []
+    late_deltas: list[LateDelta] = []
 
 
 def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool = False) -> JournalEntry:
@@ -206,6 +220,9 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 view.contributions.append(contribution_view(change))
             case RankPaid():
                 view.rank_rewards.append(rank_reward(change))
+            case InEndedSeason(late, at):
+                paid_by = contract_id(player.key, late.source.contract)
+                view.late_deltas.append(LateDelta(late.faction_id, late.applied, late.resulting, at, paid_by))
             case TableRolled():
                 view.rolls.append(TableRoll(change.table_id, change.pity.rolls, change.entries, change.by_pity))
             case OffersDrawn():
@@ -240,6 +257,8 @@ def entry_view(player: Player, entry: Entry, hash_: bytes, *, with_inputs: bool 
                 | KeyUsed()
                 | ImportKeptOpen()
                 | Restarted()
+                | SeasonAmended()
+                | CountersChecked()
             ):
                 pass
             case _:

@@ -118,7 +118,7 @@ def gates_moved(before: RuleContext, after: RuleContext) -> tuple[list[ContentId
 def ranks_paid(endings: Sequence[Entry], number: int, after: RuleContext) -> Iterator[tuple[RankPaid, bool]]:
     """The rank rewards that a contract's ending paid, each with whether the player still reaches that rank."""
     for change in (change for entry in endings for change in entry.changes):
-        if isinstance(change, RankPaid) and change.source.contract == number:
+        if isinstance(change, RankPaid) and not change.is_late and change.source.contract == number:
             faction = after.rules.faction(change.faction_id)
             standing = standing_of(after.player, change.faction_id, faction)
             yield change, change.rank_id in ranks_reached(faction, standing)

@@ -14,8 +14,10 @@ from questledger.domain.players.changes.assets import (
     BalancesChanged,
     CapConsumed,
     FractionsCarried,
+    InEndedSeason,
     PeakReached,
     RankPaid,
+    SeasonAmended,
     StandingChanged,
     TableRolled,
     TickSet,
@@ -36,6 +38,7 @@ from questledger.domain.players.changes.contracts import (
 from questledger.domain.players.changes.events import (
     Contributed,
     CounterChanged,
+    CountersChecked,
     EventRecorded,
     LedgerEventRaised,
     ObjectiveEffect,
@@ -46,10 +49,10 @@ from questledger.domain.players.renaming import IdsRenamed
 __all__ = [
     "GOAL_SOURCE", "PENALTY_SOURCES", "SET_SOURCE", "ArmAssigned", "AssetReset", "BalancesChanged", "CapConsumed",
     "Change", "ContractAmended", "ContractEnded", "ContractIssued", "ContractReversed", "Contributed", "CounterChanged",
-    "EventRecorded", "FractionsCarried", "FreezeChanged", "HistoryImported", "ImportKeptOpen", "KeyUsed",
-    "LedgerEventRaised", "LimitsImported", "ObjectiveEffect", "OffersDrawn", "PayoutHeld", "PeakReached",
-    "ProgressUpdated", "RankPaid", "Restarted", "Source", "StandingChanged", "StepLogged", "TableRolled",
-    "TemplateUnlocked", "TickSet", "ValuesSeen", "WatermarkMoved",
+    "CountersChecked", "EventRecorded", "FractionsCarried", "FreezeChanged", "HistoryImported", "ImportKeptOpen",
+    "InEndedSeason", "KeyUsed", "LedgerEventRaised", "LimitsImported", "ObjectiveEffect", "OffersDrawn", "PayoutHeld",
+    "PeakReached", "ProgressUpdated", "RankPaid", "Restarted", "SeasonAmended", "Source", "StandingChanged",
+    "StepLogged", "TableRolled", "TemplateUnlocked", "TickSet", "ValuesSeen", "WatermarkMoved",
 ]  # fmt: skip
 
 
@@ -58,5 +61,5 @@ Change = (
     | OffersDrawn | CapConsumed | EventRecorded | ContractAmended | ContractReversed | FreezeChanged | HistoryImported
     | KeyUsed | IdsRenamed | StepLogged | FractionsCarried | PayoutHeld | CounterChanged | ValuesSeen | ArmAssigned
     | PeakReached | TemplateUnlocked | TickSet | AssetReset | WatermarkMoved | LimitsImported | LedgerEventRaised
-    | ImportKeptOpen | Restarted | Contributed
+    | ImportKeptOpen | Restarted | Contributed | InEndedSeason | SeasonAmended | CountersChecked
 )  # fmt: skip

@@ -27,7 +27,7 @@ class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
 
     def apply(self, player: Player) -> None:
         player.imported = ImportMarker(player.seq, self.digest, player.imported.granted if player.imported else {})
-        player.completions, player.paid_ranks = self.completions, self.paid_ranks
+        player.completions, player.paid_ranks, player.counters_checked = self.completions, self.paid_ranks, 0
 
 
 class LimitsImported(PositionalStruct, frozen=True, gc=False, tag=29):

@@ -12,9 +12,9 @@ from questledger.domain.players.player import (
     DailyCount,
     Excess,
     Fractions,
-    LastReset,
     PityState,
     Player,
+    Reset,
     Season,
     Tick,
     Watermark,
@@ -106,21 +106,23 @@ class CapConsumed(PositionalStruct, frozen=True, gc=False, tag=9):
     def apply(self, player: Player) -> None:
         tally = self.tally
         if tally.gains and (before := player.capped_gains.get(self.cap)):
-            tally = replace(tally, gains=with_count(before.gains, tally.gains))
+            tally = replace(tally, gains=with_count(before.gains, tally.gains, player.records_kept(tally.gains.latest)))
         player.capped_gains = {**player.capped_gains, self.cap: tally}
 
 
 class RankPaid(PositionalStruct, frozen=True, gc=False, tag=7):
-    """A rank's once-only reward was used up."""
+    """A rank's once-only reward was used up. One that `is_late` belongs to a season that has ended."""
 
     source: Source
     faction_id: ContentId
     rank_id: ContentId
     granted: Grants | None = None
+    is_late: bool = False
 
     def apply(self, player: Player) -> None:
-        paid = (*player.paid_ranks.get(self.faction_id, ()), self.rank_id)
-        player.paid_ranks = {**player.paid_ranks, self.faction_id: paid}
+        if not self.is_late:
+            paid = (*player.paid_ranks.get(self.faction_id, ()), self.rank_id)
+            player.paid_ranks = {**player.paid_ranks, self.faction_id: paid}
 
 
 class PeakReached(PositionalStruct, frozen=True, gc=False, tag=24):
@@ -145,16 +147,21 @@ class TickSet(PositionalStruct, frozen=True, gc=False, tag=26):
 
 
 class AssetReset(PositionalStruct, frozen=True, gc=False, tag=27):
-    """An item, a skill or a faction was reset, and a faction's ranks can pay again. Amounts move in other changes."""
+    """An item, a skill or a faction was reset, and a faction's ranks can pay again. Amounts move in other changes.
+
+    Of the earlier resets, those at the positions `keeps` stay.
+    """
 
     section: str
     id: ContentId
     key: str
     at: datetime
-    ended: Season | None = None
+    ended: Season
+    keeps: tuple[int, ...] = ()
 
     def apply(self, player: Player) -> None:
-        player.resets = {**player.resets, self.key: LastReset(self.at, player.seq, player.issued, self.ended)}
+        kept = (player.resets[self.key][position] for position in self.keeps)
+        player.resets = {**player.resets, self.key: (*kept, Reset(self.at, player.seq, player.issued, self.ended))}
         if self.section == "items" and player.imported:
             player.imported = replace(player.imported, granted=without(player.imported.granted, self.id))
         if self.section == "factions":
@@ -164,6 +171,29 @@ class AssetReset(PositionalStruct, frozen=True, gc=False, tag=27):
             player.rank_payouts = tuple(each for each in player.rank_payouts if each.faction_id != self.id)
 
 
+class InEndedSeason(PositionalStruct, frozen=True, gc=False, tag=31):
+    """A late reward moved a standing in the season that ended at `ended_at`."""
+
+    change: StandingChanged
+    ended_at: datetime
+
+    def apply(self, player: Player) -> None:
+        """The present season is not affected, and `SeasonAmended` has the result."""
+
+
+class SeasonAmended(PositionalStruct, frozen=True, gc=False, tag=32):
+    """The late reward of a `contract` changed what a season ended with, and entered these ranks for the first time."""
+
+    contract: int
+    id: ContentId
+    key: str
+    reset: Reset
+    ranks_entered: tuple[ContentId, ...] = ()
+
+    def apply(self, player: Player) -> None:
+        player.resets = {**player.resets, self.key: with_reset(player.resets.get(self.key, ()), self.reset)}
+
+
 class WatermarkMoved(PositionalStruct, frozen=True, gc=False, tag=28):
     """The player's place in the timeline of time rules moved."""
 
@@ -171,3 +201,9 @@ class WatermarkMoved(PositionalStruct, frozen=True, gc=False, tag=28):
 
     def apply(self, player: Player) -> None:
         player.watermark = self.watermark
+
+
+def with_reset(resets: tuple[Reset, ...], reset: Reset) -> tuple[Reset, ...]:
+    """The resets with this one in its place. A player who never had the asset has no record of it yet."""
+    others = (each for each in resets if (each.at, each.seq) != (reset.at, reset.seq))
+    return tuple(sorted((*others, reset), key=lambda each: (each.seq, each.at)))

@@ -10,7 +10,7 @@ from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
 from questledger.domain.players.ids import ordinal_of
-from questledger.domain.players.player import LastReset, Player, RankPayout, without
+from questledger.domain.players.player import Player, RankPayout, Reset, without
 from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
 
 # An automatic contract that ends in one of these ways is not issued again in its period.
@@ -74,15 +74,22 @@ class ValuesSeen(PositionalStruct, frozen=True, gc=False, tag=22):
 
 
 class PayoutHeld(PositionalStruct, frozen=True, gc=False, tag=20):
-    """A finished contract met its gate, and is paid when the pause with this number, or the freeze, ends."""
+    """A contract was completed, and its `hold` delays the reward. Unless it `is_new`, another hold took over."""
 
-    number: int
-    held_by: int
+    contract: Contract
+    is_new: bool
+
+    @property
+    def number(self) -> int:
+        """The contract's number."""
+        return self.contract.number
 
     def apply(self, player: Player) -> None:
-        contract = replace(player.contracts[self.number], held_by=self.held_by)
-        player.contracts = {**player.contracts, self.number: contract}
+        contract = self.contract
+        player.contracts = {**player.contracts, contract.number: contract}
         player.due_at = _next_due(player)
+        if self.is_new and contract.hold:
+            _count(player, contract, contract.hold.at, by_time=True)
 
 
 class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
@@ -101,42 +108,17 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
         del player.contracts[contract.number]
         if player.due_at and contract.due_at() == player.due_at:
             player.due_at = _next_due(player)
-        if contract.status is Status.COMPLETED and contract.ended_at:
-            self._count(player, contract.ended_at)
+        if contract.hold:
+            if contract.status is not Status.COMPLETED:
+                _uncount(player, contract, contract.hold.at)
+        elif contract.status is Status.COMPLETED and contract.ended_at:
+            _count(player, contract, contract.ended_at, self.counted_by_time)
         elif (extras := contract.extras) and contract.ended_at:
             if contract.status in extras.cooldown_after:
-                self._cool_down(player, contract.ended_at)
+                _cool_down(player, contract, contract.ended_at, by_time=True)
             if extras.is_automatic and contract.status in GIVEN_UP:
                 counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
                 player.given_up = {**player.given_up, contract.template_id: counted}
-
-    def _cool_down(self, player: Player, now: datetime) -> None:
-        id_ = self.contract.template_id
-        if cooldown := self.contract.cooldown:
-            running = {other: until for other, until in player.cooldowns.items() if until > now}
-            player.cooldowns = {**running, id_: now + cooldown}
-            if self.counted_by_time or self.contract.extras:
-                periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
-                player.cooldown_periods = {**player.cooldown_periods, id_: periods}
-
-    def _count(self, player: Player, now: datetime) -> None:
-        contract = self.contract
-        id_, period = contract.template_id, contract.period
-        player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
-        if contract.cooldown:
-            self._cool_down(player, now)
-        if period:
-            counted, one = player.period_completions.get(id_), _use_of_period(contract)
-            counted = with_count(counted, one) if self.counted_by_time else _counted_in_format_1(counted, one, now)
-            player.period_completions = {**player.period_completions, id_: counted}
-        elif (
-            (draw := player.draws.get(contract.board_id))
-            and id_ in draw.places
-            and not (draw.period and self.counted_by_time)
-        ):
-            # No reset will ever redraw this board, so a completion frees its place.
-            places = tuple(place for place in draw.places if place != id_)
-            player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
 
 
 class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
@@ -149,6 +131,9 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
     objectives: dict[ContentId, int] = {}
 
     def apply(self, player: Player) -> None:
+        former = player.contracts[self.contract.number]
+        if former.hold and not self.contract.hold:
+            _uncount(player, former, former.hold.at)
         player.contracts = {**player.contracts, self.contract.number: self.contract}
         player.due_at = _next_due(player)
 
@@ -156,8 +141,8 @@ class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
 class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
     """A finished contract was undone, except for `shortfall`. It no longer counts, and `ranks` can pay again.
 
-    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's, and `resets` those of
-    the factions whose last season the contract was in.
+    `ranks_repaid` got back what an earlier reversal took. `rank_payouts` replaces the player's, and `resets` the last
+    reset of the factions whose last season the contract was in.
     """
 
     contract: Contract
@@ -165,11 +150,12 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
     ranks: tuple[tuple[ContentId, ContentId], ...] = ()
     ranks_repaid: tuple[tuple[ContentId, ContentId], ...] = ()
     rank_payouts: tuple[RankPayout, ...] = ()
-    resets: dict[str, LastReset] = {}
+    resets: dict[str, Reset] = {}
 
     def apply(self, player: Player) -> None:
         player.reversals += 1
-        player.rank_payouts, player.resets = self.rank_payouts, player.resets | self.resets
+        player.rank_payouts = self.rank_payouts
+        player.resets = player.resets | {key: (*player.resets[key][:-1], each) for key, each in self.resets.items()}
         for faction_id, rank_id in self.ranks_repaid:
             player.paid_ranks = {**player.paid_ranks, faction_id: (*player.paid_ranks.get(faction_id, ()), rank_id)}
         for faction_id, rank_id in self.ranks:
@@ -177,19 +163,14 @@ class ContractReversed(PositionalStruct, frozen=True, gc=False, tag=12):
             player.paid_ranks = {**player.paid_ranks, faction_id: paid}
         contract = self.contract
         id_, extras = contract.template_id, contract.extras or NO_EXTRAS
-        if contract.status is Status.COMPLETED:
-            completions = added(player.completions, {id_: -1})
-            player.completions = {each: count for each, count in completions.items() if count > 0}
-            if counted := player.period_completions.get(id_):
-                player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
-        elif contract.status in GIVEN_UP and extras.is_automatic and (counted := player.given_up.get(id_)):
-            player.given_up = {**player.given_up, id_: without_use(counted, contract.issued_at)}
-        if not contract.ended_at or contract.status not in (Status.COMPLETED, *extras.cooldown_after):
+        if (ended_at := contract.hold.at if contract.hold else contract.ended_at) is None:
             return
-        if contract.cooldown and (periods := player.cooldown_periods.get(id_)):
-            player.cooldown_periods = {**player.cooldown_periods, id_: without_use(periods, contract.ended_at)}
-        if contract.cooldown and player.cooldowns.get(id_) == contract.ended_at + contract.cooldown:
-            player.cooldowns = {each: until for each, until in player.cooldowns.items() if each != id_}
+        if contract.status is Status.COMPLETED:
+            _uncount(player, contract, ended_at)
+        if contract.status in GIVEN_UP and extras.is_automatic and (counted := player.given_up.get(id_)):
+            player.given_up = {**player.given_up, id_: without_use(counted, contract.issued_at)}
+        if contract.status in extras.cooldown_after:
+            _end_cooldown(player, contract, ended_at)
 
 
 class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
@@ -212,6 +193,51 @@ class TemplateUnlocked(PositionalStruct, frozen=True, gc=False, tag=25):
 
     def apply(self, player: Player) -> None:
         player.unlocked = {**player.unlocked, self.template_id: self.at}
+
+
+def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> None:
+    """Count a completion against the template's limits."""
+    id_ = contract.template_id
+    player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
+    if contract.cooldown:
+        _cool_down(player, contract, now, by_time or contract.extras is not None)
+    if contract.period:
+        counted, one = player.period_completions.get(id_), _use_of_period(contract)
+        if by_time:
+            counted = with_count(counted, one, player.records_kept(now))
+        else:
+            counted = _counted_in_format_1(counted, one, now)
+        player.period_completions = {**player.period_completions, id_: counted}
+    elif (draw := player.draws.get(contract.board_id)) and id_ in draw.places and not (draw.period and by_time):
+        # No reset will ever redraw this board, so a completion frees its place.
+        places = tuple(place for place in draw.places if place != id_)
+        player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+def _uncount(player: Player, contract: Contract, counted_at: datetime) -> None:
+    id_ = contract.template_id
+    player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
+    if counted := player.period_completions.get(id_):
+        player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
+    _end_cooldown(player, contract, counted_at)
+
+
+def _cool_down(player: Player, contract: Contract, now: datetime, by_time: bool) -> None:
+    id_ = contract.template_id
+    if cooldown := contract.cooldown:
+        running = {other: until for other, until in player.cooldowns.items() if until > now}
+        player.cooldowns = {**running, id_: now + cooldown}
+        if by_time:
+            periods = with_count(player.cooldown_periods.get(id_), PeriodCount(now, now, 1, now + cooldown))
+            player.cooldown_periods = {**player.cooldown_periods, id_: periods}
+
+
+def _end_cooldown(player: Player, contract: Contract, started_at: datetime) -> None:
+    id_ = contract.template_id
+    if contract.cooldown and (periods := player.cooldown_periods.get(id_)):
+        player.cooldown_periods = {**player.cooldown_periods, id_: without_use(periods, started_at)}
+    if contract.cooldown and player.cooldowns.get(id_) == started_at + contract.cooldown:
+        player.cooldowns = without(player.cooldowns, id_)
 
 
 def _use_of_period(contract: Contract) -> PeriodCount:

@@ -72,6 +72,15 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
         player.counters = {**player.counters, self.counter_id: kept}
 
 
+class CountersChecked(PositionalStruct, frozen=True, gc=False, tag=33):
+    """The player's counters were compared with the targets of this pack version."""
+
+    version: int
+
+    def apply(self, player: Player) -> None:
+        player.counters_checked = self.version
+
+
 class Contributed(PositionalStruct, frozen=True, gc=False, tag=42):
     """An event added `amount` to a goal. The player's contribution in this period is now `resulting`."""
 

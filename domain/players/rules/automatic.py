@@ -1,13 +1,11 @@
 """The contracts of `auto_issue` boards. An offer counts as taken, and is written when it first makes progress."""
 
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from math import inf
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import REPUTATION
-from questledger.domain.content.conditions import Completions, Counted, Holding, Polarity, RankHeld, walk
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
@@ -17,7 +15,8 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.completion import auto_complete
+from questledger.domain.players.rules.completion import auto_complete, hold_now
+from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
@@ -26,8 +25,8 @@ from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
 MAX_CHAINED_COMPLETIONS = 1000
-# How many finished contracts of one template may wait for their payout.
-MAX_WAITING = 100
+# How many rewards of one template a pause may hold.
+MAX_HELD = 100
 
 # Gives the templates of a pack version that may have to be written.
 Finder = Callable[[Rulebook], Iterable[ContentId]]
@@ -56,16 +55,16 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
 
 
 def issue_for_counters(
-    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, *, by_completion: bool = False
+    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, *, by_ledger: bool = False
 ) -> None:
     """Write those of the templates found that have an objective which its counter has reached.
 
-    A pause, a freeze or a grace can delay a completion past its period. What it finishes there is still paid.
+    A ledger event can be dated in a period that has ended, as that of a late reward is. What it finishes there is paid.
     """
 
     def is_reached(contract: Contract, terms: Terms) -> bool:
         if contract.is_due(pending.now):
-            return by_completion and contract.is_finished(terms)
+            return by_ledger and contract.is_finished(terms)
         return contract.objectives_done(terms) > 0
 
     for contract in _issue_by_version(pending, find, at, facts, is_reached):
@@ -101,7 +100,7 @@ def _issue_by_version(
         end = pending.rules.boards[pending.rules.templates[template_id].board_id].schedule.period_at(at).end
         return rules.version_at(end, now) if end and now - end < grace else rules.version
 
-    written, grace = [], longest_grace(rules)
+    written, grace = [], rules.longest_grace
     for version in range(max(first, rules.version_at(now - grace, now)), rules.version + 1):
         pending.rules = rules.with_economy_of(version)
         ids = [id_ for id_ in find(pending.rules) if version_for(id_) == version]
@@ -119,7 +118,7 @@ def _issue_each(
     """Write the offers that were open at a moment and make progress. A template completes once for each cause."""
     rules, player = pending.rules, pending.player
     written: list[Contract] = []
-    if at > pending.now + MAX_CLOCK_SKEW or player.frozen or len(pending.completed) >= MAX_CHAINED_COMPLETIONS:
+    if at > pending.now + MAX_CLOCK_SKEW or len(pending.completed) >= MAX_CHAINED_COMPLETIONS:
         return written
     then = None
     draws: dict[ContentId, Draw] = {}
@@ -127,16 +126,12 @@ def _issue_each(
         compiled = rules.templates[id_]
         if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf):
             continue
-        # The end of a pause can finish the same template in several periods at once.
-        if id_ in pending.completed and not (pending.is_settling and compiled.template.max_per_period == 1):
-            continue
-        if pending.is_settling and could_be_barred(compiled.template.requires, facts):
+        if id_ in pending.completed or (pending.is_settling and could_be_barred(compiled.template.requires, facts)):
             continue
         if then is None:
             then = as_of(pending, at)
             running = active_template_ids(then)
-        # A pause holds the payout of what counts as taken, and loses none of its events.
-        judged = _as_if_paid(then, compiled) if id_ in running else then
+        judged = _as_if_completed(then, compiled) if id_ in running else then
         if judged is None or not is_eligible(judged, compiled, facts):
             continue
         board = rules.boards[compiled.board_id]
@@ -146,7 +141,10 @@ def _issue_each(
             continue
         judged.player.issued = player.issued
         contract = new_contract(judged, compiled, no_slot(pending), pending.tag)
-        if makes_progress(contract, contract.terms(rules)):
+        is_held = hold_now(pending, id_) is not None
+        if makes_progress(contract, contract.terms(rules)) and not (
+            is_held and _has_held_enough(pending, compiled, facts)
+        ):
             since = _open_since(then, compiled, board)
             contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
             now, pending.now = pending.now, at
@@ -169,43 +167,23 @@ def as_of(context: RuleContext, at: datetime) -> RuleContext:
     return RuleContext(replace(context.player, contracts=contracts), context.rules, at, context.secret)
 
 
-def _as_if_paid(context: RuleContext, compiled: CompiledTemplate) -> RuleContext | None:
-    """The player with a template's contracts counted as completed, if they all only wait for their payout.
-
-    They wait for a pause to end, or for a deadline in a later period than their own.
-    """
+def _as_if_completed(context: RuleContext, compiled: CompiledTemplate) -> RuleContext | None:
+    """The player with a template's contracts counted as completed, if all are finished and of earlier periods."""
     period = context.rules.boards[compiled.board_id].schedule.period_at(context.now).label
-    own = (each for each in context.player.contracts.values() if each.template_id == compiled.id)
-    waiting = [
-        each
-        for each in own
-        if each.held_by is not None
-        or (each.expires_at and each.period != period and each.is_finished(each.terms(context.rules)))
-    ]
-    if not 0 < len(waiting) < MAX_WAITING or _payout_could_close(context.rules, compiled):
-        return None
-    paid = RuleContext(replace(context.player), context.rules, context.now, context.secret)
-    for each in waiting:
-        ContractEnded(replace(each, status=Status.COMPLETED, ended_at=context.now), None, True).apply(paid.player)
-    return None if compiled.id in active_template_ids(paid) else paid
+    completed = RuleContext(replace(context.player), context.rules, context.now, context.secret)
+    for each in context.player.contracts.values():
+        is_earlier = each.template_id == compiled.id and not each.hold and each.expires_at and each.period != period
+        if is_earlier and each.is_finished(each.terms(context.rules)):
+            ContractEnded(replace(each, status=Status.COMPLETED, ended_at=context.now), None, True).apply(
+                completed.player
+            )
+    return None if compiled.id in active_template_ids(completed) else completed
 
 
-def _payout_could_close(rules: Rulebook, compiled: CompiledTemplate) -> bool:
-    """Whether paying a template could close its next offer, in a way that counting it as completed does not show."""
-    template, board = compiled.template, rules.boards[compiled.board_id].board
-    for name, gate in template.gates.items():
-        for part, polarity, _ in walk(gate.condition):
-            if isinstance(part, Holding) and part.asset_kind is not REPUTATION:
-                # A payout only adds to a balance.
-                if part.needed.max is not None or polarity is Polarity.BARS:
-                    return True
-            elif isinstance(part, Holding | RankHeld | Counted) or (
-                isinstance(part, Completions) and name != "requires"
-            ):
-                return True
-    counters = (rules.pack.counters[each.counter] for each in template.objectives.values() if each.counter)
-    can_fall = any(each.reset_on or each.minus_on for each in counters)
-    return bool(can_fall or template.cooldown or compiled.terms.resets or (board.offers and not board.resets))
+def _has_held_enough(pending: PendingEntry, compiled: CompiledTemplate, facts: Facts) -> bool:
+    """Whether a template's held rewards are at their limit, or would close its gates if they were paid."""
+    held = [each for each in pending.player.contracts.values() if each.hold and each.template_id == compiled.id]
+    return len(held) >= MAX_HELD or would_close(pending, held, compiled.template.gates.values(), facts)
 
 
 def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:
@@ -215,9 +193,3 @@ def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRu
     moments += [window.from_ for window in compiled.windows_at(now)]
     since = max(each for each in moments if each and each <= now)
     return None if since == FOREVER.start else since.astimezone(UTC)
-
-
-def longest_grace(rules: Rulebook) -> timedelta:
-    """How long after a reset a late event can still count for anything."""
-    counters = (each.grace for each in rules.pack.counters.values() if each.resets)
-    return max((*counters, *(each.board.grace for each in rules.boards.values())))

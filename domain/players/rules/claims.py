@@ -88,7 +88,7 @@ def _taken_offers(context: RuleContext) -> dict[ContentId, Contract]:
     return {
         each.template_id: each
         for each in context.player.contracts.values()
-        if not each.progress and each.held_by is None and each.issued_at <= context.now and not each.lapsed(context.now)
+        if not each.progress and not each.hold and each.issued_at <= context.now and not each.lapsed(context.now)
     }
 
 

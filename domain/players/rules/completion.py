@@ -10,7 +10,7 @@ from questledger.domain.content.terms import Grants, Option, PinnedObjective, Te
 from questledger.domain.content.values import ContentId, Value, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
-from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
+from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Hold, Status
 from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
@@ -34,6 +34,7 @@ from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.resets import prestige
 from questledger.domain.players.rules.rewards import pay, take
+from questledger.domain.players.rules.seasons import pay_as_of
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
@@ -142,58 +143,38 @@ def auto_complete(
     pending: PendingEntry, contract: Contract, facts: Facts, *, despite_pause: bool = False, is_due: bool = False
 ) -> str | None:
     """Complete a finished contract that completes itself or `is_due`. Returns the code of what stopped it, if any."""
-    terms, is_held = contract.terms(pending.rules), contract.held_by is not None
-    if not (is_held or ((terms.auto_complete or is_due) and contract.is_finished(terms))):
+    terms = contract.terms(pending.rules)
+    if contract.hold or not ((terms.auto_complete or is_due) and contract.is_finished(terms)):
         return None
-    pause = None if despite_pause else hold_now(pending, contract.template_id)
     attempt = pending.fork()
     try:
-        if not is_held or terms.requires_again:
-            check_completion_gate(attempt, contract, terms, facts)
-        if pause is None:
-            pay_out(attempt, contract, terms)
-        elif contract.held_by in (None, HELD_BY_FREEZE):
-            attempt.record(PayoutHeld(contract.number, pause))
-            attempt.completed += (contract.template_id,)
+        check_completion_gate(attempt, contract, terms, facts)
+        pay_or_hold(attempt, contract, terms, despite_pause=despite_pause)
     except Refused as refused:
         return refused.refusal.code
     pending.adopt(attempt)
-    return None if pause is None else TEMPLATE_PAUSED.name
+    return TEMPLATE_PAUSED.name if contract.number in pending.player.contracts else None
 
 
 def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
-    """Pay the finished contracts that waited for their gate, for room in a balance, or for the end of a freeze."""
+    """Complete the finished contracts that waited for their gate, or for room in a balance."""
     contracts = None
     # One payout may open the gate of another.
     while contracts is not pending.player.contracts:
         contracts = pending.player.contracts
         for contract in contracts.values():
             # Most commands run this, so it rules a contract out as cheaply as it can.
-            if contract.held_by is None:
-                if not any(progress := contract.progress):
-                    continue
-                terms = pending.rules.terms(contract.pack_version, contract.template_id)
-                if not terms.auto_complete:
-                    continue
-                target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
-                if progress[-1] < target and not terms.objectives_needed:
-                    continue
-            if (current := pending.player.contracts.get(contract.number)) and not pending.player.frozen:
-                _complete_if_waiting(pending, current, normalize_facts(facts))
-
-
-def _complete_if_waiting(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
-    terms = contract.terms(pending.rules)
-    if contract.held_by == HELD_BY_FREEZE:
-        pending.cannot_refuse = True
-        auto_complete(pending, contract, facts)
-    elif (
-        contract.held_by is None
-        and terms.auto_complete
-        and contract.is_finished(terms)
-        and gate_is_open(pending, terms, facts)
-    ):
-        auto_complete(pending, contract, facts)
+            if contract.hold or not any(progress := contract.progress):
+                continue
+            terms = pending.rules.terms(contract.pack_version, contract.template_id)
+            if not terms.auto_complete:
+                continue
+            target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
+            if progress[-1] < target and not terms.objectives_needed:
+                continue
+            current, given = pending.player.contracts.get(contract.number), normalize_facts(facts)
+            if current and gate_is_open(pending, current.terms(pending.rules), given):
+                auto_complete(pending, current, given)
 
 
 def gate_is_open(context: RuleContext, terms: Terms, facts: Facts) -> bool:
@@ -204,18 +185,18 @@ def gate_is_open(context: RuleContext, terms: Terms, facts: Facts) -> bool:
     )
 
 
-def hold_now(pending: PendingEntry, template_id: ContentId) -> int | None:
-    """The number of the pause that holds a template at the moment being decided, if one does."""
+def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bool = False) -> int | None:
+    """What holds a template's reward at the moment being decided, if anything: a freeze, or the pause of a number."""
     rules = pending.rules
+    if pending.player.frozen:
+        return HELD_BY_FREEZE
     if pending.is_settling:
         return rules.pauses.number_at(template_id, pending.now, pending.player.changed_at or pending.now)
-    return rules.pauses.next_number if template_id in rules.paused else None
+    return rules.pauses.next_number if template_id in rules.paused and not despite_pause else None
 
 
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
-    """Refuse unless the gate that the contract sets on its completion holds, and nothing finished excludes it."""
-    if pending.rules.paused and (rival := held_rival(pending, contract, terms)):
-        raise TEMPLATE_PAUSED(f"{rival.template_id!r} was finished first and excludes this. A pause holds its payout.")
+    """Refuse unless the gate that the contract sets on its completion holds."""
     for gate in (terms.requires_to_complete, terms.requires_again):
         if gate and (lacking := list(unmet(pending, gate.condition, facts))):
             raise refusal(f"complete {contract.template_id!r}", lacking)
@@ -231,38 +212,61 @@ def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObject
     return replace(contract, progress=progress)
 
 
+def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, despite_pause: bool = False) -> None:
+    """Complete a contract that has passed its checks. A pause or a freeze holds its reward, and nothing else."""
+    if (by := hold_now(pending, contract.template_id, despite_pause=despite_pause)) is None:
+        pay_out(pending, contract, terms)
+        return
+    if terms.resets and not terms.resets_assets:
+        prestige(pending, terms.resets, contract.number)
+    pending.record(PayoutHeld(replace(contract, hold=Hold(by, pending.now, pending.player.seq)), True))
+    pending.completed += (contract.template_id,)
+    _fail_rivals(pending, contract, terms)
+
+
 def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None = None) -> None:
-    """Complete a contract that has passed its checks: pay it, and fail those that it excludes.
+    """End a contract that has passed its checks: pay it, and fail those that it excludes.
 
     Where nobody was asked to choose, as at a deadline, it pays the first option.
     """
+    if terms.options:
+        contract = contract.with_extras(choice=(option or terms.options[0]).id)
+    if terms.resets and (terms.resets_assets or not contract.hold):
+        prestige(pending, terms.resets, contract.number)
+    granted = pay_reward(pending, contract, terms, option)
+    pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
+    pending.completed += (contract.template_id,)
+    if pending.player.contracts:
+        _fail_rivals(pending, contract, terms)
+
+
+def pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None) -> Grants:
+    """Roll and pay a contract's reward, as of the moment at which it was earned."""
+    if (contract.hold or contract.expires_at) and (at := contract.earned_at(pending.now)):
+        return pay_as_of(pending, at, contract.number, lambda then: _pay_reward(then, contract, terms, option))
+    return _pay_reward(pending, contract, terms, option)
+
+
+def _pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None) -> Grants:
     source = Source("contract_completion", contract.number)
     grants, tables = terms.reward, [id_ for id_, _ in terms.tables] if terms.tables else []
     if terms.options:
         option = option or terms.options[0]
         grants, tables = grants + option.reward, [*tables, *option.tables]
-        contract = contract.with_extras(choice=option.id)
-    if terms.resets:
-        prestige(pending, terms.resets, contract.number)
     if (percent := contract.multiplier_percent) != 100:
         reputation = {id_: share_of(pending, id_, amount, percent) for id_, amount in grants.reputation.items()}
         grants = replace(grants.scaled(percent), reputation=reputation)
     if tables:
         grants = with_loot(pending, grants, tables, terms.all_tables, source)
-    granted = pay(pending, grants, source, contract.template_id, terms.external_items)
-    pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
-    pending.completed += (contract.template_id,)
+    return pay(pending, grants, source, contract.template_id, terms.external_items)
+
+
+def _fail_rivals(pending: PendingEntry, contract: Contract, terms: Terms) -> None:
     for rival in pending.player.contracts.values():
         # Within one pack version, exclusion is mutual.
         may_be_rival = terms.excludes or rival.pack_version != contract.pack_version
-        if may_be_rival and _are_rivals(pending, contract, terms, rival):
+        if may_be_rival and not rival.hold and _are_rivals(pending, contract, terms, rival):
             forfeit(pending, rival, Status.FAILED, pending.now)
-
-
-def held_rival(pending: PendingEntry, contract: Contract, terms: Terms) -> Contract | None:
-    """A contract that has earned its payout, and that completing this one would fail."""
-    held = (each for each in pending.player.contracts.values() if each.held_by is not None)
-    return next((each for each in held if _are_rivals(pending, contract, terms, each)), None)
 
 
 def _are_rivals(pending: PendingEntry, contract: Contract, terms: Terms, other: Contract) -> bool:
@@ -278,8 +282,7 @@ def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at:
     if contract.is_finished(terms):
         refund(pending, contract, Grants(contract.handed_in(pending.rules)))
     elif terms.penalty and not (
-        pending.player.frozen
-        or hold_now(pending, contract.template_id) is not None
+        hold_now(pending, contract.template_id) is not None
         or (contract.expires_without_penalty and contract.lapsed(pending.now))
     ):
         pay(pending, terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
@@ -289,7 +292,7 @@ def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at:
 
 
 def _unless_held(contract: Contract) -> Contract:
-    if contract.held_by is not None:
+    if contract.hold:
         raise TEMPLATE_PAUSED(f"The contract is finished, and is paid when the pause of {contract.template_id!r} ends.")
     return contract
 

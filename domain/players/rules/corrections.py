@@ -12,16 +12,16 @@ from questledger.domain.content.assets import (
 )
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import ContractAmended, ContractEnded, FreezeChanged, Source
+from questledger.domain.players.changes import ContractAmended, FreezeChanged, Source
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
 from questledger.domain.players.rules.completion import active_contract, auto_complete, chosen, pay_out
-from questledger.domain.players.rules.costs import paid_in, refund
-from questledger.domain.players.rules.counters import counter_value, shift_counter
+from questledger.domain.players.rules.costs import refund
+from questledger.domain.players.rules.counters import counter_value, shift_counter, uncount_completion
+from questledger.domain.players.rules.holds import cancel, end_hold, release
 from questledger.domain.players.rules.issuing import new_contract
-from questledger.domain.players.rules.late_claims import claim_again, claims_missed_by_held
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.registry import decides
@@ -34,8 +34,9 @@ def freeze(pending: PendingEntry, command: Freeze | Unfreeze) -> None:
     """Freeze or unfreeze a player."""
     if pending.player.frozen != (frozen := isinstance(command, Freeze)):
         pending.record(FreezeChanged(frozen))
-        if not frozen and (missed := claims_missed_by_held(pending, pending.player.contracts)):
-            claim_again(pending, missed, {})
+        for number in () if frozen else pending.player.contracts:
+            if (contract := pending.player.contracts.get(number)) and contract.hold:
+                end_hold(pending, contract)
 
 
 @decides(Correct)
@@ -80,7 +81,7 @@ def set_progress(pending: PendingEntry, command: SetProgress) -> None:
     progress = (
         command.current if each is objective else done for each, done in zip(objectives, contract.progress, strict=True)
     )
-    auto_complete(pending, _amend(pending, contract, replace(contract, progress=tuple(progress))), {})
+    _go_on(pending, contract, _amend(pending, contract, replace(contract, progress=tuple(progress))))
 
 
 @decides(ForceComplete)
@@ -88,15 +89,17 @@ def force_complete(pending: PendingEntry, command: ForceComplete) -> None:
     """Pay a contract whatever its objectives, its gate or a pause say. No hand-in is taken."""
     contract = active_contract(pending, command, Status.COMPLETED)
     terms = contract.terms(pending.rules)
-    pay_out(pending, contract, terms, None if command.choice is None else chosen(terms, command.choice))
+    option = None if command.choice is None else chosen(terms, command.choice)
+    if contract.hold:
+        release(pending, contract, option)
+    else:
+        pay_out(pending, contract, terms, option)
 
 
 @decides(Void)
 def void(pending: PendingEntry, command: Void) -> None:
     """End a contract as if it had not been issued."""
-    contract = active_contract(pending, command, Status.VOIDED)
-    refund(pending, contract, paid_in(pending, contract))
-    pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
+    cancel(pending, active_contract(pending, command, Status.VOIDED))
 
 
 @decides(Reterm)
@@ -110,13 +113,26 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)
     # The pause applied to the old terms. Pay a finished contract now, as no later event may trigger it.
-    auto_complete(pending, contract, {}, despite_pause=contract is not old)
+    _go_on(pending, old, contract, despite_pause=contract is not old)
+
+
+def _go_on(pending: PendingEntry, old: Contract, new: Contract, *, despite_pause: bool = False) -> None:
+    """Pay an amended contract if it is finished. Of a template's held repeats that no longer are, only one can run."""
+    if new.hold:
+        end_hold(pending, new, despite_pause=despite_pause)
+    elif not old.hold:
+        auto_complete(pending, new, {}, despite_pause=despite_pause)
+    else:
+        uncount_completion(pending, old, old.hold.at, old.hold.seq)
+        others = (each for each in pending.player.contracts.values() if each.number != new.number and not each.hold)
+        if any((each.template_id, each.period) == (new.template_id, new.period) for each in others):
+            cancel(pending, new)
 
 
 def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
     terms = new.terms(pending.rules)
     if new is not old:
-        new = replace(new, steps=(), held_by=new.held_by if new.is_finished(terms) or not terms.objectives else None)
+        new = replace(new, steps=(), hold=new.hold if new.is_finished(terms) or not terms.objectives else None)
     pending.record(
         ContractAmended(
             new, old.pack_version, old.progress, {objective.id: objective.target for objective in terms.objectives}

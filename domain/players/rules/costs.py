@@ -57,19 +57,19 @@ def paid_in(context: RuleContext, contract: Contract) -> Grants:
 
 def refundable(context: RuleContext, contract: Contract, amounts: Grants) -> Grants:
     """The amounts that were paid in since their last reset. A refund carries nothing over a reset."""
-    resets, key_of = context.player.resets, context.rules.timeline.key_of
+    player, key_of = context.player, context.rules.timeline.key_of
 
     def of_kind(kind: AssetKind) -> Amounts:
         returned = {}
         for id_, amount in kind.of(amounts).items():
-            reset = resets.get(key_of(kind.section, id_))
+            reset = player.last_reset(key_of(kind.section, id_))
             if reset is None or reset.issued < ordinal_of(contract.number):
                 returned[id_] = amount
-            elif reset.ended and (earlier := reset.ended.handed_in.get(contract.number)) is not None:
+            elif (earlier := reset.ended.handed_in.get(contract.number)) is not None:
                 returned[id_] = min(amount, max(0, contract.handed_in(context.rules).get(id_, 0) - earlier))
         return returned
 
-    return Grants.by_kind(of_kind) if resets else amounts
+    return Grants.by_kind(of_kind) if player.resets else amounts
 
 
 def _spare(context: RuleContext, faction_id: ContentId) -> int:

@@ -9,8 +9,10 @@ from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import ContractEnded, CounterChanged, ObjectiveEffect
 from questledger.domain.players.commands import Event
+from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
+from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, matches_of, unseen
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
@@ -27,7 +29,43 @@ def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | No
     return 0 if position is None else tallies[position].value
 
 
-def count_event(
+def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: Origin | None) -> list[ObjectiveEffect]:
+    """Apply an event to the counters that listen for it."""
+    effects = []
+    cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
+    for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
+        compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
+        if origin and origin.ended:
+            at = _within_own_period(pending, compiled, origin.ended, at)
+        if effect := _count(pending, compiled, event, type_, cause, at, number):
+            effects.append(effect)
+    return effects
+
+
+def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: datetime, seq: int) -> None:
+    """Take a completion of entry `seq` out of the sums that count it, if they are still those of that period."""
+    event = ending_event(pending, COMPLETED, contract, completed_at)
+    for id_ in pending.rules.listeners.counters.find(event.type, event.attributes):
+        compiled = pending.rules.counters[id_]
+        at = _within_own_period(pending, compiled, contract, event.occurred_at or completed_at)
+        _, results = advanced((compiled.objective,), (0,), matches_of((compiled.objective,), event, event.type), 1)
+        tally = _tally_at(pending, compiled, at)
+        if compiled.counter.mode == "sum" and results.get(0) == "advanced" and tally and tally.seq <= seq:
+            shift_counter(pending, id_, -1, "reversal", at, contract.number)
+
+
+def _within_own_period(pending: PendingEntry, compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:
+    """A counter that resets with a contract's board counts the contract in the period in which it was issued."""
+    period = compiled.schedule.period_at(contract.issued_at)
+    if period.end and period.end <= at and (board := pending.rules.boards.get(contract.board_id)):
+        # A counter's first period has no start.
+        is_same_start = period.start == FOREVER.start or period.label == contract.period
+        if is_same_start and period.end == board.schedule.period_at(contract.issued_at).end:
+            return period.end - INSTANT
+    return at
+
+
+def _count(
     pending: PendingEntry, compiled: CompiledCounter, event: Event, type_: str, cause: str, at: datetime, contract: int
 ) -> ObjectiveEffect | None:
     """Apply an event to a counter, in the period that holds `at`. None if the event does not concern it."""
@@ -80,7 +118,7 @@ def shift_counter(
         )
 
 
-def tally_at(context: RuleContext, compiled: CompiledCounter, at: datetime) -> Tally | None:
+def _tally_at(context: RuleContext, compiled: CompiledCounter, at: datetime) -> Tally | None:
     """The tally of the period that holds a moment, if the player still has it."""
     position = _position_in(tallies := _tallies(context, compiled), compiled.schedule.period_at(at))
     return None if position is None else tallies[position]
@@ -122,16 +160,13 @@ def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChan
 def _awaits_payout(pending: PendingEntry, period: Period) -> bool:
     """Whether a pause or a freeze held a payout of this period until the present entry, or still does."""
     ended = (each.contract for each in pending.changes if type(each) is ContractEnded)
-    return any(
-        period.holds(each.issued_at) or (each.expires_at and period.holds(each.expires_at - INSTANT))
-        for each in (*pending.player.contracts.values(), *ended)
-        if each.held_by is not None
-    )
+    earned = (each.earned_at(pending.now) for each in (*pending.player.contracts.values(), *ended) if each.hold)
+    return any(at and period.holds(at) for at in earned)
 
 
 def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime, length: int, cause: str) -> None:
     """A late event has filled the gap before a period that already had one."""
-    if (later := tally_at(pending, compiled, at)) and later.value:
+    if (later := _tally_at(pending, compiled, at)) and later.value:
         shift_counter(pending, compiled.objective.id, length + 1 - later.value, cause, at)
 
 

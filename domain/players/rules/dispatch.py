@@ -2,23 +2,19 @@
 
 from datetime import datetime
 
-from msgspec import Struct
-
 from questledger.domain.content.pack import LEDGER_PREFIX
-from questledger.domain.content.rulebook import CompiledCounter
-from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated, ValuesSeen
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import Player
 from questledger.domain.players.rules.automatic import issue_for_event
 from questledger.domain.players.rules.completion import auto_complete, forfeit
-from questledger.domain.players.rules.counters import BY_EVENT, count_event
+from questledger.domain.players.rules.counters import count_in_counters
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.goals import contribute
+from questledger.domain.players.rules.ledger_events import Origin
 from questledger.domain.players.rules.progress import (
     MAX_CLOCK_SKEW,
     Progress,
@@ -27,6 +23,7 @@ from questledger.domain.players.rules.progress import (
     any_matches,
     can_count,
     depends_on_order,
+    listening,
     logged,
     matches_of,
     step_for,
@@ -35,14 +32,6 @@ from questledger.domain.players.rules.progress import (
 
 # The results of an effect that changed something. Any other says why nothing did.
 COUNTING = frozenset({"advanced", "lowered", "reset", "failed"})
-
-
-class Origin(Struct, frozen=True, gc=False):
-    """Where a ledger event came from: the player before it, and the contract behind it, if any."""
-
-    before: Player
-    number: int = 0
-    ended: Contract | None = None
 
 
 def dispatch(
@@ -55,7 +44,7 @@ def dispatch(
     if type_ in listeners.templates.types or event.occurred_at:
         issue_for_event(pending, event, type_, facts, origin.before if origin else None)
     # Counters come first, so that the gates and resets of the contracts that this event finishes take it in.
-    counted = _count(pending, event, type_, origin) if type_ in listeners.counters.types else ()
+    counted = count_in_counters(pending, event, type_, origin) if type_ in listeners.counters.types else ()
     for number in listening(pending).get(type_, ()):
         if (contract := pending.player.contracts.get(number)) and not (origin and origin.number == number):
             _apply_event(pending, contract, event, type_, facts, effects)
@@ -65,51 +54,11 @@ def dispatch(
     return effects
 
 
-def _count(pending: PendingEntry, event: Event, type_: ContentId, origin: Origin | None) -> list[ObjectiveEffect]:
-    effects = []
-    cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
-    for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
-        compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
-        if origin and origin.ended:
-            at = _within_own_period(pending, compiled, origin.ended, at)
-        if effect := count_event(pending, compiled, event, type_, cause, at, number):
-            effects.append(effect)
-    return effects
-
-
-def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
-    """For each type of event, the contracts that listen for it, and with how many triggers. Some may have ended."""
-    if (listeners := pending.listening) is None:
-        listeners = pending.listening = {}
-        held: dict[ContentId, int] = {}
-        for number, contract in pending.player.contracts.items():
-            # Of a template's held contracts, one is enough to tell the caller that it is finished.
-            if contract.held_by is not None and held.setdefault(contract.template_id, number) != number:
-                continue
-            for type_, triggers in pending.rules.terms(contract.pack_version, contract.template_id).listens_for.items():
-                if counts := listeners.get(type_):
-                    counts[number] = triggers
-                else:
-                    listeners[type_] = {number: triggers}
-    return listeners
-
-
-def _within_own_period(pending: PendingEntry, compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:
-    """A counter that resets with a contract's board counts the contract in the period in which it was issued."""
-    period = compiled.schedule.period_at(contract.issued_at)
-    if period.end and period.end <= at and (board := pending.rules.boards.get(contract.board_id)):
-        # A counter's first period has no start.
-        is_same_start = period.start == FOREVER.start or period.label == contract.period
-        if is_same_start and period.end == board.schedule.period_at(contract.issued_at).end:
-            return period.end - INSTANT
-    return at
-
-
 def _apply_event(
     pending: PendingEntry, contract: Contract, event: Event, type_: str, facts: Facts, effects: list[ObjectiveEffect]
 ) -> None:
     number, terms = contract.number, contract.terms(pending.rules)
-    if contract.held_by is not None:
+    if contract.hold:
         effects.append(ObjectiveEffect(number, None, "already_finished"))
         return
     is_timely = contract.expires_at is None or contract.issued_at <= pending.now < contract.expires_at

@@ -1,37 +1,57 @@
-"""Paying a contract that nobody asked to complete, unless a pause or a freeze holds its payout."""
+"""Completing a contract that nobody asked to complete, and judging what a pause or a freeze would hold."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
-from questledger.domain.players.changes import PayoutHeld
-from questledger.domain.players.contract import HELD_BY_FREEZE
+from questledger.domain.content.conditions import Gate
+from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.completion import gate_is_open, held_rival, hold_now, pay_out
+from questledger.domain.players.rules.completion import gate_is_open, hold_now, pay_or_hold, pay_reward
+from questledger.domain.players.rules.counters import count_in_counters
+from questledger.domain.players.rules.gates import Facts, unmet
+from questledger.domain.players.rules.ledger_events import events_of
 
 
-def pay_or_hold(pending: PendingEntry, number: int, *, earned_by: RuleContext | None = None) -> bool:
-    """Returns whether the contract needs nothing more for now. A claim is `earned_by` the player at the reset."""
-    if (contract := pending.player.contracts.get(number)) is None:
+def complete_if_finished(pending: PendingEntry, number: int) -> bool:
+    """Returns whether the contract needs nothing more for now."""
+    if (contract := pending.player.contracts.get(number)) is None or contract.hold:
         return True
     terms = contract.terms(pending.rules)
-    if contract.held_by is None and not (
-        (earned_by or contract.is_finished(terms))
-        and gate_is_open(earned_by or pending, terms, {})
-        and not held_rival(pending, contract, terms)
-    ):
+    if is_done := contract.is_finished(terms) and gate_is_open(pending, terms, {}):
+        pay_or_hold(pending, contract, terms)
+    return is_done
+
+
+def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleContext) -> bool:
+    """Complete the contract of a claim at a reset, if its completion gate was open then."""
+    terms = contract.terms(pending.rules)
+    if not gate_is_open(at_reset, terms, {}):
         return False
-    if contract.held_by is not None and terms.requires_again and not gate_is_open(pending, terms, {}):
-        return False
-    if pending.player.frozen:
-        pending.record(PayoutHeld(number, HELD_BY_FREEZE))
-    elif contract.held_by is None and (pause := hold_now(pending, contract.template_id)) is not None:
-        pending.record(PayoutHeld(number, pause))
-    else:
-        pay_out(pending, contract, terms)
+    if hold_now(pending, contract.template_id) is not None:
+        held = (each for each in pending.player.contracts.values() if each.board_id == contract.board_id)
+        if would_close(pending, held, at_reset.rules.templates[contract.template_id].template.gates.values(), {}):
+            return False
+    pay_or_hold(pending, contract, terms)
     return True
 
 
-def pay_finished_in_grace(pending: PendingEntry, reset_at: datetime) -> None:
-    """Finished work does not wait out its grace past a reset, or it would be paid into the next season."""
+def complete_finished_in_grace(pending: PendingEntry, reset_at: datetime) -> None:
+    """Finished work does not wait out its grace past a reset, so that the claims at the reset take it in."""
     for each in pending.player.contracts.values():
-        if each.grace and each.held_by is None and each.lapsed(reset_at):
-            pay_or_hold(pending, each.number)
+        if each.grace and each.lapsed(reset_at):
+            complete_if_finished(pending, each.number)
+
+
+def would_close(pending: PendingEntry, contracts: Iterable[Contract], gates: Iterable[Gate], facts: Facts) -> bool:
+    """Whether paying the held rewards of these contracts would close one of these gates."""
+    opened = [gate for gate in gates if not any(unmet(pending, gate.condition, facts))]
+    if not (opened and (held := [each for each in contracts if each.hold])):
+        return False
+    paid = pending.fork()
+    paid.cannot_refuse = True
+    for each in held:
+        pay_reward(paid, each, each.terms(pending.rules), None)
+    for change in paid.changes[:]:
+        for event, origin in events_of(paid, change, pending.player):
+            count_in_counters(paid, event, event.type, origin)
+    return any(any(unmet(paid, gate.condition, facts)) for gate in opened)

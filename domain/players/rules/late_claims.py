@@ -6,20 +6,20 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from questledger.domain.content.assets import KIND_OF_SECTION
 from questledger.domain.content.rulebook import BoardRules, Rulebook
 from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Event
 from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.automatic import as_of, longest_grace
+from questledger.domain.players.rules.automatic import as_of
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import gate_is_open
-from questledger.domain.players.rules.due_payouts import pay_finished_in_grace, pay_or_hold
+from questledger.domain.players.rules.due_payouts import complete_claim, complete_finished_in_grace
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.offers import active_template_ids
 from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.seasons import ended_seasons, rewind, rules_at
 
 
 class MissedClaim(Struct, frozen=True):
@@ -48,28 +48,21 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
         return resets.period_at(at).end if at and last_reset > at else None
 
     for reset_at, run in groupby(events, next_reset):
-        missed = _claims_missed(pending, reset_at - INSTANT, longest_grace(pending.rules)) if reset_at else ()
+        missed = claims_missed(pending, reset_at - INSTANT, pending.rules.longest_grace) if reset_at else ()
         recorded = len(pending.changes)
         yield from run
         if missed and len(pending.changes) > recorded:
             claim_again(pending, missed, facts)
 
 
-def claims_missed_by_held(context: RuleContext, numbers: Iterable[int]) -> list[MissedClaim]:
-    """The claims that were made without the earliest held payout of these contracts."""
-    held = (each for number in numbers if (each := context.player.contracts.get(number)) and each.held_by is not None)
-    deadline = min((each.expires_at for each in held if each.expires_at), default=None)
-    return _claims_missed(context, deadline - INSTANT, timedelta.max) if deadline else []
-
-
-def _claims_missed(context: RuleContext, at: datetime, grace: timedelta) -> list[MissedClaim]:
+def claims_missed(context: RuleContext, at: datetime, grace: timedelta) -> list[MissedClaim]:
     """Each board's claim for the period of a moment, if that ended less than `grace` ago."""
     missed = []
     for timed in context.rules.timeline.boards:
         end = timed.schedule.period_at(at).end
         if end is None or not timedelta() <= context.now - end < grace:
             continue
-        rules = context.rules.with_economy_of(context.rules.version_at(end, context.player.changed_at or context.now))
+        rules = rules_at(context, end)
         if board := rules.boards.get(timed.id):
             earned = unclaimed(then := _before_reset(context, rules, end), board, {}, set())
             judged = {each.id for each in earned if gate_is_open(then, each.terms, {})}
@@ -84,7 +77,7 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
     while paid != len(pending.changes):
         paid = len(pending.changes)
         for claim in missed:
-            pay_finished_in_grace(pending, claim.reset_at)
+            complete_finished_in_grace(pending, claim.reset_at)
             follow_up(pending, facts)
             _claim_next(pending, claim)
     pending.cannot_refuse = could_not_refuse
@@ -97,7 +90,7 @@ def _claim_next(pending: PendingEntry, claim: MissedClaim) -> None:
         attempt.now, attempt.rules = then.now, then.rules
         contract = open_claim(attempt, compiled, {}, is_checked=True)
         attempt.now, attempt.rules = pending.now, pending.rules
-        if pay_or_hold(attempt, contract.number, earned_by=then):
+        if complete_claim(attempt, contract, then):
             pending.adopt(attempt)
             claim.judged.add(compiled.id)
             return
@@ -107,11 +100,5 @@ def _before_reset(context: RuleContext, rules: Rulebook, reset_at: datetime) -> 
     """The player at the last moment before a reset, with what they then held of everything that was reset since."""
     then = as_of(context, reset_at - INSTANT)
     then.rules = rules
-    for key, timed in context.rules.timeline.assets.items():
-        if timed.schedule.period_at(context.now).start >= reset_at:
-            kind, last = KIND_OF_SECTION[timed.section], context.player.resets.get(key)
-            # Only the amount at the latest reset is kept, and it says nothing about a season before that one.
-            season_end = timed.schedule.period_at(then.now).end or reset_at
-            held = last.ended.held if last and last.ended and reset_at <= last.at <= season_end else 0
-            setattr(then.player, kind.held_in, {**kind.held_by(then.player), timed.id: held})
+    rewind(then, ended_seasons(context, then.now))
     return then

@@ -1,11 +1,12 @@
 """The events that the rules raise themselves. Refunds, reversals, corrections, imports and time raise none."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+from msgspec import Struct
+
 from questledger.domain.content.pack import LEDGER_PREFIX, LedgerEvent
-from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
     GOAL_SOURCE,
@@ -13,53 +14,84 @@ from questledger.domain.players.changes import (
     BalancesChanged,
     Change,
     ContractEnded,
-    PeakReached,
+    PayoutHeld,
+    SeasonAmended,
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Status
-from questledger.domain.players.pending import PendingEntry
+from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import COST
-from questledger.domain.players.rules.dispatch import Origin, listening
-from questledger.domain.players.rules.reputation import ranks_entered
+from questledger.domain.players.rules.progress import listening
+from questledger.domain.players.rules.reputation import new_ranks
+
+COMPLETED: LedgerEvent = "contract_completed"
 
 _GAINS = frozenset({"contract_completion", "rank_reward", "grant", GOAL_SOURCE})
 _SPENDING = frozenset({"spend", COST})
 _STANDING_MOVES = frozenset({*_GAINS, "spillover", *PENALTY_SOURCES.values()})
-_ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: "contract_completed", Status.FAILED: "contract_failed"}
+_ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: COMPLETED, Status.FAILED: "contract_failed"}
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """Where a ledger event came from: the player before it, and the contract behind it, if any."""
+
+    before: Player
+    number: int = 0
+    ended: Contract | None = None
 
 
 def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator[tuple[Event, Origin]]:
     """The events of a change that anything listens for. An event's id is its subject.
 
-    An attribute lists every id that the thing has had, so that a filter of any pack version matches.
+    An attribute lists every id that the thing has had, so that a filter of any pack version matches. Those of a late
+    reward are dated when it was earned.
     """
     ids = pending.rules.renames.ids
     if type(change) is ContractEnded:
         contract = change.contract
-        # Work that is paid after its deadline counts in the period in which it was done.
-        at = contract.expires_at - INSTANT if contract.expires_at and contract.lapsed(pending.now) else None
         if _has_listener(pending, "item_spent"):
             for id_, amount in _hand_ins_kept(pending, contract).items():
                 about = {"item": ids("items", id_), "source": (ContentId("hand_in"),)}
-                yield _event("item_spent", id_, amount, about, at), Origin(before, contract.number)
-        if (name := _ENDINGS.get(contract.status)) and _has_listener(pending, name):
-            about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
-            yield _event(name, contract.template_id, 1, about, at), Origin(before, contract.number, contract)
+                event = _event("item_spent", id_, amount, about, contract.earned_at(pending.now))
+                yield event, Origin(before, contract.number)
+        if not contract.hold and (name := _ENDINGS.get(contract.status)) and _has_listener(pending, name):
+            yield ending_event(pending, name, contract, pending.now), Origin(before, contract.number, contract)
+    elif type(change) is PayoutHeld and change.is_new and _has_listener(pending, COMPLETED):
+        contract = change.contract
+        yield ending_event(pending, COMPLETED, contract, pending.now), Origin(before, contract.number, contract)
     elif type(change) is BalancesChanged:
-        kind = change.source.kind
+        kind, number = change.source.kind, change.source.contract
         name = "item_gained" if kind in _GAINS else "item_spent" if kind in _SPENDING else None
         if name and _has_listener(pending, name):
             for id_, amount in (change.items | change.external_items).items():
                 if (amount > 0) == (name == "item_gained"):
                     about = {"item": ids("items", id_), "source": (ContentId(kind),)}
-                    yield _event(name, id_, abs(amount), about), Origin(before, change.source.contract)
+                    yield _event(name, id_, abs(amount), about, pending.late.get(number)), Origin(before, number)
     elif type(change) is StandingChanged and _has_listener(pending, "rank_reached"):
-        id_, source = change.faction_id, change.source
-        for rank_id in _new_ranks(pending, change) if source.from_caller or source.kind in _STANDING_MOVES else ():
-            about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}
-            yield _event("rank_reached", f"{id_}:{rank_id}", 1, about), Origin(before, source.contract)
+        if (source := change.source).from_caller or source.kind in _STANDING_MOVES:
+            yield from _rank_events(
+                pending, change.faction_id, new_ranks(pending, change), Origin(before, source.contract)
+            )
+    elif type(change) is SeasonAmended:
+        yield from _rank_events(pending, change.id, change.ranks_entered, Origin(before, change.contract))
+
+
+def ending_event(context: RuleContext, name: LedgerEvent, contract: Contract, at: datetime) -> Event:
+    """The event of a contract that ends at a moment. Past its deadline, it counts in the period that ended then."""
+    ids = context.rules.renames.ids
+    about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
+    return _event(name, contract.template_id, 1, about, contract.earned_at(at) if contract.lapsed(at) else None)
+
+
+def _rank_events(
+    pending: PendingEntry, id_: ContentId, rank_ids: Iterable[ContentId], origin: Origin
+) -> Iterator[tuple[Event, Origin]]:
+    ids = pending.rules.renames.ids
+    for rank_id in rank_ids:
+        about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}
+        yield _event("rank_reached", f"{id_}:{rank_id}", 1, about, pending.late.get(origin.number)), origin
 
 
 def _hand_ins_kept(pending: PendingEntry, ended: Contract) -> dict[ContentId, int]:
@@ -79,16 +111,3 @@ def _has_listener(pending: PendingEntry, name: LedgerEvent) -> bool:
 
 def _event(name: LedgerEvent, subject: str, amount: int, about: dict[str, Any], at: datetime | None = None) -> Event:
     return Event(subject, LEDGER_PREFIX + name, amount, {key: list(ids) for key, ids in about.items()}, at)
-
-
-def _new_ranks(pending: PendingEntry, change: StandingChanged) -> list[ContentId]:
-    """The ranks that a change entered for the first time since the faction was reset."""
-    after, before = change.resulting, change.resulting - change.applied
-    lowest, highest = pending.player.peaks.get(change.faction_id, (before, before))
-    if lowest <= after <= highest:
-        return []
-    since = max(before, highest) if after > before else min(before, lowest)
-    is_beyond = after > since if after > before else after < since
-    if entered := ranks_entered(pending.rules.faction(change.faction_id), since, after) if is_beyond else []:
-        pending.record(PeakReached(change.faction_id, min(lowest, after), max(highest, after)))
-    return entered

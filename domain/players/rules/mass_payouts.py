@@ -33,7 +33,7 @@ def reverse_mass_grant(pending: PendingEntry, command: ReverseMassGrant) -> None
     player, rules = pending.player, pending.rules
 
     def was_reset(id_: ContentId) -> bool:
-        last = player.resets.get(rules.timeline.key_of("items", id_))
+        last = player.last_reset(rules.timeline.key_of("items", id_))
         return last is not None and last.seq > command.owed_at_seq
 
     current_id = partial(rules.id_of, "items")

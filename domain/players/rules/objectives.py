@@ -8,12 +8,13 @@ from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.events import fault_of, within_years
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import active_contract, auto_complete, hand_over
-from questledger.domain.players.rules.dispatch import dispatch, listening
+from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.late_claims import with_late_claims
 from questledger.domain.players.rules.progress import (
     hand_in_step,
     is_blocked,
+    listening,
     logged,
 )
 from questledger.domain.players.rules.reactions import has_reactions, react

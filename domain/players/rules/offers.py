@@ -43,11 +43,15 @@ def counted_progress(context: RuleContext, terms: Terms, progress: tuple[int, ..
 
 
 def active_template_ids(context: RuleContext) -> set[ContentId]:
-    """Templates that cannot be issued because a contract of theirs is still running."""
+    """Templates that cannot be issued because a contract of theirs is still running, or is a prestige that is held."""
     return {
         contract.template_id
         for contract in context.player.contracts.values()
-        if contract.expires_at is None or context.now < contract.expires_at or _blocks_reissue(context, contract)
+        if (
+            contract.terms(context.rules).resets_assets
+            if contract.hold
+            else contract.expires_at is None or context.now < contract.expires_at or _blocks_reissue(context, contract)
+        )
     }
 
 

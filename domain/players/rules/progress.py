@@ -6,10 +6,11 @@ from hashlib import blake2b
 
 from questledger.domain.content.pack import LEDGER_PREFIX, Trigger
 from questledger.domain.content.terms import PinnedObjective
-from questledger.domain.content.values import MAX_QUANTITY, Value, passes
+from questledger.domain.content.values import MAX_QUANTITY, ContentId, Value, passes
 from questledger.domain.players.changes import StepLogged
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
+from questledger.domain.players.pending import PendingEntry
 
 # How many of a contract's latest events can still be put in order.
 MAX_STEPS = 100
@@ -22,6 +23,23 @@ _LISTENS, _PASSES, _RESETS, _FAILS, _SUBTRACTS = 1, 2, 4, 8, 16
 Objectives = Sequence[PinnedObjective]
 # The progress after an event, and its result for each objective that it concerned, by position.
 Progress = tuple[tuple[int, ...], dict[int, str]]
+
+
+def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
+    """For each type of event, the contracts that listen for it, and with how many triggers. Some may have ended."""
+    if (listeners := pending.listening) is None:
+        listeners = pending.listening = {}
+        held: dict[ContentId, int] = {}
+        for number, contract in pending.player.contracts.items():
+            # Of a template's held contracts, one is enough to tell the caller that it is finished.
+            if contract.hold and held.setdefault(contract.template_id, number) != number:
+                continue
+            for type_, triggers in pending.rules.terms(contract.pack_version, contract.template_id).listens_for.items():
+                if counts := listeners.get(type_):
+                    counts[number] = triggers
+                else:
+                    listeners[type_] = {number: triggers}
+    return listeners
 
 
 def matches_of(objectives: Objectives, event: Event, type_: str) -> list[int]:

@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from operator import attrgetter
+from functools import partial
+from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
@@ -16,8 +17,11 @@ from questledger.domain.players.changes import (
     Change,
     ContractEnded,
     CounterChanged,
+    CountersChecked,
     LedgerEventRaised,
+    PayoutHeld,
     ProgressUpdated,
+    SeasonAmended,
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
@@ -25,16 +29,18 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting
-from questledger.domain.players.rules.dispatch import Origin, dispatch, listening
+from questledger.domain.players.rules.counters import BY_EVENT, counter_value
+from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
-from questledger.domain.players.rules.ledger_events import events_of
+from questledger.domain.players.rules.ledger_events import Origin, events_of
 from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.progress import listening
 from questledger.domain.players.rules.ticks import follow_tick
 
 Templates = tuple[ContentId, ...]
 
 # Nothing follows from any other change.
-_MOVING = frozenset({BalancesChanged, StandingChanged, CounterChanged, ContractEnded})
+_MOVING = frozenset({BalancesChanged, StandingChanged, CounterChanged, ContractEnded, PayoutHeld, SeasonAmended})
 _EXTRAS = attrgetter("extras")
 
 
@@ -95,7 +101,8 @@ def _causes_from(
     """
     paying = causes
     for at in reversed(range(start, len(pending.changes))):
-        if isinstance(change := pending.changes[at], ContractEnded) and change.contract.status is Status.COMPLETED:
+        change = pending.changes[at]
+        if type(change) is PayoutHeld or (type(change) is ContractEnded and change.contract.status is Status.COMPLETED):
             compiled = pending.rules.templates.get(change.contract.template_id)
             paying = (*causes, compiled.id) if compiled and compiled.template.is_limited else causes + together
         # Only the event itself raises a counter.
@@ -126,7 +133,7 @@ def moved_by(changes: Iterable[Change]) -> list[tuple[str, ContentId]]:
             for kind in BALANCE_KINDS:
                 for id_ in getattr(change, kind.field):
                     moved.append((kind.section, id_))
-        elif type(change) is ContractEnded:
+        elif type(change) is ContractEnded or type(change) is PayoutHeld:
             moved.append(("templates", change.contract.template_id))
         elif type(change) is StandingChanged:
             moved.append(("factions", change.faction_id))
@@ -140,7 +147,7 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     if change.step <= 0:
         return
     for number in listening(pending).get(counter_type(change.counter_id), ()):
-        if (contract := pending.player.contracts.get(number)) is None or contract.held_by is not None:
+        if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
         if not contract.lapsed(at := max(change.at, contract.issued_at)):
             then, terms = RuleContext(pending.player, pending.rules, at, pending.secret), contract.terms(pending.rules)
@@ -150,9 +157,29 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
                 pending.record(ProgressUpdated(number, progress))
                 auto_complete(pending, pending.player.contracts[number], facts)
 
-    def passed(rules: Rulebook) -> list[ContentId]:
-        thresholds = rules.listeners.thresholds.get(change.counter_id, [])
-        return [id_ for _, id_ in thresholds[: bisect_right(thresholds, change.value, key=lambda each: each[0])]]
+    # A correction keeps the time of the counter's last event, but reaches a target now.
+    at = pending.now if change.cause == "correction" else change.at
+    find = partial(_reached, counter_id=change.counter_id, value=change.value)
+    issue_for_counters(pending, find, at, facts, by_ledger=change.cause != BY_EVENT)
 
-    if change.at < pending.now or passed(pending.rules):
-        issue_for_counters(pending, passed, change.at, facts, by_completion=change.cause == "contract_completed")
+
+def check_counters(pending: PendingEntry, facts: Facts) -> None:
+    """Write the offers whose targets a counter had reached before they were published, or reached by an import."""
+    rules, player, now = pending.rules, pending.player, pending.now
+    if player.counters_checked == rules.version or not player.counters:
+        return
+    unpaid = []
+    for counter_id, tallies in player.counters.items():
+        for id_ in _reached(rules, counter_id, counter_value(pending, counter_id)):
+            period = rules.boards[rules.templates[id_].board_id].schedule.period_at(now)
+            is_paid = player.completed_in(id_, period, now) if period.label else player.completions.get(id_)
+            if not is_paid and any(period.holds(each.at) for each in tallies):
+                unpaid.append(id_)
+    pending.record(CountersChecked(rules.version))
+    issue_for_counters(pending, lambda _: dict.fromkeys(unpaid), now, facts)
+    follow_up(pending, facts)
+
+
+def _reached(rules: Rulebook, counter_id: ContentId, value: int) -> list[ContentId]:
+    thresholds = rules.listeners.thresholds.get(counter_id, [])
+    return [id_ for _, id_ in thresholds[: bisect_right(thresholds, value, key=itemgetter(0))]]

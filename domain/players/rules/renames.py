@@ -9,7 +9,15 @@ from questledger.domain.content.renames import TOP, Renames
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.translation import translated_keys
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import BalancesChanged, Change, ContractEnded, RankPaid, Source, StandingChanged
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    Change,
+    ContractEnded,
+    InEndedSeason,
+    RankPaid,
+    Source,
+    StandingChanged,
+)
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
@@ -75,6 +83,9 @@ def _translated(renames: Renames, change: Change) -> Change:
     if isinstance(change, RankPaid):
         faction_id = renames.current("factions", change.faction_id)
         return replace(change, faction_id=faction_id, rank_id=renames.current("ranks", change.rank_id, faction_id))
+    if isinstance(change, InEndedSeason):
+        faction_id = renames.current("factions", change.change.faction_id)
+        return replace(change, change=replace(change.change, faction_id=faction_id))
     if isinstance(change, ContractEnded):
         contract = change.contract
         template_id, board_id = (

@@ -5,7 +5,14 @@ from collections import deque
 from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.schedule import Period, schedule_of
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
-from questledger.domain.players.changes import PENALTY_SOURCES, CapConsumed, FractionsCarried, Source, StandingChanged
+from questledger.domain.players.changes import (
+    PENALTY_SOURCES,
+    CapConsumed,
+    FractionsCarried,
+    PeakReached,
+    Source,
+    StandingChanged,
+)
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import DailyCount, Excess, Fractions, Player
 from questledger.domain.players.usage import PeriodCount, count_in
@@ -51,6 +58,19 @@ def ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
     start, rising = faction.start, after > before
     outward = (edge for edge in sorted(edges, reverse=not rising) if rising == (edge > start))
     return [entered for edge in outward if (entered := rank_at(faction, edge if rising else edge - 1))]
+
+
+def new_ranks(pending: PendingEntry, change: StandingChanged) -> list[ContentId]:
+    """The ranks that a change entered for the first time since the faction was reset."""
+    after, before = change.resulting, change.resulting - change.applied
+    lowest, highest = pending.player.peaks.get(change.faction_id, (before, before))
+    if lowest <= after <= highest:
+        return []
+    since = max(before, highest) if after > before else min(before, lowest)
+    is_beyond = after > since if after > before else after < since
+    if entered := ranks_entered(pending.rules.faction(change.faction_id), since, after) if is_beyond else []:
+        pending.record(PeakReached(change.faction_id, min(lowest, after), max(highest, after)))
+    return entered
 
 
 def check_delta(amount: int) -> int:

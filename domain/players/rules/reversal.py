@@ -23,23 +23,25 @@ from questledger.domain.players.changes import (
     AssetReset,
     BalancesChanged,
     ContractReversed,
-    CounterChanged,
+    InEndedSeason,
     RankPaid,
+    SeasonAmended,
     Source,
     StandingChanged,
 )
 from questledger.domain.players.commands import Reverse
-from questledger.domain.players.contract import Status
+from questledger.domain.players.contract import Hold, Status
 from questledger.domain.players.journal import Entry, ending_of, reversal_key
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.player import LastReset, RankPayout
+from questledger.domain.players.player import RankPayout, Reset
 from questledger.domain.players.rules.completion import INSTANCE_NOT_FOUND, AlreadyDone, number_of
 from questledger.domain.players.rules.costs import COST, refundable
-from questledger.domain.players.rules.counters import shift_counter, tally_at
+from questledger.domain.players.rules.counters import uncount_completion
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.renames import translated_entry
 from questledger.domain.players.rules.reputation import ranks_reached, shift_to, standing_of
 from questledger.domain.players.rules.rewards import clamp_to_balance
+from questledger.domain.players.rules.seasons import rules_at
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 NOTHING_TO_REVERSE = RefusalCode("nothing_to_reverse", RefusalKind.CONFLICT)
@@ -90,7 +92,8 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     returned = refundable(pending, contract, paid_in)
     unrecovered = _only((taken := _sum(own)).assets, was_reset)
     of_last_season = {id_: n for id_, n in unrecovered.reputation.items() if resets_since(REPUTATION, id_) == 1}
-    resets, revoked = _in_last_season(pending, of_last_season, ranks)
+    resets, revoked_ranks = _in_last_season(pending, of_last_season, ranks)
+    revoked = reduce(_Net.plus, revoked_ranks, _Net(Grants()))
     # The standing that would show whether a rank of an older season was still earned is gone, so its reward stays.
     old_ranks = [each for each in ranks if was_reset(REPUTATION, each.faction_id)]
     ranks = [each for each in ranks if each not in old_ranks]
@@ -101,7 +104,9 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     undoing = _Net(returned + unrecovered).minus(taken).minus(revoked)
     undoing, held, lost = _with_ranks(pending, undoing, ranks, earlier_ranks)
     shortfall = _apply(pending, undoing, Source("reversal", number))
-    _lower_counts(pending, entry, number)
+    if is_completed and contract.ended_at:
+        completed = contract.hold or Hold(0, contract.ended_at, entry.seq)
+        uncount_completion(pending, contract, completed.at, completed.seq)
     # A rank whose reward did not come back whole stays paid, or earning it again would pay it twice.
     spent = {ids: expired[ids] for ids in _rank_ids(lost) if not expired.get(ids, Grants()).is_empty()}
     unpaid = [
@@ -114,6 +119,7 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
         *(replace(each, is_paid=True) for each in held),
         *(replace(each, is_paid=False) for each in unpaid),
     )
+    resets = _reopened(pending, resets, (each for each in revoked_ranks if _recovered(each, shortfall)))
     repaid = [each for each in held if not each.is_paid]
     kept = [*spent.values(), *(each.assets + Grants(each.external_items) for each in old_ranks)]
     shortfall = sum(kept, shortfall + unrecovered + returned - paid_in).nonzero()
@@ -126,7 +132,8 @@ def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPay
     ranks: list[RankPayout] = []
     # A rank's movements, spillover included, come just before the change that marks it as paid.
     of_rank: list[_Movement] = []
-    for change in entry.changes:
+    for recorded in entry.changes:
+        change = recorded.change if isinstance(recorded, InEndedSeason) else recorded
         if not isinstance(change, BalancesChanged | StandingChanged | RankPaid) or change.source.contract != number:
             continue
         if isinstance(change, RankPaid):
@@ -141,47 +148,52 @@ def _resets_since(pending: PendingEntry, entry: Entry, number: int) -> Callable[
     """Tells whether an asset has been reset never, once or more often since a contract ended."""
     later = entry.changes[entry.changes.index(ending_of(entry, number)) :]
     in_entry = [each.key for each in later if isinstance(each, AssetReset)]
+    late = {
+        each.key: each.reset.at for each in entry.changes if type(each) is SeasonAmended and each.contract == number
+    }
 
     def resets_since(kind: AssetKind, id_: ContentId) -> int:
-        last = pending.player.resets.get(key := pending.rules.timeline.key_of(kind.section, id_))
-        return in_entry.count(key) + sum(each.seq > entry.seq for each in (last, last and last.ended) if each)
+        if (last := pending.player.last_reset(key := pending.rules.timeline.key_of(kind.section, id_))) is None:
+            return 0
+        if key in late:
+            return 1 if last.at == late[key] else 2
+        return in_entry.count(key) + sum(each.seq > entry.seq for each in (last, last.ended))
 
     return resets_since
 
 
-def _in_last_season(pending: PendingEntry, gains: Amounts, own: list[RankPayout]) -> tuple[dict[str, LastReset], _Net]:
-    """Take gains out of the standings that the last season ended with, and sum the rank rewards that are then lost."""
-    resets, revoked = dict[str, LastReset](), _Net(Grants())
+def _in_last_season(
+    pending: PendingEntry, gains: Amounts, own: list[RankPayout]
+) -> tuple[dict[str, Reset], list[RankPayout]]:
+    """Take gains out of the standings that the last season ended with, and find the rank rewards that are then lost."""
+    resets, revoked = dict[str, Reset](), list[RankPayout]()
     for id_, gain in gains.items():
-        last = pending.player.resets[key := pending.rules.timeline.key_of("factions", id_)]
-        if (season := last.ended) is None:
-            continue
+        last = pending.player.resets[key := pending.rules.timeline.key_of("factions", id_)][-1]
         lost = [each for each in own if each.faction_id == id_]
-        lost += [_translated(pending, each) for each in season.rank_payouts]
-        standing = season.held - gain - sum(each.assets.reputation.get(id_, 0) for each in lost)
-        faction, held = pending.rules.faction(id_), list[RankPayout]()
+        lost += [_translated(pending, each) for each in last.ended.rank_payouts]
+        standing = last.ended.held - gain - sum(each.assets.reputation.get(id_, 0) for each in lost)
+        faction, held = rules_at(pending, last.at).faction(id_), list[RankPayout]()
         while reached := next((each for each in lost if each.rank_id in ranks_reached(faction, standing)), None):
             lost.remove(reached)
             held.append(reached)
             standing += reached.assets.reputation.get(id_, 0)
-        resets[key] = replace(last, ended=replace(season, held=standing, rank_payouts=tuple(held)))
-        revoked = reduce(_Net.plus, lost, revoked)
+        resets[key] = replace(last, ended=replace(last.ended, held=standing, rank_payouts=tuple(held)))
+        revoked += lost
     return resets, revoked
+
+
+def _reopened(pending: PendingEntry, resets: dict[str, Reset], ranks: Iterable[RankPayout]) -> dict[str, Reset]:
+    """The resets, with these ranks unpaid in the seasons that they ended, so that a late reward can pay them again."""
+    for each in ranks:
+        last = resets[key := pending.rules.timeline.key_of("factions", each.faction_id)]
+        ids = pending.rules.renames.ids("ranks", each.rank_id, each.faction_id)
+        paid = tuple(id_ for id_ in last.ended.paid_ranks if id_ not in ids)
+        resets = {**resets, key: replace(last, ended=replace(last.ended, paid_ranks=paid))}
+    return resets
 
 
 def _only(grants: Grants, is_wanted: _IsAsset) -> Grants:
     return Grants.by_kind(lambda kind: {id_: n for id_, n in kind.of(grants).items() if is_wanted(kind, id_)})
-
-
-def _lower_counts(pending: PendingEntry, entry: Entry, number: int) -> None:
-    """Take a completion out of the sums that it was counted in, if they are still those of that period."""
-    for change in entry.changes:
-        if isinstance(change, CounterChanged) and (change.cause, change.contract) == ("contract_completed", number):
-            compiled = pending.rules.counters.get(id_ := pending.rules.renames.current("counters", change.counter_id))
-            if not compiled or compiled.counter.mode != "sum" or change.step <= 0:
-                continue
-            if (tally := tally_at(pending, compiled, change.at)) and tally.seq <= entry.seq:
-                shift_counter(pending, id_, -change.step, "reversal", change.at, number)
 
 
 def _was_refunded(entry: Entry, number: int) -> bool:

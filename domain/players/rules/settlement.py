@@ -19,8 +19,12 @@ from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import complete_waiting, forfeit
-from questledger.domain.players.rules.due_payouts import pay_finished_in_grace, pay_or_hold
-from questledger.domain.players.rules.late_claims import claim_again, claims_missed_by_held
+from questledger.domain.players.rules.due_payouts import (
+    complete_claim,
+    complete_finished_in_grace,
+    complete_if_finished,
+)
+from questledger.domain.players.rules.holds import end_hold
 from questledger.domain.players.rules.reactions import follow_up, has_reactions
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
@@ -40,7 +44,7 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
             # Time raises no ledger events.
             pending.now, pending.reacted, pending.before = at, len(pending.changes), replace(pending.player)
             boards, claims = [id_ for end, id_ in claims if end == at], [each for each in claims if each[0] != at]
-            is_deadline = any(each.held_by is None for each in due)
+            is_deadline = any(each.hold is None for each in due)
             any_deadline |= is_deadline
             is_reset = rules.timeline.resets.period_at(at).start == at
             pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or is_reset))
@@ -67,10 +71,9 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
             replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
         )
         moments.append(min(filter(None, (_due_at(rules, each, now) for each in renamed)), default=now))
-        if rules.timeline.boards:
-            # A held payout can add to the claim at a reset, which is under the pack of that time.
-            ends = (each.expires_at for each in contracts if each.held_by is not None and each.expires_at)
-            versions.update(range(rules.version_at(min(ends, default=now), now), rules.version))
+    if rules.timeline.version:
+        # A late reward reads the packs under which seasons and claims ended.
+        moments += filter(None, (each.earned_at(now) for each in contracts))
     if moments:
         versions.update(range(_version_at(rules, contracts, min(moments), now, True), rules.version))
     return versions - {rules.version}
@@ -106,11 +109,11 @@ def _version_at(
 
 
 def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | None:
-    if contract.held_by is None:
+    if contract.hold is None:
         return at if (at := contract.due_at()) and at <= now else None
-    if contract.held_by == HELD_BY_FREEZE:
+    if contract.hold.by == HELD_BY_FREEZE:
         return None
-    if resumed_at := rules.pauses.resumed_at(contract.template_id, contract.held_by):
+    if resumed_at := rules.pauses.resumed_at(contract.template_id, contract.hold.by):
         return min(now, resumed_at)
     return None if contract.template_id in rules.paused else now
 
@@ -123,25 +126,17 @@ def _settle_together(
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
     claimed: dict[ContentId, int] = {}
-    # Held work was finished at different times, so each payout has its effects before the next is made.
-    for number in tuple(numbers):
-        if (contract := pending.player.contracts.get(number)) is None or contract.held_by is None:
-            continue
-        missed = claims_missed_by_held(pending, [number])
-        if pay_or_hold(pending, number):
-            numbers.remove(number)
-            pending.now = last_moment
-            if reacts:
-                follow_up(pending, {})
-            pending.now = at
-            if missed:
-                claim_again(pending, missed, {})
+    pending.now = last_moment
+    for number in numbers:
+        if (contract := pending.player.contracts.get(number)) and contract.hold:
+            end_hold(pending, contract)
+    pending.now = at
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
-        numbers = [number for number in numbers if not pay_or_hold(pending, number)]
+        numbers = [number for number in numbers if not complete_if_finished(pending, number)]
         if is_reset:
-            pay_finished_in_grace(pending, at)
+            complete_finished_in_grace(pending, at)
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})
@@ -170,6 +165,6 @@ def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: dict[Co
     for compiled in unclaimed(pending, board, {}, set(claimed)):
         attempt = pending.fork()
         contract = open_claim(attempt, compiled, {}, is_checked=True)
-        if pay_or_hold(attempt, contract.number, earned_by=attempt):
+        if complete_claim(attempt, contract, attempt):
             pending.adopt(attempt)
             claimed[compiled.id] = contract.number

@@ -14,7 +14,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, Source, TickSet, WatermarkMoved
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Watermark
-from questledger.domain.players.rules.resets import RESET, reset_asset
+from questledger.domain.players.rules.resets import RESET, late_rewards_since, reset_asset
 from questledger.domain.players.rules.ticks import change_rule, interval_of, run_ticks, start_or_stop
 
 START = "start"
@@ -114,7 +114,7 @@ class Timekeeper:
             self._pending.record(WatermarkMoved(mark))
 
     def _run(self, ticks_through: datetime, resets_through: datetime) -> None:
-        """Nothing else happens in this span, so only the season that ended last matters, and its two resets."""
+        """Nothing else happens in this span, so only its last season matters, and its first if a reward is late."""
         pending, timeline, version = self._pending, self._timeline, self._mark.version
         if self._resets_from < timeline.resets.period_at(resets_through).start:
             resets = [(each.schedule.period_at(resets_through).start, key) for key, each in timeline.assets.items()]
@@ -123,8 +123,11 @@ class Timekeeper:
                 for at, key in resets
                 if at > self._resets_from
             ]
+            since = late_rewards_since(pending, resets_through)
+            firsts = ((each.schedule.period_at(self._resets_from).end, key) for key, each in timeline.assets.items())
+            resets += [(at, key) for at, key in firsts if at and since < at <= resets_through]
             for at, key in sorted(resets):
-                if at > self._resets_from and not ((last := pending.player.resets.get(key)) and last.at == at):
+                if at > self._resets_from and not ((last := pending.player.last_reset(key)) and last.at == at):
                     self._reset(timeline.assets[key], at)
         self._resets_from = max(self._resets_from, resets_through)
         for key in pending.player.ticks:

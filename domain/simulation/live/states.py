@@ -83,7 +83,7 @@ class StateSurvey(Struct, frozen=True):
             for number, contract in player.contracts.items()
             if contract.pack_version == self.version
             and contract.template_id in self.unchanged
-            and contract.held_by is None
+            and contract.hold is None
         }
         due_at = min(filter(None, map(Contract.due_at, contracts.values())), default=None)
         # From version 0, the player takes on the pack's time rules as they would after a publish.

@@ -13,7 +13,7 @@ from questledger.domain.content.pack import TableEntry
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Claim, name_of
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.player import LastReset, PityState
+from questledger.domain.players.player import PityState, Reset
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.loot import pity_entries
@@ -34,7 +34,7 @@ class Season(Struct, frozen=True):
 
     unit: str
     id: ContentId
-    last: LastReset | None
+    last: Reset | None
     next_at: datetime | None
 
 
@@ -81,7 +81,7 @@ def _seasons(context: RuleContext) -> Iterator[Season]:
     for section, kind in KIND_OF_SECTION.items():
         for id_ in kind.defined_in(context.rules.pack):
             timed = timeline.assets.get(key := timeline.key_of(section, id_))
-            last, next_at = context.player.resets.get(key), timed.schedule.period_at(context.now).end if timed else None
+            last, next_at = context.player.last_reset(key), timed.schedule.period_at(context.now).end if timed else None
             if last or next_at:
                 yield Season(kind.unit, id_, last, next_at)
 

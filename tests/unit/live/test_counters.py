@@ -242,3 +242,43 @@ def test_hand_ins_count_as_spent_only_once_they_cannot_come_back(game, handed, e
     game.run(ending(PLAYER, contract, reason="test"))
 
     assert (game.me.counters.get("spent", 0), sum(game.me.items.values())) == (spent, 2 - spent)
+
+
+BESTIARY = """
+items: {gem: }
+counters: {wolves: {event: wolf}}
+boards: {feats: {auto_issue: true}, daily: {auto_issue: true, resets: "0 4 * * *"}}
+templates:
+  feat:
+    board: feats
+    max_completions: 1
+    auto_complete: true
+    objectives: {go: {counter: wolves, count: 50}}
+    reward: {items: {gem: 1}}
+  patrol:
+    board: daily
+    max_per_period: 1
+    auto_complete: true
+    objectives: {go: {counter: wolves, count: 60}}
+    reward: {items: {gem: 10}}
+"""
+
+
+@pytest.mark.parametrize("cause", ["publish", "import", "correction"])
+def test_a_target_that_a_counter_reaches_without_an_event_is_paid_by_the_next_command(cause):
+    game = Game(BESTIARY)
+    if cause == "import":
+        game.run(c.Import(PLAYER, counters={"wolves": 55}))
+    else:
+        game.report("wolf", 40)
+    game.advance(timedelta(days=3))
+    if cause == "publish":
+        game.publish(BESTIARY.replace("count: 50", "count: 5").replace("count: 60", "count: 6"))
+    elif cause == "correction":
+        game.run(c.Correct(PLAYER, counters={"wolves": 15}, reason="lost events", idempotency_key="c"))
+
+    game.report("login")
+    game.publish(BESTIARY.replace("count: 50", "count: 4"))
+    game.report("login")
+
+    assert (game.me.items, game.verify()) == ({"gem": 1}, [])

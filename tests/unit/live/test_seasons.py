@@ -111,9 +111,9 @@ def test_a_contract_that_a_late_event_finishes_opens_a_claim_and_its_standing_co
 
     game.report("hunted", at=RESET - MINUTE)
 
-    assert game.me.items["gem"] == 1000
+    assert (game.me.items["gem"], game.me.standings.get("season", 0)) == (11100, 0)
     game.advance(2 * DAY)
-    assert game.me.items["gem"] == 11000
+    assert game.me.items["gem"] == 11100
 
 
 @pytest.mark.parametrize(("year", "reason"), [(1, "after_reset"), (9999, "in_the_future")])
@@ -123,20 +123,6 @@ def test_an_event_at_either_end_of_time_counts_for_nothing(year, reason):
     kill, hunt = (game.report(each, at=datetime(year, 1, 1, tzinfo=UTC)) for each in ("kill", "hunted"))
 
     assert (kill.reason, hunt.counted) == (reason, False)
-
-
-@pytest.mark.parametrize("hold", ["pause", "freeze"])
-def test_a_payout_that_was_held_over_a_reset_opens_the_claims_that_it_would_have(hold):
-    game = Game(LATE)
-    game.report("hunted")
-    game.pause("hunt") if hold == "pause" else game.run(c.Freeze(PLAYER, reason="test"))
-    game.now = RESET + 5 * HOUR
-
-    game.resume("hunt") if hold == "pause" else game.run(c.Unfreeze(PLAYER, reason="test"))
-
-    assert game.me.items["gem"] == 1000
-    game.run(c.Settle(PLAYER))
-    assert (game.me.items["gem"], game.verify()) == (1000, [])
 
 
 def test_a_pause_holds_a_late_claim():

@@ -105,7 +105,7 @@ def test_a_held_payout_is_not_lost_to_a_rival_that_is_completed_during_the_pause
     game.pause("job")
     game.report("kill")
 
-    with refused("template_paused"):
+    with refused("instance_not_active"):
         game.run(c.Complete(PLAYER, rival))
     game.resume("job")
 

@@ -1,0 +1,107 @@
+"""Paying a reward late. What has been reset since it was earned goes to the season that has ended."""
+
+from collections.abc import Callable
+from copy import copy
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from questledger.domain.content.assets import KIND_OF_SECTION, REPUTATION, AssetKind
+from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.schedule import INSTANT
+from questledger.domain.content.terms import Grants
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import (
+    BalancesChanged,
+    FractionsCarried,
+    InEndedSeason,
+    RankPaid,
+    SeasonAmended,
+    Source,
+    StandingChanged,
+)
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.player import Reset, Season, without
+from questledger.domain.players.rules.reputation import new_ranks
+from questledger.domain.players.rules.resets import RESET, season_of
+
+
+class EndedSeason(Struct, frozen=True):
+    """An item, a skill or a faction, and the reset that ended one of its seasons."""
+
+    kind: AssetKind
+    id: ContentId
+    key: str
+    reset: Reset
+
+
+def ended_seasons(context: RuleContext, at: datetime) -> list[EndedSeason]:
+    """The seasons that hold a moment and have ended. One that has no record ended with nothing."""
+    ended, now = [], context.now - INSTANT if context.is_settling else context.now
+    for key, timed in context.rules.timeline.assets.items():
+        if (end := timed.schedule.period_at(at).end) and end <= now:
+            recorded = (each for each in context.player.resets.get(key, ()) if each.at == end)
+            reset = next(recorded, Reset(end, 0, 0, Season()))
+            ended.append(EndedSeason(KIND_OF_SECTION[timed.section], timed.id, key, reset))
+    return ended
+
+
+def rewind(context: RuleContext, seasons: list[EndedSeason]) -> None:
+    """Give a copy of a player what they had when these seasons ended."""
+    player, renames = context.player, context.rules.renames
+    for each in seasons:
+        id_, season = each.id, each.reset.ended
+        setattr(player, each.kind.held_in, {**each.kind.held_by(player), id_: season.held})
+        if each.kind is REPUTATION:
+            paid = tuple(renames.current("ranks", rank_id, id_) for rank_id in season.paid_ranks)
+            player.paid_ranks, player.excess = {**player.paid_ranks, id_: paid}, without(player.excess, id_)
+            player.peaks = {**player.peaks, id_: season.peak} if season.peak else without(player.peaks, id_)
+            player.fractions = {**player.fractions, id_: season.fractions}
+            others = tuple(other for other in player.set_outright if other != id_)
+            player.set_outright = (*others, id_) if season.is_set_outright else others
+
+
+def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[PendingEntry], Grants]) -> Grants:
+    """Pay a contract's reward under the daily caps, and into the seasons, of the moment at which it was earned."""
+    then, seasons = pending.fork(), ended_seasons(pending, at)
+    factions = {each.id: each.reset.at for each in seasons if each.kind is REPUTATION}
+    rewind(then, seasons)
+    then.now, then.rules = at, _with_factions_of(pending, factions)
+    granted = pay(then)
+    entered: dict[ContentId, tuple[ContentId, ...]] = {}
+    for change in then.changes[:]:
+        if not isinstance(change, StandingChanged | RankPaid | FractionsCarried) or change.faction_id not in factions:
+            pending.record(change)
+        elif isinstance(change, RankPaid):
+            pending.record(replace(change, is_late=True))
+        elif isinstance(change, StandingChanged):
+            pending.record(InEndedSeason(change, factions[change.faction_id]))
+            entered[change.faction_id] = (*entered.get(change.faction_id, ()), *new_ranks(then, change))
+    for each in seasons:
+        before = each.reset.ended
+        after = season_of(then.player, each.kind, each.id, before)
+        if each.kind is not REPUTATION and (gain := after.held - before.held):
+            pending.record(BalancesChanged(Source(RESET), **{each.kind.field: {each.id: -gain}}))
+        ranks = entered.get(each.id) if each.kind is REPUTATION else None
+        if after != before or ranks is not None:
+            pending.record(SeasonAmended(number, each.id, each.key, replace(each.reset, ended=after), ranks or ()))
+    pending.late = {**pending.late, number: at}
+    return granted
+
+
+def rules_at(context: RuleContext, end: datetime) -> Rulebook:
+    """The rules under which a season or a period ended."""
+    return context.rules.with_economy_of(context.rules.version_at(end, context.player.changed_at or context.now))
+
+
+def _with_factions_of(pending: PendingEntry, ends: dict[ContentId, datetime]) -> Rulebook:
+    """The present rules, with the bounds and ranks under which the seasons of these factions ended."""
+    rules = pending.rules
+    for id_, end in ends.items():
+        old = rules_at(pending, end)
+        pack, rules = rules.pack, copy(rules)
+        rules.external_items |= old.external_items.difference(pack.items)
+        factions, tables = {**pack.factions, id_: old.faction(id_)}, pack.reward_tables | old.pack.reward_tables
+        rules.pack = replace(pack, factions=factions, reward_tables=tables)
+    return rules
