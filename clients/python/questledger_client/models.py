@@ -794,6 +794,18 @@ class JournalEntry(Model):
     resets: list[AssetResetView] = []
     arms: dict[str, str] = {}
     contributions: list[GoalContribution] = []
+    late_deltas: list[LateDelta] = []
+
+
+class LateDelta(Model):
+    """Reputation that a late reward added to a season that had ended. It moves no present standing."""
+
+    __slots__ = ()
+    faction_id: str
+    amount: int
+    resulting_standing: int
+    season_ended_at: datetime
+    contract_instance_id: str
 
 
 class Leader(Model):

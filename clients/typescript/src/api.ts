@@ -947,6 +947,16 @@ export interface JournalEntry {
   resets?: AssetResetView[];
   arms?: Record<string, string>;
   contributions?: GoalContribution[];
+  late_deltas?: LateDelta[];
+}
+
+/** Reputation that a late reward added to a season that had ended. It moves no present standing. */
+export interface LateDelta {
+  faction_id: string;
+  amount: number;
+  resulting_standing: number;
+  season_ended_at: string;
+  contract_instance_id: string;
 }
 
 /** One of the highest contributors. Ties share a `rank`. */

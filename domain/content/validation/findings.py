@@ -12,6 +12,7 @@ class WarningKind(IntEnum):
     """The kinds of warning, the most important first. Warnings are sorted and grouped by kind."""
 
     LOCKED = auto()
+    CLAIMED_TWICE = auto()
     MISSPELT_CAP = auto()
     UNDERPAID = auto()
     NEVER_DRAWN = auto()

@@ -1,18 +1,18 @@
-"""Checks that a board with `on_reset: claim` can pay all that a player may have earned on it."""
+"""Checks that a board pays what a player earns in a period once, however the things that it reads are reset."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 
 from msgspec.structs import replace
 
-from questledger.domain.content.conditions import FactGiven, walk
+from questledger.domain.content.conditions import FactGiven
 from questledger.domain.content.pack import Board, Pack, Template, Window, board_id_of
 from questledger.domain.content.readings import Reading, readings_of
-from questledger.domain.content.schedule import INSTANT, occurrence, placed, schedule_of
+from questledger.domain.content.schedule import FOREVER, INSTANT, occurrence, placed, schedule_of
 from questledger.domain.content.validation.calendar import EPOCH, zone_of
-from questledger.domain.content.validation.findings import FieldPath
+from questledger.domain.content.validation.findings import WarningKind
 from questledger.domain.content.validation.validator import Validator
-from questledger.domain.content.values import ContentId, Resets
+from questledger.domain.content.values import ContentId, FieldPath, Resets
 
 _OPENINGS_COMPARED = 60
 
@@ -24,6 +24,7 @@ def check_reset_claims(validator: Validator) -> None:
     for template_id, template in pack.templates.items():
         board = validator.boards[board_id := board_id_of(pack, template)]
         if board.on_reset != "claim":
+            _check_claimed_twice(validator, template_id, template, board_id)
             continue
         # Other work is a contract by the time that it is finished, and that is paid at its deadline.
         needs_no_contract = not template.objectives or any(each.counter for each in template.objectives.values())
@@ -34,10 +35,9 @@ def check_reset_claims(validator: Validator) -> None:
         if is_claimed:
             windows["boards", board_id, "available"] = board.available, board.resets
             windows["templates", template_id, "available"] = template.available, board.resets
-            for name, gate in template.gates.items():
-                if any(isinstance(part, FactGiven) for part, _, _ in walk(gate.condition)):
-                    cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
-                    validator.error(("templates", template_id, name), cause, ("templates", template_id, "board"))
+            for name in {name: None for name, part, _ in template.requirements() if isinstance(part, FactGiven)}:
+                cause = f"reads a fact, but '{board_id}' has none when it claims at its reset; gate it on an item"
+                validator.error(("templates", template_id, name), cause, ("templates", template_id, "board"))
     for at, (window, resets) in windows.items():
         if window and _closes_between_resets(window, resets, zone_of(validator)):
             cause = (
@@ -51,6 +51,32 @@ def check_reset_claims(validator: Validator) -> None:
             "reward would go unpaid or be paid twice; give both the same `resets`, or add these times to the board's"
         )
         validator.error((section, id_, "resets"), cause, ("boards", board_id))
+
+
+def _check_claimed_twice(validator: Validator, id_: ContentId, template: Template, board_id: ContentId) -> None:
+    resets, zone = validator.boards[board_id].resets, zone_of(validator)
+    needs_work = template.cost or not all(each.counter for each in template.objectives.values())
+    if needs_work or not (resets and template.max_per_period):
+        return
+    for each in readings_of(validator.pack, template):
+        if each.is_needed and each.resets and _follows_closely(each.resets, resets, zone):
+            cause = (
+                f"reads '{each.id}', which resets soon after the board '{board_id}', so the same progress can be "
+                "claimed again in between; give both the same `resets`"
+            )
+            basis = (each.section, each.id, "resets"), ("boards", board_id, "resets")
+            validator.warn(("templates", id_, each.field), cause, *basis, kind=WarningKind.CLAIMED_TWICE)
+
+
+def _follows_closely(resets: Resets, others: Resets, zone: tzinfo) -> bool:
+    """Whether a schedule resets in the first half of another's period, and about as often."""
+    if (at := schedule_of(resets, zone).period_at(EPOCH).end) is None:
+        return False
+    own, other = (schedule_of(each, zone).period_at(at) for each in (resets, others))
+    if other.start in (at, FOREVER.start) or other.end is None:
+        return other.start not in (at, FOREVER.start) and own.end is None
+    length = other.end - other.start
+    return own.end is not None and at - other.start < length / 2 < own.end - at < 2 * length
 
 
 def _reset_apart(pack: Pack, template: Template, board: Board, zone: tzinfo) -> Iterator[Reading]:

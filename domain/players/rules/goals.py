@@ -1,7 +1,7 @@
 """Contributing to shared goals, and being paid for one that was won."""
 
 from questledger.domain.content.goals import CompiledGoal
-from questledger.domain.content.payouts import tables_under
+from questledger.domain.content.payouts import external_items_of, tables_under
 from questledger.domain.content.terms import roll_payout
 from questledger.domain.content.translation import translated_grants, translated_table
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
@@ -69,6 +69,6 @@ def reward(pending: PendingEntry, command: GoalReward) -> None:
         renames.current("reward_tables", id_): translated_table(renames, pack.reward_tables[id_]) for id_ in rolled
     }
     pulls = [renames.current("reward_tables", id_) for id_ in tier.reward.tables]
-    external = [renames.current("items", id_) for id_ in tier.reward.items if pack.items[id_].external]
+    external = [renames.current("items", id_) for id_ in external_items_of(pack, tier.reward)]
     pending.cannot_refuse = True
     pay(pending, with_loot(pending, grants, pulls, tables, source), source, once_external=external)

@@ -4,6 +4,7 @@ from collections import deque
 
 from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.schedule import Period, schedule_of
+from questledger.domain.content.thresholds import EVERY_SOURCE
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.players.changes import (
     PENALTY_SOURCES,
@@ -19,9 +20,6 @@ from questledger.domain.players.usage import PeriodCount, count_in
 from questledger.domain.refusals import RefusalCode, RefusalKind
 
 INVALID_DELTA = RefusalCode("invalid_delta", RefusalKind.INVALID)
-
-# The key of a cap on all gains together.
-EVERY_SOURCE = "*"
 
 _NO_FRACTIONS = Fractions()
 _NO_EXCESS = Excess()

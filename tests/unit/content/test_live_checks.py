@@ -304,3 +304,26 @@ def test_a_fact_that_a_claim_at_a_reset_would_need_is_an_error(objectives):
 
     with pytest.raises(Refused, match="requires: reads a fact"):
         warnings(HEAD + template(f"board: pass, max_per_period: 1, objectives: {objectives}, {gate}"))
+
+
+@pytest.mark.parametrize(
+    ("board", "season", "warns"),
+    [
+        ("0 4 1 * *", "0 5 1 * *", True),
+        (["2031-01-01T04:00"], ["2031-01-01T05:00"], True),
+        ("0 4 1 * *", "0 4 1 * *", False),
+        ("0 5 1 * *", "0 4 1 * *", False),
+        ("0 4 * * *", "0 5 1 * *", False),
+    ],
+)
+def test_a_board_that_resets_just_before_its_season_gets_a_warning(tmp_path, board, season, warns):
+    (path := tmp_path / "pack.yaml").write_text(f"""
+        items: {{gem: }}
+        factions: {{season: {{resets: {season!r}}}}}
+        boards: {{pass: {{resets: {board!r}}}}}
+        templates:
+          match: {{reward: {{reputation: {{season: 1}}}}}}
+          tier: {{max_per_period: 1, requires: {{standing: {{season: 5}}}}, reward: {{items: {{gem: 1}}}}}}
+    """)
+
+    assert ("can be claimed again" in str(PACK_FORMAT.read(path).warnings)) == warns

@@ -181,7 +181,10 @@ def test_reversing_a_late_reward_takes_back_its_rank_and_nothing_of_the_new_seas
 
 
 def test_a_prestige_in_the_new_season_does_not_let_a_late_reward_pay_a_rank_again():
-    text = edited("from: 20", "from: 10", text=SEASON) + "  anew: {board: pass, reward: {resets: {factions: [season]}}}"
+    text = (
+        edited("from: 20", "from: 10", text=SEASON)
+        + "  anew: {board: pass, max_completions: 1, reward: {resets: {factions: [season]}}}"
+    )
     game, _ = held_over_the_reset(text)
     game.claim("anew")
 

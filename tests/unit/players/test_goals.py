@@ -287,3 +287,20 @@ def test_a_ledger_event_without_facts_counts_for_the_group_that_the_player_has()
     game.claim("errand")
 
     assert game.goal("barn", "owls").total == 3
+
+
+@pytest.mark.parametrize("reward", ["{items: {sword: 1}}", "{tables: [loot]}"])
+def test_an_external_item_that_the_pack_dropped_before_the_payout_is_still_delivered(reward):
+    game = Game(f"""
+        items: {{gold: , sword: {{external: true}}}}
+        reward_tables: {{loot: {{entries: [{{items: {{sword: 1}}}}]}}}}
+        goals: {{siege: {{event: kill, target: 2, tiers: {{all: {{reward: {reward}}}}}}}}}
+    """)
+    kill(game, "p1", 1)
+    game.run(c.Freeze("p1", reason="check"))
+    kill(game, "p2", 1)
+    game.publish("items: {gold: }")
+
+    game.run(c.Unfreeze("p1", reason="checked"))
+
+    assert (game.me.items, len(game.journal("p1").items[-1].deliveries)) == ({}, 1)
