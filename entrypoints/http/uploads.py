@@ -101,7 +101,10 @@ class BodyReader:
         upload.received += len(chunk)
         if upload.received > upload.limit:
             raise _too_large(upload.limit)
-        if upload.more:
+        if upload.received == upload.declared > 0:
+            # Granian announces the end in a message of its own, which would cost two more thread switches.
+            upload.more = False
+        elif upload.more:
             earned_s = len(chunk) / MIN_BYTES_PER_S - (monotonic() - upload.since)
             upload.time_left_s = min(READ_TIMEOUT_S, upload.time_left_s + earned_s)
             if upload.time_left_s < 0:

@@ -78,3 +78,13 @@ async def test_a_cancelled_request_stays_cancelled_and_frees_its_memory(reader, 
     await second.send(999)
     await second.send(1, more=False)
     assert len(await second.task) == 1000
+
+
+async def test_a_body_is_whole_once_its_declared_length_has_arrived(reader):
+    sender = Sender(reader, 1000)
+    await sender.send(999)
+    assert not sender.task.done()
+
+    await sender.send(1)
+
+    assert len(sender.task.result()) == 1000
