@@ -25,6 +25,7 @@ from questledger.entrypoints.http.fast_path import FastApplication, FastPath, ch
 from questledger.entrypoints.http.inputs import record_inputs
 from questledger.entrypoints.http.middleware import api_middleware
 from questledger.entrypoints.http.problems import handle_exception
+from questledger.entrypoints.http.route_table import RouteTable
 from questledger.entrypoints.http.routes import (
     clients,
     commands,
@@ -107,6 +108,7 @@ def create_app(settings: Settings) -> Application:
     )
     app.allow_origins(settings.cors_origins)
     check_fast_paths(app)
+    app.fast_routes = RouteTable(app, "fast_path")
     record_inputs(app)
     return app
 

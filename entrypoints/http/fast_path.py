@@ -1,6 +1,6 @@
 """A shorter call path for the routes that carry a game's traffic.
 
-Litestar still routes and documents them. This skips its middleware and its per-request argument and response handling,
+Litestar still declares and documents them. This skips its router, middleware, and argument and response handling,
 which cost about as much as deciding and storing a command.
 """
 
@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 from litestar import Litestar, Response
-from litestar.exceptions import HTTPException, ImproperlyConfiguredException
+from litestar.exceptions import ImproperlyConfiguredException
 from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
 from litestar.types import ASGIApp, Receive, Scope, Send
@@ -20,6 +20,7 @@ from questledger.entrypoints.http.bodies import MAX_BODY_BYTES
 from questledger.entrypoints.http.cors import Cors
 from questledger.entrypoints.http.inputs import check_no_body, check_query, may_have_body
 from questledger.entrypoints.http.problems import handle_exception, response_for
+from questledger.entrypoints.http.route_table import RouteTable
 from questledger.entrypoints.http.state import Application, services_of
 
 _encode = msgspec.json.Encoder().encode
@@ -62,8 +63,9 @@ def fast_path(decode: Callable[[bytes], Any] | None = None, limit: int = MAX_BOD
 
 
 class FastApplication(Application):
-    """Sends a request for a fast route straight from the router's table to its `FastPath`."""
+    """Sends a request for a fast route straight to its `FastPath`."""
 
+    fast_routes: RouteTable
     _cors: Cors | None = None
 
     def allow_origins(self, origins: Sequence[str]) -> None:
@@ -74,17 +76,13 @@ class FastApplication(Application):
         return (self._cors or self._route)(scope, receive, send)
 
     async def _route(self, scope: Any, receive: Any, send: Any) -> None:
-        try:
-            _, handler, _, path_params, _ = self.asgi_router.handle_routing(scope["path"], scope["method"])
-            serve = handler.opt["fast_path"]
-        except (KeyError, HTTPException):
-            # Another route, a lifespan event, or a path that Litestar has yet to normalize or refuse.
+        if scope["type"] != "http" or not (found := self.fast_routes.find(scope["method"], scope["path"])):
             await super().__call__(scope, receive, send)
             return
         scope["app"] = scope["litestar_app"] = self
-        scope["route_handler"], scope["path_params"] = handler, path_params
+        scope["route_handler"], scope["path_params"] = found
         try:
-            await serve(scope, receive, send)
+            await found[0].opt["fast_path"](scope, receive, send)
         except Exception as error:
             scope.setdefault("state", {})
             await _respond(handle_exception(self.request_class(scope), error), scope, receive, send)

@@ -215,3 +215,28 @@ def test_the_application_checks_its_own_fast_routes(monkeypatch):
 
     with pytest.raises(ImproperlyConfiguredException, match="would skip its guards"):
         create_app(Settings(admin_key=ADMIN_KEY))
+
+
+def test_the_route_table_finds_each_fast_route_as_litestar_does(client, operations):
+    app, found = client.app, 0
+    for method, path, _ in operations:
+        _, handler, _, path_params, _ = app.asgi_router.handle_routing(path := _numbered(path), method.upper())
+        expected = (handler, path_params) if "fast_path" in handler.opt else None
+
+        assert app.fast_routes.find(method.upper(), path) == expected
+        found += bool(expected)
+    assert found > 20
+
+
+def _numbered(path):
+    return "/".join(f"x{at}" if part == "x" else part for at, part in enumerate(path.split("/")))
+
+
+@pytest.mark.parametrize("path", ["/v1/players/contracts", "/v1/players/p2/", "/v1//players/p3"])
+def test_a_fast_route_that_the_table_leaves_to_litestar_answers_alike(client, path):
+    assert client.app.fast_routes.find("PUT", path) is None
+    registered = client.put(path)
+
+    assert registered.json()["player_id"] == path.strip("/").rpartition("/")[2]
+    assert client.get(path).json() == registered.json()
+    assert client.get(path, headers={"authorization": "Bearer other"}).json()["code"] == "unauthenticated"
