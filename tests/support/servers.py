@@ -15,6 +15,8 @@ import httpx
 QUESTLEDGER = Path(sys.executable).with_name("questledger")
 ADMIN_KEY = "test-admin-key"
 AUTH = {"authorization": f"Bearer {ADMIN_KEY}"}
+# Below the ports that the kernel gives to connections, and to servers that ask for any.
+_PORTS = range(20_000, 32_768)
 
 
 def environment(**more):
@@ -30,8 +32,15 @@ def questledger(*arguments, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that stays free until its server starts, and while that restarts."""
+    for port in _PORTS:
+        with suppress(OSError), socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as claim:
+            # The UDP port of the same number is held until this process ends, so other test processes pass it over.
+            for each in (claim, probe):
+                each.bind(("127.0.0.1", port))
+            claim.detach()
+            return port
+    raise AssertionError("no port is free")
 
 
 def eventually(condition, timeout_s=20):
