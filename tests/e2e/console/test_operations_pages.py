@@ -8,7 +8,7 @@ import pytest
 from questledger.domain.ports.access import SessionStore
 from questledger.domain.refusals import STORE_UNAVAILABLE
 from tests.support.browsers import hidden_fields
-from tests.support.console import KEY, Desk, site_with
+from tests.support.console import KEY, Desk, send, site_with
 from tests.support.delivery import PACK, Receiver, until
 
 pytestmark = pytest.mark.anyio
@@ -22,9 +22,12 @@ async def site(tmp_path_factory):
         yield site
 
 
-async def hook_with(site, name, **definition):
-    """A new webhook's path, once this part of its view is set."""
+async def hook_with(site, name, player_id, grants=0, **definition):
+    """The path of a webhook that is sent only a new player's entries, once this part of its view is set."""
     path = "/webhooks/" + (await site.api.post("/webhooks", json=definition)).json()["id"]
+    await site.api.put(f"/players/{player_id}")
+    for _ in range(grants):
+        await send(site, f"/players/{player_id}/grants", items={"chip": 1})
 
     async def is_set():
         view = (await site.api.get(path)).json()
@@ -35,9 +38,8 @@ async def hook_with(site, name, **definition):
 
 
 async def test_a_failing_webhook_is_not_green_is_named_alike_everywhere_and_is_not_added_twice_unasked(site):
-    await site.api.put("/players/ant")
     with Receiver(lambda entry: 500) as receiver:
-        path = await hook_with(site, "last_error", url=receiver.url, start="beginning", retry_seconds=[3600])
+        path = await hook_with(site, "last_error", "bee", url=receiver.url, retry_seconds=[3600])
         for page in ("/", "/webhooks", path):
             assert f"{receiver.url} failing" in await site.admin.reads(page)
         assert "Trying 1 delivery now" in (await site.admin.post(f"{path}/resume")).text
@@ -48,13 +50,8 @@ async def test_a_failing_webhook_is_not_green_is_named_alike_everywhere_and_is_n
 
 
 async def test_dead_deliveries_page_forward_and_back(site):
-    await site.api.put("/players/ant")
-    for number in range(60):
-        await site.api.post(
-            "/players/ant/grants", json={"items": {"chip": 1}}, headers={"idempotency-key": str(number)}
-        )
     with Receiver(lambda entry: 400 if entry["seq"] % 8 else 200) as receiver:
-        path = await hook_with(site, "dead", url=receiver.url, start="beginning", retry_seconds=[])
+        path = await hook_with(site, "dead", "ant", grants=60, url=receiver.url, retry_seconds=[])
     pages = [(await site.admin.client.get(path)).text]
     for link in ("next", "prev"):
         address = html.unescape(re.search(rf'rel="{link}" href="/console([^"]*)"', pages[-1])[1])

@@ -11,26 +11,28 @@ import pytest
 from questledger.entrypoints.http.cors import origin_of
 from tests.support.browsers import chromium
 from tests.support.clusters import new_database
-from tests.support.servers import ADMIN_KEY, Server, environment, free_port
+from tests.support.servers import ADMIN_KEY, Server, environment
 
 P = "/v1/players/p1"
 WIDE = {f"{number:x>128}": 1 for number in range(256)}
 
 
 @pytest.fixture(scope="module")
-def servers(postgres, migrated_template, tmp_path_factory):
-    """Two servers of one database. The second lets pages of the first call it."""
-    folder, port = tmp_path_factory.mktemp("stream"), free_port()
+def serve(postgres, migrated_template, tmp_path_factory):
+    """Starts a server on the database that these tests share."""
+    folder = tmp_path_factory.mktemp("stream")
     (folder / "pack.json").write_text(json.dumps({"items": {id_: {} for id_ in ("credits", *WIDE)}}))
     with new_database(postgres, migrated_template) as url:
         options, env = ("--workers", 1, "--no-worker", "--pack", "pack.json"), environment(QUESTLEDGER_DATABASE_URL=url)
-        origins = f"https://example.com,HTTP://127.0.0.1:{port}/"
-        with (
-            Server(folder, *options, port=port, env=env) as first,
-            Server(folder, *options, "--cors-origin", origins, env=env) as second,
-        ):
-            first.client.put(P).raise_for_status()
-            yield first, second
+        yield lambda *more: Server(folder, *options, *more, env=env)
+
+
+@pytest.fixture(scope="module")
+def servers(serve):
+    """Two servers. The second lets pages of the first call it."""
+    with serve() as first, serve("--cors-origin", f"https://example.com,HTTP://127.0.0.1:{first.port}/") as second:
+        first.client.put(P).raise_for_status()
+        yield first, second
 
 
 def mint(server, **order):
@@ -137,9 +139,17 @@ def test_an_origin_is_spelled_as_a_browser_sends_it():
 
 
 @pytest.fixture
-def stalled_reader(servers):
+def stoppable(serve, servers):
+    """The first server, and a second that no other test uses."""
+    first, _ = servers
+    with serve("--cors-origin", first.url) as second:
+        yield first, second
+
+
+@pytest.fixture
+def stalled_reader(stoppable):
     """A stream on the second server, with more to send than the kernel will buffer, that nobody reads."""
-    first, second = servers
+    first, second = stoppable
     first.client.put("/v1/players/p3")
     for part in "ab":
         order = {"type": "grant", "player_id": "p3", "items": WIDE}
@@ -153,8 +163,8 @@ def stalled_reader(servers):
 
 
 @pytest.mark.usefixtures("stalled_reader")
-def test_a_page_follows_a_stream_across_origins_and_no_stream_holds_up_a_shutdown(servers):
-    first, second = servers
+def test_a_page_follows_a_stream_across_origins_and_no_stream_holds_up_a_shutdown(stoppable):
+    first, second = stoppable
     arguments = {"url": second.url + P, "token": mint(first)}
     with chromium() as browser:
         page = browser.new_page()

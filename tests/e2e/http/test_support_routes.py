@@ -14,7 +14,7 @@ from tests.support.wired_ledger import PACK
 P = "/v1/players/p1"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
     app = create_app(Settings(admin_key=ADMIN_KEY, audit_log=os.devnull, run_worker=True, first_pack=parse_pack(PACK)))
     with TestClient(app) as client:
