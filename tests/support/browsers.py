@@ -35,10 +35,30 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
+def loaded(element):
+    """The element, once its page has run its scripts and has put in place what htmx fetched."""
+    element.wait_for()
+    element.page.wait_for_load_state()
+    settle(element.page)
+    return element
+
+
+def settle(page):
+    """Wait for htmx, which wires up new content and moves the focus to it only some time after showing it."""
+    page.locator(".htmx-request, .htmx-added").first.wait_for(state="detached")
+
+
 def follow(page, name):
     """Click a link, and wait for the next page's scripts."""
+    link = loaded(page.get_by_role("link", name=name).first)
     with page.expect_event("load"):
-        page.get_by_role("link", name=name).first.click()
+        link.click()
+
+
+def send(page, name):
+    """Click the button of a form that htmx sends, and wait for the answer."""
+    loaded(button(page, name)).click()
+    settle(page)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import HOSTILE, button, follow
+from tests.support.browsers import HOSTILE, button, follow, send
 
 
 def test_hostile_text_stays_text_through_a_pause_and_a_rollback(page, desk):
@@ -20,7 +20,8 @@ def test_hostile_text_stays_text_through_a_pause_and_a_rollback(page, desk):
         "reward_tables": {"loot": named | {"entries": [reward]}},
         "templates": {"one": named | {"reward": reward}, "two": named | {"requires": {"completed": ["one"]}}},
     }
-    version = desk.api.post("/v1/pack", content=json.dumps(pack), params={"reason": HOSTILE}).json()["version"]
+    query = {"reason": HOSTILE, "force": True}
+    version = desk.api.post("/v1/pack", content=json.dumps(pack), params=query).json()["version"]
     player = f"/players/{quote(HOSTILE, safe='')}"
     desk.api.put(f"/v1{player}").raise_for_status()
     contract = desk.api.post(f"/v1{player}/contracts", json={"template_id": "one"}).json()["contract"]
@@ -68,13 +69,14 @@ def test_a_designer_uploads_tunes_tries_and_ships_a_draft_past_a_colleagues_publ
     button(page, "Check it").click()
     follow(page, "Edit its numbers")
     page.get_by_role("searchbox").fill("harbour book")
-    page.keyboard.press("Enter")
-    page.wait_for_url("**q=harbour**")
+    # Typing alone puts the search in the address too, so only the load shows that Enter has been answered.
+    with page.expect_event("load"):
+        page.keyboard.press("Enter")
+    assert "q=harbour" in page.url
     page.get_by_label("templates.intro.reward.items.credits").fill("65")
     button(page, "Save as a draft").click()
     expect(page.locator("ins")).to_have_text(['"Mine"', "65"])
-    page.wait_for_load_state()
-    button(page, "Run a backtest").click()
+    send(page, "Run a backtest")
     expect(page.get_by_role("row", name=re.compile("Sign the harbour book Credits"))).to_contain_text("+30.0%")
     page.get_by_label("Players", exact=True).fill("4")
     page.get_by_label("Days", exact=True).fill("1")

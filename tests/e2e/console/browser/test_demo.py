@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import HOSTILE, button, follow, refused_with
+from tests.support.browsers import HOSTILE, button, follow, refused_with, send
 from tests.support.servers import Server, environment
 
 SAMPLE_PLAYER = "jade-petrel-17"
@@ -125,12 +125,11 @@ def test_the_demo_is_playable_signs_in_by_its_link_fits_a_phone_and_leaves_nothi
         page.get_by_label("Days").fill("3")
         button(page, "Run").click()
         expect(page.get_by_role("img", name="Balance")).to_have_count(2)
-        page.wait_for_load_state()
         page.get_by_label("Expression").fill("item_credit")
-        button(page, "Ask").click()
+        send(page, "Ask")
         expect(page.locator("#answer .bad")).to_contain_text("item_credits")
         page.get_by_label("Expression").fill("item_credits / 2")
-        button(page, "Ask").click()
+        send(page, "Ask")
         expect(page.get_by_role("img", name="Players by value")).to_have_count(2)
         page.get_by_label("Item").select_option(index=1)
         page.wait_for_url("**item=**")

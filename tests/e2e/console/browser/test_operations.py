@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import button, refused_with
+from tests.support.browsers import button, refused_with, send
 from tests.support.servers import ADMIN_KEY, eventually
 from tests.support.tls import serve_tls
 
@@ -49,8 +49,7 @@ def test_the_console_works_behind_an_https_proxy(page, server, tmp_path):
         page.get_by_label("Key").fill(ADMIN_KEY)
         page.keyboard.press("Enter")
         page.get_by_label("Reason").fill("Through the proxy")
-        page.wait_for_load_state()
-        button(page, "Preview").click()
+        send(page, "Preview")
         button(page, "Confirm").click()
         expect(page.get_by_role("status")).to_contain_text("Done.")
         cookies = page.context.cookies()
@@ -94,7 +93,7 @@ def test_an_admin_makes_and_revokes_a_key_and_replays_a_dead_delivery(page, desk
     eventually(lambda: desk.api.get(f"/v1/webhooks/{hook}").json()["dead"])
     page.goto(f"{desk.url}/webhooks")
     page.get_by_label("URL").fill(f"{elsewhere.url}/second")
-    button(page, "Add").click()
+    send(page, "Add")
     expect(page.get_by_label("Secret")).to_have_value(re.compile("whsec_"))
     page.get_by_role("link", name=elsewhere.url, exact=True).click()
     expect(page.get_by_role("link", name="undelivered, entry 1")).to_be_visible()

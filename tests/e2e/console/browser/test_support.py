@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browsers import HOSTILE, button, follow
+from tests.support.browsers import HOSTILE, button, follow, send, settle
 
 
 def tab_to(page, text):
@@ -21,11 +21,11 @@ def test_a_mass_grant_is_previewed_followed_to_its_end_and_reversed(page, desk):
     page.get_by_label("Amount").first.fill("3")
     for label, text in (("Player ids", f"many-1\n{HOSTILE}x"), ("Reason", "An outage"), ("Name", HOSTILE)):
         page.get_by_label(label).fill(text)
-    button(page, "Preview").click()
+    send(page, "Preview")
     expect(page.locator("#preview")).to_contain_text(f"left out: {HOSTILE}x")
     page.get_by_label("Amount").first.fill("4")
     expect(button(page, "Confirm")).to_have_count(0)
-    button(page, "Preview").click()
+    send(page, "Preview")
     button(page, "Confirm").click()
     expect(page.locator("#progress h2")).to_have_text(f"{HOSTILE} paid")
     assert desk.api.get("/v1/players/many-1").json()["items"]["sailcloth"] == 4
@@ -60,6 +60,7 @@ def test_support_finds_a_player_and_grants_by_keyboard_alone(page, desk):
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#preview")).to_contain_text("+25")
+    settle(page)
     tab_to(page, "Confirm")
     expect(page.get_by_role("status")).to_contain_text("Done.")
     assert desk.api.get("/v1/players/Keyboard-2").json()["items"]["credits"] == 25
@@ -73,18 +74,19 @@ def test_a_number_leads_to_its_contract_which_a_double_click_reverses_once(page,
     page.locator("[name=what0]").select_option("item:credits")
     page.locator("[name=amount0]").fill("999")
     page.get_by_label("Reason").fill("Goodwill")
-    button(page, "Preview").click()
+    send(page, "Preview")
     expect(button(page, "Confirm")).to_be_visible()
     page.get_by_role("spinbutton").fill("9")
     expect(button(page, "Confirm")).to_have_count(0)
-    button(page, "Preview").click()
+    send(page, "Preview")
     button(page, "Confirm").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("Done.")
     page.get_by_role("link", name="Summary").click()
     page.locator(".balances").get_by_text("59").click()
     page.get_by_role("link", name="+50 Credits").click()
     follow(page, "Reverse")
     page.get_by_label("Reason").fill("An exploit")
-    button(page, "Preview").click()
+    send(page, "Preview")
     button(page, "Confirm").dblclick()
     expect(page.get_by_role("status")).to_contain_text("Done.")
     player = desk.api.get("/v1/players/twice").json()
