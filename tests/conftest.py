@@ -1,6 +1,8 @@
 """Databases for tests: one embedded cluster per pytest worker, and a new database for each test that asks."""
 
 import gc
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 from psycopg.conninfo import conninfo_to_dict
@@ -9,7 +11,7 @@ from questledger.adapters.postgres.database import Database
 from questledger.adapters.postgres.embedded.session import embedded_postgres
 from questledger.adapters.postgres.migrator import migrate
 from questledger.adapters.postgres.repartition import repartition
-from tests.support.clusters import new_database
+from tests.support.clusters import new_database, sql
 from tests.support.wired_ledger import open_stack
 
 pytest_plugins = ["tests.support.no_skips"]
@@ -29,6 +31,14 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def seeded_secrets(request, monkeypatch):
+    """A ledger that a test makes in this process has the same rolls, arms and partitions in every run."""
+    seeded = SimpleNamespace(token_bytes=Random(request.node.name).randbytes)
+    for module in ("adapters.postgres.identity", "entrypoints.container.memory"):
+        monkeypatch.setattr(f"questledger.{module}.secrets", seeded)
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +76,13 @@ def database_url(postgres, migrated_template):
     """A new, migrated database."""
     with new_database(postgres, migrated_template) as conninfo:
         yield conninfo
+
+
+@pytest.fixture
+def seeded_url(database_url):
+    """A new ledger with a test clock and a fixed secret, for a test that depends on another process's rolls."""
+    sql(database_url, "INSERT INTO realm (secret, test_clock) VALUES (sha256('seed'), true)")
+    return database_url
 
 
 @pytest.fixture

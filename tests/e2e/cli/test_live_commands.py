@@ -17,10 +17,10 @@ def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
-def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkeypatch):
+def test_the_loop_from_live_players_to_a_forecast(tmp_path, seeded_url, monkeypatch):
     monkeypatch.setattr("questledger.domain.services.forecasts.live.ROUNDS", 1)
     monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [1])
-    with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker", "--workers", 1) as server:
+    with Server(tmp_path, "--database-url", seeded_url, "--test-clock", "--no-worker", "--workers", 1) as server:
         population = Population(server.port, AUTH, BRIEF, players=36, days=2, seed=1)
         population.play_until(3)
         played = [each for each in population.players if each.played_s]
@@ -30,7 +30,7 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
     profile, page = tmp_path / "players.yaml", tmp_path / "page.html"
 
     def report(*arguments):
-        result = run(*arguments, "--json", "--html", page, "--database-url", database_url)
+        result = run(*arguments, "--json", "--html", page, "--database-url", seeded_url)
         assert result.exit_code == 0, result.output
         assert "player-" not in result.stdout + page.read_text()
         return json.loads(result.stdout)
@@ -39,7 +39,7 @@ def test_the_loop_from_live_players_to_a_forecast(tmp_path, database_url, monkey
     spent = stored["report"]["economies"][0]["sinks"]["spent in the game"] * stored["players"]
     assert (stored["players"], round(spent)) == (len(played), sum(each.spent for each in played))
     assert "Real players of Cloudwharf" in page.read_text()
-    exported = run("outcomes", "export", "--scope", "live", "--outcome", "item_credits", "--database-url", database_url)
+    exported = run("outcomes", "export", "--scope", "live", "--outcome", "item_credits", "--database-url", seeded_url)
     held = Counter(int(line.split(",")[-1]) for line in exported.stdout.split()[1:])
 
     fitted = report("profile", "fit", "--output", profile, "--until", "2031-01-10")

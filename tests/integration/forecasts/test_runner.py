@@ -59,9 +59,9 @@ async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on()
     assert workers() == []
 
 
-def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, database_url):
-    with Server(tmp_path, "--database-url", database_url, "--test-clock", "--no-worker") as server:
-        secret, client = sql(database_url, "SELECT secret FROM realm"), server.client
+def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, seeded_url):
+    with Server(tmp_path, "--database-url", seeded_url, "--test-clock", "--no-worker") as server:
+        secret, client = sql(seeded_url, "SELECT secret FROM realm"), server.client
         profile = parse_pack(PLAYER).profile
         # Only the worker pays a shared goal.
         steps = history(
