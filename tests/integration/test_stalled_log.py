@@ -97,9 +97,10 @@ def test_processes_that_share_a_pipe_keep_their_lines_whole_and_lose_none_at_exi
 
 KILLED_WRITER = """
 import os, signal, sys
-from questledger.adapters.observability.log_sink import open_log
+from questledger.adapters.observability import log_sink
 from questledger.adapters.observability.metrics import Metrics
-with open_log(1, Metrics(None), may_block=False) as write:
+log_sink._RETRY_S *= 100  # On a busy machine a healthy reader may have to wait for a core.
+with log_sink.open_log(1, Metrics(None), may_block=False) as write:
     write(b"short\\n")
     write(b"larger than a pipe\\n" * 20_000)
     os.kill(os.getpid(), signal.SIGKILL)

@@ -139,9 +139,15 @@ async def drain(stack, cursor=None, **options):
 
 async def counted(stack):
     """Bring the hourly stats up to date, and return their entries by kind."""
-    while await (await stack.get(Rollup)).fold():
-        pass
-    return (await (await stack.get(Overview)).activity(2)).totals["entries"]
+    rollup, overview = await stack.get(Rollup), await stack.get(Overview)
+
+    async def caught_up():
+        # A fold adds nothing if the worker's own, of fewer entries, was stored first.
+        await rollup.fold()
+        activity = await overview.activity(2)
+        return None if activity.uncounted_since else activity
+
+    return (await until(caught_up)).totals["entries"]
 
 
 def one_in_each(stack, partitions):

@@ -67,7 +67,8 @@ class Clients:
             self._evidence.retries["duplicated"] += len(requests) * (racing or following)
             self._evidence.commands += [command for command, _ in requests]
             if stall and stall is self.stall and name in stall.applied:
-                answers = (answer for command, _ in requests for answer in command.answers)
+                # A player who exists is registered again with no write.
+                answers = (answer for each, _ in requests if each.kind != "register" for answer in each.answers)
                 stall.applied[name] += sum(not (answer.refusal or answer.replayed) for answer in answers)
 
     async def follow(self, caught_up):

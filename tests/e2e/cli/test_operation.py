@@ -46,6 +46,8 @@ def server(tmp_path_factory):
     with Server(folder, "--data", folder / "data", "--workers", 2, "--allow-private-webhooks") as server:
         server.data = folder / "data"
         await_both_workers(server)
+        # A sweep that ended later would put off the one that a test asks for.
+        eventually(lambda: scrape(server)["reconciliation_finished_timestamp_seconds",])
         yield server
 
 

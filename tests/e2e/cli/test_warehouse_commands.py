@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from questledger.domain.players.commands import Grant, Register
 from questledger.entrypoints.cli.main import main
 from tests.support.clusters import sql
-from tests.support.servers import environment, eventually, questledger
+from tests.support.servers import environment, questledger
 from tests.support.warehouses import PACK, InFolder, assert_matches_ledger, play, run
 from tests.support.wired_ledger import open_stack
 
@@ -24,6 +24,13 @@ from questledger.entrypoints.cli.main import main
 batches.BATCH_BYTES, WarehouseExport.ENTRIES_PER_READ = 1, 4
 main()
 """
+# It dies when it comes to add a committed batch to the tables, however the two runs have shared the earlier ones.
+DYING_MIDWAY = """
+import os, signal
+from questledger.domain.services.delivery import warehouse
+publish = warehouse._publish
+warehouse._publish = lambda to, last: publish(to, last) if last.batch < 5 else os.kill(os.getpid(), signal.SIGKILL)
+"""
 
 
 async def test_of_two_exports_at_once_one_is_killed_and_the_other_finishes_its_work(partitioned_url, tmp_path):
@@ -31,13 +38,13 @@ async def test_of_two_exports_at_once_one_is_killed_and_the_other_finishes_its_w
     async with open_stack(partitioned_url, PACK) as stack:
         ids = [f"p{number}" for number in range(60)]
         await run(stack, *map(Register, ids), *(Grant(each, {"gold": 5}, idempotency_key="1") for each in ids))
-        command = [sys.executable, "-c", WITH_SMALL_BATCHES, "export", "--to", folder.url]
         variables = environment(QUESTLEDGER_DATABASE_URL=partitioned_url)
-        with subprocess.Popen(command, env=variables) as killed, subprocess.Popen(command, env=variables) as other:
-            await asyncio.to_thread(eventually, (folder.path / "entries/0000000005.parquet").exists, 60)
-            killed.kill()
+        exports = [
+            subprocess.Popen([sys.executable, "-c", script, "export", "--to", folder.url], env=variables)
+            for script in (DYING_MIDWAY + WITH_SMALL_BATCHES, WITH_SMALL_BATCHES)
+        ]
 
-        assert (killed.returncode, other.returncode) == (-9, 0)
+        assert [await asyncio.to_thread(each.wait) for each in exports] == [-9, 0]
         await assert_matches_ledger(stack, folder)
 
 

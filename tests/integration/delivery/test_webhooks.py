@@ -143,8 +143,8 @@ async def test_an_erasure_notice_replaces_the_players_retries_and_dead_messages(
     await write(stack, ["p1"], grants=2)
     await shows(stack, webhook, dead=1, lag_entries=2, last_error="The receiver answered 503.")
 
-    await erase(stack, "p1")
     receiver.answer = lambda entry: 200
+    await erase(stack, "p1")
     await write(stack, ["p2"])
 
     await shows(stack, webhook, dead=0, lag_entries=0)
@@ -203,20 +203,26 @@ async def test_odd_receivers_fail_or_succeed_by_their_status_alone(in_memory, re
         answers = {
             "redirect": lambda entry: (307, {"location": elsewhere.url}, ()),
             "endless": lambda entry: (200, {"content-length": 2**40}, repeat(b"x" * 65536)),
-            "silent": receiver.hang,
             "garbled": lambda entry: (500, {"x": "y" * 100_000}, ()),
         }
         receiver.answer = lambda entry: answers[entry["player_id"]](entry)
-        webhook = await create(in_memory, receiver, retry_seconds=(), timeout_seconds=0.5)
+        webhook = await create(in_memory, receiver, retry_seconds=(), timeout_seconds=30)
         await write(in_memory, answers)
         await shows(in_memory, webhook, lag_entries=0)
 
     assert {each.player_id: each.error for each in (await in_memory.webhooks.dead(webhook.id)).items} == {
         "redirect": "The receiver answered 307.",
-        "silent": "The receiver did not answer within 0.5 s.",
         "garbled": "The request failed: ClientResponseError",
     }
     assert elsewhere.requests == []
+
+
+async def test_a_silent_receiver_fails_at_its_timeout(in_memory, receiver):
+    receiver.answer = receiver.hang
+    webhook = await create(in_memory, receiver, retry_seconds=(), timeout_seconds=0.1)
+    await write(in_memory, ["p1"])
+
+    await shows(in_memory, webhook, dead=1, last_error="The receiver did not answer within 0.1 s.")
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])

@@ -80,7 +80,8 @@ async def test_a_client_that_hangs_in_any_write_holds_no_lock(stack, database_ur
             def no_transaction_is_open():
                 nonlocal requests
                 requests += 1
-                with psycopg.connect(database_url) as connection:
+                # Two relays may look at once, and neither must find the other in a transaction.
+                with psycopg.connect(database_url, autocommit=True) as connection:
                     query = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND state ~ '^idle in'"
                     open_transactions.extend(connection.execute(query))
 
