@@ -23,7 +23,7 @@ from questledger.adapters.postgres.calls import Argument
 from questledger.adapters.postgres.conninfo import cause_of, local_cluster, with_defaults
 from questledger.adapters.postgres.disks import lack_of_space
 from questledger.adapters.statements import read_statements
-from questledger.domain.refusals import STORE_UNAVAILABLE
+from questledger.domain.refusals import STORE_UNAVAILABLE, Refusal, Refused
 
 Rows = list[tuple[Any, ...]]
 Params = Sequence[Any] | Mapping[str, Any] | None
@@ -68,6 +68,8 @@ class Database:
         self._aborted: set[AsyncConnection] = set()
         self._connecting: set[asyncio.Task[AsyncConnection]] = set()
         self._watcher: asyncio.Task[None] | None = None
+        # Once set, it is the answer to every statement.
+        self.refusal: Refusal | None = None
         self.breaker = PartitionBreaker(lambda part: self.fetch(_SQL["probe_partition"], (part,), deadline_s=_WAIT_S))
         self._pool: AsyncConnectionPool[AsyncConnection] = AsyncConnectionPool(
             # The pool calls only `connect` on this class.
@@ -150,6 +152,8 @@ class Database:
             await self._give_back(connection)
 
     async def _borrow(self) -> AsyncConnection:
+        if self.refusal:
+            raise Refused(self.refusal)
         try:
             # An idle connection has input only if the server has closed it.
             while _has_input(connection := await self._pool.getconn()):

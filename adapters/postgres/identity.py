@@ -3,6 +3,7 @@
 import secrets
 
 from questledger.adapters.postgres.database import Database, load_statements
+from questledger.adapters.postgres.schema_version import check_schema_version
 from questledger.domain.ports.ledger import TEST_CLOCK_MISMATCH, DatabaseIdentity
 from questledger.domain.refusals import STORE_UNAVAILABLE
 
@@ -26,7 +27,8 @@ async def open_identity(database: Database, test_clock: bool | None) -> Database
 
 
 async def check_identity(database: Database, identity: DatabaseIdentity) -> None:
-    """Refuse if the database now holds another ledger, whose secret gives every player another key."""
+    """Refuse if the database now has a later schema, or another ledger, whose secret gives players other keys."""
+    await check_schema_version(database)
     if [DatabaseIdentity(*row) for row in await database.fetch(_SQL["realm"])] != [identity]:
         raise STORE_UNAVAILABLE(
             "The database now holds another ledger than the one that this process started on. Restart the process.",

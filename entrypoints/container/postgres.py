@@ -19,6 +19,7 @@ from questledger.adapters.postgres.payouts import PostgresPayoutStore
 from questledger.adapters.postgres.players import PostgresPlayerStore
 from questledger.adapters.postgres.reconciliation import PostgresReconciliationStore
 from questledger.adapters.postgres.scan import PostgresScanStore
+from questledger.adapters.postgres.schema_version import watch_schema_version
 from questledger.adapters.postgres.state_cache import PlayerStateCache
 from questledger.adapters.postgres.support import PostgresSupportStore
 from questledger.adapters.postgres.webhooks import PostgresWebhookStore
@@ -106,7 +107,9 @@ async def _database(settings: Settings) -> AsyncIterator[Database]:
     assert settings.database_url
     database = Database(settings.database_url)
     await database.open()
+    watcher = asyncio.create_task(watch_schema_version(database))
     yield database
+    watcher.cancel()
     await database.close()
 
 

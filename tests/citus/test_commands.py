@@ -53,7 +53,7 @@ async def test_the_cluster_refuses_what_would_break_the_ledger(database_url):
     async with open_stack(database_url, PACK) as stack:
         await play(stack, ["p1"])
         await stack.run(Issue("p1", "escort"))
-    kept = ("journal", "claim", "contract_instance", "player", "pack", "revision", "api_key")
+    kept = ("journal", "claim", "contract_instance", "player", "pack", "revision", "access_key")
     for statement in (
         *(f"{verb} {table}" for verb in ("DELETE FROM", "TRUNCATE") for table in kept),
         *(f"UPDATE {table} SET seq = 1" for table in ("journal", "claim")),

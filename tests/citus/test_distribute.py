@@ -26,7 +26,7 @@ pytestmark = pytest.mark.anyio
 ROWS_BY_SHARD = "SELECT array_agg(result::integer) FROM run_command_on_shards('partition', 'SELECT count(*) FROM %s')"
 LATER_MIGRATION = """
 ALTER TABLE journal ADD COLUMN note text;
-ALTER TABLE webhook ADD COLUMN note text;
+ALTER TABLE webhook_endpoint ADD COLUMN note text;
 CREATE INDEX notes ON journal (note);
 CREATE TABLE badge (partition integer, player bigint, PRIMARY KEY (player, partition));
 CREATE TRIGGER append_only BEFORE DELETE ON badge EXECUTE FUNCTION refuse_change('it is append-only');

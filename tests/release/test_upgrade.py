@@ -1,12 +1,13 @@
-"""The upgrade of the database that release 0.1.0 wrote, when it is interrupted or the feed's positions are damaged."""
+"""The upgrade of the database that release 0.1.0 wrote, when it is interrupted, damaged, or still in use."""
 
+import re
 import subprocess
 
 import psycopg
 import pytest
 
 from questledger.adapters.postgres.migrator import migrate
-from tests.release.records import hashes_by_player, read_feed, recorded
+from tests.release.records import FILES, hashes_by_player, read_feed, recorded
 from tests.support.clusters import sql
 from tests.support.release import applied_migrations, load, row_counts, serve
 from tests.support.servers import QUESTLEDGER, environment, eventually, questledger
@@ -74,22 +75,33 @@ def test_entries_whose_positions_were_given_out_twice_reach_the_feed_in_order(tm
         assert hashes_by_player(read_feed(server.client)[0]) == hashes_by_player(RECORD["feed"])
 
 
-def test_a_process_of_the_release_that_still_runs_takes_no_lease_and_adds_nothing(url):
-    # The release's own statements, with values for their parameters.
-    statements = [
-        "INSERT INTO job (name, due_at) VALUES ('other', now())",
-        "UPDATE job SET state = '{}', due_at = now() WHERE name = 'expiry'",
-        "UPDATE webhook SET holder = 'old', held_until = now() RETURNING definition::text",
-        "INSERT INTO webhook (id, definition, position) SELECT 'other', '{}', 0",
-        "INSERT INTO api_key (name, role, created_at, created_by, digest) VALUES ('x', 'admin', now(), 'x', 'x')",
-    ]
-    with psycopg.connect(url) as old:
-        for statement in statements:
-            old.execute(statement)
-        old.rollback()
+def states_after(connection, statements):
+    """The SQLSTATE of each statement, run with a null for each parameter and rolled back."""
+    states = {}
+    for name, statement in statements.items():
+        try:
+            with connection.transaction(force_rollback=True):
+                if statement.startswith("COPY"):
+                    with connection.cursor().copy(statement):
+                        pass
+                else:
+                    connection.execute(re.sub(r"%(\(\w+\))?[sb]", "NULL", statement))
+            states[name] = "00000"
+        except psycopg.Error as error:
+            states[name] = error.sqlstate
+    return states
+
+
+def test_every_write_of_a_process_of_the_release_that_still_runs_fails(url):
+    _, *parts = re.split(r"^-- name: (\S+)\n", (FILES / "writes.sql").read_text(), flags=re.MULTILINE)
+    writes = dict(zip(parts[::2], parts[1::2], strict=True))
+    with psycopg.connect(url, autocommit=True) as old:
+        before = states_after(old, writes)
 
         migrate(url)
 
-        for statement in statements:
-            with pytest.raises(psycopg.errors.UndefinedColumn), old.transaction():
-                old.execute(statement)
+        after = states_after(old, writes)
+    # These fail whatever the parameters are: an undefined table, column or function.
+    undefined = {"42P01", "42703", "42883"}
+    assert [name for name in writes if before[name] not in undefined and after[name] in undefined] == list(writes)
+    assert len(writes) == 33

@@ -227,7 +227,7 @@ def many_packs(bench, size):
 
 
 def many_queries(bench, size):
-    with bench.stalled("outcome_contexts"):
+    with bench.stalled("outcome_context"):
         return bench.first_reply("outcomes/query", [b'{"scope_id": "absent", "expression": "1"}'] * size)
 
 
@@ -243,7 +243,7 @@ def many_backtests(bench, size):
 
 
 def many_console_forecasts(bench, size):
-    with bench.stalled("outcome_contexts"):
+    with bench.stalled("outcome_context"):
         pack = f"draft:{bench.draft_id}"
         return [bench.form("forecasts", pack=pack, worlds=1, days=1, seed=seed) for seed in range(size)][-1]
 
@@ -287,8 +287,8 @@ def key(bench, name):
 def many_keys(bench, size):
     with psycopg.connect(bench.database_url) as connection:
         connection.execute(
-            "INSERT INTO api_key SELECT 'k' || n, 'read_only', now(), 'admin', NULL, NULL, int4send(n) "
-            "FROM generate_series((SELECT count(*) FROM api_key)::int + 1, %s::int - 1) AS n",
+            "INSERT INTO access_key SELECT 'k' || n, 'read_only', now(), 'admin', NULL, NULL, int4send(n) "
+            "FROM generate_series((SELECT count(*) FROM access_key)::int + 1, %s::int - 1) AS n",
             [size],
         )
     return key(bench, f"last-{size}")

@@ -1,29 +1,29 @@
 -- name: stats_cursor
-SELECT cursor::text FROM tally_place
+SELECT cursor::text FROM stats_checkpoint
 
 -- name: add_stats
 SELECT add_stats(%b, %s::jsonb, %s::jsonb)
 
 -- name: reset_stats
-WITH moved AS (UPDATE tally_place SET cursor = %s::jsonb WHERE cursor = %s::jsonb RETURNING true)
-DELETE FROM tally WHERE measure <> %s AND EXISTS (SELECT FROM moved)
+WITH moved AS (UPDATE stats_checkpoint SET cursor = %s::jsonb WHERE cursor = %s::jsonb RETURNING true)
+DELETE FROM hourly_stat WHERE measure <> %s AND EXISTS (SELECT FROM moved)
 
 -- name: totals
-SELECT measure, subject, sum(amount) FROM tally
+SELECT measure, subject, sum(amount) FROM hourly_stat
 WHERE measure = ANY (%s::text[]) AND hour >= %s AND hour < %s GROUP BY 1, 2
 
 -- name: hourly
-SELECT hour, sum(amount) FROM tally WHERE measure = %s AND hour >= %s AND hour < %s GROUP BY 1
+SELECT hour, sum(amount) FROM hourly_stat WHERE measure = %s AND hour >= %s AND hour < %s GROUP BY 1
 
 -- name: add_session
-WITH expired AS (DELETE FROM console_pass WHERE expires_at <= %s)
-INSERT INTO console_pass VALUES (%s, %s)
+WITH expired AS (DELETE FROM console_session WHERE expires_at <= %s)
+INSERT INTO console_session VALUES (%s, %s)
 
 -- name: holds_session
-SELECT true FROM console_pass WHERE digest = %s AND expires_at > %s
+SELECT true FROM console_session WHERE digest = %s AND expires_at > %s
 
 -- name: take_session
-DELETE FROM console_pass WHERE digest = %s AND expires_at > %s RETURNING true
+DELETE FROM console_session WHERE digest = %s AND expires_at > %s RETURNING true
 
 -- name: starting_with
 SELECT lower(player_id), player_id FROM player
@@ -42,20 +42,20 @@ ORDER BY reverse(lower(player_id)) LIMIT %(limit)s
 
 -- name: add_run
 -- Not the column's sequence, which has another range on each Citus node.
-INSERT INTO forecast_run (id, run, number) OVERRIDING SYSTEM VALUE
-SELECT %s, %b::json, coalesce(max(number), 0) + 1 FROM forecast_run ON CONFLICT DO NOTHING RETURNING true
+INSERT INTO console_forecast (id, run, number) OVERRIDING SYSTEM VALUE
+SELECT %s, %b::json, coalesce(max(number), 0) + 1 FROM console_forecast ON CONFLICT DO NOTHING RETURNING true
 
 -- name: drop_old_runs
-DELETE FROM forecast_run WHERE id IN (SELECT id FROM forecast_run ORDER BY number DESC OFFSET %s)
+DELETE FROM console_forecast WHERE id IN (SELECT id FROM console_forecast ORDER BY number DESC OFFSET %s)
 
 -- name: save_run
-UPDATE forecast_run SET run = %b, findings = %b WHERE id = %s AND findings IS NULL
+UPDATE console_forecast SET run = %b, findings = %b WHERE id = %s AND findings IS NULL
 
 -- name: runs
-SELECT run::text FROM forecast_run ORDER BY number DESC
+SELECT run::text FROM console_forecast ORDER BY number DESC
 
 -- name: findings
-SELECT findings FROM forecast_run WHERE id = %s AND findings IS NOT NULL
+SELECT findings FROM console_forecast WHERE id = %s AND findings IS NOT NULL
 
 -- name: add_draft
 INSERT INTO pack_draft (id, draft, pack, number)

@@ -115,7 +115,7 @@ def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_
         CREATE PUBLICATION copies FOR TABLE ledger.questledger_migrations;
         CREATE FUNCTION ledger.spy() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS 'BEGIN RETURN NULL; END';
         CREATE TRIGGER spy AFTER INSERT ON ledger.questledger_migrations EXECUTE FUNCTION ledger.spy();
-        ALTER TABLE ledger.outcome_catalogs OWNER TO questledger; GRANT ALL ON ledger.outcome_catalogs TO PUBLIC""",
+        ALTER TABLE ledger.outcome_catalog OWNER TO questledger; GRANT ALL ON ledger.outcome_catalog TO PUBLIC""",
     )
     sql(owner, "CREATE TABLE notes AS SELECT 'mine' AS text")
 
@@ -129,7 +129,7 @@ def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_
             target = role_with_schema(url, "games")
             restored = run("restore", file, "--database-url", target)
             assert "fuzzy" in restored and "spy" in restored
-            assert sql(target, "SELECT count(*) FROM outcome_catalogs UNION ALL SELECT count(*) FROM notes") == [0, 1]
+            assert sql(target, "SELECT count(*) FROM outcome_catalog UNION ALL SELECT count(*) FROM notes") == [0, 1]
             assert_works(run, "--database-url", target)
 
 

@@ -115,7 +115,7 @@ def test_metrics_show_what_reconciliation_finds(server):
     tamper = "UPDATE player SET head = previous_head, previous_head = head WHERE player_id = 'tampered'"
     with embedded_postgres(server.data) as url, psycopg.connect(url, autocommit=True) as connection:
         connection.execute(tamper)
-        connection.execute("UPDATE job SET due_at = now() WHERE id = 'reconciliation'")
+        connection.execute("UPDATE background_job SET due_at = now() WHERE name = 'reconciliation'")
         try:
             assert eventually(lambda: scrape(server)["reconciliation_mismatches",]) == 1
         finally:

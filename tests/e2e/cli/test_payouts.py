@@ -33,7 +33,7 @@ def test_a_worker_finishes_a_killed_grant_and_a_goal_that_was_won_without_it(tmp
                 with subprocess.Popen([QUESTLEDGER, *grant], cwd=tmp_path, env=environment()) as command:
                     eventually(lambda: get("/v1/players/p1").json()["items"], timeout_s=60)
                     command.kill()
-            holder.execute("UPDATE job SET due_at = now()")
+            holder.execute("UPDATE background_job SET due_at = now()")
 
         with subprocess.Popen([QUESTLEDGER, "worker", *target], env=environment(), stdout=subprocess.DEVNULL) as worker:
             try:

@@ -139,7 +139,7 @@ def test_a_killed_worker_loses_nothing_and_a_stopping_one_ends_its_long_polls(tm
             first.kill()
         receiver.released.set()
         with psycopg.connect(database_url) as connection:
-            connection.execute("UPDATE webhook SET held_until = held_until - interval '10 seconds'")
+            connection.execute("UPDATE webhook_endpoint SET held_until = held_until - interval '10 seconds'")
 
         with serve(tmp_path, "--database-url", database_url) as second:
             eventually(lambda: second.client.get("/v1/webhooks").json()["items"][0]["lag_entries"] == 0)
@@ -155,4 +155,4 @@ def test_a_killed_worker_loses_nothing_and_a_stopping_one_ends_its_long_polls(tm
     with closing(poll):
         assert json.load(poll.getresponse()) == {"items": [], "next_cursor": query["cursor"], "has_more": False}
     with psycopg.connect(database_url) as connection:
-        assert connection.execute("SELECT held_until <= now() FROM webhook").fetchall() == [(True,)]
+        assert connection.execute("SELECT held_until <= now() FROM webhook_endpoint").fetchall() == [(True,)]

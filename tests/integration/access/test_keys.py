@@ -97,10 +97,10 @@ async def test_the_database_holds_only_a_digest_and_keeps_every_name(database_ur
     await container.close()
 
     with psycopg.connect(database_url, autocommit=True) as connection:
-        row, digest = connection.execute("SELECT api_key::text, digest FROM api_key").fetchone()
+        row, digest = connection.execute("SELECT access_key::text, digest FROM access_key").fetchone()
         assert made.key not in row
         assert digest == sha256(made.key.encode()).digest()
-        for change in ("DELETE FROM api_key", "UPDATE api_key SET revoked_at = NULL, revoked_by = NULL"):
+        for change in ("DELETE FROM access_key", "UPDATE access_key SET revoked_at = NULL, revoked_by = NULL"):
             with pytest.raises(psycopg.IntegrityError):
                 connection.execute(change)
 

@@ -130,7 +130,7 @@ async def test_a_running_webhook_sends_every_entry_of_a_promoted_standby(
             webhook = await create(stack, receiver, timeout_seconds=30)
             await write(stack, ["p1"])
             await until(receiver.count)
-            await until(lambda: sql(standby_url, "SELECT position = 1 FROM webhook"))
+            await until(lambda: sql(standby_url, "SELECT position = 1 FROM webhook_endpoint"))
             sql(standby.url, "ALTER SYSTEM SET primary_conninfo = ''")
             sql(standby.url, "SELECT pg_reload_conf()")
             await until(lambda: not sql(standby.url, "SELECT pid FROM pg_stat_wal_receiver"))
@@ -196,7 +196,9 @@ async def test_a_webhook_and_stats_that_are_ahead_of_the_journal_go_back(
         await write(stack, ["p1"], grants=3)
         await shows(stack, webhook, dead=3)
         await counted(stack)
-    copy_rows(database_url, empty_database_url, ["webhook", "webhook_message", "tally", "tally_place"])
+    copy_rows(
+        database_url, empty_database_url, ["webhook_endpoint", "webhook_queue", "hourly_stat", "stats_checkpoint"]
+    )
     async with open_stack(empty_database_url, PACK) as stack:
         await write(stack, ["p1"], grants=4, item="chip")
 

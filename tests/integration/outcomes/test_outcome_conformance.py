@@ -30,7 +30,6 @@ from tests.support.clusters import new_database
 
 pytestmark = pytest.mark.anyio
 
-TABLES = ("outcome_chunks", "outcome_contexts", "outcome_catalogs")
 on_disk = pytest.mark.parametrize("store", ["postgres", "clickhouse"], indirect=True)
 
 
@@ -61,9 +60,14 @@ class Store:
             cursor = connection.execute(statement)
             return cursor.description and cursor.fetchone()[0]
 
+    @property
+    def tables(self):
+        ending = "s" if self.url.startswith("chdb:") else ""
+        return [f"outcome_{name}{ending}" for name in ("chunk", "context", "catalog")]
+
     def chunk_count(self):
         if self.url:
-            return self.sql("SELECT count(*) FROM outcome_chunks")
+            return self.sql(f"SELECT count(*) FROM {self.tables[0]}")
         return sum(len(chunks) for columns in self.chunk_store._chunks.values() for chunks in columns.values())
 
 
@@ -92,12 +96,12 @@ async def store(request):
         database = Database(url)
         await database.open()
         store = Store(PostgresChunkStore(database), url)
-        store.sql(";".join(f"DELETE FROM {table}" for table in TABLES))
+        store.sql(";".join(f"DELETE FROM {table}" for table in store.tables))
         yield store
         await database.close()
     else:
         store = Store(*request.getfixturevalue("clickhouse"))
-        for table in TABLES:
+        for table in store.tables:
             store.sql(f"TRUNCATE TABLE {table}")
         yield store
 
@@ -157,7 +161,7 @@ async def test_a_pinned_version_survives_a_forced_merge_and_a_dropped_outcome_st
     await store.publish(nfl={"wins": [1], "dropped": [2]})
     await store.publish(nfl={"wins": [3]})
 
-    for table in TABLES:
+    for table in store.tables:
         store.sql(f"OPTIMIZE TABLE {table} FINAL" if store.url.startswith("chdb:") else f"VACUUM FULL {table}")
 
     assert await store.columns("nfl", version=1) == {"wins": [1], "dropped": [2]}
@@ -423,7 +427,7 @@ async def test_deduplication_tokens_that_outlive_their_rows_block_nothing(store)
     for _ in range(2):
         await store.publish(nfl={"a": [1]})
         await store.writer.put_templates([OutcomeTemplate("a")])
-        for table in TABLES:
+        for table in store.tables:
             store.sql(f"ALTER TABLE {table} DELETE WHERE true SETTINGS mutations_sync = 2")
 
     racing = await asyncio.gather(*(store.publish(nfl={"a": [n]}) for n in range(3)))

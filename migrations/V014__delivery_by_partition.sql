@@ -89,52 +89,52 @@ RETURN coalesce((
     WHERE partition = 0 AND position > 0 AND position <= last_position ORDER BY position DESC LIMIT 1
 ), '[[0, 0, 0]]');
 
-ALTER TABLE tally_place ALTER COLUMN position TYPE jsonb USING cursor_at(position);
-ALTER TABLE tally_place RENAME COLUMN position TO cursor;
+ALTER TABLE stats_checkpoint ALTER COLUMN position TYPE jsonb USING cursor_at(position);
+ALTER TABLE stats_checkpoint RENAME COLUMN position TO cursor;
 
 -- Entries up to `cursor` have been queued. If the journal loses that place, the webhook goes back to `first_cursor`.
 -- `position` is now that of the last message. Positions number one webhook's messages across all partitions.
-ALTER TABLE webhook ADD COLUMN cursor jsonb, ADD COLUMN first_cursor jsonb;
-UPDATE webhook SET cursor = cursor_at(position), first_cursor = cursor_at(position);
-ALTER TABLE webhook ALTER COLUMN cursor SET NOT NULL, ALTER COLUMN first_cursor SET NOT NULL;
+ALTER TABLE webhook_endpoint ADD COLUMN cursor jsonb, ADD COLUMN first_cursor jsonb;
+UPDATE webhook_endpoint SET cursor = cursor_at(position), first_cursor = cursor_at(position);
+ALTER TABLE webhook_endpoint ALTER COLUMN cursor SET NOT NULL, ALTER COLUMN first_cursor SET NOT NULL;
 
 -- A message names its entry by player, seq and mark, which no split or restore gives to another entry.
-ALTER TABLE webhook_message ADD COLUMN seq integer, ADD COLUMN size integer, ADD COLUMN mark bigint;
-UPDATE webhook_message m SET seq = j.seq, size = octet_length(j.body), mark = mark_number(j.hash)
+ALTER TABLE webhook_queue ADD COLUMN seq integer, ADD COLUMN size integer, ADD COLUMN mark bigint;
+UPDATE webhook_queue m SET seq = j.seq, size = octet_length(j.body), mark = mark_number(j.hash)
 FROM journal j WHERE j.partition = 0 AND j.position > 0 AND (j.position, j.player) = (m.position, m.player);
-DELETE FROM webhook_message WHERE seq IS NULL;
-UPDATE webhook_message m SET due_at = now()
+DELETE FROM webhook_queue WHERE seq IS NULL;
+UPDATE webhook_queue m SET due_at = now()
 WHERE due_at > now() AND attempts = 0 AND EXISTS (SELECT FROM player WHERE key = m.player AND player_id IS NULL);
-ALTER TABLE webhook_message ALTER COLUMN seq SET NOT NULL, ALTER COLUMN size SET NOT NULL, ALTER COLUMN mark SET NOT NULL;
+ALTER TABLE webhook_queue ALTER COLUMN seq SET NOT NULL, ALTER COLUMN size SET NOT NULL, ALTER COLUMN mark SET NOT NULL;
 DROP FUNCTION cursor_at, mark_number;
 
 -- False if there are `max_webhooks` already.
 CREATE FUNCTION add_webhook(new_id text, new_definition json, start jsonb, max_webhooks integer) RETURNS boolean
 LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
-    LOCK TABLE webhook IN SHARE ROW EXCLUSIVE MODE;
-    INSERT INTO webhook (id, definition, position, cursor, first_cursor)
-    SELECT new_id, new_definition, 0, start, start WHERE (SELECT count(*) FROM webhook) < max_webhooks;
+    LOCK TABLE webhook_endpoint IN SHARE ROW EXCLUSIVE MODE;
+    INSERT INTO webhook_endpoint (id, definition, position, cursor, first_cursor)
+    SELECT new_id, new_definition, 0, start, start WHERE (SELECT count(*) FROM webhook_endpoint) < max_webhooks;
     RETURN FOUND;
 END $$;
 
 CREATE FUNCTION remove_webhook(hook text) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
-    DELETE FROM webhook WHERE id = hook;
+    DELETE FROM webhook_endpoint WHERE id = hook;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    DELETE FROM webhook_message WHERE webhook = hook;
+    DELETE FROM webhook_queue WHERE webhook = hook;
     RETURN true;
 END $$;
 
 CREATE FUNCTION resume_webhook(hook text, moment timestamptz) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
-    UPDATE webhook SET disabled = false WHERE id = hook;
+    UPDATE webhook_endpoint SET disabled = false WHERE id = hook;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    UPDATE webhook_message SET due_at = moment WHERE webhook = hook AND due_at > moment;
+    UPDATE webhook_queue SET due_at = moment WHERE webhook = hook AND due_at > moment;
     RETURN true;
 END $$;
 
@@ -144,16 +144,16 @@ LANGUAGE plpgsql SET lock_timeout = '5s' SET plan_cache_mode = force_custom_plan
 DECLARE
     queued bigint;
 BEGIN
-    PERFORM FROM webhook WHERE id = hook FOR UPDATE;
+    PERFORM FROM webhook_endpoint WHERE id = hook FOR UPDATE;
     IF NOT FOUND THEN
         RETURN NULL;
     END IF;
     WITH replayed AS (
-        UPDATE webhook_message SET due_at = moment, attempts = 0
+        UPDATE webhook_queue SET due_at = moment, attempts = 0
         WHERE webhook = hook AND due_at IS NULL AND (positions IS NULL OR position = ANY (positions))
         RETURNING player
     ), later AS (
-        UPDATE webhook_message SET due_at = moment
+        UPDATE webhook_queue SET due_at = moment
         WHERE webhook = hook AND due_at IS NOT NULL AND player IN (SELECT player FROM replayed)
     )
     SELECT count(*) INTO queued FROM replayed;
@@ -179,20 +179,20 @@ DECLARE
 BEGIN
     -- A call that a crash undoes only repeats messages, so it need not wait for the disk.
     PERFORM set_config('synchronous_commit', 'off', true);
-    UPDATE webhook SET
+    UPDATE webhook_endpoint SET
         held_until = now() + make_interval(secs => lease_s), disabled = disabled OR disable, cursor = new_cursor,
         position = greatest(position, new_positions[cardinality(new_positions)]),
         last_error = coalesce(failures -> -1 ->> 'error', last_error),
         last_failed_at = coalesce(newest_failed_at, last_failed_at)
     WHERE id = hook AND holder = caller AND cursor = old_cursor;
     IF NOT FOUND THEN
-        UPDATE webhook SET holder = NULL, held_until = now() WHERE id = hook AND holder = caller;
+        UPDATE webhook_endpoint SET holder = NULL, held_until = now() WHERE id = hook AND holder = caller;
         RETURN NULL;
     END IF;
 
     IF cardinality(done_players) > 0 THEN
-        DELETE FROM webhook_message WHERE ctid = ANY (array(
-            SELECT (SELECT ctid FROM webhook_message m WHERE (m.webhook, m.player, m.position) = (hook, done.player, done.position))
+        DELETE FROM webhook_queue WHERE ctid = ANY (array(
+            SELECT (SELECT ctid FROM webhook_queue m WHERE (m.webhook, m.player, m.position) = (hook, done.player, done.position))
             FROM unnest(done_players, done_positions) AS done (player, "position")
         ));
     END IF;
@@ -201,23 +201,23 @@ BEGIN
         SELECT * FROM json_to_recordset(failures)
             AS (player bigint, "position" bigint, attempts integer, error text, failed_at timestamptz, retry_at timestamptz)
     LOOP
-        UPDATE webhook_message
+        UPDATE webhook_queue
         SET attempts = failure.attempts, error = failure.error, failed_at = failure.failed_at, due_at = failure.retry_at
         WHERE (webhook, player, position) = (hook, failure.player, failure.position);
         -- A message that an erasure has removed must not delay the notice.
         IF FOUND AND failure.retry_at IS NOT NULL THEN
-            UPDATE webhook_message SET due_at = failure.retry_at
+            UPDATE webhook_queue SET due_at = failure.retry_at
             WHERE (webhook, player) = (hook, failure.player) AND due_at IS NOT NULL;
         END IF;
     END LOOP;
 
     IF cardinality(postponed) > 0 THEN
-        UPDATE webhook_message SET due_at = postponed_until
+        UPDATE webhook_queue SET due_at = postponed_until
         WHERE webhook = hook AND player = ANY (postponed) AND due_at < postponed_until;
     END IF;
 
     IF cardinality(erased) > 0 THEN
-        DELETE FROM webhook_message WHERE webhook = hook AND player = ANY (erased);
+        DELETE FROM webhook_queue WHERE webhook = hook AND player = ANY (erased);
     END IF;
 
     IF cardinality(new_players) > 0 THEN
@@ -227,12 +227,12 @@ BEGIN
         ), waiting AS MATERIALIZED (
             SELECT player, (
                 SELECT due_at
-                FROM (SELECT due_at FROM webhook_message m WHERE (m.webhook, m.player) = (hook, owner.player) OFFSET 0) own
+                FROM (SELECT due_at FROM webhook_queue m WHERE (m.webhook, m.player) = (hook, owner.player) OFFSET 0) own
                 WHERE due_at IS NOT NULL LIMIT 1
             ) AS due_at
             FROM (SELECT DISTINCT player FROM fresh) owner
         )
-        INSERT INTO webhook_message (webhook, player, position, seq, mark, size, due_at)
+        INSERT INTO webhook_queue (webhook, player, position, seq, mark, size, due_at)
         SELECT hook, fresh.*, coalesce(waiting.due_at, moment) FROM fresh JOIN waiting USING (player);
     END IF;
 
@@ -243,7 +243,7 @@ BEGIN
             FROM (
                 SELECT *, row_number() OVER (PARTITION BY player ORDER BY position) AS nth
                 FROM (
-                    SELECT player, position, seq, mark, size, attempts, due_at FROM webhook_message
+                    SELECT player, position, seq, mark, size, attempts, due_at FROM webhook_queue
                     WHERE webhook = hook AND due_at <= moment AND player <> ALL (busy)
                     ORDER BY due_at, position LIMIT max_messages
                 ) due
@@ -259,16 +259,16 @@ CREATE FUNCTION add_stats(amounts json, old_cursor jsonb, new_cursor jsonb) RETU
 LANGUAGE plpgsql SET lock_timeout = '5s' AS $$
 BEGIN
     IF old_cursor IS NOT NULL THEN
-        UPDATE tally_place SET cursor = new_cursor WHERE cursor = old_cursor;
+        UPDATE stats_checkpoint SET cursor = new_cursor WHERE cursor = old_cursor;
         IF NOT FOUND THEN
             RETURN;
         END IF;
     END IF;
     -- Rows are taken in one order, so that two processes cannot deadlock.
-    INSERT INTO tally
+    INSERT INTO hourly_stat
     SELECT * FROM json_to_recordset(amounts) AS r (hour timestamptz, measure text, subject text, amount numeric)
     ORDER BY 1, 2, 3
-    ON CONFLICT (measure, hour, subject) DO UPDATE SET amount = tally.amount + excluded.amount;
+    ON CONFLICT (measure, hour, subject) DO UPDATE SET amount = hourly_stat.amount + excluded.amount;
 END $$;
 
 -- Erasure deletes rows, and a split moves them. Nothing else gets past this.
