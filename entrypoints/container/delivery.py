@@ -7,6 +7,7 @@ from dishka import Provider, Scope, provide, provide_all
 
 from questledger.adapters.open_files import allow_open_files
 from questledger.adapters.webhooks.sender import HttpSender
+from questledger.domain.ports.audit import HashLookup
 from questledger.domain.ports.delivery import Sender, WebhookStore
 from questledger.domain.ports.feed import FeedStore
 from questledger.domain.ports.ledger import AuditLog, DatabaseIdentity, JournalStore
@@ -47,6 +48,7 @@ class DeliveryProvider(Provider):
         identity: DatabaseIdentity,
         players: Reader,
         journal: JournalStore,
+        hashes: HashLookup,
         feed: FeedReader,
         watcher: HeadWatcher,
         tokens: PlayerTokens,
@@ -56,7 +58,9 @@ class DeliveryProvider(Provider):
     ) -> Iterator[Streams]:
         # Streams may take half of the files that the process can open.
         limit = allow_open_files(2 * MAX_STREAMS) // 2
-        streams = Streams(identity, players, journal, feed, watcher, tokens, quest_logs, log, shutdown.begun, limit)
+        streams = Streams(
+            identity, players, journal, hashes, feed, watcher, tokens, quest_logs, log, shutdown.begun, limit
+        )
         yield streams
         streams.stop()
 

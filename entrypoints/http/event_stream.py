@@ -11,7 +11,8 @@ from urllib.parse import parse_qsl
 import msgspec
 from litestar.types import Receive, Scope, Send
 
-from questledger.domain.refusals import INVALID_REQUEST, Refusal
+from questledger.domain.refusals import Refusal
+from questledger.domain.services.delivery.event_ids import parse_event_id
 from questledger.domain.services.delivery.streams import Reset, Stream, StreamEvent, Streams
 from questledger.entrypoints.http.inputs import check_inputs
 from questledger.entrypoints.http.problems import public_problem_of
@@ -21,7 +22,6 @@ from questledger.entrypoints.shutdown import ShutdownSignal
 MEDIA_TYPE = "text/event-stream"
 
 _RECONNECT_MS = 1000
-_MAX_SEQ_DIGITS = 16
 _HEADERS = [
     (b"content-type", MEDIA_TYPE.encode()),
     (b"cache-control", b"no-store"),
@@ -57,16 +57,15 @@ async def _open(streams: Streams, scope: Scope, receive: Receive) -> Stream:
     # A browser reconnects to the same URL, so the header is the later of the two.
     after = caller.headers.get(b"last-event-id", b"").decode("latin-1").strip()
     after = after or dict(parse_qsl(scope["query_string"].decode("latin-1"))).get("after", "")
-    if after and not (after.isascii() and after.isdigit() and len(after) <= _MAX_SEQ_DIGITS):
-        raise INVALID_REQUEST("`Last-Event-ID` and `after` take the `seq` of a journal entry, such as 12.")
-    return await streams.open(scope["path_params"]["player_id"], int(after) if after else None, caller.principal)
+    last_id = parse_event_id(after) if after else None
+    return await streams.open(scope["path_params"]["player_id"], last_id, caller.principal)
 
 
 async def _send_head(scope: Scope, send: Send, stream: Stream) -> None:
     headers = [*_HEADERS, (b"x-request-id", scope["user"].request_id.encode())]
     await send({"type": "http.response.start", "status": 200, "headers": headers})
     # An id without data is no event, but a reconnection resumes from it.
-    opening = b"retry: %d\nid: %d\n\n" % (_RECONNECT_MS, stream.seq)
+    opening = b"retry: %d\nid: %b\n\n" % (_RECONNECT_MS, str(stream.sent).encode())
     await send({"type": "http.response.body", "body": opening, "more_body": True})
 
 
@@ -86,5 +85,5 @@ async def _send_events(send: Send, events: Sequence[StreamEvent]) -> None:
 def _format(event: StreamEvent) -> bytes:
     if isinstance(event, Refusal):
         return b"event: end\ndata: %b\n\n" % _encode(public_problem_of(event))
-    name = b"event: reset\n" if isinstance(event, Reset) else b""
-    return b"%bid: %d\ndata: %b\n\n" % (name, event.seq, _encode(event))
+    name = b"event: reset\n" if isinstance(event.data, Reset) else b""
+    return b"%bid: %b\ndata: %b\n\n" % (name, str(event.id).encode(), _encode(event.data))

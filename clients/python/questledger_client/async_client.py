@@ -77,9 +77,10 @@ class AsyncClient(AsyncOperations):
         """
         fields = {"player_id": player_id}
         call = Call("stream_player", fields, inf)
+        last_id: int | str | None = after
         while True:
             self._running_loop()
-            request = request_of("GET /v1/players/{player_id}/stream", fields, {"after": after}, {})
+            request = request_of("GET /v1/players/{player_id}/stream", fields, {"after": last_id}, {})
             parts = self._transport.stream(self._other_lane, request, self._timeout + _HEARTBEAT_S)
             try:
                 async with aclosing(parts), aclosing(server_sent_events(parts)) as events:
@@ -88,10 +89,12 @@ class AsyncClient(AsyncOperations):
                         if (name := event.get(b"event")) == b"end":
                             problem = msgspec.json.decode(event[b"data"])
                             raise error_of(problem["status"], problem, 0)
-                        call.failures, after = 0, int(event[b"id"]) if b"id" in event else after
+                        call.failures, last_id = 0, event[b"id"].decode() if b"id" in event else last_id
                         if name == b"reset":
                             now = datetime.now(UTC).isoformat()
-                            yield PlayerChange({"seq": after, "kind": "reset", "recorded_at": now})
+                            yield PlayerChange(
+                                msgspec.json.decode(event[b"data"]) | {"kind": "reset", "recorded_at": now}
+                            )
                         elif name is None and b"data" in event:
                             yield PlayerChange(msgspec.json.decode(event[b"data"]))
                 raise NoReply("The stream was closed.")

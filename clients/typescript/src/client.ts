@@ -44,9 +44,10 @@ export class Client extends Operations {
   ): AsyncGenerator<PlayerChange, never> {
     const attempt = { lane: this.otherLane, timeoutMs: this.timeoutMs + HEARTBEAT_MS, signal };
     const newCall = () => new Call(STREAM.name, { player_id: playerId }, FOREVER, this.onRetry);
+    let lastId: number | string | undefined = after;
     for (let call = newCall(); ; ) {
       try {
-        const parts = this.transport.stream(requestOf(STREAM, { player_id: playerId, after }), attempt);
+        const parts = this.transport.stream(requestOf(STREAM, { player_id: playerId, after: lastId }), attempt);
         for await (const { id, event, data } of serverSentEvents(parts)) {
           if (event === "end") {
             const problem: Problem = JSON.parse(data ?? "{}");
@@ -55,9 +56,10 @@ export class Client extends Operations {
             continue;
           }
           call = newCall();
-          after = id ? Number(id) : after;
-          if (event === "reset") yield { seq: Number(after), kind: "reset", recorded_at: new Date().toISOString() };
-          else if (data && !event) yield JSON.parse(data);
+          lastId = id ?? lastId;
+          if (!data) continue;
+          if (event === "reset") yield { ...JSON.parse(data), kind: "reset", recorded_at: new Date().toISOString() };
+          else if (!event) yield JSON.parse(data);
         }
         throw new NoReply("The stream was closed.");
       } catch (error) {

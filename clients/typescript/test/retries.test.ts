@@ -145,9 +145,9 @@ test("a value that JSON cannot hold is not sent as an empty one", async () => {
 test("a stream resumes after its last whole event", async () => {
   const expired = problem(401, "token_expired");
   const { url, requests } = await scripted(
-    [200, "retry: 1000\nid: 6\n\n:\n\n"],
-    [200, 'id: 7\ndata: {"seq":7,"kind":"grant"}\n\nid: 8\ndata: {"se'],
-    [200, `event: reset\nid: 3\ndata: {"seq":3}\n\nevent: end\ndata: ${JSON.stringify(expired)}\n\n`],
+    [200, "retry: 1000\nid: 6-a1\n\n:\n\n"],
+    [200, 'id: 7-b2\ndata: {"seq":7,"kind":"grant"}\n\nid: 8\ndata: {"se'],
+    [200, `event: reset\nid: 3-c3\ndata: {"seq":3}\n\nevent: end\ndata: ${JSON.stringify(expired)}\n\n`],
     [401, expired],
   );
   const seen: string[] = [];
@@ -158,6 +158,6 @@ test("a stream resumes after its last whole event", async () => {
   assert.deepEqual(seen, ["7 grant", "3 reset"]);
   assert.deepEqual(
     requests.map((request) => request.path?.split("?")[1]),
-    [undefined, "after=6", "after=7", "after=3"],
+    [undefined, "after=6-a1", "after=7-b2", "after=3-c3"],
   );
 });

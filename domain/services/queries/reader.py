@@ -30,7 +30,7 @@ class Reader:
 
     async def read(self, key: int) -> Reading:
         """The player as last committed, if registered."""
-        loaded = await self._load(key)
+        loaded = await self.load(key)
         if key in loaded.unreadable:
             raise Refused(PLAYER_UNREADABLE)
         head, rules = loaded.heads.get(key), await self._packs.rulebook(loaded)
@@ -39,7 +39,8 @@ class Reader:
             await self._packs.load_terms(versions_to_settle(rules, head.player, time_for(head.player, now)))
         return head.player if head else None, rules, now
 
-    def _load(self, key: int) -> Awaitable[LoadResult]:
+    def load(self, key: int) -> Awaitable[LoadResult]:
+        """The player as stored, with the hash of their latest entry."""
         return self._players.load(Lookup({key} - {NOBODY}))
 
 
@@ -51,7 +52,7 @@ class BatchingReader(Reader):
         self._backlog = Backlog()
         self._batchers = defaultdict[int, Batcher[int, LoadResult]](lambda: Batcher(self._load_all, self._backlog))
 
-    def _load(self, key: int) -> Awaitable[LoadResult]:
+    def load(self, key: int) -> Awaitable[LoadResult]:
         self._backlog.reserve(1)
         # The rules alone can come from any partition, so they share no batch with players.
         return self._batchers[NOBODY if key == NOBODY else self._players.partition_of(key)].submit(key, key)

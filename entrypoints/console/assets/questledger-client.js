@@ -1166,9 +1166,10 @@ var Client = class extends Operations {
   async *stream(playerId, { after, signal } = {}) {
     const attempt = { lane: this.otherLane, timeoutMs: this.timeoutMs + HEARTBEAT_MS, signal };
     const newCall = () => new Call(STREAM.name, { player_id: playerId }, FOREVER, this.onRetry);
+    let lastId = after;
     for (let call = newCall(); ; ) {
       try {
-        const parts = this.transport.stream(requestOf(STREAM, { player_id: playerId, after }), attempt);
+        const parts = this.transport.stream(requestOf(STREAM, { player_id: playerId, after: lastId }), attempt);
         for await (const { id, event, data } of serverSentEvents(parts)) {
           if (event === "end") {
             const problem = JSON.parse(data ?? "{}");
@@ -1176,9 +1177,10 @@ var Client = class extends Operations {
             continue;
           }
           call = newCall();
-          after = id ? Number(id) : after;
-          if (event === "reset") yield { seq: Number(after), kind: "reset", recorded_at: (/* @__PURE__ */ new Date()).toISOString() };
-          else if (data && !event) yield JSON.parse(data);
+          lastId = id ?? lastId;
+          if (!data) continue;
+          if (event === "reset") yield { ...JSON.parse(data), kind: "reset", recorded_at: (/* @__PURE__ */ new Date()).toISOString() };
+          else if (!event) yield JSON.parse(data);
         }
         throw new NoReply("The stream was closed.");
       } catch (error) {

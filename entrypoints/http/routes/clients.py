@@ -22,9 +22,9 @@ Locale = Annotated[str, QueryParameter(description="The language of names and de
 IfNoneMatch = Annotated[
     str | None, HeaderParameter(name="If-None-Match", description="The last `ETag`. While it holds, the reply is 304.")
 ]
-After = Annotated[int | None, QueryParameter(ge=0, description="Begin after this `seq`. By default, begin now.")]
+After = Annotated[str | None, QueryParameter(description="Begin after this event id or `seq`. By default, begin now.")]
 LastEventId = Annotated[
-    str | None, HeaderParameter(name="Last-Event-ID", description="The last `seq` received. It overrides `after`.")
+    str | None, HeaderParameter(name="Last-Event-ID", description="The last id received. It overrides `after`.")
 ]
 Token = Annotated[
     str | None,
@@ -59,7 +59,7 @@ async def read_quest_log(
     opt={"takes_token_in_query": True},
 )
 async def stream_player(after: After = None, last_event_id: LastEventId = None, token: Token = None) -> PlayerChange:
-    """Follow a player's changes as server-sent events. The data of each is one change, and its id is the `seq`.
+    """Follow a player's changes as server-sent events. The data of each is one change.
 
     A `reset` event says to read the player's state again. An `end` event says why the stream ends, as a problem.
     """

@@ -67,18 +67,18 @@ def test_a_reader_resumes_on_another_server_and_misses_nothing(servers):
     first, second = servers
     with stream(first, token := mint(first)) as messages:
         start = next(messages)["id"]
-        seen = grant(second, "a")
-        assert json.loads(next(messages)["data"])["items"] == {"credits": 1}
+        grant(second, "a")
+        seen = next(messages)
+        assert json.loads(seen["data"])["items"] == {"credits": 1}
     missed = [grant(first, "b"), grant(second, "c")]
 
-    with stream(second, token, f"&after={start}", **{"last-event-id": str(seen)}) as messages:
-        assert [int(next(messages)["id"]) for _ in range(3)] == [seen, *missed]
-    with stream(second, token, "&after=999") as messages:
-        assert [next(messages), next(messages)][1] == {
-            "event": "reset",
-            "id": str(missed[-1]),
-            "data": f'{{"seq":{missed[-1]}}}',
-        }
+    with stream(second, token, f"&after={start}", **{"last-event-id": seen["id"]}) as messages:
+        opening, *resumed = [next(messages) for _ in range(3)]
+    assert (opening["id"], [json.loads(each["data"])["seq"] for each in resumed]) == (seen["id"], missed)
+    reset = {"event": "reset", "id": resumed[-1]["id"], "data": f'{{"seq":{missed[-1]}}}'}
+    for unknown in ("999", f"{missed[0]}-{0:014}", f"{missed[1]}-{0:014}"):
+        with stream(second, token, f"&after={unknown}") as messages:
+            assert [next(messages), next(messages)] == [{"retry": "1000", "id": unknown}, reset]
 
 
 def test_a_stream_ends_when_its_token_does_and_no_token_is_logged(servers):
@@ -102,6 +102,7 @@ def test_a_stream_ends_when_its_token_does_and_no_token_is_logged(servers):
         ("GET", P, 200),
         ("GET", f"{P}/boards/main", 200),
         ("GET", "/v1/players/nobody/stream", 404),
+        ("GET", f"{P}/stream?after=1-x", 400),
         ("POST", f"{P}/grants", 400),
         ("GET", f"{P}/boards/x", 404),
         ("GET", "/v1/nowhere", 404),

@@ -1,7 +1,7 @@
 """Players' streams, on each kind of store, with no HTTP in front."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from datetime import timedelta
 
 import msgspec
@@ -16,6 +16,8 @@ from questledger.domain.services.access.keys import Keys
 from questledger.domain.services.access.policy import Principal
 from questledger.domain.services.access.tokens import PlayerTokens
 from questledger.domain.services.delivery import streams as module
+from questledger.domain.services.delivery.event_ids import parse_event_id
+from questledger.domain.services.delivery.reader import FeedReader
 from questledger.domain.services.delivery.streams import Reset, Streams
 from questledger.domain.services.support.erasure import Erasure
 from tests.support.wired_ledger import code_of, open_stack
@@ -28,13 +30,19 @@ ADMIN = Principal("admin", "admin")
 class Listener:
     """A sink that a test can stall."""
 
-    def __init__(self):
+    def __init__(self, last_id):
+        self.last_id = last_id
         self.events, self.heartbeats, self.is_reading = [], 0, asyncio.Event()
         self.is_reading.set()
 
     async def __call__(self, events):
         await self.is_reading.wait()
-        self.events += events
+        for event in events:
+            if isinstance(event, Refusal):
+                self.events.append(event)
+            else:
+                self.events.append(event.data)
+                self.last_id = event.id
         self.heartbeats += not events
 
     async def until(self, condition):
@@ -54,8 +62,8 @@ class Listener:
 @asynccontextmanager
 async def listening(stack, player_id="p1", after=None, principal=ADMIN):
     streams = await stack.get(Streams)
-    stream = await streams.open(player_id, after, principal)
-    streams.attach(stream, listener := Listener())
+    stream = await streams.open(player_id, None if after is None else parse_event_id(str(after)), principal)
+    streams.attach(stream, listener := Listener(stream.sent))
     try:
         yield listener
     finally:
@@ -240,3 +248,63 @@ async def test_a_change_names_no_counter_that_only_a_hidden_template_reads():
             await listener.seqs_up_to(3)
 
     assert [change.counters for change in listener.events] == [{"wolves": 1}, {"wolves": 2}]
+
+
+@contextmanager
+def losing_commits(url):
+    """Undo the block's commits when it ends, as a restore or a failover does."""
+    tables = ("player", "journal", "claim")
+    with psycopg.connect(url, autocommit=True) as connection:
+        for table in tables:
+            connection.execute(f"CREATE TEMPORARY TABLE saved_{table} AS TABLE {table}")
+        yield
+        with connection.transaction():
+            connection.execute("SET LOCAL session_replication_role = replica")
+            for table in tables:
+                connection.execute(f"DELETE FROM {table}; INSERT INTO {table} TABLE saved_{table}")
+
+
+@pytest.mark.parametrize("written_since", [0, 1, 3])
+@pytest.mark.parametrize("was_sent_the_entry", [True, False])
+async def test_a_reader_that_resumes_after_a_lost_entry_is_reset(database_url, written_since, was_sent_the_entry):
+    async with ledger(database_url) as stack:
+        with losing_commits(database_url):
+            await stack.run_all(grants(["lost"]))
+            async with listening(stack, after=1 if was_sent_the_entry else 2) as first:
+                await first.until(lambda: first.events or not was_sent_the_entry)
+        await stack.run_all(grants(range(written_since)))
+
+        async with listening(stack, after=first.last_id) as second:
+            await second.until(lambda: second.events)
+        async with listening(stack, after=second.last_id) as third:
+            await stack.run_all(grants(["next"]))
+            await third.until(lambda: third.events)
+
+    assert second.events == [Reset(1 + written_since)]
+    assert [(change.seq, change.kind) for change in third.events] == [(2 + written_since, "grant")]
+
+
+@pytest.mark.parametrize("written_since", [0, 1, 3])
+async def test_a_stream_ends_if_it_began_at_an_entry_that_is_lost_before_the_feed_is_read(
+    database_url, monkeypatch, written_since
+):
+    async with ledger(database_url) as stack, listening(stack, "p2") as other, AsyncExitStack() as opened:
+        feed, is_held, released = await stack.get(FeedReader), asyncio.Event(), asyncio.Event()
+        read = feed.read
+
+        async def held_read(*arguments):
+            is_held.set()
+            await released.wait()
+            return await read(*arguments)
+
+        monkeypatch.setattr(feed, "read", held_read)
+        await is_held.wait()
+        with losing_commits(database_url):
+            await stack.run_all(grants(["lost"]))
+            listener = await opened.enter_async_context(listening(stack))
+        await stack.run_all(grants(range(written_since)) + grants([1], "p2"))
+
+        released.set()
+
+        assert (await listener.ending(), len(listener.events)) == ("stream_interrupted", 1)
+        assert await other.seqs_up_to(2) == [2]

@@ -159,11 +159,12 @@ def test_codes_and_values_from_a_newer_server_are_kept():
 
 def test_a_stream_resumes_after_its_last_whole_event():
     replies = in_turn(
-        (200, b"retry: 1000\nid: 6\n\n:\n\n"),
-        (200, b'id: 7\ndata: {"seq":7,"kind":"grant"}\n\nid: 8\ndata: {"se'),
+        (200, b"retry: 1000\nid: 6-a1\n\n:\n\n"),
+        (200, b'id: 7-b2\ndata: {"seq":7,"kind":"grant"}\n\nid: 8\ndata: {"se'),
         (
             200,
-            b'event: reset\nid: 3\ndata: {"seq":3}\n\nevent: end\ndata: {"status":503,"code":"stream_interrupted"}\n\n',
+            b'event: reset\nid: 3-c3\ndata: {"seq":3}\n\n'
+            b'event: end\ndata: {"status":503,"code":"stream_interrupted"}\n\n',
         ),
         (200, b'event: end\ndata: {"status":401,"code":"token_expired"}\n\n'),
     )
@@ -172,7 +173,7 @@ def test_a_stream_resumes_after_its_last_whole_event():
         seen.extend((change.seq, change.kind) for change in ledger.stream("p1"))
 
     assert seen == [(7, "grant"), (3, "reset")]
-    assert [each.path.partition("?")[2] for each in server.requests] == ["", "after=6", "after=7", "after=3"]
+    assert [each.path.partition("?")[2] for each in server.requests] == ["", "after=6-a1", "after=7-b2", "after=3-c3"]
 
 
 @pytest.mark.parametrize("first", [OK, refused(409, "not_on_offer")])
