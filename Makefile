@@ -5,6 +5,7 @@ SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/ini
 NODE_MODULES := clients/typescript/node_modules/.package-lock.json
 # Only `make test-all` runs these, so that CI stays under eight minutes on two cores.
 SLOW := tests/torture/test_deployments.py tests/torture/test_library.py tests/e2e/test_limits.py
+SCRIPTS := entrypoints/demo_game/game.js entrypoints/console/assets/console.js entrypoints/console/assets/graph.js
 
 # Tests start hundreds of processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -32,7 +33,7 @@ lint: .venv/development .dev $(NODE_MODULES)
 	$(BIN)/lint-imports
 	$(BIN)/python -m clients.generator --check
 	npm --prefix clients/typescript run --silent lint
-	clients/typescript/node_modules/.bin/biome check --error-on-warnings --indent-style=space --line-width=120 entrypoints/demo_game/game.js
+	clients/typescript/node_modules/.bin/biome check --error-on-warnings --indent-style=space --line-width=120 $(SCRIPTS)
 
 clients: .venv/development $(NODE_MODULES)
 	$(BIN)/python -m clients.generator

@@ -10,14 +10,16 @@ document.addEventListener("submit", (event) => {
   // The browser may be stopped, so the form is released in time. One that announces a wait can take a minute.
   setTimeout(() => (form.ariaBusy = null), form.querySelector(".waiting") ? 90_000 : 5000);
 });
-addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+addEventListener("pageshow", () => {
+  for (const form of all("form[aria-busy]")) form.ariaBusy = null;
+});
 
 // A preview is of what was in the form, so an edit withdraws it.
 document.addEventListener("input", (event) => {
   if (!event.target.closest("[data-previews]")) return;
   htmx.trigger(event.target.form, "htmx:abort");
-  all("[data-stale]").forEach((part) => part.remove());
-  all("[data-fresh]").forEach((part) => (part.hidden = false));
+  for (const part of all("[data-stale]")) part.remove();
+  for (const part of all("[data-fresh]")) part.hidden = false;
 });
 
 document.addEventListener("click", async (event) => {
@@ -25,7 +27,10 @@ document.addEventListener("click", async (event) => {
   if (!field) return;
   field.select();
   // There is no clipboard over plain HTTP.
-  const copied = await navigator.clipboard?.writeText(field.value).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(field.value).then(
+    () => true,
+    () => false,
+  );
   event.target.textContent = copied ? "Copied" : "Press Ctrl+C";
 });
 
@@ -46,7 +51,8 @@ addEventListener("beforeunload", (event) => {
 // Two forms of one page each keep the other's part of the address, so that a reload loses neither.
 document.addEventListener("htmx:configRequest", ({ target, detail }) => {
   if (!target.matches("[data-keeps-query]")) return;
-  for (const [name, value] of new URLSearchParams(location.search)) if (!detail.formData.has(name)) detail.formData.set(name, value);
+  for (const [name, value] of new URLSearchParams(location.search))
+    if (!detail.formData.has(name)) detail.formData.set(name, value);
 });
 
 const setOffline = (offline) => (document.getElementById("offline").hidden = !offline);
@@ -57,5 +63,6 @@ document.addEventListener("htmx:afterSwap", () => setOffline(false));
 // A refused form takes the keyboard's focus back. One that answers as it is typed in has never lost it.
 htmx.onLoad((part) => {
   const form = part.querySelector("form [role=alert]")?.closest("form");
-  if (form && !form.contains(document.activeElement)) form.querySelector("input:not([type=hidden], [hidden]), select")?.focus();
+  if (form && !form.contains(document.activeElement))
+    form.querySelector("input:not([type=hidden], [hidden]), select")?.focus();
 });

@@ -40,7 +40,11 @@ function layOut(frame) {
   }
   const focus = frame.querySelector(".marked") ?? boxes[0];
   const view = frame.parentElement;
-  const centre = () => view.scrollTo(focus.offsetLeft + (width - view.clientWidth) / 2, focus.offsetTop + (height - view.clientHeight) / 2);
+  const centre = () =>
+    view.scrollTo(
+      focus.offsetLeft + (width - view.clientWidth) / 2,
+      focus.offsetTop + (height - view.clientHeight) / 2,
+    );
   new ResizeObserver(centre).observe(view);
 }
 
