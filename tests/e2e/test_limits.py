@@ -8,7 +8,8 @@ from subprocess import CompletedProcess
 import pytest
 
 from tests.support.clusters import new_database
-from tests.support.limits import EXACT, PAST, UNNUMBERED, Bench
+from tests.support.limits.bench import Bench
+from tests.support.limits.trials import EXACT, PAST, UNNUMBERED
 from tests.support.servers import Server, environment, questledger
 
 MEMORY = (2**30, 2**30)

@@ -1,302 +1,35 @@
-"""A way to reach each limit. A trial takes a size and sends something of that size."""
+"""A trial for each limit. It takes the bench and a size, and sends something of that size."""
 
-import io
-import json
 import math
-import select
-import socket
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
-from functools import cached_property, reduce
-from http.client import HTTPResponse
-from itertools import count
-from zipfile import ZIP_DEFLATED, ZipFile
 
-import httpx
-import msgspec
-import numpy as np
-import psycopg
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from questledger.domain.services.write.batcher import MAX_IN_FLIGHT
-from tests.support.browsers import hidden_fields
-from tests.support.servers import ADMIN_KEY, eventually
+from tests.support.limits.bench import PACK, SMALL_PACK, WIDE_WORLDS
+from tests.support.limits.steps import (
+    events,
+    full_balance,
+    full_queue,
+    key,
+    long_reply,
+    many_backtests,
+    many_console_forecasts,
+    many_forecasts,
+    many_keys,
+    many_large_bodies,
+    many_packs,
+    many_parts,
+    many_queries,
+    many_reads,
+    many_values,
+    many_worlds,
+    names,
+    nested,
+    paused_body,
+    report,
+    simulate,
+    sized,
+    table,
+    total,
+)
 from tests.support.workbooks import workbook_unpacking_to, workbook_with
-
-PACK = {
-    "items": {"gold": {}, "gems": {}},
-    "factions": {"town": {}},
-    "boards": {"main": {"max_active": 1000}},
-    "templates": {f"t{n}": {"objectives": {"kills": {"event": "kill", "count": 10**9}}} for n in range(1000)}
-    | {"free": {}},
-}
-SMALL_PACK = '{"templates": {"t": {}}}'
-WIDE_WORLDS = 2**20
-
-_numbers = count()
-
-
-class Bench:
-    """A server with a pack, a player with 1,000 active contracts, and small and wide scopes."""
-
-    def __init__(self, server, database_url, folder, run):
-        self.server, self.database_url, self.folder, self.run = server, database_url, folder, run
-        # Started now, so that its deadline passes while the other trials run.
-        self.paused_upload = self.begin(ExitStack(), "batch", declared=2)
-        self.paused_upload.settimeout(20)
-        self.post("pack", PACK).raise_for_status()
-        commands = [{"type": "register", "player_id": name} for name in ("p1", "busy")]
-        self.batch(commands)
-        self.batch(
-            [
-                {"type": "issue", "player_id": "busy", "template_id": name}
-                for name in PACK["templates"]
-                if name != "free"
-            ]
-        )
-        self.upload("small", b"a\n1\n2\n").raise_for_status()
-        flags, thirds = pa.array(np.ones(WIDE_WORLDS, bool)), pa.array(np.full(WIDE_WORLDS, 1 / 3))
-        columns = {f"b{n}": flags for n in range(129)} | {f"f{n}": thirds for n in range(33)}
-        self.upload("wide", parquet(columns)).raise_for_status()
-
-    def get(self, path, **params):
-        return self.server.client.get(f"/v1/{path}", params=params)
-
-    def post(self, path, body=None, key=None, **options):
-        headers = {"idempotency-key": key or f"key-{next(_numbers)}"}
-        return self.server.client.post(f"/v1/{path}", json=body, headers=headers, **options)
-
-    def batch(self, commands):
-        return self.post("batch", {"commands": commands})
-
-    def upload(self, scope_id, content):
-        return self.post(f"outcomes/contexts/{scope_id}", content=content)
-
-    def ask(self, expression, scope_id="small", **more):
-        return self.post("outcomes/query", {"scope_id": scope_id, "expression": expression, **more})
-
-    def graph(self, document):
-        return self.post("outcomes/graphql", {"query": document})
-
-    def catalog(self, definitions):
-        templates = [{"outcome_id_template": name, "expression": text} for name, text in definitions.items()]
-        return self.server.client.put("/v1/outcomes/templates", json={"templates": templates})
-
-    def check(self, **parts):
-        return self.post("pack/diff", {"items": {"gold": {}}, "templates": {"t": {}}} | parts)
-
-    def template(self, **fields):
-        return self.check(templates={"t": fields}, reward_tables={"loot": {"entries": [{"items": {"gold": 1}}]}})
-
-    def expect(self, times=1, profile=None, **fields):
-        expectation = {"mean": "played_minutes", "at_least": 0, "by_day": 1} | fields
-        return self.check(expectations={f"e{n}": expectation for n in range(times)}, profile=profile or {})
-
-    def profile(self, **fields):
-        return self.check(profile=fields)
-
-    def kind(self, **fields):
-        return self.profile(players={"a": fields})
-
-    @cached_property
-    def form_token(self):
-        """Sign in to the console."""
-        self.server.client.post("/console/sign-in", data={"key": ADMIN_KEY})
-        return hidden_fields(self.server.client.get("/console/content").text)["form_token"]
-
-    def form(self, path, files=None, **fields):
-        form = {"form_token": self.form_token} | fields
-        return self.server.client.post(f"/console/{path}", data=form, files=files, follow_redirects=True)
-
-    def draft(self, others):
-        """Upload a zipped folder of a small pack and these other files."""
-        with ZipFile(file := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
-            for name, content in ({"pack.json": SMALL_PACK} | others).items():
-                archive.writestr(name, content)
-        return self.form("content/drafts", {"file": ("pack.zip", file.getvalue())})
-
-    @cached_property
-    def draft_id(self):
-        return self.draft({}).url.path.rpartition("/")[2]
-
-    def backtest(self, sample=1, days=1):
-        return self.form(f"content/drafts/{self.draft_id}/backtest", sample=sample, days=days)
-
-    def webhook(self, url_chars=0, **fields):
-        """One to the server itself, which is sent nothing."""
-        url = f"{self.server.url}/".ljust(url_chars, "x")
-        return self.post("webhooks", {"url": url, "deliveries_only": True, **fields})
-
-    def file(self, name, content):
-        (self.folder / name).write_text(content)
-        return self.folder / name
-
-    def begin(self, stack, path, body=b"", declared=None):
-        """Send a request, and do not wait for its reply."""
-        caller = stack.enter_context(socket.create_connection(("127.0.0.1", self.server.port), timeout=10))
-        head = f"POST /v1/{path} HTTP/1.1\r\nHost: here\r\nAuthorization: Bearer {ADMIN_KEY}\r\n"
-        caller.sendall(f"{head}Content-Length: {declared or len(body)}\r\n\r\n".encode() + body)
-        return caller
-
-    def first_reply(self, path, bodies, declared=None):
-        """Send requests side by side, and return the reply that comes first."""
-        with ExitStack() as stack:
-            callers = [self.begin(stack, path, body, declared) for body in bodies]
-            reply = HTTPResponse(select.select(callers, [], [], 10)[0][0])
-            reply.begin()
-            return httpx.Response(reply.status, content=reply.read())
-
-    @contextmanager
-    def stalled(self, table):
-        """Hold up whatever reads a table. Yields a function that says whether something has been held up."""
-        with psycopg.connect(self.database_url) as connection:
-            connection.execute(f"LOCK TABLE {table}")
-            waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = %s::regclass"
-            yield lambda: connection.execute(waiting, [table]).fetchone()[0]
-
-
-def parquet(columns):
-    pq.write_table(pa.table(columns), file := io.BytesIO())
-    return file.getvalue()
-
-
-def names(size, value=1):
-    return dict.fromkeys((f"n{n}" for n in range(size)), value)
-
-
-def events(size, type_="quiet"):
-    return [{"id": f"e{next(_numbers)}", "type": type_} for _ in range(size)]
-
-
-def total(prefix, size):
-    return "+".join(f"{prefix}{n}" for n in range(math.ceil(size)))
-
-
-def nested(levels, wrap, core):
-    return reduce(lambda inner, _: wrap(inner), range(levels), core)
-
-
-def sized(bench, path, body, size):
-    """A padded body. One that is far too large to send is only announced."""
-    if size > 2**24:
-        return bench.first_reply(path, [b""], declared=size)
-    return bench.post(path, content=body.ljust(size))
-
-
-def long_reply(bench, size):
-    register = {"type": "register", "player_id": "busy"}
-    reply = bench.batch([register] * 1000).content
-    results = msgspec.json.decode(reply, type=dict[str, list[msgspec.Raw]])["results"]
-    assert len(results) == 1000 and size <= len(reply) < 2 * size
-    last = msgspec.json.decode(results[-1])
-    return httpx.Response(last["status"], json=last["body"])
-
-
-def full_balance(bench, size):
-    held = bench.get("players/p1").json()["items"].get("gems", 0)
-    return bench.post("players/p1/grants", {"items": {"gems": size - held}})
-
-
-def full_queue(bench, size):
-    reports = [
-        {"type": "events", "player_id": f"absent{at}", "events": events(min(1000, size - at))}
-        for at in range(0, size, 1000)
-    ]
-    with bench.stalled("player") as held_up, ExitStack() as stack:
-        for running in range(MAX_IN_FLIGHT):
-            bench.begin(stack, f"players/unseen{running}/contracts")
-            eventually(lambda running=running: held_up() > running)
-        return bench.first_reply(
-            "batch", [json.dumps({"commands": part}).encode() for part in (reports[:1], reports[1:])]
-        )
-
-
-def paused_body(bench, _):
-    reply = HTTPResponse(bench.paused_upload)
-    reply.begin()
-    return httpx.Response(reply.status, content=reply.read())
-
-
-def many_large_bodies(bench, size):
-    return bench.first_reply("batch", [b" " * (2**22 - 1)] * -(-size // 2**22), declared=2**22)
-
-
-def many_packs(bench, size):
-    return bench.first_reply("pack/diff", [b"unknown:\n" + b"- [1, 2]\n" * 5000] * size)
-
-
-def many_queries(bench, size):
-    with bench.stalled("outcome_context"):
-        return bench.first_reply("outcomes/query", [b'{"scope_id": "absent", "expression": "1"}'] * size)
-
-
-def many_forecasts(bench, size):
-    unmet = {"expectations": {"e": {"mean": "played_minutes", "at_most": -1, "by_day": 1}}, "profile": {"worlds": 1}}
-    return bench.first_reply("pack", [json.dumps(unmet | {"templates": {"t": {}}}).encode()] * size)
-
-
-def many_backtests(bench, size):
-    bench.backtest().raise_for_status()
-    with ThreadPoolExecutor(size) as threads, bench.stalled("revision"):
-        return next(as_completed([threads.submit(bench.backtest) for _ in range(size)])).result()
-
-
-def many_console_forecasts(bench, size):
-    with bench.stalled("outcome_context"):
-        pack = f"draft:{bench.draft_id}"
-        return [bench.form("forecasts", pack=pack, worlds=1, days=1, seed=seed) for seed in range(size)][-1]
-
-
-def many_parts(bench, size):
-    bench.catalog({"d{n}": "+".join(["a"] * 500)}).raise_for_status()
-    return bench.ask(total("d", size / 1000 + 1))
-
-
-def many_worlds(bench, size):
-    bench.upload("tall", parquet({"a": np.ones(size, bool)})).raise_for_status()
-    return bench.ask("a", "tall")
-
-
-def many_reads(bench, size):
-    games = [f"g{n}" for n in range(size // 20)]
-    bench.post("outcomes/seasons/league", files=dict.fromkeys(["league", *games], b"a\n1\n")).raise_for_status()
-    fields = " ".join(f'v{n}: values(outcomeIds: ["a"])' for n in range(20))
-    return bench.graph(f'{{seasonContext(seasonId: "league", gameIds: {json.dumps(games)}) {{games {{{fields}}}}}}}')
-
-
-def many_values(bench, size):
-    shares = [size // 3, size // 3, size - size // 3 * 2]
-    fields = " ".join(f'v{n}: values(outcomeIds: ["b0"], limit: {share})' for n, share in enumerate(shares))
-    return bench.graph(f'{{seasonContext(seasonId: "wide") {{{fields}}}}}')
-
-
-def simulate(bench, *options):
-    pack = {"items": names(8, {}), "templates": {"t": {"reward": {"items": names(8)}}}}
-    return bench.run("simulate", bench.file("small.json", json.dumps(pack)), *options)
-
-
-def table(bench, *entries):
-    return bench.check(reward_tables={"loot": {"entries": [{"items": {"gold": 1}} | entry for entry in entries]}})
-
-
-def key(bench, name):
-    return bench.post("keys", {"name": name, "role": "read_only"})
-
-
-def many_keys(bench, size):
-    with psycopg.connect(bench.database_url) as connection:
-        connection.execute(
-            "INSERT INTO access_key SELECT 'k' || n, 'read_only', now(), 'admin', NULL, NULL, int4send(n) "
-            "FROM generate_series((SELECT count(*) FROM access_key)::int + 1, %s::int - 1) AS n",
-            [size],
-        )
-    return key(bench, f"last-{size}")
-
-
-def report(bench, **fields):
-    return bench.post("players/p1/events", {"events": events(1)} | fields)
-
 
 # These are also tried at the limit itself, where they must succeed.
 EXACT = {

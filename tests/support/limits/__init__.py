@@ -1,0 +1,1 @@
+"""Ways to reach each limit of docs/limits.md."""
