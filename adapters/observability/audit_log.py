@@ -82,11 +82,11 @@ def _fields(event: AuditEvent, now: datetime, shared: dict[str, str]) -> dict[st
             if amounts:
                 fields[name] = amounts
         if steps := [
-            change.contract
+            contract_step(event.key, change.contract)
             for change in entry.changes
-            if isinstance(change, (ContractIssued, ContractEnded, ContractAmended))
+            if type(change) is ContractIssued or type(change) is ContractEnded or type(change) is ContractAmended
         ]:
-            fields["contracts"] = [contract_step(event.key, contract) for contract in steps]
+            fields["contracts"] = steps
         elif entry.changes and isinstance(last := entry.changes[-1], ContractReversed):
             fields["reversal"] = undone(event.key, last)
     fields.update(shared)

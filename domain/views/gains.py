@@ -36,7 +36,7 @@ def microseconds(moment: datetime) -> int:
 def gains_in(key: int, entry: Entry, only_contract: int | None = None) -> Iterator[Gain]:
     """What an entry paid in items, external ones too. A correction that takes items away is a negative gain."""
     for change in entry.changes:
-        if not isinstance(change, BalancesChanged) or (source := change.source).kind in _NOT_EARNED:
+        if type(change) is not BalancesChanged or (source := change.source).kind in _NOT_EARNED:
             continue
         if only_contract in (None, source.contract):
             template_id, at_us = _template_of(entry, source.contract), microseconds(entry.recorded_at)
@@ -47,7 +47,7 @@ def gains_in(key: int, entry: Entry, only_contract: int | None = None) -> Iterat
 
 def _template_of(entry: Entry, number: int) -> str:
     for change in entry.changes:
-        if isinstance(change, ContractEnded) and change.contract.number == number:
+        if type(change) is ContractEnded and change.contract.number == number:
             return change.contract.template_id
     return ""
 

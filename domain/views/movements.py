@@ -74,11 +74,11 @@ def totals_of(entry: Entry) -> Totals:
     reputation: dict[ContentId, int] = {}
     external: dict[ContentId, int] = {}
     for change in entry.changes:
-        if isinstance(change, BalancesChanged):
+        if type(change) is BalancesChanged:
             items = added(items, change.items) if items else change.items
             skill_xp = added(skill_xp, change.skill_xp) if skill_xp else change.skill_xp
             external = added(external, change.external_items) if external else change.external_items
-        elif isinstance(change, StandingChanged):
+        elif type(change) is StandingChanged:
             reputation[change.faction_id] = reputation.get(change.faction_id, 0) + change.applied
     return Totals(items, skill_xp, reputation, external)
 

@@ -139,18 +139,13 @@ def movements(context: RuleContext, decision: Decision, only_contract: int = 0) 
         return decision.replayed, player.seq, [], [], [], []
     transfers, deltas, ranks, deliveries = [], [], [], []
     for position, change in enumerate(entry.changes):
-        if not isinstance(change, (BalancesChanged, StandingChanged, RankPaid)) or only_contract not in (
-            0,
-            change.source.contract,
-        ):
-            continue
-        if isinstance(change, BalancesChanged):
+        if type(change) is BalancesChanged and only_contract in (0, change.source.contract):
             transfers.append(transfer := transfer_view(player, entry, position, change))
             if change.external_items:
                 deliveries.append(delivery_of(player, entry, transfer))
-        elif isinstance(change, StandingChanged):
+        elif type(change) is StandingChanged and only_contract in (0, change.source.contract):
             deltas.append(delta_view(player, entry, position, change))
-        else:
+        elif type(change) is RankPaid and only_contract in (0, change.source.contract):
             ranks.append(rank_reward(change))
     return decision.replayed, entry.seq, transfers, deltas, ranks, deliveries
 
@@ -211,7 +206,7 @@ def progressed(context: RuleContext, command: commands.Command, decision: Decisi
 def reported(context: RuleContext, command: commands.Report, decision: Decision) -> EventsReceipt:
     """The receipt of a report of events."""
     changes = decision.receipt_entry.changes if decision.receipt_entry else ()
-    fresh = {change.event_id: change for change in changes if isinstance(change, EventRecorded)}
+    fresh = {change.event_id: change for change in changes if type(change) is EventRecorded}
     contributions = contributions_by_event(changes)
     results = [
         EventResult(event.id.strip(), False, "malformed", [], detail=fault)

@@ -30,7 +30,7 @@ class BatchResult(Struct, omit_defaults=True, gc=False):
 
 def encoded_result(result: object) -> Raw:
     """The `BatchResult` of a receipt or a refusal."""
-    if isinstance(result, Refusal):
+    if type(result) is Refusal:
         problem = problem_of(result)
         return Raw(_encode(BatchResult(problem["status"], problem, RETRY_AFTER_S.get(result.kind))))
     return Raw(_encode(BatchResult(200, result)))
@@ -57,7 +57,7 @@ def _chunks(requests: list[CommandEnvelope]) -> Iterator[list[CommandEnvelope]]:
     start, taken = 0, dict[str, int]()
     for position, request in enumerate(requests):
         command = request.command
-        player_id, weight = command.player_id.strip(), len(command.events) if isinstance(command, Report) else 1
+        player_id, weight = command.player_id.strip(), len(command.events) if type(command) is Report else 1
         if (before := taken.get(player_id, 0)) and before + weight > _MAX_PER_PLAYER_IN_CHUNK:
             yield requests[start:position]
             start, taken, before = position, {}, 0

@@ -38,11 +38,11 @@ def stats_of(entries: Iterable[Entry]) -> HourlyStats:
         if entry.seq == 1:
             stats[hour, joined, ""] += 1
         for change in entry.changes:
-            if isinstance(change, ContractEnded):
+            if type(change) is ContractEnded:
                 stats[hour, ended, change.contract.status] += 1
-            elif isinstance(change, ContractIssued) and entry.kind not in ("issue", "import"):
+            elif type(change) is ContractIssued and entry.kind not in ("issue", "import"):
                 stats[hour, Measure.SELF_ISSUED, ""] += 1
-            elif isinstance(change, BalancesChanged) and change.source.kind not in ("import", RENAME):
+            elif type(change) is BalancesChanged and change.source.kind not in ("import", RENAME):
                 for item_id, amount in (*change.items.items(), *change.external_items.items()):
                     gained = Measure.RETURNED if change.source.kind in ("refund", "reversal") else paid
                     stats[hour, gained if amount > 0 else taken, item_id] += abs(amount)

@@ -74,4 +74,4 @@ class Ledger:
 
 
 def _weight(request: CommandEnvelope) -> int:
-    return len(request.command.events) if isinstance(request.command, Report) else 1
+    return len(request.command.events) if type(request.command) is Report else 1
