@@ -63,6 +63,10 @@ class Database:
         self._folder = local_cluster(self._conninfo)
         self._connect_error: psycopg.Error | None = None
         self._connect_s = 0.0
+        # The pool lends its connections in turn. One is kept from it, so that calls which follow each other skip the
+        # pool's locks and reach a server process that is still in the processor's caches.
+        self._spare: AsyncConnection | None = None
+        self._waiting = 0
         self._borrowed_at: dict[AsyncConnection, float] = {}
         self._deadlines: dict[AsyncConnection, float] = {}
         self._aborted: set[AsyncConnection] = set()
@@ -92,6 +96,9 @@ class Database:
         for attempt in self._connecting:
             attempt.cancel()
         await self._pool.close()
+        if spare := self._spare:
+            self._spare = None
+            await self._pool.putconn(spare)
 
     async def fetch_unprepared(self, sql: str, params: Params = None) -> Rows:
         """Like `fetch`, but planned afresh: a plan kept from when a table was empty would go on scanning it."""
@@ -156,7 +163,7 @@ class Database:
             raise Refused(self.refusal)
         try:
             # An idle connection has input only if the server has closed it.
-            while _has_input(connection := await self._pool.getconn()):
+            while _has_input(connection := await self._take()):
                 await connection.close()
                 await self._pool.putconn(connection)
         except PoolClosed as error:
@@ -170,11 +177,25 @@ class Database:
         self._borrowed_at[connection] = monotonic()
         return connection
 
+    async def _take(self) -> AsyncConnection:
+        if spare := self._spare:
+            self._spare = None
+            return spare
+        self._waiting += 1
+        try:
+            return await self._pool.getconn()
+        finally:
+            self._waiting -= 1
+
     async def _give_back(self, connection: AsyncConnection) -> None:
         del self._borrowed_at[connection]
         self._deadlines.pop(connection, None)
         self._aborted.discard(connection)
-        await self._pool.putconn(connection)
+        is_idle = connection.pgconn.transaction_status == TransactionStatus.IDLE
+        if is_idle and not (self._spare or self._waiting or self._pool.closed):
+            self._spare = connection
+        else:
+            await self._pool.putconn(connection)
 
     async def _refuse_if_outage(self, connection: AsyncConnection, error: psycopg.Error) -> None:
         if not (connection.broken or is_outage(error)):

@@ -92,6 +92,21 @@ async def test_a_borrowed_connection_that_drops_is_an_outage(postgres):
         assert (await outage(work(database))).facts == {"sent": True}
 
 
+async def test_calls_that_follow_each_other_share_a_connection_which_closes_with_the_pool(postgres):
+    async with opened(postgres) as database:
+        await asyncio.gather(*(database.fetch("SELECT pg_sleep(0.01)") for _ in range(4)))
+        backends = {(await database.fetch("SELECT pg_backend_pid()"))[0] for _ in range(8)}
+        async with database.connection() as connection:
+            assert backends == {(connection.info.backend_pid,)}
+
+    assert connection.closed
+
+
+async def test_a_connection_that_is_given_back_goes_to_a_caller_that_waits(postgres):
+    async with opened(postgres, max_connections=1) as database:
+        assert await asyncio.gather(*(database.fetch("SELECT 1") for _ in range(5))) == [[(1,)]] * 5
+
+
 async def test_a_cancelled_fetch_gives_its_connection_back(postgres):
     async with opened(postgres, max_connections=1) as database:
         with pytest.raises(TimeoutError):
