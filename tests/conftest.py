@@ -34,11 +34,14 @@ def anyio_backend():
 
 
 @pytest.fixture(autouse=True)
-def seeded_secrets(request, monkeypatch):
+def seeded_secrets(request):
     """A ledger that a test makes in this process has the same rolls, arms and partitions in every run."""
     seeded = SimpleNamespace(token_bytes=Random(request.node.name).randbytes)
-    for module in ("adapters.postgres.identity", "entrypoints.container.memory"):
-        monkeypatch.setattr(f"questledger.{module}.secrets", seeded)
+    # The `monkeypatch` fixture would be set up first, so a test's own patches would outlast its other fixtures.
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("adapters.postgres.identity", "entrypoints.container.memory"):
+            patch.setattr(f"questledger.{module}.secrets", seeded)
+        yield
 
 
 @pytest.fixture(scope="session")
