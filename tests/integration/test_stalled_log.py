@@ -14,7 +14,6 @@ import pytest
 from questledger.adapters.observability import background_writer
 from questledger.adapters.observability.log_sink import open_log
 from questledger.adapters.observability.metrics import Metrics
-from questledger.adapters.packs import SAMPLE_PACK
 from tests.support.servers import Server, eventually, questledger
 
 
@@ -126,7 +125,8 @@ def test_a_killed_server_has_logged_every_command_that_it_answered(tmp_path):
 def test_verify_says_how_many_events_the_logs_lack(database_url, tmp_path):
     (players := tmp_path / "players.jsonl").write_text('{"player_id": "p1"}\n')
     log, target = tmp_path / "log", ("--database-url", database_url)
-    questledger("pack", "publish", SAMPLE_PACK, *target).check_returncode()
+    (pack := tmp_path / "pack.yaml").write_text("items: {gold: {}}")
+    questledger("pack", "publish", pack, *target).check_returncode()
     questledger("players", "import", players, "--audit-log", log, *target, cwd=tmp_path).check_returncode()
     log.write_text(log.read_text() + '{"event": "log_gap", "count": 600}\n' * 2)
 
