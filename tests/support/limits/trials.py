@@ -128,9 +128,7 @@ EXACT = {
         events={"e": {"per_hour": 1, "attributes": names(n)}}
     ),
     "Facts in a profile": lambda b, n: b.profile(facts=names(n)),
-    "Events in `each_session`": lambda b, n: b.check(
-        templates=names(n, {}), profile={"each_session": list(names(n))}
-    ),
+    "Events in `each_session`": lambda b, n: b.check(templates=names(n, {}), profile={"each_session": list(names(n))}),
     "Items, skills or factions in `income`, `starts_with` or `values`": lambda b, n: b.check(
         items=names(n, {}), profile={"income": {"items": names(n)}}
     ),
