@@ -58,11 +58,15 @@ NO_EXTRAS = Extras()
 
 
 class Hold(PositionalStruct, frozen=True, gc=False):
-    """A contract was completed `at` a time, in entry `seq`. `by` is the pause or the freeze that delays its reward."""
+    """A contract was completed `at` a time, in entry `seq`. `by` is the pause or the freeze that delays its reward.
+
+    `counters` has those that the completion reset, with their values before.
+    """
 
     by: int
     at: datetime
     seq: int
+    counters: dict[ContentId, int] = {}
 
 
 class Contract(PositionalStruct, frozen=True, gc=False):

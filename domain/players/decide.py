@@ -43,6 +43,7 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
 )
 from questledger.domain.players.rules.experiments import record_exposure
 from questledger.domain.players.rules.gates import normalize_facts
+from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
 from questledger.domain.players.rules.reactions import check_counters, follow_ticks, follow_up, has_reactions
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
@@ -138,6 +139,7 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     kind, rules = type(command), pending.rules
     if is_new and rules.timeline.version:
         begin(pending)
+    missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
     RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
@@ -145,6 +147,8 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
         follow_ticks(pending, pending.changes[:])
     elif has_reactions(pending):
         follow_up(pending, facts := normalize_facts(getattr(command, "facts", _NO_FACTS)))
+        if missed and pending.late:
+            claim_again(pending, missed, facts)
         if rules.listeners.counted and not (command.corrects or kind is Settle):
             check_counters(pending, facts)
     elif kind is not Issue:
@@ -166,8 +170,10 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
     is_timed = timeline.version and since and player.player_id and time_is_due(player, timeline, since, now)
     if not is_timed and (player.due_at is None or now < player.due_at):
         return player, entries
-    pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", now))
+    # A contract that settling issues has the same id whenever that is, so an id from a read can be used in a command.
+    pending = PendingEntry(player, rules, now, secret, IdempotencyHistory(), tag_of(b"", since or now))
     pending.cannot_refuse = pending.is_settling = True
+    pending.settled_at = since or now
     kind = "expire" if settlement.settle_due(pending, since or now) else "settle"
     if not pending.changes:
         return player, entries
@@ -179,10 +185,8 @@ def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tup
 
 
 def _system_entry(pending: PendingEntry, kind: str) -> Entry:
-    rules, seq = pending.rules, pending.player.seq
-    return Entry(
-        seq, kind, pending.now, SYSTEM, rules.version, pending.changes, revision=rules.revision, tag=pending.tag
-    )
+    rules, seq, tag = pending.rules, pending.player.seq, tag_of(b"", pending.now)
+    return Entry(seq, kind, pending.now, SYSTEM, rules.version, pending.changes, revision=rules.revision, tag=tag)
 
 
 def _replay_only(pending: PendingEntry, command: Command) -> None:

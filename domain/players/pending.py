@@ -42,6 +42,7 @@ class PendingEntry(RuleContext):
         "late",
         "listening",
         "reacted",
+        "settled_at",
         "skipped_loot",
         "tag",
     )
@@ -58,6 +59,8 @@ class PendingEntry(RuleContext):
         # A fork whose result a caller learns although it is discarded rolls no tables, and lists them here.
         self.skipped_loot: list[ContentId] | None = None
         self.is_settling = False
+        # While settling, the time of the player's last entry.
+        self.settled_at = now
         # How many of the changes have been reacted to, and the player after those.
         self.reacted, self.before = 0, player
         # The templates that the present event or command has completed.
@@ -72,11 +75,15 @@ class PendingEntry(RuleContext):
         change.apply(self.player)
         self.changes.append(change)
 
+    def is_past(self, reset_at: datetime) -> bool:
+        """Whether a reset has happened to the player. Settling deals with what is due at that instant first."""
+        return reset_at < self.now or reset_at <= (self.settled_at if self.is_settling else self.now)
+
     def fork(self) -> "PendingEntry":
         """A copy for tentative changes. Discard it, or `adopt` it."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
-        fork.cannot_refuse, fork.is_settling = self.cannot_refuse, self.is_settling
+        fork.cannot_refuse, fork.is_settling, fork.settled_at = self.cannot_refuse, self.is_settling, self.settled_at
         fork.skipped_loot, fork.late = self.skipped_loot, self.late
         return fork
 

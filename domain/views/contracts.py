@@ -172,7 +172,7 @@ def instance_view(rules: Rulebook, player: Player, contract: Contract) -> Instan
         pack_version=contract.pack_version,
         issued_at=contract.issued_at,
         expires_at=contract.expires_at,
-        completed_at=contract.ended_at if contract.status is Status.COMPLETED else None,
+        completed_at=_completed_at(contract),
         ended_at=contract.ended_at,
         multiplier_percent=contract.multiplier_percent,
         choice=contract.extras.choice if contract.extras else None,
@@ -266,3 +266,9 @@ def _objective_view(template: Template, terms: Terms, objective: PinnedObjective
         objective.distinct_of,
         objective.minus_on,
     )
+
+
+def _completed_at(contract: Contract) -> datetime | None:
+    if contract.hold and contract.status is not Status.VOIDED:
+        return contract.hold.at
+    return contract.ended_at if contract.status is Status.COMPLETED else None

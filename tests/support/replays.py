@@ -12,6 +12,7 @@ from questledger.domain.ports.system import Clock
 from questledger.domain.services.audit.replay import Replay
 from questledger.domain.services.backtests.backtest import Backtest
 from questledger.domain.services.packs.packs import Packs
+from questledger.domain.services.queries.players import PlayerQueries
 from questledger.entrypoints.container import LedgerProvider, ProcessProvider, ScanProvider, memory
 from questledger.entrypoints.settings import Settings
 
@@ -29,6 +30,16 @@ def backtest(game, pack=None, since=None):
     async def work(get):
         draft = parse_pack(str(pack)) if pack else await (await get(Packs)).get()
         return await (await get(Backtest)).run(draft, since)
+
+    return _on_tables_of(game, work)
+
+
+def read_afresh(game, player_id):
+    """A player's state, as a process that has loaded no earlier pack reads it."""
+
+    async def work(get):
+        context, _ = await (await get(PlayerQueries)).context(player_id)
+        return context.player
 
     return _on_tables_of(game, work)
 

@@ -6,6 +6,7 @@ from math import inf
 
 from msgspec.structs import replace
 
+from questledger.domain.content.readings import readings_of
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
@@ -21,6 +22,7 @@ from questledger.domain.players.rules.gates import Facts, could_be_barred, is_el
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
+from questledger.domain.players.rules.seasons import as_of
 from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
@@ -46,9 +48,13 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
     def listeners(rules: Rulebook) -> list[ContentId]:
         ids = rules.listeners.templates.find(type_, event.attributes)
         if before:
-            earlier = RuleContext(before, rules, pending.now, pending.secret)
+            earlier = (
+                as_of(pending, at, before)
+                if ids and at < pending.now
+                else RuleContext(before, rules, at, pending.secret)
+            )
             return [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
-        return [id_ for id_ in ids if not at < pending.player.unlocked.get(id_, at) <= pending.now]
+        return [id_ for id_ in ids if not _was_locked(pending, id_, at)]
 
     at = event.occurred_at or pending.now
     _issue_by_version(pending, listeners, at, facts, is_advanced)
@@ -80,6 +86,17 @@ def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Play
         if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
             pending.record(TemplateUnlocked(id_, at))
     issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
+
+
+def _was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
+    """Whether a gate opened after a moment. If a reset came between, it may have been open before that too."""
+    if not at < (opened_at := context.player.unlocked.get(template_id, at)) <= context.now:
+        return False
+    read = readings_of(context.rules.pack, context.rules.templates[template_id].template)
+    timed = (
+        context.rules.timeline.timed[each.section, each.id] for each in read if each.field == "requires" and each.resets
+    )
+    return all(each.schedule.period_at(at).holds(opened_at) for each in timed)
 
 
 def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> bool:
@@ -152,19 +169,6 @@ def _issue_each(
             pending.now = now
             written.append(contract)
     return written
-
-
-def as_of(context: RuleContext, at: datetime) -> RuleContext:
-    """The player at an event's time, without the contracts of later periods, unless a limit spans periods."""
-
-    def counts(contract: Contract) -> bool:
-        if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
-            return True
-        compiled = context.rules.templates.get(contract.template_id)
-        return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
-
-    contracts = {number: each for number, each in context.player.contracts.items() if counts(each)}
-    return RuleContext(replace(context.player, contracts=contracts), context.rules, at, context.secret)
 
 
 def _as_if_completed(context: RuleContext, compiled: CompiledTemplate) -> RuleContext | None:

@@ -16,6 +16,7 @@ from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import refund
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import (
     TEMPLATE_PAUSED,
     Facts,
@@ -29,12 +30,12 @@ from questledger.domain.players.rules.gates import (
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.prestige import prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
-from questledger.domain.players.rules.resets import prestige
 from questledger.domain.players.rules.rewards import pay, take
-from questledger.domain.players.rules.seasons import pay_as_of
+from questledger.domain.players.rules.seasons import pay_as_of, when_earned
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
@@ -173,7 +174,7 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
             if progress[-1] < target and not terms.objectives_needed:
                 continue
             current, given = pending.player.contracts.get(contract.number), normalize_facts(facts)
-            if current and gate_is_open(pending, current.terms(pending.rules), given):
+            if current and gate_is_open(when_earned(pending, current), current.terms(pending.rules), given):
                 auto_complete(pending, current, given)
 
 
@@ -198,7 +199,7 @@ def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bo
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
     """Refuse unless the gate that the contract sets on its completion holds."""
     for gate in (terms.requires_to_complete, terms.requires_again):
-        if gate and (lacking := list(unmet(pending, gate.condition, facts))):
+        if gate and (lacking := list(unmet(when_earned(pending, contract), gate.condition, facts))):
             raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
@@ -217,9 +218,16 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     if (by := hold_now(pending, contract.template_id, despite_pause=despite_pause)) is None:
         pay_out(pending, contract, terms)
         return
+    hold = Hold(by, pending.now, pending.player.seq)
     if terms.resets and not terms.resets_assets:
-        prestige(pending, terms.resets, contract.number)
-    pending.record(PayoutHeld(replace(contract, hold=Hold(by, pending.now, pending.player.seq)), True))
+        hold = replace(
+            hold,
+            counters={
+                id_: counter_value(pending, id_, contract.earned_at(pending.now)) for id_ in terms.resets.counters
+            },
+        )
+        prestige(pending, terms.resets, contract)
+    pending.record(PayoutHeld(replace(contract, hold=hold), True))
     pending.completed += (contract.template_id,)
     _fail_rivals(pending, contract, terms)
 
@@ -231,8 +239,8 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
     """
     if terms.options:
         contract = contract.with_extras(choice=(option or terms.options[0]).id)
-    if terms.resets and (terms.resets_assets or not contract.hold):
-        prestige(pending, terms.resets, contract.number)
+    if terms.resets:
+        prestige(pending, terms.resets, contract)
     granted = pay_reward(pending, contract, terms, option)
     pending.record(ContractEnded(_ended(contract, Status.COMPLETED, pending.now), granted, True))
     pending.completed += (contract.template_id,)

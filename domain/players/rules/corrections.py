@@ -19,8 +19,8 @@ from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
 from questledger.domain.players.rules.completion import active_contract, auto_complete, chosen, pay_out
 from questledger.domain.players.rules.costs import refund
-from questledger.domain.players.rules.counters import counter_value, shift_counter, uncount_completion
-from questledger.domain.players.rules.holds import cancel, end_hold, release
+from questledger.domain.players.rules.counters import counter_value, shift_counter
+from questledger.domain.players.rules.holds import cancel, end_hold, release, take_back
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
@@ -123,7 +123,7 @@ def _go_on(pending: PendingEntry, old: Contract, new: Contract, *, despite_pause
     elif not old.hold:
         auto_complete(pending, new, {}, despite_pause=despite_pause)
     else:
-        uncount_completion(pending, old, old.hold.at, old.hold.seq)
+        take_back(pending, old)
         others = (each for each in pending.player.contracts.values() if each.number != new.number and not each.hold)
         if any((each.template_id, each.period) == (new.template_id, new.period) for each in others):
             cancel(pending, new)

@@ -10,6 +10,7 @@ from questledger.domain.players.rules.completion import gate_is_open, hold_now, 
 from questledger.domain.players.rules.counters import count_in_counters
 from questledger.domain.players.rules.gates import Facts, unmet
 from questledger.domain.players.rules.ledger_events import events_of
+from questledger.domain.players.rules.seasons import when_earned
 
 
 def complete_if_finished(pending: PendingEntry, number: int) -> bool:
@@ -17,7 +18,7 @@ def complete_if_finished(pending: PendingEntry, number: int) -> bool:
     if (contract := pending.player.contracts.get(number)) is None or contract.hold:
         return True
     terms = contract.terms(pending.rules)
-    if is_done := contract.is_finished(terms) and gate_is_open(pending, terms, {}):
+    if is_done := contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, {}):
         pay_or_hold(pending, contract, terms)
     return is_done
 

@@ -5,15 +5,17 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from questledger.domain.content.terms import Option
+from questledger.domain.content.translation import translated_keys
 from questledger.domain.players.changes import ContractEnded, PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import hold_now, pay_out
 from questledger.domain.players.rules.costs import paid_in, refund
-from questledger.domain.players.rules.counters import uncount_completion
+from questledger.domain.players.rules.counters import shift_counter, uncount_completion
 from questledger.domain.players.rules.gates import unmet
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed
 from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.seasons import when_earned
 
 
 def end_hold(pending: PendingEntry, contract: Contract, *, despite_pause: bool = False) -> None:
@@ -31,7 +33,7 @@ def end_hold(pending: PendingEntry, contract: Contract, *, despite_pause: bool =
     elif (
         terms.resets_assets
         and (gate := terms.requires_again)
-        and any(each.kind != "facts" for each in unmet(pending, gate.condition, {}))
+        and any(each.kind != "facts" for each in unmet(when_earned(pending, contract), gate.condition, {}))
     ):
         cancel(pending, contract)
     else:
@@ -56,5 +58,15 @@ def cancel(pending: PendingEntry, contract: Contract) -> None:
     """End a contract as if it had not been issued."""
     refund(pending, contract, paid_in(pending, contract))
     pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
-    if contract.hold:
-        uncount_completion(pending, contract, contract.hold.at, contract.hold.seq)
+    take_back(pending, contract)
+
+
+def take_back(pending: PendingEntry, contract: Contract) -> None:
+    """Undo what a held completion did to counters. A sum that it reset gets its count back."""
+    if (hold := contract.hold) is None:
+        return
+    for id_, value in translated_keys(pending.rules.renames, "counters", hold.counters).items():
+        if (compiled := pending.rules.counters.get(id_)) and compiled.counter.mode == "sum":
+            shift_counter(pending, id_, value, "reversal", contract.earned_at(pending.now) or hold.at, contract.number)
+    uncount_completion(pending, contract, hold.at, hold.seq)
+    pending.completed += (contract.template_id,)

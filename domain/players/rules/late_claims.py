@@ -12,14 +12,13 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Event
 from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.automatic import as_of
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import gate_is_open
 from questledger.domain.players.rules.due_payouts import complete_claim, complete_finished_in_grace
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.offers import active_template_ids
 from questledger.domain.players.rules.reactions import follow_up
-from questledger.domain.players.rules.seasons import ended_seasons, rewind, rules_at
+from questledger.domain.players.rules.seasons import as_of, rules_at
 
 
 class MissedClaim(Struct, frozen=True):
@@ -55,16 +54,24 @@ def _in_runs(pending: PendingEntry, events: Iterable[Event], facts: Facts) -> It
             claim_again(pending, missed, facts)
 
 
-def claims_missed(context: RuleContext, at: datetime, grace: timedelta) -> list[MissedClaim]:
+def claims_missed_in_grace(pending: PendingEntry) -> list[MissedClaim]:
+    """The claims that were made while a contract could still be finished late."""
+    now, contracts = pending.now, pending.player.contracts.values()
+    moments = {at: None for each in contracts if each.grace and not each.hold and (at := each.earned_at(now))}
+    missed = (claim for at in moments for claim in claims_missed(pending, at, timedelta.max))
+    return list({(each.board.id, each.reset_at): each for each in missed}.values())
+
+
+def claims_missed(pending: PendingEntry, at: datetime, grace: timedelta) -> list[MissedClaim]:
     """Each board's claim for the period of a moment, if that ended less than `grace` ago."""
     missed = []
-    for timed in context.rules.timeline.boards:
+    for timed in pending.rules.timeline.boards:
         end = timed.schedule.period_at(at).end
-        if end is None or not timedelta() <= context.now - end < grace:
+        if end is None or not pending.is_past(end) or pending.now - end >= grace:
             continue
-        rules = rules_at(context, end)
+        rules = rules_at(pending, end)
         if board := rules.boards.get(timed.id):
-            earned = unclaimed(then := _before_reset(context, rules, end), board, {}, set())
+            earned = unclaimed(then := _before_reset(pending, rules, end), board, {}, set())
             judged = {each.id for each in earned if gate_is_open(then, each.terms, {})}
             missed.append(MissedClaim(rules, board, end, judged | active_template_ids(then)))
     return missed
@@ -85,7 +92,10 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
 
 def _claim_next(pending: PendingEntry, claim: MissedClaim) -> None:
     then = _before_reset(pending, claim.rules, claim.reset_at)
+    period = claim.board.schedule.period_at(then.now)
     for compiled in unclaimed(then, claim.board, {}, claim.judged):
+        if then.player.completed_in(compiled.id, period, then.now):
+            continue
         attempt = pending.fork()
         attempt.now, attempt.rules = then.now, then.rules
         contract = open_claim(attempt, compiled, {}, is_checked=True)
@@ -96,9 +106,8 @@ def _claim_next(pending: PendingEntry, claim: MissedClaim) -> None:
             return
 
 
-def _before_reset(context: RuleContext, rules: Rulebook, reset_at: datetime) -> RuleContext:
+def _before_reset(pending: PendingEntry, rules: Rulebook, reset_at: datetime) -> RuleContext:
     """The player at the last moment before a reset, with what they then held of everything that was reset since."""
-    then = as_of(context, reset_at - INSTANT)
+    then = as_of(pending, reset_at - INSTANT)
     then.rules = rules
-    rewind(then, ended_seasons(context, then.now))
     return then

@@ -157,8 +157,8 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
                 pending.record(ProgressUpdated(number, progress))
                 auto_complete(pending, pending.player.contracts[number], facts)
 
-    # A correction keeps the time of the counter's last event, but reaches a target now.
-    at = pending.now if change.cause == "correction" else change.at
+    # Support's changes keep the time of the counter's last event, but reach a target now.
+    at = pending.now if change.cause in ("correction", "reversal") else change.at
     find = partial(_reached, counter_id=change.counter_id, value=change.value)
     issue_for_counters(pending, find, at, facts, by_ledger=change.cause != BY_EVENT)
 

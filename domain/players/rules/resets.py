@@ -1,18 +1,17 @@
-"""Putting items, skills, standings and counters back to their start, on a schedule or as a prestige."""
+"""Putting an item, a skill or a standing back to its start, and recording the season that this ends."""
 
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION, AssetKind
-from questledger.domain.content.pack import Faction, Prestige
+from questledger.domain.content.assets import ITEM, REPUTATION, AssetKind
+from questledger.domain.content.pack import Faction
+from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import AssetReset, BalancesChanged, ProgressUpdated, Source
+from questledger.domain.players.changes import AssetReset, BalancesChanged, Source
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Fractions, Player, Season
-from questledger.domain.players.rules.counters import set_counter
 from questledger.domain.players.rules.reputation import shift_to
-from questledger.domain.players.rules.ticks import follow_tick
 
 RESET = "reset"
 
@@ -70,26 +69,15 @@ def late_rewards_since(context: RuleContext, at: datetime) -> datetime:
 
 def _resets_needed(pending: PendingEntry, key: str, at: datetime) -> tuple[int, ...]:
     """The positions of the scheduled resets whose seasons may still get a late reward."""
-    if (timed := pending.rules.timeline.assets.get(key)) is None:
+    rules = pending.rules
+    if (timed := rules.timeline.assets.get(key)) is None:
         return ()
-    since, resets = late_rewards_since(pending, at), enumerate(pending.player.resets.get(key, ()))
-    return tuple(place for place, each in resets if since < each.at == timed.schedule.period_at(each.at).start)
-
-
-def prestige(pending: PendingEntry, resets: Prestige, number: int) -> None:
-    """Reset what a contract's reward lists. The objectives of other contracts that read those counters open again."""
-    for kind in ASSET_KINDS:
-        for id_ in getattr(resets, kind.section):
-            item = pending.rules.pack.items.get(id_) if kind is ITEM else None
-            reset_asset(pending, kind, id_, pending.now, Source(RESET, number), item.start if item else 0)
-            follow_tick(pending, kind.section, id_, afresh=True)
-    for id_ in resets.counters:
-        if id_ in pending.player.counters:
-            set_counter(pending, id_, 0, RESET, contract=number)
-    for other in pending.player.contracts.values():
-        if other.extras and other.number != number and other.hold is None:
-            objectives = zip(other.terms(pending.rules).objectives, other.progress, strict=True)
-            if (
-                progress := tuple(0 if each.counter in resets.counters else n for each, n in objectives)
-            ) != other.progress:
-                pending.record(ProgressUpdated(other.number, progress))
+    earned = {moment for each in pending.player.contracts.values() if (moment := each.earned_at(at))}
+    # What a late reward leads to on a board is paid as of the end of that board's period.
+    closings = (each.schedule.period_at(moment).end for each in rules.boards.values() for moment in earned)
+    ends = {timed.schedule.period_at(each).end for each in earned | {end - INSTANT for end in closings if end}}
+    return tuple(
+        position
+        for position, each in enumerate(pending.player.resets.get(key, ()))
+        if each.at in ends or at - rules.longest_grace < each.at == timed.schedule.period_at(each.at).start
+    )

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from questledger.domain.content.assets import KIND_OF_SECTION, REPUTATION, AssetKind
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import (
@@ -21,8 +20,9 @@ from questledger.domain.players.changes import (
     Source,
     StandingChanged,
 )
+from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.player import Reset, Season, without
+from questledger.domain.players.player import Player, Reset, Season, without
 from questledger.domain.players.rules.reputation import new_ranks
 from questledger.domain.players.rules.resets import RESET, season_of
 
@@ -36,18 +36,44 @@ class EndedSeason(Struct, frozen=True):
     reset: Reset
 
 
-def ended_seasons(context: RuleContext, at: datetime) -> list[EndedSeason]:
+def ended_seasons(pending: PendingEntry, at: datetime, player: Player | None = None) -> list[EndedSeason]:
     """The seasons that hold a moment and have ended. One that has no record ended with nothing."""
-    ended, now = [], context.now - INSTANT if context.is_settling else context.now
-    for key, timed in context.rules.timeline.assets.items():
-        if (end := timed.schedule.period_at(at).end) and end <= now:
-            recorded = (each for each in context.player.resets.get(key, ()) if each.at == end)
+    ended = []
+    for key, timed in pending.rules.timeline.assets.items():
+        if (end := timed.schedule.period_at(at).end) and pending.is_past(end):
+            recorded = (each for each in (player or pending.player).resets.get(key, ()) if each.at == end)
             reset = next(recorded, Reset(end, 0, 0, Season()))
             ended.append(EndedSeason(KIND_OF_SECTION[timed.section], timed.id, key, reset))
     return ended
 
 
-def rewind(context: RuleContext, seasons: list[EndedSeason]) -> None:
+def as_of(pending: PendingEntry, at: datetime, player: Player | None = None) -> RuleContext:
+    """The player at a moment: with what has been reset since, and without the contracts of later periods.
+
+    A contract stays if its template has a limit that spans periods.
+    """
+
+    def counts(contract: Contract) -> bool:
+        if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
+            return True
+        compiled = pending.rules.templates.get(contract.template_id)
+        return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
+
+    player = player or pending.player
+    contracts = {number: each for number, each in player.contracts.items() if counts(each)}
+    then = RuleContext(replace(player, contracts=contracts), pending.rules, at, pending.secret)
+    if at < pending.now or pending.is_settling:
+        _rewind(then, seasons := ended_seasons(pending, at, player))
+        then.rules = _with_factions_of(pending, _faction_ends(seasons))
+    return then
+
+
+def when_earned(pending: PendingEntry, contract: Contract) -> RuleContext:
+    """What a contract's completion gate reads: the present, unless its reward is late."""
+    return as_of(pending, at) if (at := contract.earned_at(pending.now)) else pending
+
+
+def _rewind(context: RuleContext, seasons: list[EndedSeason]) -> None:
     """Give a copy of a player what they had when these seasons ended."""
     player, renames = context.player, context.rules.renames
     for each in seasons:
@@ -65,8 +91,8 @@ def rewind(context: RuleContext, seasons: list[EndedSeason]) -> None:
 def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[PendingEntry], Grants]) -> Grants:
     """Pay a contract's reward under the daily caps, and into the seasons, of the moment at which it was earned."""
     then, seasons = pending.fork(), ended_seasons(pending, at)
-    factions = {each.id: each.reset.at for each in seasons if each.kind is REPUTATION}
-    rewind(then, seasons)
+    factions = _faction_ends(seasons)
+    _rewind(then, seasons)
     then.now, then.rules = at, _with_factions_of(pending, factions)
     granted = pay(then)
     entered: dict[ContentId, tuple[ContentId, ...]] = {}
@@ -93,6 +119,10 @@ def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[P
 def rules_at(context: RuleContext, end: datetime) -> Rulebook:
     """The rules under which a season or a period ended."""
     return context.rules.with_economy_of(context.rules.version_at(end, context.player.changed_at or context.now))
+
+
+def _faction_ends(seasons: list[EndedSeason]) -> dict[ContentId, datetime]:
+    return {each.id: each.reset.at for each in seasons if each.kind is REPUTATION}
 
 
 def _with_factions_of(pending: PendingEntry, ends: dict[ContentId, datetime]) -> Rulebook:

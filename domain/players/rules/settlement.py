@@ -25,6 +25,7 @@ from questledger.domain.players.rules.due_payouts import (
     complete_if_finished,
 )
 from questledger.domain.players.rules.holds import end_hold
+from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
 from questledger.domain.players.rules.reactions import follow_up, has_reactions
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
@@ -75,7 +76,7 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
         # A late reward reads the packs under which seasons and claims ended.
         moments += filter(None, (each.earned_at(now) for each in contracts))
     if moments:
-        versions.update(range(_version_at(rules, contracts, min(moments), now, True), rules.version))
+        versions.update(range(rules.version_at(min(moments), now), rules.version))
     return versions - {rules.version}
 
 
@@ -130,6 +131,7 @@ def _settle_together(
     for number in numbers:
         if (contract := pending.player.contracts.get(number)) and contract.hold:
             end_hold(pending, contract)
+    missed, late = claims_missed_in_grace(pending), pending.late
     pending.now = at
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
@@ -146,8 +148,10 @@ def _settle_together(
         pending.now = at
         if paid == len(pending.changes):
             break
+    if pending.late is not late:
+        claim_again(pending, missed, {})
     for number in numbers:
-        if contract := pending.player.contracts.get(number):
+        if (contract := pending.player.contracts.get(number)) and not contract.hold:
             forfeit(pending, contract, Status.EXPIRED, contract.expires_at or pending.now)
     if reacts:
         pending.now = last_moment

@@ -1,6 +1,8 @@
 """Undoing everything that was issued under a template and pack version."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -8,14 +10,15 @@ from msgspec import Meta, Struct, field
 
 from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE, Rulebook
 from questledger.domain.content.values import ContentId, content_id
+from questledger.domain.players.changes import ContractEnded, ContractIssued
 from questledger.domain.players.commands import ContractCommand, Id, Input, Key, Reterm, Reverse, Text, Void
 from questledger.domain.players.contract import Status
 from questledger.domain.players.decide import REASON_REQUIRED
 from questledger.domain.players.ids import LAST_KEY, contract_id, player_id_of
 from questledger.domain.players.rules.reversal import NOTHING_TO_REVERSE
-from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity, PlayerStore
 from questledger.domain.ports.support import ContractMatch, RepairStore, Roster
-from questledger.domain.refusals import INVALID_REQUEST, Refusal
+from questledger.domain.refusals import INVALID_REQUEST, Refusal, RefusalKind, Refused
 from questledger.domain.services.packs.packs import Packs
 from questledger.domain.services.queries.players import PlayerQueries
 from questledger.domain.services.support.bulk import COMMANDS_AT_ONCE, Amounts, PlayerIds, find_players, run_all
@@ -79,6 +82,7 @@ class Repairs:
         self,
         identity: DatabaseIdentity,
         roster: Roster,
+        players: PlayerStore,
         store: RepairStore,
         packs: Packs,
         queries: PlayerQueries,
@@ -88,6 +92,7 @@ class Repairs:
     ) -> None:
         self._secret = identity.secret
         self._roster = roster
+        self._players = players
         self._store = store
         self._packs = packs
         self._queries = queries
@@ -118,10 +123,27 @@ class Repairs:
             if not repair.dry_run:
                 self._log.event("repair_started", **what, actor=actor, reason=repair.reason)
         keys, end, last = await self._next_players(listed, paging.after[0], totals)
+        unrecorded: dict[tuple[int, int], ContractMatch] = {}
+        # A board that claims at its reset pays absent players too, and their next command records it.
+        if rules.timeline.boards:
+            ids = listed[paging.after[0] : end + 1]
+            if not listed:
+                players = await self._players.listed(paging.after[0] - 1, CONTRACTS_PER_STEP)
+                end = min(end, players[-1].key) if len(players) == CONTRACTS_PER_STEP else end
+                keys, ids = range(paging.after[0], end + 1), [each.player_id for each in players if each.key <= end]
+            unrecorded = await self._unrecorded(ids, template_ids, repair.pack_versions)
         matches, is_timed = [], bool(repair.since or repair.until)
         for id_ in reversed(template_ids) if keys else ():
             matches += await self._store.matches(keys, id_, repair.pack_versions, whole=is_timed)
-        matches = sorted((each for each in matches if _is_in_time(repair, each)), key=lambda match: match.key)
+        matches = [
+            *reversed(unrecorded.values()),
+            *(each for each in matches if (each.key, each.number) not in unrecorded),
+        ]
+        # Reversals come first, so that what is re-termed and paid is not added to a wrong standing.
+        matches = sorted(
+            (each for each in matches if _is_in_time(repair, each)),
+            key=lambda each: (each.key, each.status is Status.ACTIVE),
+        )
         runner, touched = self._preview.dry_run_ledger() if repair.dry_run else self._ledger, set[str]()
         for at in range(0, len(matches), COMMANDS_AT_ONCE):
             batch = matches[at : at + COMMANDS_AT_ONCE]
@@ -147,6 +169,31 @@ class Repairs:
         end = await self._store.window_end(start, CONTRACTS_PER_STEP)
         end = LAST_KEY if end is None else end
         return range(start, end + 1), end, LAST_KEY
+
+    async def _unrecorded(
+        self, player_ids: list[str], template_ids: Collection[ContentId], versions: Collection[int]
+    ) -> dict[tuple[int, int], ContractMatch]:
+        """The contracts that settling these players issues or ends, by player and number, the latest to change last."""
+        found: dict[tuple[int, int], ContractMatch] = {}
+
+        async def read(player_id: str) -> None:
+            try:
+                context, entries = await self._queries.context(player_id)
+            except Refused as refused:
+                if refused.refusal.kind is RefusalKind.UNAVAILABLE:
+                    raise
+                return
+            key = context.player.key
+            for change in (change for entry in entries for change in entry.changes):
+                if isinstance(change, ContractIssued | ContractEnded):
+                    each = change.contract
+                    if each.template_id in template_ids and each.pack_version in versions:
+                        found.pop((key, each.number), None)
+                        found[key, each.number] = ContractMatch(key, player_id, each.number, each.status, each)
+
+        for at in range(0, len(player_ids), COMMANDS_AT_ONCE):
+            await asyncio.gather(*map(read, filter(None, player_ids[at : at + COMMANDS_AT_ONCE])))
+        return found
 
     async def _check(self, repair: Repair, rules: Rulebook, template_ids: tuple[ContentId, ...]) -> None:
         if not (repair.active or repair.reverse):

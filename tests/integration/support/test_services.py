@@ -218,3 +218,54 @@ async def test_a_repair_is_narrowed_by_time_and_by_players(stack, monkeypatch):
     assert (listed.players, listed.reversed, listed.voided, listed.unknown_players) == (2, 2, 0, ["nobody"])
     assert (later.reversed, later.voided) == (3, 1)
     assert [(await stack.queries.player(id_)).items["herb"] for id_ in ids] == [1, 2, 1]
+
+
+TIERS = """
+items: {gem: }
+boards: {pass: {resets: "0 4 * * *", on_reset: claim}}
+templates:
+  tier: {max_per_period: 1, reward: {items: {gem: 5000}}}
+"""
+
+
+@pytest.mark.parametrize("is_paused", [True, False])
+async def test_a_repair_reaches_what_a_reset_claimed_for_absent_players(stack, monkeypatch, is_paused):
+    monkeypatch.setattr(repairs, "CONTRACTS_PER_STEP", 2)
+    players, pauses, noon = await stack.get(PlayerStore), await stack.get(Pauses), datetime(2040, 1, 1, 12, tzinfo=UTC)
+    await players.set_test_now(noon)
+    await stack.packs.publish(parse_pack(TIERS), "test")
+    await stack.run_all(map(c.Register, ids := ["a", "b", "c", "d", "e"]))
+    await stack.run_all(c.Grant(each, {"gem": 1}, idempotency_key="k") for each in ids)
+    if is_paused:
+        await pauses.pause("tier", "test")
+    await players.set_test_now(noon + timedelta(days=1))
+    await stack.run(c.Settle("a"))
+    await stack.packs.publish(parse_pack(TIERS.replace("5000", "5")), "test")
+    repair = Repair("tier", [2], "reterm", reverse=True, reason="wrong reward")
+
+    dry = await repair_all(stack, msgspec.structs.replace(repair, dry_run=True))
+    listed = await repair_all(stack, msgspec.structs.replace(repair, player_ids=["e"]))
+    rest = await repair_all(stack, repair)
+    await pauses.resume("tier", "test")
+
+    assert (dry.players, listed.players, rest.players, dry.refused) == (5, 1, 4, {})
+    assert [(await stack.queries.player(each)).items["gem"] for each in ids] == [6 if is_paused else 1] * 5
+
+
+async def test_a_repair_does_not_reach_a_rank_by_adding_a_corrected_reward_to_a_wrong_one():
+    text = """
+        items: {gem: }
+        factions: {league: {ranks: {silver: {from: 9, reward: {items: {gem: 70}}}}}}
+        boards: {main: {auto_issue: true}}
+        templates: {win: {auto_complete: true, objectives: {go: {event: won}}, reward: {reputation: {league: 8}}}}
+    """
+    async with open_stack(pack=text) as stack:
+        await stack.run_all([c.Register("p1"), c.Report("p1", [c.Event("1", "won")])])
+        await (await stack.get(Pauses)).pause("win", "test")
+        await stack.run(c.Report("p1", [c.Event("2", "won")]))
+        await stack.packs.publish(parse_pack(text.replace("league: 8", "league: 3")), "test")
+
+        await repair_all(stack, Repair("win", [1], "reterm", reverse=True, reason="wrong reward"))
+
+        player = await stack.queries.player("p1")
+        assert (player.items, player.standings) == ({}, {"league": 3})
