@@ -58,11 +58,15 @@ class RankPayout(PositionalStruct, frozen=True, gc=False):
 
 
 class ImportMarker(PositionalStruct, frozen=True, gc=False):
-    """The entry of a player's latest import, and a digest of what it brought. Imports keep the `granted` items."""
+    """The entry of a player's latest import, and a digest of what it brought.
+
+    Later imports keep the `granted` items. Those that merge keep the `listed_ranks` as paid, whatever the standing.
+    """
 
     seq: int
     digest: bytes
     granted: dict[ContentId, int] = {}
+    listed_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
 
 
 class Tally(PositionalStruct, frozen=True, gc=False):
@@ -106,12 +110,24 @@ class Season(PositionalStruct, frozen=True, gc=False):
 
 
 class Reset(PositionalStruct, frozen=True, gc=False):
-    """When something was reset, in which entry, and how many contracts had been `issued` by then."""
+    """When something was reset, in which entry, and how many contracts had been `issued` by then.
+
+    A prestige can fall at the same instant as a reset that `is_scheduled`.
+    """
 
     at: datetime
     seq: int
     issued: int
     ended: Season
+    is_scheduled: bool = True
+
+    def is_same(self, other: "Reset") -> bool:
+        """Whether both record one reset, whatever each says that it ended."""
+        return (self.at, self.seq, self.is_scheduled) == (other.at, other.seq, other.is_scheduled)
+
+    def is_scheduled_at(self, at: datetime) -> bool:
+        """Whether this is the reset that a schedule made at a moment."""
+        return self.is_scheduled and self.at == at
 
 
 class Watermark(PositionalStruct, frozen=True, gc=False):

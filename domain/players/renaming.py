@@ -1,5 +1,6 @@
 """The change that moves a player's state from old ids to those in force."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from operator import add
 from typing import Any
@@ -84,9 +85,13 @@ class IdsRenamed(PositionalStruct, frozen=True, gc=False, tag=16):
             for number, each in player.contracts.items()
         }
         # A rename does not count as activity, so a later import is still allowed.
-        marker = player.imported or ImportMarker(1, b"")
-        if marker.seq == player.seq - 1:
-            player.imported = replace(marker, seq=player.seq)
+        if player.may_be_imported():
+            marker, granted, ranks = player.imported or ImportMarker(1, b""), Counter[ContentId](), {}
+            for id_, amount in marker.granted.items():
+                granted[new("items", id_)] += amount
+            for id_, rank_ids in marker.listed_ranks.items():
+                ranks[new("factions", id_)] = listed("ranks", rank_ids, new("factions", id_))
+            player.imported = ImportMarker(player.seq, marker.digest, dict(granted), ranks)
 
     def _of(self, section: str) -> Iterator[tuple[ContentId, ContentId]]:
         return ((each.old, each.new) for each in self.renames if each.section == section)

@@ -124,6 +124,8 @@ class Writer(Protocol):
     async def commit(self, commits: Sequence[Commit], revision: int, lookup: Lookup) -> CommitResult:
         """Make each commit durable, whole or not at all, provided that the rules are still at this revision.
 
+        It never raises `Refused`: each commit that is not known to be durable is in the result's `failures`.
+
         The result may hold a later read of the stale players and those of `lookup`. It then covers the keys and event
         ids of both the commits and `lookup`.
         """

@@ -24,9 +24,11 @@ class HistoryImported(PositionalStruct, frozen=True, gc=False, tag=14):
     digest: bytes
     completions: dict[ContentId, int]
     paid_ranks: dict[ContentId, tuple[ContentId, ...]]
+    listed_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
 
     def apply(self, player: Player) -> None:
-        player.imported = ImportMarker(player.seq, self.digest, player.imported.granted if player.imported else {})
+        granted = player.imported.granted if player.imported else {}
+        player.imported = ImportMarker(player.seq, self.digest, granted, self.listed_ranks)
         player.completions, player.paid_ranks, player.counters_checked = self.completions, self.paid_ranks, 0
 
 

@@ -158,13 +158,17 @@ class AssetReset(PositionalStruct, frozen=True, gc=False, tag=27):
     at: datetime
     ended: Season
     keeps: tuple[int, ...] = ()
+    is_scheduled: bool = True
 
     def apply(self, player: Player) -> None:
         kept = (player.resets[self.key][position] for position in self.keeps)
-        player.resets = {**player.resets, self.key: (*kept, Reset(self.at, player.seq, player.issued, self.ended))}
+        reset = Reset(self.at, player.seq, player.issued, self.ended, self.is_scheduled)
+        player.resets = {**player.resets, self.key: (*kept, reset)}
         if self.section == "items" and player.imported:
             player.imported = replace(player.imported, granted=without(player.imported.granted, self.id))
         if self.section == "factions":
+            if marker := player.imported:
+                player.imported = replace(marker, listed_ranks=without(marker.listed_ranks, self.id))
             player.paid_ranks, player.peaks = without(player.paid_ranks, self.id), without(player.peaks, self.id)
             player.excess, player.fractions = without(player.excess, self.id), without(player.fractions, self.id)
             player.set_outright = tuple(each for each in player.set_outright if each != self.id)
@@ -205,5 +209,6 @@ class WatermarkMoved(PositionalStruct, frozen=True, gc=False, tag=28):
 
 def with_reset(resets: tuple[Reset, ...], reset: Reset) -> tuple[Reset, ...]:
     """The resets with this one in its place. A player who never had the asset has no record of it yet."""
-    others = (each for each in resets if (each.at, each.seq) != (reset.at, reset.seq))
-    return tuple(sorted((*others, reset), key=lambda each: (each.seq, each.at)))
+    if any(each.is_same(reset) for each in resets):
+        return tuple(reset if each.is_same(reset) else each for each in resets)
+    return tuple(sorted((*resets, reset), key=lambda each: (each.seq, each.at)))

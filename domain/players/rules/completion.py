@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -293,7 +294,12 @@ def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at:
         hold_now(pending, contract.template_id) is not None
         or (contract.expires_without_penalty and contract.lapsed(pending.now))
     ):
-        pay(pending, terms.penalty, Source(PENALTY_SOURCES[status], contract.number), contract.template_id)
+        source = Source(PENALTY_SOURCES[status], contract.number)
+        penalize = partial(pay, grants=terms.penalty, source=source, template_id=contract.template_id)
+        if contract.grace and pending.rules.timeline.assets and (at := contract.earned_at(pending.now)):
+            pay_as_of(pending, at, contract.number, penalize)
+        else:
+            penalize(pending)
     if terms.reacts:
         contract = replace(contract, progress=counted_progress(pending, terms, contract.progress))
     pending.record(ContractEnded(_ended(contract, status, ended_at)))

@@ -20,7 +20,7 @@ from questledger.domain.players.rules.adjustments import by_id
 from questledger.domain.players.rules.completion import active_contract, auto_complete, chosen, pay_out
 from questledger.domain.players.rules.costs import refund
 from questledger.domain.players.rules.counters import counter_value, shift_counter
-from questledger.domain.players.rules.holds import cancel, end_hold, release, take_back
+from questledger.domain.players.rules.holds import cancel, end_hold, end_holds, release, take_back
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
@@ -34,9 +34,8 @@ def freeze(pending: PendingEntry, command: Freeze | Unfreeze) -> None:
     """Freeze or unfreeze a player."""
     if pending.player.frozen != (frozen := isinstance(command, Freeze)):
         pending.record(FreezeChanged(frozen))
-        for number in () if frozen else pending.player.contracts:
-            if (contract := pending.player.contracts.get(number)) and contract.hold:
-                end_hold(pending, contract)
+        if not frozen:
+            end_holds(pending, pending.player.contracts.values())
 
 
 @decides(Correct)

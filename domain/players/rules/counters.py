@@ -97,12 +97,27 @@ def _count(
     return ObjectiveEffect(0, id_, str(result), after)
 
 
-def set_counter(
-    pending: PendingEntry, counter_id: ContentId, value: int, cause: str, seen: bytes = b"", contract: int = 0
-) -> None:
-    """Start a counter again from a number, and forget its earlier period."""
+def set_counter(pending: PendingEntry, counter_id: ContentId, value: int, cause: str, seen: bytes = b"") -> None:
+    """Start a counter again from a number, and forget its earlier periods."""
     step = value - counter_value(pending, counter_id)
-    pending.record(CounterChanged(counter_id, value, step, pending.now, cause, contract=contract, seen=seen))
+    pending.record(CounterChanged(counter_id, value, step, pending.now, cause, seen=seen))
+
+
+def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: datetime, contract: int) -> None:
+    """Put a counter back to zero in the period that holds a moment. Its other periods stay."""
+    compiled = pending.rules.counters.get(counter_id)
+    if compiled is None or _in_force(compiled, _tallies(pending, compiled), at) is None:
+        return
+    step = -counter_value(pending, counter_id, at)
+    _write(pending, compiled, CounterChanged(counter_id, 0, step, at, cause, contract=contract))
+    if compiled.counter.mode == "streak" and (end := compiled.schedule.period_at(at).end):
+        _join_streak(pending, compiled, end, 0, cause)
+
+
+def in_same_period(context: RuleContext, counter_id: ContentId, one: datetime, other: datetime) -> bool:
+    """Whether no reset of a counter comes between two moments."""
+    compiled = context.rules.counters.get(counter_id)
+    return compiled is None or compiled.schedule.period_at(one).holds(other)
 
 
 def shift_counter(
@@ -165,7 +180,7 @@ def _awaits_payout(pending: PendingEntry, period: Period) -> bool:
 
 
 def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime, length: int, cause: str) -> None:
-    """A late event has filled the gap before a period that already had one."""
+    """A late change has made a streak this long, just before a period that already had an event."""
     if (later := _tally_at(pending, compiled, at)) and later.value:
         shift_counter(pending, compiled.objective.id, length + 1 - later.value, cause, at)
 

@@ -6,21 +6,11 @@ from datetime import datetime
 from questledger.domain.content.conditions import Gate
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import gate_is_open, hold_now, pay_or_hold, pay_reward
 from questledger.domain.players.rules.counters import count_in_counters
 from questledger.domain.players.rules.gates import Facts, unmet
 from questledger.domain.players.rules.ledger_events import events_of
-from questledger.domain.players.rules.seasons import when_earned
-
-
-def complete_if_finished(pending: PendingEntry, number: int) -> bool:
-    """Returns whether the contract needs nothing more for now."""
-    if (contract := pending.player.contracts.get(number)) is None or contract.hold:
-        return True
-    terms = contract.terms(pending.rules)
-    if is_done := contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, {}):
-        pay_or_hold(pending, contract, terms)
-    return is_done
 
 
 def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleContext) -> bool:
@@ -36,11 +26,9 @@ def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleCont
     return True
 
 
-def complete_finished_in_grace(pending: PendingEntry, reset_at: datetime) -> None:
-    """Finished work does not wait out its grace past a reset, so that the claims at the reset take it in."""
-    for each in pending.player.contracts.values():
-        if each.grace and each.lapsed(reset_at):
-            complete_if_finished(pending, each.number)
+def in_grace(player: Player, reset_at: datetime) -> list[int]:
+    """The contracts that wait for late reports at a reset. Finished ones are paid then, before the reset's claims."""
+    return [each.number for each in player.contracts.values() if each.grace and each.lapsed(reset_at)]
 
 
 def would_close(pending: PendingEntry, contracts: Iterable[Contract], gates: Iterable[Gate], facts: Facts) -> bool:

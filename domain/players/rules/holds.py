@@ -1,5 +1,6 @@
 """The end of a hold: a contract that counts as completed is paid, or support takes the completion back."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -18,6 +19,13 @@ from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.seasons import when_earned
 
 
+def end_holds(pending: PendingEntry, contracts: Iterable[Contract]) -> None:
+    """End the holds of any of these contracts, in the order in which they were completed."""
+    for _, _, number in sorted((each.hold.seq, each.hold.at, each.number) for each in contracts if each.hold):
+        if contract := pending.player.contracts.get(number):
+            end_hold(pending, contract)
+
+
 def end_hold(pending: PendingEntry, contract: Contract, *, despite_pause: bool = False) -> None:
     """Pay a contract whose hold has ended, unless another hold takes over."""
     assert contract.hold
@@ -26,18 +34,24 @@ def end_hold(pending: PendingEntry, contract: Contract, *, despite_pause: bool =
     else:
         # Settling reaches a pause's contracts at its last moment, when it still holds.
         by = None if despite_pause or pending.is_settling else hold_now(pending, contract.template_id)
-    terms = contract.terms(pending.rules)
     if by is not None:
         if contract.hold.by != by and HELD_BY_FREEZE in (by, contract.hold.by):
             pending.record(PayoutHeld(replace(contract, hold=replace(contract.hold, by=by)), False))
-    elif (
-        terms.resets_assets
-        and (gate := terms.requires_again)
-        and any(each.kind != "facts" for each in unmet(when_earned(pending, contract), gate.condition, {}))
-    ):
+    elif _no_longer_qualifies(pending, contract):
         cancel(pending, contract)
     else:
         release(pending, contract)
+
+
+def _no_longer_qualifies(pending: PendingEntry, contract: Contract) -> bool:
+    """Whether the gate of a held prestige has closed, other than by its own completion."""
+    terms = contract.terms(pending.rules)
+    if not (terms.resets_assets and terms.requires_again):
+        return False
+    undone = pending.fork()
+    _undo(undone, contract)
+    lacking = unmet(when_earned(undone, contract), terms.requires_again.condition, {})
+    return any(each.kind != "facts" for each in lacking)
 
 
 def release(pending: PendingEntry, contract: Contract, option: Option | None = None) -> None:
@@ -57,6 +71,10 @@ def release(pending: PendingEntry, contract: Contract, option: Option | None = N
 def cancel(pending: PendingEntry, contract: Contract) -> None:
     """End a contract as if it had not been issued."""
     refund(pending, contract, paid_in(pending, contract))
+    _undo(pending, contract)
+
+
+def _undo(pending: PendingEntry, contract: Contract) -> None:
     pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
     take_back(pending, contract)
 

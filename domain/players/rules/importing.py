@@ -43,6 +43,8 @@ UNKNOWN_PITY = RefusalCode("unknown_pity", RefusalKind.MISSING)
 
 T = TypeVar("T")
 
+_Ranks = dict[ContentId, tuple[ContentId, ...]]
+
 _SOURCE = Source("import")
 
 
@@ -79,10 +81,12 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     counts = command.completions if isinstance(command.completions, dict) else Counter(command.completions)
     completions = kept.completions | _resolved(counts, lambda named: rules.template(named).id)
     completions = {id_: count for id_, count in completions.items() if count}
-    paid_ranks = _paid_ranks(rules, command.paid_ranks, named, kept)
+    listed_before = kept.imported.listed_ranks if kept.imported else {}
+    listed = _listed_ranks(rules, command.paid_ranks, listed_before)
+    paid_ranks = _paid_ranks(rules, listed, named, kept)
     kept_contracts, new_contracts = _merged_contracts(rules, kept, command.active_contracts)
     shifts = _steps(player.standings, standings)
-    is_same_history = (completions, paid_ranks) == (player.completions, player.paid_ranks)
+    is_same_history = (completions, paid_ranks, listed) == (player.completions, player.paid_ranks, listed_before)
     if (
         merges
         and is_same_history
@@ -94,7 +98,7 @@ def import_player(pending: PendingEntry, command: Import) -> None:
         pending.record(BalancesChanged.of(_SOURCE, steps, {}))
     for id_ in shifts:
         set_to(pending, id_, standings.get(id_, 0), _SOURCE)
-    pending.record(HistoryImported(digest, completions, paid_ranks))
+    pending.record(HistoryImported(digest, completions, paid_ranks, listed))
     _import_counters(pending, command, kept)
     _import_limits(pending, command, kept)
     restart_ticks(pending)
@@ -187,22 +191,27 @@ def _steps(held: dict[ContentId, int], wanted: dict[ContentId, int]) -> dict[Con
     return {id_: step for id_ in held | wanted if (step := wanted.get(id_, 0) - held.get(id_, 0))}
 
 
-def _paid_ranks(
-    rules: Rulebook, listed: Mapping[str, list[str]], standings: dict[ContentId, int], kept: Player
-) -> dict[ContentId, tuple[ContentId, ...]]:
-    paid = {id_: list(ranks) for id_, ranks in kept.paid_ranks.items()}
-    for id_, standing in standings.items():
-        faction = rules.faction(id_)
-        if id_ not in paid or standing != kept.standings.get(id_, 0):
-            # Ranks that counted as paid only because of the standing that is corrected here no longer do.
-            implied = ranks_reached(faction, kept.standings.get(id_, 0))
-            paid[id_] = ranks_reached(faction, standing) + [rank for rank in paid.get(id_, ()) if rank not in implied]
-    for named, ranks in listed.items():
+def _listed_ranks(rules: Rulebook, given: Mapping[str, list[str]], before: _Ranks) -> _Ranks:
+    listed = dict(before)
+    for named, ranks in given.items():
         id_ = rules.faction_id(named)
         for rank in (rules.id_of("ranks", each, id_) for each in ranks):
             if rank not in rules.faction(id_).ranks:
                 raise UNKNOWN_RANK(f"The faction {id_!r} has no rank {rank!r}.")
-            paid.setdefault(id_, []).append(rank)
+            listed[id_] = tuple(dict.fromkeys((*listed.get(id_, ()), rank)))
+    return listed
+
+
+def _paid_ranks(rules: Rulebook, listed: _Ranks, standings: dict[ContentId, int], kept: Player) -> _Ranks:
+    paid = {id_: list(ranks) for id_, ranks in kept.paid_ranks.items()}
+    for id_, standing in standings.items():
+        faction = rules.faction(id_)
+        if id_ not in paid or standing != kept.standings.get(id_):
+            # Ranks that counted as paid only because of the standing that is corrected here no longer do.
+            implied = ranks_reached(faction, kept.standings.get(id_, faction.start))
+            paid[id_] = ranks_reached(faction, standing) + [rank for rank in paid.get(id_, ()) if rank not in implied]
+    for id_, ranks in listed.items():
+        paid.setdefault(id_, []).extend(ranks)
     return {id_: tuple(dict.fromkeys(ranks)) for id_, ranks in paid.items() if ranks}
 
 

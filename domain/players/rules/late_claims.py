@@ -14,10 +14,10 @@ from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import gate_is_open
-from questledger.domain.players.rules.due_payouts import complete_claim, complete_finished_in_grace
+from questledger.domain.players.rules.due_payouts import complete_claim, in_grace
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.offers import active_template_ids
-from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.reactions import complete_finished, follow_up
 from questledger.domain.players.rules.seasons import as_of, rules_at
 
 
@@ -84,7 +84,7 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
     while paid != len(pending.changes):
         paid = len(pending.changes)
         for claim in missed:
-            complete_finished_in_grace(pending, claim.reset_at)
+            complete_finished(pending, in_grace(pending.player, claim.reset_at), facts, pending.now)
             follow_up(pending, facts)
             _claim_next(pending, claim)
     pending.cannot_refuse = could_not_refuse

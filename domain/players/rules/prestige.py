@@ -1,15 +1,18 @@
 """A reward that puts items, skills, standings and counters back to their start."""
 
+from datetime import datetime
+
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import ASSET_KINDS, ITEM, REPUTATION
 from questledger.domain.content.pack import Prestige
 from questledger.domain.content.translation import translated_keys
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ProgressUpdated, SeasonAmended, Source
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Season
-from questledger.domain.players.rules.counters import counter_value, set_counter, shift_counter
+from questledger.domain.players.rules.counters import clear_counter, counter_value, in_same_period
 from questledger.domain.players.rules.resets import RESET, reset_asset
 from questledger.domain.players.rules.seasons import ended_seasons, rules_at
 from questledger.domain.players.rules.ticks import follow_tick
@@ -31,16 +34,26 @@ def prestige(pending: PendingEntry, resets: Prestige, contract: Contract) -> Non
                 reset_asset(pending, kind, id_, pending.now, Source(RESET, number), start)
                 follow_tick(pending, kind.section, id_, afresh=True)
     done = translated_keys(rules.renames, "counters", contract.hold.counters) if contract.hold else {}
-    counters = [id_ for id_ in resets.counters if id_ not in done]
-    for id_ in filter(pending.player.counters.__contains__, counters):
-        compiled = rules.counters.get(id_)
-        if earned_at and compiled and not compiled.schedule.period_at(earned_at).holds(pending.now):
-            shift_counter(pending, id_, -counter_value(pending, id_, earned_at), RESET, earned_at, number)
-        else:
-            set_counter(pending, id_, 0, RESET, contract=number)
-    # The objectives of other contracts that read those counters open again.
+    for id_ in resets.counters:
+        if id_ not in done:
+            _update_readers(pending, id_, earned_at or pending.now, number)
+            clear_counter(pending, id_, RESET, earned_at or pending.now, number)
+
+
+def _update_readers(pending: PendingEntry, counter_id: ContentId, at: datetime, resetting: int) -> None:
+    """Other contracts keep the targets that a counter had reached, unless they reset it too: one count pays once."""
+    value = counter_value(pending, counter_id, at)
     for other in pending.player.contracts.values():
-        if other.extras and other.number != number and other.hold is None:
-            objectives = zip(other.terms(rules).objectives, other.progress, strict=True)
-            if (progress := tuple(0 if each.counter in counters else n for each, n in objectives)) != other.progress:
-                pending.record(ProgressUpdated(other.number, progress))
+        if other.number == resetting or other.hold or not other.extras:
+            continue
+        if not in_same_period(pending, counter_id, at, other.earned_at(pending.now) or pending.now):
+            continue
+        terms, progress = other.terms(pending.rules), list(other.progress)
+        for position, each in enumerate(terms.objectives):
+            if each.counter == counter_id:
+                if terms.resets and counter_id in terms.resets.counters:
+                    progress[position] = 0
+                elif value >= each.target and not other.lapsed(pending.now):
+                    progress[position] = each.target
+        if tuple(progress) != other.progress:
+            pending.record(ProgressUpdated(other.number, tuple(progress)))

@@ -28,13 +28,14 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
-from questledger.domain.players.rules.completion import auto_complete, complete_waiting
+from questledger.domain.players.rules.completion import auto_complete, complete_waiting, gate_is_open, pay_or_hold
 from questledger.domain.players.rules.counters import BY_EVENT, counter_value
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.progress import listening
+from questledger.domain.players.rules.seasons import when_earned
 from questledger.domain.players.rules.ticks import follow_tick
 
 Templates = tuple[ContentId, ...]
@@ -57,6 +58,21 @@ def follow_up(pending: PendingEntry, facts: Facts) -> None:
         complete_waiting(pending, facts)
         if pending.reacted == len(pending.changes):
             return
+
+
+def complete_finished(pending: PendingEntry, numbers: list[int], facts: Facts, react_at: datetime) -> None:
+    """Complete those of these contracts that are finished. Each one's gate takes in what those before it led to."""
+    now, reacts = pending.now, has_reactions(pending)
+    for number in numbers:
+        if (contract := pending.player.contracts.get(number)) is None or contract.hold:
+            continue
+        terms = contract.terms(pending.rules)
+        if contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, {}):
+            pay_or_hold(pending, contract, terms)
+            if reacts:
+                pending.now = react_at
+                react(pending, facts)
+                pending.now = now
 
 
 def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = None) -> None:
@@ -146,6 +162,8 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     """Mark as done the objectives that a counter has reached, in the period in which it moved."""
     if change.step <= 0:
         return
+    # A contract that resets counters is completed last, so that the others see the value that was reached.
+    resetting = []
     for number in listening(pending).get(counter_type(change.counter_id), ()):
         if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
@@ -155,12 +173,18 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
             # Reads show the counter itself, so progress is stored only when an objective is done.
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 pending.record(ProgressUpdated(number, progress))
-                auto_complete(pending, pending.player.contracts[number], facts)
+                if terms.resets:
+                    resetting.append(number)
+                else:
+                    auto_complete(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     find = partial(_reached, counter_id=change.counter_id, value=change.value)
     issue_for_counters(pending, find, at, facts, by_ledger=change.cause != BY_EVENT)
+    for number in resetting:
+        if contract := pending.player.contracts.get(number):
+            auto_complete(pending, contract, facts)
 
 
 def check_counters(pending: PendingEntry, facts: Facts) -> None:

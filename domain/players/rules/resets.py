@@ -44,7 +44,7 @@ def reset_asset(
             shift_to(pending, id_, start, source, faction)
     elif step := start - held.get(id_, 0):
         pending.record(BalancesChanged(source, **{kind.field: {id_: step}}))
-    pending.record(AssetReset(kind.section, id_, key, at, ended, _resets_needed(pending, key, at)))
+    pending.record(AssetReset(kind.section, id_, key, at, ended, _resets_needed(pending, key, at), not source.contract))
 
 
 def season_of(player: Player, kind: AssetKind, id_: ContentId, season: Season) -> Season:
@@ -79,5 +79,5 @@ def _resets_needed(pending: PendingEntry, key: str, at: datetime) -> tuple[int, 
     return tuple(
         position
         for position, each in enumerate(pending.player.resets.get(key, ()))
-        if each.at in ends or at - rules.longest_grace < each.at == timed.schedule.period_at(each.at).start
+        if each.is_scheduled and (each.at in ends or at - rules.longest_grace < each.at)
     )

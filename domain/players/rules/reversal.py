@@ -156,7 +156,7 @@ def _resets_since(pending: PendingEntry, entry: Entry, number: int) -> Callable[
         if (last := pending.player.last_reset(key := pending.rules.timeline.key_of(kind.section, id_))) is None:
             return 0
         if key in late:
-            return 1 if last.at == late[key] else 2
+            return 1 if last.is_scheduled_at(late[key]) else 2
         return in_entry.count(key) + sum(each.seq > entry.seq for each in (last, last.ended))
 
     return resets_since

@@ -41,7 +41,7 @@ def ended_seasons(pending: PendingEntry, at: datetime, player: Player | None = N
     ended = []
     for key, timed in pending.rules.timeline.assets.items():
         if (end := timed.schedule.period_at(at).end) and pending.is_past(end):
-            recorded = (each for each in (player or pending.player).resets.get(key, ()) if each.at == end)
+            recorded = (each for each in (player or pending.player).resets.get(key, ()) if each.is_scheduled_at(end))
             reset = next(recorded, Reset(end, 0, 0, Season()))
             ended.append(EndedSeason(KIND_OF_SECTION[timed.section], timed.id, key, reset))
     return ended
@@ -89,12 +89,16 @@ def _rewind(context: RuleContext, seasons: list[EndedSeason]) -> None:
 
 
 def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[PendingEntry], Grants]) -> Grants:
-    """Pay a contract's reward under the daily caps, and into the seasons, of the moment at which it was earned."""
+    """Pay a reward or a penalty under the daily caps, and into the seasons, of the moment at which it was earned."""
     then, seasons = pending.fork(), ended_seasons(pending, at)
     factions = _faction_ends(seasons)
     _rewind(then, seasons)
     then.now, then.rules = at, _with_factions_of(pending, factions)
     granted = pay(then)
+    afters = [season_of(then.player, each.kind, each.id, each.reset.ended) for each in seasons]
+    gains = [(each, after.held - each.reset.ended.held) for each, after in zip(seasons, afters, strict=True)]
+    # The present balance is made up for a loss beforehand, so that it is never below zero.
+    _offset(pending, [(each, gain) for each, gain in gains if gain < 0])
     entered: dict[ContentId, tuple[ContentId, ...]] = {}
     for change in then.changes[:]:
         if not isinstance(change, StandingChanged | RankPaid | FractionsCarried) or change.faction_id not in factions:
@@ -104,16 +108,20 @@ def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[P
         elif isinstance(change, StandingChanged):
             pending.record(InEndedSeason(change, factions[change.faction_id]))
             entered[change.faction_id] = (*entered.get(change.faction_id, ()), *new_ranks(then, change))
-    for each in seasons:
-        before = each.reset.ended
-        after = season_of(then.player, each.kind, each.id, before)
-        if each.kind is not REPUTATION and (gain := after.held - before.held):
-            pending.record(BalancesChanged(Source(RESET), **{each.kind.field: {each.id: -gain}}))
+    _offset(pending, [(each, gain) for each, gain in gains if gain > 0])
+    for each, after in zip(seasons, afters, strict=True):
         ranks = entered.get(each.id) if each.kind is REPUTATION else None
-        if after != before or ranks is not None:
+        if after != each.reset.ended or ranks is not None:
             pending.record(SeasonAmended(number, each.id, each.key, replace(each.reset, ended=after), ranks or ()))
     pending.late = {**pending.late, number: at}
     return granted
+
+
+def _offset(pending: PendingEntry, gains: list[tuple[EndedSeason, int]]) -> None:
+    """Reset what the balances gained in seasons that have ended."""
+    for each, gain in gains:
+        if each.kind is not REPUTATION:
+            pending.record(BalancesChanged(Source(RESET), **{each.kind.field: {each.id: -gain}}))
 
 
 def rules_at(context: RuleContext, end: datetime) -> Rulebook:

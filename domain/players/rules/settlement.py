@@ -19,14 +19,10 @@ from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, unclaimed
 from questledger.domain.players.rules.completion import complete_waiting, forfeit
-from questledger.domain.players.rules.due_payouts import (
-    complete_claim,
-    complete_finished_in_grace,
-    complete_if_finished,
-)
-from questledger.domain.players.rules.holds import end_hold
+from questledger.domain.players.rules.due_payouts import complete_claim, in_grace
+from questledger.domain.players.rules.holds import end_holds
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
-from questledger.domain.players.rules.reactions import follow_up, has_reactions
+from questledger.domain.players.rules.reactions import complete_finished, follow_up, has_reactions, react
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
 
 
@@ -126,25 +122,20 @@ def _settle_together(
     start, issued, at = len(pending.changes), pending.player.issued, pending.now
     # What follows from work that is paid at a deadline belongs to the period that is ending.
     reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
-    claimed: dict[ContentId, int] = {}
+    claimed: set[ContentId] = set()
     pending.now = last_moment
-    for number in numbers:
-        if (contract := pending.player.contracts.get(number)) and contract.hold:
-            end_hold(pending, contract)
+    end_holds(pending, filter(None, map(pending.player.contracts.get, numbers)))
     missed, late = claims_missed_in_grace(pending), pending.late
     pending.now = at
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
-        numbers = [number for number in numbers if not complete_if_finished(pending, number)]
-        if is_reset:
-            complete_finished_in_grace(pending, at)
+        complete_finished(pending, numbers + in_grace(pending.player, at) if is_reset else numbers, {}, last_moment)
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})
         for id_ in boards:
             _claim_at_reset(pending, id_, claimed)
-            numbers = [number for number in numbers if number not in claimed.values()]
         pending.now = at
         if paid == len(pending.changes):
             break
@@ -162,13 +153,19 @@ def _settle_together(
     return pending.player.issued != issued or any(isinstance(each, PayoutHeld) for each in pending.changes[start:])
 
 
-def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: dict[ContentId, int]) -> None:
-    """Pay each offer that was earned, once. A pause or a freeze holds the payout."""
+def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[ContentId]) -> None:
+    """Pay each offer that was earned, once. A pause or a freeze holds the payout.
+
+    It stops if a payout leads to anything more, which may have issued an offer. The caller then reads the board again.
+    """
     if (board := pending.rules.boards.get(board_id)) is None:
         return
-    for compiled in unclaimed(pending, board, {}, set(claimed)):
+    for compiled in unclaimed(pending, board, {}, claimed):
         attempt = pending.fork()
-        contract = open_claim(attempt, compiled, {}, is_checked=True)
-        if complete_claim(attempt, contract, attempt):
+        if complete_claim(attempt, open_claim(attempt, compiled, {}, is_checked=True), attempt):
             pending.adopt(attempt)
-            claimed[compiled.id] = contract.number
+            claimed.add(compiled.id)
+            paid = len(pending.changes)
+            react(pending, {})
+            if paid < len(pending.changes):
+                return

@@ -127,7 +127,8 @@ class Timekeeper:
             firsts = ((each.schedule.period_at(self._resets_from).end, key) for key, each in timeline.assets.items())
             resets += [(at, key) for at, key in firsts if at and since < at <= resets_through]
             for at, key in sorted(resets):
-                if at > self._resets_from and not ((last := pending.player.last_reset(key)) and last.at == at):
+                last = pending.player.last_reset(key)
+                if at > self._resets_from and not (last and last.is_scheduled_at(at)):
                     self._reset(timeline.assets[key], at)
         self._resets_from = max(self._resets_from, resets_through)
         for key in pending.player.ticks:

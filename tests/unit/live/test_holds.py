@@ -7,7 +7,7 @@ import pytest
 
 from questledger.domain.players import commands as c
 from tests.support.local_game import PLAYER, Game, edited
-from tests.support.replays import read_afresh, replay
+from tests.support.replays import replay
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 MONDAY = datetime(2030, 1, 7, 4, tzinfo=UTC)
@@ -124,75 +124,6 @@ def test_a_player_ends_with_the_same_whatever_was_paused_or_frozen(seed):
     assert all(items[id_] for id_ in ("chest", "page", "card", "tier", "rank", "saver", "token", "stipend"))
 
 
-SEASON = """
-items: {gold: , gem: , snow: {resets: &week "0 4 * * 1"}}
-factions:
-  season: {min: 0, resets: *week, ranks: {top: {from: 20, reward: {items: {gold: 50}}}}}
-boards:
-  main: {auto_issue: true}
-  pass: {resets: *week, on_reset: claim}
-templates:
-  match:
-    board: main
-    auto_complete: true
-    objectives: {go: {event: won}}
-    reward: {reputation: {season: 10}, items: {snow: 3}}
-  tier: {board: pass, max_per_period: 1, requires: {rank: {season: top}}, reward: {items: {gem: 1}}}
-"""
-
-
-def held_over_the_reset(text=SEASON):
-    """One match is paid, and a second is held until the next season has begun."""
-    game = Game(text, now=MONDAY - HOUR)
-    game.report("won")
-    game.pause("match")
-    game.report("won")
-    game.now = MONDAY + HOUR
-    return game, game.me.active_contracts[0].contract_instance_id
-
-
-@pytest.mark.parametrize("ending", ["resume", "reterm", "force"])
-def test_a_held_reward_reaches_the_ranks_of_its_own_season_under_that_seasons_pack(ending):
-    game, id_ = held_over_the_reset()
-    game.publish(edited("gold: 50", "gold: 7", "from: 20", "from: 25", "snow: 3", "snow: 4", text=SEASON), force=True)
-    game.shift("season", 5)
-
-    if ending == "resume":
-        game.resume("match")
-    else:
-        game.run((c.Reterm if ending == "reterm" else c.ForceComplete)(PLAYER, id_, reason="fixed"))
-
-    assert (game.me.items, game.me.standings) == ({"snow": 0, "gold": 50, "gem": 1}, {"season": 5})
-    game.shift("season", 20)
-    assert (game.me.items["gold"], game.verify(), replay(game).mismatches) == (57, [], [])
-    (late,) = (each for entry in game.journal(PLAYER).items for each in entry.late_deltas)
-    assert (late.amount, late.resulting_standing, late.season_ended_at) == (10, 20, MONDAY)
-
-
-def test_reversing_a_late_reward_takes_back_its_rank_and_nothing_of_the_new_season():
-    game, id_ = held_over_the_reset()
-    game.shift("season", 15)
-    game.grant(items={"snow": 5})
-    game.resume("match")
-
-    game.run(c.Reverse(PLAYER, id_, reason="wrong"))
-
-    assert (game.me.items, game.me.standings) == ({"snow": 5, "gold": 0, "gem": 1}, {"season": 15})
-
-
-def test_a_prestige_in_the_new_season_does_not_let_a_late_reward_pay_a_rank_again():
-    text = (
-        edited("from: 20", "from: 10", text=SEASON)
-        + "  anew: {board: pass, max_completions: 1, reward: {resets: {factions: [season]}}}"
-    )
-    game, _ = held_over_the_reset(text)
-    game.claim("anew")
-
-    game.resume("match")
-
-    assert game.me.items["gold"] == 50
-
-
 COUNTED = """
 items: {gold: , gem: }
 counters: {jobs: {ledger_event: contract_completed, where: {template: job}}}
@@ -304,84 +235,6 @@ def test_a_shared_goal_gets_the_group_of_a_held_completion():
     assert (added.group, added.amount) == ("owls", 1)
 
 
-@pytest.mark.parametrize("how", ["event", "complete", "force", "set progress", "gate"])
-def test_whatever_pays_a_contract_in_its_grace_also_makes_the_seasons_claim(how):
-    fields = {
-        "event": "objectives: {go: {event: won}}",
-        "set progress": "auto_complete: true\n    objectives: {go: {event: won}}",
-        "gate": "requires_to_complete: {items: {key: 1}}\n    objectives: {go: {event: won}}",
-    }
-    game = Game(
-        edited(
-            *("main: {auto_issue: true}", "main: {resets: *week, grace: PT1H}", "season: 10", "season: 20"),
-            *(
-                "auto_complete: true\n    objectives: {go: {event: won}}",
-                fields.get(how, ""),
-                "gem: ,",
-                "gem: , key: ,",
-            ),
-            text=SEASON,
-        ),
-        now=MONDAY - HOUR,
-    )
-    id_ = game.issue("match")
-    game.now = MONDAY + MINUTE
-
-    if how in ("event", "gate"):
-        game.report("won", at=MONDAY - MINUTE)
-        game.grant(items={"key": 1})
-    elif how == "set progress":
-        game.run(c.SetProgress(PLAYER, id_, "go", 1, reason="lost event", idempotency_key="k"))
-    else:
-        game.run(c.Complete(PLAYER, id_) if how == "complete" else c.ForceComplete(PLAYER, id_, reason="stuck"))
-    game.advance(8 * DAY)
-
-    assert (game.me.items["gold"], game.me.items["gem"], game.me.standings.get("season", 0)) == (50, 1, 0)
-
-
-@pytest.mark.parametrize("skew", [0, 1])
-def test_a_pause_that_ends_at_a_reset_that_the_player_has_had_pays_into_the_old_season(skew):
-    game = Game(SEASON, now=MONDAY - HOUR)
-    game.report("won")
-    game.pause("match")
-    game.report("won")
-    game.now = MONDAY
-    game.run(c.Settle(PLAYER))
-
-    game.now = MONDAY - timedelta(seconds=skew)
-    game.resume("match")
-    game.now = MONDAY + HOUR
-
-    assert (game.me.items, game.me.standings) == ({"snow": 0, "gold": 50, "gem": 1}, {"season": 0})
-
-
-def test_a_read_loads_the_pack_under_which_a_held_rewards_season_ended():
-    text = SEASON + "  other: {board: main, objectives: {go: {event: walked, count: 9}}}"
-    game = Game(text, now=MONDAY - 2 * HOUR)
-    game.pause("match")
-    game.report("won")
-    game.report("won")
-    for now, gold in ((MONDAY - HOUR, "gold: 51"), (MONDAY + HOUR, "gold: 52")):
-        game.now = now
-        game.publish(edited("gold: 50", gold, text=text), force=True)
-    game.advance(HOUR)
-    game.report("walked")
-    game.resume("match")
-
-    assert read_afresh(game, PLAYER).items == {"snow": 0, "gold": 51, "gem": 1}
-
-
-def test_a_long_hold_keeps_only_the_resets_that_it_needs():
-    game, _ = held_over_the_reset()
-    for _ in range(10):
-        game.advance(7 * DAY)
-        game.shift("season", 1)
-
-    assert [len(each) for each in read_afresh(game, PLAYER).resets.values()] == [2, 2]
-    game.resume("match")
-    assert game.me.items["gem"] == 1
-
-
 CARD = """
 items: {card: }
 counters: {punches: {event: fished}}
@@ -410,63 +263,3 @@ def test_repairing_a_held_punch_card_neither_loses_nor_repeats_its_punches(repai
     game.report("fished")
 
     assert game.me.items == {"card": 1}
-
-
-GATED = """
-items: {gold: , premium: {resets: &day "0 4 * * *"}}
-boards: {daily: {auto_issue: true, resets: *day, grace: PT1H}}
-templates:
-  bonus:
-    max_per_period: 1
-    auto_complete: true
-    GATE: {items: {premium: 1}}
-    objectives: {go: {event: won}}
-    reward: {items: {gold: 1}}
-"""
-
-
-@pytest.mark.parametrize("gate", ["requires", "requires_to_complete"])
-@pytest.mark.parametrize("arrives", [-MINUTE, 5 * MINUTE])
-@pytest.mark.parametrize(("old", "new"), [(True, False), (False, True), (True, True)])
-def test_the_gates_of_late_work_read_the_season_in_which_it_was_done(gate, arrives, old, new):
-    game = Game(GATED.replace("GATE", gate), now=MONDAY - HOUR)
-    steps = {arrives: lambda: game.report("won", at=MONDAY - MINUTE)}
-    for at in [-HOUR] * old + [MINUTE] * new:
-        steps[at] = lambda: game.grant(items={"premium": 1})
-
-    for at in sorted(steps):
-        game.now = MONDAY + at
-        steps[at]()
-    game.advance(2 * HOUR)
-
-    assert game.me.items.get("gold", 0) == old
-
-
-@pytest.mark.parametrize("delay", ["pause", "late report"])
-def test_a_late_prestige_resets_its_own_season_once_and_leaves_the_new_one(delay):
-    game = Game(
-        """
-        items: {star: }
-        factions: {season: {resets: &week "0 4 * * 1"}}
-        boards: {weekly: {auto_issue: true, resets: *week, grace: PT1H}}
-        templates:
-          anew:
-            auto_complete: true
-            requires: {standing: {season: 10}}
-            objectives: {go: {event: won}}
-            reward: {items: {star: 1}, resets: {factions: [season]}}
-        """,
-        now=MONDAY - HOUR,
-    )
-    game.shift("season", 10)
-    if delay == "pause":
-        game.pause("anew")
-        game.report("won")
-    game.now = MONDAY + MINUTE
-    game.shift("season", 7)
-
-    game.resume("anew")
-    for _ in range(2):
-        game.report("won", at=MONDAY - MINUTE)
-
-    assert (game.me.items, game.me.standings, game.verify()) == ({"star": 1}, {"season": 7}, [])

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from questledger.domain.players import commands as c
-from tests.support.local_game import PLAYER, Game, refused
+from tests.support.local_game import PLAYER, Game, edited, refused
 
 PACK = """
 items: {gold: {}, ore: {}, chip: {external: true}}
@@ -166,3 +166,24 @@ def test_zeros_do_not_make_a_record_new(game):
     game.report("kill")
 
     assert game.run(replace(RECORD, items={"gold": 5, "ore": 0}, merge=True)).replayed
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_listed_rank_stays_paid_when_a_later_import_lowers_the_standing(game, is_renamed):
+    game.run(c.Import(PLAYER, standings={"guild": 50}, paid_ranks={"guild": ["friend"]}))
+    if is_renamed:
+        game.publish(edited("friend: {", "ally: {formerly: [friend], ", text=PACK))
+
+    game.run(c.Import(PLAYER, standings={"guild": 5}, merge=True))
+    game.shift("guild", 45)
+
+    assert game.me.items == {"gold": 10}
+
+
+def test_an_import_keeps_the_mass_grants_of_an_item_that_was_renamed(game):
+    game.run(c.MassGrant(PLAYER, 1, "gift", {"ore": 500}, idempotency_key="gift"))
+    game.publish(edited("ore: {}", "iron: {formerly: [ore]}", "ore: 7", "iron: 7", text=PACK))
+
+    game.run(c.Import(PLAYER, {"iron": 100}))
+
+    assert game.me.items == {"iron": 600}

@@ -1,0 +1,175 @@
+"""Rewards that reset items, standings and counters."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game, edited
+from tests.support.replays import replay
+
+MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
+MONDAY = datetime(2030, 1, 7, 4, tzinfo=UTC)
+FREEZE, UNFREEZE = c.Freeze(PLAYER, reason="check"), c.Unfreeze(PLAYER, reason="checked")
+
+
+@pytest.mark.parametrize("delay", ["pause", "late report"])
+def test_a_late_prestige_resets_its_own_season_once_and_leaves_the_new_one(delay):
+    game = Game(
+        """
+        items: {star: }
+        factions: {season: {resets: &week "0 4 * * 1"}}
+        boards: {weekly: {auto_issue: true, resets: *week, grace: PT1H}}
+        templates:
+          anew:
+            auto_complete: true
+            requires: {standing: {season: 10}}
+            objectives: {go: {event: won}}
+            reward: {items: {star: 1}, resets: {factions: [season]}}
+        """,
+        now=MONDAY - HOUR,
+    )
+    game.shift("season", 10)
+    if delay == "pause":
+        game.pause("anew")
+        game.report("won")
+    game.now = MONDAY + MINUTE
+    game.shift("season", 7)
+
+    game.resume("anew")
+    for _ in range(2):
+        game.report("won", at=MONDAY - MINUTE)
+
+    assert (game.me.items, game.me.standings, game.verify()) == ({"star": 1}, {"season": 7}, [])
+
+
+SEASON = """
+items: {star: {resets: &week "0 4 * * 1"}, gold: , crown: }
+factions: {season: {resets: *week, ranks: {top: {from: 20, reward: {items: {gold: 1}}}}}}
+boards: {weekly: {resets: *week, max_active: 2}}
+templates:
+  anew:
+    objectives: {go: {event: won}}
+    reward: {items: {star: 50, crown: 1}, reputation: {season: 25}, resets: {items: [star], factions: [season]}}
+  match: {objectives: {go: {event: won}}, reward: {items: {gold: 100}}}
+"""
+
+
+def test_a_prestige_that_is_paid_at_the_seasons_end_does_not_take_the_place_of_its_reset():
+    game = Game(SEASON, now=MONDAY - HOUR)
+    game.grant(items={"star": 3})
+    game.shift("season", 3)
+    game.issue("anew")
+    game.report("won")
+
+    game.now = MONDAY + HOUR
+
+    assert (game.me.items, game.me.standings) == ({"star": 0, "crown": 1, "gold": 1}, {"season": 0})
+    game.shift("season", 20)
+    assert (game.me.items["gold"], game.verify(), replay(game).mismatches) == (2, [], [])
+
+
+HELD = """
+items: {gold: , crown: }
+counters: {crowns: {ledger_event: contract_completed, where: {template: anew}}}
+boards: {daily: {resets: "0 4 * * *", on_reset: keep, max_active: 2}}
+templates:
+  job: {time_limit: PT2H, objectives: {go: {event: won}}, reward: {items: {gold: 100}}}
+  anew:
+    time_limit: PT1H
+    requires: GATE
+    objectives: {go: {event: won}}
+    reward: {items: {crown: 1}, resets: {items: [gold]}}
+"""
+
+
+@pytest.mark.parametrize("gate", ["{not: {completed: [anew]}}", "{counters: {crowns: {max: 0}}}"])
+@pytest.mark.parametrize("hold", ["none", "freeze", "pause"])
+def test_held_rewards_are_paid_in_the_order_earned_and_a_prestige_does_not_close_its_own_gate(hold, gate):
+    game = Game(HELD.replace("GATE", gate), now=MONDAY)
+    game.grant(items={"gold": 7})
+    for id_ in ("job", "anew"):
+        game.issue(id_)
+    game.report("won")
+    if hold == "freeze":
+        game.run(FREEZE)
+    for id_ in ("job", "anew") * (hold == "pause"):
+        game.pause(id_)
+
+    game.advance(3 * HOUR)
+    game.run(UNFREEZE)
+    for id_ in ("job", "anew"):
+        game.resume(id_)
+
+    assert (game.me.items, game.me.counters) == ({"gold": 100, "crown": 1}, {"crowns": 1})
+
+
+COUNTED = """
+items: {card: , chest: , coin: , gold: {start: 10}}
+counters: {fish: {event: fished, resets: &day "0 4 * * *"}}
+boards:
+  daily: {resets: *day, grace: PT1H, max_active: 3}
+  auto: {auto_issue: true, resets: *day, grace: PT1H}
+templates:
+  card: &card
+    board: daily
+    objectives: {go: {counter: fish, count: 3}}
+    reward: {items: {card: 1}, resets: {counters: [fish]}}
+  other_card: *card
+  coin: {<<: *card, max_per_period: 1, reward: {items: {coin: 1}}, penalty: {items: {gold: -1}}}
+  chest: {<<: *card, board: auto, max_per_period: 1, auto_complete: true, reward: {items: {chest: 1}}}
+"""
+
+
+@pytest.mark.parametrize("order", [("card", "coin", "other_card"), ("coin", "other_card", "card")])
+@pytest.mark.parametrize("auto_complete", ["false", "true"])
+def test_a_count_pays_one_contract_that_resets_it_and_all_that_only_read_it(order, auto_complete):
+    game = Game(edited("&card", f"&card\n    auto_complete: {auto_complete}", text=COUNTED), now=MONDAY - HOUR)
+    for id_ in order:
+        game.issue(id_)
+
+    game.report("fished", 3)
+    game.now = MONDAY + 2 * HOUR
+
+    assert game.me.items == {"card": 1, "coin": 1, "chest": 1, "gold": 10}
+
+
+def test_a_late_reset_of_yesterdays_count_leaves_todays_contracts_finished():
+    game = Game(COUNTED, now=MONDAY - HOUR)
+    yesterdays = game.issue("card")
+    game.now = MONDAY + MINUTE
+    todays = game.issue("other_card")
+    game.report("fished", 3)
+
+    game.report("fished", 3, at=MONDAY - MINUTE)
+    for id_ in (yesterdays, todays):
+        game.run(c.Complete(PLAYER, id_))
+
+    assert game.me.items["card"] == 2
+
+
+def test_resetting_todays_count_keeps_yesterdays_for_late_events():
+    game = Game(COUNTED, now=MONDAY - HOUR)
+    game.report("fished", 2)
+    game.now = MONDAY + MINUTE
+    game.report("fished", 3)
+    game.claim("card")
+
+    game.report("fished", at=MONDAY - MINUTE)
+
+    assert (game.me.items["chest"], game.me.counters) == (2, {"fish": 0})
+
+
+def test_a_late_reset_of_a_streak_shortens_what_followed_it():
+    game = Game(edited("event: fished,", "event: fished, mode: streak,", text=COUNTED), now=MONDAY - 2 * DAY - HOUR)
+    for _ in range(2):
+        game.report("fished")
+        game.advance(DAY)
+    id_ = game.issue("card")
+    game.now = MONDAY + MINUTE
+    game.report("fished")
+
+    game.report("fished", at=MONDAY - MINUTE)
+    game.run(c.Complete(PLAYER, id_))
+
+    assert (game.me.items["card"], game.me.counters) == (1, {"fish": 1})
