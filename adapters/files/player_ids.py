@@ -9,7 +9,7 @@ import msgspec
 
 from questledger.adapters.files.footers import is_footer_label
 from questledger.adapters.files.layout import column_key
-from questledger.adapters.files.player_table import check_row, check_title, id_in_cell
+from questledger.adapters.files.player_table import check_row, check_title, id_in_cell, player_rows
 from questledger.adapters.files.spreadsheet import DEFAULT_OPTIONS, ReadOptions, Sheet, is_workbook
 from questledger.adapters.files.text import UNREADABLE_TABLE, text_lines
 from questledger.domain.players.ids import player_id_of
@@ -63,7 +63,7 @@ def _table_cells(sheet: Sheet) -> Iterator[tuple[int, str]]:
     column, line, cell = list(map(column_key, sheet.header)).index("player_id"), sheet.header_line, ""
     check_title(sheet, column)
     hidden = sheet.hidden_lines()
-    for line, row in sheet.rows():
+    for line, row in player_rows(sheet):
         if line in hidden:
             raise UNREADABLE_TABLE(
                 f"Line {line} is hidden, as by a filter. Show every row, or copy those that you mean to a new sheet.",

@@ -18,6 +18,8 @@ from questledger.domain.services.support.imports import Row
 
 NUMBER_GROUPS = ("items", "skill_xp", "standings", "completions", "period_completions", "counters", "pity")
 _GROUPS = (*NUMBER_GROUPS, "paid_ranks", "active", "progress")
+# A file that was joined to another keeps its byte order mark.
+_ID_COLUMN = re.compile(r'[\ufeff\s"]*player[\s_-]+id[\s"]*', re.IGNORECASE)
 # What a spreadsheet makes of an id that looks like a long number or a date.
 _CONVERTED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d{4}-\d\d-\d\dT00:00:00")
 # An id that was written as a number with decimals or separators. A data frame does so to a column that has a gap.
@@ -46,7 +48,7 @@ def table_rows(sheet: Sheet) -> Iterator[Row]:
     unnamed = [position for position, name in enumerate(sheet.header) if not name]
     reader = sheet.number_reader({column.name for column in counts}, whole_only=True)
     footers, previous_line = PlayerFooters(), sheet.header_line
-    for (line, cells), (next_line, _) in pairwise(chain(sheet.rows(), [(0, [])])):
+    for (line, cells), (next_line, _) in pairwise(chain(player_rows(sheet), [(0, [])])):
         player_id = id_in_cell(cells[id_column.position].strip())
         check_row(line, player_id, [cells[position] for position in unnamed if position or not cells[0].isdecimal()])
         numbers, error = _numbers(reader, counts, line, cells)
@@ -84,6 +86,19 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
             raise UNREADABLE_TABLE(f"Line {sheet.header_line} names the column {name!r} twice.")
         columns[group, id_] = _Column(position, name, group, id_)
     return columns
+
+
+def player_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
+    """The rows below the header. Refuses another header, as in joined files, unless it names the same columns."""
+    for line, cells in sheet.rows():
+        if not any(map(_ID_COLUMN.fullmatch, cells)):
+            yield line, cells
+        elif [column_key(cell.strip('\ufeff"')) for cell in cells] != list(map(column_key, sheet.header)):
+            raise UNREADABLE_TABLE(
+                f"Line {line} is a second header, with other columns than line {sheet.header_line}. "
+                "Put each table in a file of its own.",
+                line=line,
+            )
 
 
 def id_in_cell(cell: str) -> str:
@@ -136,6 +151,8 @@ def _numbers(
         elif cell and cell.lower() != "null":
             if (number := reader.whole_number(cell, line, column.name)) is not None:
                 numbers[column] = number
+                if number < 0 and column.group != "standings" and error is None:
+                    error = f"Column {column.name!r}: {cell[:40]!r} is below zero."
             elif error is None:
                 kind = "a whole number" if NUMBER_LIKE.fullmatch(cell) else "a number"
                 error = f"Column {column.name!r}: {cell[:40]!r} is not {kind}."

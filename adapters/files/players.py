@@ -90,7 +90,7 @@ def _store(spool: sqlite3.Connection, line: int, row: Import | str) -> None:
         if spool.execute("INSERT OR IGNORE INTO rows VALUES (?, ?, ?, NULL)", (line, id_, _encode(row))).rowcount:
             return
         (earlier,) = spool.execute("SELECT line FROM rows WHERE player_id = ?", (id_,)).fetchone()
-        row = f"The player {id_!r} is already on line {earlier}."
+        row = f"The player {id_!r} is already on line {earlier}, which is the row that counts."
     spool.execute("INSERT INTO rows VALUES (?, NULL, NULL, ?)", (line, row))
 
 

@@ -157,6 +157,10 @@ class Terms(Struct, frozen=True, gc=False):
     # Whether it has a `distinct` objective.
     counts_values: bool = False
 
+    def resets_counter(self, counter_id: ContentId) -> bool:
+        """Whether its reward resets this counter."""
+        return self.resets is not None and counter_id in self.resets.counters
+
     @property
     def resets_assets(self) -> bool:
         """Whether its reward resets more than counters."""

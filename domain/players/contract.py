@@ -30,11 +30,17 @@ class Status(StrEnum):
 
 
 class Step(PositionalStruct, frozen=True, gc=False):
-    """An event that reached a contract: when it occurred, its amount, and how it relates to each objective."""
+    """An event in the log of a contract or a counter: its time, its amount, and how it relates to each objective."""
 
     at: datetime
     amount: int
     matches: bytes
+
+
+def with_step(steps: tuple[Step, ...], step: Step) -> tuple[Step, ...]:
+    """The steps and one more, in order of time, and then of arrival."""
+    place = bisect_right(steps, step.at, key=lambda each: each.at)
+    return (*steps[:place], step, *steps[place:])
 
 
 class Extras(PositionalStruct, frozen=True, gc=False):
@@ -60,13 +66,14 @@ NO_EXTRAS = Extras()
 class Hold(PositionalStruct, frozen=True, gc=False):
     """A contract was completed `at` a time, in entry `seq`. `by` is the pause or the freeze that delays its reward.
 
-    `counters` has those that the completion reset, with their values before.
+    `counters` has those that the completion reset, with their values before. A later hold has a higher `order`.
     """
 
     by: int
     at: datetime
     seq: int
     counters: dict[ContentId, int] = {}
+    order: int = 0
 
 
 class Contract(PositionalStruct, frozen=True, gc=False):
@@ -156,11 +163,6 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     def objectives_done(self, terms: Terms) -> int:
         """How many of its objectives have reached their targets."""
         return sum(current >= each.target for each, current in zip(terms.objectives, self.progress, strict=True))
-
-    def steps_with(self, step: Step) -> tuple[Step, ...]:
-        """Its steps and one more, in order of time, and then of arrival."""
-        place = bisect_right(self.steps, step.at, key=lambda each: each.at)
-        return (*self.steps[:place], step, *self.steps[place:])
 
     def lapsed(self, now: datetime) -> bool:
         """Whether its deadline has passed. A lapsed contract takes late reports only, and holds no slot."""

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from questledger.domain.content.schedule import Period
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import Contract
+from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.usage import MAX_EXACT_HOLD, MAX_RECORDS, Draw, PeriodCount, count_in
 
 K = TypeVar("K")
@@ -72,13 +72,16 @@ class ImportMarker(PositionalStruct, frozen=True, gc=False):
 class Tally(PositionalStruct, frozen=True, gc=False):
     """A counter in one period: the one that holds `at`, its latest event. Entry `seq` began it.
 
-    `seen` has the digests of the values that a `distinct` counter has counted.
+    `seen` has the digests of the values that a `distinct` counter has counted. One whose value depends on the order of
+    events keeps the latest as `steps`, with its value `before_steps`.
     """
 
     value: int
     at: datetime
     seq: int
     seen: bytes = b""
+    steps: tuple[Step, ...] = ()
+    before_steps: int = 0
 
 
 class Tick(PositionalStruct, frozen=True, gc=False):

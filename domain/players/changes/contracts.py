@@ -8,7 +8,7 @@ from questledger.domain.content.assets import added
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step, with_step
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.player import Player, RankPayout, Reset, without
 from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
@@ -56,7 +56,7 @@ class StepLogged(PositionalStruct, frozen=True, gc=False, tag=18):
 
     def apply(self, player: Player) -> None:
         contract = player.contracts[self.number]
-        steps = contract.steps_with(self.step)[self.drops_oldest :]
+        steps = with_step(contract.steps, self.step)[self.drops_oldest :]
         contract = replace(contract, steps=steps, progress_before_steps=self.progress_before_steps)
         player.contracts = {**player.contracts, self.number: contract}
 

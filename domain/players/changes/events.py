@@ -2,8 +2,11 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
+from questledger.domain.players.contract import Step, with_step
 from questledger.domain.players.player import Contribution, Player, Tally
 
 
@@ -44,10 +47,20 @@ class LedgerEventRaised(PositionalStruct, frozen=True, gc=False, tag=30):
         """Its effects are changes of their own."""
 
 
+class StepsKept(PositionalStruct, frozen=True, gc=False):
+    """A counter keeps the steps of its tally at position `follows`, and maybe one more."""
+
+    step: Step | None
+    follows: int | None
+    before_steps: int
+    drops_oldest: bool = False
+
+
 class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     """A counter moved by `step` to `value`, in the period that holds `at`, because of `cause` and maybe a `contract`.
 
     Of the counter's tallies, this goes on from the one at position `extends`. Those at `keeps` and `awaited` stay.
+    A change that `logs` nothing forgets the tally's steps.
     """
 
     counter_id: ContentId
@@ -60,6 +73,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     contract: int = 0
     seen: bytes = b""
     awaited: tuple[int, ...] = ()
+    logs: StepsKept | None = None
 
     def apply(self, player: Player) -> None:
         tallies = player.counters.get(self.counter_id, ())
@@ -68,6 +82,10 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
         else:
             before = tallies[self.extends]
             tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen)
+        if log := self.logs:
+            steps = () if log.follows is None else tallies[log.follows].steps
+            steps = with_step(steps, log.step)[log.drops_oldest :] if log.step else steps
+            tally = replace(tally, steps=steps, before_steps=log.before_steps)
         kept = (tally,) if self.keeps is None else (tally, tallies[self.keeps], *(tallies[at] for at in self.awaited))
         player.counters = {**player.counters, self.counter_id: kept}
 

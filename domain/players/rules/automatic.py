@@ -11,16 +11,17 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Ru
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import ContractEnded, TemplateUnlocked
+from questledger.domain.players.changes import ContractEnded, CounterChanged, TemplateUnlocked
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
+from questledger.domain.players.rules.counters import BY_EVENT
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
-from questledger.domain.players.rules.offers import active_template_ids, current_draw
+from questledger.domain.players.rules.offers import active_template_ids, current_draw, with_reached
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
 from questledger.domain.players.rules.seasons import as_of
 from questledger.domain.players.usage import Draw
@@ -32,18 +33,20 @@ MAX_HELD = 100
 
 # Gives the templates of a pack version that may have to be written.
 Finder = Callable[[Rulebook], Iterable[ContentId]]
+# Gives the contract to write for an offer, or None if the offer makes no progress.
+Judge = Callable[[Contract, Terms], Contract | None]
 
 
 def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Facts, before: Player | None) -> None:
     """Write the contracts that an event advances. A ledger event counts only for what was open `before` its cause."""
 
-    def is_advanced(contract: Contract, terms: Terms) -> bool:
+    def if_advanced(contract: Contract, terms: Terms) -> Contract | None:
         if contract.is_due(pending.now):
-            return False
+            return None
         objectives = terms.objectives
         counts = {at: unseen(each, "", event, b"", 0)[1] for at, each in enumerate(objectives) if each.distinct_of}
         _, results = advanced(objectives, contract.progress, matches_of(objectives, event, type_), event.amount, counts)
-        return "advanced" in results.values() and not any_matches(terms.fail_on, event, type_)
+        return contract if "advanced" in results.values() and not any_matches(terms.fail_on, event, type_) else None
 
     def listeners(rules: Rulebook) -> list[ContentId]:
         ids = rules.listeners.templates.find(type_, event.attributes)
@@ -57,23 +60,26 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
         return [id_ for id_ in ids if not _was_locked(pending, id_, at)]
 
     at = event.occurred_at or pending.now
-    _issue_by_version(pending, listeners, at, facts, is_advanced)
+    _issue_by_version(pending, listeners, at, facts, if_advanced)
 
 
 def issue_for_counters(
-    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, *, by_ledger: bool = False
+    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, change: CounterChanged | None = None
 ) -> None:
     """Write those of the templates found that have an objective which its counter has reached.
 
     A ledger event can be dated in a period that has ended, as that of a late reward is. What it finishes there is paid.
     """
 
-    def is_reached(contract: Contract, terms: Terms) -> bool:
+    def if_reached(contract: Contract, terms: Terms) -> Contract | None:
+        if change:
+            progress = with_reached(terms, contract.progress, change.counter_id, change.value)
+            contract = replace(contract, progress=progress)
         if contract.is_due(pending.now):
-            return by_ledger and contract.is_finished(terms)
-        return contract.objectives_done(terms) > 0
+            return contract if change and change.cause != BY_EVENT and contract.is_finished(terms) else None
+        return contract if contract.objectives_done(terms) else None
 
-    for contract in _issue_by_version(pending, find, at, facts, is_reached):
+    for contract in _issue_by_version(pending, find, at, facts, if_reached):
         if current := pending.player.contracts.get(contract.number):
             auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
 
@@ -105,13 +111,13 @@ def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> b
 
 
 def _issue_by_version(
-    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, makes_progress: Callable[[Contract, Terms], bool]
+    pending: PendingEntry, find: Finder, at: datetime, facts: Facts, with_progress: Judge
 ) -> list[Contract]:
     """A period that ended before a publish keeps the offers of the pack under which it ended."""
     rules, now = pending.rules, pending.now
     first = rules.version if at >= now or pending.is_settling else rules.version_at(at, now)
     if first == rules.version:
-        return _issue_each(pending, find(rules), at, facts, makes_progress)
+        return _issue_each(pending, find(rules), at, facts, with_progress)
 
     def version_for(template_id: ContentId) -> int:
         end = pending.rules.boards[pending.rules.templates[template_id].board_id].schedule.period_at(at).end
@@ -121,7 +127,7 @@ def _issue_by_version(
     for version in range(max(first, rules.version_at(now - grace, now)), rules.version + 1):
         pending.rules = rules.with_economy_of(version)
         ids = [id_ for id_ in find(pending.rules) if version_for(id_) == version]
-        written += _issue_each(pending, ids, at, facts, makes_progress)
+        written += _issue_each(pending, ids, at, facts, with_progress)
     return written
 
 
@@ -130,7 +136,7 @@ def _issue_each(
     ids: Iterable[ContentId],
     at: datetime,
     facts: Facts,
-    makes_progress: Callable[[Contract, Terms], bool],
+    with_progress: Judge,
 ) -> list[Contract]:
     """Write the offers that were open at a moment and make progress. A template completes once for each cause."""
     rules, player = pending.rules, pending.player
@@ -157,11 +163,9 @@ def _issue_each(
         if ((draw := draws.get(board.id)) and id_ not in draw.places) or len(player.contracts) >= MAX_ACTIVE_CONTRACTS:
             continue
         judged.player.issued = player.issued
-        contract = new_contract(judged, compiled, no_slot(pending), pending.tag)
-        is_held = hold_now(pending, id_) is not None
-        if makes_progress(contract, contract.terms(rules)) and not (
-            is_held and _has_held_enough(pending, compiled, facts)
-        ):
+        offer = new_contract(judged, compiled, no_slot(pending), pending.tag)
+        contract, is_held = with_progress(offer, offer.terms(rules)), hold_now(pending, id_) is not None
+        if contract and not (is_held and _has_held_enough(pending, compiled, facts)):
             since = _open_since(then, compiled, board)
             contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
             now, pending.now = pending.now, at

@@ -57,12 +57,14 @@ def is_earned(context: RuleContext, terms: Terms) -> bool:
 def unclaimed(
     context: RuleContext, board: BoardRules, facts: Facts, done: set[ContentId]
 ) -> Iterator[CompiledTemplate]:
-    """The offers that are earned, cost nothing and reset nothing, paused ones too, as each comes to be looked at."""
+    """The offers that are earned, cost nothing more and reset nothing, paused ones too. Each is judged in its turn."""
     draw = current_draw(context, board, facts) if board.board.offers else None
-    running = active_template_ids(context) - _taken_offers(context).keys()
+    taken = _taken_offers(context)
+    running = active_template_ids(context) - taken.keys()
     for compiled in templates_in(context, board, draw) if draw else board.shown:
         if (
-            not (compiled.id in done or compiled.id in running or compiled.template.cost or compiled.terms.resets)
+            not (compiled.id in done or compiled.id in running or compiled.terms.resets)
+            and (not compiled.template.cost or compiled.id in taken)
             and is_eligible(context, compiled, facts)
             and is_earned(context, terms_for(context, compiled))
         ):

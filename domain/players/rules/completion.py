@@ -219,7 +219,8 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     if (by := hold_now(pending, contract.template_id, despite_pause=despite_pause)) is None:
         pay_out(pending, contract, terms)
         return
-    hold = Hold(by, pending.now, pending.player.seq)
+    last = max((each.hold.order for each in pending.player.contracts.values() if each.hold), default=0)
+    hold = Hold(by, pending.now, pending.player.seq, order=last + 1)
     if terms.resets and not terms.resets_assets:
         hold = replace(
             hold,

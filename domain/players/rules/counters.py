@@ -8,15 +8,19 @@ from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import ContractEnded, CounterChanged, ObjectiveEffect
+from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Contract
+from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
+from questledger.domain.players.rules.counter_steps import log_of, reordered
 from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event
-from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, matches_of, unseen
+from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
 BY_EVENT = "event"
+# The `seen` of a streak that a reward has reset in a period which had already counted.
+_COUNTED = b"\1"
 
 
 def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | None = None) -> int:
@@ -73,21 +77,25 @@ def _count(
     (match,) = matches_of((objective,), event, type_)
     period = compiled.schedule.period_at(at)
     position = _position_in(tallies, period)
-    before, digests, amounts = 0 if position is None else tallies[position].value, b"", {}
+    tally = None if position is None else tallies[position]
+    before, digests, amounts = tally.value if tally else 0, b"", {}
     if objective.distinct_of:
         if objective.distinct_of not in event.attributes:
             return None
-        digests, amounts[0] = unseen(objective, "", event, b"" if position is None else tallies[position].seen, before)
+        digests, amounts[0] = unseen(objective, "", event, tally.seen if tally else b"", before)
     (after,), results = advanced((objective,), (before,), (match,), event.amount, amounts)
     if (result := results.get(0)) in (None, "filtered_out"):
         return None
     if rejection := _time_rejection(pending, compiled, period, at, cause):
         return ObjectiveEffect(0, id_, rejection, counter_value(pending, id_))
     if is_streak := compiled.counter.mode == "streak":
-        if result == "advanced" and before:
+        if result == "advanced" and _has_counted(tally):
             result, after = "already_done", before
         elif result == "advanced":
             after = counter_value(pending, id_, at) + 1
+    elif depends_on_order((objective,)) and (when := event.occurred_at or _latest_step(tally)):
+        change = CounterChanged(id_, after, after - before, at, cause, position, contract=contract)
+        return _count_in_order(pending, compiled, change, Step(when, event.amount, bytes([match])), str(result))
     if after != before or (is_streak and result == "reset" and counter_value(pending, id_, at)):
         step = after - counter_value(pending, id_, at)
         extends = None if result == "reset" else position
@@ -95,6 +103,30 @@ def _count(
         if is_streak and result == "advanced" and period.end:
             _join_streak(pending, compiled, period.end, after, cause)
     return ObjectiveEffect(0, id_, str(result), after)
+
+
+def _latest_step(tally: Tally | None) -> datetime | None:
+    """An event without a time follows the latest that is logged."""
+    return tally.steps[-1].at if tally and tally.steps else None
+
+
+def _count_in_order(
+    pending: PendingEntry, compiled: CompiledCounter, change: CounterChanged, step: Step, result: str
+) -> ObjectiveEffect:
+    """Log an event, and make its change. That is worked out again if the event occurred before others."""
+    objective, position = compiled.objective, change.extends
+    tally = None if position is None else _tallies(pending, compiled)[position]
+    log = log_of(objective, tally, position, step)
+    if tally and tally.steps and step.at < tally.steps[-1].at:
+        late, before = reordered(objective, tally, step), tally.value
+        if late.peak > max(before, late.value):
+            # It reached that value before a later event lowered it. The tally that is written comes first.
+            _write(pending, compiled, replace(change, value=late.peak, step=late.peak - before, logs=log))
+            change, before = replace(change, extends=0), late.peak
+            log = StepsKept(None, 0, log.before_steps)
+        change, result = replace(change, value=late.value, step=late.value - before), late.result
+    _write(pending, compiled, replace(change, extends=None if result == "reset" else change.extends, logs=log))
+    return ObjectiveEffect(0, objective.id, result, change.value)
 
 
 def set_counter(pending: PendingEntry, counter_id: ContentId, value: int, cause: str, seen: bytes = b"") -> None:
@@ -108,10 +140,16 @@ def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: 
     compiled = pending.rules.counters.get(counter_id)
     if compiled is None or _in_force(compiled, _tallies(pending, compiled), at) is None:
         return
-    step = -counter_value(pending, counter_id, at)
-    _write(pending, compiled, CounterChanged(counter_id, 0, step, at, cause, contract=contract))
-    if compiled.counter.mode == "streak" and (end := compiled.schedule.period_at(at).end):
+    step, is_streak = -counter_value(pending, counter_id, at), compiled.counter.mode == "streak"
+    seen = _COUNTED if is_streak and _has_counted(_tally_at(pending, compiled, at)) else b""
+    _write(pending, compiled, CounterChanged(counter_id, 0, step, at, cause, contract=contract, seen=seen))
+    if is_streak and (end := compiled.schedule.period_at(at).end):
         _join_streak(pending, compiled, end, 0, cause)
+
+
+def _has_counted(tally: Tally | None) -> bool:
+    """Whether a streak has already taken in this tally's period."""
+    return tally is not None and (tally.value > 0 or tally.seen == _COUNTED)
 
 
 def in_same_period(context: RuleContext, counter_id: ContentId, one: datetime, other: datetime) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from questledger.domain.content.conditions import Gate
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
@@ -26,9 +27,10 @@ def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleCont
     return True
 
 
-def in_grace(player: Player, reset_at: datetime) -> list[int]:
-    """The contracts that wait for late reports at a reset. Finished ones are paid then, before the reset's claims."""
-    return [each.number for each in player.contracts.values() if each.grace and each.lapsed(reset_at)]
+def in_grace(player: Player, board_id: ContentId, reset_at: datetime) -> list[int]:
+    """The contracts of a board that wait for late reports at its reset. Its claim pays those that are finished."""
+    waiting = (each for each in player.contracts.values() if each.grace and each.lapsed(reset_at))
+    return [each.number for each in waiting if each.board_id == board_id]
 
 
 def would_close(pending: PendingEntry, contracts: Iterable[Contract], gates: Iterable[Gate], facts: Facts) -> bool:

@@ -12,7 +12,7 @@ from questledger.domain.players.player import Contribution
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.mass_payouts import check_not_erased_since
-from questledger.domain.players.rules.progress import any_matches
+from questledger.domain.players.rules.progress import any_matches, is_slightly_ahead
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import pay
 from questledger.domain.players.rules.rng import roller
@@ -20,8 +20,9 @@ from questledger.domain.players.rules.rng import roller
 
 def contribute(pending: PendingEntry, event: Event, type_: ContentId, facts: Facts, event_id: str | None) -> None:
     """Add an event to each goal that is running and listens for it. The first contribution fixes a player's group."""
+    at = event.occurred_at if event.occurred_at and not is_slightly_ahead(event, pending.now) else pending.now
     for compiled in pending.rules.goals_by_event[type_]:
-        period = compiled.period_for(event.occurred_at or pending.now, pending.now)
+        period = compiled.period_for(at, pending.now)
         if period and (not compiled.trigger.where or any_matches((compiled.trigger,), event, type_)):
             own, group = contribution_to(pending, compiled, period.label), group_in(compiled, facts)
             # A deadline, a grant or a spend brings no facts, so a ledger event can do with the group that is fixed.

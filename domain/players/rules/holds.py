@@ -21,7 +21,7 @@ from questledger.domain.players.rules.seasons import when_earned
 
 def end_holds(pending: PendingEntry, contracts: Iterable[Contract]) -> None:
     """End the holds of any of these contracts, in the order in which they were completed."""
-    for _, _, number in sorted((each.hold.seq, each.hold.at, each.number) for each in contracts if each.hold):
+    for _, number in sorted((each.hold.order, each.number) for each in contracts if each.hold):
         if contract := pending.player.contracts.get(number):
             end_hold(pending, contract)
 

@@ -84,7 +84,7 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
     while paid != len(pending.changes):
         paid = len(pending.changes)
         for claim in missed:
-            complete_finished(pending, in_grace(pending.player, claim.reset_at), facts, pending.now)
+            complete_finished(pending, in_grace(pending.player, claim.board.id, claim.reset_at), facts, pending.now)
             follow_up(pending, facts)
             _claim_next(pending, claim)
     pending.cannot_refuse = could_not_refuse

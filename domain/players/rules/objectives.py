@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import EventRecorded
 from questledger.domain.players.commands import Event, HandIn, Report
@@ -14,6 +16,7 @@ from questledger.domain.players.rules.late_claims import with_late_claims
 from questledger.domain.players.rules.progress import (
     hand_in_step,
     is_blocked,
+    is_slightly_ahead,
     listening,
     logged,
 )
@@ -38,6 +41,8 @@ def report(pending: PendingEntry, command: Report) -> None:
     if len(command.events) > 1:
         _check_effects(pending, command, listening(pending))
     events = [*map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)]
+    if pending.rules.timeline.version:
+        events = [_in_running_season(pending, event) for event in events]
     for event in with_late_claims(pending, events, facts) if pending.rules.timeline.boards else events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
@@ -51,6 +56,15 @@ def report(pending: PendingEntry, command: Report) -> None:
             # What counters and automatic contracts add is not known beforehand.
             if (count := count + len(effects)) > MAX_EFFECTS and len(seen) > 1:
                 raise _too_many(f"over {MAX_EFFECTS:,}")
+
+
+def _in_running_season(pending: PendingEntry, event: Event) -> Event:
+    """Nothing can be paid into a season that has not begun, so an event that is dated in one counts as of now."""
+    if event.occurred_at and is_slightly_ahead(event, pending.now):
+        end = pending.rules.timeline.resets.period_at(pending.now).end
+        if end and end <= event.occurred_at:
+            return replace(event, occurred_at=pending.now)
+    return event
 
 
 @decides(HandIn)

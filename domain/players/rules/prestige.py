@@ -13,6 +13,7 @@ from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Season
 from questledger.domain.players.rules.counters import clear_counter, counter_value, in_same_period
+from questledger.domain.players.rules.offers import with_reached
 from questledger.domain.players.rules.resets import RESET, reset_asset
 from questledger.domain.players.rules.seasons import ended_seasons, rules_at
 from questledger.domain.players.rules.ticks import follow_tick
@@ -48,12 +49,11 @@ def _update_readers(pending: PendingEntry, counter_id: ContentId, at: datetime, 
             continue
         if not in_same_period(pending, counter_id, at, other.earned_at(pending.now) or pending.now):
             continue
-        terms, progress = other.terms(pending.rules), list(other.progress)
-        for position, each in enumerate(terms.objectives):
-            if each.counter == counter_id:
-                if terms.resets and counter_id in terms.resets.counters:
-                    progress[position] = 0
-                elif value >= each.target and not other.lapsed(pending.now):
-                    progress[position] = each.target
-        if tuple(progress) != other.progress:
-            pending.record(ProgressUpdated(other.number, tuple(progress)))
+        terms, progress = other.terms(pending.rules), other.progress
+        if terms.resets_counter(counter_id):
+            objectives = zip(terms.objectives, progress, strict=True)
+            progress = tuple(0 if each.counter == counter_id else current for each, current in objectives)
+        elif not other.lapsed(pending.now):
+            progress = with_reached(terms, progress, counter_id, value)
+        if progress != other.progress:
+            pending.record(ProgressUpdated(other.number, progress))

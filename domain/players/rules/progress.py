@@ -9,7 +9,7 @@ from questledger.domain.content.terms import PinnedObjective
 from questledger.domain.content.values import MAX_QUANTITY, ContentId, Value, passes
 from questledger.domain.players.changes import StepLogged
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Contract, Step
+from questledger.domain.players.contract import Contract, Step, with_step
 from questledger.domain.players.pending import PendingEntry
 
 # How many of a contract's latest events can still be put in order.
@@ -40,6 +40,11 @@ def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
                 else:
                     listeners[type_] = {number: triggers}
     return listeners
+
+
+def is_slightly_ahead(event: Event, now: datetime) -> bool:
+    """Whether an event is dated in the future by no more than a game server's clock may run ahead."""
+    return event.occurred_at is not None and now < event.occurred_at <= now + MAX_CLOCK_SKEW
 
 
 def matches_of(objectives: Objectives, event: Event, type_: str) -> list[int]:
@@ -146,7 +151,7 @@ def advanced_in_order(objectives: Objectives, contract: Contract, step: Step) ->
     if not contract.steps or contract.steps[-1].at <= step.at:
         return advanced(objectives, contract.progress, step.matches, step.amount)
     progress, own = contract.progress_before_steps, dict[int, str]()
-    for each in contract.steps_with(step):
+    for each in with_step(contract.steps, step):
         progress, results = advanced(objectives, progress, each.matches, each.amount)
         if "failed" in results.values():
             return contract.progress, results

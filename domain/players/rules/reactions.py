@@ -29,11 +29,11 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting, gate_is_open, pay_or_hold
-from questledger.domain.players.rules.counters import BY_EVENT, counter_value
+from questledger.domain.players.rules.counters import counter_value, in_same_period
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
-from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.offers import counted_progress, with_reached
 from questledger.domain.players.rules.progress import listening
 from questledger.domain.players.rules.seasons import when_earned
 from questledger.domain.players.rules.ticks import follow_tick
@@ -162,29 +162,23 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     """Mark as done the objectives that a counter has reached, in the period in which it moved."""
     if change.step <= 0:
         return
-    # A contract that resets counters is completed last, so that the others see the value that was reached.
-    resetting = []
     for number in listening(pending).get(counter_type(change.counter_id), ()):
         if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
         if not contract.lapsed(at := max(change.at, contract.issued_at)):
             then, terms = RuleContext(pending.player, pending.rules, at, pending.secret), contract.terms(pending.rules)
             progress = counted_progress(then, terms, contract.progress)
+            if in_same_period(pending, change.counter_id, change.at, at):
+                progress = with_reached(terms, progress, change.counter_id, change.value)
             # Reads show the counter itself, so progress is stored only when an objective is done.
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 pending.record(ProgressUpdated(number, progress))
-                if terms.resets:
-                    resetting.append(number)
-                else:
-                    auto_complete(pending, pending.player.contracts[number], facts)
+                auto_complete(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     find = partial(_reached, counter_id=change.counter_id, value=change.value)
-    issue_for_counters(pending, find, at, facts, by_ledger=change.cause != BY_EVENT)
-    for number in resetting:
-        if contract := pending.player.contracts.get(number):
-            auto_complete(pending, contract, facts)
+    issue_for_counters(pending, find, at, facts, change)
 
 
 def check_counters(pending: PendingEntry, facts: Facts) -> None:

@@ -1,6 +1,7 @@
 """How a standing moves: bounds, caps, diminishing returns, spillover and ranks."""
 
 from collections import deque
+from itertools import takewhile
 
 from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.schedule import Period, schedule_of
@@ -8,6 +9,7 @@ from questledger.domain.content.thresholds import EVERY_SOURCE
 from questledger.domain.content.values import MAX_STANDING, ContentId, content_id
 from questledger.domain.players.changes import (
     PENALTY_SOURCES,
+    AssetReset,
     CapConsumed,
     FractionsCarried,
     PeakReached,
@@ -61,14 +63,25 @@ def ranks_entered(faction: Faction, before: int, after: int) -> list[ContentId]:
 def new_ranks(pending: PendingEntry, change: StandingChanged) -> list[ContentId]:
     """The ranks that a change entered for the first time since the faction was reset."""
     after, before = change.resulting, change.resulting - change.applied
-    lowest, highest = pending.player.peaks.get(change.faction_id, (before, before))
+    reset = _reset_after(pending, change)
+    lowest, highest = (reset.ended.peak if reset else pending.player.peaks.get(change.faction_id)) or (before, before)
     if lowest <= after <= highest:
         return []
     since = max(before, highest) if after > before else min(before, lowest)
     is_beyond = after > since if after > before else after < since
-    if entered := ranks_entered(pending.rules.faction(change.faction_id), since, after) if is_beyond else []:
+    entered = ranks_entered(pending.rules.faction(change.faction_id), since, after) if is_beyond else []
+    if entered and not reset:
         pending.record(PeakReached(change.faction_id, min(lowest, after), max(highest, after)))
     return entered
+
+
+def _reset_after(pending: PendingEntry, change: StandingChanged) -> AssetReset | None:
+    """The reset that a prestige has made since a change of this entry, if any."""
+    first = None
+    for each in takewhile(lambda each: each is not change, reversed(pending.changes)):
+        if type(each) is AssetReset and (each.section, each.id) == ("factions", change.faction_id):
+            first = each
+    return first
 
 
 def check_delta(amount: int) -> int:

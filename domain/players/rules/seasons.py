@@ -95,8 +95,7 @@ def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[P
     _rewind(then, seasons)
     then.now, then.rules = at, _with_factions_of(pending, factions)
     granted = pay(then)
-    afters = [season_of(then.player, each.kind, each.id, each.reset.ended) for each in seasons]
-    gains = [(each, after.held - each.reset.ended.held) for each, after in zip(seasons, afters, strict=True)]
+    gains = [(each, each.kind.held_by(then.player)[each.id] - each.reset.ended.held) for each in seasons]
     # The present balance is made up for a loss beforehand, so that it is never below zero.
     _offset(pending, [(each, gain) for each, gain in gains if gain < 0])
     entered: dict[ContentId, tuple[ContentId, ...]] = {}
@@ -109,7 +108,8 @@ def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[P
             pending.record(InEndedSeason(change, factions[change.faction_id]))
             entered[change.faction_id] = (*entered.get(change.faction_id, ()), *new_ranks(then, change))
     _offset(pending, [(each, gain) for each, gain in gains if gain > 0])
-    for each, after in zip(seasons, afters, strict=True):
+    for each in seasons:
+        after = season_of(then.player, each.kind, each.id, each.reset.ended)
         ranks = entered.get(each.id) if each.kind is REPUTATION else None
         if after != each.reset.ended or ranks is not None:
             pending.record(SeasonAmended(number, each.id, each.key, replace(each.reset, ended=after), ranks or ()))

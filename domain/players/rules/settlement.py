@@ -4,7 +4,7 @@ Each step is decided as of the moment at which it fell due, and under the pack t
 the same whenever a player is settled.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -31,9 +31,8 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
     rules, now, any_deadline = pending.rules, pending.now, False
     contracts, claims = pending.player.contracts.values(), claims_due(pending.player, rules, since, now)
     timekeeper = Timekeeper(pending, since) if rules.timeline.version else None
-    while moments := _due_by_moment(pending.player, rules, claims, since, now):
+    while moments := _due_by_moment(pending.player, rules, claims, now):
         for at, due in sorted(moments.items()):
-            since = max(since, at)
             if timekeeper:
                 timekeeper.advance(at)
             if at != pending.now:
@@ -43,9 +42,9 @@ def settle_due(pending: PendingEntry, since: datetime) -> bool:
             boards, claims = [id_ for end, id_ in claims if end == at], [each for each in claims if each[0] != at]
             is_deadline = any(each.hold is None for each in due)
             any_deadline |= is_deadline
-            is_reset = rules.timeline.resets.period_at(at).start == at
-            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, is_deadline or is_reset))
-            if _settle_together(pending, [each.number for each in due], boards, is_deadline, is_reset):
+            ends_period = is_deadline or rules.timeline.resets.period_at(at).start == at
+            pending.rules = rules.with_economy_of(_version_at(rules, contracts, at, now, ends_period))
+            if _settle_together(pending, [each.number for each in due], boards, ends_period):
                 break
     pending.rules, pending.now = rules, now
     if timekeeper:
@@ -59,10 +58,7 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
     versions = {each.pack_version for each in contracts}
     since, moments = player.changed_at or now, list[datetime]()
     if rules.timeline.version:
-        moments = [
-            *(at for at, _ in claims_due(successor(player, now), rules, since, now)),
-            *_resets_in_grace(player, rules, since, now),
-        ]
+        moments = [at for at, _ in claims_due(successor(player, now), rules, since, now)]
     if player.due_at and player.due_at <= now:
         renamed = (
             replace(each, template_id=rules.renames.current("templates", each.template_id)) for each in contracts
@@ -77,25 +73,14 @@ def versions_to_settle(rules: Rulebook, player: Player, now: datetime) -> set[in
 
 
 def _due_by_moment(
-    player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], since: datetime, now: datetime
+    player: Player, rules: Rulebook, claims: list[tuple[datetime, ContentId]], now: datetime
 ) -> dict[datetime, list[Contract]]:
     moments: dict[datetime, list[Contract]] = {at: [] for at, _ in claims} if claims else {}
-    for reset in _resets_in_grace(player, rules, since, now) if rules.timeline.version else ():
-        moments[reset] = []
     if player.due_at and player.due_at <= now:
         for contract in player.contracts.values():
             if at := _due_at(rules, contract, now):
                 moments.setdefault(at, []).append(contract)
     return moments
-
-
-def _resets_in_grace(player: Player, rules: Rulebook, since: datetime, now: datetime) -> Iterator[datetime]:
-    """The resets that come while a contract waits for late reports."""
-    for contract in player.contracts.values():
-        if contract.grace and contract.expires_at and contract.lapsed(now):
-            at = rules.timeline.resets.period_at(max(since, contract.expires_at - INSTANT)).end
-            if at and at <= now and at < contract.expires_at + contract.grace:
-                yield at
 
 
 def _version_at(
@@ -115,13 +100,11 @@ def _due_at(rules: Rulebook, contract: Contract, now: datetime) -> datetime | No
     return None if contract.template_id in rules.paused else now
 
 
-def _settle_together(
-    pending: PendingEntry, numbers: list[int], boards: list[ContentId], is_deadline: bool, is_reset: bool
-) -> bool:
+def _settle_together(pending: PendingEntry, numbers: list[int], boards: list[ContentId], ends_period: bool) -> bool:
     """Settle what is due at one moment. Returns whether a contract was held or issued, and so may be due too."""
     start, issued, at = len(pending.changes), pending.player.issued, pending.now
     # What follows from work that is paid at a deadline belongs to the period that is ending.
-    reacts, last_moment = has_reactions(pending), at - INSTANT if is_deadline or is_reset else at
+    reacts, last_moment = has_reactions(pending), at - INSTANT if ends_period else at
     claimed: set[ContentId] = set()
     pending.now = last_moment
     end_holds(pending, filter(None, map(pending.player.contracts.get, numbers)))
@@ -130,7 +113,8 @@ def _settle_together(
     # Finished work comes first, and again while one payout opens the gate of another.
     while True:
         paid = len(pending.changes)
-        complete_finished(pending, numbers + in_grace(pending.player, at) if is_reset else numbers, {}, last_moment)
+        waiting = [number for id_ in boards for number in in_grace(pending.player, id_, at)]
+        complete_finished(pending, numbers + waiting, {}, last_moment)
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})

@@ -43,7 +43,7 @@ def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
 def test_every_bad_row_of_a_table_is_named_and_the_rest_are_read(tmp_path):
     found = rows(tmp_path, GOLD + "a,1.5\nb,lots\nc,-1\n#N/A,1\ne,1\n e,2\nf,#N/A\nTotal,9\n")
 
-    causes = ["not a whole number", "not a number", ">= 0", "missing value", "'e'", "already on line 6"]
+    causes = ["not a whole number", "not a number", "below zero", "missing value", "'e'", "already on line 6"]
     causes += ["not a number", "footer"]
     assert [line for line, _ in found] == list(range(2, 10))
     assert all(cause in str(row) for cause, (_, row) in zip(causes, found, strict=True))
@@ -147,3 +147,15 @@ def test_a_table_brings_counters_and_pity(tmp_path):
     ((_, row),) = rows(tmp_path, "Player ID;Counters.Wolves;Pity.Five_Star\np1;40;73\n")
 
     assert (row.counters, row.pity) == ({"wolves": 40}, {"five_star": 73})
+
+
+@pytest.mark.parametrize("header", ["player_id,items.gold", "\ufeffplayer_id,items.gold", "items.gem,Player ID"])
+def test_a_second_header_with_other_columns_refuses_the_file(tmp_path, header):
+    with pytest.raises(Refused, match="Line 3 is a second header"):
+        rows(tmp_path, f"player_id,items.gem\nann,3\n{header}\nbo,900\n")
+
+
+def test_the_same_header_in_another_spelling_is_skipped(tmp_path):
+    read = rows(tmp_path, "player_id,items.gem\nann,3\n\ufeffPlayer ID,Items.Gem\nbo,-4\n")
+
+    assert read == [(2, Import("ann", {"gem": 3})), (4, "Column 'items.gem': '-4' is below zero.")]

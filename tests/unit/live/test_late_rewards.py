@@ -241,3 +241,84 @@ def test_each_payout_of_a_board_counts_before_the_next_ones_gate_is_read(how, ar
     game.now = MONDAY + HOUR
 
     assert game.me.items == {"gem": 1}
+
+
+LADDER = """
+items: {gem: , sword: , bow: }
+factions: {ladder: {min: 0, resets: &week "0 4 * * 1", ranks: {silver: {from: 50}}}}
+boards:
+  ranked: {auto_issue: true, resets: *week, grace: PT10M}
+  always: {auto_issue: true}
+templates:
+  win: {board: ranked, auto_complete: true, objectives: {go: {event: won}}, reward: {reputation: {ladder: 50}}}
+  loss: {board: ranked, auto_complete: true, objectives: {go: {event: lost}}, reward: {reputation: {ladder: -20}}}
+  raid:
+    board: ranked
+    objectives: {go: {event: raided}}
+    reward: {choose: {sword: {items: {sword: 1}}, bow: {items: {bow: 1}}}}
+  rank_up:
+    board: always
+    auto_complete: true
+    objectives: {go: {ledger_event: rank_reached}}
+    reward: {items: {gem: 1}}
+"""
+
+
+@pytest.mark.parametrize("arrives", [-MINUTE, MINUTE])
+def test_a_rank_is_reached_once_in_a_season_however_late_its_matches_are_reported(arrives):
+    game = Game(LADDER, now=MONDAY + arrives)
+
+    for type_ in ("won", "lost", "won"):
+        game.report(type_, at=MONDAY - 2 * MINUTE)
+
+    assert game.me.items == {"gem": 1}
+
+
+def test_the_end_of_a_season_leaves_a_finished_contract_its_grace():
+    game = Game(LADDER, now=MONDAY - MINUTE)
+    game.report("raided")
+    game.now = MONDAY + MINUTE
+
+    game.claim("raid", choice="bow")
+
+    assert game.me.items == {"bow": 1}
+
+
+def test_the_rewards_that_one_report_held_are_paid_in_its_order():
+    game = Game(edited("event: won", "event: won, count: 2", text=LADDER), now=MONDAY)
+    for id_ in ("win", "loss"):
+        game.pause(id_)
+    game.run(c.Report(PLAYER, [c.Event(game.key(), type_) for type_ in ("won", "lost", "won")]))
+    game.advance(MINUTE)
+
+    for id_ in ("win", "loss"):
+        game.resume(id_)
+
+    assert game.me.standings == {"ladder": 50}
+
+
+def test_an_event_from_a_clock_that_is_ahead_of_a_reset_counts_whole_in_the_running_season():
+    text = edited("win: {", "win: {max_per_period: 1, ", text=LADDER)
+    game = Game(text + "goals: {wins: {event: won, target: 9, resets: *week}}", now=MONDAY - MINUTE)
+
+    early = game.report("won", at=MONDAY + MINUTE)
+    game.now = MONDAY + HOUR
+    game.report("won")
+
+    assert [each.amount for each in early.contributions] == [1]
+    assert (game.me.standings, game.me.items) == ({"ladder": 50}, {"gem": 2})
+
+
+@pytest.mark.parametrize("how", ["claim", "reset"])
+def test_a_boards_claim_completes_a_purchase_that_was_issued_and_buys_nothing(how):
+    offer = "{board: pass, max_per_period: 1, cost: {items: {gold: 4}}, reward: {items: {gem: 1}}}"
+    game = Game(f"{SEASON}  bought: {offer}\n  other: {offer}", now=MONDAY - HOUR)
+    game.grant(items={"gold": 10})
+    game.issue("bought")
+
+    if how == "claim":
+        game.claim(board_id="pass")
+    else:
+        game.now = MONDAY
+
+    assert game.me.items == {"gold": 6, "gem": 1}

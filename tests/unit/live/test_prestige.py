@@ -173,3 +173,49 @@ def test_a_late_reset_of_a_streak_shortens_what_followed_it():
     game.run(c.Complete(PLAYER, id_))
 
     assert (game.me.items["card"], game.me.counters) == (1, {"fish": 1})
+
+
+@pytest.mark.parametrize("logins", [1, 2])
+def test_a_day_counts_for_one_streak(logins):
+    game = Game(edited("event: fished,", "event: fished, mode: streak,", "board: daily", "board: auto", text=COUNTED))
+    paid = []
+    for _ in range(7):
+        game.report("fished")
+        if game.me.counters["fish"] == 3:
+            game.claim("card")
+        for _ in range(logins - 1):
+            game.report("fished")
+        paid.append(game.me.items.get("card", 0))
+        game.advance(DAY)
+
+    assert paid == [0, 0, 1, 1, 1, 2, 2]
+
+
+def test_an_offer_gets_the_count_that_the_same_event_reached_and_reset():
+    finisher = "  haul: {<<: *card, board: auto, auto_complete: true, objectives: {go: {event: fished, count: 3}}}"
+    game = Game(COUNTED + finisher)
+
+    game.report("fished", 3)
+
+    assert (game.me.items, game.me.counters) == ({"gold": 10, "card": 1, "chest": 1}, {"fish": 0})
+
+
+def test_a_rank_that_is_reached_with_a_prestige_is_reached_again_after_it():
+    game = Game("""
+        items: {gem: , star: }
+        factions: {guild: {ranks: {adept: {from: 25}, master: {from: 100}}}}
+        boards: {auto: {auto_issue: true}}
+        templates:
+          job: {auto_complete: true, objectives: {go: {event: won}}, reward: {reputation: {guild: 50}}}
+          anew:
+            auto_complete: true
+            objectives: {go: {event: won}}
+            requires_to_complete: {rank: {guild: master}}
+            reward: {items: {star: 1}, resets: {factions: [guild]}}
+          rank_up: {auto_complete: true, objectives: {go: {ledger_event: rank_reached}}, reward: {items: {gem: 1}}}
+    """)
+    for _ in range(3):
+        game.report("won")
+        game.report("won")
+
+    assert game.me.items == {"star": 3, "gem": 6}

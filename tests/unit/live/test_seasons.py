@@ -110,6 +110,7 @@ def test_a_contract_that_a_late_event_finishes_opens_a_claim_and_its_standing_co
     game.now = RESET + 5 * MINUTE
 
     game.report("hunted", at=RESET - MINUTE)
+    game.advance(60 * MINUTE)
 
     assert (game.me.items["gem"], game.me.standings.get("season", 0)) == (11100, 0)
     game.advance(2 * DAY)
@@ -183,6 +184,7 @@ def test_a_daily_that_is_paid_after_its_day_still_opens_that_days_chest(delay):
     if delay == "late report":
         game.now = RESET + MINUTE
         game.report("hunted", at=RESET - MINUTE)
+        game.now = RESET + 5 * HOUR
     else:
         game.report("hunted")
         game.pause("hunt") if delay == "pause" else game.run(c.Freeze(PLAYER, reason="test"))

@@ -339,8 +339,8 @@ def test_time_rules_follow_a_rename(game):
     assert (held(game, "stamina"), held(game, "energy")) == (92, 0)
 
 
-@pytest.mark.parametrize("away", [MINUTE, 50 * DAY])
-def test_finished_work_in_its_grace_is_paid_before_the_season_ends(game, away):
+@pytest.mark.parametrize("away", [DAY, 50 * DAY])
+def test_finished_work_that_waits_out_its_grace_is_paid_into_its_own_season(game, away):
     game.now = FEBRUARY - HOUR
     game.grant(items={"premium": 1})
     game.issue("chore")
@@ -348,7 +348,7 @@ def test_finished_work_in_its_grace_is_paid_before_the_season_ends(game, away):
 
     game.now = FEBRUARY + away
 
-    assert (held(game, "gold"), game.me.standings["season"]) == (50 + 200 + 1000, 0)
+    assert (held(game, "gold"), game.me.standings.get("season", 0)) == (50 + 200 + 1000, 0)
 
 
 @pytest.mark.parametrize(("claimed", "paid"), [({}, 1200), ({"premium_1": 1, "gift": 1}, 0)])
