@@ -1,6 +1,7 @@
 """The whole ledger inside a test: the real rules on memory stores, with no server, database or event loop."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -17,8 +18,9 @@ from questledger.adapters.observability.audit_log import StructlogAuditLog
 from questledger.adapters.packs import pack_from, parse_pack, read_pack
 from questledger.adapters.text.timeline import read_story
 from questledger.domain.content.pack import Pack
-from questledger.domain.players.commands import Command, Report
-from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, DatabaseIdentity
+from questledger.domain.players.commands import Command, Report, Settle
+from questledger.domain.players.decide import SYSTEM
+from questledger.domain.ports.ledger import AuditLog, CommandEnvelope, ContractInstanceStore, DatabaseIdentity
 from questledger.domain.ports.packs import Published
 from questledger.domain.ports.system import Clock
 from questledger.domain.refusals import INVALID_REQUEST, Refusal, Refused
@@ -106,7 +108,9 @@ class LocalLedger:
 
     def resume(self, template_id: str, reason: str | None = None) -> Pausing:
         """Issue and pay a paused template again."""
-        return self._blocking(self.container.get(Pauses).resume)(template_id, "local", reason)
+        resumed = self._blocking(self.container.get(Pauses).resume)(template_id, "local", reason)
+        self._settle_for_goals()
+        return resumed
 
     def export(self, player_id: str) -> Any:
         """Everything that is stored about a player, as decoded JSON."""
@@ -123,7 +127,7 @@ class LocalLedger:
     def advance(self, span: timedelta) -> None:
         """Move the clock."""
         self.now += span
-        self._run_goals()
+        self._settle_for_goals()
 
     def publish(self, pack: PackSource, *, force: bool = False, based_on: str | None = None) -> Published:
         """Put a pack in force, under the same rule as a server."""
@@ -155,6 +159,13 @@ class LocalLedger:
         pack = _loaded(source)
         self._has_had_goals |= bool(pack.goals)
         return pack
+
+    def _settle_for_goals(self) -> None:
+        """Record what is overdue, as a server's worker does. Reads include it anyway, but goals count only entries."""
+        if self._has_had_goals:
+            overdue = self._blocking(self.container.get(ContractInstanceStore).overdue_players)(self.now, sys.maxsize)
+            self._run_all([pending_command(CommandEnvelope(Settle(each), SYSTEM), self._secret) for each in overdue])
+            self._run_goals()
 
     def _run_goals(self) -> None:
         """Do at once what a server's worker does within seconds: count contributions, close goals and pay them."""

@@ -55,7 +55,11 @@ class Listeners:
         }
         self.counters = TriggerIndex((each.id, trigger) for each in counters for trigger in each.triggers())
         self.templates = TriggerIndex(
-            (id_, each.trigger) for id_ in automatic for each in terms[id_].objectives if each.trigger
+            (id_, trigger)
+            for id_ in automatic
+            for each in terms[id_].objectives
+            for trigger in (each.trigger, *each.reset_on, *each.minus_on)
+            if trigger
         )
         self.types = self.counters.types | self.templates.types
         # For each counter, the templates whose contracts are written when it reaches a number, lowest first.

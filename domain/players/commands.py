@@ -123,7 +123,7 @@ class Event(Input, frozen=True, gc=False):
 
 
 class Report(Command, frozen=True, gc=False, tag="events"):
-    """Report events, which advance objectives in the order given."""
+    """Report events, which advance objectives in the order of their times, or else in the order given."""
 
     events: Annotated[list[Event], Meta(min_length=1, max_length=MAX_EVENTS)]
     facts: Facts = {}

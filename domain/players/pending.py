@@ -2,10 +2,11 @@
 
 from collections import deque
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Change, Source
+from questledger.domain.players.changes import Change, CounterChanged, Source
 from questledger.domain.players.journal import IdempotencyHistory, successor
 from questledger.domain.players.player import Player
 
@@ -37,6 +38,7 @@ class PendingEntry(RuleContext):
         "cannot_refuse",
         "changes",
         "completed",
+        "counter_change",
         "earned_ranks",
         "history",
         "late",
@@ -65,7 +67,9 @@ class PendingEntry(RuleContext):
         self.reacted, self.before = 0, player
         # The templates that the present event or command has completed.
         self.completed: tuple[ContentId, ...] = ()
-        # For each contract that was paid late, the moment to which its reward belongs. It is replaced, never changed.
+        # The change of a counter that is being reacted to.
+        self.counter_change: CounterChanged | None = None
+        # For each contract that was paid or held late, when it was earned. It is replaced, never changed.
         self.late = _NONE_LATE
         # For each type of event, the contracts that listen for it, and with how many triggers. None until it is needed.
         self.listening: dict[ContentId, dict[int, int]] | None = None
@@ -74,6 +78,10 @@ class PendingEntry(RuleContext):
         """Make a change."""
         change.apply(self.player)
         self.changes.append(change)
+
+    def changes_after(self, change: Change) -> list[Change]:
+        """What has been recorded since one of this entry's changes, in order."""
+        return [*takewhile(lambda each: each is not change, reversed(self.changes))][::-1]
 
     def is_past(self, reset_at: datetime) -> bool:
         """Whether a reset has happened to the player. Settling deals with what is due at that instant first."""
@@ -84,7 +92,7 @@ class PendingEntry(RuleContext):
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling, fork.settled_at = self.cannot_refuse, self.is_settling, self.settled_at
-        fork.skipped_loot, fork.late = self.skipped_loot, self.late
+        fork.skipped_loot, fork.late, fork.counter_change = self.skipped_loot, self.late, self.counter_change
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:

@@ -21,8 +21,17 @@ from questledger.domain.players.rules.counters import BY_EVENT
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
-from questledger.domain.players.rules.offers import active_template_ids, current_draw, with_reached
-from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, any_matches, matches_of, unseen
+from questledger.domain.players.rules.offers import active_template_ids, current_draw
+from questledger.domain.players.rules.prestige import reached_by
+from questledger.domain.players.rules.progress import (
+    MAX_CLOCK_SKEW,
+    advanced,
+    any_matches,
+    can_count,
+    depends_on_order,
+    matches_of,
+    unseen,
+)
 from questledger.domain.players.rules.seasons import as_of
 from questledger.domain.players.usage import Draw
 
@@ -38,15 +47,22 @@ Judge = Callable[[Contract, Terms], Contract | None]
 
 
 def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Facts, before: Player | None) -> None:
-    """Write the contracts that an event advances. A ledger event counts only for what was open `before` its cause."""
+    """Write the contracts that an event advances, or that must log it in case an earlier one arrives later.
+
+    A ledger event counts only for what was open `before` its cause.
+    """
 
     def if_advanced(contract: Contract, terms: Terms) -> Contract | None:
         if contract.is_due(pending.now):
             return None
         objectives = terms.objectives
         counts = {at: unseen(each, "", event, b"", 0)[1] for at, each in enumerate(objectives) if each.distinct_of}
-        _, results = advanced(objectives, contract.progress, matches_of(objectives, event, type_), event.amount, counts)
-        return contract if "advanced" in results.values() and not any_matches(terms.fail_on, event, type_) else None
+        matches = matches_of(objectives, event, type_)
+        _, results = advanced(objectives, contract.progress, matches, event.amount, counts)
+        if "advanced" in results.values():
+            return None if any_matches(terms.fail_on, event, type_) else contract
+        is_logged = event.occurred_at and can_count(matches) and depends_on_order(objectives)
+        return contract if is_logged and _is_free_to_start(pending.rules.boards[contract.board_id], terms) else None
 
     def listeners(rules: Rulebook) -> list[ContentId]:
         ids = rules.listeners.templates.find(type_, event.attributes)
@@ -73,8 +89,7 @@ def issue_for_counters(
 
     def if_reached(contract: Contract, terms: Terms) -> Contract | None:
         if change:
-            progress = with_reached(terms, contract.progress, change.counter_id, change.value)
-            contract = replace(contract, progress=progress)
+            contract = replace(contract, progress=reached_by(pending, terms, contract.progress, change))
         if contract.is_due(pending.now):
             return contract if change and change.cause != BY_EVENT and contract.is_finished(terms) else None
         return contract if contract.objectives_done(terms) else None
@@ -92,6 +107,11 @@ def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Play
         if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
             pending.record(TemplateUnlocked(id_, at))
     issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
+
+
+def _is_free_to_start(board: BoardRules, terms: Terms) -> bool:
+    """Whether a player loses nothing if an offer is written before it makes progress."""
+    return not (board.board.rerolls or terms.penalty or terms.fail_on or any(each.fail_on for each in terms.objectives))
 
 
 def _was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bool:

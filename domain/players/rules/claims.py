@@ -62,9 +62,10 @@ def unclaimed(
     taken = _taken_offers(context)
     running = active_template_ids(context) - taken.keys()
     for compiled in templates_in(context, board, draw) if draw else board.shown:
-        if (
-            not (compiled.id in done or compiled.id in running or compiled.terms.resets)
-            and (not compiled.template.cost or compiled.id in taken)
+        if compiled.id in done or compiled.id in running or compiled.terms.resets:
+            continue
+        if compiled.id in taken or (
+            not compiled.template.cost
             and is_eligible(context, compiled, facts)
             and is_earned(context, terms_for(context, compiled))
         ):

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from msgspec.structs import replace
 
+from questledger.domain.content.assets import added
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Value, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
@@ -31,11 +32,11 @@ from questledger.domain.players.rules.gates import (
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
-from questledger.domain.players.rules.prestige import prestige
+from questledger.domain.players.rules.prestige import counted_at, prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
-from questledger.domain.players.rules.rewards import pay, take
+from questledger.domain.players.rules.rewards import check_held, pay, take
 from questledger.domain.players.rules.seasons import pay_as_of, when_earned
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
@@ -91,6 +92,9 @@ def finish(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts
     check_not_paused(pending, contract.template_id)
     check_completion_gate(pending, contract, terms, facts)
     option = chosen(terms, choice) if choice is not None or terms.options else None
+    if len(owed) > 1:
+        amounts = ({each.hand_in: amount} for each, amount in owed if each.hand_in)
+        check_held(pending.player.items, reduce(added, amounts))
     for objective, amount in owed:
         contract = hand_over(pending, contract, objective, amount)
     pay_out(pending, contract, terms, option)
@@ -105,7 +109,9 @@ def owed_hand_ins(context: RuleContext, contract: Contract, terms: Terms) -> lis
     if terms.objectives_needed:
         missing = max(0, terms.objectives_needed - (len(terms.objectives) - len(unfinished)))
         owed = [each for each in owed if not is_blocked(terms.objectives, progress, each[0])]
-        owed.sort(key=lambda each: context.player.items.get(each[0].hand_in or ContentId(""), 0) < each[1])
+        # First those that the player can afford, and of these the ones that were begun.
+        held = context.player.items
+        owed.sort(key=lambda each: (held.get(each[0].hand_in or ContentId(""), 0) < each[1], each[1] == each[0].target))
     if len(owed) < missing:
         lacking = [Unmet("objective", each.id, done, each.target) for each, done in unfinished if not each.hand_in]
         names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
@@ -222,14 +228,14 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     last = max((each.hold.order for each in pending.player.contracts.values() if each.hold), default=0)
     hold = Hold(by, pending.now, pending.player.seq, order=last + 1)
     if terms.resets and not terms.resets_assets:
-        hold = replace(
-            hold,
-            counters={
-                id_: counter_value(pending, id_, contract.earned_at(pending.now)) for id_ in terms.resets.counters
-            },
-        )
+        counters = {
+            id_: counter_value(pending, id_, counted_at(pending, contract, id_)) for id_ in terms.resets.counters
+        }
+        hold = replace(hold, counters=counters)
         prestige(pending, terms.resets, contract)
     pending.record(PayoutHeld(replace(contract, hold=hold), True))
+    if earned_at := contract.earned_at(pending.now):
+        pending.late = {**pending.late, contract.number: earned_at}
     pending.completed += (contract.template_id,)
     _fail_rivals(pending, contract, terms)
 

@@ -1,9 +1,11 @@
 """Putting late events in order, for a counter that other events clear or subtract from."""
 
+from datetime import datetime
 from itertools import accumulate
 
 from msgspec import Struct
 
+from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.terms import PinnedObjective
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.contract import Step, with_step
@@ -15,11 +17,15 @@ MAX_COUNTER_STEPS = 20
 
 
 class Reordered(Struct, frozen=True, gc=False):
-    """A counter's `value` with a late event, that event's own `result`, and the highest value that it led to."""
+    """A counter's `value` with a late event, that event's own `result`, and the highest value that it led to.
+
+    The counter had that `peak` until `peak_until`.
+    """
 
     value: int
     result: str
     peak: int
+    peak_until: datetime
 
 
 def reordered(objective: PinnedObjective, tally: Tally, step: Step) -> Reordered:
@@ -28,8 +34,9 @@ def reordered(objective: PinnedObjective, tally: Tally, step: Step) -> Reordered
     place = next(place for place, each in enumerate(steps) if each is step)
     old, new = (_values(objective, tally.before_steps, each) for each in (tally.steps, steps))
     _, results = advanced((objective,), (new[place],), step.matches, step.amount)
-    raised = (value for value, before in zip(new[place + 1 :], old[place:], strict=True) if value > before)
-    return Reordered(new[-1], results[0], max(raised, default=0))
+    raised = (at for at in range(place + 1, len(steps)) if new[at] > old[at - 1])
+    peak, until = max(((new[at], steps[at].at - INSTANT) for at in raised), default=(0, step.at))
+    return Reordered(new[-1], results[0], peak, max(until, step.at))
 
 
 def log_of(objective: PinnedObjective, tally: Tally | None, position: int | None, step: Step) -> StepsKept:

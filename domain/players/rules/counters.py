@@ -121,7 +121,11 @@ def _count_in_order(
         late, before = reordered(objective, tally, step), tally.value
         if late.peak > max(before, late.value):
             # It reached that value before a later event lowered it. The tally that is written comes first.
-            _write(pending, compiled, replace(change, value=late.peak, step=late.peak - before, logs=log))
+            _write(
+                pending,
+                compiled,
+                replace(change, value=late.peak, step=late.peak - before, at=late.peak_until, logs=log),
+            )
             change, before = replace(change, extends=0), late.peak
             log = StepsKept(None, 0, log.before_steps)
         change, result = replace(change, value=late.value, step=late.value - before), late.result

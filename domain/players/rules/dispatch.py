@@ -73,7 +73,7 @@ def _apply_event(
     matches = matches_of(objectives, event, type_)
     if contract.steps or (event.occurred_at and depends_on_order(objectives)):
         step = step_for(contract, event.occurred_at, matches, event.amount)
-        progress, results = advanced_in_order(objectives, contract, step)
+        progress, results = advanced_in_order(terms, contract, step)
     elif terms.counts_values:
         progress, results = _advanced_by_values(pending, contract, terms, event, matches)
     else:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from questledger.domain.content.schedule import INSTANT
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import EventRecorded
 from questledger.domain.players.commands import Event, HandIn, Report
@@ -59,11 +60,11 @@ def report(pending: PendingEntry, command: Report) -> None:
 
 
 def _in_running_season(pending: PendingEntry, event: Event) -> Event:
-    """Nothing can be paid into a season that has not begun, so an event that is dated in one counts as of now."""
+    """Nothing is paid into a season that has not begun, so an event dated in one moves to the end of this one."""
     if event.occurred_at and is_slightly_ahead(event, pending.now):
         end = pending.rules.timeline.resets.period_at(pending.now).end
         if end and end <= event.occurred_at:
-            return replace(event, occurred_at=pending.now)
+            return replace(event, occurred_at=end - INSTANT)
     return event
 
 
@@ -81,6 +82,8 @@ def hand_in(pending: PendingEntry, command: HandIn) -> None:
     objective = objectives[position]
     if (needed := objective.target - contract.progress[position]) <= 0:
         raise OBJECTIVE_NOT_OPEN(f"The objective {objective.id!r} is already done.")
+    if contract.is_finished(contract.terms(pending.rules)):
+        raise OBJECTIVE_NOT_OPEN(f"The contract is finished without the objective {objective.id!r}.")
     if is_blocked(objectives, contract.progress, objective):
         raise OBJECTIVE_NOT_OPEN(f"The objective {objective.id!r} comes after others that are not done.")
     hand_over(pending, contract, objective, amount := min(needed, command.amount or needed))

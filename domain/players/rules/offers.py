@@ -42,19 +42,6 @@ def counted_progress(context: RuleContext, terms: Terms, progress: tuple[int, ..
     )
 
 
-def with_reached(terms: Terms, progress: tuple[int, ...], counter_id: ContentId, value: int) -> tuple[int, ...]:
-    """Progress with the targets that a value of a counter reached, even if a reward has reset the counter since.
-
-    A contract that resets the counter itself needs the count to be still there, so that one count pays once.
-    """
-    if terms.resets_counter(counter_id):
-        return progress
-    return tuple(
-        each.target if each.counter == counter_id and value >= each.target else current
-        for each, current in zip(terms.objectives, progress, strict=True)
-    )
-
-
 def active_template_ids(context: RuleContext) -> set[ContentId]:
     """Templates that cannot be issued because a contract of theirs is still running, or is a prestige that is held."""
     return {

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
 
+from msgspec.structs import replace
+
 from questledger.domain.content.pack import LEDGER_PREFIX, Trigger
-from questledger.domain.content.terms import PinnedObjective
+from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.content.values import MAX_QUANTITY, ContentId, Value, passes
 from questledger.domain.players.changes import StepLogged
 from questledger.domain.players.commands import Event
@@ -146,8 +148,9 @@ def hand_in_step(contract: Contract, position: int, amount: int) -> Step:
     return step_for(contract, None, matches, amount)
 
 
-def advanced_in_order(objectives: Objectives, contract: Contract, step: Step) -> Progress:
-    """Apply an event at its time, and then again those that occurred after it."""
+def advanced_in_order(terms: Terms, contract: Contract, step: Step) -> Progress:
+    """Apply an event at its time, and then again those that occurred after it, until the contract completes itself."""
+    objectives, completes_itself = terms.objectives, terms.auto_complete and not terms.requires_to_complete
     if not contract.steps or contract.steps[-1].at <= step.at:
         return advanced(objectives, contract.progress, step.matches, step.amount)
     progress, own = contract.progress_before_steps, dict[int, str]()
@@ -157,6 +160,8 @@ def advanced_in_order(objectives: Objectives, contract: Contract, step: Step) ->
             return contract.progress, results
         if each is step:
             own = results
+        if own and completes_itself and replace(contract, progress=progress).is_finished(terms):
+            break
     for position, (before, after) in enumerate(zip(contract.progress, progress, strict=True)):
         if objectives[position].hand_in:
             # What was handed in is spent, even if the objective turns out not to have been open.

@@ -29,11 +29,12 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting, gate_is_open, pay_or_hold
-from questledger.domain.players.rules.counters import counter_value, in_same_period
+from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
-from questledger.domain.players.rules.offers import counted_progress, with_reached
+from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.prestige import reached_by
 from questledger.domain.players.rules.progress import listening
 from questledger.domain.players.rules.seasons import when_earned
 from questledger.domain.players.rules.ticks import follow_tick
@@ -92,7 +93,9 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
         for at, change in changes.items():
             start, count, led_here = len(pending.changes), len(pending.completed), causes.get(at, direct)
             if type(change) is CounterChanged:
+                pending.counter_change = change
                 _counter_moved(pending, change, facts)
+                pending.counter_change = None
             else:
                 for event, origin in events_of(pending, change, before):
                     _raise(pending, event, origin, facts, led_here)
@@ -168,8 +171,8 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
         if not contract.lapsed(at := max(change.at, contract.issued_at)):
             then, terms = RuleContext(pending.player, pending.rules, at, pending.secret), contract.terms(pending.rules)
             progress = counted_progress(then, terms, contract.progress)
-            if in_same_period(pending, change.counter_id, change.at, at):
-                progress = with_reached(terms, progress, change.counter_id, change.value)
+            if contract.issued_at <= change.at:
+                progress = reached_by(pending, terms, progress, change)
             # Reads show the counter itself, so progress is stored only when an objective is done.
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 pending.record(ProgressUpdated(number, progress))

@@ -1,7 +1,6 @@
 """How a standing moves: bounds, caps, diminishing returns, spillover and ranks."""
 
 from collections import deque
-from itertools import takewhile
 
 from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.schedule import Period, schedule_of
@@ -77,11 +76,8 @@ def new_ranks(pending: PendingEntry, change: StandingChanged) -> list[ContentId]
 
 def _reset_after(pending: PendingEntry, change: StandingChanged) -> AssetReset | None:
     """The reset that a prestige has made since a change of this entry, if any."""
-    first = None
-    for each in takewhile(lambda each: each is not change, reversed(pending.changes)):
-        if type(each) is AssetReset and (each.section, each.id) == ("factions", change.faction_id):
-            first = each
-    return first
+    resets = (each for each in pending.changes_after(change) if type(each) is AssetReset)
+    return next((each for each in resets if (each.section, each.id) == ("factions", change.faction_id)), None)
 
 
 def check_delta(amount: int) -> int:

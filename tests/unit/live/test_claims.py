@@ -263,3 +263,32 @@ def test_the_overview_counts_claims_as_contracts_taken(game):
     stats = stats_of(row.entry for row in rows)
 
     assert [count for (_, measure, _), count in stats.items() if measure is Measure.SELF_ISSUED] == [2]
+
+
+ORDERS = """
+items: {wheat: {start: 15}, seed: {start: 15}}
+templates:
+  either: {objectives_needed: 1, objectives: {a: {hand_in: wheat, count: 10}, b: {hand_in: seed, count: 10}}}
+  both: {objectives: {a: {hand_in: wheat, count: 10}, b: {hand_in: wheat, count: 10}}}
+"""
+
+
+@pytest.mark.parametrize("handed_in", [9, 10])
+def test_an_order_for_either_of_two_items_takes_only_the_one_that_was_begun(handed_in):
+    game = Game(ORDERS)
+    id_ = game.issue("either")
+    game.run(c.HandIn(PLAYER, id_, "b", handed_in, idempotency_key="seed"))
+    if handed_in == 10:
+        with refused("objective_not_open"):
+            game.run(c.HandIn(PLAYER, id_, "a", idempotency_key="wheat"))
+
+    game.claim("either")
+
+    assert game.me.items == {"wheat": 15, "seed": 5}
+
+
+def test_a_shortfall_adds_up_the_hand_ins_of_one_item():
+    with refused("insufficient_items") as facts:
+        Game(ORDERS).claim("both")
+
+    assert facts["shortfall"] == [{"item_id": "wheat", "current": 15, "needed": 20}]

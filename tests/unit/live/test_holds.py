@@ -263,3 +263,13 @@ def test_repairing_a_held_punch_card_neither_loses_nor_repeats_its_punches(repai
     game.report("fished")
 
     assert game.me.items == {"card": 1}
+
+
+def test_a_shared_goal_counts_a_released_reward_of_a_player_who_stays_away():
+    game = Game(COUNTED + "goals: {drive: {ledger_event: item_gained, target: 1}}")
+    game.pause("job")
+    game.report("did")
+
+    game.resume("job")
+
+    assert game.goal("drive").status == "won"

@@ -311,8 +311,9 @@ def test_an_event_from_a_clock_that_is_ahead_of_a_reset_counts_whole_in_the_runn
 
 @pytest.mark.parametrize("how", ["claim", "reset"])
 def test_a_boards_claim_completes_a_purchase_that_was_issued_and_buys_nothing(how):
-    offer = "{board: pass, max_per_period: 1, cost: {items: {gold: 4}}, reward: {items: {gem: 1}}}"
-    game = Game(f"{SEASON}  bought: {offer}\n  other: {offer}", now=MONDAY - HOUR)
+    offer = "board: pass, max_per_period: 1, cost: {items: {gold: 4}}, reward: {items: {gem: 1}}"
+    offers = f"  bought: {{{offer}, requires: {{items: {{gold: 10}}}}}}\n  other: {{{offer}}}"
+    game = Game(SEASON + offers, now=MONDAY - HOUR)
     game.grant(items={"gold": 10})
     game.issue("bought")
 
@@ -322,3 +323,22 @@ def test_a_boards_claim_completes_a_purchase_that_was_issued_and_buys_nothing(ho
         game.now = MONDAY
 
     assert game.me.items == {"gold": 6, "gem": 1}
+
+
+@pytest.mark.parametrize("hold", ["none", "pause", "freeze"])
+def test_a_completion_that_is_held_at_the_end_of_its_grace_counts_for_the_seasons_claim(hold):
+    text = edited(
+        *("main: {auto_issue: true}", "main: {auto_issue: true, resets: '0 4 * * *', grace: PT10M}"),
+        *("auto_complete: true", "", "rank: {season: top}", "completed: [match]"),
+        text=SEASON,
+    )
+    game = Game(text, now=MONDAY - HOUR)
+    game.report("won")
+    if hold != "none":
+        game.pause("match") if hold == "pause" else game.run(FREEZE)
+
+    game.now = MONDAY + HOUR
+    game.resume("match")
+    game.run(UNFREEZE)
+
+    assert game.me.items["gem"] == 1
