@@ -91,12 +91,26 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
 def player_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header. Refuses another header, as in joined files, unless it names the same columns."""
     for line, cells in sheet.rows():
+        if sheet.separator and "\n" in "".join(cells):
+            _check_no_row_inside(sheet, line, cells)
         if not any(map(_ID_COLUMN.fullmatch, cells)):
             yield line, cells
         elif [column_key(cell.strip('\ufeff"')) for cell in cells] != list(map(column_key, sheet.header)):
             raise UNREADABLE_TABLE(
                 f"Line {line} is a second header, with other columns than line {sheet.header_line}. "
                 "Put each table in a file of its own.",
+                line=line,
+            )
+
+
+def _check_no_row_inside(sheet: Sheet, line: int, cells: list[str]) -> None:
+    """Two stray quotes, such as ditto marks, make one cell of the rows between them."""
+    position = list(map(column_key, sheet.header)).index("player_id")
+    for inner in (text.split(sheet.separator) for cell in cells for text in cell.splitlines()[1:]):
+        if len(inner) == len(sheet.header) > 1 and len(inner[position].split()) == 1:
+            raise UNREADABLE_TABLE(
+                f"Line {line}: a cell runs over several lines, and {inner[position][:40]!r} in it looks like a player. "
+                "Check its quotes, or remove its line breaks.",
                 line=line,
             )
 

@@ -147,6 +147,9 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
     folded, suggester = {path.lower(): figure for path, figure in exact.items()}, Suggester(exact)
     requested: dict[str, tuple[int, NumberEdit]] = {}
     faults = []
+    # A list's entry is named by its position. These have changed since the export, so they may be other entries.
+    changed_entries: set[str] = set()
+    edited_entries: dict[int, str] = {}
     reader = sheet.number_reader([columns[name] for name in ("value", "exported") if name in columns])
     for line, record in sheet.records(ragged=True):
         path, cell = record[columns["path"]], record[columns["value"]]
@@ -159,6 +162,9 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
             exported = reader.number(record.get(columns.get("exported", ""), ""), line, "exported")
             if wanted is None or cell.lower() in ("true", "false"):
                 raise INVALID_SHEET(f"Line {line}: {safe_text(path)} needs a number. Remove the row to leave it alone.")
+            entry = path.lower().rpartition("]")[0]
+            if entry and exported is not None and figure.number not in (exported, wanted):
+                changed_entries.add(entry)
             # A row that nobody touched must not undo a later edit of the pack, or round a long number.
             if wanted in (exported, figure.number):
                 continue
@@ -170,6 +176,9 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
                     f"Line {line}: {safe_text(path)} was exported as {exported}, and the pack now has {figure.number}. "
                     "Export again, or clear its `exported` cell to overwrite it."
                 )
+            _check_unit(figure, record.get(columns.get("unit", ""), ""), line)
+            if entry and exported is not None:
+                edited_entries[line] = entry
             edit = NumberEdit(figure, _yaml_text(figure, wanted, cell, line))
             first_line, first = requested.setdefault(figure.paths[0], (line, edit))
             if first.text != edit.text:
@@ -178,9 +187,22 @@ def _edits(figures: list[PackNumber], sheet: Sheet) -> list[NumberEdit]:
             faults.append(str(refused))
             if len(faults) == MAX_FAULTS:
                 break
+    faults += [
+        f"Line {line}: {safe_text(entry)}] has changed or moved in the pack since the export. "
+        "Export again, or clear this row's `exported` cell to edit it anyway."
+        for line, entry in edited_entries.items()
+        if entry in changed_entries
+    ]
     if faults:
-        raise INVALID_SHEET("\n".join(["Nothing was changed:", *faults]))
+        raise INVALID_SHEET("\n".join(["Nothing was changed:", *faults[:MAX_FAULTS]]))
     return [edit for _, edit in requested.values()]
+
+
+def _check_unit(figure: PackNumber, unit: str, line: int) -> None:
+    if unit.isdecimal():
+        raise INVALID_SHEET(f"Line {line}: its unit is '{safe_text(unit)}'. Quote a number that has a comma.")
+    if isinstance(figure.value, timedelta) and not "minutes".startswith(unit.lower()):
+        raise INVALID_SHEET(f"Line {line}: give {figure.paths[0]} in minutes, not in '{safe_text(unit)}'.")
 
 
 def _yaml_text(figure: PackNumber, number: int | float, cell: str, line: int) -> str:

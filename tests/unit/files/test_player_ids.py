@@ -66,3 +66,12 @@ def test_an_import_is_refused_if_its_header_was_sorted_in_among_the_players(tmp_
     (path := tmp_path / "players.csv").write_text("ann,5\nplayer_id,items.gold\nzed,7\n")
     with pytest.raises(Refused, match="Line 2 is the header"):
         list(table_rows(Sheet(path, ["player_id"])))
+
+
+def test_a_player_between_two_stray_quotes_refuses_the_table_and_a_long_note_does_not(tmp_path):
+    (path := tmp_path / "list.csv").write_text('player_id,note\np1,"lost a sword\nand a shield, twice"\np2,crash\n')
+    assert read_player_ids(path) == ["p1", "p2"]
+
+    path.write_text('player_id,note\np1,lost a sword\np2,"\np3,"\np4,crash\n')
+    with pytest.raises(Refused, match=r"Line 3.*'p3' in it looks like a player"):
+        read_player_ids(path)

@@ -74,3 +74,29 @@ def test_an_exported_pack_reads_back_the_same():
     pack = parse_pack(LIVE_PACK.replace("abbey]", "'007', 'true']"))
 
     assert diff_packs(pack, parse_pack(msgspec.json.encode(pack))) == []
+
+
+def test_an_edit_is_refused_if_another_entry_has_taken_its_position(pack):
+    text = "items: {gold: }\nreward_tables: {box: {entries: [%s, %s]}}\ntemplates: {open: {reward: {tables: [box]}}}"
+    small, large = "{weight: 10, items: {gold: 5}}", "{weight: 10, items: {gold: 5000}}"
+    pack.write_text(text % (small, large))
+    export_numbers(PACK_FORMAT.read(pack), exported := io.StringIO())
+    sheet = Sheet(exported.getvalue().replace("[0].weight,,10,", "[0].weight,,990,").encode(), HEADER)
+    assert len(apply_numbers(pack, sheet, dry_run=True)) == 1
+
+    pack.write_text(text % (large, small))
+
+    with pytest.raises(Refused, match=r"entries\[0\] has changed or moved"):
+        apply_numbers(pack, sheet)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("items.energy.regenerates.every,,2,hours,5,", "in minutes, not in 'hours'"),
+        ("templates.pull.cost.items.gold,,2,000,,160,", "Quote a number that has a comma"),
+    ],
+)
+def test_a_row_whose_unit_is_not_the_exported_one_is_refused(pack, row, cause):
+    with pytest.raises(Refused, match=cause):
+        apply_numbers(pack, Sheet(f"{','.join(HEADER)}\n{row}\n".encode(), HEADER))
