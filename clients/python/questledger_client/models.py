@@ -2223,7 +2223,7 @@ class RegisterInput(TypedDict):
 
 
 class ReportInput(TypedDict):
-    """Report events, which advance objectives in the order given."""
+    """Report events, which advance objectives in the order of their times, or else in the order given."""
 
     type: Literal["events"]
     player_id: str

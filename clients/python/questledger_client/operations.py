@@ -233,7 +233,7 @@ class AsyncOperations(Caller):
         correlation_id: str | None = None,
         reason: str | None = None,
     ) -> models.EventsReceipt:
-        """Report events, which advance objectives in the order given."""
+        """Report events, which advance objectives in the order of their times, or else in the order given."""
         return models.EventsReceipt(
             await self._command(
                 "events",

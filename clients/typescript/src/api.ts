@@ -1714,7 +1714,7 @@ export interface Replayed {
   queued: number;
 }
 
-/** Report events, which advance objectives in the order given. */
+/** Report events, which advance objectives in the order of their times, or else in the order given. */
 export interface Report {
   type: "events";
   player_id: string;
@@ -2347,7 +2347,7 @@ export class Operations extends Caller {
     );
   }
 
-  /** Report events, which advance objectives in the order given. */
+  /** Report events, which advance objectives in the order of their times, or else in the order given. */
   events(
     playerId: string,
     options: {

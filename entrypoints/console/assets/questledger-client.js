@@ -558,7 +558,7 @@ var Operations = class extends Caller {
       { ...options, player_id: playerId }
     );
   }
-  /** Report events, which advance objectives in the order given. */
+  /** Report events, which advance objectives in the order of their times, or else in the order given. */
   events(playerId, options) {
     return this.command(
       { name: "events", route: "POST /v1/players/{player_id}/events" },
