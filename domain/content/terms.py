@@ -156,6 +156,7 @@ class Terms(Struct, frozen=True, gc=False):
     reacts: bool = False
     # Whether it has a `distinct` objective.
     counts_values: bool = False
+    is_hidden: bool = False
 
     def resets_counter(self, counter_id: ContentId) -> bool:
         """Whether its reward resets this counter."""
@@ -271,6 +272,7 @@ def lowest_terms(pack: Pack, template: Template, board: Board, excludes: tuple[C
         cooldown_after=template.cooldown_after,
         reacts=any(type_.startswith(LEDGER_PREFIX) for type_ in listens_for),
         counts_values=any(each.distinct_of for each in objectives),
+        is_hidden=template.hidden,
     )
 
 

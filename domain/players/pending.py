@@ -43,6 +43,7 @@ class PendingEntry(RuleContext):
         "history",
         "late",
         "listening",
+        "may_have_waiting",
         "reacted",
         "settled_at",
         "skipped_loot",
@@ -67,6 +68,8 @@ class PendingEntry(RuleContext):
         self.reacted, self.before = 0, player
         # The templates that the present event or command has completed.
         self.completed: tuple[ContentId, ...] = ()
+        # False once it is known that no finished contract waits for its gate.
+        self.may_have_waiting = True
         # The change of a counter that is being reacted to.
         self.counter_change: CounterChanged | None = None
         # For each contract that was paid or held late, when it was earned. It is replaced, never changed.

@@ -186,7 +186,10 @@ class InEndedSeason(PositionalStruct, frozen=True, gc=False, tag=31):
 
 
 class SeasonAmended(PositionalStruct, frozen=True, gc=False, tag=32):
-    """The late reward of a `contract` changed what a season ended with, and entered these ranks for the first time."""
+    """The late reward of a `contract` changed what a season ended with, and entered these ranks for the first time.
+
+    `contract` is 0 if only the record of hand-ins changed.
+    """
 
     contract: int
     id: ContentId

@@ -21,7 +21,7 @@ from questledger.domain.players.rules.offers import (
     templates_in,
     terms_for,
 )
-from questledger.domain.players.rules.reactions import react
+from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 
@@ -86,6 +86,16 @@ def open_claim(
     return contract
 
 
+def taken_and_removed(context: RuleContext, board: BoardRules) -> list[Contract]:
+    """The offers that a player took from a board and has yet to claim, and that a publish has since taken off it."""
+    return [
+        each
+        for id_, each in _taken_offers(context).items()
+        if each.board_id == board.id and not ((terms := each.terms(context.rules)).is_hidden or terms.resets)
+        if not (now := context.rules.templates.get(id_)) or now.board_id != board.id or now.template.hidden
+    ]
+
+
 def _taken_offers(context: RuleContext) -> dict[ContentId, Contract]:
     """The running contracts that have no objectives, by template. Issuing one must not forfeit its claim."""
     return {
@@ -114,7 +124,7 @@ def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, fac
             # Loot has ruled out the rest. What was rolled is kept.
             return
         pending.adopt(attempt)
-        react(pending, facts)
+        follow_up(pending, facts)
         pending.completed = ()
 
 
@@ -128,7 +138,7 @@ def _claim_all(pending: PendingEntry, named: str, board: BoardRules | None, fact
             refusal = refused.refusal
             detail = f"Only {done} of {command.quantity} can be claimed, so none was. After those: {refusal.detail}"
             raise Refused(replace(refusal, detail=detail, facts=refusal.facts | {"claimable": done})) from None
-        react(pending, facts)
+        follow_up(pending, facts)
         pending.completed = ()
 
 
@@ -166,14 +176,13 @@ def _claim_board(pending: PendingEntry, board: BoardRules, facts: Facts) -> None
     paid = 0
     while True:
         paid_before = paid
-        for contract in pending.player.contracts.values():
-            if (
-                contract.board_id == board.id
-                and contract.number in pending.player.contracts
-                and paid < MAX_BOARD_CLAIMS
-            ):
+        removed = {each.number for each in taken_and_removed(pending, board)}
+        for number in pending.player.contracts:
+            contract = pending.player.contracts.get(number)
+            if contract and contract.board_id == board.id and paid < MAX_BOARD_CLAIMS:
                 terms = contract.terms(pending.rules)
-                if contract.is_finished(terms) and not terms.resets and _try(pending, contract, facts):
+                is_ready = contract.is_finished(terms) or (number in removed and not terms.excludes)
+                if is_ready and not terms.resets and _try(pending, contract, facts):
                     paid += 1
                     done.add(contract.template_id)
         for compiled in unclaimed(pending, board, facts, done):
@@ -192,6 +201,6 @@ def _try(pending: PendingEntry, claimed: Contract | CompiledTemplate, facts: Fac
         contract = claimed if isinstance(claimed, Contract) else open_claim(attempt, claimed, facts)
         finish(attempt, contract, contract.terms(pending.rules), facts, None)
         pending.adopt(attempt)
-        react(pending, facts)
+        follow_up(pending, facts)
         return True
     return False

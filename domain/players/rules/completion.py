@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import added
+from questledger.domain.content.assets import ITEM, added
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Value, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
@@ -17,7 +17,7 @@ from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.costs import refund
+from questledger.domain.players.rules.costs import paid_in, refund
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import (
     TEMPLATE_PAUSED,
@@ -32,17 +32,19 @@ from questledger.domain.players.rules.gates import (
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.overlaps import closed_by_completion
 from questledger.domain.players.rules.prestige import counted_at, prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
-from questledger.domain.players.rules.seasons import pay_as_of, when_earned
+from questledger.domain.players.rules.seasons import ended_seasons, pay_as_of, when_earned
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
 INSTANCE_NOT_ACTIVE = RefusalCode("instance_not_active", RefusalKind.CONFLICT)
 OBJECTIVES_INCOMPLETE = RefusalCode("objectives_incomplete", RefusalKind.CONFLICT)
+OBJECTIVE_NOT_OPEN = RefusalCode("objective_not_open", RefusalKind.CONFLICT)
 CHOICE_REQUIRED = RefusalCode("choice_required", RefusalKind.INVALID)
 UNKNOWN_CHOICE = RefusalCode("unknown_choice", RefusalKind.INVALID)
 
@@ -159,6 +161,7 @@ def auto_complete(
         check_completion_gate(attempt, contract, terms, facts)
         pay_or_hold(attempt, contract, terms, despite_pause=despite_pause)
     except Refused as refused:
+        pending.may_have_waiting = True
         return refused.refusal.code
     pending.adopt(attempt)
     return TEMPLATE_PAUSED.name if contract.number in pending.player.contracts else None
@@ -166,7 +169,7 @@ def auto_complete(
 
 def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
     """Complete the finished contracts that waited for their gate, or for room in a balance."""
-    contracts = None
+    contracts, pending.may_have_waiting = None, False
     # One payout may open the gate of another.
     while contracts is not pending.player.contracts:
         contracts = pending.player.contracts
@@ -180,6 +183,7 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
             target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
             if progress[-1] < target and not terms.objectives_needed:
                 continue
+            pending.may_have_waiting = True
             current, given = pending.player.contracts.get(contract.number), normalize_facts(facts)
             if current and gate_is_open(when_earned(pending, current), current.terms(pending.rules), given):
                 auto_complete(pending, current, given)
@@ -213,6 +217,10 @@ def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Term
 def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObjective, amount: int) -> Contract:
     """Spend items on a hand-in objective, and return the contract with that progress."""
     assert objective.hand_in
+    if (at := contract.earned_at(pending.now)) and any(
+        (each.kind, each.id) == (ITEM, objective.hand_in) for each in ended_seasons(pending, at)
+    ):
+        raise OBJECTIVE_NOT_OPEN(f"The contract is past its deadline, and {objective.hand_in!r} has been reset since.")
     take(pending, {objective.hand_in: amount}, Source("hand_in", contract.number))
     objectives = zip(contract.terms(pending.rules).objectives, contract.progress, strict=True)
     progress = tuple(current + amount * (each.id == objective.id) for each, current in objectives)
@@ -225,6 +233,7 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     if (by := hold_now(pending, contract.template_id, despite_pause=despite_pause)) is None:
         pay_out(pending, contract, terms)
         return
+    before, start = replace(pending.player), len(pending.changes)
     last = max((each.hold.order for each in pending.player.contracts.values() if each.hold), default=0)
     hold = Hold(by, pending.now, pending.player.seq, order=last + 1)
     if terms.resets and not terms.resets_assets:
@@ -238,6 +247,8 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
         pending.late = {**pending.late, contract.number: earned_at}
     pending.completed += (contract.template_id,)
     _fail_rivals(pending, contract, terms)
+    if contract.grace:
+        _void_overlaps(pending, contract, before, start)
 
 
 def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None = None) -> None:
@@ -245,6 +256,7 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
 
     Where nobody was asked to choose, as at a deadline, it pays the first option.
     """
+    before, start = replace(pending.player) if contract.grace else None, len(pending.changes)
     if terms.options:
         contract = contract.with_extras(choice=(option or terms.options[0]).id)
     if terms.resets:
@@ -254,6 +266,8 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
     pending.completed += (contract.template_id,)
     if pending.player.contracts:
         _fail_rivals(pending, contract, terms)
+        if before:
+            _void_overlaps(pending, contract, before, start)
 
 
 def pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None) -> Grants:
@@ -275,6 +289,12 @@ def _pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option:
     if tables:
         grants = with_loot(pending, grants, tables, terms.all_tables, source)
     return pay(pending, grants, source, contract.template_id, terms.external_items)
+
+
+def _void_overlaps(pending: PendingEntry, completed: Contract, before: Player, start: int) -> None:
+    for each in closed_by_completion(pending, completed, before, start):
+        refund(pending, each, paid_in(pending, each))
+        pending.record(ContractEnded(_ended(each, Status.VOIDED, pending.now)))
 
 
 def _fail_rivals(pending: PendingEntry, contract: Contract, terms: Terms) -> None:

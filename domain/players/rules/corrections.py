@@ -17,12 +17,18 @@ from questledger.domain.players.commands import Correct, ForceComplete, Freeze, 
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.adjustments import by_id
-from questledger.domain.players.rules.completion import active_contract, auto_complete, chosen, pay_out
-from questledger.domain.players.rules.costs import refund
+from questledger.domain.players.rules.completion import (
+    OBJECTIVE_NOT_OPEN,
+    active_contract,
+    auto_complete,
+    chosen,
+    pay_out,
+)
+from questledger.domain.players.rules.costs import forget_returned, refund
 from questledger.domain.players.rules.counters import counter_value, shift_counter
 from questledger.domain.players.rules.holds import cancel, end_hold, end_holds, release, take_back
 from questledger.domain.players.rules.issuing import new_contract
-from questledger.domain.players.rules.objectives import OBJECTIVE_NOT_OPEN, UNKNOWN_OBJECTIVE
+from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import check_held, pay
@@ -108,6 +114,7 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
     if old.pack_version != pending.rules.version:
         contract = _amend(pending, old, _on_current_terms(pending, old))
         refund(pending, old, Grants(old.handed_in(pending.rules)) - Grants(contract.handed_in(pending.rules)))
+        forget_returned(pending, old, contract)
     elif command.idempotency_key:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)

@@ -1,9 +1,11 @@
 """Charging a contract's cost, and giving back what was paid in for it."""
 
+from msgspec.structs import replace
+
 from questledger.domain.content.assets import Amounts, AssetKind, negated
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import Source
+from questledger.domain.players.changes import SeasonAmended, Source
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
@@ -70,6 +72,16 @@ def refundable(context: RuleContext, contract: Contract, amounts: Grants) -> Gra
         return returned
 
     return Grants.by_kind(of_kind) if player.resets else amounts
+
+
+def forget_returned(pending: PendingEntry, old: Contract, new: Contract) -> None:
+    """After new terms drop hand-ins, a reset's record must not count more of them than the contract still has."""
+    kept = new.handed_in(pending.rules)
+    for id_ in old.handed_in(pending.rules):
+        reset = pending.player.last_reset(key := pending.rules.timeline.key_of("items", id_))
+        if reset and reset.ended.handed_in.get(new.number, 0) > kept.get(id_, 0):
+            ended = replace(reset.ended, handed_in={**reset.ended.handed_in, new.number: kept.get(id_, 0)})
+            pending.record(SeasonAmended(0, id_, key, replace(reset, ended=ended)))
 
 
 def _spare(context: RuleContext, faction_id: ContentId) -> int:

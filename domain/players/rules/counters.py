@@ -1,5 +1,6 @@
 """Reading and moving a player's counters."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -7,14 +8,14 @@ from msgspec.structs import replace
 from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import ContractEnded, CounterChanged, ObjectiveEffect
+from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.player import Tally
+from questledger.domain.players.player import Player, Tally
 from questledger.domain.players.rules.counter_steps import log_of, reordered
-from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event
+from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
@@ -239,3 +240,10 @@ def _time_rejection(
     is_previous = compiled.schedule.period_at(pending.now).start == period.end
     is_in_grace = cause != BY_EVENT or pending.now < period.end + compiled.counter.grace
     return None if is_previous and is_in_grace else "after_reset"
+
+
+def count_ledger_events(pending: PendingEntry, changes: Iterable[Change], before: Player) -> None:
+    """Count the ledger events of these changes in counters alone, to see on a fork what gates will read."""
+    for change in changes:
+        for event, origin in events_of(pending, change, before):
+            count_in_counters(pending, event, event.type, origin)

@@ -9,9 +9,8 @@ from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import gate_is_open, hold_now, pay_or_hold, pay_reward
-from questledger.domain.players.rules.counters import count_in_counters
+from questledger.domain.players.rules.counters import count_ledger_events
 from questledger.domain.players.rules.gates import Facts, unmet
-from questledger.domain.players.rules.ledger_events import events_of
 
 
 def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleContext) -> bool:
@@ -19,9 +18,10 @@ def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleCont
     terms = contract.terms(pending.rules)
     if not gate_is_open(at_reset, terms, {}):
         return False
-    if hold_now(pending, contract.template_id) is not None:
+    compiled = at_reset.rules.templates.get(contract.template_id)
+    if compiled and hold_now(pending, contract.template_id) is not None:
         held = (each for each in pending.player.contracts.values() if each.board_id == contract.board_id)
-        if would_close(pending, held, at_reset.rules.templates[contract.template_id].template.gates.values(), {}):
+        if would_close(pending, held, compiled.template.gates.values(), {}):
             return False
     pay_or_hold(pending, contract, terms)
     return True
@@ -33,6 +33,21 @@ def in_grace(player: Player, board_id: ContentId, reset_at: datetime) -> list[in
     return [each.number for each in waiting if each.board_id == board_id]
 
 
+def final_in_grace(context: RuleContext) -> list[Contract]:
+    """The automatic contracts in their grace that need not wait: they offer no choice, and no late event can undo them.
+
+    One without a limit waits, because a late event would otherwise issue it again.
+    """
+    return [
+        each
+        for each in context.player.contracts.values()
+        if each.grace and each.extras and each.extras.is_automatic and each.lapsed(context.now)
+        if (compiled := context.rules.templates.get(each.template_id)) and compiled.template.is_limited
+        if not ((terms := each.terms(context.rules)).options or terms.fail_on)
+        if not any(objective.reset_on or objective.fail_on or objective.minus_on for objective in terms.objectives)
+    ]
+
+
 def would_close(pending: PendingEntry, contracts: Iterable[Contract], gates: Iterable[Gate], facts: Facts) -> bool:
     """Whether paying the held rewards of these contracts would close one of these gates."""
     opened = [gate for gate in gates if not any(unmet(pending, gate.condition, facts))]
@@ -42,7 +57,5 @@ def would_close(pending: PendingEntry, contracts: Iterable[Contract], gates: Ite
     paid.cannot_refuse = True
     for each in held:
         pay_reward(paid, each, each.terms(pending.rules), None)
-    for change in paid.changes[:]:
-        for event, origin in events_of(paid, change, pending.player):
-            count_in_counters(paid, event, event.type, origin)
+    count_ledger_events(paid, paid.changes[:], pending.player)
     return any(any(unmet(paid, gate.condition, facts)) for gate in opened)

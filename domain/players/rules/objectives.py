@@ -10,8 +10,9 @@ from questledger.domain.players.changes import EventRecorded
 from questledger.domain.players.commands import Event, HandIn, Report
 from questledger.domain.players.events import fault_of, within_years
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.completion import active_contract, auto_complete, hand_over
+from questledger.domain.players.rules.completion import OBJECTIVE_NOT_OPEN, active_contract, auto_complete, hand_over
 from questledger.domain.players.rules.dispatch import dispatch
+from questledger.domain.players.rules.due_payouts import final_in_grace
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.late_claims import with_late_claims
 from questledger.domain.players.rules.progress import (
@@ -21,12 +22,11 @@ from questledger.domain.players.rules.progress import (
     listening,
     logged,
 )
-from questledger.domain.players.rules.reactions import has_reactions, react
+from questledger.domain.players.rules.reactions import complete_finished, follow_up, has_moved, has_reactions, react
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
-OBJECTIVE_NOT_OPEN = RefusalCode("objective_not_open", RefusalKind.CONFLICT)
 TOO_MANY_EFFECTS = RefusalCode("too_many_effects", RefusalKind.TOO_LARGE)
 
 # Events times the objectives that listen for them. Each pair is decided, stored and reported while others wait.
@@ -44,12 +44,20 @@ def report(pending: PendingEntry, command: Report) -> None:
     events = [*map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)]
     if pending.rules.timeline.version:
         events = [_in_running_season(pending, event) for event in events]
+    start, waiting = 0, final_in_grace(pending) if reacts else ()
     for event in with_late_claims(pending, events, facts) if pending.rules.timeline.boards else events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
             continue
+        # Each event finds what it would find in a report of its own. The first may bring a fact that opens a gate.
+        if seen and pending.may_have_waiting and (len(seen) == 1 or has_moved(pending, start)):
+            follow_up(pending, facts)
         seen.add(event_id)
-        pending.completed = ()
+        pending.completed, start = (), len(pending.changes)
+        if waiting:
+            at = event.occurred_at or pending.now
+            complete_finished(pending, [each.number for each in waiting if each.lapsed(at)], facts, pending.now)
+            pending.completed = ()
         effects = dispatch(pending, event, type_, facts) if event.amount else []
         pending.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
         if reacts and effects:

@@ -51,6 +51,11 @@ def has_reactions(pending: PendingEntry) -> bool:
     return pending.rules.reacts or any(map(_EXTRAS, pending.player.contracts.values()))
 
 
+def has_moved(pending: PendingEntry, start: int) -> bool:
+    """Whether a change from this position on moved anything that a gate can read."""
+    return not _MOVING.isdisjoint(map(type, pending.changes[start:]))
+
+
 def follow_up(pending: PendingEntry, facts: Facts) -> None:
     """React to every change so far, and pay the finished contracts that were waiting, until nothing more follows."""
     while True:
@@ -84,21 +89,20 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
     listeners, direct = pending.rules.listeners, pending.completed
     # By the position of a change, the templates whose completions led to it.
     causes: dict[int, Templates] = {}
+    # The positions of the changes of counters that were followed up with their ledger events.
+    followed: set[int] = set()
     while (first := pending.reacted) < len(pending.changes):
         before, pending.before, pending.reacted = pending.before, replace(pending.player), len(pending.changes)
-        new = pending.changes[first:]
-        if _MOVING.isdisjoint(map(type, new)):
+        if not has_moved(pending, first):
             break
-        changes = {at: each for at, each in enumerate(new, first) if type(each) in _MOVING}
+        changes = {at: each for at, each in enumerate(pending.changes[first:], first) if type(each) in _MOVING}
         for at, change in changes.items():
             start, count, led_here = len(pending.changes), len(pending.completed), causes.get(at, direct)
-            if type(change) is CounterChanged:
-                pending.counter_change = change
-                _counter_moved(pending, change, facts)
-                pending.counter_change = None
-            else:
+            if type(change) is not CounterChanged:
                 for event, origin in events_of(pending, change, before):
-                    _raise(pending, event, origin, facts, led_here)
+                    followed.update(_raise(pending, event, origin, facts, led_here))
+            elif at not in followed:
+                _counter_moved(pending, change, facts)
             if start < len(pending.changes):
                 causes.update(_causes_from(pending, start, led_here, pending.completed[count:]))
         if listeners.dependants:
@@ -128,13 +132,22 @@ def _causes_from(
         yield at, causes if isinstance(change, CounterChanged) else paying
 
 
-def _raise(pending: PendingEntry, event: Event, origin: Origin, facts: Facts, causes: Templates) -> None:
-    """Dispatch a ledger event. It may write again a template that was completed, unless that is among its causes."""
-    completed = pending.completed
+def _raise(pending: PendingEntry, event: Event, origin: Origin, facts: Facts, causes: Templates) -> range:
+    """Dispatch a ledger event. It may write again a template that was completed, unless that is among its causes.
+
+    Its counts are followed up at once, or a reward that resets a counter would clear the next event's count too.
+    Returns the positions of the changes that it looked through for them.
+    """
+    completed, start = pending.completed, len(pending.changes)
     pending.completed = barred = causes if len(completed) < MAX_CHAINED_COMPLETIONS else completed
     if effects := dispatch(pending, event, ContentId(event.type), facts, origin):
         pending.record(LedgerEventRaised(content_id(event.type), event.id, event.amount, tuple(effects)))
+    positions = range(start, len(pending.changes))
+    for change in pending.changes[start:]:
+        if type(change) is CounterChanged:
+            _counter_moved(pending, change, facts)
     pending.completed = completed + pending.completed[len(barred) :]
+    return positions
 
 
 def follow_ticks(pending: PendingEntry, changes: Iterable[Change]) -> None:
@@ -165,6 +178,7 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     """Mark as done the objectives that a counter has reached, in the period in which it moved."""
     if change.step <= 0:
         return
+    pending.counter_change = change
     for number in listening(pending).get(counter_type(change.counter_id), ()):
         if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
@@ -182,6 +196,7 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     find = partial(_reached, counter_id=change.counter_id, value=change.value)
     issue_for_counters(pending, find, at, facts, change)
+    pending.counter_change = None
 
 
 def check_counters(pending: PendingEntry, facts: Facts) -> None:

@@ -17,7 +17,7 @@ from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
 from questledger.domain.players.journal import successor
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.claims import open_claim, unclaimed
+from questledger.domain.players.rules.claims import open_claim, taken_and_removed, unclaimed
 from questledger.domain.players.rules.completion import complete_waiting, forfeit
 from questledger.domain.players.rules.due_payouts import complete_claim, in_grace
 from questledger.domain.players.rules.holds import end_holds
@@ -144,6 +144,9 @@ def _claim_at_reset(pending: PendingEntry, board_id: ContentId, claimed: set[Con
     """
     if (board := pending.rules.boards.get(board_id)) is None:
         return
+    for contract in taken_and_removed(pending, board):
+        if complete_claim(pending, contract, pending):
+            return
     for compiled in unclaimed(pending, board, {}, claimed):
         attempt = pending.fork()
         if complete_claim(attempt, open_claim(attempt, compiled, {}, is_checked=True), attempt):

@@ -8,7 +8,7 @@ from questledger.domain.players.ids import player_key
 from questledger.domain.ports.ledger import JournalStore
 from questledger.domain.ports.stats import Measure
 from questledger.domain.services.queries.stats import stats_of
-from tests.support.local_game import PLAYER, Game, refused
+from tests.support.local_game import PLAYER, Game, edited, refused
 
 PACK = """
 items: {gold: {start: 1000}, potion: , ore: , key: }
@@ -292,3 +292,51 @@ def test_a_shortfall_adds_up_the_hand_ins_of_one_item():
         Game(ORDERS).claim("both")
 
     assert facts["shortfall"] == [{"item_id": "wheat", "current": 15, "needed": 20}]
+
+
+CHEST = """
+items: {gold: , key: {start: 1}}
+boards: {main: {resets: "0 0 * * *", on_reset: claim}, shop: }
+templates:
+  other: {cost: {items: {key: 9}}}
+  chest: {cost: {items: {key: 1}}, reward: {items: {gold: 100}}}
+"""
+
+
+@pytest.mark.parametrize("by_reset", [False, True])
+@pytest.mark.parametrize("edit", ["# chest: {", "chest: {hidden: true, ", "chest: {board: shop, "])
+def test_an_offer_that_was_paid_for_is_claimed_after_a_publish_takes_it_off_the_board(edit, by_reset):
+    game = Game(CHEST)
+    game.issue("chest")
+    game.publish(edited("chest: {", edit, text=CHEST), force=True)
+    if by_reset:
+        game.advance(timedelta(days=1))
+    else:
+        game.claim(board_id="main")
+    assert game.me.items == {"key": 0, "gold": 100}
+
+
+def test_a_contract_that_was_hidden_at_its_issue_is_not_claimed_after_its_removal():
+    game = Game(edited("chest: {", "chest: {hidden: true, ", text=CHEST))
+    chest = game.issue("chest")
+    game.publish(edited("chest: {", "# chest: {", text=CHEST), force=True)
+    game.claim(board_id="main")
+    assert game.status(chest) == "active"
+
+
+def test_a_void_returns_what_was_handed_in_after_a_reset_and_new_terms():
+    pack = """
+items: {snow: {resets: [2030-01-02T00:00]}}
+templates: {task: {objectives: {old: {hand_in: snow, count: 10}}}}
+"""
+    game = Game(pack)
+    task = game.issue("task")
+    game.grant(items={"snow": 5})
+    game.run(c.HandIn(PLAYER, task, "old", 5, idempotency_key=game.key()))
+    game.advance(timedelta(days=1))
+    game.publish(edited("old:", "new:", text=pack), force=True)
+    game.run(c.Reterm(PLAYER, task, reason="new objective"))
+    game.grant(items={"snow": 5})
+    game.run(c.HandIn(PLAYER, task, "new", 5, idempotency_key=game.key()))
+    game.run(c.Void(PLAYER, task, reason="asked for"))
+    assert game.me.items == {"snow": 5}

@@ -1,0 +1,123 @@
+"""What a player can do between a deadline and the end of its grace. The clock starts at noon."""
+
+from datetime import timedelta
+
+import pytest
+
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game, edited, refused
+
+INTO_GRACE = timedelta(hours=16, minutes=5)
+
+HAT = """
+items: {hat: , ticket: {start: 2}}
+counters: {hats: {ledger_event: contract_completed}}
+boards: {main: {auto_issue: true, resets: "0 4 * * *", grace: PT30M}}
+templates:
+  hunt: {requires: GATE, objectives: {kill: {event: kill, count: 2}}, reward: {items: {hat: 1}}}
+"""
+ONCE_ONLY = [
+    "{completed: {hunt: {max: 0}}}",
+    "{not: {completed: [hunt]}}",
+    "{items: {hat: {max: 0}}}",
+    "{counters: {hats: {max: 0}}}",
+]
+
+
+@pytest.mark.parametrize("gate", ONCE_ONLY)
+@pytest.mark.parametrize("limit", ["", "max_per_period: 1, "])
+def test_a_gate_that_allows_one_reward_pays_one_across_a_reset(gate, limit):
+    game = Game(edited("GATE", gate, "{requires", "{" + limit + "requires", text=HAT))
+    game.report("kill", 2)
+    game.advance(INTO_GRACE)
+    game.report("kill", 2)
+    game.advance(timedelta(days=2))
+    assert game.me.items["hat"] == 1
+
+
+@pytest.mark.parametrize(("gate", "hats"), [*((each, 1) for each in ONCE_ONLY), ("{items: {hat: {max: 1}}}", 2)])
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_a_late_event_and_a_new_contract_pay_as_many_as_the_gate_allows(gate, hats, is_paused):
+    game = Game(edited("GATE", gate, "{requires", "{auto_complete: true, requires", text=HAT))
+    game.report("kill")
+    game.advance(INTO_GRACE)
+    game.report("kill")
+    if is_paused:
+        game.pause("hunt")
+    game.report("kill", at=game.now - timedelta(minutes=10))
+    if is_paused:
+        game.resume("hunt")
+    game.report("kill")
+    assert game.me.items["hat"] == hats
+
+
+def test_the_contract_that_is_voided_returns_its_cost():
+    pack = edited("GATE", ONCE_ONLY[2], "auto_issue: true, ", "", text=HAT)
+    game = Game(edited("{requires", "{cost: {items: {ticket: 1}}, requires", text=pack))
+    first = game.issue("hunt")
+    game.report("kill", 2)
+    game.advance(INTO_GRACE)
+    second = game.issue("hunt")
+    game.run(c.Complete(PLAYER, first))
+    assert game.status(second) == "voided"
+    assert game.me.items == {"hat": 1, "ticket": 1}
+
+
+def test_a_gate_on_a_daily_count_allows_one_reward_on_each_day():
+    daily = 'contract_completed, resets: "0 4 * * *"}'
+    game = Game(edited("GATE", ONCE_ONLY[3], "contract_completed}", daily, text=HAT))
+    game.report("kill", 2)
+    game.advance(INTO_GRACE)
+    game.report("kill", 2)
+    game.claim("hunt")
+    game.advance(timedelta(days=2))
+    assert game.me.items["hat"] == 2
+
+
+def test_a_login_in_the_grace_counts_for_the_next_page_of_a_calendar():
+    game = Game("""
+items: {gold: , gem: }
+counters: {page: {ledger_event: contract_completed}}
+boards: {main: {auto_issue: true, resets: "0 4 * * *", grace: PT30M}}
+templates:
+  day_1: &page
+    max_per_period: 1
+    requires: {counters: {page: {max: 0}}}
+    objectives: {visit: {event: login}}
+    reward: {items: {gold: 10}}
+  day_2: {<<: *page, requires: {counters: {page: {min: 1, max: 1}}}, reward: {items: {gem: 1}}}
+""")
+    game.report("login")
+    game.advance(INTO_GRACE)
+    game.report("login")
+    game.advance(timedelta(days=2))
+    assert game.me.items == {"gold": 10, "gem": 1}
+
+
+WIPE = """
+items: {gold: , medkit: {resets: &wipe [2030-01-02T04:00]}}
+boards: {main: {resets: *wipe, grace: PT1H}}
+templates:
+  task: {objectives: {give: {hand_in: medkit, count: 3}}, reward: {items: {gold: 500}}}
+"""
+
+
+def test_an_item_of_the_new_season_is_not_handed_in_for_the_one_that_ended():
+    game = Game(WIPE)
+    task = game.issue("task")
+    game.advance(INTO_GRACE)
+    game.grant(items={"medkit": 3})
+    with refused("objective_not_open"):
+        game.run(c.Complete(PLAYER, task))
+    with refused("objective_not_open"):
+        game.run(c.HandIn(PLAYER, task, "give", 1, idempotency_key=game.key()))
+    assert game.me.items == {"medkit": 3}
+
+
+def test_an_item_that_was_not_reset_can_be_handed_in_during_the_grace():
+    game = Game(edited("gold: , medkit: {", "gold: , medkit: , other: {", text=WIPE))
+    task = game.issue("task")
+    game.advance(INTO_GRACE)
+    game.grant(items={"medkit": 3})
+    game.run(c.Complete(PLAYER, task))
+    assert game.me.items == {"medkit": 0, "gold": 500}

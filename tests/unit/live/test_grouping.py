@@ -1,0 +1,116 @@
+"""A command of several steps pays what its steps would pay as separate commands."""
+
+import pytest
+
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game
+
+
+def send(game, *types, together, **facts):
+    events = [c.Event(game.key(), type_) for type_ in types]
+    for group in [events] if together else [[each] for each in events]:
+        game.run(c.Report(PLAYER, group, facts=facts))
+
+
+ESCORT = """
+items: {gold: , key: }
+boards: {main: {max_active: 5}}
+templates:
+  escort:
+    auto_complete: true
+    fail_on: died
+    requires_to_complete: {any: [{items: {key: 1}}, {facts: {at_gate: true}}]}
+    objectives: {walk: {event: arrived}}
+    reward: {items: {gold: 100}}
+  boss: {auto_complete: true, objectives: {fight: {event: boss}}, reward: {items: {key: 1}}}
+  gift: {max_completions: 1, reward: {items: {key: 1}}}
+  consolation:
+    requires: {completed: [gift]}
+    requires_to_complete: {not: {completed: [escort]}}
+    reward: {items: {gold: 1}}
+"""
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("earlier", [(), ("waved", "waved")])
+def test_a_waiting_contract_is_paid_before_the_next_event_can_fail_it(together, earlier):
+    game = Game(ESCORT)
+    game.issue("escort")
+    game.issue("boss")
+    send(game, *earlier, "arrived", "boss", "died", together=together)
+    assert game.me.items == {"key": 1, "gold": 100}
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_fact_of_the_report_opens_a_waiting_gate_at_its_first_event(together):
+    game = Game(ESCORT)
+    game.issue("escort")
+    game.report("arrived")
+    send(game, "waved", "died", together=together, at_gate=True)
+    assert game.me.items == {"gold": 100}
+
+
+def test_a_claim_of_a_board_pays_a_waiting_contract_before_the_next_offer():
+    game = Game(ESCORT)
+    game.issue("escort")
+    game.report("arrived")
+    game.claim(board_id="main")
+    assert game.me.items == {"key": 1, "gold": 100}
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_repeating_offer_starts_again_once_its_gate_has_opened(together):
+    game = Game("""
+items: {gold: }
+boards: {main: {auto_issue: true}}
+counters: {logins: {event: login}}
+templates:
+  hunt:
+    auto_complete: true
+    requires_to_complete: {counters: {logins: 1}}
+    objectives: {kill: {event: kill}}
+    reward: {items: {gold: 100}}
+""")
+    send(game, "kill", "login", "kill", together=together)
+    assert game.me.items == {"gold": 200}
+
+
+@pytest.mark.parametrize("groups", [["a", "b", "c", "d"], ["abcd"], ["a", "bc", "d"]])
+def test_a_reward_that_resets_its_counter_keeps_the_other_completions_of_one_event(groups):
+    game = Game("""
+items: {gem: }
+boards: {main: {auto_issue: true}, bonus: {auto_issue: true}}
+counters: {done: {ledger_event: contract_completed, where: {board: main}}}
+templates:
+  a: &quest {max_completions: 1, auto_complete: true, objectives: {kill: {event: kill, where: {kind: a}}}}
+  b: {<<: *quest, objectives: {kill: {event: kill, where: {kind: b}}}}
+  c: {<<: *quest, objectives: {kill: {event: kill, where: {kind: c}}}}
+  d: {<<: *quest, objectives: {kill: {event: kill, where: {kind: d}}}}
+  chest:
+    board: bonus
+    auto_complete: true
+    objectives: {two: {counter: done, count: 2}}
+    reward: {items: {gem: 1}, resets: {counters: [done]}}
+""")
+    for group in groups:
+        game.report("kill", kind=list(group))
+    assert game.me.items == {"gem": 2}
+
+
+def test_a_claim_of_a_board_skips_a_contract_that_an_earlier_payout_reopened():
+    game = Game("""
+items: {gold: , ore: }
+boards: {main: {max_active: 5}}
+templates:
+  deliver: {objectives: {give: {hand_in: ore, count: 10}}, reward: {items: {gold: 1}}}
+  hoard:
+    objectives:
+      keep: {ledger_event: item_gained, count: 10, minus_on: {ledger_event: item_spent}, where: {item: ore}}
+    reward: {items: {gold: 100}}
+""")
+    deliver, hoard = game.issue("deliver"), game.issue("hoard")
+    game.grant(items={"ore": 10})
+    game.run(c.HandIn(PLAYER, deliver, "give", idempotency_key=game.key()))
+    game.claim(board_id="main")
+    assert game.me.items["gold"] == 1
+    assert game.status(hoard) == "active"
