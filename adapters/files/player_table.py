@@ -91,6 +91,10 @@ def _columns(sheet: Sheet) -> dict[tuple[str, str], _Column]:
 def player_rows(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
     """The rows below the header. Refuses another header, as in joined files, unless it names the same columns."""
     for line, cells in sheet.rows():
+        if merged := sheet.merged_lines().get(line):
+            raise UNREADABLE_TABLE(
+                f"Line {line}: the cells {merged} are merged. Unmerge them, and give each row its own value.", line=line
+            )
         if sheet.separator and "\n" in "".join(cells):
             _check_no_row_inside(sheet, line, cells)
         if not any(map(_ID_COLUMN.fullmatch, cells)):

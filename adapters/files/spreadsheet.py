@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import TextIO
 
@@ -117,11 +118,19 @@ class Sheet:
 
     def hidden_lines(self) -> set[int]:
         """The rows of a worksheet that are hidden. `rows` gives them like any other."""
-        if self._worksheet is None:
-            return set()
-        from questledger.adapters.files.workbook import hidden_rows
+        return self._layout[0]
 
-        return hidden_rows(self._source, self._worksheet)
+    def merged_lines(self) -> dict[int, str]:
+        """The ranges of a worksheet that are merged across rows, by their first row. Only that row has the value."""
+        return self._layout[1]
+
+    @cached_property
+    def _layout(self) -> tuple[set[int], dict[int, str]]:
+        if self._worksheet is None:
+            return set(), {}
+        from questledger.adapters.files.workbook import sheet_layout
+
+        return sheet_layout(self._source, self._worksheet)
 
     def number_reader(self, columns: Collection[str], *, whole_only: bool = False) -> NumberReader:
         """A reader for the numbers in these columns. No other column is evidence of the decimal mark."""

@@ -12,6 +12,7 @@ from zipfile import ZipFile
 
 from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
+from openpyxl.utils import range_boundaries
 
 from questledger.adapters.files.text import UNREADABLE_TABLE, Source, open_source
 from questledger.domain.refusals import Refused
@@ -56,10 +57,10 @@ def sheet_rows(source: Source, name: str) -> Iterator[tuple[int, list[str]]]:
             yield line, texts
 
 
-def hidden_rows(source: Source, name: str) -> set[int]:
-    """The numbers of the rows that a filter or the user has hidden."""
-    hidden, line = set(), 0
-    # In read-only mode openpyxl gives no attributes of rows, so they are read from the sheet's XML.
+def sheet_layout(source: Source, name: str) -> tuple[set[int], dict[int, str]]:
+    """The numbers of the hidden rows, and the ranges of cells that are merged across rows, by their first row."""
+    hidden, merged, line = set(), {}, 0
+    # In read-only mode openpyxl gives neither, so they are read from the sheet's XML.
     with _opened(source) as book, book[name]._get_source() as xml:
         for _, element in iterparse(xml):
             if element.tag.endswith("}row"):
@@ -67,7 +68,11 @@ def hidden_rows(source: Source, name: str) -> set[int]:
                 if element.get("hidden") in ("1", "true"):
                     hidden.add(line)
                 element.clear()
-    return hidden
+            elif element.tag.endswith("}mergeCell"):
+                _, first, _, last = range_boundaries(cells := element.attrib["ref"])
+                if first and first != last:
+                    merged[first] = cells
+    return hidden, merged
 
 
 @contextmanager

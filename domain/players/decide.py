@@ -146,11 +146,13 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if kind in _NEVER_PAY:
         follow_ticks(pending, pending.changes[:])
     elif has_reactions(pending):
-        follow_up(pending, facts := normalize_facts(getattr(command, "facts", _NO_FACTS)))
-        if missed and pending.late:
-            claim_again(pending, missed, facts)
+        facts = normalize_facts(getattr(command, "facts", _NO_FACTS))
+        # It comes first, because a ledger event of this command may lower a counter.
         if rules.listeners.counted and not (command.corrects or kind is Settle):
             check_counters(pending, facts)
+        follow_up(pending, facts)
+        if missed and pending.late:
+            claim_again(pending, missed, facts)
     elif kind is not Issue:
         completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
     if rules.reacts and kind not in _NOT_ACTIVITY:

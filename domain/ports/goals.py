@@ -57,13 +57,15 @@ class FoldState(Struct, frozen=True):
     """How far the fold has come. `step` rises with each save.
 
     Every contribution from before `counted_until` has been counted. No entry after `cursor` has a contribution for as
-    long as `idle_version` of the pack, which has no goals, is in force.
+    long as `idle_version` of the pack, which has no goals, is in force. Totals are judged under the pack's `version`,
+    which rises once every contribution that was made under it has been counted.
     """
 
     step: int = 0
     cursor: Cursor = START
     counted_until: datetime | None = None
     idle_version: int | None = None
+    version: int = 0
 
 
 class GoalStore(Protocol):

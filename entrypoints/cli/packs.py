@@ -178,7 +178,7 @@ def print_effects(effects: "Sequence[Effect]", *, err: bool = False) -> None:
 def _print_effects_or_none(effects: "Sequence[Effect]", *, err: bool = False) -> None:
     print_effects(effects, err=err)
     if not effects:
-        click.echo("The change does not affect what existing players have.", err=True)
+        click.echo("The change does not affect the balances, contracts or limits of existing players.", err=True)
 
 
 def _report(published: "Published") -> None:

@@ -149,13 +149,8 @@ def _claim_template(
     contract = _under_way(pending, rules.id_of("templates", named)) if pending.player.contracts else None
     if board and board.id != (board_id := (contract or rules.template(named)).board_id):
         raise NOT_ON_OFFER(f"{named!r} belongs to the board {board_id!r}, not {board.id!r}.")
-    if contract:
-        finish(pending, contract, contract.terms(rules), facts, choice)
-        return
-    contract = open_claim(pending, rules.template(named), facts)
-    terms = contract.terms(rules)
-    # Its gate was checked a moment ago, before its cost was taken.
-    finish(pending, contract, replace(terms, requires_again=None) if terms.requires_again else terms, facts, choice)
+    contract = contract or open_claim(pending, rules.template(named), facts)
+    finish(pending, contract, contract.terms(rules), facts, choice)
 
 
 def _under_way(pending: PendingEntry, template_id: ContentId) -> Contract | None:

@@ -17,7 +17,7 @@ from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.costs import paid_in, refund
+from questledger.domain.players.rules.costs import paid_in, refund, refundable
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import (
     TEMPLATE_PAUSED,
@@ -32,11 +32,11 @@ from questledger.domain.players.rules.gates import (
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
-from questledger.domain.players.rules.overlaps import closed_by_completion
+from questledger.domain.players.rules.overlaps import void_overlaps
 from questledger.domain.players.rules.prestige import counted_at, prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.reputation import share_of
+from questledger.domain.players.rules.reputation import share_of, standing_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
 from questledger.domain.players.rules.seasons import ended_seasons, pay_as_of, when_earned
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
@@ -185,16 +185,28 @@ def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
                 continue
             pending.may_have_waiting = True
             current, given = pending.player.contracts.get(contract.number), normalize_facts(facts)
-            if current and gate_is_open(when_earned(pending, current), current.terms(pending.rules), given):
+            if current and gate_is_open(when_earned(pending, current), current.terms(pending.rules), given, current):
                 auto_complete(pending, current, given)
 
 
-def gate_is_open(context: RuleContext, terms: Terms, facts: Facts) -> bool:
+def gate_is_open(context: RuleContext, terms: Terms, facts: Facts, contract: Contract | None = None) -> bool:
     """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
-    return all(
-        not any(unmet(context, gate.condition, facts)) and not could_be_barred(gate, facts)
-        for gate in filter(None, (terms.requires_to_complete, terms.requires_again))
-    )
+    gate = terms.requires_to_complete
+    if gate and (any(unmet(context, gate.condition, facts)) or could_be_barred(gate, facts)):
+        return False
+    return not (contract and unmet_again(context, contract, terms, facts))
+
+
+def unmet_again(context: RuleContext, contract: Contract, terms: Terms, facts: Facts) -> list[Unmet]:
+    """What a prestige's `requires` lacks at its payout. Its cost and hand-ins count, as do the facts of its issue."""
+    if terms.requires_again is None:
+        return []
+    player, paid = context.player, refundable(context, contract, paid_in(context, contract))
+    standings = {id_: standing_of(player, id_, context.rules.faction(id_)) + n for id_, n in paid.reputation.items()}
+    player = replace(player, items=added(player.items, paid.items), standings=player.standings | standings)
+    unspent = RuleContext(player, context.rules, context.now, context.secret)
+    lacking = unmet(unspent, terms.requires_again.condition, facts)
+    return [each for each in lacking if each.kind != "facts" or each.current is not None]
 
 
 def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bool = False) -> int | None:
@@ -209,8 +221,10 @@ def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bo
 
 def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
     """Refuse unless the gate that the contract sets on its completion holds."""
-    for gate in (terms.requires_to_complete, terms.requires_again):
-        if gate and (lacking := list(unmet(when_earned(pending, contract), gate.condition, facts))):
+    if (gate := terms.requires_to_complete) or terms.requires_again:
+        then = when_earned(pending, contract)
+        lacking = list(unmet(then, gate.condition, facts)) if gate else []
+        if lacking := lacking or unmet_again(then, contract, terms, facts):
             raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
@@ -248,7 +262,7 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     pending.completed += (contract.template_id,)
     _fail_rivals(pending, contract, terms)
     if contract.grace:
-        _void_overlaps(pending, contract, before, start)
+        void_overlaps(pending, contract, before, start)
 
 
 def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None = None) -> None:
@@ -267,7 +281,7 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
     if pending.player.contracts:
         _fail_rivals(pending, contract, terms)
         if before:
-            _void_overlaps(pending, contract, before, start)
+            void_overlaps(pending, contract, before, start)
 
 
 def pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option: Option | None) -> Grants:
@@ -289,12 +303,6 @@ def _pay_reward(pending: PendingEntry, contract: Contract, terms: Terms, option:
     if tables:
         grants = with_loot(pending, grants, tables, terms.all_tables, source)
     return pay(pending, grants, source, contract.template_id, terms.external_items)
-
-
-def _void_overlaps(pending: PendingEntry, completed: Contract, before: Player, start: int) -> None:
-    for each in closed_by_completion(pending, completed, before, start):
-        refund(pending, each, paid_in(pending, each))
-        pending.record(ContractEnded(_ended(each, Status.VOIDED, pending.now)))
 
 
 def _fail_rivals(pending: PendingEntry, contract: Contract, terms: Terms) -> None:

@@ -26,12 +26,13 @@ from questledger.domain.players.rules.completion import (
 )
 from questledger.domain.players.rules.costs import forget_returned, refund
 from questledger.domain.players.rules.counters import counter_value, shift_counter
-from questledger.domain.players.rules.holds import cancel, end_hold, end_holds, release, take_back
+from questledger.domain.players.rules.holds import end_hold, end_holds, release
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import check_held, pay
+from questledger.domain.players.rules.voiding import cancel, take_back
 from questledger.domain.refusals import INVALID_REQUEST
 
 

@@ -16,7 +16,7 @@ from questledger.domain.players.rules.gates import Facts, unmet
 def complete_claim(pending: PendingEntry, contract: Contract, at_reset: RuleContext) -> bool:
     """Complete the contract of a claim at a reset, if its completion gate was open then."""
     terms = contract.terms(pending.rules)
-    if not gate_is_open(at_reset, terms, {}):
+    if not gate_is_open(at_reset, terms, {}, contract):
         return False
     compiled = at_reset.rules.templates.get(contract.template_id)
     if compiled and hold_now(pending, contract.template_id) is not None:

@@ -1,4 +1,4 @@
-"""The end of a hold: a contract that counts as completed is paid, or support takes the completion back."""
+"""The end of a hold: a contract that counts as completed is paid, or voided if it no longer qualifies."""
 
 from collections.abc import Iterable
 from datetime import timedelta
@@ -6,17 +6,14 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from questledger.domain.content.terms import Option
-from questledger.domain.content.translation import translated_keys
-from questledger.domain.players.changes import ContractEnded, PayoutHeld
-from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Status
+from questledger.domain.players.changes import PayoutHeld
+from questledger.domain.players.contract import HELD_BY_FREEZE, Contract
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.completion import hold_now, pay_out
-from questledger.domain.players.rules.costs import paid_in, refund
-from questledger.domain.players.rules.counters import shift_counter, uncount_completion
-from questledger.domain.players.rules.gates import unmet
+from questledger.domain.players.rules.completion import hold_now, pay_out, unmet_again
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed
 from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.seasons import when_earned
+from questledger.domain.players.rules.voiding import cancel, undo
 
 
 def end_holds(pending: PendingEntry, contracts: Iterable[Contract]) -> None:
@@ -49,9 +46,8 @@ def _no_longer_qualifies(pending: PendingEntry, contract: Contract) -> bool:
     if not (terms.resets_assets and terms.requires_again):
         return False
     undone = pending.fork()
-    _undo(undone, contract)
-    lacking = unmet(when_earned(undone, contract), terms.requires_again.condition, {})
-    return any(each.kind != "facts" for each in lacking)
+    undo(undone, contract)
+    return bool(unmet_again(when_earned(undone, contract), contract, terms, {}))
 
 
 def release(pending: PendingEntry, contract: Contract, option: Option | None = None) -> None:
@@ -66,25 +62,3 @@ def release(pending: PendingEntry, contract: Contract, option: Option | None = N
     follow_up(pending, {})
     claim_again(pending, missed, {})
     pending.cannot_refuse = could_not_refuse
-
-
-def cancel(pending: PendingEntry, contract: Contract) -> None:
-    """End a contract as if it had not been issued."""
-    refund(pending, contract, paid_in(pending, contract))
-    _undo(pending, contract)
-
-
-def _undo(pending: PendingEntry, contract: Contract) -> None:
-    pending.record(ContractEnded(replace(contract, status=Status.VOIDED, ended_at=pending.now)))
-    take_back(pending, contract)
-
-
-def take_back(pending: PendingEntry, contract: Contract) -> None:
-    """Undo what a held completion did to counters. A sum that it reset gets its count back."""
-    if (hold := contract.hold) is None:
-        return
-    for id_, value in translated_keys(pending.rules.renames, "counters", hold.counters).items():
-        if (compiled := pending.rules.counters.get(id_)) and compiled.counter.mode == "sum":
-            shift_counter(pending, id_, value, "reversal", contract.earned_at(pending.now) or hold.at, contract.number)
-    uncount_completion(pending, contract, hold.at, hold.seq)
-    pending.completed += (contract.template_id,)

@@ -22,7 +22,14 @@ from questledger.domain.players.rules.progress import (
     listening,
     logged,
 )
-from questledger.domain.players.rules.reactions import complete_finished, follow_up, has_moved, has_reactions, react
+from questledger.domain.players.rules.reactions import (
+    check_counters,
+    complete_finished,
+    follow_up,
+    has_moved,
+    has_reactions,
+    react,
+)
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
@@ -44,19 +51,19 @@ def report(pending: PendingEntry, command: Report) -> None:
     events = [*map(within_years, _in_order(command.events) if len(command.events) > 1 else command.events)]
     if pending.rules.timeline.version:
         events = [_in_running_season(pending, event) for event in events]
-    start, waiting = 0, final_in_grace(pending) if reacts else ()
+    in_grace = final_in_grace(pending) if reacts else ()
     for event in with_late_claims(pending, events, facts) if pending.rules.timeline.boards else events:
         event_id, type_ = event.id.strip(), content_id(event.type)
         if fault_of(event) or event_id in seen or event_id in pending.history.event_ids:
             continue
-        # Each event finds what it would find in a report of its own. The first may bring a fact that opens a gate.
-        if seen and pending.may_have_waiting and (len(seen) == 1 or has_moved(pending, start)):
-            follow_up(pending, facts)
         seen.add(event_id)
-        pending.completed, start = (), len(pending.changes)
-        if waiting:
+        # What was reached or finished earlier is paid before this event can undo it, or miss what it unlocks.
+        if len(seen) == 1 and pending.rules.listeners.counted:
+            check_counters(pending, facts)
+        pending.completed, start, issued = (), len(pending.changes), pending.player.issued
+        if in_grace:
             at = event.occurred_at or pending.now
-            complete_finished(pending, [each.number for each in waiting if each.lapsed(at)], facts, pending.now)
+            complete_finished(pending, [each.number for each in in_grace if each.lapsed(at)], facts, pending.now)
             pending.completed = ()
         effects = dispatch(pending, event, type_, facts) if event.amount else []
         pending.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
@@ -65,6 +72,12 @@ def report(pending: PendingEntry, command: Report) -> None:
             # What counters and automatic contracts add is not known beforehand.
             if (count := count + len(effects)) > MAX_EFFECTS and len(seen) > 1:
                 raise _too_many(f"over {MAX_EFFECTS:,}")
+        # Every command ends with this step too. The first event may bring a fact that opens a gate.
+        is_needed = pending.may_have_waiting and (len(events) > 1 or event.occurred_at)
+        if is_needed and (len(seen) == 1 or has_moved(pending, start)):
+            follow_up(pending, facts, event.occurred_at)
+        if event.occurred_at and pending.player.issued != issued:
+            in_grace = final_in_grace(pending)
 
 
 def _in_running_season(pending: PendingEntry, event: Event) -> Event:

@@ -7,21 +7,30 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.counters import count_ledger_events
 from questledger.domain.players.rules.gates import unmet
 from questledger.domain.players.rules.seasons import as_of
+from questledger.domain.players.rules.voiding import cancel, undo
 
 
-def closed_by_completion(pending: PendingEntry, completed: Contract, before: Player, start: int) -> list[Contract]:
-    """The template's other contracts whose `requires` a completion has closed. Its changes begin at `start`."""
+def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, start: int) -> None:
+    """Void the template's other contracts if a completion has closed their `requires`. Its changes begin at `start`."""
     compiled = pending.rules.templates.get(completed.template_id)
-    contracts = pending.player.contracts.values()
-    others = [each for each in contracts if each.template_id == completed.template_id and not each.hold]
+    others = [
+        each
+        for each in pending.player.contracts.values()
+        if each.template_id == completed.template_id and each.number != completed.number
+        # The held repeats of one period were checked against each other at their issue.
+        if not (each.hold and each.period and each.period == completed.period)
+    ]
     if not (others and compiled and (gate := compiled.template.requires)) or _a_fact_could_open(gate):
-        return []
+        return
     after = pending.fork()
     count_ledger_events(after, pending.changes[start:], before)
-    moments = ((each, each.earned_at(pending.now) or pending.now) for each in others)
-    return [
-        each for each, at in moments if _holds(as_of(pending, at, before), gate) and not _holds(as_of(after, at), gate)
-    ]
+    for each in others:
+        at, judged = each.earned_at(pending.now) or pending.now, after.fork()
+        if each.hold:
+            # It already counts as completed, which must not count against it.
+            undo(judged, each)
+        if _holds(as_of(pending, at, before), gate) and not _holds(as_of(judged, at), gate):
+            cancel(pending, each)
 
 
 def _a_fact_could_open(gate: Gate) -> bool:

@@ -56,11 +56,11 @@ def has_moved(pending: PendingEntry, start: int) -> bool:
     return not _MOVING.isdisjoint(map(type, pending.changes[start:]))
 
 
-def follow_up(pending: PendingEntry, facts: Facts) -> None:
+def follow_up(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = None) -> None:
     """React to every change so far, and pay the finished contracts that were waiting, until nothing more follows."""
     while True:
         if pending.reacted < len(pending.changes):
-            react(pending, facts)
+            react(pending, facts, occurred_at)
         complete_waiting(pending, facts)
         if pending.reacted == len(pending.changes):
             return
@@ -73,11 +73,11 @@ def complete_finished(pending: PendingEntry, numbers: list[int], facts: Facts, r
         if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
         terms = contract.terms(pending.rules)
-        if contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, {}):
+        if contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, {}, contract):
             pay_or_hold(pending, contract, terms)
             if reacts:
                 pending.now = react_at
-                react(pending, facts)
+                react(pending, facts, contract.earned_at(now))
                 pending.now = now
 
 

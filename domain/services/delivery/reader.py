@@ -10,6 +10,7 @@ from math import ceil
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.domain.ports.feed import (
     MAX_READ_BYTES,
@@ -32,11 +33,15 @@ Result = TypeVar("Result")
 
 
 class FeedBatch(Struct, frozen=True):
-    """Entries, each player's in order, and the cursor after them. `has_more` says that more can be read now."""
+    """Entries, each player's in order, and the cursor after them. `has_more` says that more can be read now.
+
+    `stopped_at` has, by a partition's first key, the entry before which `stop` ended the read.
+    """
 
     entries: list[FeedEntry]
     cursor: Cursor
     has_more: bool
+    stopped_at: dict[int, FeedEntry] = {}
 
 
 class FeedBacklog(Struct, frozen=True):
@@ -74,10 +79,12 @@ class FeedReader:
         heads: Heads | None = None,
         keep: Callable[[FeedEntry], bool] | None = None,
         scan: int = 0,
+        stop: Callable[[FeedEntry], bool] | None = None,
     ) -> FeedBatch:
         """Up to `limit` entries, shared fairly among the partitions that can be reached. `heads` may be out of date.
 
-        With `keep`, only the entries that it accepts are returned, out of at most `scan`.
+        With `keep`, only the entries that it accepts are returned, out of at most `scan`. With `stop`, each
+        partition is read only up to the first entry that it accepts.
         """
         while True:
             if heads is None or _has_unknown_partition(cursor, heads):
@@ -89,7 +96,8 @@ class FeedReader:
             except _LayoutChanged:
                 heads = None
             else:
-                return _merge(cursor, pending, pages, limit, keep)
+                stopped_at = _cut(pages, stop) if stop else {}
+                return replace(_merge(cursor, pending, pages, limit, keep), stopped_at=stopped_at)
 
     async def backlog(self, cursor: Cursor) -> FeedBacklog:
         """What follows a cursor. The count is an estimate for entries that are older than the last split."""
@@ -189,6 +197,15 @@ def _pending(cursor: Cursor, heads: Heads) -> list[tuple[Place, Head]]:
 
 def _distance(place: Place, head: Head) -> int:
     return head.last.position - place.position if head.last else 0
+
+
+def _cut(pages: dict[int, list[FeedEntry] | None], stop: Callable[[FeedEntry], bool]) -> dict[int, FeedEntry]:
+    """End each page before the first entry that `stop` accepts, and return those entries."""
+    stopped_at = {}
+    for first_key, page in pages.items():
+        if page and (index := next((at for at, each in enumerate(page) if stop(each)), None)) is not None:
+            stopped_at[first_key], pages[first_key] = page[index], page[:index]
+    return stopped_at
 
 
 def _merge(

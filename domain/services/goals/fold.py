@@ -8,8 +8,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from questledger.domain.content.goals import CompiledGoal, thresholds_of
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
+from questledger.domain.content.zones import zone_named
 from questledger.domain.players.changes import Contributed
 from questledger.domain.players.ids import player_key
 from questledger.domain.players.journal import ERASE
@@ -27,6 +29,9 @@ ENTRIES_AT_ONCE = 1000
 CLOSINGS_AT_ONCE = 1000
 WINS_AT_ONCE = 20
 
+# The goals of one pack version, by their first ids.
+Goals = dict[ContentId, CompiledGoal]
+
 
 @lru_cache(maxsize=4096)
 def total_id(secret: bytes, first_id: ContentId, period: str, group: str) -> int:
@@ -35,7 +40,10 @@ def total_id(secret: bytes, first_id: ContentId, period: str, group: str) -> int
 
 
 class GoalFold:
-    """Each step is saved only if no other process has saved it, so every entry counts once."""
+    """Each step is saved only if no other process has saved it, so every entry counts once.
+
+    It goes through the pack versions in order, so a publish changes nothing that happened before it.
+    """
 
     def __init__(
         self,
@@ -68,31 +76,53 @@ class GoalFold:
             if len(end := tuple(head.last for head in heads if head.last)) == len(heads) and end != state.cursor:
                 await self._store.save(replace(after, cursor=end, idle_version=rules.version))
             return False
+
+        def is_later(each: FeedEntry) -> bool:
+            return each.entry.pack_version > state.version and Contributed in map(type, each.entry.changes)
+
         try:
-            batch = await self._reader.read(state.cursor, ENTRIES_AT_ONCE, heads)
+            batch = await self._reader.read(state.cursor, ENTRIES_AT_ONCE, heads, stop=is_later)
         except CursorLost:
             await self._store.save(FoldState(after.step), starts_over=True)
             self._log.event("goals_recounted", detail="the journal has lost entries, so open goals are counted again")
             return True
-        if batch.entries:
-            # Read again, since the batch may hold entries that follow a publish.
-            rules, _ = await self._queries.rules_and_time()
-        after = replace(after, cursor=batch.cursor)
-        if is_caught_up := _has_reached(batch.cursor, heads):
-            after = replace(after, counted_until=now - grace)
-        totals, contributors = await self._count(batch, rules, now, state.counted_until)
+        after, goals = replace(after, cursor=batch.cursor), await self._goals_of(state.version, rules)
+        is_current = state.version >= rules.version
+        unstopped = tuple(each for each in heads if each.first_key not in batch.stopped_at)
+        if is_counted := _has_reached(batch.cursor, unstopped):
+            replaced_at = now if is_current else rules.published_at[state.version - rules.version]
+            after = replace(after, counted_until=min(now - grace, replaced_at))
+        totals, contributors = await self._count(batch, state, goals, rules, now)
         erased = [each.player for each in batch.entries if each.entry.kind == ERASE]
         if not await self._save(after, totals, contributors, erased):
             return True
-        if is_caught_up or any(each.closing for each in totals):
-            if await self._close(after, rules, now, is_caught_up):
-                return True
-            if is_caught_up and not rules.goals and rules.version == earlier.version:
-                await self._store.save(replace(after, step=after.step + 1, idle_version=rules.version))
-        return batch.has_more and not is_caught_up
+        may_close = is_counted or any(each.closing for each in totals)
+        if may_close and await self._close(after, goals, rules, now, is_counted):
+            return True
+        if not is_counted:
+            return batch.has_more
+        after = replace(after, step=after.step + 1)
+        if not is_current:
+            # With no open total, the versions before the next contribution have nothing to judge.
+            later = (each.entry.pack_version for each in batch.stopped_at.values())
+            following = state.version + 1 if await self._store.unfinished() else min([rules.version, *later])
+            await self._store.save(replace(after, version=following))
+        elif not (rules.goals or batch.stopped_at) and rules.version == earlier.version:
+            await self._store.save(replace(after, idle_version=rules.version))
+        return not is_current or bool(batch.stopped_at)
+
+    async def _goals_of(self, version: int, rules: Rulebook) -> Goals:
+        if version >= rules.version:
+            return {each.first_id: each for each in rules.goals.values()}
+        pack = await self._packs.get(version) if version else Pack()
+        zone, goals = zone_named(pack.timezone), Goals()
+        for id_, goal in pack.goals.items():
+            first_id = rules.renames.first("goals", id_)
+            goals[first_id] = CompiledGoal(id_, first_id, goal, zone, rules.timeline)
+        return goals
 
     async def _count(
-        self, batch: FeedBatch, rules: Rulebook, now: datetime, counted_until: datetime | None
+        self, batch: FeedBatch, state: FoldState, goals: Goals, rules: Rulebook, now: datetime
     ) -> tuple[list[GoalTotal], list[Contributor]]:
         """The totals that a batch changes, and what each player adds. The entry that reaches a target is its last."""
         found = [
@@ -104,10 +134,11 @@ class GoalFold:
         stored = await self._store.totals({id_ for *_, id_ in found}) if found else {}
         changed, reached_at = dict[int, GoalTotal](), dict[int, int]()
         contributors: dict[tuple[int, int], Contributor] = {}
+        counted_until = state.counted_until
         for index, each, change, id_ in found:
-            compiled = rules.goals.get(rules.renames.current("goals", change.goal_id))
+            compiled = goals.get(first_id := rules.renames.first("goals", change.goal_id))
             if (total := changed.get(id_)) is None:
-                total = stored.get(id_) or GoalTotal(id_, rules.renames.first("goals", change.goal_id), *_place(change))
+                total = stored.get(id_) or GoalTotal(id_, first_id, *_place(change))
                 is_late = compiled and counted_until and compiled.has_ended(change.period, min(now, counted_until))
                 # A mistaken end, or a clock that ran ahead, loses a total early. That paid nobody, so it can go on.
                 if total.status is GoalStatus.LOST and compiled and counted_until and not is_late:
@@ -123,24 +154,24 @@ class GoalFold:
             contributors[id_, each.player] = Contributor(id_, each.player, each.entry.seq, before + change.amount)
             if compiled and total.total >= compiled.goal.target and not total.closing:
                 reached_at[id_] = index
-                _close(total, compiled, rules, now, _positions(batch.cursor, batch.entries[index + 1 :]))
+                _close(total, compiled, state.version, now, _positions(batch.cursor, batch.entries[index + 1 :]))
         return list(changed.values()), list(contributors.values())
 
-    async def _close(self, state: FoldState, rules: Rulebook, now: datetime, is_caught_up: bool) -> bool:
+    async def _close(self, state: FoldState, goals: Goals, rules: Rulebook, now: datetime, is_counted: bool) -> bool:
         """Close totals whose time has ended or whose target was lowered, and queue payouts. True if any was."""
         closed, has_won = list[GoalTotal](), False
         for first_id, period, status, highest in await self._store.unfinished():
-            compiled = rules.goals.get(rules.renames.current("goals", first_id))
+            compiled = goals.get(first_id)
             if status is GoalStatus.CLOSING:
                 for total in await self._store.highest(first_id, period, status, WINS_AT_ONCE):
                     await self._win(total, rules)
                 has_won = True
-            elif compiled and is_caught_up and state.counted_until:
+            elif compiled and is_counted and state.counted_until:
                 has_ended = compiled.has_ended(period, state.counted_until)
                 if has_ended or highest >= compiled.goal.target:
                     for total in await self._store.highest(first_id, period, status, CLOSINGS_AT_ONCE):
                         if has_ended or total.total >= compiled.goal.target:
-                            closed.append(_close(total, compiled, rules, now, _positions(state.cursor, ())))
+                            closed.append(_close(total, compiled, state.version, now, _positions(state.cursor, ())))
         if closed:
             await self._save(replace(state, step=state.step + 1), closed)
         return has_won or bool(closed)
@@ -199,10 +230,10 @@ def _place(change: Contributed) -> tuple[str, str]:
 
 
 def _close(
-    total: GoalTotal, compiled: CompiledGoal, rules: Rulebook, now: datetime, positions: dict[int, int]
+    total: GoalTotal, compiled: CompiledGoal, version: int, now: datetime, positions: dict[int, int]
 ) -> GoalTotal:
     total.status = GoalStatus.CLOSING if total.total >= compiled.goal.target else GoalStatus.LOST
-    total.closing = Closing(now, rules.version, compiled.goal.target, positions)
+    total.closing = Closing(now, version, compiled.goal.target, positions)
     return total
 
 

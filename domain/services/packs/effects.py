@@ -210,7 +210,7 @@ def _has_completed(id_: ContentId, times: int, player: Player) -> bool:
 def _pity(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, old, new in edit.kept(scope := ("reward_tables", TOP)):
         if _unkeyed(old, edit.renames) - (kept := _unkeyed(new, edit.renames)):
-            detail = "loses a pity entry, or changes what it pays, so the rolls that were counted toward it are lost."
+            detail = "loses a pity entry, or changes its reward or its key, so the rolls counted toward it are lost."
             effect = effect_on("pity_lost", scope, id_, detail, unsafe=True)
             yield PlayerEffect(effect, "reward_tables", id_, partial(_loses_pity, id_, kept))
         if lost := sorted(old.pity_keys - new.pity_keys):

@@ -93,7 +93,8 @@ async def test_a_goal_is_closing_until_all_that_came_before_its_end_has_been_cou
 async def test_erasure_removes_a_leader_and_a_pending_payout_and_lowers_no_total(stack):
     goals, erasure = await begin(stack), await stack.get(Erasure)
     await kill(stack, 25, IDS[:3])
-    await (await stack.get(GoalJob)).step()
+    while not await (await stack.get(GoalJob)).step():
+        pass
     await erasure.erase("p0", "test")
     await kill(stack, 25, ["p3"])
     await (await stack.get(GoalFold)).advance()
@@ -151,3 +152,52 @@ async def test_a_clock_that_runs_ahead_and_comes_back_loses_no_goal(stack):
     await work(stack)
 
     assert (await goals.goal("siege", "owls")).status == "won" and (await gold(stack))[:3] == [10, 1, 0]
+
+
+def with_target(target):
+    return PACK.replace("target: 100", f"target: {target}")
+
+
+@pytest.mark.parametrize("is_behind", [False, True])
+@pytest.mark.parametrize(
+    ("amount", "edits", "paid"),
+    [
+        (25, [with_target(500)], 10),
+        (25, [PACK.replace("gold: 10", "gold: 3")], 10),
+        (25, ["items: {gold: {}}"], 10),
+        (20, [with_target(75), PACK], 10),
+        (20, [with_target(30)], 10),
+        (20, [with_target(90), PACK], 0),
+    ],
+)
+async def test_a_publish_changes_nothing_that_came_before_it_even_if_the_fold_is_behind(
+    stack, amount, edits, paid, is_behind
+):
+    await begin(stack)
+    await kill(stack, amount, IDS[:4])
+    for pack in edits:
+        if not is_behind:
+            await work(stack)
+        await stack.packs.publish(parse_pack(pack), "test")
+    await work(stack)
+    assert await gold(stack) == [paid] * 4 + [0] * 8
+
+
+async def test_a_target_that_was_lowered_for_a_while_judges_only_the_total_of_that_time(stack):
+    goals = await begin(stack)
+    await kill(stack, 10, IDS[:7])
+    await stack.packs.publish(parse_pack(with_target(75)), "test")
+    await stack.packs.publish(parse_pack(PACK), "test")
+    await kill(stack, 10, IDS[7:9])
+    await work(stack)
+    goal = await goals.goal("siege")
+    assert (goal.status, goal.total) == ("open", 90)
+
+
+async def test_a_goal_that_ended_before_its_target_was_lowered_is_lost(stack):
+    goals = await begin(stack)
+    await kill(stack, 20, IDS[:4])
+    await (await stack.get(PlayerStore)).set_test_now(NOON + timedelta(days=9))
+    await stack.packs.publish(parse_pack(with_target(75)), "test")
+    await work(stack)
+    assert (await goals.goal("siege")).status == "lost" and await gold(stack) == [0] * 12

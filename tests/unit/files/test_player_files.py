@@ -2,6 +2,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from questledger.adapters.files.players import PlayerFile
 from questledger.adapters.files.spreadsheet import ReadOptions
@@ -159,3 +160,17 @@ def test_the_same_header_in_another_spelling_is_skipped(tmp_path):
     read = rows(tmp_path, "player_id,items.gem\nann,3\n\ufeffPlayer ID,Items.Gem\nbo,-4\n")
 
     assert read == [(2, Import("ann", {"gem": 3})), (4, "Column 'items.gem': '-4' is below zero.")]
+
+
+def test_a_value_that_is_merged_across_players_is_refused_and_a_merged_title_is_not(tmp_path):
+    book, saved = Workbook(), tmp_path / "saved.xlsx"
+    for row in (["Outage"], [], ["player_id", "items.gold"], ["ann", 50], ["bo", 5]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B2")
+    book.save(saved)
+    assert len(rows(tmp_path, saved.read_bytes())) == 2
+
+    book.active.merge_cells("B4:B5")
+    book.save(saved)
+    with pytest.raises(Refused, match="Line 4: the cells B4:B5 are merged"):
+        rows(tmp_path, saved.read_bytes())

@@ -51,6 +51,19 @@ def test_a_late_event_and_a_new_contract_pay_as_many_as_the_gate_allows(gate, ha
     assert game.me.items["hat"] == hats
 
 
+@pytest.mark.parametrize(("gate", "hats"), [*((each, 1) for each in ONCE_ONLY), ("{completed: {hunt: {max: 1}}}", 2)])
+def test_two_contracts_that_are_both_held_pay_as_many_as_the_gate_allows(gate, hats):
+    game = Game(edited("GATE", gate, "auto_issue: true, ", "", text=HAT))
+    for wait in (INTO_GRACE, timedelta(0)):
+        game.issue("hunt")
+        game.report("kill", 2)
+        game.advance(wait)
+    game.pause("hunt")
+    game.advance(timedelta(days=2))
+    game.resume("hunt")
+    assert game.me.items["hat"] == hats
+
+
 def test_the_contract_that_is_voided_returns_its_cost():
     pack = edited("GATE", ONCE_ONLY[2], "auto_issue: true, ", "", text=HAT)
     game = Game(edited("{requires", "{cost: {items: {ticket: 1}}, requires", text=pack))
@@ -74,8 +87,7 @@ def test_a_gate_on_a_daily_count_allows_one_reward_on_each_day():
     assert game.me.items["hat"] == 2
 
 
-def test_a_login_in_the_grace_counts_for_the_next_page_of_a_calendar():
-    game = Game("""
+CALENDAR = """
 items: {gold: , gem: }
 counters: {page: {ledger_event: contract_completed}}
 boards: {main: {auto_issue: true, resets: "0 4 * * *", grace: PT30M}}
@@ -86,10 +98,24 @@ templates:
     objectives: {visit: {event: login}}
     reward: {items: {gold: 10}}
   day_2: {<<: *page, requires: {counters: {page: {min: 1, max: 1}}}, reward: {items: {gem: 1}}}
-""")
+"""
+
+
+@pytest.mark.parametrize("lag", [None, timedelta(seconds=2)])
+def test_a_login_in_the_grace_counts_for_the_next_page_of_a_calendar(lag):
+    game = Game(CALENDAR)
     game.report("login")
     game.advance(INTO_GRACE)
-    game.report("login")
+    game.report("login", at=lag and game.now - lag)
+    game.advance(timedelta(days=2))
+    assert game.me.items == {"gold": 10, "gem": 1}
+
+
+def test_one_report_with_logins_on_both_sides_of_a_reset_pays_two_pages():
+    game = Game(CALENDAR)
+    game.advance(INTO_GRACE)
+    logins = [c.Event(game.key(), "login", occurred_at=game.now - timedelta(minutes=ago)) for ago in (10, 0)]
+    game.run(c.Report(PLAYER, logins))
     game.advance(timedelta(days=2))
     assert game.me.items == {"gold": 10, "gem": 1}
 

@@ -1,5 +1,7 @@
 """A command of several steps pays what its steps would pay as separate commands."""
 
+from datetime import timedelta
+
 import pytest
 
 from questledger.domain.players import commands as c
@@ -114,3 +116,48 @@ templates:
     game.claim(board_id="main")
     assert game.me.items["gold"] == 1
     assert game.status(hoard) == "active"
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_what_a_waiting_contract_unlocks_is_open_from_the_time_of_the_event_that_paid_it(together):
+    game = Game("""
+items: {key: , gem: }
+boards: {main: {auto_issue: true}}
+templates:
+  find: &once {max_completions: 1, auto_complete: true, objectives: {do: {event: search}}, reward: {items: {key: 1}}}
+  boss: {<<: *once, requires_to_complete: {items: {key: 1}}, objectives: {do: {event: boss}}, reward: {}}
+  flee: {<<: *once, requires: {completed: [boss]}, objectives: {do: {event: escape}}, reward: {items: {gem: 1}}}
+""")
+    types = enumerate(("boss", "search", "escape"))
+    events = [c.Event(type_, type_, occurred_at=game.now + timedelta(minutes=at)) for at, type_ in types]
+    game.advance(timedelta(minutes=3))
+    for group in [events] if together else [[each] for each in events]:
+        game.run(c.Report(PLAYER, group))
+    assert game.me.items == {"key": 1, "gem": 1}
+
+
+@pytest.mark.parametrize("lowering", ["loss", "{ledger_event: item_spent}"])
+def test_a_new_achievement_is_paid_before_the_next_command_lowers_its_counter(lowering):
+    pack = f"""
+items: {{gem: , gold: {{start: 1}}}}
+counters: {{streak: {{event: win, reset_on: {lowering}}}}}
+boards: {{main: {{auto_issue: true}}}}
+"""
+    game = Game(pack)
+    game.report("win", 7)
+    game.publish(
+        pack
+        + """
+templates:
+  hot:
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {counter: streak, count: 5}}
+    reward: {items: {gem: 50}}
+"""
+    )
+    if lowering == "loss":
+        game.report("loss")
+    else:
+        game.spend(gold=1)
+    assert (game.me.items["gem"], game.me.counters["streak"]) == (50, 0)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from questledger.domain.players import commands as c
-from tests.support.local_game import PLAYER, Game, edited
+from tests.support.local_game import PLAYER, Game, edited, refused
 from tests.support.replays import replay
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -219,3 +219,30 @@ def test_a_rank_that_is_reached_with_a_prestige_is_reached_again_after_it():
         game.report("won")
 
     assert game.me.items == {"star": 3, "gem": 6}
+
+
+PAID_PRESTIGE = """
+items: {gold: {start: 1000}, star: }
+counters: {wins: {event: win}}
+boards: {main: {resets: "0 4 * * *"}}
+templates:
+  ascend:
+    requires: {items: {gold: 1000}, facts: {level: {min: 5}}}
+    cost: {items: {gold: 1000}}
+    objectives: {do: {event: win}}
+    reward: {items: {star: 1}, resets: {counters: [wins]}}
+"""
+
+
+@pytest.mark.parametrize("at_deadline", [False, True])
+def test_the_cost_of_a_prestige_and_the_facts_of_its_issue_count_at_its_payout(at_deadline):
+    game = Game(PAID_PRESTIGE)
+    game.issue("ascend", facts={"level": 9})
+    game.report("win")
+    if at_deadline:
+        game.advance(timedelta(days=1))
+    else:
+        with refused("requirements_unmet"):
+            game.claim("ascend", facts={"level": 1})
+        game.claim("ascend", facts={"level": 9})
+    assert game.me.items == {"gold": 0, "star": 1}

@@ -45,6 +45,19 @@ def test_the_comeback_gift_takes_seven_whole_days_since_the_last_login():
     assert gems == [0, 0, 20, 20, 40]
 
 
+def test_the_monthly_card_pays_once_a_day_for_thirty_days():
+    game = Game(RECIPES["A monthly card"])
+    game.claim("buy_card")
+    for _ in range(30):
+        game.claim("card_reward")
+        with refused("requirements_unmet"):
+            game.claim("card_reward")
+        game.advance(DAY)
+    with refused("insufficient_items"):
+        game.claim("card_reward")
+    assert game.me.items["gem"] == 2700
+
+
 def test_the_crop_is_harvested_once_and_only_when_it_has_grown():
     game = Game(RECIPES["A crop that takes time"])
     for harvests in (1, 2):
