@@ -3,8 +3,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 SYSTEM_POSTGRES := $(shell command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null)
 NODE_MODULES := clients/typescript/node_modules/.package-lock.json
-# Only `make test-all` runs these, so that CI stays under eight minutes on two cores.
-SLOW := tests/torture/test_deployments.py tests/torture/test_library.py tests/e2e/test_limits.py
+# Only `make test-all` runs the tests marked `slow`, so that CI stays under eight minutes on two cores.
+SELECT := -m "not slow"
 SCRIPTS := entrypoints/demo_game/game.js entrypoints/console/assets/console.js entrypoints/console/assets/graph.js
 
 # Tests start hundreds of processes, and each would compile every module again.
@@ -18,10 +18,10 @@ run: .venv/runtime
 # Otherwise NumPy starts a busy thread for each core in every process, which no test needs.
 test: .venv/development $(NODE_MODULES)
 	.ci/programs
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(SLOW:%=--ignore=%)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist worksteal $(SELECT)
 
 test-all:
-	$(MAKE) test SLOW=
+	$(MAKE) test SELECT=
 
 test-unit: .venv/development
 	$(BIN)/pytest tests/unit

@@ -20,7 +20,7 @@ def files_in(folder):
     }
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_is_whole_and_pays_a_contract(tmp_path, source):
     project, python = tmp_path / "project", tmp_path / "venv/bin/python"
     for name in PACKAGES:

@@ -12,6 +12,8 @@ from tests.support.limits.bench import Bench
 from tests.support.limits.trials import EXACT, PAST, UNNUMBERED
 from tests.support.servers import Server, environment, questledger
 
+pytestmark = pytest.mark.slow
+
 MEMORY = (2**30, 2**30)
 SECONDS = 20
 

@@ -13,6 +13,8 @@ from tests.torture.evidence import Evidence
 from tests.torture.faults import PUBLISH, cuts
 from tests.torture.run import run
 
+pytestmark = pytest.mark.slow
+
 FULL = "No space left on device"
 
 

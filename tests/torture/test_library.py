@@ -6,6 +6,8 @@ from tests.torture.checker import check
 from tests.torture.library import LibraryClients
 from tests.torture.run import harness, run
 
+pytestmark = pytest.mark.slow
+
 FAULTS = {"server killed", "database killed", "connection cut after COMMIT"}
 
 

@@ -88,6 +88,7 @@ def test_promises_hold_through_every_kind_of_fault_and_altered_evidence_does_not
     assert found_with(evidence, replay_status=1) == {"replay failed"}
 
 
+@pytest.mark.slow
 def test_the_checker_names_a_double_payout_and_a_lost_write_that_audit_verify_cannot_see(
     tmp_path, database_url, monkeypatch
 ):
@@ -103,6 +104,7 @@ def test_the_checker_names_a_double_payout_and_a_lost_write_that_audit_verify_ca
     assert evidence.audit_status == 0
 
 
+@pytest.mark.slow
 def test_a_try_with_no_reply_may_apply_after_its_retry_was_refused(tmp_path, database_url):
     issue = Command("late", "p1", "issue", unknown_tries=1, answers=(Answer("active_contract_exists"),))
     register = Command("first", "p1", "register", answers=(Answer(),))
@@ -119,6 +121,7 @@ def test_a_try_with_no_reply_may_apply_after_its_retry_was_refused(tmp_path, dat
     assert "false refusal" in found_with(evidence, commands=[register, replace(issue, unknown_tries=0)])
 
 
+@pytest.mark.slow
 def test_the_checker_names_a_stall_that_stops_everyone(tmp_path, database_url, monkeypatch):
     @contextmanager
     def lock_the_journal(*_):

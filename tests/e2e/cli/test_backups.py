@@ -212,6 +212,7 @@ upgrade(pathlib.Path(sys.argv[1]))
 """
 
 
+@pytest.mark.slow
 def test_the_embedded_cluster_moves_to_a_new_major_version_even_if_killed_on_the_way(run, monkeypatch):
     def settings():
         with embedded_postgres(Path("data")) as url:

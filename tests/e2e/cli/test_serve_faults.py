@@ -54,6 +54,7 @@ def test_a_port_is_taken_from_before_the_server_listens(tmp_path):
     assert (rival.returncode, "Cannot listen" in rival.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_server_whose_output_is_never_read_starts_serves_replaces_a_worker_and_stops(tmp_path, database_url):
     os.mkfifo(pipe := tmp_path / f"{(port := free_port())}.log")
     (tmp_path / f"{port}.err").symlink_to(pipe)

@@ -1,9 +1,12 @@
 """The API reference, in a browser that can reach no other host."""
 
+import pytest
+
 from tests.support.browsers import chromium
 from tests.support.servers import ADMIN_KEY, Server
 
 
+@pytest.mark.slow
 def test_a_request_can_be_tried_with_a_key_and_nothing_is_loaded_from_outside(tmp_path):
     outside, errors = [], []
     with Server(tmp_path, "--memory") as server, chromium() as browser:

@@ -159,6 +159,7 @@ def test_a_run_too_large_to_hold_is_refused():
         study_of(parse_pack(SAMPLE), worlds=100_000, days=700)
 
 
+@pytest.mark.slow
 def test_the_sample_tells_a_sane_story(play):
     report = report_of(play(SAMPLE, worlds=50))
     assert report.never_offered == report.never_finished == report.loops == []

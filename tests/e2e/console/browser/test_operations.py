@@ -5,6 +5,7 @@ import threading
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import button, refused_with, send
@@ -35,6 +36,7 @@ class Proxy(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_the_console_works_behind_an_https_proxy(page, server, tmp_path):
     server.client.put("/v1/players/proxied")
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
