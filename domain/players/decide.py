@@ -9,7 +9,12 @@ from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import Value
 from questledger.domain.players.changes import ContractEnded, KeyUsed, PayoutHeld
 from questledger.domain.players.commands import (
+    ChangeReputation,
+    Claim,
     Command,
+    Complete,
+    Grant,
+    HandIn,
     Import,
     Issue,
     MassGrant,
@@ -18,6 +23,7 @@ from questledger.domain.players.commands import (
     Restart,
     ReverseMassGrant,
     Settle,
+    Spend,
     kind_of,
     name_of,
 )
@@ -62,6 +68,8 @@ TIME = "time"
 _NEVER_PAY = frozenset({Register, Restart, Import, Reroll, MassGrant, ReverseMassGrant})
 # These say nothing of whether the player is about. A reroll's last change must stay its draw.
 _NOT_ACTIVITY = _NEVER_PAY - {Import} | {Settle}
+# A report checks counters itself, once it has found a new event.
+_MAY_LOWER_COUNTERS = frozenset({Claim, Complete, Grant, Spend, HandIn, ChangeReputation})
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
 _NO_FACTS: dict[str, Value] = {}
 
@@ -140,14 +148,14 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if is_new and rules.timeline.version:
         begin(pending)
     missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
-    RULES[kind](pending, command)
+    if not (rules.listeners.counted and kind in _MAY_LOWER_COUNTERS and _apply_after_check(pending, command)):
+        RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
     if kind in _NEVER_PAY:
         follow_ticks(pending, pending.changes[:])
     elif has_reactions(pending):
         facts = normalize_facts(getattr(command, "facts", _NO_FACTS))
-        # It comes first, because a ledger event of this command may lower a counter.
         if rules.listeners.counted and not (command.corrects or kind is Settle):
             check_counters(pending, facts)
         follow_up(pending, facts)
@@ -159,6 +167,27 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
         record_play(pending)
         if not command.corrects:
             record_exposure(pending)
+
+
+def _apply_after_check(pending: PendingEntry, command: Command) -> bool:
+    """Pay the targets that counters reached before a publish or an import, and then run a command's rule.
+
+    False if there is nothing to check, or if the command is then refused, as a claim of what was just paid is.
+    """
+    if pending.player.counters_checked == pending.rules.version or not pending.player.counters:
+        return False
+    attempt = pending.fork()
+    attempt.before = pending.before
+    check_counters(attempt, normalize_facts(getattr(command, "facts", _NO_FACTS)))
+    attempt.completed = ()
+    try:
+        RULES[type(command)](attempt, command)
+    except Refused:
+        return False
+    pending.reacted, pending.before = len(pending.changes) + attempt.reacted, attempt.before
+    pending.adopt(attempt)
+    pending.listening = None
+    return True
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:

@@ -1,6 +1,6 @@
 """The contracts of `auto_issue` boards. An offer counts as taken, and is written when it first makes progress."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from math import inf
 
@@ -11,13 +11,13 @@ from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Ru
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import ContractEnded, CounterChanged, TemplateUnlocked
+from questledger.domain.players.changes import ContractEnded, CounterChanged, ProgressUpdated, TemplateUnlocked
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Contract, Status
+from questledger.domain.players.contract import Contract, Status, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
-from questledger.domain.players.rules.counters import BY_EVENT
+from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
@@ -29,6 +29,7 @@ from questledger.domain.players.rules.progress import (
     any_matches,
     can_count,
     depends_on_order,
+    logged,
     matches_of,
     unseen,
 )
@@ -79,6 +80,34 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
     _issue_by_version(pending, listeners, at, facts, if_advanced)
 
 
+def issue_for_steps(pending: PendingEntry, done: Contract, steps: tuple[Step, ...], facts: Facts, start: int) -> None:
+    """Write a template's next contract with the events that occurred after the last one was finished.
+
+    The changes of that one's completion begin at `start`.
+    """
+    counted, completed = pending.fork(), pending.completed
+    count_ledger_events(counted, pending.changes[start:], pending.player)
+
+    def find(rules: Rulebook) -> list[ContentId]:
+        is_open = done.template_id in rules.templates and _gate_holds(counted, done.template_id, facts)
+        return [done.template_id] if is_open else []
+
+    def if_same(contract: Contract, terms: Terms) -> Contract | None:
+        board, objectives = pending.rules.boards[contract.board_id], done.terms(pending.rules).objectives
+        is_same = board.board.auto_issue and terms.objectives == objectives
+        return contract if is_same and _is_free_to_start(board, terms) else None
+
+    pending.completed = ()
+    for contract in _issue_by_version(pending, find, steps[0].at, facts, if_same):
+        objectives = contract.terms(pending.rules).objectives
+        for step in steps:
+            before = pending.player.contracts[contract.number]
+            progress, _ = advanced(objectives, before.progress, step.matches, step.amount)
+            pending.record(ProgressUpdated(contract.number, progress))
+            pending.record(logged(objectives, before, step))
+    pending.completed = completed
+
+
 def issue_for_counters(
     pending: PendingEntry, find: Finder, at: datetime, facts: Facts, change: CounterChanged | None = None
 ) -> None:
@@ -99,14 +128,27 @@ def issue_for_counters(
             auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
 
 
-def record_unlocks(pending: PendingEntry, ids: Iterable[ContentId], before: Player, at: datetime, facts: Facts) -> None:
+def record_unlocks(
+    pending: PendingEntry, ids: Collection[ContentId], before: Player, at: datetime, facts: Facts
+) -> None:
     """Note which of these templates' gates have just opened, and write those that their counters have reached."""
     earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
     opened = [id_ for id_ in ids if _gate_holds(pending, id_, facts) and not _gate_holds(earlier, id_, facts)]
     for id_ in opened:
         if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
             pending.record(TemplateUnlocked(id_, at))
+    if late := [id_ for id_ in ids if at < pending.now and _is_counted_earlier(pending, id_, at)]:
+        then, until_then = as_of(pending, at), as_of(pending, at, before)
+        late = [id_ for id_ in late if _gate_holds(then, id_, facts) and not _gate_holds(until_then, id_, facts)]
+        issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, late), at, facts)
     issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
+
+
+def _is_counted_earlier(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
+    """Whether an offer reads counters, and a moment lies in an earlier period of its board."""
+    rules = context.rules
+    schedule = rules.boards[rules.templates[template_id].board_id].schedule
+    return template_id in rules.listeners.counted and at < schedule.period_at(context.now).start
 
 
 def _is_free_to_start(board: BoardRules, terms: Terms) -> bool:

@@ -28,6 +28,7 @@ from questledger.domain.players.rules.gates import (
     normalize_facts,
     refusal,
     unmet,
+    unmet_since_issue,
 )
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.loot import with_loot
@@ -205,8 +206,7 @@ def unmet_again(context: RuleContext, contract: Contract, terms: Terms, facts: F
     standings = {id_: standing_of(player, id_, context.rules.faction(id_)) + n for id_, n in paid.reputation.items()}
     player = replace(player, items=added(player.items, paid.items), standings=player.standings | standings)
     unspent = RuleContext(player, context.rules, context.now, context.secret)
-    lacking = unmet(unspent, terms.requires_again.condition, facts)
-    return [each for each in lacking if each.kind != "facts" or each.current is not None]
+    return unmet_since_issue(unspent, terms.requires_again, facts)
 
 
 def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bool = False) -> int | None:

@@ -46,7 +46,15 @@ def log_of(objective: PinnedObjective, tally: Tally | None, position: int | None
     if len(tally.steps) < MAX_COUNTER_STEPS:
         return StepsKept(step, position, tally.before_steps)
     oldest = with_step(tally.steps, step)[:1]
-    return StepsKept(step, position, _values(objective, tally.before_steps, oldest)[-1], drops_oldest=True)
+    return StepsKept(step, position, _values(objective, tally.before_steps, oldest)[-1], drops_oldest=1)
+
+
+def next_run(objective: PinnedObjective, tally: Tally, position: int, at: datetime) -> tuple[int, StepsKept] | None:
+    """The value and the log of a tally from the first event after a moment that cleared it, if any did."""
+    for place, step in enumerate(tally.steps):
+        if step.at > at and advanced((objective,), (0,), step.matches, step.amount)[1].get(0) == "reset":
+            return _values(objective, 0, tally.steps[place:])[-1], StepsKept(None, position, 0, place)
+    return None
 
 
 def _values(objective: PinnedObjective, start: int, steps: tuple[Step, ...]) -> list[int]:

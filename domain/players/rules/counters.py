@@ -14,12 +14,14 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player, Tally
-from questledger.domain.players.rules.counter_steps import log_of, reordered
+from questledger.domain.players.rules.counter_steps import log_of, next_run, reordered
 from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
 BY_EVENT = "event"
+# How many periods back a late event can count.
+MAX_LATE_PERIODS = 10
 # The `seen` of a streak that a reward has reset in a period which had already counted.
 _COUNTED = b"\1"
 
@@ -141,13 +143,15 @@ def set_counter(pending: PendingEntry, counter_id: ContentId, value: int, cause:
 
 
 def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: datetime, contract: int) -> None:
-    """Put a counter back to zero in the period that holds a moment. Its other periods stay."""
+    """Put a counter back to zero in the period that holds a moment. Its other periods stay, and so does a later run."""
     compiled = pending.rules.counters.get(counter_id)
-    if compiled is None or _in_force(compiled, _tallies(pending, compiled), at) is None:
+    if compiled is None or (position := _in_force(compiled, tallies := _tallies(pending, compiled), at)) is None:
         return
     step, is_streak = -counter_value(pending, counter_id, at), compiled.counter.mode == "streak"
+    value, log = next_run(compiled.objective, tallies[position], position, at) or (0, None)
     seen = _COUNTED if is_streak and _has_counted(_tally_at(pending, compiled, at)) else b""
-    _write(pending, compiled, CounterChanged(counter_id, 0, step, at, cause, contract=contract, seen=seen))
+    change = CounterChanged(counter_id, value, value + step, at, cause, contract=contract, seen=seen, logs=log)
+    _write(pending, compiled, change)
     if is_streak and (end := compiled.schedule.period_at(at).end):
         _join_streak(pending, compiled, end, 0, cause)
 
@@ -204,15 +208,34 @@ def _in_force(compiled: CompiledCounter, tallies: tuple[Tally, ...], at: datetim
 def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChanged) -> None:
     """Record a change, keeping one other period: the present one, or else the latest that is not in the future.
 
-    The periods that await a held payout are kept too.
+    The periods that await a held payout or a late event are kept too.
     """
     tallies, period = _tallies(pending, compiled), compiled.schedule.period_at(change.at)
     if others := [position for position, tally in enumerate(tallies) if not period.holds(tally.at)]:
         limit = pending.now + MAX_CLOCK_SKEW
         others.remove(keeps := max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
-        awaited = (each for each in others if _awaits_payout(pending, compiled.schedule.period_at(tallies[each].at)))
+        awaited = (each for each in others if _is_awaited(pending, compiled, tallies[each].at))
         change = replace(change, keeps=keeps, awaited=tuple(awaited))
     pending.record(change)
+
+
+def _is_awaited(pending: PendingEntry, compiled: CompiledCounter, at: datetime) -> bool:
+    since = _open_since(pending, compiled)
+    if compiled.counter.mode == "streak" and since != FOREVER.start:
+        # A late event continues the streak of the period before its own.
+        since = compiled.schedule.period_at(since - INSTANT).start
+    return since <= at <= pending.now + MAX_CLOCK_SKEW or _awaits_payout(pending, compiled.schedule.period_at(at))
+
+
+def _open_since(pending: PendingEntry, compiled: CompiledCounter) -> datetime:
+    """The start of the oldest period in which a late event can count. A ledger event is as late as its cause."""
+    grace = pending.rules.longest_grace if compiled.counter.ledger_event else compiled.counter.grace
+    start = compiled.schedule.period_at(pending.now).start
+    for _ in range(MAX_LATE_PERIODS):
+        if start == FOREVER.start or pending.now - start >= grace:
+            break
+        start = compiled.schedule.period_at(start - INSTANT).start
+    return start
 
 
 def _awaits_payout(pending: PendingEntry, period: Period) -> bool:
@@ -226,6 +249,8 @@ def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime,
     """A late change has made a streak this long, just before a period that already had an event."""
     if (later := _tally_at(pending, compiled, at)) and later.value:
         shift_counter(pending, compiled.objective.id, length + 1 - later.value, cause, at)
+        if end := compiled.schedule.period_at(at).end:
+            _join_streak(pending, compiled, end, length + 1, cause)
 
 
 def _time_rejection(
@@ -237,9 +262,9 @@ def _time_rejection(
         return None
     if cause != BY_EVENT and _awaits_payout(pending, period):
         return None
-    is_previous = compiled.schedule.period_at(pending.now).start == period.end
-    is_in_grace = cause != BY_EVENT or pending.now < period.end + compiled.counter.grace
-    return None if is_previous and is_in_grace else "after_reset"
+    if cause != BY_EVENT and compiled.schedule.period_at(pending.now).start == period.end:
+        return None
+    return None if _open_since(pending, compiled) <= at else "after_reset"
 
 
 def count_ledger_events(pending: PendingEntry, changes: Iterable[Change], before: Player) -> None:

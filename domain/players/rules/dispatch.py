@@ -9,7 +9,7 @@ from questledger.domain.players.changes import ObjectiveEffect, ProgressUpdated,
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.automatic import issue_for_event
+from questledger.domain.players.rules.automatic import issue_for_event, issue_for_steps
 from questledger.domain.players.rules.completion import auto_complete, forfeit
 from questledger.domain.players.rules.counters import count_in_counters
 from questledger.domain.players.rules.gates import Facts
@@ -27,6 +27,7 @@ from questledger.domain.players.rules.progress import (
     logged,
     matches_of,
     step_for,
+    steps_after_finish,
     unseen,
 )
 
@@ -91,6 +92,7 @@ def _apply_event(
         effects.append(ObjectiveEffect(number, None, "filtered_out"))
     if progress != contract.progress:
         pending.record(ProgressUpdated(number, progress))
+    start = len(pending.changes)
     if (
         may_be_finished
         and terms.auto_complete
@@ -99,6 +101,13 @@ def _apply_event(
         effects.append(ObjectiveEffect(number, None, refusal_code))
     if step and number in pending.player.contracts and can_count(matches):
         pending.record(logged(objectives, contract, step))
+    elif (
+        step
+        and contract.steps
+        and start < len(pending.changes)
+        and (later := steps_after_finish(terms, contract, step))
+    ):
+        issue_for_steps(pending, contract, later, facts, start)
 
 
 def _advanced_by_values(

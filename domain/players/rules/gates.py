@@ -133,6 +133,17 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
             assert_never(part)
 
 
+def unmet_since_issue(context: RuleContext, gate: Gate, facts: Facts) -> list[Unmet]:
+    """What a gate that held at a contract's issue lacks now. A fact that is not given again is taken to hold."""
+    return [each for each in unmet(context, gate.condition, facts) if not _needs_only_facts(each)]
+
+
+def _needs_only_facts(lacking: Unmet) -> bool:
+    if lacking.kind == "any":
+        return any(all(map(_needs_only_facts, option)) for option in lacking.needed)
+    return lacking.kind == "facts" and lacking.current is None
+
+
 def could_be_barred(gate: Gate | None, facts: Facts) -> bool:
     """Whether a fact that has not been given could close a gate."""
     return gate is not None and any(

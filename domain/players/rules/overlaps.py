@@ -1,11 +1,10 @@
 """Two contracts of one template run at once during a `grace`. Both are paid only if `requires` allows two."""
 
-from questledger.domain.content.conditions import FactGiven, Gate, Polarity, walk
 from questledger.domain.players.contract import Contract
-from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.counters import count_ledger_events
-from questledger.domain.players.rules.gates import unmet
+from questledger.domain.players.rules.gates import unmet_since_issue
 from questledger.domain.players.rules.seasons import as_of
 from questledger.domain.players.rules.voiding import cancel, undo
 
@@ -20,7 +19,7 @@ def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, st
         # The held repeats of one period were checked against each other at their issue.
         if not (each.hold and each.period and each.period == completed.period)
     ]
-    if not (others and compiled and (gate := compiled.template.requires)) or _a_fact_could_open(gate):
+    if not (others and compiled and (gate := compiled.template.requires)):
         return
     after = pending.fork()
     count_ledger_events(after, pending.changes[start:], before)
@@ -29,15 +28,6 @@ def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, st
         if each.hold:
             # It already counts as completed, which must not count against it.
             undo(judged, each)
-        if _holds(as_of(pending, at, before), gate) and not _holds(as_of(judged, at), gate):
+        was_open = not unmet_since_issue(as_of(pending, at, before), gate, {})
+        if was_open and unmet_since_issue(as_of(judged, at), gate, {}):
             cancel(pending, each)
-
-
-def _a_fact_could_open(gate: Gate) -> bool:
-    parts = walk(gate.condition)
-    return any(isinstance(part, FactGiven) and polarity is Polarity.OPTIONAL for part, polarity, _ in parts)
-
-
-def _holds(context: RuleContext, gate: Gate) -> bool:
-    """The facts were checked at issue."""
-    return all(each.kind == "facts" for each in unmet(context, gate.condition, {}))

@@ -171,6 +171,16 @@ def advanced_in_order(terms: Terms, contract: Contract, step: Step) -> Progress:
     return progress, dict(sorted(own.items()))
 
 
+def steps_after_finish(terms: Terms, contract: Contract, step: Step) -> tuple[Step, ...]:
+    """The logged events that occurred after the one with which a late event finishes a contract."""
+    progress, steps = contract.progress_before_steps, with_step(contract.steps, step)
+    for place, each in enumerate(steps, 1):
+        progress, _ = advanced(terms.objectives, progress, each.matches, each.amount)
+        if each.at >= step.at and replace(contract, progress=progress).is_finished(terms):
+            return steps[place:]
+    return ()
+
+
 def logged(objectives: Objectives, contract: Contract, step: Step) -> StepLogged:
     """The change that logs a step, given the contract as it was before. A full log drops its oldest step."""
     start = contract.progress_before_steps if contract.steps else contract.progress

@@ -9,6 +9,7 @@ from questledger.domain.ports.ledger import STALE, AuditLog, Codec, DatabaseIden
 from questledger.domain.ports.payouts import PayoutStore
 from questledger.domain.ports.support import Eraser
 from questledger.domain.refusals import Refused
+from questledger.domain.services.goals.fold import GoalFold, GoalJob
 from questledger.domain.services.queries.players import PLAYER_NOT_FOUND, PlayerQueries
 from questledger.domain.services.write.processor import MAX_ATTEMPTS
 from questledger.domain.views.contracts import View
@@ -32,6 +33,7 @@ class Erasure:
         eraser: Eraser,
         payouts: PayoutStore,
         goals: GoalStore,
+        fold: GoalFold,
         codec: Codec,
         log: AuditLog,
     ) -> None:
@@ -40,6 +42,7 @@ class Erasure:
         self._eraser = eraser
         self._payouts = payouts
         self._goals = goals
+        self._fold = fold
         self._codec = codec
         self._log = log
 
@@ -55,6 +58,9 @@ class Erasure:
             if not last.player_id:
                 erased = Erased(public_key(key), last.seq, replayed=True)
                 break
+            # Others' rewards depend on the player's contributions, which must be counted before their entries go.
+            while rules.goals and await self._fold.advance(GoalJob.GRACE):
+                pass
             notice = Entry(last.seq + 1, ERASE, now, actor, rules.version, [])
             body, tombstone = self._codec.encode(notice), Commit(Player("", key, last.seq), last.hash, last.hash)
             tombstone.add(HashedEntry(notice, body, next_link(first_link(""), body)), apply(tombstone.player, [notice]))

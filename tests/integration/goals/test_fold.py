@@ -201,3 +201,14 @@ async def test_a_goal_that_ended_before_its_target_was_lowered_is_lost(stack):
     await stack.packs.publish(parse_pack(with_target(75)), "test")
     await work(stack)
     assert (await goals.goal("siege")).status == "lost" and await gold(stack) == [0] * 12
+
+
+async def test_a_player_who_is_erased_before_the_fold_has_run_still_counts_toward_the_total(stack):
+    goals = await begin(stack)
+    await kill(stack, 50, ["p0"])
+    await (await stack.get(Erasure)).erase("p0", "test")
+    await kill(stack, 50, ["p1"])
+    await work(stack)
+    goal = await goals.goal("siege")
+    assert (goal.status, goal.total, goal.contributors) == ("won", 100, 2)
+    assert (await stack.queries.player("p1")).items == {"gold": 10}

@@ -1,6 +1,7 @@
 """What a player can do between a deadline and the end of its grace. The clock starts at noon."""
 
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 
@@ -147,3 +148,42 @@ def test_an_item_that_was_not_reset_can_be_handed_in_during_the_grace():
     game.grant(items={"medkit": 3})
     game.run(c.Complete(PLAYER, task))
     assert game.me.items == {"medkit": 0, "gold": 500}
+
+
+CHEST = """
+items: {gold: , gem: }
+counters:
+  dailies: {ledger_event: contract_completed, where: {template: win}, resets: &daily "0 4 * * *"}
+  kills: {event: kill, resets: *daily, grace: P3D}
+  days: {event: kill, mode: streak, resets: *daily, grace: P3D}
+boards: {main: {auto_issue: true, resets: *daily, grace: P3D}}
+templates:
+  win: &once {max_per_period: 1, auto_complete: true, objectives: {do: {event: win}}, reward: {items: {gold: 1}}}
+  chest: {<<: *once, requires: GATE, objectives: {do: {counter: kills, count: 3}}, reward: {items: {gem: 1}}}
+"""
+
+
+@pytest.mark.parametrize("gate", ["{counters: {dailies: 1}}", "{completed: [win]}", "{items: {gold: 1}}"])
+def test_a_late_event_that_opens_the_gate_of_yesterdays_offer_pays_it(gate):
+    game = Game(edited("GATE", gate, text=CHEST))
+    game.report("kill", 3)
+    game.advance(INTO_GRACE)
+    game.report("win", at=game.now - timedelta(minutes=6))
+    assert game.me.items == {"gold": 1, "gem": 1}
+
+
+@pytest.mark.parametrize("days_ago", list(permutations(range(3))))
+def test_a_grace_of_several_periods_counts_each_event_in_its_own(days_ago):
+    game = Game(edited("GATE", "{counters: {dailies: 1}}", text=CHEST))
+    game.advance(timedelta(days=3))
+    for type_ in ("kill", "kill", "win", "kill"):
+        for days in days_ago:
+            game.report(type_, at=game.now - timedelta(days=days))
+    assert (game.me.items, game.me.counters["days"]) == ({"gold": 3, "gem": 3}, 3)
+
+
+def test_a_counter_takes_late_events_for_ten_periods_at_most():
+    game = Game('counters: {kills: {event: kill, resets: "0 4 * * *", grace: P30D}}')
+    game.advance(timedelta(days=20))
+    counted = [game.report("kill", at=game.now - timedelta(days=days)).counted for days in (10, 11)]
+    assert counted == [True, False]

@@ -161,3 +161,84 @@ templates:
     else:
         game.spend(gold=1)
     assert (game.me.items["gem"], game.me.counters["streak"]) == (50, 0)
+
+
+STREAKS = """
+items: {by_counter: , by_objective: }
+counters: {streak: {event: win, reset_on: loss}}
+boards: {main: {auto_issue: true}}
+templates:
+  hot:
+    auto_complete: true
+    objectives: {do: {counter: streak, count: 3}}
+    reward: {items: {by_counter: 1}, resets: {counters: [streak]}}
+  run:
+    auto_complete: true
+    objectives: {do: {event: win, count: 3, reset_on: loss}}
+    reward: {items: {by_objective: 1}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("reports", "paid"),
+    [
+        ("L5 W1 W2 W3 W4 W6 W7", 1),
+        ("L5 | W1 W2 W3 W4 W6 W7", 1),
+        ("L5 W6 W7 | W1 W2 W3 | W8", 2),
+        ("L5 W6 W7 | W1 W2 W3 W4", 1),
+        ("W2 W3 | W1 | W4 W5", 1),
+    ],
+)
+def test_a_payout_for_a_late_streak_keeps_the_events_that_occurred_after_it(reports, paid):
+    game = Game(STREAKS)
+    start, types = game.now, {"W": "win", "L": "loss"}
+    game.advance(timedelta(minutes=10))
+    for report in reports.split("|"):
+        events = [
+            c.Event(id_, types[id_[0]], occurred_at=start + timedelta(minutes=int(id_[1]))) for id_ in report.split()
+        ]
+        game.run(c.Report(PLAYER, events))
+    assert game.me.items == {"by_counter": paid, "by_objective": paid}
+    assert not game.verify()
+
+
+def test_a_new_achievement_is_paid_before_a_claim_resets_its_counter():
+    pack = """
+items: {gem: }
+counters: {kills: {event: kill}}
+boards: {main: , feats: {auto_issue: true}}
+templates:
+  rebirth: {reward: {resets: {counters: [kills]}}}
+"""
+    slayer = """
+  slayer:
+    board: feats
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {counter: kills, count: 100}}
+    reward: {items: {gem: 50}}
+"""
+    for claimed in ("rebirth", "slayer"):
+        game = Game(pack)
+        game.report("kill", 120)
+        game.publish(pack + slayer)
+        game.claim(claimed)
+        assert game.me.items == {"gem": 50}
+
+
+def test_a_payout_for_a_lowered_target_does_not_keep_the_same_command_from_earning_another():
+    pack = """
+items: {gem: , gold: {start: 1000}}
+counters: {spent: {ledger_event: item_spent}}
+boards: {main: {auto_issue: true}}
+templates:
+  cashback:
+    auto_complete: true
+    objectives: {do: {counter: spent, count: 200}}
+    reward: {items: {gem: 1}, resets: {counters: [spent]}}
+"""
+    game = Game(pack)
+    game.spend(gold=150)
+    game.publish(pack.replace("200", "100"), force=True)
+    game.spend(gold=100)
+    assert game.me.items["gem"] == 2

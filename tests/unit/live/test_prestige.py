@@ -246,3 +246,12 @@ def test_the_cost_of_a_prestige_and_the_facts_of_its_issue_count_at_its_payout(a
             game.claim("ascend", facts={"level": 1})
         game.claim("ascend", facts={"level": 9})
     assert game.me.items == {"gold": 0, "star": 1}
+
+
+def test_a_fact_that_opened_one_alternative_of_a_prestige_counts_at_its_deadline():
+    level = "facts: {level: {min: 5}}"
+    game = Game(PAID_PRESTIGE.replace(level, f"any: [{{{level}}}, {{items: {{star: 1}}}}]"))
+    game.issue("ascend", facts={"level": 9})
+    game.report("win")
+    game.advance(timedelta(days=1))
+    assert game.me.items["star"] == 1
