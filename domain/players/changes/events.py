@@ -48,12 +48,13 @@ class LedgerEventRaised(PositionalStruct, frozen=True, gc=False, tag=30):
 
 
 class StepsKept(PositionalStruct, frozen=True, gc=False):
-    """A counter keeps the steps of its tally at position `follows`, and maybe one more, less the oldest few."""
+    """A counter keeps the steps of its tally at position `follows`, and maybe one more, less those that it `drops`."""
 
     step: Step | None
     follows: int | None
     before_steps: int
-    drops_oldest: int = 0
+    # The bounds of a slice.
+    drops: tuple[int, int] = (0, 0)
 
 
 class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
@@ -84,7 +85,8 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
             tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen)
         if log := self.logs:
             steps = () if log.follows is None else tallies[log.follows].steps
-            steps = (with_step(steps, log.step) if log.step else steps)[log.drops_oldest :]
+            steps = with_step(steps, log.step) if log.step else steps
+            steps = steps[: log.drops[0]] + steps[log.drops[1] :]
             tally = replace(tally, steps=steps, before_steps=log.before_steps)
         kept = (tally,) if self.keeps is None else (tally, tallies[self.keeps], *(tallies[at] for at in self.awaited))
         player.counters = {**player.counters, self.counter_id: kept}

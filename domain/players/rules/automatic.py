@@ -81,7 +81,7 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
 
 
 def issue_for_steps(pending: PendingEntry, done: Contract, steps: tuple[Step, ...], facts: Facts, start: int) -> None:
-    """Write a template's next contract with the events that occurred after the last one was finished.
+    """Write a template's next contract with the events that the last one logged and did not use.
 
     The changes of that one's completion begin at `start`.
     """
@@ -98,7 +98,7 @@ def issue_for_steps(pending: PendingEntry, done: Contract, steps: tuple[Step, ..
         return contract if is_same and _is_free_to_start(board, terms) else None
 
     pending.completed = ()
-    for contract in _issue_by_version(pending, find, steps[0].at, facts, if_same):
+    for contract in _issue_by_version(pending, find, steps[-1].at, facts, if_same):
         objectives = contract.terms(pending.rules).objectives
         for step in steps:
             before = pending.player.contracts[contract.number]

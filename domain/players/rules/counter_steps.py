@@ -10,7 +10,7 @@ from questledger.domain.content.terms import PinnedObjective
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.contract import Step, with_step
 from questledger.domain.players.player import Tally
-from questledger.domain.players.rules.progress import advanced
+from questledger.domain.players.rules.progress import advanced, run_start
 
 # How many of a counter's latest events can still be put in order. Fewer than a contract's, as a counter never ends.
 MAX_COUNTER_STEPS = 20
@@ -46,15 +46,22 @@ def log_of(objective: PinnedObjective, tally: Tally | None, position: int | None
     if len(tally.steps) < MAX_COUNTER_STEPS:
         return StepsKept(step, position, tally.before_steps)
     oldest = with_step(tally.steps, step)[:1]
-    return StepsKept(step, position, _values(objective, tally.before_steps, oldest)[-1], drops_oldest=1)
+    return StepsKept(step, position, _values(objective, tally.before_steps, oldest)[-1], drops=(0, 1))
 
 
-def next_run(objective: PinnedObjective, tally: Tally, position: int, at: datetime) -> tuple[int, StepsKept] | None:
-    """The value and the log of a tally from the first event after a moment that cleared it, if any did."""
-    for place, step in enumerate(tally.steps):
-        if step.at > at and advanced((objective,), (0,), step.matches, step.amount)[1].get(0) == "reset":
-            return _values(objective, 0, tally.steps[place:])[-1], StepsKept(None, position, 0, place)
-    return None
+def without_run(
+    objective: PinnedObjective, tally: Tally, position: int, at: datetime, reached: int
+) -> tuple[int, StepsKept]:
+    """The value and the log of a tally without the events that a reward uses: those that `reached` a value at a moment.
+
+    The runs before and after them stay, so that a late event still counts in its own.
+    """
+    steps, values = tally.steps, _values(objective, tally.before_steps, tally.steps)
+    first = sum(each.at <= at for each in steps)
+    end = next((count for count in range(first, len(values)) if values[count] >= reached), len(steps))
+    start = run_start(steps, end)
+    before = tally.before_steps if start else 0
+    return _values(objective, before, steps[:start] + steps[end:])[-1], StepsKept(None, position, before, (start, end))
 
 
 def _values(objective: PinnedObjective, start: int, steps: tuple[Step, ...]) -> list[int]:

@@ -14,7 +14,7 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player, Tally
-from questledger.domain.players.rules.counter_steps import log_of, next_run, reordered
+from questledger.domain.players.rules.counter_steps import log_of, reordered, without_run
 from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
 
@@ -143,17 +143,29 @@ def set_counter(pending: PendingEntry, counter_id: ContentId, value: int, cause:
 
 
 def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: datetime, contract: int) -> None:
-    """Put a counter back to zero in the period that holds a moment. Its other periods stay, and so does a later run."""
+    """Put a counter back to zero in the period that holds a moment. Its other periods and its other runs stay."""
     compiled = pending.rules.counters.get(counter_id)
     if compiled is None or (position := _in_force(compiled, tallies := _tallies(pending, compiled), at)) is None:
         return
     step, is_streak = -counter_value(pending, counter_id, at), compiled.counter.mode == "streak"
-    value, log = next_run(compiled.objective, tallies[position], position, at) or (0, None)
+    value, log = 0, None
+    if (tally := tallies[position]).steps:
+        moved = pending.counter_change
+        reached = moved.value if moved and moved.counter_id == counter_id else tally.value
+        value, log = without_run(compiled.objective, tally, position, at, reached)
     seen = _COUNTED if is_streak and _has_counted(_tally_at(pending, compiled, at)) else b""
     change = CounterChanged(counter_id, value, value + step, at, cause, contract=contract, seen=seen, logs=log)
     _write(pending, compiled, change)
     if is_streak and (end := compiled.schedule.period_at(at).end):
         _join_streak(pending, compiled, end, 0, cause)
+        # A late event must not join the periods that were used to an earlier streak.
+        since = _open_since(pending, compiled)
+        for _ in range(-step - 1):
+            at = compiled.schedule.period_at(at).start - INSTANT
+            if compiled.schedule.period_at(at).start <= since or not (used := _tally_at(pending, compiled, at)):
+                break
+            change = CounterChanged(counter_id, 0, -used.value, at, cause, contract=contract, seen=_COUNTED)
+            _write(pending, compiled, change)
 
 
 def _has_counted(tally: Tally | None) -> bool:

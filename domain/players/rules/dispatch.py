@@ -27,8 +27,8 @@ from questledger.domain.players.rules.progress import (
     logged,
     matches_of,
     step_for,
-    steps_after_finish,
     unseen,
+    unused_steps,
 )
 
 # The results of an effect that changed something. Any other says why nothing did.
@@ -99,15 +99,11 @@ def _apply_event(
         and (refusal_code := auto_complete(pending, pending.player.contracts[number], facts))
     ):
         effects.append(ObjectiveEffect(number, None, refusal_code))
-    if step and number in pending.player.contracts and can_count(matches):
+    if step and start < len(pending.changes):
+        if unused := unused_steps(terms, contract, step):
+            issue_for_steps(pending, contract, unused, facts, start)
+    elif step and can_count(matches):
         pending.record(logged(objectives, contract, step))
-    elif (
-        step
-        and contract.steps
-        and start < len(pending.changes)
-        and (later := steps_after_finish(terms, contract, step))
-    ):
-        issue_for_steps(pending, contract, later, facts, start)
 
 
 def _advanced_by_values(

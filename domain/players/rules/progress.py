@@ -153,7 +153,7 @@ def advanced_in_order(terms: Terms, contract: Contract, step: Step) -> Progress:
     objectives, completes_itself = terms.objectives, terms.auto_complete and not terms.requires_to_complete
     if not contract.steps or contract.steps[-1].at <= step.at:
         return advanced(objectives, contract.progress, step.matches, step.amount)
-    progress, own = contract.progress_before_steps, dict[int, str]()
+    progress, own = _before_steps(objectives, contract), dict[int, str]()
     for each in with_step(contract.steps, step):
         progress, results = advanced(objectives, progress, each.matches, each.amount)
         if "failed" in results.values():
@@ -171,13 +171,30 @@ def advanced_in_order(terms: Terms, contract: Contract, step: Step) -> Progress:
     return progress, dict(sorted(own.items()))
 
 
-def steps_after_finish(terms: Terms, contract: Contract, step: Step) -> tuple[Step, ...]:
-    """The logged events that occurred after the one with which a late event finishes a contract."""
-    progress, steps = contract.progress_before_steps, with_step(contract.steps, step)
-    for place, each in enumerate(steps, 1):
+def _before_steps(objectives: Objectives, contract: Contract) -> tuple[int, ...]:
+    """The progress from which steps are applied again. What a counter has reached is in no step, and stays."""
+    both = zip(objectives, contract.progress_before_steps, contract.progress, strict=True)
+    return tuple(current if each.counter else before for each, before, current in both)
+
+
+def run_start(steps: Sequence[Step], end: int) -> int:
+    """The position after the last of the first `end` steps that resets the first objective, or else 0."""
+    return next((place for place in range(end, 0, -1) if steps[place - 1].matches[0] & _RESETS), 0)
+
+
+def unused_steps(terms: Terms, contract: Contract, step: Step) -> tuple[Step, ...]:
+    """The logged events that a contract which this one finishes did not use.
+
+    Those are the later ones and, if it has one objective, the run that a reset ended before the one that was paid.
+    """
+    if not contract.steps:
+        return ()
+    progress, steps = _before_steps(terms.objectives, contract), with_step(contract.steps, step)
+    for end, each in enumerate(steps, 1):
         progress, _ = advanced(terms.objectives, progress, each.matches, each.amount)
         if each.at >= step.at and replace(contract, progress=progress).is_finished(terms):
-            return steps[place:]
+            start = run_start(steps, end) if len(progress) == 1 else 0
+            return steps[max(0, run_start(steps, start - 1) - 1) : start] + steps[end:]
     return ()
 
 

@@ -1,6 +1,7 @@
 """A command of several steps pays what its steps would pay as separate commands."""
 
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
@@ -187,6 +188,9 @@ templates:
         ("L5 W6 W7 | W1 W2 W3 | W8", 2),
         ("L5 W6 W7 | W1 W2 W3 W4", 1),
         ("W2 W3 | W1 | W4 W5", 1),
+        ("L2 W3 W4 W5 | W1 | W6 W7", 1),
+        ("W1 W2 L4 W5 W6 W7 | W3", 2),
+        ("W1 W3 W4 | W2 | W5 W6", 2),
     ],
 )
 def test_a_payout_for_a_late_streak_keeps_the_events_that_occurred_after_it(reports, paid):
@@ -242,3 +246,66 @@ templates:
     game.publish(pack.replace("200", "100"), force=True)
     game.spend(gold=100)
     assert game.me.items["gem"] == 2
+
+
+def play(game, arrivals):
+    """Report each event by itself. `win3` occurred three minutes after the call."""
+    start = game.now
+    game.advance(timedelta(minutes=10))
+    for each in arrivals.split():
+        game.report(each[:-1], at=start + timedelta(minutes=int(each[-1])))
+
+
+@pytest.mark.parametrize("lowering", ["reset_on", "minus_on"])
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_a_late_win_pays_its_own_run_and_leaves_the_next(lowering, is_paused):
+    game = Game(STREAKS.replace("reset_on", lowering))
+    if is_paused:
+        game.pause("run")
+    play(game, "win1 win2 loss4 loss5 win6 win7 win3 win8")
+    if is_paused:
+        game.resume("run")
+    assert game.me.items == {"by_counter": 2, "by_objective": 2}
+
+
+def test_one_late_win_among_any_wins_and_losses_pays_what_it_would_on_time():
+    for types in product(("win", "loss"), repeat=6):
+        events = [f"{type_}{minute}" for minute, type_ in enumerate(types, 1)]
+        play(on_time := Game(STREAKS), " ".join(events))
+        for late in (each for each in events if "win" in each):
+            play(game := Game(STREAKS), " ".join([*(each for each in events if each != late), late]))
+            assert game.me.items == on_time.me.items, (events, late)
+
+
+def test_a_late_event_leaves_a_counter_objective_done():
+    game = Game("""
+items: {gem: }
+counters: {wolves: {event: wolf}}
+templates:
+  trial:
+    auto_complete: true
+    objectives: {hunt: {counter: wolves, count: 2}, run: {event: win, count: 3, reset_on: loss}}
+    reward: {items: {gem: 1}}
+""")
+    game.issue("trial")
+    play(game, "win1 wolf2 wolf3 win5 win4")
+    assert game.me.items == {"gem": 1}
+
+
+def test_a_late_login_does_not_join_days_that_a_streak_has_used():
+    game = Game("""
+items: {gem: }
+counters: {days: {event: login, mode: streak, resets: "0 4 * * *", grace: P7D}}
+boards: {main: {auto_issue: true}}
+templates:
+  streak:
+    auto_complete: true
+    objectives: {do: {counter: days, count: 3}}
+    reward: {items: {gem: 1}, resets: {counters: [days]}}
+""")
+    for day in range(5):
+        game.advance(timedelta(days=1))
+        if day != 1:
+            game.report("login")
+    game.report("login", at=game.now - timedelta(days=3))
+    assert game.me.items == {"gem": 1}
