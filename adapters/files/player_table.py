@@ -195,7 +195,10 @@ def _command(player_id: str, numbers: dict[_Column, int], paid_ranks: dict[str, 
             progress.setdefault(template_id, {})[objective_id] = number
         if number:
             active[template_id] = True
-    record["active_contracts"] = [{"template_id": id_, "progress": progress.get(id_, {})} for id_ in active]
+    record["active_contracts"] = [
+        {"template_id": id_, "progress": progress.get(id_, {}), "only_if_active": id_ not in active}
+        for id_ in active | progress
+    ]
     try:
         return msgspec.convert(record, Import)
     except msgspec.ValidationError as error:

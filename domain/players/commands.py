@@ -233,10 +233,14 @@ class Unfreeze(Command, frozen=True, gc=False, tag="unfreeze"):
 
 
 class Underway(Input, frozen=True, gc=False):
-    """A contract that a player has in another system, and how far each objective has come."""
+    """A contract that a player has in another system, and how far each objective has come.
+
+    With `only_if_active`, it issues no contract, and corrects the progress of one that an earlier import issued.
+    """
 
     template_id: Id
     progress: Counts = {}
+    only_if_active: bool = False
 
 
 class Import(Command, frozen=True, gc=False, tag="import"):

@@ -2316,10 +2316,12 @@ class SpendInput(TypedDict):
 
 
 class UnderwayInput(TypedDict):
-    """A contract that a player has in another system, and how far each objective has come."""
+    """A contract that a player has in another system, and how far each objective has come. With `only_if_active`, it
+    issues no contract, and corrects the progress of one that an earlier import issued."""
 
     template_id: str
     progress: NotRequired[dict[str, int]]
+    only_if_active: NotRequired[bool]
 
 
 class UnfreezeInput(TypedDict):

@@ -2059,10 +2059,12 @@ export interface Trigger {
   ledger_event?: "contract_completed" | "contract_failed" | "item_gained" | "item_spent" | "rank_reached" | null;
 }
 
-/** A contract that a player has in another system, and how far each objective has come. */
+/** A contract that a player has in another system, and how far each objective has come. With `only_if_active`, it issues no contract, and corrects the progress of one that an earlier import issued. */
 export interface Underway {
   template_id: string;
   progress?: Record<string, number>;
+  /** By default, `false`. */
+  only_if_active?: boolean;
 }
 
 /** A reversed contract. `shortfall` is what could not be taken back; `ranks_unpaid` can be earned again. */

@@ -211,7 +211,10 @@ def _issue_each(
         compiled = rules.templates[id_]
         if player.completions.get(id_, 0) >= (compiled.template.max_completions or inf):
             continue
-        if id_ in pending.completed or (pending.is_settling and could_be_barred(compiled.template.requires, facts)):
+        # One that pays once a period can only be completed again for another period, as when a late day joins a streak.
+        if id_ in pending.completed and compiled.template.max_per_period != 1:
+            continue
+        if pending.is_settling and could_be_barred(compiled.template.requires, facts):
             continue
         if then is None:
             then = as_of(pending, at)

@@ -118,7 +118,8 @@ def _digest(command: Import, *, zeros: bool = True, merged: bool = False) -> byt
         return sorted(part if isinstance(part, list) else (each for each in part.items() if zeros or each[1]))
 
     parts = (*(kind.of(command) for kind in BALANCE_KINDS), command.standings, command.completions, command.paid_ranks)
-    contracts = sorted((each.template_id, listed(each.progress)) for each in command.active_contracts)
+    active = (each for each in command.active_contracts if not each.only_if_active)
+    contracts = sorted((each.template_id, listed(each.progress)) for each in active)
     added_later = [sorted(part.items()) for part in (command.counters, command.pity, command.period_completions)]
     record = repr(([listed(part) for part in parts], contracts, *(added_later if any(added_later) else ()))).encode()
     return blake2b(record, digest_size=12, person=b"merged" if merged else b"").digest()
@@ -163,6 +164,7 @@ def _import_limits(pending: PendingEntry, command: Import, kept: Player) -> None
 def _merged_contracts(rules: Rulebook, kept: Player, given: list[Underway]) -> tuple[set[ContentId], list[Underway]]:
     """The templates whose contracts stay as they are, and the contracts to issue, with any progress that they keep."""
     held = {contract.template_id: contract for contract in kept.contracts.values()}
+    given = [each for each in given if not each.only_if_active or rules.id_of("templates", each.template_id) in held]
     staying, new = set(held), []
     for imported in given:
         if contract := held.pop(rules.template(imported.template_id).id, None):

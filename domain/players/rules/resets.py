@@ -27,7 +27,7 @@ def reset_asset(
 ) -> None:
     """Put a balance at `start`, or a standing where it began. What the player never had needs no record."""
     held = kind.held_by(pending.player)
-    if id_ not in held and not start:
+    if id_ not in held and not start and not (kind is REPUTATION and id_ in pending.player.fractions):
         return
     last = pending.player.last_reset(key := pending.rules.timeline.key_of(kind.section, id_))
     payouts = pending.player.rank_payouts if kind is REPUTATION else ()
@@ -40,7 +40,7 @@ def reset_asset(
     ended = season_of(pending.player, kind, id_, Season(last.seq if last else 0, 0, paid, handed_in))
     if kind is REPUTATION:
         faction = bounds or pending.rules.faction(id_)
-        if held[id_] != (start := faction.start):
+        if held.get(id_, faction.start) != (start := faction.start):
             shift_to(pending, id_, start, source, faction)
     elif step := start - held.get(id_, 0):
         pending.record(BalancesChanged(source, **{kind.field: {id_: step}}))

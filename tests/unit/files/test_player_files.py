@@ -2,6 +2,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from openpyxl import Workbook
 
 from questledger.adapters.files.players import PlayerFile
@@ -9,6 +10,7 @@ from questledger.adapters.files.spreadsheet import ReadOptions
 from questledger.adapters.files.text import MAX_LINE_CHARS
 from questledger.domain.players.commands import Import, Underway
 from questledger.domain.refusals import Refused
+from questledger.entrypoints.local import LocalLedger
 from tests.support.workbooks import workbook
 
 RECORD = Import(
@@ -174,3 +176,14 @@ def test_a_value_that_is_merged_across_players_is_refused_and_a_merged_title_is_
     book.save(saved)
     with pytest.raises(Refused, match="Line 4: the cells B4:B5 are merged"):
         rows(tmp_path, saved.read_bytes())
+
+
+def test_a_progress_of_zero_corrects_an_earlier_import_and_issues_nothing(tmp_path):
+    ledger = LocalLedger("templates: {hunt: {objectives: {k: {event: kill, count: 3}}}}")
+    for content in ("ann,2\n", "ann,0\nbo,0\n"):
+        for _, record in rows(tmp_path, "player_id,progress.hunt.k\n" + content):
+            ledger.run(replace(record, merge=True))
+
+    (hunt,) = ledger.player("ann").active_contracts
+    assert hunt.objectives["k"].current == 0
+    assert not ledger.player("bo").active_contracts

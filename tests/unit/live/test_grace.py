@@ -187,3 +187,25 @@ def test_a_counter_takes_late_events_for_ten_periods_at_most():
     game.advance(timedelta(days=20))
     counted = [game.report("kill", at=game.now - timedelta(days=days)).counted for days in (10, 11)]
     assert counted == [True, False]
+
+
+@pytest.mark.parametrize("minutes_ago", [(3, 10), (10, 3)])
+def test_a_late_login_that_joins_a_streak_pays_the_bonus_of_both_days(minutes_ago):
+    game = Game("""
+items: {gem: }
+counters: {days: {event: login, mode: streak, resets: &daily "0 4 * * *"}}
+boards: {main: {auto_issue: true, resets: *daily, grace: PT1H}}
+templates:
+  bonus:
+    max_per_period: 1
+    auto_complete: true
+    objectives: {do: {counter: days, count: 3}}
+    reward: {items: {gem: 1}}
+""")
+    for _ in range(2):
+        game.report("login")
+        game.advance(timedelta(days=1))
+    game.advance(INTO_GRACE)
+    for minutes in minutes_ago:
+        game.report("login", at=game.now - timedelta(minutes=minutes))
+    assert game.me.items == {"gem": 2}

@@ -255,3 +255,15 @@ def test_a_fact_that_opened_one_alternative_of_a_prestige_counts_at_its_deadline
     game.report("win")
     game.advance(timedelta(days=1))
     assert game.me.items["star"] == 1
+
+
+def test_a_reset_drops_the_fraction_of_a_standing_that_never_reached_a_point():
+    game = Game("""
+factions: {guild: {spillover: {ally: {percent: 90}}}, ally: }
+templates:
+  ascend: {reward: {resets: {factions: [ally]}}}
+""")
+    game.shift("guild", 1)
+    game.claim("ascend")
+    game.shift("guild", 1)
+    assert game.standing(PLAYER, "ally").standing == 0
