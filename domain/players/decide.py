@@ -50,7 +50,13 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
 from questledger.domain.players.rules.experiments import record_exposure
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
-from questledger.domain.players.rules.reactions import check_counters, follow_ticks, follow_up, has_reactions
+from questledger.domain.players.rules.reactions import (
+    check_counters,
+    follow_ticks,
+    follow_up,
+    has_reactions,
+    has_unchecked_counters,
+)
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
@@ -174,7 +180,7 @@ def _apply_after_check(pending: PendingEntry, command: Command) -> bool:
 
     False if there is nothing to check, or if the command is then refused, as a claim of what was just paid is.
     """
-    if pending.player.counters_checked == pending.rules.version or not pending.player.counters:
+    if not has_unchecked_counters(pending):
         return False
     attempt = pending.fork()
     attempt.before = pending.before

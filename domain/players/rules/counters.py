@@ -226,17 +226,22 @@ def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChan
     if others := [position for position, tally in enumerate(tallies) if not period.holds(tally.at)]:
         limit = pending.now + MAX_CLOCK_SKEW
         others.remove(keeps := max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
-        awaited = (each for each in others if _is_awaited(pending, compiled, tallies[each].at))
-        change = replace(change, keeps=keeps, awaited=tuple(awaited))
+        change = replace(change, keeps=keeps, awaited=_awaited(pending, compiled, others) if others else ())
     pending.record(change)
 
 
-def _is_awaited(pending: PendingEntry, compiled: CompiledCounter, at: datetime) -> bool:
-    since = _open_since(pending, compiled)
+def _awaited(pending: PendingEntry, compiled: CompiledCounter, positions: list[int]) -> tuple[int, ...]:
+    """Of the tallies at these positions, those that a late event or a held payout may still need."""
+    tallies, since = _tallies(pending, compiled), _open_since(pending, compiled)
     if compiled.counter.mode == "streak" and since != FOREVER.start:
         # A late event continues the streak of the period before its own.
         since = compiled.schedule.period_at(since - INSTANT).start
-    return since <= at <= pending.now + MAX_CLOCK_SKEW or _awaits_payout(pending, compiled.schedule.period_at(at))
+    return tuple(
+        each
+        for each in positions
+        if since <= (at := tallies[each].at) <= pending.now + MAX_CLOCK_SKEW
+        or _awaits_payout(pending, compiled.schedule.period_at(at))
+    )
 
 
 def _open_since(pending: PendingEntry, compiled: CompiledCounter) -> datetime:

@@ -72,8 +72,8 @@ def report(pending: PendingEntry, command: Report) -> None:
             # What counters and automatic contracts add is not known beforehand.
             if (count := count + len(effects)) > MAX_EFFECTS and len(seen) > 1:
                 raise _too_many(f"over {MAX_EFFECTS:,}")
-        # Every command ends with this step too. The first event may bring a fact that opens a gate.
-        is_needed = pending.may_have_waiting and (len(events) > 1 or event.occurred_at)
+        # Every command ends with this step too, but cannot date an unlock. The first event may bring a gate's fact.
+        is_needed = pending.may_have_waiting and (len(events) > 1 or (reacts and event.occurred_at))
         if is_needed and (len(seen) == 1 or has_moved(pending, start)):
             follow_up(pending, facts, event.occurred_at)
         if event.occurred_at and pending.player.issued != issued:

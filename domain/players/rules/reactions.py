@@ -199,10 +199,15 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     pending.counter_change = None
 
 
+def has_unchecked_counters(context: RuleContext) -> bool:
+    """Whether the player's counters have yet to be compared with the targets of the pack in force."""
+    return context.player.counters_checked != context.rules.version and bool(context.player.counters)
+
+
 def check_counters(pending: PendingEntry, facts: Facts) -> None:
     """Write the offers whose targets a counter had reached before they were published, or reached by an import."""
     rules, player, now = pending.rules, pending.player, pending.now
-    if player.counters_checked == rules.version or not player.counters:
+    if not has_unchecked_counters(pending):
         return
     unpaid = []
     for counter_id, tallies in player.counters.items():
