@@ -17,6 +17,7 @@ def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_the_loop_from_live_players_to_a_forecast(tmp_path, seeded_url, monkeypatch):
     monkeypatch.setattr("questledger.domain.services.forecasts.live.ROUNDS", 1)
     monkeypatch.setattr("questledger.domain.simulation.live.calibration.WORLD_DAYS", [1])

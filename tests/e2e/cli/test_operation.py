@@ -81,6 +81,7 @@ def tables_of(url):
         return connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall()
 
 
+@pytest.mark.slow
 def test_metrics_add_up_over_workers_and_outlive_them(server):
     def play(players):
         for player in players:

@@ -111,6 +111,7 @@ def test_a_killed_server_restarts_on_its_folder_with_its_data_and_the_later_pack
     assert questledger("pack", "rollback", "--data", data).stdout == "Published version 3.\n"
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_even_in_an_outage_and_a_taken_port_is_refused(serve, database_url):
     with Proxy(database_url) as proxy, serve("--database-url", proxy.url) as server:
         rival = questledger("serve", "--memory", "--port", server.port, timeout=30)

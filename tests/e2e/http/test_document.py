@@ -52,6 +52,7 @@ def test_a_number_is_not_taken_for_a_time(server):
     assert server.client.get("/v1/players/p1/journal?since=2001-01-01T00:00:00Z").json()["items"]
 
 
+@pytest.mark.slow
 def test_generated_requests_get_the_replies_that_the_document_describes(server, tmp_path):
     later = [word for name in LAST for word in ("--exclude-operation-id", name)]
     options = ["--seed", 1, "--max-examples", 2, "--phases", "fuzzing", *later]

@@ -59,6 +59,7 @@ async def test_a_forecast_past_its_allowance_is_stopped_while_the_loop_runs_on()
     assert workers() == []
 
 
+@pytest.mark.slow
 def test_a_world_replayed_on_postgresql_ends_in_the_same_state(tmp_path, seeded_url):
     with Server(tmp_path, "--database-url", seeded_url, "--test-clock", "--no-worker") as server:
         secret, client = sql(seeded_url, "SELECT secret FROM realm"), server.client

@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import HOSTILE, button, follow, refused_with, send
@@ -75,6 +76,7 @@ def play_the_game(page, demo, link, admin):
     assert demo.client.get("/play/backend.py").status_code == 404
 
 
+@pytest.mark.slow
 def test_the_demo_is_playable_signs_in_by_its_link_fits_a_phone_and_leaves_nothing(page, tmp_path):
     real = {"QUESTLEDGER_DATA": str(tmp_path / "real"), "QUESTLEDGER_AUDIT_LOG": str(tmp_path / "real.log")}
     env = environment(**real, QUESTLEDGER_DATABASE_URL="not a database", QUESTLEDGER_TEST_CLOCK="1")

@@ -75,6 +75,7 @@ def test_a_form_on_another_site_changes_nothing(page, desk, elsewhere):
     assert "frozen" not in desk.api.get("/v1/players/target").json()
 
 
+@pytest.mark.slow
 def test_an_admin_makes_and_revokes_a_key_and_replays_a_dead_delivery(page, desk, elsewhere):
     page.goto(f"{desk.url}/keys")
     page.get_by_label("Name").fill("night shift")

@@ -1,5 +1,6 @@
 """Support's work: finding a player, granting and reversing."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import HOSTILE, button, follow, send, settle
@@ -13,6 +14,7 @@ def tab_to(page, text):
     raise AssertionError(f"Tab never reaches {text}")
 
 
+@pytest.mark.slow
 def test_a_mass_grant_is_previewed_followed_to_its_end_and_reversed(page, desk):
     desk.api.put("/v1/players/many-1")
     page.get_by_role("link", name="Mass grants").click()
