@@ -195,6 +195,9 @@ def _command(player_id: str, numbers: dict[_Column, int], paid_ranks: dict[str, 
             progress.setdefault(template_id, {})[objective_id] = number
         if number:
             active[template_id] = True
+    for column, number in numbers.items():
+        if column.group == "active" and not number and column.id in active:
+            return f"Column {column.name!r} says that the contract is not active, but the row gives it progress."
     record["active_contracts"] = [
         {"template_id": id_, "progress": progress.get(id_, {}), "only_if_active": id_ not in active}
         for id_ in active | progress

@@ -1,11 +1,12 @@
 """What a pack's counters and automatic templates listen for, indexed so that an event reaches only its own."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from operator import itemgetter
 from typing import Any
 
-from questledger.domain.content.conditions import Requirement, walk
+from questledger.domain.content.conditions import Counted, FactGiven, Holding, RankHeld, Requirement, walk
 from questledger.domain.content.pack import Counter, Pack, Template, Trigger, board_id_of, boards_of
 from questledger.domain.content.terms import PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, Match, as_tuple
@@ -13,6 +14,8 @@ from questledger.domain.content.values import ContentId, Match, as_tuple
 # An id's place in the pack, and the id.
 _Listed = tuple[int, ContentId]
 _ID = itemgetter(1)
+# For each counter, templates with their targets, lowest first.
+Thresholds = dict[ContentId, list[tuple[int, ContentId]]]
 
 
 class TriggerIndex:
@@ -62,8 +65,8 @@ class Listeners:
             if trigger
         )
         self.types = self.counters.types | self.templates.types
-        # For each counter, the templates whose contracts are written when it reaches a number, lowest first.
-        self.thresholds: dict[ContentId, list[tuple[int, ContentId]]] = {}
+        # The templates whose contracts are written when a counter reaches their target.
+        self.thresholds: Thresholds = {}
         # For each section and id, the templates whose gates read it.
         self.dependants: dict[tuple[str, ContentId], list[ContentId]] = {}
         for id_, template in automatic.items():
@@ -75,7 +78,19 @@ class Listeners:
                     self.dependants.setdefault((condition.section, condition.id), []).append(id_)
         for listed in self.thresholds.values():
             listed.sort(key=lambda each: each[0])
+        # Those of the thresholds that every command checks.
+        self.watched = {
+            counter_id: watched
+            for counter_id, listed in self.thresholds.items()
+            if (watched := [each for each in listed if _opens_unnoticed(pack, automatic[each[1]])])
+        }
         self.counted = {id_ for listed in self.thresholds.values() for _, id_ in listed}
+
+
+def reached(thresholds: Thresholds, counter_id: ContentId, value: int) -> list[ContentId]:
+    """The templates whose targets a value of a counter has reached."""
+    listed = thresholds.get(counter_id, [])
+    return [*map(_ID, listed[: bisect_right(listed, value, key=itemgetter(0))])]
 
 
 def _must_be_written(pack: Pack, template: Template, counter: Counter) -> bool:
@@ -83,3 +98,17 @@ def _must_be_written(pack: Pack, template: Template, counter: Counter) -> bool:
     board = boards_of(pack)[board_id_of(pack, template)]
     has_deadline = board.resets or board.available or template.available
     return bool(template.auto_complete or has_deadline or counter.resets or counter.reset_on or counter.minus_on)
+
+
+def _opens_unnoticed(pack: Pack, template: Template) -> bool:
+    """Whether an offer can open with no change that its gate reads: through a draw, a fact or time."""
+    if template.cooldown or boards_of(pack)[board_id_of(pack, template)].offers:
+        return True
+    for part, _, _ in walk(template.requires.condition) if template.requires else ():
+        if isinstance(part, FactGiven):
+            return True
+        if isinstance(part, Holding | RankHeld | Counted) and part.section:
+            read = getattr(pack, part.section)[part.id]
+            if any(getattr(read, rule, None) for rule in ("resets", "regenerates", "decays")):
+                return True
+    return False

@@ -48,6 +48,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
 
     `parameters` and `options` were rolled, and `cost` was paid. `seen` has the digests of the values that `distinct`
     objectives have counted. One that `is_automatic` takes the events from `counts_from` on, or else from any time.
+    It `needs_claim` unless it completes itself.
     """
 
     parameters: dict[ContentId, int | str] = {}
@@ -58,6 +59,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
     counts_from: datetime | None = None
     seen: bytes = b""
     choice: ContentId | None = None
+    needs_claim: bool = False
 
 
 NO_EXTRAS = Extras()
@@ -83,6 +85,8 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     journal can be applied without any pack. If the order of its events matters, `steps` has the latest, in order.
     One that has a `hold` counts as completed, and stays active only until its reward is paid.
     One that was claimed or is on an `auto_issue` board takes none of the board's slots, and its `slot` is negative.
+    `last_event_at` is the latest `occurred_at` that advanced it. Once it is completed or has ended, that is the time of
+    its ledger events, if an event with an earlier time than the present ended it.
     """
 
     number: int
@@ -108,6 +112,7 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     progress_before_steps: tuple[int, ...] = ()
     hold: Hold | None = None
     extras: Extras | None = None
+    last_event_at: datetime | None = None
 
     def terms(self, rules: Rulebook) -> Terms:
         """The terms that it was issued on."""

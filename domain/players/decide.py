@@ -50,13 +50,8 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
 from questledger.domain.players.rules.experiments import record_exposure
 from questledger.domain.players.rules.gates import normalize_facts
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
-from questledger.domain.players.rules.reactions import (
-    check_counters,
-    follow_ticks,
-    follow_up,
-    has_reactions,
-    has_unchecked_counters,
-)
+from questledger.domain.players.rules.reached_offers import check_counters, has_unchecked_counters
+from questledger.domain.players.rules.reactions import follow_ticks, follow_up, has_reactions
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
@@ -70,10 +65,10 @@ REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 SYSTEM = "system"
 # The kind of an entry that has only regeneration, decay and resets.
 TIME = "time"
-# These change nothing that a gate reads, or must pay nothing.
-_NEVER_PAY = frozenset({Register, Restart, Import, Reroll, MassGrant, ReverseMassGrant})
-# These say nothing of whether the player is about. A reroll's last change must stay its draw.
-_NOT_ACTIVITY = _NEVER_PAY - {Import} | {Settle}
+# What these make payable waits for the player's next command, so that an operator can still undo them.
+_NEVER_PAY = frozenset({Register, Restart, Import, MassGrant, ReverseMassGrant})
+# These say nothing of whether the player is about.
+_NOT_ACTIVITY = _NEVER_PAY - {Import} | {Reroll, Settle}
 # A report checks counters itself, once it has found a new event.
 _MAY_LOWER_COUNTERS = frozenset({Claim, Complete, Grant, Spend, HandIn, ChangeReputation})
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
@@ -166,7 +161,8 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
             check_counters(pending, facts)
         follow_up(pending, facts)
         if missed and pending.late:
-            claim_again(pending, missed, facts)
+            earliest = min(pending.late.values())
+            claim_again(pending, [each for each in missed if earliest < each.reset_at], facts)
     elif kind is not Issue:
         completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
     if rules.reacts and kind not in _NOT_ACTIVITY:
@@ -176,7 +172,7 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
 
 
 def _apply_after_check(pending: PendingEntry, command: Command) -> bool:
-    """Pay the targets that counters reached before a publish or an import, and then run a command's rule.
+    """Pay the offers that counters had already reached, and then run a command's rule.
 
     False if there is nothing to check, or if the command is then refused, as a claim of what was just paid is.
     """

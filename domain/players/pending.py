@@ -44,6 +44,7 @@ class PendingEntry(RuleContext):
         "late",
         "listening",
         "may_have_waiting",
+        "occurred_at",
         "reacted",
         "settled_at",
         "skipped_loot",
@@ -66,13 +67,15 @@ class PendingEntry(RuleContext):
         self.settled_at = now
         # How many of the changes have been reacted to, and the player after those.
         self.reacted, self.before = 0, player
-        # The templates that the present event or command has completed.
+        # The templates that the present step has completed. What follows from it does not issue them again.
         self.completed: tuple[ContentId, ...] = ()
         # False once it is known that no finished contract waits for its gate.
         self.may_have_waiting = True
         # The change of a counter that is being reacted to.
         self.counter_change: CounterChanged | None = None
-        # For each contract that was paid or held late, when it was earned. It is replaced, never changed.
+        # When the event that is being reported occurred, if it says so.
+        self.occurred_at: datetime | None = None
+        # For each contract that was completed or paid late, when it was earned. It is replaced, never changed.
         self.late = _NONE_LATE
         # For each type of event, the contracts that listen for it, and with how many triggers. None until it is needed.
         self.listening: dict[ContentId, dict[int, int]] | None = None
@@ -96,6 +99,7 @@ class PendingEntry(RuleContext):
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling, fork.settled_at = self.cannot_refuse, self.is_settling, self.settled_at
         fork.skipped_loot, fork.late, fork.counter_change = self.skipped_loot, self.late, self.counter_change
+        fork.occurred_at = self.occurred_at
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:

@@ -101,9 +101,10 @@ class EventsReceipt(Progressed, frozen=True, gc=False):
 
 
 class Rerolled(BoardView, frozen=True, gc=False, kw_only=True):
-    """The board after a reroll."""
+    """The board after a reroll. `payouts` has the new offers that the player's counters had already reached."""
 
     replayed: bool
+    payouts: list[Payout] = []
 
 
 class Reversal(Ended, frozen=True, gc=False):
@@ -222,22 +223,26 @@ def reported(context: RuleContext, command: commands.Report, decision: Decision)
 def rerolled(context: RuleContext, command: commands.Reroll, decision: Decision) -> Rerolled:
     """The receipt of a reroll. An entry of format 1 has not kept its receipt, and gets its draw on today's board."""
     entry = _receipt_entry(decision)
-    drawn = entry.changes[-1]
-    assert isinstance(drawn, OffersDrawn)
+    _, drawn = _draw_in(entry)
     if drawn.receipt:
         return replace(_kept_receipt(drawn.receipt), replayed=decision.replayed)
     if (board := context.rules.boards.get(context.rules.id_of("boards", drawn.board_id))) is None:
         return Rerolled(drawn.board_id, [], [], [], 0, None, 0, entry.recorded_at, None, replayed=decision.replayed)
     player = replace(context.player, draws={board.id: drawn.draw})
     then = RuleContext(player, context.rules, entry.recorded_at, context.secret)
-    return Rerolled(*astuple(board_view(then, board, normalize_facts(command.facts))), replayed=decision.replayed)
+    view = board_view(then, board, normalize_facts(command.facts))
+    return Rerolled(*astuple(view), replayed=decision.replayed, payouts=_endings(context, entry)[0])
 
 
 def keep_receipt(decision: Decision, receipt: Rerolled) -> Rerolled:
     """Put a reroll's receipt into its entry, before that is stored, and return it as a replay will."""
-    changes = _receipt_entry(decision).changes
-    changes[-1] = replace(changes[-1], receipt=(kept := zlib.compress(msgspec.json.encode(receipt))))
+    position, drawn = _draw_in(entry := _receipt_entry(decision))
+    entry.changes[position] = replace(drawn, receipt=(kept := zlib.compress(msgspec.json.encode(receipt))))
     return _kept_receipt(kept)
+
+
+def _draw_in(entry: Entry) -> tuple[int, OffersDrawn]:
+    return next((position, each) for position, each in enumerate(entry.changes) if isinstance(each, OffersDrawn))
 
 
 def _kept_receipt(kept: bytes) -> Rerolled:

@@ -88,7 +88,7 @@ class ClientFilter:
     def receipt(self, value: Any) -> Any:
         """A receipt, with each board and contract in it filtered."""
         if isinstance(value, BoardView):
-            return self.board(value)
+            value = self.board(value)
         if isinstance(value, Offer):
             return self.offer(value)
         if isinstance(value, View):

@@ -39,9 +39,9 @@ FORMAT_1_BYTES = bytes.fromhex(
 )
 ENTRY_BYTES = bytes.fromhex(
     "029d03a8636f6d706c657465d6ff70dbd880a561646d696e0293950494b3636f6e74726163745f636f6d706c6574696f6e01c0c281a469"
-    "726f6e038080970594b3636f6e74726163745f636f6d706c6574696f6e01c0c2a56775696c64050464c09403dc001701a66573636f7274"
+    "726f6e038080970594b3636f6e74726163745f636f6d706c6574696f6e01c0c2a56775696c64050464c09403dc001801a66573636f7274"
     "a46d61696e0002d6ff70dbd880a9636f6d706c65746564d6ff70dbd88090a0c0c064c29381a469726f6e03808090c0a750543336303053"
-    "c09090c0c09382a469726f6e03a4686572620181a6636f6d6261743281a56775696c64fbc2c0c0c0c00709c40190"
+    "c09090c0c0c09382a469726f6e03a4686572620181a6636f6d6261743281a56775696c64fbc2c0c0c0c00709c40190"
 )
 
 
@@ -51,7 +51,7 @@ def test_a_journal_entry_has_fixed_bytes():
 
 
 def test_an_entry_without_the_fields_that_were_added_last_still_decodes():
-    shorter = ENTRY_BYTES.replace(b"\xdc\x00\x17", b"\xdc\x00\x16").replace(b"\x90\x90\xc0\xc0", b"\x90\x90\xc0")
+    shorter = ENTRY_BYTES.replace(b"\xdc\x00\x18", b"\xdc\x00\x17").replace(b"\x90\x90\xc0\xc0", b"\x90\x90\xc0")
 
     assert len(shorter) == len(ENTRY_BYTES) - 1
     assert JOURNAL.decode(shorter) == ENTRY

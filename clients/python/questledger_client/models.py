@@ -1665,7 +1665,7 @@ class Replayed(Model):
 
 
 class Rerolled(Model):
-    """The board after a reroll."""
+    """The board after a reroll. `payouts` has the new offers that the player's counters had already reached."""
 
     __slots__ = ()
     board_id: str
@@ -1682,6 +1682,7 @@ class Rerolled(Model):
     meta: Any
     auto_issue: bool = False
     replayed: bool
+    payouts: list[Payout] = []
 
 
 class Reversal(Model):

@@ -1737,7 +1737,7 @@ export interface Reroll {
   reason?: string | null;
 }
 
-/** The board after a reroll. */
+/** The board after a reroll. `payouts` has the new offers that the player's counters had already reached. */
 export interface Rerolled {
   board_id: string;
   offers: Offer[];
@@ -1754,6 +1754,7 @@ export interface Rerolled {
   /** By default, `false`. */
   auto_issue?: boolean;
   replayed: boolean;
+  payouts?: Payout[];
 }
 
 /** Let an erased player start afresh under the same id. Repeating it changes nothing. */

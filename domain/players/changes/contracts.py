@@ -36,13 +36,16 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
 
 
 class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
-    """A contract's progress moved."""
+    """A contract's progress moved, perhaps through an event that `occurred_at` a given time."""
 
     number: int
     progress: tuple[int, ...]
+    occurred_at: datetime | None = None
 
     def apply(self, player: Player) -> None:
         contract = replace(player.contracts[self.number], progress=self.progress)
+        if at := self.occurred_at:
+            contract = replace(contract, last_event_at=max(at, contract.last_event_at or at))
         player.contracts = {**player.contracts, self.number: contract}
 
 
@@ -117,8 +120,7 @@ class ContractEnded(PositionalStruct, frozen=True, gc=False, tag=3):
             if contract.status in extras.cooldown_after:
                 _cool_down(player, contract, contract.ended_at, by_time=True)
             if extras.is_automatic and contract.status in GIVEN_UP:
-                counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
-                player.given_up = {**player.given_up, contract.template_id: counted}
+                _close_period(player, contract)
 
 
 class ContractAmended(PositionalStruct, frozen=True, gc=False, tag=11):
@@ -208,10 +210,20 @@ def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> 
         else:
             counted = _counted_in_format_1(counted, one, now)
         player.period_completions = {**player.period_completions, id_: counted}
+        # On time, its period's other events would have found it finished, so late ones must not start another.
+        is_in_grace = contract.grace and contract.period_end and contract.period_end <= now and contract.lapsed(now)
+        if is_in_grace and contract.extras and contract.extras.needs_claim:
+            _close_period(player, contract)
     elif (draw := player.draws.get(contract.board_id)) and id_ in draw.places and not (draw.period and by_time):
         # No reset will ever redraw this board, so a completion frees its place.
         places = tuple(place for place in draw.places if place != id_)
         player.draws = {**player.draws, contract.board_id: replace(draw, places=places, refills=draw.refills + 1)}
+
+
+def _close_period(player: Player, contract: Contract) -> None:
+    """Keep an automatic template from being issued again in a contract's period."""
+    counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
+    player.given_up = {**player.given_up, contract.template_id: counted}
 
 
 def _uncount(player: Player, contract: Contract, counted_at: datetime) -> None:

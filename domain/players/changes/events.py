@@ -93,7 +93,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
 
 
 class CountersChecked(PositionalStruct, frozen=True, gc=False, tag=33):
-    """The player's counters were compared with the targets of this pack version."""
+    """The player's counters were compared with the targets of this pack version. 0 asks for that again."""
 
     version: int
 

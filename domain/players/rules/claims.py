@@ -21,7 +21,7 @@ from questledger.domain.players.rules.offers import (
     templates_in,
     terms_for,
 )
-from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.reactions import end_step
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.refusals import INVALID_REQUEST, Refused
 
@@ -124,8 +124,7 @@ def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, fac
             # Loot has ruled out the rest. What was rolled is kept.
             return
         pending.adopt(attempt)
-        follow_up(pending, facts)
-        pending.completed = ()
+        end_step(pending, facts)
 
 
 def _claim_all(pending: PendingEntry, named: str, board: BoardRules | None, facts: Facts, command: Claim) -> None:
@@ -138,8 +137,7 @@ def _claim_all(pending: PendingEntry, named: str, board: BoardRules | None, fact
             refusal = refused.refusal
             detail = f"Only {done} of {command.quantity} can be claimed, so none was. After those: {refusal.detail}"
             raise Refused(replace(refusal, detail=detail, facts=refusal.facts | {"claimable": done})) from None
-        follow_up(pending, facts)
-        pending.completed = ()
+        end_step(pending, facts)
 
 
 def _claim_template(
@@ -196,6 +194,6 @@ def _try(pending: PendingEntry, claimed: Contract | CompiledTemplate, facts: Fac
         contract = claimed if isinstance(claimed, Contract) else open_claim(attempt, claimed, facts)
         finish(attempt, contract, contract.terms(pending.rules), facts, None)
         pending.adopt(attempt)
-        follow_up(pending, facts)
+        end_step(pending, facts)
         return True
     return False

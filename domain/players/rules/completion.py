@@ -31,9 +31,10 @@ from questledger.domain.players.rules.gates import (
     unmet_since_issue,
 )
 from questledger.domain.players.rules.issuing import checked_multiplier
+from questledger.domain.players.rules.ledger_events import dated
 from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
-from questledger.domain.players.rules.overlaps import void_overlaps
+from questledger.domain.players.rules.overlaps import has_overlap, void_overlaps
 from questledger.domain.players.rules.prestige import counted_at, prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
@@ -247,7 +248,7 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
     if (by := hold_now(pending, contract.template_id, despite_pause=despite_pause)) is None:
         pay_out(pending, contract, terms)
         return
-    before, start = replace(pending.player), len(pending.changes)
+    contract, before, start = dated(pending, contract), replace(pending.player), len(pending.changes)
     last = max((each.hold.order for each in pending.player.contracts.values() if each.hold), default=0)
     hold = Hold(by, pending.now, pending.player.seq, order=last + 1)
     if terms.resets and not terms.resets_assets:
@@ -261,7 +262,7 @@ def pay_or_hold(pending: PendingEntry, contract: Contract, terms: Terms, *, desp
         pending.late = {**pending.late, contract.number: earned_at}
     pending.completed += (contract.template_id,)
     _fail_rivals(pending, contract, terms)
-    if contract.grace:
+    if has_overlap(pending.player, contract):
         void_overlaps(pending, contract, before, start)
 
 
@@ -270,7 +271,9 @@ def pay_out(pending: PendingEntry, contract: Contract, terms: Terms, option: Opt
 
     Where nobody was asked to choose, as at a deadline, it pays the first option.
     """
-    before, start = replace(pending.player) if contract.grace else None, len(pending.changes)
+    before, start = replace(pending.player) if has_overlap(pending.player, contract) else None, len(pending.changes)
+    if pending.occurred_at or contract.last_event_at:
+        contract = dated(pending, contract)
     if terms.options:
         contract = contract.with_extras(choice=(option or terms.options[0]).id)
     if terms.resets:
@@ -322,7 +325,7 @@ def _are_rivals(pending: PendingEntry, contract: Contract, terms: Terms, other: 
 
 def forfeit(pending: PendingEntry, contract: Contract, status: Status, ended_at: datetime) -> None:
     """End a contract unpaid. If finished, refund its hand-ins. If not, apply its penalty unless held or withdrawn."""
-    terms = contract.terms(pending.rules)
+    contract, terms = dated(pending, contract), contract.terms(pending.rules)
     if contract.is_finished(terms):
         refund(pending, contract, Grants(contract.handed_in(pending.rules)))
     elif terms.penalty and not (

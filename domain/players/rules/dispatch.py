@@ -91,7 +91,7 @@ def _apply_event(
     if not results:
         effects.append(ObjectiveEffect(number, None, "filtered_out"))
     if progress != contract.progress:
-        pending.record(ProgressUpdated(number, progress))
+        pending.record(ProgressUpdated(number, progress, event.occurred_at))
     start = len(pending.changes)
     if (
         may_be_finished

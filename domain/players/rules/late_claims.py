@@ -87,6 +87,8 @@ def claim_again(pending: PendingEntry, missed: Sequence[MissedClaim], facts: Fac
             complete_finished(pending, in_grace(pending.player, claim.board.id, claim.reset_at), facts, pending.now)
             follow_up(pending, facts)
             _claim_next(pending, claim)
+            # What a claim unlocks is not open to the events from before its reset.
+            follow_up(pending, facts, claim.reset_at - INSTANT)
     pending.cannot_refuse = could_not_refuse
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.domain.content.pack import LEDGER_PREFIX, LedgerEvent
 from questledger.domain.content.values import ContentId
@@ -46,7 +47,7 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
     """The events of a change that anything listens for. An event's id is its subject.
 
     An attribute lists every id that the thing has had, so that a filter of any pack version matches. Those of a late
-    reward are dated when it was earned.
+    reward are dated when it was earned, and those that a dated event leads to, when that occurred.
     """
     ids = pending.rules.renames.ids
     if type(change) is ContractEnded:
@@ -71,27 +72,46 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
                     yield _event(name, id_, abs(amount), about, pending.late.get(number)), Origin(before, number)
     elif type(change) is StandingChanged and _has_listener(pending, "rank_reached"):
         if (source := change.source).from_caller or source.kind in _STANDING_MOVES:
-            yield from _rank_events(
-                pending, change.faction_id, new_ranks(pending, change), Origin(before, source.contract)
-            )
+            at = _in_same_season(pending, change.faction_id, pending.late.get(source.contract))
+            origin = Origin(before, source.contract)
+            yield from _rank_events(pending, change.faction_id, new_ranks(pending, change), origin, at)
     elif type(change) is SeasonAmended:
-        yield from _rank_events(pending, change.id, change.ranks_entered, Origin(before, change.contract))
+        origin, at = Origin(before, change.contract), pending.late.get(change.contract)
+        yield from _rank_events(pending, change.id, change.ranks_entered, origin, at)
+
+
+def dated(pending: PendingEntry, contract: Contract) -> Contract:
+    """A contract that is ending, with the time of its ledger events: that of its latest event, if an event ends it."""
+    if contract.hold:
+        return contract
+    latest = max(contract.issued_at, contract.last_event_at or contract.issued_at)
+    if pending.occurred_at is None or (at := max(pending.occurred_at, latest)) >= pending.now:
+        return replace(contract, last_event_at=None) if contract.last_event_at else contract
+    pending.late = {**pending.late, contract.number: at}
+    return replace(contract, last_event_at=at)
 
 
 def ending_event(context: RuleContext, name: LedgerEvent, contract: Contract, at: datetime) -> Event:
     """The event of a contract that ends at a moment. Past its deadline, it counts in the period that ended then."""
     ids = context.rules.renames.ids
     about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
-    return _event(name, contract.template_id, 1, about, contract.earned_at(at) if contract.lapsed(at) else None)
+    occurred_at = contract.earned_at(at) if contract.lapsed(at) else contract.last_event_at
+    return _event(name, contract.template_id, 1, about, occurred_at)
 
 
 def _rank_events(
-    pending: PendingEntry, id_: ContentId, rank_ids: Iterable[ContentId], origin: Origin
+    pending: PendingEntry, id_: ContentId, rank_ids: Iterable[ContentId], origin: Origin, at: datetime | None
 ) -> Iterator[tuple[Event, Origin]]:
     ids = pending.rules.renames.ids
     for rank_id in rank_ids:
         about = {"faction": ids("factions", id_), "rank": ids("ranks", rank_id, id_)}
-        yield _event("rank_reached", f"{id_}:{rank_id}", 1, about, pending.late.get(origin.number)), origin
+        yield _event("rank_reached", f"{id_}:{rank_id}", 1, about, at), origin
+
+
+def _in_same_season(context: RuleContext, faction_id: ContentId, at: datetime | None) -> datetime | None:
+    """A moment, unless the faction has been reset since. A rank of the season that is running counts in that season."""
+    timed = context.rules.timeline.timed.get(("factions", faction_id))
+    return None if at and timed and not timed.schedule.period_at(at).holds(context.now) else at
 
 
 def _hand_ins_kept(pending: PendingEntry, ended: Contract) -> dict[ContentId, int]:

@@ -5,7 +5,7 @@ from functools import partial
 from questledger.domain.content.assets import ITEM, negated
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import BalancesChanged, ImportKeptOpen, Source
+from questledger.domain.players.changes import BalancesChanged, CountersChecked, ImportKeptOpen, Source
 from questledger.domain.players.changes.sources import MASS_GRANT_REVERSAL_SOURCE, MASS_GRANT_SOURCE
 from questledger.domain.players.commands import MassGrant, MassPayoutCommand, ReverseMassGrant
 from questledger.domain.players.pending import PendingEntry
@@ -23,7 +23,7 @@ def mass_grant(pending: PendingEntry, command: MassGrant) -> None:
     check_not_erased_since(pending, command)
     items = by_id(command.items, partial(pending.rules.asset_id, ITEM))
     pay(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key))
-    _keep_import_open(pending)
+    _leave_for_later(pending)
 
 
 @decides(ReverseMassGrant)
@@ -42,7 +42,7 @@ def reverse_mass_grant(pending: PendingEntry, command: ReverseMassGrant) -> None
     external = negated(by_id(command.external_items, current_id))
     if items or external:
         pending.record(BalancesChanged(Source(MASS_GRANT_REVERSAL_SOURCE, id=command.key), items, {}, external))
-    _keep_import_open(pending)
+    _leave_for_later(pending)
 
 
 def check_not_erased_since(pending: PendingEntry, command: MassPayoutCommand) -> None:
@@ -51,7 +51,12 @@ def check_not_erased_since(pending: PendingEntry, command: MassPayoutCommand) ->
         raise OWED_BEFORE_ERASURE("The player has been erased since this payout became due.")
 
 
-def _keep_import_open(pending: PendingEntry) -> None:
-    if pending.changes and pending.player.may_be_imported():
-        moved = next(change.items for change in pending.changes if isinstance(change, BalancesChanged))
+def _leave_for_later(pending: PendingEntry) -> None:
+    """Keep the player open to an import, and have their next command find the offers that the items opened."""
+    if not pending.changes:
+        return
+    moved = next(change.items for change in pending.changes if isinstance(change, BalancesChanged))
+    if pending.player.may_be_imported():
         pending.record(ImportKeptOpen(moved))
+    if pending.player.counters_checked and any(("items", id_) in pending.rules.listeners.dependants for id_ in moved):
+        pending.record(CountersChecked(0))

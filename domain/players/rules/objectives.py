@@ -13,8 +13,8 @@ from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.rules.completion import OBJECTIVE_NOT_OPEN, active_contract, auto_complete, hand_over
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.due_payouts import final_in_grace
-from questledger.domain.players.rules.gates import normalize_facts
-from questledger.domain.players.rules.late_claims import with_late_claims
+from questledger.domain.players.rules.gates import Facts, normalize_facts
+from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace, with_late_claims
 from questledger.domain.players.rules.progress import (
     hand_in_step,
     is_blocked,
@@ -22,8 +22,8 @@ from questledger.domain.players.rules.progress import (
     listening,
     logged,
 )
+from questledger.domain.players.rules.reached_offers import check_counters
 from questledger.domain.players.rules.reactions import (
-    check_counters,
     complete_finished,
     follow_up,
     has_moved,
@@ -63,8 +63,8 @@ def report(pending: PendingEntry, command: Report) -> None:
         pending.completed, start, issued = (), len(pending.changes), pending.player.issued
         if in_grace:
             at = event.occurred_at or pending.now
-            complete_finished(pending, [each.number for each in in_grace if each.lapsed(at)], facts, pending.now)
-            pending.completed = ()
+            _pay_before(pending, [each.number for each in in_grace if each.lapsed(at)], facts)
+        pending.occurred_at = event.occurred_at
         effects = dispatch(pending, event, type_, facts) if event.amount else []
         pending.record(EventRecorded(event_id, type_, event.amount, tuple(effects)))
         if reacts and effects:
@@ -78,6 +78,18 @@ def report(pending: PendingEntry, command: Report) -> None:
             follow_up(pending, facts, event.occurred_at)
         if event.occurred_at and pending.player.issued != issued:
             in_grace = final_in_grace(pending)
+        pending.occurred_at = None
+
+
+def _pay_before(pending: PendingEntry, numbers: list[int], facts: Facts) -> None:
+    """Pay the finished ones of these contracts in their grace, and what a reset would have claimed with them."""
+    contracts = filter(None, map(pending.player.contracts.get, numbers))
+    if not any(each.is_finished(each.terms(pending.rules)) for each in contracts):
+        return
+    missed = claims_missed_in_grace(pending)
+    complete_finished(pending, numbers, facts, pending.now)
+    claim_again(pending, missed, facts)
+    pending.completed = ()
 
 
 def _in_running_season(pending: PendingEntry, event: Event) -> Event:

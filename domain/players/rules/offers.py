@@ -171,12 +171,15 @@ def _keeps_place(context: RuleContext, board: BoardRules, template_id: ContentId
 
 
 def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
-    """A contract in its grace period may still complete, so it blocks a reissue that could exceed a limit."""
+    """A contract in its grace period may still complete, so it blocks a reissue that could exceed a limit.
+
+    An automatic offer cannot ask the player to wait, so both run, and one is voided if the other reaches the limit.
+    """
     compiled = context.rules.templates.get(contract.template_id)
     if compiled is None:
         return False
     template, board = compiled.template, context.rules.boards[compiled.board_id]
-    if template.max_completions or template.cooldown or contract.cooldown:
+    if (template.max_completions or template.cooldown or contract.cooldown) and not board.board.auto_issue:
         return True
     return bool(template.max_per_period) and _counts_now(context, board, contract)
 

@@ -1,4 +1,6 @@
-"""Two contracts of one template run at once during a `grace`. Both are paid only if `requires` allows two."""
+"""Two contracts of one template run at once during a `grace`. Both are paid only if its gate and limits allow two."""
+
+from math import inf
 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
@@ -9,9 +11,18 @@ from questledger.domain.players.rules.seasons import as_of
 from questledger.domain.players.rules.voiding import cancel, undo
 
 
+def has_overlap(player: Player, contract: Contract) -> bool:
+    """Whether a `grace` lets another contract of the same template run beside this one."""
+    for each in player.contracts.values():
+        if each.template_id == contract.template_id and each.number != contract.number:
+            return bool(each.grace or contract.grace)
+    return False
+
+
 def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, start: int) -> None:
-    """Void the template's other contracts if a completion has closed their `requires`. Its changes begin at `start`."""
-    compiled = pending.rules.templates.get(completed.template_id)
+    """Void the template's other contracts if a completion has closed it. Its changes begin at `start`."""
+    if (compiled := pending.rules.templates.get(completed.template_id)) is None:
+        return
     others = [
         each
         for each in pending.player.contracts.values()
@@ -19,7 +30,14 @@ def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, st
         # The held repeats of one period were checked against each other at their issue.
         if not (each.hold and each.period and each.period == completed.period)
     ]
-    if not (others and compiled and (gate := compiled.template.requires)):
+    # A held one was counted against the limits when it was completed.
+    is_used_up = pending.player.completions[compiled.id] >= (compiled.template.max_completions or inf)
+    if (is_used_up or completed.cooldown) and not completed.hold:
+        for each in others:
+            if not each.hold and each.extras and each.extras.is_automatic:
+                cancel(pending, each)
+    others = [each for each in others if each.number in pending.player.contracts]
+    if not (others and (gate := compiled.template.requires)):
         return
     after = pending.fork()
     count_ledger_events(after, pending.changes[start:], before)

@@ -1,15 +1,13 @@
 """What follows from a command's changes, in the same entry: ledger events, counters' objectives, unlocks and ticks."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import partial
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import BALANCE_KINDS
-from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.listeners import reached
 from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import (
@@ -17,7 +15,6 @@ from questledger.domain.players.changes import (
     Change,
     ContractEnded,
     CounterChanged,
-    CountersChecked,
     LedgerEventRaised,
     PayoutHeld,
     ProgressUpdated,
@@ -25,11 +22,10 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Status
+from questledger.domain.players.contract import NO_EXTRAS, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting, gate_is_open, pay_or_hold
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
@@ -64,6 +60,12 @@ def follow_up(pending: PendingEntry, facts: Facts, occurred_at: datetime | None 
         complete_waiting(pending, facts)
         if pending.reacted == len(pending.changes):
             return
+
+
+def end_step(pending: PendingEntry, facts: Facts) -> None:
+    """Follow up one of a command's several steps, so that the next pays what it would as a command of its own."""
+    follow_up(pending, facts)
+    pending.completed = ()
 
 
 def complete_finished(pending: PendingEntry, numbers: list[int], facts: Facts, react_at: datetime) -> None:
@@ -182,45 +184,21 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     for number in listening(pending).get(counter_type(change.counter_id), ()):
         if (contract := pending.player.contracts.get(number)) is None or contract.hold:
             continue
-        if not contract.lapsed(at := max(change.at, contract.issued_at)):
+        # An automatic offer counts from before its first event.
+        extras = contract.extras or NO_EXTRAS
+        since = (extras.counts_from or change.at) if extras.is_automatic else contract.issued_at
+        if not contract.lapsed(at := max(change.at, since)):
             then, terms = RuleContext(pending.player, pending.rules, at, pending.secret), contract.terms(pending.rules)
             progress = counted_progress(then, terms, contract.progress)
-            if contract.issued_at <= change.at:
+            if since <= change.at:
                 progress = reached_by(pending, terms, progress, change)
             # Reads show the counter itself, so progress is stored only when an objective is done.
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
-                pending.record(ProgressUpdated(number, progress))
+                pending.record(ProgressUpdated(number, progress, change.at if pending.occurred_at else None))
                 auto_complete(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
-    find = partial(_reached, counter_id=change.counter_id, value=change.value)
-    issue_for_counters(pending, find, at, facts, change)
+    id_, value = change.counter_id, change.value
+    issue_for_counters(pending, lambda rules: reached(rules.listeners.thresholds, id_, value), at, facts, change)
     pending.counter_change = None
-
-
-def has_unchecked_counters(context: RuleContext) -> bool:
-    """Whether the player's counters have yet to be compared with the targets of the pack in force."""
-    return context.player.counters_checked != context.rules.version and bool(context.player.counters)
-
-
-def check_counters(pending: PendingEntry, facts: Facts) -> None:
-    """Write the offers whose targets a counter had reached before they were published, or reached by an import."""
-    rules, player, now = pending.rules, pending.player, pending.now
-    if not has_unchecked_counters(pending):
-        return
-    unpaid = []
-    for counter_id, tallies in player.counters.items():
-        for id_ in _reached(rules, counter_id, counter_value(pending, counter_id)):
-            period = rules.boards[rules.templates[id_].board_id].schedule.period_at(now)
-            is_paid = player.completed_in(id_, period, now) if period.label else player.completions.get(id_)
-            if not is_paid and any(period.holds(each.at) for each in tallies):
-                unpaid.append(id_)
-    pending.record(CountersChecked(rules.version))
-    issue_for_counters(pending, lambda _: dict.fromkeys(unpaid), now, facts)
-    follow_up(pending, facts)
-
-
-def _reached(rules: Rulebook, counter_id: ContentId, value: int) -> list[ContentId]:
-    thresholds = rules.listeners.thresholds.get(counter_id, [])
-    return [id_ for _, id_ in thresholds[: bisect_right(thresholds, value, key=itemgetter(0))]]

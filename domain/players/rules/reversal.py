@@ -237,8 +237,8 @@ def _with_ranks(
     lost, held = list(own), list[RankPayout]()
     for each in own:
         undoing = undoing.minus(each)
-    while moved := [each for each in earlier if each not in lost and each.faction_id in undoing.assets.reputation]:
-        lost += moved
+    while moved := [each for each in earlier if each.faction_id in undoing.assets.reputation]:
+        lost, earlier = lost + moved, [each for each in earlier if each not in moved]
         for each in moved:
             # One that is not paid moves nothing, but still names the factions that it could move.
             undoing = undoing.minus(each) if each.is_paid else undoing.plus(each).minus(each)

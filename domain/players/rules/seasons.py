@@ -50,14 +50,16 @@ def ended_seasons(pending: PendingEntry, at: datetime, player: Player | None = N
 def as_of(pending: PendingEntry, at: datetime, player: Player | None = None) -> RuleContext:
     """The player at a moment: with what has been reset since, and without the contracts of later periods.
 
-    A contract stays if its template has a limit that spans periods.
+    A contract stays if its template has a limit that spans periods, unless it is automatic.
     """
 
     def counts(contract: Contract) -> bool:
         if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
             return True
         compiled = pending.rules.templates.get(contract.template_id)
-        return bool(compiled and (compiled.template.max_completions or compiled.template.cooldown))
+        if compiled is None or pending.rules.boards[compiled.board_id].board.auto_issue:
+            return False
+        return bool(compiled.template.max_completions or compiled.template.cooldown)
 
     player = player or pending.player
     contracts = {number: each for number, each in player.contracts.items() if counts(each)}

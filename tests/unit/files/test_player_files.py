@@ -187,3 +187,10 @@ def test_a_progress_of_zero_corrects_an_earlier_import_and_issues_nothing(tmp_pa
     (hunt,) = ledger.player("ann").active_contracts
     assert hunt.objectives["k"].current == 0
     assert not ledger.player("bo").active_contracts
+
+
+def test_progress_on_a_contract_that_is_marked_as_not_active_is_a_bad_row(tmp_path):
+    (_, bad), (_, good) = rows(tmp_path, "player_id,active.hunt,progress.hunt.k\na,FALSE,2\nb,FALSE,0\n")
+
+    assert "not active, but the row gives it progress" in bad
+    assert good.player_id == "b"

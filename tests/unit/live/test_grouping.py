@@ -309,3 +309,20 @@ templates:
             game.report("login")
     game.report("login", at=game.now - timedelta(days=3))
     assert game.me.items == {"gem": 1}
+
+
+def test_a_claim_of_a_board_counts_a_later_payout_for_a_template_that_it_has_paid():
+    game = Game("""
+items: {gold: , gem: }
+boards: {main: {auto_issue: true, resets: "0 4 * * *"}}
+templates:
+  bonus:
+    max_per_period: 5
+    objectives: {do: {ledger_event: item_gained, where: {item: gem}, count: 10}}
+    reward: {items: {gold: 100}}
+  gift: {max_per_period: 1, objectives: {do: {event: win}}, reward: {items: {gem: 10}}}
+""")
+    game.grant(items={"gem": 10})
+    game.report("win")
+    game.claim(board_id="main")
+    assert game.me.items == {"gem": 20, "gold": 200}

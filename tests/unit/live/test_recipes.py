@@ -313,3 +313,14 @@ def test_a_pause_does_not_repeat_the_comeback_gift(paused):
     game.resume(paused, "corrected")
 
     assert game.me.items["gem"] == 20
+
+
+def test_the_promotion_moves_a_player_up_one_division_a_week():
+    game, divisions = Game(RECIPES["A weekly promotion"]), []
+    for wins in (1, 3, 2, 3):
+        for _ in range(wins):
+            game.claim("win")
+        game.advance(7 * DAY)
+        divisions.append(game.me.items.get("division", 0))
+
+    assert divisions == [0, 1, 1, 2]

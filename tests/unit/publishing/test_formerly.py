@@ -239,3 +239,24 @@ def test_every_field_of_a_player_that_is_keyed_by_an_id_is_renamed():
 
     # A pity key is no id, ticks and resets are under a thing's first id, and contributions are read under each id.
     assert keyed - {"pity_keys", "ticks", "resets", "contributions"} == KEYED_FIELDS.keys()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_reversals_take_back_a_rank_that_was_paid_under_both_ids(order):
+    pack = """
+items: {gem: }
+factions: {guild: {ranks: {friend: {from: 25, reward: {items: {gem: 7}}}}}}
+templates: {job: {reward: {reputation: {guild: 30}}}}
+"""
+    game, renamed = Game(pack), pack.replace("guild", "order")
+    first = game.finish("job")
+    game.publish(renamed, force=True)
+    second = game.finish("job")
+    game.publish(renamed.replace("{ranks:", "{formerly: [guild], ranks:"))
+
+    for receipt in (first, second)[::order]:
+        game.run(Reverse(PLAYER, receipt.contract.contract_instance_id))
+
+    assert not game.me.items.get("gem")
+    game.finish("job")
+    assert game.me.items == {"gem": 7}

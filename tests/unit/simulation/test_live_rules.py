@@ -229,9 +229,12 @@ def test_a_yield_has_the_mean_of_a_formula_less_the_cost():
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_is_played_in_full_with_no_refusal(play, name):
     forecast = play(RECIPES[name], player="{session_minutes: 30}", worlds=2, days=6)
-    unplayed = {"A shop": ["sword"], "A season pass": ["premium_1", "premium_2"], "A comeback gift": ["comeback"]}.get(
-        name, []
-    )
+    unplayed = {
+        "A shop": ["sword"],
+        "A season pass": ["premium_1", "premium_2"],
+        "A comeback gift": ["comeback"],
+        "A weekly promotion": ["to_gold"],
+    }.get(name, [])
     counts = Counter(key[0] for key in forecast.totals)
 
     assert [each.template_id for each in report_of(forecast).templates if not each.completions] == unplayed

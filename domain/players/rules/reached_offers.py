@@ -1,0 +1,47 @@
+"""Automatic offers that open when their counter is already at its target, so that no event writes them."""
+
+from collections.abc import Iterator
+
+from questledger.domain.content.listeners import reached
+from questledger.domain.content.values import ContentId
+from questledger.domain.players.changes import CountersChecked
+from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.rules.automatic import issue_for_counters
+from questledger.domain.players.rules.counters import counter_value
+from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.reactions import follow_up
+
+
+def has_unchecked_counters(context: RuleContext) -> bool:
+    """Whether the player's counters may have reached an offer that is not written yet."""
+    player, rules = context.player, context.rules
+    if player.counters_checked != rules.version:
+        return bool(player.counters)
+    return bool(rules.listeners.watched) and any(_unpaid(context))
+
+
+def check_counters(pending: PendingEntry, facts: Facts) -> None:
+    """Write the open offers whose targets the counters have reached."""
+    if not has_unchecked_counters(pending):
+        return
+    unpaid = dict.fromkeys(_unpaid(pending))
+    if pending.player.counters_checked != pending.rules.version:
+        pending.record(CountersChecked(pending.rules.version))
+    issue_for_counters(pending, lambda _: unpaid, pending.now, facts)
+    follow_up(pending, facts)
+
+
+def _unpaid(context: RuleContext) -> Iterator[ContentId]:
+    """After a publish, an import or a mass grant, any offer may be new. A count from an earlier period pays none."""
+    rules, player, now = context.rules, context.player, context.now
+    thresholds = rules.listeners.watched if player.counters_checked == rules.version else rules.listeners.thresholds
+    for counter_id, tallies in player.counters.items():
+        for id_ in reached(thresholds, counter_id, counter_value(context, counter_id)):
+            compiled = rules.templates[id_]
+            period = rules.boards[compiled.board_id].schedule.period_at(now)
+            is_paid = player.completed_in(id_, period, now) if period.label else player.completions.get(id_)
+            if is_paid and not compiled.terms.resets_counter(counter_id):
+                continue
+            since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
+            if any(since <= each.at and period.holds(each.at) for each in tallies):
+                yield id_

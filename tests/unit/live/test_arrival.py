@@ -1,0 +1,159 @@
+"""Events that arrive within the grace pay what they would have paid on time."""
+
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from questledger.domain.players import commands as c
+from questledger.domain.refusals import Refused
+from tests.support.local_game import PLAYER, Game
+from tests.support.replays import replay
+
+DAY = "0 4 * * *"
+RESET = datetime(2030, 1, 2, 4, tzinfo=UTC)
+MINUTE = timedelta(minutes=1)
+
+
+def played(game, reports):
+    """Each report is the minute of its arrival, and its events with their minutes. Minute 0 is a reset."""
+    for arrival, events in reports:
+        game.now = RESET + arrival * MINUTE
+        game.run(
+            c.Report(PLAYER, [c.Event(game.key(), type_, occurred_at=RESET + at * MINUTE) for type_, at in events])
+        )
+    game.advance(timedelta(hours=2))
+    game.report("login")
+    assert not game.verify()
+    return {id_: amount for id_, amount in game.me.items.items() if amount}
+
+
+def delayed(events, minutes):
+    return [(at + minutes, [(type_, at)]) for type_, at in events]
+
+
+DAILY = """
+items: {gold: }
+boards: {main: {auto_issue: true, resets: "0 4 * * *", grace: PT1H}}
+templates:
+  hunt: {LIMITS, objectives: {do: {event: kill, count: 2}}, reward: {items: {gold: 1}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("limit", "paid"), [("max_completions: 50", 2), ("max_completions: 1", 1), ("cooldown: P7D", 1)]
+)
+@pytest.mark.parametrize("order", [(-9, -8, 1, 2), (-9, 1, 2, -8), (1, -9, -8, 2), (1, 2, -9, -8), (1, -9, 2, -8)])
+def test_yesterdays_and_todays_contracts_both_count_events_and_keep_to_the_limit(limit, paid, order):
+    game = Game(DAILY.replace("LIMITS", f"{limit}, max_per_period: 1, auto_complete: true"))
+
+    assert played(game, [(5, [("kill", at)]) for at in order]) == {"gold": paid}
+    assert not replay(game).mismatches
+
+
+@pytest.mark.parametrize("limit", ["max_completions: 1", "cooldown: PT1H"])
+def test_an_unfinished_contract_in_its_grace_does_not_drop_todays_events(limit):
+    game = Game(DAILY.replace("LIMITS", f"{limit}, auto_complete: true"))
+
+    assert played(game, delayed([("kill", -9), ("kill", 1), ("kill", 2)], 0)) == {"gold": 1}
+
+
+@pytest.mark.parametrize("on_reset", ["expire", "claim"])
+def test_late_events_do_not_repeat_a_contract_that_waited_for_its_claim(on_reset):
+    game = Game(DAILY.replace("LIMITS", "max_per_period: 2").replace("grace:", f"on_reset: {on_reset}, grace:"))
+    on_time, late = [("kill", -9), ("kill", -8), ("login", 1)], [("kill", -7), ("kill", -6)]
+
+    assert played(game, delayed(on_time, 0) + delayed(late, 20)) == {"gold": 1}
+
+
+DEAL = """
+items: {coins: {start: 100}}
+counters: {wins: {ledger_event: contract_completed, where: {template: win}, resets: "0 4 * * *"}}
+boards: {matches: {auto_issue: true}, sponsors: {grace: PT1H}}
+templates:
+  win: {board: matches, auto_complete: true, objectives: {do: {event: goal, count: 2}}}
+  deal:
+    board: sponsors
+    time_limit: PT16H
+    auto_complete: true
+    objectives: {do: {ledger_event: contract_completed, where: {template: win}}}
+    reward: {items: {coins: 200}}
+    penalty: {items: {coins: -20}}
+"""
+
+
+@pytest.mark.parametrize(("goals", "coins", "today"), [((-9, -8), 300, 0), ((-9, 1), 80, 1), ((1, -9), 80, 1)])
+def test_a_completion_has_the_time_of_its_latest_event(goals, coins, today):
+    game = Game(DEAL)
+    game.issue("deal")
+
+    assert played(game, [(20, [("goal", at)]) for at in goals]) == {"coins": coins}
+    assert game.me.counters.get("wins", 0) == today
+
+
+def test_a_reversal_takes_a_late_completion_out_of_the_day_in_which_it_counted():
+    game = Game(DEAL)
+    played(game, [(20, [("goal", at)]) for at in (1, 2, -9, -8)])
+    _, late = game.contracts(PLAYER).items
+
+    game.run(c.Reverse(PLAYER, late.contract_instance_id))
+
+    assert game.me.counters["wins"] == 1
+
+
+def random_pack(dice):
+    """Templates that count events, counters and each other's rewards. Each pays an item of its own."""
+
+    def resets():
+        return {"resets": DAY} if dice.random() < 0.6 else {}
+
+    counters = {
+        "sum": {"event": dice.choice("abc"), **resets(), **dice.choice([{}, {}, {"reset_on": "z"}])},
+        "streak": {"event": dice.choice("abc"), "mode": "streak", "resets": DAY},
+        "done": {"ledger_event": "contract_completed", "where": {"board": "daily"}, **resets()},
+    }
+    templates = {}
+    for id_ in "pqrst":
+        board = dice.choice(["daily", "daily", "chest", "ever", "pass"])
+        objectives = [{"counter": dice.choice([*counters])}]
+        if board != "pass":
+            objectives += [{"event": dice.choice("abc")}] * 2 + [
+                {"ledger_event": "item_gained", "where": {"item": "key"}}
+            ]
+        limit = "max_completions" if board == "ever" or dice.random() < 0.3 else "max_per_period"
+        gates = [{"items": {"key": 1}}, {"counters": {dice.choice([*counters]): 1}}]
+        templates[id_] = {
+            "board": board,
+            limit: dice.choice([1, 1, 2]),
+            "auto_complete": board != "pass" and dice.random() < 0.75,
+            "objectives": {
+                name: dice.choice(objectives) | {"count": dice.randint(1, 2)} for name in dice.choice(["x", "xy"])
+            },
+            "reward": {"items": dict.fromkeys(dice.choice([[id_], [id_, "key"]]), 1)},
+            **dice.choice([{}, {}, {}, {"requires": dice.choice(gates)}]),
+        }
+    automatic = {"auto_issue": True, "resets": DAY, "grace": "PT1H"}
+    claiming = {"resets": DAY, "on_reset": "claim"}
+    boards = {"daily": automatic, "chest": automatic, "ever": {"auto_issue": True}, "pass": claiming}
+    items = {id_: {} for id_ in ("key", *templates)}
+    return {"items": items, "counters": counters, "boards": boards, "templates": templates}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_packs_pay_the_same_on_time_delayed_and_in_one_report(seed):
+    dice, paid = random.Random(seed), 0
+    for _ in range(10):
+        pack = random_pack(dice)
+        events = [(dice.choice("aabbccz"), at) for at in sorted(dice.sample(range(-25, 25), 8))]
+        try:
+            games = [Game(pack) for _ in range(3)]
+        except Refused:
+            continue
+        for game in games:
+            game.report("login")
+
+        on_time, *others = map(played, games, (delayed(events, 0), delayed(events, 20), [(30, events)]))
+
+        assert others == [on_time, on_time], (pack, events)
+        paid += len(on_time)
+    assert paid > 5

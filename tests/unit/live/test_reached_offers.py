@@ -1,0 +1,101 @@
+"""An automatic offer whose counter is at its target is paid however it opens."""
+
+from datetime import timedelta
+
+import pytest
+
+from questledger.domain.players import commands as c
+from tests.support.local_game import PLAYER, Game, edited
+from tests.support.replays import replay
+
+PACK = """
+items: {gold: , ticket: , energy: {regenerates: {amount: 1, every: PT5M, up_to: 10}}}
+counters: {wins: {event: win, resets: "0 4 * * *"}}
+boards: {main: {auto_issue: true, resets: "0 4 * * *"}}
+templates:
+  prize:
+    max_per_period: 1
+    auto_complete: true
+    requires: GATE
+    objectives: {do: {counter: wins, count: 3}}
+    reward: {items: {gold: 100}}
+"""
+
+
+def gold(game):
+    assert game.verify() == replay(game).mismatches == []
+    return game.me.items.get("gold", 0)
+
+
+def after_three_wins(gate):
+    game = Game(PACK.replace("GATE", gate))
+    game.report("win", 3)
+    assert gold(game) == 0
+    return game
+
+
+def test_a_mass_grant_leaves_what_it_opens_to_the_next_command():
+    game = after_three_wins("{items: {ticket: 1}}")
+
+    game.run(c.MassGrant(PLAYER, 1, "gift", {"ticket": 1}, idempotency_key=game.key()))
+    assert gold(game) == 0
+    game.report("login")
+
+    assert gold(game) == 100
+
+
+def test_an_offer_that_regeneration_opens_is_paid_once_before_a_spend_closes_it():
+    game = after_three_wins("{items: {energy: 5}}")
+    game.advance(timedelta(hours=1))
+
+    game.spend(energy=10)
+    game.advance(timedelta(hours=1))
+    game.report("login")
+
+    assert gold(game) == 100
+
+
+def test_an_offer_that_needs_a_fact_is_paid_by_the_first_command_that_has_it():
+    game = after_three_wins("{facts: {level: {min: 10}}}")
+    game.grant(items={"ticket": 1})
+
+    game.run(c.Report(PLAYER, [c.Event("in", "login")], {"level": 10}))
+
+    assert gold(game) == 100
+
+
+def test_a_count_that_was_reached_during_a_cooldown_pays_after_it():
+    resetting = ("{gold: 100}}", "{gold: 100}, resets: {counters: [wins]}}")
+    game = Game(edited("max_per_period: 1", "cooldown: PT1H", "requires: GATE", "", *resetting, text=PACK))
+    game.report("win", 3)
+    game.report("win", 3)
+    assert gold(game) == 100
+
+    for _ in range(2):
+        game.advance(timedelta(hours=1))
+        game.report("login")
+
+    assert gold(game) == 200
+
+
+@pytest.mark.parametrize("wins", [2, 3])
+def test_a_reroll_pays_the_offer_that_it_draws_and_says_so_again_in_a_replay(wins):
+    game = Game("""
+items: {gold: }
+counters: {a: {event: a, resets: &day "0 4 * * *"}, b: {event: b, resets: *day}}
+boards: {main: {auto_issue: true, offers: 1, rerolls: 1, resets: *day}}
+templates:
+  a: &daily
+    max_per_period: 1
+    auto_complete: true
+    objectives: {do: {counter: a, count: 3}}
+    reward: {items: {gold: 9}}
+  b: {<<: *daily, objectives: {do: {counter: b, count: 3}}}
+""")
+    (other,) = {"a", "b"}.difference(game.offers())
+    game.report(other, wins)
+
+    first, again = (game.run(c.Reroll(PLAYER, "main", idempotency_key="once")) for _ in range(2))
+
+    assert [each.contract.template_id for each in first.payouts] == [other] * (wins == 3)
+    assert (again.payouts, gold(game)) == (first.payouts, 9 * (wins == 3))
