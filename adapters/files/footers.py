@@ -39,7 +39,7 @@ class PlayerFooters:
         if is_footer_label(label):
             return True
         is_only_phrase = " " in label and not any(has_space for _, has_space, *_ in self._id_shapes)
-        if is_set_apart and self._id_shapes and is_only_phrase and (is_bare or _TOTAL_WORD.search(label)):
+        if self._id_shapes and is_only_phrase and ((is_bare and is_set_apart) or _TOTAL_WORD.search(label)):
             return True
         if numbers and all(self._sums[column] == number for column, number in numbers.items()):
             # Each sign of a footer makes a match less likely to be chance, so fewer addends are needed.

@@ -1,5 +1,6 @@
 """What a pack's counters and automatic templates listen for, indexed so that an event reaches only its own."""
 
+import collections
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -69,9 +70,13 @@ class Listeners:
         self.thresholds: Thresholds = {}
         # For each section and id, the templates whose gates read it.
         self.dependants: dict[tuple[str, ContentId], list[ContentId]] = {}
+        prestiges = collections.Counter(id_ for each in terms.values() if each.resets for id_ in each.resets.counters)
         for id_, template in automatic.items():
             for objective in terms[id_].objectives:
-                if objective.counter and _must_be_written(pack, template, pack.counters[objective.counter]):
+                if not objective.counter:
+                    continue
+                is_reset_by_other = prestiges[objective.counter] > terms[id_].resets_counter(objective.counter)
+                if is_reset_by_other or _must_be_written(pack, template, pack.counters[objective.counter]):
                     self.thresholds.setdefault(objective.counter, []).append((objective.target, id_))
             for condition, _, _ in walk(template.requires.condition) if template.requires else ():
                 if isinstance(condition, Requirement) and condition.section:

@@ -278,10 +278,11 @@ class MassPayoutCommand(Command, frozen=True, gc=False):
 
 
 class MassGrant(MassPayoutCommand, frozen=True, gc=False, tag="mass_grant"):
-    """Give the items of the mass grant `key`."""
+    """Give the items of the mass grant `key`, of which some were `external` when it began."""
 
     key: str
     items: dict[ContentId, int]
+    external: tuple[ContentId, ...] = ()
 
 
 class ReverseMassGrant(MassPayoutCommand, frozen=True, gc=False, tag="reverse_mass_grant"):

@@ -6,13 +6,14 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
-from questledger.domain.content.values import Value
 from questledger.domain.players.changes import ContractEnded, KeyUsed, PayoutHeld
 from questledger.domain.players.commands import (
+    Abandon,
     ChangeReputation,
     Claim,
     Command,
     Complete,
+    Fail,
     Grant,
     HandIn,
     Import,
@@ -48,7 +49,7 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
     settlement,
 )
 from questledger.domain.players.rules.experiments import record_exposure
-from questledger.domain.players.rules.gates import normalize_facts
+from questledger.domain.players.rules.gates import Facts, normalize_facts
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
 from questledger.domain.players.rules.reached_offers import check_counters, has_unchecked_counters
 from questledger.domain.players.rules.reactions import follow_ticks, follow_up, has_reactions
@@ -65,14 +66,14 @@ REASON_REQUIRED = RefusalCode("reason_required", RefusalKind.MALFORMED)
 SYSTEM = "system"
 # The kind of an entry that has only regeneration, decay and resets.
 TIME = "time"
-# What these make payable waits for the player's next command, so that an operator can still undo them.
-_NEVER_PAY = frozenset({Register, Restart, Import, MassGrant, ReverseMassGrant})
+# What these unlock waits for the player's next command, so that an operator can still undo them.
+_NOT_FOLLOWED_UP = frozenset({Register, Restart, Import, MassGrant, ReverseMassGrant})
 # These say nothing of whether the player is about.
-_NOT_ACTIVITY = _NEVER_PAY - {Import} | {Reroll, Settle}
-# A report checks counters itself, once it has found a new event.
-_MAY_LOWER_COUNTERS = frozenset({Claim, Complete, Grant, Spend, HandIn, ChangeReputation})
+_NOT_ACTIVITY = _NOT_FOLLOWED_UP - {Import} | {Reroll, Settle}
+# So may an issue with a cost. A report checks counters itself, once it has found a new event.
+_MAY_CLOSE_OFFERS = frozenset({Claim, Complete, Abandon, Fail, Grant, Spend, HandIn, ChangeReputation})
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
-_NO_FACTS: dict[str, Value] = {}
+_NO_FACTS: Facts = {}
 
 
 @decides(Register, Settle)
@@ -145,18 +146,20 @@ def decide(
 
 def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     """Run a command's rule, and whatever follows from its changes."""
-    kind, rules = type(command), pending.rules
+    kind, rules, given = type(command), pending.rules, getattr(command, "facts", None)
+    pending.has_facts, facts = given is not None, normalize_facts(given) if given else _NO_FACTS
     if is_new and rules.timeline.version:
         begin(pending)
     missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
-    if not (rules.listeners.counted and kind in _MAY_LOWER_COUNTERS and _apply_after_check(pending, command)):
+    if not (
+        rules.listeners.counted and has_unchecked_counters(pending) and _apply_after_check(pending, command, facts)
+    ):
         RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
-    if kind in _NEVER_PAY:
+    if kind in _NOT_FOLLOWED_UP:
         follow_ticks(pending, pending.changes[:])
     elif has_reactions(pending):
-        facts = normalize_facts(getattr(command, "facts", _NO_FACTS))
         if rules.listeners.counted and not (command.corrects or kind is Settle):
             check_counters(pending, facts)
         follow_up(pending, facts)
@@ -164,28 +167,30 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
             earliest = min(pending.late.values())
             claim_again(pending, [each for each in missed if earliest < each.reset_at], facts)
     elif kind is not Issue:
-        completion.complete_waiting(pending, getattr(command, "facts", _NO_FACTS))
+        completion.complete_waiting(pending, facts)
     if rules.reacts and kind not in _NOT_ACTIVITY:
         record_play(pending)
         if not command.corrects:
             record_exposure(pending)
 
 
-def _apply_after_check(pending: PendingEntry, command: Command) -> bool:
-    """Pay the offers that counters had already reached, and then run a command's rule.
+def _apply_after_check(pending: PendingEntry, command: Command, facts: Facts) -> bool:
+    """Pay the offers that counters had already reached, and then run the rule of a command that may close them.
 
-    False if there is nothing to check, or if the command is then refused, as a claim of what was just paid is.
+    False for any other command, or if it is then refused. A claim of an offer that was just paid needs no rule.
     """
-    if not has_unchecked_counters(pending):
+    may_cost = isinstance(command, Issue) and not issuing.board_for(pending.rules, command).board.auto_issue
+    if not (may_cost or type(command) in _MAY_CLOSE_OFFERS):
         return False
     attempt = pending.fork()
     attempt.before = pending.before
-    check_counters(attempt, normalize_facts(getattr(command, "facts", _NO_FACTS)))
-    attempt.completed = ()
-    try:
-        RULES[type(command)](attempt, command)
-    except Refused:
-        return False
+    check_counters(attempt, facts)
+    paid, attempt.completed = attempt.completed, ()
+    if not (isinstance(command, Claim) and claims.is_answered_by(attempt, command, paid)):
+        try:
+            RULES[type(command)](attempt, command)
+        except Refused:
+            return False
     pending.reacted, pending.before = len(pending.changes) + attempt.reacted, attempt.before
     pending.adopt(attempt)
     pending.listening = None

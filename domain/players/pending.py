@@ -40,6 +40,7 @@ class PendingEntry(RuleContext):
         "completed",
         "counter_change",
         "earned_ranks",
+        "has_facts",
         "history",
         "late",
         "listening",
@@ -63,6 +64,8 @@ class PendingEntry(RuleContext):
         # A fork whose result a caller learns although it is discarded rolls no tables, and lists them here.
         self.skipped_loot: list[ContentId] | None = None
         self.is_settling = False
+        # False for a step that cannot be given facts, as a spend or a deadline. It pays nothing that one could bar.
+        self.has_facts = False
         # While settling, the time of the player's last entry.
         self.settled_at = now
         # How many of the changes have been reacted to, and the player after those.
@@ -99,7 +102,7 @@ class PendingEntry(RuleContext):
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling, fork.settled_at = self.cannot_refuse, self.is_settling, self.settled_at
         fork.skipped_loot, fork.late, fork.counter_change = self.skipped_loot, self.late, self.counter_change
-        fork.occurred_at = self.occurred_at
+        fork.occurred_at, fork.has_facts = self.occurred_at, self.has_facts
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:

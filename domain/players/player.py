@@ -202,8 +202,8 @@ class Player(Struct, omit_defaults=True, gc=False):
     arms: dict[ContentId, ContentId] = {}
     # The lowest and highest standing at which `rank_reached` was raised.
     peaks: dict[ContentId, tuple[int, int]] = {}
-    # For templates of `auto_issue` boards: when the gate opened, and in which periods a contract was given up.
-    unlocked: dict[ContentId, datetime] = {}
+    # For templates of `auto_issue` boards: when the gate last opened, and in which periods a contract was given up.
+    unlocked: dict[ContentId, tuple[datetime, ...]] = {}
     given_up: dict[ContentId, PeriodCount] = {}
     # These two are under `Timeline.key_of`. Resets are in order: those that a late reward may still need, and the last.
     ticks: dict[str, Tick] = {}

@@ -19,6 +19,7 @@ class GrantTerms(Struct, frozen=True, tag="grant"):
     list_digest: str | None
     actor: str
     reason: str
+    external: tuple[ContentId, ...] = ()
 
 
 class GoalTerms(Struct, frozen=True, tag="goal"):

@@ -165,7 +165,9 @@ def issued(context: RuleContext, command: commands.Issue, decision: Decision) ->
         and len(entry.changes) < 3
     ):
         return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, change.contract))
-    number = next(each.contract.number for each in entry.changes if isinstance(each, ContractIssued))
+    # Automatic offers may have been written first.
+    contracts = (each.contract for each in entry.changes if isinstance(each, ContractIssued))
+    number = min(contracts, key=lambda each: bool(each.extras and each.extras.is_automatic)).number
     replayed, seq, transfers, deltas, ranks, deliveries = movements(context, decision)
     instance = instance_view(context.rules, context.player, contract_in(entry, number))
     return Issued(replayed, seq, instance, transfers, deltas, ranks, deliveries, *_endings(context, entry))

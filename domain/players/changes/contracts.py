@@ -15,6 +15,8 @@ from questledger.domain.players.usage import Draw, PeriodCount, with_count, with
 
 # An automatic contract that ends in one of these ways is not issued again in its period.
 GIVEN_UP = (Status.ABANDONED, Status.FAILED)
+# A gate can open in each of the periods that still take late events.
+_MAX_UNLOCKS = 3
 
 
 class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
@@ -26,7 +28,7 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
         contract = self.contract
         player.contracts = {**player.contracts, contract.number: contract}
         player.issued = ordinal_of(contract.number)
-        if player.unlocked and contract.template_id in player.unlocked:
+        if player.unlocked and contract.template_id in player.unlocked and not contract.grace:
             player.unlocked = without(player.unlocked, contract.template_id)
         if due_at := contract.due_at():
             player.due_at = min(due_at, player.due_at or due_at)
@@ -194,7 +196,8 @@ class TemplateUnlocked(PositionalStruct, frozen=True, gc=False, tag=25):
     at: datetime
 
     def apply(self, player: Player) -> None:
-        player.unlocked = {**player.unlocked, self.template_id: self.at}
+        times = sorted({*player.unlocked.get(self.template_id, ()), self.at})[-_MAX_UNLOCKS:]
+        player.unlocked = {**player.unlocked, self.template_id: tuple(times)}
 
 
 def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> None:

@@ -6,7 +6,6 @@ from math import inf
 
 from msgspec.structs import replace
 
-from questledger.domain.content.readings import readings_of
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Rulebook
 from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
@@ -19,7 +18,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
 from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events
 from questledger.domain.players.rules.due_payouts import would_close
-from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet
+from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.prestige import reached_by
@@ -74,7 +73,7 @@ def issue_for_event(pending: PendingEntry, event: Event, type_: str, facts: Fact
                 else RuleContext(before, rules, at, pending.secret)
             )
             return [id_ for id_ in ids if _gate_holds(earlier, id_, facts)]
-        return [id_ for id_ in ids if not _was_locked(pending, id_, at)]
+        return [id_ for id_ in ids if not was_locked(pending, id_, at)]
 
     at = event.occurred_at or pending.now
     _issue_by_version(pending, listeners, at, facts, if_advanced)
@@ -110,7 +109,7 @@ def issue_for_steps(pending: PendingEntry, done: Contract, steps: tuple[Step, ..
 
 def issue_for_counters(
     pending: PendingEntry, find: Finder, at: datetime, facts: Facts, change: CounterChanged | None = None
-) -> None:
+) -> list[Contract]:
     """Write those of the templates found that have an objective which its counter has reached.
 
     A ledger event can be dated in a period that has ended, as that of a late reward is. What it finishes there is paid.
@@ -123,9 +122,10 @@ def issue_for_counters(
             return contract if change and change.cause != BY_EVENT and contract.is_finished(terms) else None
         return contract if contract.objectives_done(terms) else None
 
-    for contract in _issue_by_version(pending, find, at, facts, if_reached):
+    for contract in (written := _issue_by_version(pending, find, at, facts, if_reached)):
         if current := pending.player.contracts.get(contract.number):
             auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
+    return written
 
 
 def record_unlocks(
@@ -134,37 +134,30 @@ def record_unlocks(
     """Note which of these templates' gates have just opened, and write those that their counters have reached."""
     earlier = RuleContext(before, pending.rules, pending.now, pending.secret)
     opened = [id_ for id_ in ids if _gate_holds(pending, id_, facts) and not _gate_holds(earlier, id_, facts)]
-    for id_ in opened:
-        if any(each.trigger for each in pending.rules.templates[id_].terms.objectives):
-            pending.record(TemplateUnlocked(id_, at))
-    if late := [id_ for id_ in ids if at < pending.now and _is_counted_earlier(pending, id_, at)]:
+    late = [id_ for id_ in ids if at < pending.now and _is_in_earlier_period(pending, id_, at)]
+    if late:
         then, until_then = as_of(pending, at), as_of(pending, at, before)
         late = [id_ for id_ in late if _gate_holds(then, id_, facts) and not _gate_holds(until_then, id_, facts)]
+    for id_ in dict.fromkeys((*opened, *late)):
+        compiled = pending.rules.templates[id_]
+        if pending.rules.boards[compiled.board_id].board.offers or any(
+            each.trigger for each in compiled.terms.objectives
+        ):
+            pending.record(TemplateUnlocked(id_, at))
+    if late:
         issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, late), at, facts)
     issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
 
 
-def _is_counted_earlier(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
-    """Whether an offer reads counters, and a moment lies in an earlier period of its board."""
+def _is_in_earlier_period(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
+    """Whether a reset of an offer's board has come since a moment."""
     rules = context.rules
-    schedule = rules.boards[rules.templates[template_id].board_id].schedule
-    return template_id in rules.listeners.counted and at < schedule.period_at(context.now).start
+    return at < rules.boards[rules.templates[template_id].board_id].schedule.period_at(context.now).start
 
 
 def _is_free_to_start(board: BoardRules, terms: Terms) -> bool:
     """Whether a player loses nothing if an offer is written before it makes progress."""
     return not (board.board.rerolls or terms.penalty or terms.fail_on or any(each.fail_on for each in terms.objectives))
-
-
-def _was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
-    """Whether a gate opened after a moment. If a reset came between, it may have been open before that too."""
-    if not at < (opened_at := context.player.unlocked.get(template_id, at)) <= context.now:
-        return False
-    read = readings_of(context.rules.pack, context.rules.templates[template_id].template)
-    timed = (
-        context.rules.timeline.timed[each.section, each.id] for each in read if each.field == "requires" and each.resets
-    )
-    return all(each.schedule.period_at(at).holds(opened_at) for each in timed)
 
 
 def _gate_holds(context: RuleContext, template_id: ContentId, facts: Facts) -> bool:
@@ -214,7 +207,7 @@ def _issue_each(
         # One that pays once a period can only be completed again for another period, as when a late day joins a streak.
         if id_ in pending.completed and compiled.template.max_per_period != 1:
             continue
-        if pending.is_settling and could_be_barred(compiled.template.requires, facts):
+        if not pending.has_facts and could_be_barred(compiled.template.requires, facts):
             continue
         if then is None:
             then = as_of(pending, at)
@@ -231,7 +224,7 @@ def _issue_each(
         offer = new_contract(judged, compiled, no_slot(pending), pending.tag)
         contract, is_held = with_progress(offer, offer.terms(rules)), hold_now(pending, id_) is not None
         if contract and not (is_held and _has_held_enough(pending, compiled, facts)):
-            since = _open_since(then, compiled, board)
+            since = _counts_from(then, compiled, board)
             contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
             now, pending.now = pending.now, at
             open_contract(pending, board, draw, contract)
@@ -259,10 +252,14 @@ def _has_held_enough(pending: PendingEntry, compiled: CompiledTemplate, facts: F
     return len(held) >= MAX_HELD or would_close(pending, held, compiled.template.gates.values(), facts)
 
 
-def _open_since(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:
+def _counts_from(context: RuleContext, compiled: CompiledTemplate, board: BoardRules) -> datetime | None:
     """The latest of the period's start, the opening of its windows and its gate, and the end of its cooldown."""
     now, player = context.now, context.player
-    moments = [board.schedule.period_at(now).start, player.unlocked.get(compiled.id), player.cooldowns.get(compiled.id)]
+    moments = [
+        board.schedule.period_at(now).start,
+        *player.unlocked.get(compiled.id, ()),
+        player.cooldowns.get(compiled.id),
+    ]
     moments += [window.from_ for window in compiled.windows_at(now)]
     since = max(each for each in moments if each and each <= now)
     return None if since == FOREVER.start else since.astimezone(UTC)

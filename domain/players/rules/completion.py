@@ -20,6 +20,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.costs import paid_in, refund, refundable
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import (
+    REQUIREMENTS_UNMET,
     TEMPLATE_PAUSED,
     Facts,
     Unmet,
@@ -158,6 +159,9 @@ def auto_complete(
     terms = contract.terms(pending.rules)
     if contract.hold or not ((terms.auto_complete or is_due) and contract.is_finished(terms)):
         return None
+    if not pending.has_facts and could_be_barred(terms.requires_to_complete, facts):
+        pending.may_have_waiting = True
+        return REQUIREMENTS_UNMET.name
     attempt = pending.fork()
     try:
         check_completion_gate(attempt, contract, terms, facts)

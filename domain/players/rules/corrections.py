@@ -166,6 +166,10 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
     )
     # What was paid for it stays, and nothing is charged again.
     kept = {name: getattr(old.extras or NO_EXTRAS, name) for name in ("cost", "seen", "is_automatic", "counts_from")}
+    if kept["cost"] != terms.cost:
+        # Only a contract that has its own reward shows its own cost.
+        fresh = replace(fresh, reward=terms.reward, targets=tuple(each.target for each in terms.objectives))
+        fresh = fresh.with_extras(options=tuple(each.reward for each in terms.options))
     return replace(
         old,
         pack_version=fresh.pack_version,

@@ -25,6 +25,7 @@ from questledger.domain.content.conditions import (
     walk,
 )
 from questledger.domain.content.pack import Faction, Window
+from questledger.domain.content.readings import readings_of
 from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
@@ -92,6 +93,17 @@ def unmet_requirements(context: RuleContext, compiled: CompiledTemplate, facts: 
 def is_eligible(context: RuleContext, compiled: CompiledTemplate, facts: Facts) -> bool:
     """Whether nothing, or only a pause, keeps this template from being issued to the player now."""
     return all(each.kind == "paused" for each in unmet_requirements(context, compiled, facts))
+
+
+def was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
+    """Whether an automatic offer's gate opened after a moment. If a reset came between, it may have been open too."""
+    player, rules = context.player, context.rules
+    later = (each for each in player.unlocked.get(template_id, ()) if at < each <= (player.changed_at or context.now))
+    if (opened_at := next(later, None)) is None:
+        return False
+    read = readings_of(rules.pack, rules.templates[template_id].template)
+    timed = (rules.timeline.timed[each.section, each.id] for each in read if each.field == "requires" and each.resets)
+    return all(each.schedule.period_at(at).holds(opened_at) for each in timed)
 
 
 def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:

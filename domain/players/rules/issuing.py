@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool
+from questledger.domain.content.rulebook import BoardRules, CompiledTemplate, Pool, Rulebook
 from questledger.domain.content.terms import Terms
 from questledger.domain.players.changes import ContractIssued, OffersDrawn
 from questledger.domain.players.commands import Issue, Reroll
@@ -50,10 +50,7 @@ def issue(pending: PendingEntry, command: Issue) -> None:
     if seed_bucket == "":
         raise INVALID_IDS("The seed bucket is empty.")
     compiled = None if command.template_id is None else rules.template(command.template_id)
-    if command.board_id is not None:
-        board = rules.board(command.board_id)
-    else:
-        board = rules.boards[compiled.board_id if compiled else rules.default_board]
+    board = board_for(rules, command)
     slot = free_slot(pending, board)
     draw = current_draw(pending, board, facts) if board.board.offers else None
     if compiled is None:
@@ -62,6 +59,15 @@ def issue(pending: PendingEntry, command: Issue) -> None:
         check_offered(pending, board, draw, facts, compiled)
     contract = new_contract(pending, compiled, slot, pending.tag, seed_bucket, command.multiplier_percent)
     open_contract(pending, board, draw, contract)
+
+
+def board_for(rules: Rulebook, command: Issue) -> BoardRules:
+    """The board that an issue names, or else that of its template, or else the default one."""
+    if command.board_id is not None:
+        return rules.board(command.board_id)
+    return rules.boards[
+        rules.default_board if command.template_id is None else rules.template(command.template_id).board_id
+    ]
 
 
 def open_contract(pending: PendingEntry, board: BoardRules, draw: Draw | None, contract: Contract) -> None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from questledger.domain.content.assets import ITEM, negated
+from questledger.domain.content.assets import negated
 from questledger.domain.content.terms import Grants
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, CountersChecked, ImportKeptOpen, Source
@@ -19,10 +19,11 @@ OWED_BEFORE_ERASURE = RefusalCode("owed_before_erasure", RefusalKind.CONFLICT)
 
 @decides(MassGrant)
 def mass_grant(pending: PendingEntry, command: MassGrant) -> None:
-    """Give the items."""
+    """Give the items, even those that the pack has dropped since the grant began."""
     check_not_erased_since(pending, command)
-    items = by_id(command.items, partial(pending.rules.asset_id, ITEM))
-    pay(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key))
+    current_id = partial(pending.rules.id_of, "items")
+    items, external = by_id(command.items, current_id), [*map(current_id, command.external)]
+    pay(pending, Grants(items), Source(MASS_GRANT_SOURCE, id=command.key), once_external=external)
     _leave_for_later(pending)
 
 

@@ -11,7 +11,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.counters import counter_value
-from questledger.domain.players.rules.gates import Facts, in_window, is_eligible, unmet_requirements
+from questledger.domain.players.rules.gates import Facts, in_window, is_eligible, unmet_requirements, was_locked
 from questledger.domain.players.rules.rng import roll, roller
 from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
 
@@ -156,6 +156,9 @@ def _is_drawable(context: RuleContext, compiled: CompiledTemplate, facts: Facts)
         board = context.rules.boards[compiled.board_id].board
         if not (board.auto_issue or board.on_reset == "claim"):
             return False
+    # The draw that a late event counts for had only what was unlocked by then.
+    if compiled.id in context.player.unlocked and was_locked(context, compiled.id, context.now):
+        return False
     return is_eligible(context, compiled, facts)
 
 

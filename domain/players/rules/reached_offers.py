@@ -8,7 +8,7 @@ from questledger.domain.players.changes import CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import issue_for_counters
 from questledger.domain.players.rules.counters import counter_value
-from questledger.domain.players.rules.gates import Facts
+from questledger.domain.players.rules.gates import Facts, could_be_barred
 from questledger.domain.players.rules.reactions import follow_up
 
 
@@ -24,7 +24,8 @@ def check_counters(pending: PendingEntry, facts: Facts) -> None:
     """Write the open offers whose targets the counters have reached."""
     if not has_unchecked_counters(pending):
         return
-    unpaid = dict.fromkeys(_unpaid(pending))
+    templates = pending.rules.templates
+    unpaid = {id_: None for id_ in _unpaid(pending) if not could_be_barred(templates[id_].template.requires, facts)}
     if pending.player.counters_checked != pending.rules.version:
         pending.record(CountersChecked(pending.rules.version))
     issue_for_counters(pending, lambda _: unpaid, pending.now, facts)
@@ -32,7 +33,7 @@ def check_counters(pending: PendingEntry, facts: Facts) -> None:
 
 
 def _unpaid(context: RuleContext) -> Iterator[ContentId]:
-    """After a publish, an import or a mass grant, any offer may be new. A count from an earlier period pays none."""
+    """After a publish or an operator's command, any offer may be new. A count from an earlier period pays none."""
     rules, player, now = context.rules, context.player, context.now
     thresholds = rules.listeners.watched if player.counters_checked == rules.version else rules.listeners.thresholds
     for counter_id, tallies in player.counters.items():

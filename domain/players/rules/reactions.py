@@ -26,6 +26,7 @@ from questledger.domain.players.contract import NO_EXTRAS, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, complete_waiting, gate_is_open, pay_or_hold
+from questledger.domain.players.rules.counters import in_same_period
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
@@ -200,5 +201,18 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     id_, value = change.counter_id, change.value
-    issue_for_counters(pending, lambda rules: reached(rules.listeners.thresholds, id_, value), at, facts, change)
+    written = issue_for_counters(
+        pending, lambda rules: reached(rules.listeners.thresholds, id_, value), at, facts, change
+    )
     pending.counter_change = None
+    # The count includes events that occurred later, so a target that its own period cannot pay was reached with those.
+    latest = max((each.at for each in pending.player.counters[id_]), default=at)
+    if at < latest and in_same_period(pending, id_, at, latest):
+        thresholds = pending.rules.listeners.thresholds
+        done = {
+            *reached(thresholds, id_, value - change.step),
+            *pending.completed,
+            *(each.template_id for each in written),
+        }
+        crossed = [each for each in reached(thresholds, id_, value) if each not in done]
+        issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, crossed), latest, facts)

@@ -136,6 +136,7 @@ def _starts(edit: PackEdit) -> Iterator[PlayerEffect]:
     for id_, item in edit.new.items.items():
         if item.start > (before[id_].start if id_ in before else 0):
             detail = f"starts at {item.start:,}, which is given once to each player who has never held it."
+            detail += " A rollback does not stop that."
             yield PlayerEffect(effect_on("start_raised", scope, id_, detail), *EVERYONE, partial(_never_held, id_))
 
 

@@ -103,7 +103,10 @@ class MassGrants:
         found, unknown = await find_players(self._roster, self._secret, request.player_ids or ())
         digest = None if request.player_ids is None else self._digest(request.player_ids)
         if (payout := await self._store.get(id_ := self._id(key))) is None:
-            terms = GrantTerms(key, by_id(request.items, partial(rules.asset_id, ITEM)), digest, actor, reason)
+            items = by_id(request.items, partial(rules.asset_id, ITEM))
+            terms = GrantTerms(
+                key, items, digest, actor, reason, tuple(filter(rules.external_items.__contains__, items))
+            )
             payout = MassPayout(id_, self._clock(), terms)
             if not (players := await self._scans.count() if request.all_players else len(found)):
                 raise INVALID_REQUEST("None of these players is registered, so the key was not used.")

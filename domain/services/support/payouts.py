@@ -131,7 +131,9 @@ def _request(payout: MassPayout, row: DuePayout, player_id: str, loaded: LoadRes
         return CommandEnvelope(reward, SYSTEM)
     key = grant_key(terms.key)
     if row.status is PayoutStatus.PENDING or reversal is None:
-        grant = MassGrant(player_id, row.seq, terms.key, terms.items, idempotency_key=key, reason=terms.reason)
+        grant = MassGrant(
+            player_id, row.seq, terms.key, terms.items, terms.external, idempotency_key=key, reason=terms.reason
+        )
         return CommandEnvelope(grant, terms.actor)
     # If the player was not paid, using up the grant's own key stops a payment that is still in flight.
     command = ReverseMassGrant(player_id, row.seq, terms.key, idempotency_key=key, reason=reversal.reason)

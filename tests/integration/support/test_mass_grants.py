@@ -205,3 +205,16 @@ async def test_a_reversal_takes_from_where_the_grant_paid_and_nothing_from_a_new
     assert (await stack.queries.player("p0")).items == {"chip": 7, "herb": 0, "snow": 7}
     assert done.reversed_in_part == len(IDS) and await stack.mismatches() == []
     assert (await stack.replay()).mismatches == []
+
+
+async def test_a_grant_pays_the_items_that_a_publish_has_removed_since_it_began():
+    async with open_stack(pack=PACK.replace("herb: {}}", "herb: {}, token: {}, skin: {external: true}}")) as stack:
+        await (grants := await registered(stack)).start(
+            replace(SORRY, items={"iron": 5, "token": 2, "skin": 1}), "test"
+        )
+        await stack.packs.publish(parse_pack(PACK), "test")
+
+        assert (await grants.finish("sorry")).status == "paid"
+
+        (transfer,) = (await stack.history.journal("p0")).items[-1].transfers
+        assert (transfer.items, transfer.external_items) == ({"iron": 5, "token": 2}, {"skin": 1})

@@ -194,3 +194,9 @@ def test_progress_on_a_contract_that_is_marked_as_not_active_is_a_bad_row(tmp_pa
 
     assert "not active, but the row gives it progress" in bad
     assert good.player_id == "b"
+
+
+def test_subtotals_among_the_players_are_bad_rows(tmp_path):
+    found = rows(tmp_path, GOLD + "a,10\nb,20\nOwls Total,30\nc,5\nBats Total,5\nGrand Total,35\n")
+
+    assert [row.player_id for _, row in found if isinstance(row, Import)] == ["a", "b", "c"]

@@ -157,3 +157,48 @@ def test_random_packs_pay_the_same_on_time_delayed_and_in_one_report(seed):
         assert others == [on_time, on_time], (pack, events)
         paid += len(on_time)
     assert paid > 5
+
+
+@pytest.mark.parametrize("resets", ["", "resets: '0 4 * * *'"])
+@pytest.mark.parametrize(
+    "reports",
+    [
+        [(-5, [("find", -5)]), (9, [("find", 9)]), (20, [("boss", -9)])],
+        [(-5, [("find", -5)]), (9, [("find", 9), ("boss", 9)]), (20, [("boss", -9)])],
+        [(15, [("find", -5)]), (20, [("boss", -9)])],
+    ],
+)
+def test_an_event_from_before_an_unlock_does_not_count_in_its_period(resets, reports):
+    text = """
+items: {key: {RESETS}, gem: }
+boards: {main: {auto_issue: true, resets: "0 4 * * *", grace: PT1H}}
+templates:
+  find: &daily {max_per_period: 1, auto_complete: true, objectives: {do: {event: find}}, reward: {items: {key: 1}}}
+  boss: {<<: *daily, requires: {items: {key: 1}}, objectives: {do: {event: boss}}, reward: {items: {gem: 1}}}
+"""
+    game = Game(text.replace("RESETS", resets))
+
+    assert played(game, reports).get("gem", 0) == any(("boss", 9) in events for _, events in reports)
+
+
+def test_a_late_event_that_its_own_day_cannot_pay_finishes_todays_offer():
+    text = DAILY.replace("LIMITS", "max_per_period: 1, auto_complete: true").replace("event: kill", "counter: kills")
+    game = Game(text.replace("1}}}", "1}, resets: {counters: [kills]}}}") + "counters: {kills: {event: kill}}")
+
+    assert played(game, [*delayed([("kill", -99), ("kill", -90), ("kill", 1)], 0), (20, [("kill", -9)])]) == {"gold": 2}
+
+
+@pytest.mark.parametrize("secret", range(6))
+def test_an_unlock_does_not_change_the_draw_of_a_period_that_has_ended(secret):
+    text = """
+items: {gold: , rod: }
+boards: {shop: , main: {auto_issue: true, offers: 1, resets: "0 4 * * *", grace: PT1H}}
+templates:
+  pond: &daily {max_per_period: 1, auto_complete: true, objectives: {do: {event: pond}}, reward: {items: {gold: 1}}}
+  sea: {<<: *daily, weight: 9, requires: {items: {rod: 1}}, objectives: {do: {event: sea}}}
+"""
+    game = Game(text, secret=bytes([secret]))
+    game.now = RESET + MINUTE
+    game.grant(items={"rod": 1})
+
+    assert played(game, [(5, [("pond", -5)])]) == {"rod": 1, "gold": 1}

@@ -340,3 +340,13 @@ templates: {task: {objectives: {old: {hand_in: snow, count: 10}}}}
     game.run(c.HandIn(PLAYER, task, "new", 5, idempotency_key=game.key()))
     game.run(c.Void(PLAYER, task, reason="asked for"))
     assert game.me.items == {"snow": 5}
+
+
+@pytest.mark.parametrize("reward", ["{}", "{choose: {a: {items: {gold: 1}}, b: {items: {gold: 2}}}}"])
+def test_a_contract_on_new_terms_shows_the_cost_that_was_paid(reward):
+    pack = "items: {gold: {start: 500}}\ntemplates: {raid: {cost: {items: {gold: 30}}, reward: " + reward + "}}"
+    game = Game(pack)
+    id_ = game.issue("raid")
+    game.publish(pack.replace("30", "300"))
+
+    assert game.run(c.Reterm(PLAYER, id_, reason="new terms")).contract.cost.items == {"gold": 30}

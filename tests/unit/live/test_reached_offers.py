@@ -99,3 +99,85 @@ templates:
 
     assert [each.contract.template_id for each in first.payouts] == [other] * (wins == 3)
     assert (again.payouts, gold(game)) == (first.payouts, 9 * (wins == 3))
+
+
+@pytest.mark.parametrize("field", ["requires", "requires_to_complete"])
+def test_a_step_without_facts_pays_nothing_that_a_fact_could_bar(field):
+    game = Game(PACK.replace("requires: GATE", field + ": {not: {facts: {premium: true}}}"))
+    game.run(c.Report(PLAYER, [c.Event("won", "win", 3)], {"premium": True}))
+
+    game.grant(items={"ticket": 1})
+    game.spend(ticket=1)
+    game.run(c.Correct(PLAYER, counters={"wins": 1}, reason="lost win", idempotency_key=game.key()))
+    assert gold(game) == 0
+    game.run(c.Report(PLAYER, [c.Event("in", "login")], {"premium": False}))
+
+    assert gold(game) == 100
+
+
+FEATS = """
+items: {gold: , star: , key: {start: 1}}
+counters: {wolves: {event: kill}}
+boards: {main: {auto_issue: true}, shop: }
+templates:
+  door: {board: shop, cost: {items: {key: 1}}}
+"""
+BADGE = """
+  badge:
+    max_completions: 1
+    auto_complete: true
+    requires: {items: {key: 1}}
+    objectives: {do: {counter: wolves, count: 10}}
+    reward: {items: {gold: 100}}
+"""
+REBIRTH = """
+  rebirth:
+    auto_complete: true
+    objectives: {do: {counter: wolves, count: 20}}
+    reward: {items: {star: 1}, resets: {counters: [wolves]}}
+"""
+
+
+def test_a_prestige_leaves_an_unclaimed_achievement_earned():
+    game = Game((FEATS + BADGE + REBIRTH).replace("auto_complete: true", "auto_complete: false"))
+    game.report("kill", 20)
+
+    game.claim("rebirth")
+    game.claim("badge")
+
+    assert gold(game) == 100
+
+
+def test_a_claim_of_an_offer_that_a_publish_has_just_earned_pays_it_and_the_others():
+    game = Game(FEATS)
+    game.report("kill", 20)
+    game.publish(FEATS + BADGE + REBIRTH)
+
+    paid = game.claim("rebirth").payouts
+
+    assert [each.contract.template_id for each in paid] == ["badge", "rebirth"]
+    assert (gold(game), game.me.items["star"]) == (100, 1)
+
+
+def test_an_issue_pays_a_new_achievement_before_its_cost_closes_it():
+    game = Game(FEATS)
+    game.report("kill", 20)
+    game.publish(FEATS + BADGE)
+
+    receipt = game.run(c.Issue(PLAYER, "door"))
+
+    assert (receipt.contract.template_id, gold(game)) == ("door", 100)
+
+
+@pytest.mark.parametrize(("lowered", "paid"), [(0, 7), (5, 0)])
+def test_a_reversed_achievement_is_paid_on_the_latest_terms_unless_its_counter_is_lowered(lowered, paid):
+    game = Game(FEATS + BADGE)
+    game.report("kill", 10)
+    game.publish(FEATS + BADGE.replace("100", "7"))
+    game.report("login")
+
+    game.run(c.Reverse(PLAYER, game.contracts(PLAYER).items[0].contract_instance_id))
+    game.run(c.Correct(PLAYER, {"star": 1}, counters={"wolves": -lowered}, reason="r", idempotency_key=game.key()))
+    game.report("login")
+
+    assert gold(game) == paid
