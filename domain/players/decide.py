@@ -56,6 +56,7 @@ from questledger.domain.players.rules.reactions import follow_ticks, follow_up, 
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
+from questledger.domain.players.rules.waiting import complete_waiting, has_payable
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
 PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
@@ -70,7 +71,7 @@ TIME = "time"
 _NOT_FOLLOWED_UP = frozenset({Register, Restart, Import, MassGrant, ReverseMassGrant})
 # These say nothing of whether the player is about.
 _NOT_ACTIVITY = _NOT_FOLLOWED_UP - {Import} | {Reroll, Settle}
-# So may an issue with a cost. A report checks counters itself, once it has found a new event.
+# What is already earned is paid before these, and before an issue. A report does that at its first new event.
 _MAY_CLOSE_OFFERS = frozenset({Claim, Complete, Abandon, Fail, Grant, Spend, HandIn, ChangeReputation})
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
 _NO_FACTS: Facts = {}
@@ -151,9 +152,10 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if is_new and rules.timeline.version:
         begin(pending)
     missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
-    if not (
-        rules.listeners.counted and has_unchecked_counters(pending) and _apply_after_check(pending, command, facts)
-    ):
+    is_owed = (rules.listeners.counted and has_unchecked_counters(pending)) or (
+        pending.player.contracts and has_payable(pending)
+    )
+    if not (is_owed and _apply_after_paying(pending, command, facts)):
         RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
@@ -167,15 +169,15 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
             earliest = min(pending.late.values())
             claim_again(pending, [each for each in missed if earliest < each.reset_at], facts)
     elif kind is not Issue:
-        completion.complete_waiting(pending, facts)
+        complete_waiting(pending, facts)
     if rules.reacts and kind not in _NOT_ACTIVITY:
         record_play(pending)
         if not command.corrects:
             record_exposure(pending)
 
 
-def _apply_after_check(pending: PendingEntry, command: Command, facts: Facts) -> bool:
-    """Pay the offers that counters had already reached, and then run the rule of a command that may close them.
+def _apply_after_paying(pending: PendingEntry, command: Command, facts: Facts) -> bool:
+    """Pay the offers and contracts that were already earned, and then run the rule of a command that may close them.
 
     False for any other command, or if it is then refused. A claim of an offer that was just paid needs no rule.
     """
@@ -184,16 +186,16 @@ def _apply_after_check(pending: PendingEntry, command: Command, facts: Facts) ->
         return False
     attempt = pending.fork()
     attempt.before = pending.before
-    check_counters(attempt, facts)
+    if attempt.rules.listeners.counted:
+        check_counters(attempt, facts)
+    follow_up(attempt, _NO_FACTS)
     paid, attempt.completed = attempt.completed, ()
     if not (isinstance(command, Claim) and claims.is_answered_by(attempt, command, paid)):
         try:
             RULES[type(command)](attempt, command)
         except Refused:
             return False
-    pending.reacted, pending.before = len(pending.changes) + attempt.reacted, attempt.before
     pending.adopt(attempt)
-    pending.listening = None
     return True
 
 

@@ -106,7 +106,9 @@ class PendingEntry(RuleContext):
         return fork
 
     def adopt(self, fork: "PendingEntry") -> None:
-        """Keep the changes made in a fork."""
+        """Keep the changes made in a fork. If it reacted to any, this entry must have had none to react to."""
+        if fork.reacted:
+            self.reacted, self.before, self.listening = len(self.changes) + fork.reacted, fork.before, None
         self.player, self.late = fork.player, fork.late
         self.changes += fork.changes
         self.completed += fork.completed

@@ -163,6 +163,7 @@ def issued(context: RuleContext, command: commands.Issue, decision: Decision) ->
         isinstance(change := entry.changes[-1], ContractIssued)
         and not change.contract.extras
         and len(entry.changes) < 3
+        and not isinstance(entry.changes[0], ContractEnded)
     ):
         return Issued(decision.replayed, entry.seq, instance_view(context.rules, context.player, change.contract))
     # Automatic offers may have been written first.
@@ -195,7 +196,7 @@ def completed(context: RuleContext, command: commands.ContractCommand, decision:
     entry = _receipt_entry(decision)
     assert ending.granted is not None
     outcome = outcome_view(context.player, ending.contract.number, ending.granted, entry.recorded_at)
-    if entry.changes[-1] is ending or entry.kind != commands.kind_of(command):
+    if [*map(type, entry.changes)].count(ContractEnded) == 1 or entry.kind != commands.kind_of(command):
         return Completed(*fields, instance, outcome)
     payouts, failed = _endings(context, entry)
     return Completed(*fields, instance, outcome, failed, [each for each in payouts if each.outcome.id != outcome.id])

@@ -135,7 +135,9 @@ def repair(
 
 
 def _totals(totals: "RepairTotals", dry_run: bool) -> Iterator[str]:
-    yield f"{'Would change' if dry_run else 'Changed'} the contracts of {totals.players:,} players."
+    from questledger.adapters.text.phrases import counted
+
+    yield f"{'Would change' if dry_run else 'Changed'} the contracts of {counted(totals.players, 'player')}."
     counts = {
         "voided": totals.voided,
         "re-termed": totals.retermed,

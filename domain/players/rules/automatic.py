@@ -18,7 +18,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
 from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events
 from questledger.domain.players.rules.due_payouts import would_close
-from questledger.domain.players.rules.gates import Facts, could_be_barred, is_eligible, unmet, was_locked
+from questledger.domain.players.rules.gates import Facts, is_eligible, surely_holds, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.prestige import reached_by
@@ -207,13 +207,13 @@ def _issue_each(
         # One that pays once a period can only be completed again for another period, as when a late day joins a streak.
         if id_ in pending.completed and compiled.template.max_per_period != 1:
             continue
-        if not pending.has_facts and could_be_barred(compiled.template.requires, facts):
-            continue
         if then is None:
             then = as_of(pending, at)
             running = active_template_ids(then)
         judged = _as_if_completed(then, compiled) if id_ in running else then
         if judged is None or not is_eligible(judged, compiled, facts):
+            continue
+        if not (pending.has_facts or surely_holds(judged, compiled.template.requires, facts)):
             continue
         board = rules.boards[compiled.board_id]
         if board.board.offers and board.id not in draws:

@@ -11,7 +11,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Claim
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.completion import finish
+from questledger.domain.players.rules.completion import INSTANCE_NOT_ACTIVE, finish
 from questledger.domain.players.rules.gates import Facts, is_eligible, normalize_facts
 from questledger.domain.players.rules.issuing import NOT_ON_OFFER, check_offered, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import (
@@ -120,7 +120,6 @@ def _claim_many(pending: PendingEntry, named: str, board: BoardRules | None, fac
     _claim_all(trial, named, board, facts, command)
     if not trial.skipped_loot:
         pending.adopt(trial)
-        pending.reacted, pending.before = len(pending.changes), trial.before
         return
     for done in range(command.quantity):
         attempt = pending.fork()
@@ -156,7 +155,17 @@ def _claim_template(
     if board and board.id != (board_id := (contract or rules.template(named)).board_id):
         raise NOT_ON_OFFER(f"{named!r} belongs to the board {board_id!r}, not {board.id!r}.")
     contract = contract or open_claim(pending, rules.template(named), facts)
-    finish(pending, contract, contract.terms(rules), facts, choice)
+    terms = contract.terms(rules)
+    if terms.cost and (terms.resets or terms.requires_to_complete):
+        # The cost's ledger events come before the completion, as they do after an issue.
+        completions = pending.player.completions.get(contract.template_id)
+        end_step(pending, facts)
+        if contract.number not in pending.player.contracts:
+            if pending.player.completions.get(contract.template_id) == completions:
+                raise INSTANCE_NOT_ACTIVE(f"Paying the cost of {named!r} would complete a template that excludes it.")
+            return
+        contract = pending.player.contracts[contract.number]
+    finish(pending, contract, terms, facts, choice)
 
 
 def _under_way(pending: PendingEntry, template_id: ContentId) -> Contract | None:

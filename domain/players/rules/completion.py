@@ -1,15 +1,13 @@
 """The ways a contract ends."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from functools import partial, reduce
-from typing import Any
 
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import ITEM, added
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
-from questledger.domain.content.values import ContentId, Value, content_id
+from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
 from questledger.domain.players.commands import Abandon, Complete, ContractCommand, Fail
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract, Hold, Status
@@ -25,9 +23,9 @@ from questledger.domain.players.rules.gates import (
     Facts,
     Unmet,
     check_not_paused,
-    could_be_barred,
     normalize_facts,
     refusal,
+    surely_holds,
     unmet,
     unmet_since_issue,
 )
@@ -159,7 +157,8 @@ def auto_complete(
     terms = contract.terms(pending.rules)
     if contract.hold or not ((terms.auto_complete or is_due) and contract.is_finished(terms)):
         return None
-    if not pending.has_facts and could_be_barred(terms.requires_to_complete, facts):
+    gate = terms.requires_to_complete
+    if gate and not (pending.has_facts or surely_holds(when_earned(pending, contract), gate, facts)):
         pending.may_have_waiting = True
         return REQUIREMENTS_UNMET.name
     attempt = pending.fork()
@@ -173,32 +172,9 @@ def auto_complete(
     return TEMPLATE_PAUSED.name if contract.number in pending.player.contracts else None
 
 
-def complete_waiting(pending: PendingEntry, facts: Mapping[Any, Value]) -> None:
-    """Complete the finished contracts that waited for their gate, or for room in a balance."""
-    contracts, pending.may_have_waiting = None, False
-    # One payout may open the gate of another.
-    while contracts is not pending.player.contracts:
-        contracts = pending.player.contracts
-        for contract in contracts.values():
-            # Most commands run this, so it rules a contract out as cheaply as it can.
-            if contract.hold or not any(progress := contract.progress):
-                continue
-            terms = pending.rules.terms(contract.pack_version, contract.template_id)
-            if not terms.auto_complete:
-                continue
-            target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
-            if progress[-1] < target and not terms.objectives_needed:
-                continue
-            pending.may_have_waiting = True
-            current, given = pending.player.contracts.get(contract.number), normalize_facts(facts)
-            if current and gate_is_open(when_earned(pending, current), current.terms(pending.rules), given, current):
-                auto_complete(pending, current, given)
-
-
 def gate_is_open(context: RuleContext, terms: Terms, facts: Facts, contract: Contract | None = None) -> bool:
     """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
-    gate = terms.requires_to_complete
-    if gate and (any(unmet(context, gate.condition, facts)) or could_be_barred(gate, facts)):
+    if not surely_holds(context, terms.requires_to_complete, facts):
         return False
     return not (contract and unmet_again(context, contract, terms, facts))
 

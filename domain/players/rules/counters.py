@@ -41,6 +41,8 @@ def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: O
     effects = []
     cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
     for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
+        if origin and id_ in origin.cleared:
+            continue
         compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
         if origin and origin.ended:
             at = _within_own_period(pending, compiled, origin.ended, at)
@@ -96,7 +98,7 @@ def _count(
             result, after = "already_done", before
         elif result == "advanced":
             after = counter_value(pending, id_, at) + 1
-    elif depends_on_order((objective,)) and (when := event.occurred_at or _latest_step(tally)):
+    elif depends_on_order((objective,)) and (when := event.occurred_at or _time_of_undated(tally, at, cause)):
         change = CounterChanged(id_, after, after - before, at, cause, position, contract=contract)
         return _count_in_order(pending, compiled, change, Step(when, event.amount, bytes([match])), str(result))
     if after != before or (is_streak and result == "reset" and counter_value(pending, id_, at)):
@@ -108,9 +110,10 @@ def _count(
     return ObjectiveEffect(0, id_, str(result), after)
 
 
-def _latest_step(tally: Tally | None) -> datetime | None:
-    """An event without a time follows the latest that is logged."""
-    return tally.steps[-1].at if tally and tally.steps else None
+def _time_of_undated(tally: Tally | None, now: datetime, cause: str) -> datetime | None:
+    """An event without a time follows the latest that is logged. A ledger event's time is known: the present."""
+    latest = tally.steps[-1].at if tally and tally.steps else None
+    return latest if cause == BY_EVENT else max(now, latest or now)
 
 
 def _count_in_order(

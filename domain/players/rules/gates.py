@@ -19,10 +19,8 @@ from questledger.domain.content.conditions import (
     Holding,
     InArm,
     Not,
-    Polarity,
     RankBounds,
     RankHeld,
-    walk,
 )
 from questledger.domain.content.pack import Faction, Window
 from questledger.domain.content.readings import readings_of
@@ -106,8 +104,11 @@ def was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bo
     return all(each.schedule.period_at(at).holds(opened_at) for each in timed)
 
 
-def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
-    """The conditions of a compiled gate that do not hold."""
+def unmet(context: RuleContext, gate: AllOf, facts: Facts, if_unknown: bool | None = None) -> Iterator[Unmet]:
+    """The conditions of a compiled gate that do not hold.
+
+    A fact that is not given passes no filter. Or, with `if_unknown`, it opens the gate if true and closes it if false.
+    """
     player = context.player
     for part in gate.parts:
         if isinstance(part, Completions):
@@ -125,7 +126,8 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
             if not _within_ranks(faction, rank := rank_at(faction, standing_of(player, part.id, faction)), part.needed):
                 yield Unmet(part.kind, part.id, rank, part.needed)
         elif isinstance(part, FactGiven):
-            if not passes(value := facts.get(part.id), part.needed):
+            value = facts.get(part.id)
+            if not (if_unknown if value is None else passes(value, part.needed)):
                 yield Unmet(part.kind, part.id, value, part.needed)
         elif isinstance(part, Counted):
             if not part.needed.hold(count := counter_value(context, part.id)):
@@ -134,12 +136,12 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
             if (arm := arm_of(context, part.id)) not in part.needed:
                 yield Unmet(part.kind, part.id, arm, part.needed)
         elif isinstance(part, AllOf):
-            yield from unmet(context, part, facts)
+            yield from unmet(context, part, facts, if_unknown)
         elif isinstance(part, AnyOf):
-            if all(lacking := [list(unmet(context, option, facts)) for option in part.options]):
+            if all(lacking := [list(unmet(context, option, facts, if_unknown)) for option in part.options]):
                 yield Unmet("any", None, None, lacking)
         elif isinstance(part, Not):
-            if not any(unmet(context, part.inner, facts)):
+            if not any(unmet(context, part.inner, facts, None if if_unknown is None else not if_unknown)):
                 yield Unmet("not", None, None, part.gate)
         else:
             assert_never(part)
@@ -147,21 +149,12 @@ def unmet(context: RuleContext, gate: AllOf, facts: Facts) -> Iterator[Unmet]:
 
 def unmet_since_issue(context: RuleContext, gate: Gate, facts: Facts) -> list[Unmet]:
     """What a gate that held at a contract's issue lacks now. A fact that is not given again is taken to hold."""
-    return [each for each in unmet(context, gate.condition, facts) if not _needs_only_facts(each)]
+    return list(unmet(context, gate.condition, facts, if_unknown=True))
 
 
-def _needs_only_facts(lacking: Unmet) -> bool:
-    if lacking.kind == "any":
-        return any(all(map(_needs_only_facts, option)) for option in lacking.needed)
-    return lacking.kind == "facts" and lacking.current is None
-
-
-def could_be_barred(gate: Gate | None, facts: Facts) -> bool:
-    """Whether a fact that has not been given could close a gate."""
-    return gate is not None and any(
-        isinstance(part, FactGiven) and polarity is Polarity.BARS and part.id not in facts
-        for part, polarity, _ in walk(gate.condition)
-    )
+def surely_holds(context: RuleContext, gate: Gate | None, facts: Facts) -> bool:
+    """Whether a gate holds whatever the facts are that have not been given."""
+    return gate is None or not any(unmet(context, gate.condition, facts, if_unknown=False))
 
 
 def check_not_paused(context: RuleContext, template_id: ContentId) -> None:

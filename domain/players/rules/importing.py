@@ -60,7 +60,9 @@ def import_player(pending: PendingEntry, command: Import) -> None:
     if (entries := player.seq - 1) > (earlier.seq if earlier else 1):
         if earlier and earlier.digest == digest:
             return
-        raise PLAYER_HAS_PLAYED(f"The player has played here, up to entry {entries}, so nothing was imported.")
+        raise PLAYER_HAS_PLAYED(
+            f"The player has played or been paid here, up to entry {entries}, so nothing was imported."
+        )
     starts = {id_: item.start for id_, item in rules.pack.items.items() if item.start} if rules.timeline.version else {}
     kept = player if merges else Player(player.player_id, player.key, items=starts)
     wanted = {kind: _resolved(kind.of(command), partial(rules.asset_id, kind)) for kind in BALANCE_KINDS}

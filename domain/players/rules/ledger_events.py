@@ -36,11 +36,15 @@ _ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: COMPLETED, Status.FAILE
 
 
 class Origin(Struct, frozen=True, gc=False):
-    """Where a ledger event came from: the player before it, and the contract behind it, if any."""
+    """Where a ledger event came from: the player before it, and the contract behind it, if any.
+
+    It does not count in the counters that are `cleared`, because its cause came before their reset.
+    """
 
     before: Player
     number: int = 0
     ended: Contract | None = None
+    cleared: tuple[ContentId, ...] = ()
 
 
 def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator[tuple[Event, Origin]]:
@@ -56,7 +60,8 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
             for id_, amount in _hand_ins_kept(pending, contract).items():
                 about = {"item": ids("items", id_), "source": (ContentId("hand_in"),)}
                 event = _event("item_spent", id_, amount, about, contract.earned_at(pending.now))
-                yield event, Origin(before, contract.number)
+                resets = contract.terms(pending.rules).resets if contract.status is Status.COMPLETED else None
+                yield event, Origin(before, contract.number, cleared=tuple(resets.counters) if resets else ())
         if not contract.hold and (name := _ENDINGS.get(contract.status)) and _has_listener(pending, name):
             yield ending_event(pending, name, contract, pending.now), Origin(before, contract.number, contract)
     elif type(change) is PayoutHeld and change.is_new and _has_listener(pending, COMPLETED):

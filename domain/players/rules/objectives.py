@@ -31,6 +31,7 @@ from questledger.domain.players.rules.reactions import (
     react,
 )
 from questledger.domain.players.rules.registry import decides
+from questledger.domain.players.rules.waiting import has_payable
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
@@ -58,8 +59,11 @@ def report(pending: PendingEntry, command: Report) -> None:
             continue
         seen.add(event_id)
         # What was reached or finished earlier is paid before this event can undo it, or miss what it unlocks.
-        if len(seen) == 1 and pending.rules.listeners.counted:
-            check_counters(pending, facts)
+        if len(seen) == 1:
+            if pending.rules.listeners.counted:
+                check_counters(pending, facts)
+            if has_payable(pending):
+                follow_up(pending, facts)
         pending.completed, start, issued = (), len(pending.changes), pending.player.issued
         if in_grace:
             at = event.occurred_at or pending.now

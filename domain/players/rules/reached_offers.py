@@ -8,7 +8,7 @@ from questledger.domain.players.changes import CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import issue_for_counters
 from questledger.domain.players.rules.counters import counter_value
-from questledger.domain.players.rules.gates import Facts, could_be_barred
+from questledger.domain.players.rules.gates import Facts, surely_holds
 from questledger.domain.players.rules.reactions import follow_up
 
 
@@ -25,7 +25,7 @@ def check_counters(pending: PendingEntry, facts: Facts) -> None:
     if not has_unchecked_counters(pending):
         return
     templates = pending.rules.templates
-    unpaid = {id_: None for id_ in _unpaid(pending) if not could_be_barred(templates[id_].template.requires, facts)}
+    unpaid = {id_: None for id_ in _unpaid(pending) if surely_holds(pending, templates[id_].template.requires, facts)}
     if pending.player.counters_checked != pending.rules.version:
         pending.record(CountersChecked(pending.rules.version))
     issue_for_counters(pending, lambda _: unpaid, pending.now, facts)

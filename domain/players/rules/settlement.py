@@ -18,12 +18,13 @@ from questledger.domain.players.journal import successor
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.claims import open_claim, taken_and_removed, unclaimed
-from questledger.domain.players.rules.completion import complete_waiting, forfeit
+from questledger.domain.players.rules.completion import forfeit
 from questledger.domain.players.rules.due_payouts import complete_claim, in_grace
 from questledger.domain.players.rules.holds import end_holds
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
 from questledger.domain.players.rules.reactions import complete_finished, follow_up, has_reactions, react
 from questledger.domain.players.rules.timekeeping import Timekeeper, claims_due
+from questledger.domain.players.rules.waiting import complete_waiting
 
 
 def settle_due(pending: PendingEntry, since: datetime) -> bool:

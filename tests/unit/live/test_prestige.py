@@ -267,3 +267,45 @@ templates:
     game.claim("ascend")
     game.shift("guild", 1)
     assert game.standing(PLAYER, "ally").standing == 0
+
+
+@pytest.mark.parametrize("price", ["cost: {items: {cash: 500}}", "objectives: {pay: {hand_in: cash, count: 500}}"])
+@pytest.mark.parametrize("tables", ["[]", "[loot]"])
+def test_the_price_of_a_prestige_counts_once_and_not_in_the_next_run(price, tables):
+    text = """
+items: {cash: {start: 1000}, star: }
+counters: {run: {ledger_event: item_spent}, ever: {ledger_event: item_spent}}
+reward_tables: {loot: {entries: [{items: {star: 1}}]}}
+templates:
+  prestige:
+    max_completions: 9
+    requires: {any: [{counters: {run: 100}}, {completed: {prestige: {min: 1, max: 2}}}]}
+    PRICE
+    reward: {tables: TABLES, resets: {items: [cash], counters: [run]}}
+"""
+    game = Game(edited("PRICE", price, "TABLES", tables, text=text))
+    game.spend(cash=100)
+
+    game.claim("prestige")
+    game.claim("prestige", quantity=2)
+
+    assert game.me.counters == {"run": 0, "ever": 1600}
+    with refused("requirements_unmet"):
+        game.claim("prestige")
+
+
+@pytest.mark.parametrize("mode", ["sum", "best"])
+@pytest.mark.parametrize(("sorts", "left"), [(False, 100), (True, 0)])
+def test_a_reset_on_its_completion_keeps_earlier_events_out_of_the_next_run(mode, sorts, left):
+    counter = {"event": "tap", "mode": mode}
+    if sorts:
+        counter["reset_on"] = {"ledger_event": "contract_completed", "where": {"template": "prestige"}}
+    prestige = {"requires": {"counters": {"run": 100}}, "reward": {"resets": {"counters": ["run"]}}}
+    game = Game({"counters": {"run": counter}, "templates": {"prestige": prestige}})
+    game.report("tap", 100, at=game.now)
+    game.advance(timedelta(minutes=2))
+    game.claim("prestige")
+
+    game.report("tap", 100, at=game.now - timedelta(minutes=1))
+
+    assert game.me.counters["run"] == left

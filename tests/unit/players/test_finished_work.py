@@ -188,3 +188,33 @@ def test_a_window_that_closes_withdraws_its_unfinished_contracts(on_close, kills
     game.advance(12 * HOUR)
 
     assert state(game, id_) == expected
+
+
+RAID = """
+items: {gold: , key: }
+templates:
+  raid:
+    time_limit: PT1H
+    auto_complete: true
+    fail_on: died
+    objectives: {do: {event: win}}
+    requires_to_complete: {any: [{items: {key: 1}}, {not: {facts: {trial: true}}}]}
+    reward: {items: {gold: 100}}
+"""
+
+
+@pytest.mark.parametrize("then", ["deadline", "spend", "event"])
+@pytest.mark.parametrize("keys", [0, 1])
+def test_a_gate_that_a_mass_grant_opens_whatever_the_facts_pays_before_anything_closes_it(then, keys):
+    game = Game(RAID)
+    game.issue("raid")
+    game.run(c.Report(PLAYER, [c.Event("won", "win")], {"trial": True}))
+    game.run(c.MassGrant(PLAYER, 1, "gift", {"key": keys, "gold": 1}, idempotency_key=game.key()))
+
+    if then == "spend":
+        game.spend(**{"key" if keys else "gold": 1})
+    elif then == "event":
+        game.report("died")
+    game.advance(timedelta(hours=2))
+
+    assert game.me.items.get("gold", 0) // 100 == keys
