@@ -6,25 +6,21 @@ from datetime import datetime
 from msgspec import Struct
 
 from questledger.domain.content.rulebook import Rulebook
+from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, KeyUsed, PayoutHeld
 from questledger.domain.players.commands import (
-    Abandon,
-    ChangeReputation,
     Claim,
     Command,
     Complete,
-    Fail,
-    Grant,
-    HandIn,
     Import,
     Issue,
     MassGrant,
     Register,
+    Report,
     Reroll,
     Restart,
     ReverseMassGrant,
     Settle,
-    Spend,
     kind_of,
     name_of,
 )
@@ -51,12 +47,12 @@ from questledger.domain.players.rules import (  # noqa: F401 (importing a module
 from questledger.domain.players.rules.experiments import record_exposure
 from questledger.domain.players.rules.gates import Facts, normalize_facts
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace
-from questledger.domain.players.rules.reached_offers import check_counters, has_unchecked_counters
+from questledger.domain.players.rules.owed import check_counters, pay_owed
 from questledger.domain.players.rules.reactions import follow_ticks, follow_up, has_reactions
 from questledger.domain.players.rules.registry import RULES, decides
 from questledger.domain.players.rules.renames import rename, renames_due
 from questledger.domain.players.rules.timekeeping import begin, record_play, time_is_due
-from questledger.domain.players.rules.waiting import complete_waiting, has_payable
+from questledger.domain.players.rules.waiting import complete_waiting
 from questledger.domain.refusals import Refusal, RefusalCode, RefusalKind, Refused
 
 PLAYER_NOT_WRITABLE = RefusalCode("player_not_writable", RefusalKind.CONFLICT)
@@ -71,8 +67,8 @@ TIME = "time"
 _NOT_FOLLOWED_UP = frozenset({Register, Restart, Import, MassGrant, ReverseMassGrant})
 # These say nothing of whether the player is about.
 _NOT_ACTIVITY = _NOT_FOLLOWED_UP - {Import} | {Reroll, Settle}
-# What is already earned is paid before these, and before an issue. A report does that at its first new event.
-_MAY_CLOSE_OFFERS = frozenset({Claim, Complete, Abandon, Fail, Grant, Spend, HandIn, ChangeReputation})
+# A report does so itself, at its first new event.
+_PAYS_NOTHING_FIRST = _NOT_FOLLOWED_UP | {Report, Reroll, Settle}
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
 _NO_FACTS: Facts = {}
 
@@ -152,10 +148,8 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if is_new and rules.timeline.version:
         begin(pending)
     missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
-    is_owed = (rules.listeners.counted and has_unchecked_counters(pending)) or (
-        pending.player.contracts and has_payable(pending)
-    )
-    if not (is_owed and _apply_after_paying(pending, command, facts)):
+    owed = pay_owed(pending, facts) if _pays_owed_first(pending, command) else ()
+    if not (owed and _is_answered(pending, command, owed)):
         RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
@@ -168,7 +162,7 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
         if missed and pending.late:
             earliest = min(pending.late.values())
             claim_again(pending, [each for each in missed if earliest < each.reset_at], facts)
-    elif kind is not Issue:
+    else:
         complete_waiting(pending, facts)
     if rules.reacts and kind not in _NOT_ACTIVITY:
         record_play(pending)
@@ -176,27 +170,26 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
             record_exposure(pending)
 
 
-def _apply_after_paying(pending: PendingEntry, command: Command, facts: Facts) -> bool:
-    """Pay the offers and contracts that were already earned, and then run the rule of a command that may close them.
-
-    False for any other command, or if it is then refused. A claim of an offer that was just paid needs no rule.
-    """
-    may_cost = isinstance(command, Issue) and not issuing.board_for(pending.rules, command).board.auto_issue
-    if not (may_cost or type(command) in _MAY_CLOSE_OFFERS):
+def _pays_owed_first(pending: PendingEntry, command: Command) -> bool:
+    """Whether what was already payable is paid before a command's rule, which might otherwise close it."""
+    if not (pending.rules.listeners.counted or pending.player.contracts):
         return False
-    attempt = pending.fork()
-    attempt.before = pending.before
-    if attempt.rules.listeners.counted:
-        check_counters(attempt, facts)
-    follow_up(attempt, _NO_FACTS)
-    paid, attempt.completed = attempt.completed, ()
-    if not (isinstance(command, Claim) and claims.is_answered_by(attempt, command, paid)):
-        try:
-            RULES[type(command)](attempt, command)
-        except Refused:
-            return False
-    pending.adopt(attempt)
-    return True
+    if isinstance(command, Complete):
+        # The caller's multiplier applies even to a contract that was about to complete itself.
+        return command.multiplier_percent is None
+    if isinstance(command, Issue):
+        return not issuing.board_for(pending.rules, command).board.auto_issue
+    return not (command.corrects or type(command) in _PAYS_NOTHING_FIRST)
+
+
+def _is_answered(pending: PendingEntry, command: Command, paid: tuple[ContentId, ...]) -> bool:
+    """Whether a command asks only for a payout that has just been made."""
+    if isinstance(command, Complete):
+        ending = completion.just_ended(pending, completion.number_of(pending.player, command.contract_instance_id))
+        return ending is not None and ending.granted is not None
+    if not isinstance(command, Claim) or command.template_id is None or command.quantity != 1:
+        return False
+    return pending.rules.id_of("templates", command.template_id) in paid
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:

@@ -47,14 +47,6 @@ def claim(pending: PendingEntry, command: Claim) -> None:
         _claim_board(pending, board, facts)
 
 
-def is_answered_by(context: RuleContext, command: Claim, completed: tuple[ContentId, ...]) -> bool:
-    """Whether a claim asks only for one of the templates that have just been completed and paid."""
-    if command.template_id is None or command.quantity != 1 or command.choice is not None:
-        return False
-    id_ = context.rules.id_of("templates", command.template_id)
-    return id_ in completed and id_ not in context.rules.paused
-
-
 def is_earned(context: RuleContext, terms: Terms) -> bool:
     """Whether an offer needs no more progress: it has no objectives, or its counters have reached enough of them."""
     progress = counted_progress(context, terms, (0,) * len(terms.objectives))

@@ -72,11 +72,20 @@ def active_contract(pending: PendingEntry, command: ContractCommand, ends_as: St
     number = number_of(pending.player, command.contract_instance_id)
     if contract := pending.player.contracts.get(number):
         return contract
+    if ending := just_ended(pending, number):
+        raise INSTANCE_NOT_ACTIVE(f"The contract is {ending.contract.status}.", contract_status=ending.contract.status)
     if (entry := pending.history.endings.get(number)) is None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
     if (status := ending_of(entry, number).contract.status) is ends_as:
         raise AlreadyDone(entry)
     raise INSTANCE_NOT_ACTIVE(f"The contract is {status}.", contract_status=status)
+
+
+def just_ended(pending: PendingEntry, number: int) -> ContractEnded | None:
+    """The ending of a contract in the entry that is being made."""
+    return next(
+        (each for each in pending.changes if type(each) is ContractEnded and each.contract.number == number), None
+    )
 
 
 @decides(Complete)

@@ -15,7 +15,7 @@ from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player, Tally
 from questledger.domain.players.rules.counter_steps import log_of, reordered, without_run
-from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of
+from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of, hand_in_events
 from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
@@ -41,7 +41,7 @@ def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: O
     effects = []
     cause, number = (type_.strip(), origin.number) if origin else (BY_EVENT, 0)
     for id_ in pending.rules.listeners.counters.find(type_, event.attributes):
-        if origin and id_ in origin.cleared:
+        if origin and id_ in origin.counted_in:
             continue
         compiled, at = pending.rules.counters[id_], event.occurred_at or pending.now
         if origin and origin.ended:
@@ -49,6 +49,14 @@ def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: O
         if effect := _count(pending, compiled, event, type_, cause, at, number):
             effects.append(effect)
     return effects
+
+
+def count_hand_ins(pending: PendingEntry, contract: Contract, counter_id: ContentId) -> None:
+    """Count a contract's hand-ins in one counter, before the contract resets it."""
+    for event in hand_in_events(pending, contract, contract.handed_in(pending.rules)):
+        if counter_id in pending.rules.listeners.counters.find(event.type, event.attributes):
+            compiled, at = pending.rules.counters[counter_id], event.occurred_at or pending.now
+            _count(pending, compiled, event, event.type, event.type.strip(), at, contract.number)
 
 
 def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: datetime, seq: int) -> None:

@@ -38,13 +38,13 @@ _ENDINGS: dict[Status, LedgerEvent] = {Status.COMPLETED: COMPLETED, Status.FAILE
 class Origin(Struct, frozen=True, gc=False):
     """Where a ledger event came from: the player before it, and the contract behind it, if any.
 
-    It does not count in the counters that are `cleared`, because its cause came before their reset.
+    A hand-in is already `counted_in` the counters that its contract reset.
     """
 
     before: Player
     number: int = 0
     ended: Contract | None = None
-    cleared: tuple[ContentId, ...] = ()
+    counted_in: tuple[ContentId, ...] = ()
 
 
 def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator[tuple[Event, Origin]]:
@@ -57,11 +57,10 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
     if type(change) is ContractEnded:
         contract = change.contract
         if _has_listener(pending, "item_spent"):
-            for id_, amount in _hand_ins_kept(pending, contract).items():
-                about = {"item": ids("items", id_), "source": (ContentId("hand_in"),)}
-                event = _event("item_spent", id_, amount, about, contract.earned_at(pending.now))
-                resets = contract.terms(pending.rules).resets if contract.status is Status.COMPLETED else None
-                yield event, Origin(before, contract.number, cleared=tuple(resets.counters) if resets else ())
+            resets = contract.terms(pending.rules).resets if contract.status is Status.COMPLETED else None
+            origin = Origin(before, contract.number, counted_in=tuple(resets.counters) if resets else ())
+            for event in hand_in_events(pending, contract, _hand_ins_kept(pending, contract)):
+                yield event, origin
         if not contract.hold and (name := _ENDINGS.get(contract.status)) and _has_listener(pending, name):
             yield ending_event(pending, name, contract, pending.now), Origin(before, contract.number, contract)
     elif type(change) is PayoutHeld and change.is_new and _has_listener(pending, COMPLETED):
@@ -83,6 +82,13 @@ def events_of(pending: PendingEntry, change: Change, before: Player) -> Iterator
     elif type(change) is SeasonAmended:
         origin, at = Origin(before, change.contract), pending.late.get(change.contract)
         yield from _rank_events(pending, change.id, change.ranks_entered, origin, at)
+
+
+def hand_in_events(context: RuleContext, contract: Contract, spent: dict[ContentId, int]) -> Iterator[Event]:
+    """The events of the items that were handed in for a contract."""
+    for id_, amount in spent.items():
+        about = {"item": context.rules.renames.ids("items", id_), "source": (ContentId("hand_in"),)}
+        yield _event("item_spent", id_, amount, about, contract.earned_at(context.now))
 
 
 def dated(pending: PendingEntry, contract: Contract) -> Contract:

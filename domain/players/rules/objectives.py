@@ -15,6 +15,7 @@ from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.due_payouts import final_in_grace
 from questledger.domain.players.rules.gates import Facts, normalize_facts
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed_in_grace, with_late_claims
+from questledger.domain.players.rules.owed import pay_owed
 from questledger.domain.players.rules.progress import (
     hand_in_step,
     is_blocked,
@@ -22,7 +23,6 @@ from questledger.domain.players.rules.progress import (
     listening,
     logged,
 )
-from questledger.domain.players.rules.reached_offers import check_counters
 from questledger.domain.players.rules.reactions import (
     complete_finished,
     follow_up,
@@ -31,7 +31,6 @@ from questledger.domain.players.rules.reactions import (
     react,
 )
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.waiting import has_payable
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 
 UNKNOWN_OBJECTIVE = RefusalCode("unknown_objective", RefusalKind.MISSING)
@@ -60,10 +59,7 @@ def report(pending: PendingEntry, command: Report) -> None:
         seen.add(event_id)
         # What was reached or finished earlier is paid before this event can undo it, or miss what it unlocks.
         if len(seen) == 1:
-            if pending.rules.listeners.counted:
-                check_counters(pending, facts)
-            if has_payable(pending):
-                follow_up(pending, facts)
+            pay_owed(pending, facts)
         pending.completed, start, issued = (), len(pending.changes), pending.player.issued
         if in_grace:
             at = event.occurred_at or pending.now

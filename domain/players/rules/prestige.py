@@ -13,7 +13,7 @@ from questledger.domain.players.changes import CounterChanged, ProgressUpdated, 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Season
-from questledger.domain.players.rules.counters import clear_counter, counter_value, in_same_period
+from questledger.domain.players.rules.counters import clear_counter, count_hand_ins, counter_value, in_same_period
 from questledger.domain.players.rules.resets import RESET, reset_asset
 from questledger.domain.players.rules.seasons import ended_seasons, rules_at
 from questledger.domain.players.rules.ticks import follow_tick
@@ -37,6 +37,7 @@ def prestige(pending: PendingEntry, resets: Prestige, contract: Contract) -> Non
     done = translated_keys(rules.renames, "counters", contract.hold.counters) if contract.hold else {}
     for id_ in resets.counters:
         if id_ not in done:
+            count_hand_ins(pending, contract, id_)
             _update_readers(pending, id_, at := counted_at(pending, contract, id_), number)
             clear_counter(pending, id_, RESET, at, number)
 

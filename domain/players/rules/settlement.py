@@ -119,6 +119,8 @@ def _settle_together(pending: PendingEntry, numbers: list[int], boards: list[Con
         pending.now = last_moment
         if reacts:
             follow_up(pending, {})
+        else:
+            complete_waiting(pending, {})
         for id_ in boards:
             _claim_at_reset(pending, id_, claimed)
         pending.now = at

@@ -309,3 +309,25 @@ def test_a_reset_on_its_completion_keeps_earlier_events_out_of_the_next_run(mode
     game.report("tap", 100, at=game.now - timedelta(minutes=1))
 
     assert game.me.counters["run"] == left
+
+
+@pytest.mark.parametrize("price", ["cost: {items: {gold: 100}}", "objectives: {pay: {hand_in: gold, count: 100}}"])
+def test_the_price_of_a_prestige_reaches_an_achievement_of_the_run_that_it_ends(price):
+    text = """
+items: {gold: {start: 100}, badge: }
+counters: {spent: {ledger_event: item_spent}}
+boards: {main: , feats: {auto_issue: true}}
+templates:
+  ascend: {PRICE, reward: {resets: {counters: [spent]}}}
+  spender:
+    board: feats
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {counter: spent, count: 100}}
+    reward: {items: {badge: 1}}
+"""
+    game = Game(text.replace("PRICE", price))
+
+    game.claim("ascend")
+
+    assert (game.me.items["badge"], game.me.counters) == (1, {"spent": 0})

@@ -1,28 +1,37 @@
-"""Automatic offers that open when their counter is already at its target, so that no event writes them."""
+"""What became payable with no event to pay it, as an automatic offer that opens when its counter is at its target."""
 
 from collections.abc import Iterator
 
 from questledger.domain.content.listeners import reached
 from questledger.domain.content.values import ContentId
-from questledger.domain.players.changes import CountersChecked
+from questledger.domain.players.changes import ContractEnded, CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import issue_for_counters
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, surely_holds
 from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.waiting import has_payable
 
 
-def has_unchecked_counters(context: RuleContext) -> bool:
-    """Whether the player's counters may have reached an offer that is not written yet."""
-    player, rules = context.player, context.rules
-    if player.counters_checked != rules.version:
-        return bool(player.counters)
-    return bool(rules.listeners.watched) and any(_unpaid(context))
+def pay_owed(pending: PendingEntry, facts: Facts) -> tuple[ContentId, ...]:
+    """Pay what a publish, an operator or time has made payable, as a step of its own. Returns the templates."""
+    if pending.rules.listeners.counted:
+        check_counters(pending, facts)
+    if pending.player.contracts and has_payable(pending):
+        follow_up(pending, facts)
+    if not pending.changes:
+        return ()
+    pending.completed = ()
+    return tuple(
+        each.contract.template_id
+        for each in pending.changes
+        if type(each) is ContractEnded and each.granted is not None
+    )
 
 
 def check_counters(pending: PendingEntry, facts: Facts) -> None:
     """Write the open offers whose targets the counters have reached."""
-    if not has_unchecked_counters(pending):
+    if not _has_unchecked_counters(pending):
         return
     templates = pending.rules.templates
     unpaid = {id_: None for id_ in _unpaid(pending) if surely_holds(pending, templates[id_].template.requires, facts)}
@@ -30,6 +39,14 @@ def check_counters(pending: PendingEntry, facts: Facts) -> None:
         pending.record(CountersChecked(pending.rules.version))
     issue_for_counters(pending, lambda _: unpaid, pending.now, facts)
     follow_up(pending, facts)
+
+
+def _has_unchecked_counters(context: RuleContext) -> bool:
+    """Whether the player's counters may have reached an offer that is not written yet."""
+    player, rules = context.player, context.rules
+    if player.counters_checked != rules.version:
+        return bool(player.counters)
+    return bool(rules.listeners.watched) and any(_unpaid(context))
 
 
 def _unpaid(context: RuleContext) -> Iterator[ContentId]:
