@@ -24,8 +24,8 @@ _ID_COLUMN = re.compile(r'[\ufeff\s"]*player[\s_-]+id[\s"]*', re.IGNORECASE)
 _CONVERTED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d+|\d{4}-\d\d-\d\dT00:00:00")
 # An id that was written as a number with decimals or separators. A data frame does so to a column that has a gap.
 _FORMATTED_ID = re.compile(r"\d+[.,]0+|\d{1,3}(,\d{3})+(\.0+)?")
-# Exporters write ="007" so that a spreadsheet keeps the leading zeros.
-_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+# Exporters write ="007" or '007 so that a spreadsheet keeps the leading zeros.
+_TEXT_FORMULA = re.compile(r"""="([^"]*)"|'(\d+)""")
 _FAILED_LOOKUP = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)|NULL|\\N")
 
 
@@ -121,7 +121,7 @@ def _check_no_row_inside(sheet: Sheet, line: int, cells: list[str]) -> None:
 
 def id_in_cell(cell: str) -> str:
     """A player id without what protects it from a spreadsheet."""
-    return formula[1] if (formula := _TEXT_FORMULA.fullmatch(cell)) else original_text(cell)
+    return (formula[2] or formula[1]) if (formula := _TEXT_FORMULA.fullmatch(cell)) else original_text(cell)
 
 
 def check_title(sheet: Sheet, id_position: int) -> None:
@@ -166,7 +166,7 @@ def _numbers(
         if cell.isdecimal() and len(cell) < 20:
             numbers[column] = int(cell)
         # NULL is how a database writes nothing. #N/A and NaN are look-ups that failed, and zero would lose a balance.
-        elif cell and cell.lower() != "null":
+        elif cell and cell.lower() not in ("null", r"\n"):
             if (number := reader.whole_number(cell, line, column.name)) is not None:
                 numbers[column] = number
                 if number < 0 and column.group != "standings" and error is None:
@@ -178,7 +178,7 @@ def _numbers(
 
 
 def _rank_ids(cell: str) -> list[str]:
-    return [] if cell.strip() == "NULL" else [rank for rank in map(str.strip, re.split("[,;|]", cell)) if rank]
+    return [] if cell.strip() in ("NULL", r"\N") else [rank for rank in map(str.strip, re.split("[,;|]", cell)) if rank]
 
 
 def _command(player_id: str, numbers: dict[_Column, int], paid_ranks: dict[str, list[str]]) -> Import | str:

@@ -42,6 +42,14 @@ class Gate(Content, frozen=True, dict=True):
         """The gate, compiled on first use."""
         return _compile(self, (), 1)
 
+    @property
+    def can_close(self) -> bool:
+        """Whether more play can close it, because it has an upper bound or a negation."""
+        parts = (part for part, _, _ in walk(self.condition))
+        return any(
+            isinstance(part, Not) or getattr(getattr(part, "needed", None), "max", None) is not None for part in parts
+        )
+
 
 class Requirement(Struct, frozen=True, gc=False):
     """Compares one thing about a player with `needed`.

@@ -10,7 +10,7 @@ from questledger.domain.content.assets import (
     AssetKind,
     nonzero,
 )
-from questledger.domain.content.terms import Grants
+from questledger.domain.content.terms import Grants, Terms
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import ContractAmended, FreezeChanged, Source
 from questledger.domain.players.commands import Correct, ForceComplete, Freeze, Reterm, SetProgress, Unfreeze, Void
@@ -30,6 +30,7 @@ from questledger.domain.players.rules.holds import end_hold, end_holds, release
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
 from questledger.domain.players.rules.offers import counted_progress
+from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import check_held, pay
 from questledger.domain.players.rules.voiding import cancel, take_back
@@ -134,6 +135,20 @@ def _go_on(pending: PendingEntry, old: Contract, new: Contract, *, despite_pause
         others = (each for each in pending.player.contracts.values() if each.number != new.number and not each.hold)
         if any((each.template_id, each.period) == (new.template_id, new.period) for each in others):
             cancel(pending, new)
+        _pay_restored(pending, new.terms(pending.rules))
+
+
+def _pay_restored(pending: PendingEntry, terms: Terms) -> None:
+    """A count that comes back in one piece may pass the target. The reset of that payout leaves the rest of it."""
+    for each in terms.objectives:
+        if (
+            (id_ := each.counter)
+            and terms.resets_counter(id_)
+            and (rest := counter_value(pending, id_) - each.target) > 0
+        ):
+            shift_counter(pending, id_, -rest, "reversal", pending.now)
+            follow_up(pending, {})
+            shift_counter(pending, id_, rest, "reversal", pending.now)
 
 
 def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from questledger.domain.content.rulebook import CompiledCounter
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect
+from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect, ProgressUpdated
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
@@ -16,7 +16,14 @@ from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player, Tally
 from questledger.domain.players.rules.counter_steps import log_of, reordered, without_run
 from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of, hand_in_events
-from questledger.domain.players.rules.progress import MAX_CLOCK_SKEW, advanced, depends_on_order, matches_of, unseen
+from questledger.domain.players.rules.progress import (
+    MAX_CLOCK_SKEW,
+    advanced,
+    depends_on_order,
+    matches_of,
+    unseen,
+    without_event,
+)
 
 # The `cause` of what a caller's event counted. A ledger event's is its own name.
 BY_EVENT = "event"
@@ -60,7 +67,7 @@ def count_hand_ins(pending: PendingEntry, contract: Contract, counter_id: Conten
 
 
 def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: datetime, seq: int) -> None:
-    """Take a completion of entry `seq` out of the sums that count it, if they are still those of that period."""
+    """Take a completion of entry `seq` out of the unfinished objectives, and the sums of its period, that count it."""
     event = ending_event(pending, COMPLETED, contract, completed_at)
     for id_ in pending.rules.listeners.counters.find(event.type, event.attributes):
         compiled = pending.rules.counters[id_]
@@ -69,6 +76,11 @@ def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: 
         tally = _tally_at(pending, compiled, at)
         if compiled.counter.mode == "sum" and results.get(0) == "advanced" and tally and tally.seq <= seq:
             shift_counter(pending, id_, -1, "reversal", at, contract.number)
+    for other in pending.player.contracts.values():
+        if other.issued_at <= completed_at and not (other.hold or other.lapsed(event.occurred_at or completed_at)):
+            progress = without_event(other.terms(pending.rules).objectives, other.progress, event)
+            if progress != other.progress:
+                pending.record(ProgressUpdated(other.number, progress))
 
 
 def _within_own_period(pending: PendingEntry, compiled: CompiledCounter, contract: Contract, at: datetime) -> datetime:

@@ -72,7 +72,7 @@ def _apply_event(
         return
     objectives, step = terms.objectives, None
     matches = matches_of(objectives, event, type_)
-    if contract.steps or (event.occurred_at and depends_on_order(objectives)):
+    if contract.steps or (event.occurred_at and (depends_on_order(objectives) or _hands_on(pending, contract, terms))):
         step = step_for(contract, event.occurred_at, matches, event.amount)
         progress, results = advanced_in_order(terms, contract, step)
     elif terms.counts_values:
@@ -104,6 +104,16 @@ def _apply_event(
             issue_for_steps(pending, contract, unused, facts, start)
     elif step and can_count(matches):
         pending.record(logged(objectives, contract, step))
+
+
+def _hands_on(pending: PendingEntry, contract: Contract, terms: Terms) -> bool:
+    """Whether a contract is followed at once by another, which gets the events that occur after its completion."""
+    if not (contract.extras and contract.extras.is_automatic and terms.auto_complete) or terms.counts_values:
+        return False
+    template = pending.rules.pack.templates.get(contract.template_id)
+    return (
+        template is not None and not template.cooldown and 1 not in (template.max_completions, template.max_per_period)
+    )
 
 
 def _advanced_by_values(

@@ -44,6 +44,7 @@ def final_in_grace(context: RuleContext) -> list[Contract]:
         if each.grace and each.extras and each.extras.is_automatic and each.lapsed(context.now)
         if (compiled := context.rules.templates.get(each.template_id)) and compiled.template.is_limited
         if not ((terms := each.terms(context.rules)).options or terms.fail_on)
+        if not (terms.requires_to_complete and terms.requires_to_complete.can_close)
         if not any(objective.reset_on or objective.fail_on or objective.minus_on for objective in terms.objectives)
     ]
 

@@ -106,6 +106,16 @@ def advanced(
     return tuple(progress), results
 
 
+def without_event(objectives: Objectives, progress: tuple[int, ...], event: Event) -> tuple[int, ...]:
+    """Progress less an event that it counted. An objective that is done stays done."""
+    return tuple(
+        max(0, current - event.amount)
+        if match & _PASSES and current < each.target and not (each.keeps_best or each.distinct_of)
+        else current
+        for each, current, match in zip(objectives, progress, matches_of(objectives, event, event.type), strict=True)
+    )
+
+
 def unseen(objective: PinnedObjective, name: str, event: Event, seen: bytes, current: int) -> tuple[bytes, int]:
     """The digests of the values that an event gives a `distinct` objective and that it lacks, and their number."""
     given = event.attributes.get(objective.distinct_of or "", [])

@@ -244,7 +244,7 @@ def _count(totals: RepairTotals, result: Result) -> bool:
     if isinstance(result, Reversal):
         totals.reversed += 1
         totals.shortfall.add(result.shortfall)
-    elif isinstance(result, Adjusted):
+    elif isinstance(result, Adjusted) and result.contract.status is not Status.VOIDED:
         totals.retermed += 1
         totals.paid += len(result.payouts)
     else:

@@ -31,13 +31,14 @@ def rows(tmp_path, content, **options):
     [
         HEADER + '007,1200,-5,1,"a,b",,2\n',
         HEADER + '="007",1200,-5,1,"a,b",,2\n',
+        HEADER + "'007,1200,-5,1,a|b,\\N,2\n",
         "\ufeffOld players;;\r\n\r\nPlayer ID;Items.Gold;Standings.Guild;Completions.Intro;Paid Ranks.Guild;"
         "Active.Dash;Progress.Hunt.K\r\n007;1.200,00;(5);TRUE;a | b;FALSE;2\r\n;;;\r\n",
         '\ufeff\n{"player_id":"007","items":{"gold":1200.0},"standings":{"guild":"-5"},"completions":{"intro":1},'
         '"paid_ranks":{"guild":["a","b"]},"active_contracts":[{"template_id":"hunt","progress":{"k":2}}]}\r\n\n',
         workbook(Notes=[["Read me"]], Old=[HEADER.strip().split(","), [(7, "000"), 1200.0, -5, True, "a;b", None, 2]]),
     ],
-    ids=["plain", "text formula", "semicolons", "ndjson", "workbook"],
+    ids=["plain", "text formula", "apostrophe", "semicolons", "ndjson", "workbook"],
 )
 def test_each_way_of_saving_a_player_reads_the_same(tmp_path, content):
     assert [row for _, row in rows(tmp_path, content)] == [RECORD]

@@ -202,3 +202,23 @@ templates:
     game.grant(items={"rod": 1})
 
     assert played(game, [(5, [("pond", -5)])]) == {"rod": 1, "gold": 1}
+
+
+@pytest.mark.parametrize(
+    ("objectives", "arrivals"),
+    [
+        ("objectives: {a: {event: a}, b: {event: b}}", "a1 a3 b2 b4"),
+        ("objectives_needed: 1, objectives: {a: {event: a, count: 2}, b: {event: b}}", "a2 b1 a3"),
+    ],
+)
+def test_a_repeating_contract_hands_on_the_events_that_occurred_after_its_completion(objectives, arrivals):
+    text = DAILY.replace("LIMITS, objectives: {do: {event: kill, count: 2}}", f"auto_complete: true, {objectives}")
+
+    assert played(Game(text), [(9, [(each[0], int(each[1]))]) for each in arrivals.split()]) == {"gold": 2}
+
+
+def test_a_contract_waits_out_its_grace_if_a_late_event_can_close_its_gate():
+    text = DAILY.replace("LIMITS", "max_per_period: 1, requires_to_complete: {counters: {deaths: {max: 0}}}")
+    game = Game(text + "counters: {deaths: {event: died, resets: '0 4 * * *'}}")
+
+    assert played(game, [*delayed([("kill", -9), ("kill", -8), ("login", 1)], 0), (5, [("died", -5)])]) == {}

@@ -273,3 +273,29 @@ def test_a_shared_goal_counts_a_released_reward_of_a_player_who_stays_away():
     game.resume("job")
 
     assert game.goal("drive").status == "won"
+
+
+@pytest.mark.parametrize(("kills", "target"), [(12, 3), (20, 3), (20, 5), (7, 4)])
+def test_held_repeats_that_get_a_higher_target_lose_none_of_their_counts(kills, target):
+    text = """
+items: {gold: }
+counters: {kills: {event: kill}}
+boards: {main: {auto_issue: true}}
+templates:
+  bounty:
+    auto_complete: true
+    objectives: {do: {counter: kills, count: 2}}
+    reward: {items: {gold: 1}, resets: {counters: [kills]}}
+"""
+    game = Game(text)
+    game.pause("bounty")
+    for _ in range(kills):
+        game.report("kill")
+    game.publish(text.replace("count: 2", f"count: {target}"))
+
+    for each in game.me.active_contracts:
+        game.run(c.Reterm(PLAYER, each.contract_instance_id, reason="too easy"))
+    game.resume("bounty")
+    game.report("login")
+
+    assert (game.me.items["gold"], game.me.counters["kills"]) == divmod(kills, target)

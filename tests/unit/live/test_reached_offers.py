@@ -181,3 +181,22 @@ def test_a_reversed_achievement_is_paid_on_the_latest_terms_unless_its_counter_i
     game.report("login")
 
     assert gold(game) == paid
+
+
+def test_an_achievement_that_is_reversed_and_paid_again_counts_once_toward_another():
+    both = """
+  both:
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {ledger_event: contract_completed, count: 2}}
+    reward: {items: {star: 1}}
+"""
+    game = Game(FEATS + BADGE + both)
+    game.report("kill", 10)
+
+    game.run(c.Reverse(PLAYER, game.contracts(PLAYER).items[0].contract_instance_id))
+    game.report("login")
+    assert (gold(game), game.me.items.get("star")) == (100, None)
+    game.claim("door")
+
+    assert game.me.items["star"] == 1
