@@ -58,7 +58,8 @@ def _unpaid(context: RuleContext) -> Iterator[ContentId]:
             compiled = rules.templates[id_]
             period = rules.boards[compiled.board_id].schedule.period_at(now)
             is_paid = player.completed_in(id_, period, now) if period.label else player.completions.get(id_)
-            if is_paid and not compiled.terms.resets_counter(counter_id):
+            # What has been counted since a reset is new, unless it could be the ledger events of that payout.
+            if is_paid and not (compiled.terms.resets_counter(counter_id) and rules.counters[counter_id].counter.event):
                 continue
             since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
             if any(since <= each.at and period.holds(each.at) for each in tallies):

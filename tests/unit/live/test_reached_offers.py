@@ -200,3 +200,15 @@ def test_an_achievement_that_is_reversed_and_paid_again_counts_once_toward_anoth
     game.claim("door")
 
     assert game.me.items["star"] == 1
+
+
+def test_a_reward_that_reaches_its_own_target_is_not_paid_again_by_later_commands():
+    counting = ("{event: kill}", "{ledger_event: item_gained, where: {item: star}}", "count: 20", "count: 1")
+    game = Game(edited(*counting, "  rebirth:\n", "  rebirth:\n    cooldown: PT1S\n", text=FEATS + REBIRTH))
+    game.grant(items={"star": 1})
+
+    for _ in range(3):
+        game.advance(timedelta(minutes=1))
+        game.report("login")
+
+    assert game.me.items["star"] == 2
