@@ -86,7 +86,7 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     One that has a `hold` counts as completed, and stays active only until its reward is paid.
     One that was claimed or is on an `auto_issue` board takes none of the board's slots, and its `slot` is negative.
     `last_event_at` is the latest `occurred_at` that advanced it. Once it is completed or has ended, that is the time of
-    its ledger events, if an event with an earlier time than the present ended it.
+    its ledger events, if a dated event ended it.
     """
 
     number: int

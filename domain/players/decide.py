@@ -24,6 +24,7 @@ from questledger.domain.players.commands import (
     kind_of,
     name_of,
 )
+from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import tag_of
 from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
@@ -68,7 +69,7 @@ _NOT_FOLLOWED_UP = frozenset({Register, Restart, Import, MassGrant, ReverseMassG
 # These say nothing of whether the player is about.
 _NOT_ACTIVITY = _NOT_FOLLOWED_UP - {Import} | {Reroll, Settle}
 # A report does so itself, at its first new event.
-_PAYS_NOTHING_FIRST = _NOT_FOLLOWED_UP | {Report, Reroll, Settle}
+_PAYS_NOTHING_FIRST = _NOT_FOLLOWED_UP | {Report, Settle}
 _OF_CONTRACTS = frozenset({ContractEnded, PayoutHeld})
 _NO_FACTS: Facts = {}
 
@@ -174,9 +175,10 @@ def _pays_owed_first(pending: PendingEntry, command: Command) -> bool:
     """Whether what was already payable is paid before a command's rule, which might otherwise close it."""
     if not (pending.rules.listeners.counted or pending.player.contracts):
         return False
-    if isinstance(command, Complete):
+    if isinstance(command, Complete) and command.multiplier_percent is not None:
         # The caller's multiplier applies even to a contract that was about to complete itself.
-        return command.multiplier_percent is None
+        contract = completion.active_contract(pending, command, Status.COMPLETED)
+        return not ((terms := contract.terms(pending.rules)).auto_complete and contract.is_finished(terms))
     if isinstance(command, Issue):
         return not issuing.board_for(pending.rules, command).board.auto_issue
     return not (command.corrects or type(command) in _PAYS_NOTHING_FIRST)

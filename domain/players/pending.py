@@ -78,7 +78,7 @@ class PendingEntry(RuleContext):
         self.counter_change: CounterChanged | None = None
         # When the event that is being reported occurred, if it says so.
         self.occurred_at: datetime | None = None
-        # For each contract that was completed or paid late, when it was earned. It is replaced, never changed.
+        # For each contract that was paid late or by a dated event, when it was earned. It is replaced, never changed.
         self.late = _NONE_LATE
         # For each type of event, the contracts that listen for it, and with how many triggers. None until it is needed.
         self.listening: dict[ContentId, dict[int, int]] | None = None

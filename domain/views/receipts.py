@@ -245,7 +245,9 @@ def keep_receipt(decision: Decision, receipt: Rerolled) -> Rerolled:
 
 
 def _draw_in(entry: Entry) -> tuple[int, OffersDrawn]:
-    return next((position, each) for position, each in enumerate(entry.changes) if isinstance(each, OffersDrawn))
+    """What a reroll pays can fix other draws. An entry of format 1 has one draw, and does not mark it."""
+    draws = ((position, each) for position, each in enumerate(entry.changes) if isinstance(each, OffersDrawn))
+    return max(draws, key=lambda each: each[1].is_reroll)
 
 
 def _kept_receipt(kept: bytes) -> Rerolled:

@@ -183,6 +183,7 @@ class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
     board_id: ContentId
     draw: Draw
     receipt: bytes = b""
+    is_reroll: bool = False
 
     def apply(self, player: Player) -> None:
         draw = with_draw(player.draws.get(self.board_id), self.draw) if self.draw.latest else self.draw

@@ -73,7 +73,8 @@ def active_contract(pending: PendingEntry, command: ContractCommand, ends_as: St
     if contract := pending.player.contracts.get(number):
         return contract
     if ending := just_ended(pending, number):
-        raise INSTANCE_NOT_ACTIVE(f"The contract is {ending.contract.status}.", contract_status=ending.contract.status)
+        status = ending.contract.status
+        raise INSTANCE_NOT_ACTIVE(f"A payout is due that leaves the contract {status}.", contract_status=status)
     if (entry := pending.history.endings.get(number)) is None:
         raise INSTANCE_NOT_FOUND(f"The player has no contract {command.contract_instance_id!r}.")
     if (status := ending_of(entry, number).contract.status) is ends_as:

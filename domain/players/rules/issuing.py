@@ -145,12 +145,12 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
     fresh = fill_draw(pending, board, replace(draw, places=kept, rerolls=draw.rerolls + 1), facts, avoiding=untaken)
     if fresh.places == kept:
         raise NOTHING_TO_REROLL(f"The board {board.id!r} has no other offer for this player.")
-    _record_draw(pending, board, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers]))
+    _record_draw(pending, board, replace(fresh, places=(*fresh.places, *untaken)[: board.board.offers]), is_reroll=True)
 
 
-def _record_draw(pending: PendingEntry, board: BoardRules, draw: Draw) -> None:
+def _record_draw(pending: PendingEntry, board: BoardRules, draw: Draw, *, is_reroll: bool = False) -> None:
     latest = max(pending.now, draw.latest or pending.now)
-    pending.record(OffersDrawn(board.id, replace(draw, latest=latest, earlier=())))
+    pending.record(OffersDrawn(board.id, replace(draw, latest=latest, earlier=()), is_reroll=is_reroll))
 
 
 def checked_multiplier(terms: Terms, percent: int) -> int:

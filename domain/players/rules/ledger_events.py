@@ -96,7 +96,7 @@ def dated(pending: PendingEntry, contract: Contract) -> Contract:
     if contract.hold:
         return contract
     latest = max(contract.issued_at, contract.last_event_at or contract.issued_at)
-    if pending.occurred_at is None or (at := max(pending.occurred_at, latest)) >= pending.now:
+    if pending.occurred_at is None or (at := max(pending.occurred_at, latest)) == pending.now:
         return replace(contract, last_event_at=None) if contract.last_event_at else contract
     pending.late = {**pending.late, contract.number: at}
     return replace(contract, last_event_at=at)

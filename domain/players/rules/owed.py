@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from questledger.domain.content.listeners import reached
+from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.player import Tally
 from questledger.domain.players.rules.automatic import issue_for_counters
 from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, surely_holds
@@ -17,7 +19,7 @@ def pay_owed(pending: PendingEntry, facts: Facts) -> tuple[ContentId, ...]:
     """Pay what a publish, an operator or time has made payable, as a step of its own. Returns the templates."""
     if pending.rules.listeners.counted:
         check_counters(pending, facts)
-    if pending.player.contracts and has_payable(pending):
+    if pending.player.contracts and has_payable(pending, facts):
         follow_up(pending, facts)
     if not pending.changes:
         return ()
@@ -50,17 +52,27 @@ def _has_unchecked_counters(context: RuleContext) -> bool:
 
 
 def _unpaid(context: RuleContext) -> Iterator[ContentId]:
-    """After a publish or an operator's command, any offer may be new. A count from an earlier period pays none."""
-    rules, player, now = context.rules, context.player, context.now
+    """After a publish or an operator's command, any offer may be new."""
+    rules, player = context.rules, context.player
     thresholds = rules.listeners.watched if player.counters_checked == rules.version else rules.listeners.thresholds
     for counter_id, tallies in player.counters.items():
         for id_ in reached(thresholds, counter_id, counter_value(context, counter_id)):
-            compiled = rules.templates[id_]
-            period = rules.boards[compiled.board_id].schedule.period_at(now)
-            is_paid = player.completed_in(id_, period, now) if period.label else player.completions.get(id_)
-            # What has been counted since a reset is new, unless it could be the ledger events of that payout.
-            if is_paid and not (compiled.terms.resets_counter(counter_id) and rules.counters[counter_id].counter.event):
-                continue
-            since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
-            if any(since <= each.at and period.holds(each.at) for each in tallies):
+            if _is_new_count(context, rules.templates[id_], counter_id, tallies):
                 yield id_
+
+
+def _is_new_count(
+    context: RuleContext, compiled: CompiledTemplate, counter_id: ContentId, tallies: tuple[Tally, ...]
+) -> bool:
+    """Whether a counter has moved in an offer's period and window, and has not paid the offer since."""
+    rules, player, now, id_ = context.rules, context.player, context.now, compiled.id
+    period = rules.boards[compiled.board_id].schedule.period_at(now)
+    since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
+    if (at := max((each.at for each in tallies if period.holds(each.at)), default=None)) is None or at < since:
+        return False
+    # What is counted after a payout's reset is new, unless it could be that payout's own ledger events.
+    if compiled.terms.resets_counter(counter_id) and rules.counters[counter_id].counter.event:
+        return True
+    if (cooldown := player.cooldown_periods.get(id_)) and cooldown.count:
+        return cooldown.since < at
+    return not (player.completed_in(id_, period, now) if period.label else player.completions.get(id_))

@@ -19,9 +19,9 @@ def complete_waiting(pending: PendingEntry, facts: Facts) -> None:
         pending.may_have_waiting = bool(waiting)
 
 
-def has_payable(pending: PendingEntry) -> bool:
-    """Whether one's gate was opened by something that pays nothing itself, as a mass grant or a reset."""
-    return bool(waiting := _waiting(pending)) and any(_is_payable(pending, each, {}) for each in waiting)
+def has_payable(pending: PendingEntry, facts: Facts) -> bool:
+    """Whether the gate of any is open, as after a mass grant or a reset, which pay nothing themselves."""
+    return bool(waiting := _waiting(pending)) and any(_is_payable(pending, each, facts) for each in waiting)
 
 
 def _waiting(pending: PendingEntry) -> list[Contract]:

@@ -109,7 +109,8 @@ class MassGrants:
             )
             payout = MassPayout(id_, self._clock(), terms)
             if not (players := await self._scans.count() if request.all_players else len(found)):
-                raise INVALID_REQUEST("None of these players is registered, so the key was not used.")
+                example = f" The first id is {unknown[0]!r}." if unknown else ""
+                raise INVALID_REQUEST(f"None of these players is registered, so the key was not used.{example}")
             if request.dry_run:
                 preview = _view(payout, [(PayoutStatus.PENDING, None, players)])
                 return replace(preview, status="new", unknown_players=unknown)

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from questledger.domain.content.pack import Pack
 from questledger.domain.content.rulebook import UNKNOWN_TEMPLATE, Rulebook
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import ContractEnded, ContractIssued
@@ -209,6 +210,15 @@ class Repairs:
             rules.template(repair.template_id)
             if rules.version in repair.pack_versions:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
+            in_force, named = _terms_in(rules.pack, template_ids), map(self._packs.get, repair.pack_versions)
+            if all([_terms_in(await pack, template_ids) == in_force for pack in named]):
+                raise INVALID_REQUEST("The template has the same terms in force. Publish the corrected pack first.")
+
+
+def _terms_in(pack: Pack, template_ids: tuple[ContentId, ...]) -> object:
+    """What a template's terms are made from, to compare two packs."""
+    templates = [pack.templates.get(id_) for id_ in template_ids]
+    return templates, pack.boards, pack.reward_tables, pack.multiplier_percent, pack.timezone
 
 
 def _is_in_time(repair: Repair, match: ContractMatch) -> bool:

@@ -222,3 +222,12 @@ def test_a_contract_waits_out_its_grace_if_a_late_event_can_close_its_gate():
     game = Game(text + "counters: {deaths: {event: died, resets: '0 4 * * *'}}")
 
     assert played(game, [*delayed([("kill", -9), ("kill", -8), ("login", 1)], 0), (5, [("died", -5)])]) == {}
+
+
+def test_a_completion_from_a_clock_that_is_ahead_counts_in_the_day_of_its_contract():
+    text = DAILY.replace("LIMITS", "max_per_period: 1, auto_complete: true")
+    game = Game(text + "counters: {days: {ledger_event: contract_completed, mode: streak, resets: '0 4 * * *'}}")
+
+    played(game, [(-9, [("kill", -9)] * 2), (-1, [("kill", 1)] * 2)])
+
+    assert game.me.counters == {"days": 2}

@@ -80,3 +80,12 @@ def test_what_it_leads_to_reads_the_facts_of_the_command(gate, gems):
     game.claim("gift", facts={"vip": True})
 
     assert game.me.items["gem"] == gems
+
+
+def test_it_is_paid_before_a_purchase_that_brings_the_fact_and_takes_the_key():
+    text = PACK.replace("any:", "all:").replace("gift: {", "gift: {cost: {items: {key: 1}}, ")
+    game, _ = waiting(text)
+
+    game.claim("gift", facts={"level": 5})
+
+    assert game.me.items["gold"] == 100

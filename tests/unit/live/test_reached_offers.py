@@ -212,3 +212,52 @@ def test_a_reward_that_reaches_its_own_target_is_not_paid_again_by_later_command
         game.report("login")
 
     assert game.me.items["star"] == 2
+
+
+@pytest.mark.parametrize(
+    ("counter", "reward"),
+    [
+        ("{ledger_event: item_gained, where: {item: key}}", "{items: {gold: 1}, resets: {counters: [wolves]}}"),
+        ("{ledger_event: item_gained, where: {item: key}, resets: '0 * * * *'}", "{items: {gold: 1}}"),
+    ],
+)
+def test_a_count_that_rises_during_a_cooldown_pays_once_after_it(counter, reward):
+    chest = "  chest: {auto_complete: true, cooldown: PT90M, objectives: {do: {counter: wolves}}, reward: REWARD}"
+    game = Game(edited("{event: kill}", counter, "REWARD", reward, text=FEATS + chest))
+    for minutes in (61, 30):
+        game.grant(items={"key": 1})
+        game.advance(timedelta(minutes=minutes))
+
+    for _ in range(2):
+        game.report("login")
+        game.advance(timedelta(hours=2))
+
+    assert gold(game) == 2
+
+
+def test_a_completion_with_a_multiplier_pays_a_new_achievement_before_it_resets_the_counter():
+    text = FEATS + "  rebirth: {board: shop, reward: {resets: {counters: [wolves]}}}"
+    game = Game(text)
+    game.report("kill", 10)
+    id_ = game.issue("rebirth")
+    game.publish(text + BADGE)
+
+    game.run(c.Complete(PLAYER, id_, multiplier_percent=100))
+
+    assert gold(game) == 100
+
+
+def test_a_reroll_pays_an_offer_that_a_publish_has_earned_and_replaces_the_other():
+    daily = "  {0}: {{max_per_period: 1, auto_complete: true, objectives: {{do: {{counter: {0}, count: 5}}}}}}\n"
+    text = "counters: {a: {event: a}, b: {event: b}, c: {event: c}}\n"
+    text += "boards: {main: {auto_issue: true, offers: 2, rerolls: 1, resets: '0 4 * * *'}}\n"
+    text += "templates:\n" + "".join(map(daily.format, "abc"))
+    game = Game(text)
+    earned, _ = drawn = game.offers()
+    game.report(earned, 3)
+    game.publish(text.replace("count: 5", "count: 3"))
+
+    receipt = game.run(c.Reroll(PLAYER, "main", idempotency_key="once"))
+
+    assert [each.contract.template_id for each in receipt.payouts] == [earned]
+    assert {each.template_id for each in receipt.offers} == set("abc").difference(drawn)
