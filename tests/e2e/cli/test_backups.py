@@ -77,7 +77,7 @@ def ledger_schemas(url):
     return sql(url, "SELECT schemaname FROM pg_tables WHERE tablename = 'questledger_migrations'")
 
 
-@pytest.mark.parametrize("schema", ["questledger", '"It\'s a ""Ledger"".*"'])
+@pytest.mark.parametrize("schema", [pytest.param("questledger", marks=pytest.mark.slow), '"It\'s a ""Ledger"".*"'])
 def test_a_backup_moves_between_schemas_and_roles(run, postgres, empty_database_url, schema):
     source = role_with_schema(empty_database_url, schema)
     start_ledger(run, "--database-url", source)
@@ -104,6 +104,7 @@ def test_no_second_ledger_is_made_beside_one_in_another_schema(run, empty_databa
     assert ledger_schemas(empty_database_url) == ["ledger"]
 
 
+@pytest.mark.slow
 def test_extensions_and_other_peoples_objects_are_left_out(run, postgres, empty_database_url):
     admin, owner = empty_database_url, role_with_schema(empty_database_url, "ledger")
     start_ledger(run, "--database-url", owner)
@@ -144,6 +145,7 @@ def test_a_file_with_two_ledgers_needs_a_choice(run, database_url, empty_databas
     assert "NO PLAYERS" in run("restore", "whole", "--schema", "public", *target)
 
 
+@pytest.mark.slow
 def test_a_backup_by_a_newer_pg_dump_restores_into_an_older_server(run, database_url, empty_database_url, monkeypatch):
     if (server := find_installation().major) == newest_installation().major:
         pytest.skip("no PostgreSQL here is newer than the test server")

@@ -179,6 +179,7 @@ async def test_what_moved_between_two_packs_is_named(site):
     assert "Gold earned" in moved and "_gold" not in moved and "0 expectations tested" in page
 
 
+@pytest.mark.slow
 async def test_a_comparison_on_clickhouse_takes_a_renamed_item_and_says_what_it_assumed(tmp_path):
     async with site_with(tmp_path, PACK, outcomes_url=f"chdb://{tmp_path}/outcomes") as site:
         await site.api.post("/templates/bonus/pause")

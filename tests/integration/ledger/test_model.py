@@ -63,7 +63,7 @@ def some_command(dice, pack, player, ended):
     return dice.choice(choices)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(each, marks=pytest.mark.slow) for each in (1, 2))])
 async def test_both_stores_give_identical_receipts_and_balanced_books(seed, database, database_url):
     dice, text, now, ended = random.Random(seed), SAMPLE_PACK.read_text(), datetime(2030, 3, 25, tzinfo=UTC), ["none"]
     async with open_stack(pack=text, test_clock=True) as memory:

@@ -124,6 +124,13 @@ async def test_a_repair_reverses_the_latest_first_so_that_a_lost_rank_is_noticed
         assert (totals.voided, (await stack.queries.player("p1")).items) == (1, {"iron": 0, "herb": 0})
 
 
+async def test_a_repair_does_not_reterm_onto_the_same_terms_of_a_later_pack():
+    async with open_stack() as stack:
+        await stack.packs.publish(parse_pack(PACK + "  unrelated: {}"), "test")
+
+        assert await code_of(repair_all(stack, Repair("escort", [1], "reterm", reason="r"))) == "invalid_request"
+
+
 @pytest.mark.parametrize(
     ("repair", "code"),
     [

@@ -268,8 +268,9 @@ def test_a_late_win_pays_its_own_run_and_leaves_the_next(lowering, is_paused):
     assert game.me.items == {"by_counter": 2, "by_objective": 2}
 
 
-def test_one_late_win_among_any_wins_and_losses_pays_what_it_would_on_time():
-    for types in product(("win", "loss"), repeat=6):
+@pytest.mark.parametrize("length", [4, pytest.param(6, marks=pytest.mark.slow)])
+def test_one_late_win_among_any_wins_and_losses_pays_what_it_would_on_time(length):
+    for types in product(("win", "loss"), repeat=length):
         events = [f"{type_}{minute}" for minute, type_ in enumerate(types, 1)]
         play(on_time := Game(STREAKS), " ".join(events))
         for late in (each for each in events if "win" in each):

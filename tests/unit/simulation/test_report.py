@@ -170,8 +170,8 @@ def test_the_sample_tells_a_sane_story(play):
     ("written", "slip"),
     [
         ("{credits: 50}", "{credits: 5000}"),
-        ("{credits: 10}", "{credits: 1000}"),
-        ("{min: 40, max: 60}", "{min: 40, max: 6000}"),
+        pytest.param("{credits: 10}", "{credits: 1000}", marks=pytest.mark.slow),
+        pytest.param("{min: 40, max: 60}", "{min: 40, max: 6000}", marks=pytest.mark.slow),
         ("{min: 20, max: 50}", "{min: 20, max: 5000}"),
     ],
 )

@@ -5,6 +5,7 @@ import random
 import re
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browsers import HOSTILE, button, follow, send
@@ -95,6 +96,7 @@ def test_a_designer_uploads_tunes_tries_and_ships_a_draft_past_a_colleagues_publ
     assert (shipped["description"], shipped["templates"]["intro"]["reward"]["items"]["credits"]) == ("Mine", 65)
 
 
+@pytest.mark.slow
 def test_250_chained_quests_are_drawn_whole_with_no_link_behind_a_box(page, desk):
     rng, quests = random.Random(7), {"q0": {}}
     for n in range(1, 250):
