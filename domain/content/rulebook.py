@@ -89,6 +89,7 @@ class CompiledCounter(Struct, frozen=True):
     counter: Counter
     objective: PinnedObjective
     schedule: DatedSchedule
+    grace: timedelta
 
 
 class Pool:
@@ -190,7 +191,7 @@ class Rulebook:
     @property
     def longest_grace(self) -> timedelta:
         """How long after a reset a late event can still count for anything."""
-        counters = (each.grace for each in self.pack.counters.values() if each.resets)
+        counters = (each.grace for each in self.counters.values() if each.counter.resets)
         return max((*counters, *(each.board.grace for each in self.boards.values())))
 
     def revised(self, revision: int, spans: Iterable[PauseSpan]) -> "Rulebook":
@@ -324,9 +325,13 @@ class Rulebook:
 
     def _compile_counters(self, pack: Pack) -> dict[ContentId, CompiledCounter]:
         timed, never = self.timeline.timed, DatedSchedule()
+        usual_grace = max(timedelta(hours=1), *(each.grace for each in boards_of(pack).values()))
         return {
             id_: CompiledCounter(
-                each, counter_objective(id_, each), found.schedule if (found := timed.get(("counters", id_))) else never
+                each,
+                counter_objective(id_, each),
+                found.schedule if (found := timed.get(("counters", id_))) else never,
+                usual_grace if each.grace is None else each.grace,
             )
             for id_, each in pack.counters.items()
         }

@@ -48,7 +48,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
 
     `parameters` and `options` were rolled, and `cost` was paid. `seen` has the digests of the values that `distinct`
     objectives have counted. One that `is_automatic` takes the events from `counts_from` on, or else from any time.
-    It `needs_claim` unless it completes itself.
+    It `needs_claim` unless it completes itself, and `uses_count` if it reads a counter and can be completed again.
     """
 
     parameters: dict[ContentId, int | str] = {}
@@ -60,6 +60,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
     seen: bytes = b""
     choice: ContentId | None = None
     needs_claim: bool = False
+    uses_count: bool = False
 
 
 NO_EXTRAS = Extras()

@@ -24,7 +24,6 @@ from questledger.domain.players.commands import (
     kind_of,
     name_of,
 )
-from questledger.domain.players.contract import Status
 from questledger.domain.players.ids import tag_of
 from questledger.domain.players.inputs import encode_inputs
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
@@ -149,7 +148,11 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
     if is_new and rules.timeline.version:
         begin(pending)
     missed = claims_missed_in_grace(pending) if rules.timeline.boards else ()
-    owed = pay_owed(pending, facts) if _pays_owed_first(pending, command) else ()
+    owed: tuple[ContentId, ...] = ()
+    if _pays_owed_first(pending, command):
+        if isinstance(command, Complete) and command.multiplier_percent is not None:
+            pending.asked_for = completion.number_of(pending.player, command.contract_instance_id)
+        owed = pay_owed(pending, facts)
     if not (owed and _is_answered(pending, command, owed)):
         RULES[kind](pending, command)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
@@ -175,11 +178,8 @@ def _pays_owed_first(pending: PendingEntry, command: Command) -> bool:
     """Whether what was already payable is paid before a command's rule, which might otherwise close it."""
     if not (pending.rules.listeners.counted or pending.player.contracts):
         return False
-    if isinstance(command, Complete) and command.multiplier_percent is not None:
-        # The caller's multiplier applies even to a contract that was about to complete itself.
-        contract = completion.active_contract(pending, command, Status.COMPLETED)
-        return not ((terms := contract.terms(pending.rules)).auto_complete and contract.is_finished(terms))
     if isinstance(command, Issue):
+        # On an automatic board it costs nothing, and its receipt could not tell its contract from the others.
         return not issuing.board_for(pending.rules, command).board.auto_issue
     return not (command.corrects or type(command) in _PAYS_NOTHING_FIRST)
 

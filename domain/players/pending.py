@@ -34,6 +34,7 @@ class PendingEntry(RuleContext):
     """
 
     __slots__ = (
+        "asked_for",
         "before",
         "cannot_refuse",
         "changes",
@@ -74,6 +75,8 @@ class PendingEntry(RuleContext):
         self.completed: tuple[ContentId, ...] = ()
         # False once it is known that no finished contract waits for its gate.
         self.may_have_waiting = True
+        # The contract that the caller is completing, perhaps with a multiplier. It does not complete itself first.
+        self.asked_for = 0
         # The change of a counter that is being reacted to.
         self.counter_change: CounterChanged | None = None
         # When the event that is being reported occurred, if it says so.

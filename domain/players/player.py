@@ -69,11 +69,22 @@ class ImportMarker(PositionalStruct, frozen=True, gc=False):
     listed_ranks: dict[ContentId, tuple[ContentId, ...]] = {}
 
 
+class Rise(PositionalStruct, frozen=True, gc=False):
+    """When a counter rose: `at` a time, and in which `order` among the player's rises and payouts.
+
+    The order is an entry's seq, and the count of the player's `rises` so far. For a ledger event that count is 0,
+    so that it never comes after a payout of the same entry, which may have caused it.
+    """
+
+    at: datetime
+    order: tuple[int, int]
+
+
 class Tally(PositionalStruct, frozen=True, gc=False):
     """A counter in one period: the one that holds `at`, its latest event. Entry `seq` began it.
 
     `seen` has the digests of the values that a `distinct` counter has counted. One whose value depends on the order of
-    events keeps the latest as `steps`, with its value `before_steps`.
+    events keeps the latest as `steps`, with its value `before_steps`. `rise` is its latest.
     """
 
     value: int
@@ -82,6 +93,7 @@ class Tally(PositionalStruct, frozen=True, gc=False):
     seen: bytes = b""
     steps: tuple[Step, ...] = ()
     before_steps: int = 0
+    rise: Rise | None = None
 
 
 class Tick(PositionalStruct, frozen=True, gc=False):
@@ -212,6 +224,9 @@ class Player(Struct, omit_defaults=True, gc=False):
     contributions: dict[ContentId, Contribution] = {}
     # The pack version whose targets the counters were last compared with.
     counters_checked: int = 0
+    # How often reported events have raised a counter, and the `Rise.order` at which each repeating offer last paid.
+    rises: int = 0
+    counts_paid: dict[ContentId, tuple[int, int]] = {}
 
     def may_be_imported(self) -> bool:
         """Whether nothing before the entry that is being made counts as play."""

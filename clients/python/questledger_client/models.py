@@ -245,7 +245,7 @@ class Cost(Model):
 class Counter(Model):
     """Counts an `event` or a `ledger_event` outside any contract, in the modes of an objective. It starts again at each
     of its `resets`, except that a `streak` counts the periods in a row that had an event. A late event still counts in
-    its own period for `grace` after that has ended."""
+    its own period for `grace` after that has ended: by default an hour, or the longest `grace` of any board."""
 
     __slots__ = ()
     event: str | None
@@ -256,7 +256,7 @@ class Counter(Model):
     reset_on: str | list[str | Trigger] | Trigger = []
     minus_on: str | list[str | Trigger] | Trigger = []
     resets: str | list[str] | None
-    grace: str = "PT3600S"
+    grace: str | None
     name: str | dict[str, str] | None
     description: str | dict[str, str] | None
     meta: Any

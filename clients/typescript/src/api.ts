@@ -370,7 +370,7 @@ export interface Cost {
   meta?: unknown;
 }
 
-/** Counts an `event` or a `ledger_event` outside any contract, in the modes of an objective. It starts again at each of its `resets`, except that a `streak` counts the periods in a row that had an event. A late event still counts in its own period for `grace` after that has ended. */
+/** Counts an `event` or a `ledger_event` outside any contract, in the modes of an objective. It starts again at each of its `resets`, except that a `streak` counts the periods in a row that had an event. A late event still counts in its own period for `grace` after that has ended: by default an hour, or the longest `grace` of any board. */
 export interface Counter {
   event?: string | null;
   ledger_event?: "contract_completed" | "contract_failed" | "item_gained" | "item_spent" | "rank_reached" | null;
@@ -381,8 +381,7 @@ export interface Counter {
   reset_on?: string | (string | Trigger)[] | Trigger;
   minus_on?: string | (string | Trigger)[] | Trigger;
   resets?: string | string[] | null;
-  /** By default, `"PT3600S"`. */
-  grace?: string;
+  grace?: string | null;
   name?: string | Record<string, string> | null;
   description?: string | Record<string, string> | null;
   meta?: unknown;

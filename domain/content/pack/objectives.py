@@ -59,7 +59,8 @@ class Counter(Renamable, frozen=True):
     """Counts an `event` or a `ledger_event` outside any contract, in the modes of an objective.
 
     It starts again at each of its `resets`, except that a `streak` counts the periods in a row that had an event.
-    A late event still counts in its own period for `grace` after that has ended.
+    A late event still counts in its own period for `grace` after that has ended: by default an hour, or the longest
+    `grace` of any board.
     """
 
     event: ContentId | None = None
@@ -70,4 +71,4 @@ class Counter(Renamable, frozen=True):
     reset_on: Triggers = ()
     minus_on: Triggers = ()
     resets: Resets | None = None
-    grace: timedelta = timedelta(hours=1)
+    grace: timedelta | None = None

@@ -205,6 +205,8 @@ def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> 
     """Count a completion against the template's limits."""
     id_ = contract.template_id
     player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
+    if contract.extras and contract.extras.uses_count:
+        player.counts_paid = {**player.counts_paid, id_: (player.seq, player.rises)}
     if contract.cooldown:
         _cool_down(player, contract, now, by_time or contract.extras is not None)
     if contract.period:
@@ -235,6 +237,8 @@ def _uncount(player: Player, contract: Contract, counted_at: datetime) -> None:
     player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
     if counted := player.period_completions.get(id_):
         player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
+    if id_ in player.counts_paid:
+        player.counts_paid = without(player.counts_paid, id_)
     _end_cooldown(player, contract, counted_at)
 
 

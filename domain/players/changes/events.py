@@ -7,7 +7,10 @@ from msgspec.structs import replace
 from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Step, with_step
-from questledger.domain.players.player import Contribution, Player, Tally
+from questledger.domain.players.player import Contribution, Player, Rise, Tally
+
+# The `cause` of what a caller's event counted. A ledger event's is its own name.
+BY_EVENT = "event"
 
 
 class ObjectiveEffect(PositionalStruct, frozen=True, gc=False):
@@ -78,11 +81,12 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
 
     def apply(self, player: Player) -> None:
         tallies = player.counters.get(self.counter_id, ())
-        if self.extends is None:
-            tally = Tally(self.value, self.at, player.seq, self.seen)
-        else:
-            before = tallies[self.extends]
-            tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen)
+        before = Tally(0, self.at, player.seq) if self.extends is None else tallies[self.extends]
+        rise = before.rise
+        if self.step > 0 or self.value > before.value:
+            player.rises += (is_reported := self.cause == BY_EVENT)
+            rise = Rise(max(rise.at, self.at) if rise else self.at, (player.seq, player.rises if is_reported else 0))
+        tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen, rise=rise)
         if log := self.logs:
             steps = () if log.follows is None else tallies[log.follows].steps
             steps = with_step(steps, log.step) if log.step else steps

@@ -11,12 +11,13 @@ from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, CounterChanged, ProgressUpdated, TemplateUnlocked
+from questledger.domain.players.changes.events import BY_EVENT
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Status, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
-from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events
+from questledger.domain.players.rules.counters import count_ledger_events, is_count_paid
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, is_eligible, surely_holds, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
@@ -144,9 +145,15 @@ def record_unlocks(
             each.trigger for each in compiled.terms.objectives
         ):
             pending.record(TemplateUnlocked(id_, at))
+
+    def unpaid(found: list[ContentId]) -> Finder:
+        return lambda rules: [
+            id_ for id_ in found if id_ in rules.listeners.counted and not is_count_paid(pending, rules.templates[id_])
+        ]
+
     if late:
-        issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, late), at, facts)
-    issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, opened), pending.now, facts)
+        issue_for_counters(pending, unpaid(late), at, facts)
+    issue_for_counters(pending, unpaid(opened), pending.now, facts)
 
 
 def _is_in_earlier_period(context: RuleContext, template_id: ContentId, at: datetime) -> bool:

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import CompiledCounter
+from questledger.domain.content.rulebook import CompiledCounter, CompiledTemplate
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect, ProgressUpdated
-from questledger.domain.players.changes.events import StepsKept
+from questledger.domain.players.changes.events import BY_EVENT, StepsKept
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
@@ -25,8 +25,6 @@ from questledger.domain.players.rules.progress import (
     without_event,
 )
 
-# The `cause` of what a caller's event counted. A ledger event's is its own name.
-BY_EVENT = "event"
 # How many periods back a late event can count.
 MAX_LATE_PERIODS = 10
 # The `seen` of a streak that a reward has reset in a period which had already counted.
@@ -41,6 +39,14 @@ def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | No
         return tallies[0].value
     position = _in_force(compiled, tallies, at or (context.now - INSTANT if context.is_settling else context.now))
     return 0 if position is None else tallies[position].value
+
+
+def is_count_paid(context: RuleContext, compiled: CompiledTemplate) -> bool:
+    """Whether a repeating offer has been paid since any of its counters last rose."""
+    if (paid := context.player.counts_paid.get(compiled.id)) is None:
+        return False
+    read = (context.player.counters.get(each.counter, ()) for each in compiled.terms.objectives if each.counter)
+    return not any(tally.rise and tally.rise.order > paid for tallies in read for tally in tallies)
 
 
 def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: Origin | None) -> list[ObjectiveEffect]:
@@ -269,7 +275,7 @@ def _awaited(pending: PendingEntry, compiled: CompiledCounter, positions: list[i
 
 def _open_since(pending: PendingEntry, compiled: CompiledCounter) -> datetime:
     """The start of the oldest period in which a late event can count. A ledger event is as late as its cause."""
-    grace = pending.rules.longest_grace if compiled.counter.ledger_event else compiled.counter.grace
+    grace = pending.rules.longest_grace if compiled.counter.ledger_event else compiled.grace
     start = compiled.schedule.period_at(pending.now).start
     for _ in range(MAX_LATE_PERIODS):
         if start == FOREVER.start or pending.now - start >= grace:

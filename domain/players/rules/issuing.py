@@ -103,8 +103,9 @@ def new_contract(
         options = tuple(each.reward for each in terms.options) if compiled.ranged else ()
         counts_from = context.now if is_automatic else None
         extras = Extras(terms.parameters, options, terms.cost, terms.cooldown_after, is_automatic, counts_from)
-        if is_automatic and not terms.auto_complete:
-            extras = replace(extras, needs_claim=True)
+        if is_automatic:
+            uses_count = compiled.template.max_completions != 1 and any(each.counter for each in terms.objectives)
+            extras = replace(extras, needs_claim=not terms.auto_complete, uses_count=uses_count)
         progress = counted_progress(context, terms, progress)
     return Contract(
         contract_number_for(context.player.issued + 1, tag),

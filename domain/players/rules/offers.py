@@ -184,6 +184,9 @@ def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
     template, board = compiled.template, context.rules.boards[compiled.board_id]
     if (template.max_completions or template.cooldown or contract.cooldown) and not board.board.auto_issue:
         return True
+    # The second would be voided if the first closed the gate, after its cost had counted as spent.
+    if template.cost and template.requires and template.requires.can_close:
+        return True
     return bool(template.max_per_period) and _counts_now(context, board, contract)
 
 

@@ -9,7 +9,7 @@ from questledger.domain.players.changes import ContractEnded, CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
 from questledger.domain.players.rules.automatic import issue_for_counters
-from questledger.domain.players.rules.counters import counter_value
+from questledger.domain.players.rules.counters import counter_value, is_count_paid
 from questledger.domain.players.rules.gates import Facts, surely_holds
 from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.waiting import has_payable
@@ -57,22 +57,18 @@ def _unpaid(context: RuleContext) -> Iterator[ContentId]:
     thresholds = rules.listeners.watched if player.counters_checked == rules.version else rules.listeners.thresholds
     for counter_id, tallies in player.counters.items():
         for id_ in reached(thresholds, counter_id, counter_value(context, counter_id)):
-            if _is_new_count(context, rules.templates[id_], counter_id, tallies):
+            if _is_new_count(context, rules.templates[id_], tallies):
                 yield id_
 
 
-def _is_new_count(
-    context: RuleContext, compiled: CompiledTemplate, counter_id: ContentId, tallies: tuple[Tally, ...]
-) -> bool:
-    """Whether a counter has moved in an offer's period and window, and has not paid the offer since."""
-    rules, player, now, id_ = context.rules, context.player, context.now, compiled.id
-    period = rules.boards[compiled.board_id].schedule.period_at(now)
+def _is_new_count(context: RuleContext, compiled: CompiledTemplate, tallies: tuple[Tally, ...]) -> bool:
+    """Whether a counter has risen in an offer's period and window, and has not paid the offer since."""
+    player, now, id_ = context.player, context.now, compiled.id
+    period = context.rules.boards[compiled.board_id].schedule.period_at(now)
     since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
-    if (at := max((each.at for each in tallies if period.holds(each.at)), default=None)) is None or at < since:
+    if not any(each.rise and since <= each.rise.at and period.holds(each.rise.at) for each in tallies):
         return False
-    # What is counted after a payout's reset is new, unless it could be that payout's own ledger events.
-    if compiled.terms.resets_counter(counter_id) and rules.counters[counter_id].counter.event:
-        return True
-    if (cooldown := player.cooldown_periods.get(id_)) and cooldown.count:
-        return cooldown.since < at
+    if id_ in player.counts_paid:
+        return not is_count_paid(context, compiled)
+    # An import lists completions without saying which count they used.
     return not (player.completed_in(id_, period, now) if period.label else player.completions.get(id_))

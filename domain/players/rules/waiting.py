@@ -33,7 +33,7 @@ def _waiting(pending: PendingEntry) -> list[Contract]:
         terms = pending.rules.terms(contract.pack_version, contract.template_id)
         if terms.auto_complete:
             target = contract.targets[-1] if contract.targets else terms.objectives[-1].target
-            if progress[-1] >= target or terms.objectives_needed:
+            if (progress[-1] >= target or terms.objectives_needed) and contract.number != pending.asked_for:
                 waiting.append(contract)
     return waiting
 

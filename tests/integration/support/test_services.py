@@ -20,7 +20,7 @@ from questledger.domain.services.support.repairs import Repair, Repairs, RepairT
 from questledger.domain.services.write.expiry import Expiry
 from tests.support.commits import before_next_commit, finish
 from tests.support.local_game import refused
-from tests.support.wired_ledger import PACK, open_stack
+from tests.support.wired_ledger import PACK, code_of, open_stack
 
 pytestmark = pytest.mark.anyio
 

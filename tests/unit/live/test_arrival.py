@@ -231,3 +231,10 @@ def test_a_completion_from_a_clock_that_is_ahead_counts_in_the_day_of_its_contra
     played(game, [(-9, [("kill", -9)] * 2), (-1, [("kill", 1)] * 2)])
 
     assert game.me.counters == {"days": 2}
+
+
+def test_a_counter_takes_late_events_for_as_long_as_a_board_does():
+    text = DAILY.replace("LIMITS", "max_per_period: 1").replace("event: kill", "counter: kills").replace("PT1H", "P1D")
+    game = Game(text + "counters: {kills: {event: kill, resets: '0 4 * * *'}}")
+
+    assert played(game, [(300, [("kill", -9)] * 2)]) == {"gold": 1}

@@ -65,15 +65,15 @@ def test_two_contracts_that_are_both_held_pay_as_many_as_the_gate_allows(gate, h
     assert game.me.items["hat"] == hats
 
 
-def test_the_contract_that_is_voided_returns_its_cost():
+def test_a_second_cost_is_not_taken_while_the_first_contract_could_close_the_gate():
     pack = edited("GATE", ONCE_ONLY[2], "auto_issue: true, ", "", text=HAT)
     game = Game(edited("{requires", "{cost: {items: {ticket: 1}}, requires", text=pack))
     first = game.issue("hunt")
     game.report("kill", 2)
     game.advance(INTO_GRACE)
-    second = game.issue("hunt")
+    with refused("active_contract_exists"):
+        game.issue("hunt")
     game.run(c.Complete(PLAYER, first))
-    assert game.status(second) == "voided"
     assert game.me.items == {"hat": 1, "ticket": 1}
 
 

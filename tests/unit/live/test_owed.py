@@ -89,3 +89,21 @@ def test_it_is_paid_before_a_purchase_that_brings_the_fact_and_takes_the_key():
     game.claim("gift", facts={"level": 5})
 
     assert game.me.items["gold"] == 100
+
+
+def test_a_multiplier_applies_to_the_contract_that_it_names_after_the_others_are_paid():
+    job = """
+  job:
+    auto_complete: true
+    multiplier_percent: {min: 100, max: 200}
+    objectives: {do: {event: win}}
+    requires_to_complete: {facts: {level: 5}}
+    reward: {items: {gem: 10}}
+"""
+    game = Game(PACK.replace("{any: [{items: {key: 1}},", "{all: [{items: {gem: {max: 0}}},") + job)
+    id_, _ = game.issue("job"), game.issue("door")
+    game.report("win")
+
+    game.run(c.Complete(PLAYER, id_, facts={"level": 5}, multiplier_percent=200))
+
+    assert game.me.items == {"gold": 100, "gem": 20}

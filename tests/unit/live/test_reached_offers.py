@@ -261,3 +261,54 @@ def test_a_reroll_pays_an_offer_that_a_publish_has_earned_and_replaces_the_other
 
     assert [each.contract.template_id for each in receipt.payouts] == [earned]
     assert {each.template_id for each in receipt.offers} == set("abc").difference(drawn)
+
+
+BONUS = """
+items: {gold: , key: }
+counters: {wins: {event: win, minus_on: loss}}
+boards: {main: {auto_issue: true}}
+templates:
+  bonus: {cooldown: PT1H, auto_complete: true, objectives: {do: {counter: wins, count: 3}}, reward: {items: {gold: 1}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("events", "paid"),
+    [([("win", 3, 1)], 1), ([("win", 5, 0), ("loss", 1, 0)], 1), ([("win", 3, -5), ("win", 1, -3)], 2)],
+)
+@pytest.mark.parametrize("together", [False, True])
+def test_only_a_rise_after_a_payout_pays_again_whatever_its_date(events, paid, together):
+    game = Game(BONUS)
+    dated = [c.Event(game.key(), type_, n, occurred_at=game.now + timedelta(seconds=at)) for type_, n, at in events]
+    for report in [dated] if together else [[each] for each in dated]:
+        game.run(c.Report(PLAYER, report))
+
+    for _ in range(2):
+        game.advance(timedelta(hours=2))
+        game.report("login")
+
+    assert gold(game) == paid
+
+
+def test_closing_and_opening_a_gate_does_not_pay_one_count_again():
+    game = Game(BONUS.replace("cooldown: PT1H", "max_completions: 5, requires: {items: {key: 1}}"))
+    game.report("win", 3)
+
+    for _ in range(3):
+        game.grant(items={"key": 1})
+        game.spend(key=1)
+
+    assert gold(game) == 1
+
+
+def test_each_new_count_of_ledger_events_pays_when_the_fact_arrives():
+    resetting = ("{gold: 1}}", "{gold: 1}, resets: {counters: [wins]}}")
+    gated = ("cooldown: PT1H", "requires: {facts: {vip: true}}")
+    game = Game(edited("event: win, minus_on: loss", "ledger_event: item_spent", *resetting, *gated, text=BONUS))
+    game.grant(items={"key": 9})
+
+    for _ in range(3):
+        game.spend(key=3)
+        game.run(c.Report(PLAYER, [c.Event(game.key(), "login")], {"vip": True}))
+
+    assert gold(game) == 3
