@@ -9,7 +9,7 @@ import structlog
 
 from questledger.domain.content.values import MAX_ID_CHARS
 from questledger.domain.players.changes import ContractAmended, ContractEnded, ContractIssued, ContractReversed
-from questledger.domain.players.commands import kind_of
+from questledger.domain.players.commands import Reverse, kind_of
 from questledger.domain.ports.ledger import AuditEvent
 from questledger.domain.views.journal import contract_step, undone
 from questledger.domain.views.movements import totals_of
@@ -87,7 +87,9 @@ def _fields(event: AuditEvent, now: datetime, shared: dict[str, str]) -> dict[st
             if type(change) is ContractIssued or type(change) is ContractEnded or type(change) is ContractAmended
         ]:
             fields["contracts"] = steps
-        elif entry.changes and isinstance(last := entry.changes[-1], ContractReversed):
-            fields["reversal"] = undone(event.key, last)
+        if type(command) is Reverse:
+            for change in entry.changes:
+                if type(change) is ContractReversed:
+                    fields["reversal"] = undone(event.key, change)
     fields.update(shared)
     return fields

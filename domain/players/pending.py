@@ -75,7 +75,7 @@ class PendingEntry(RuleContext):
         self.completed: tuple[ContentId, ...] = ()
         # False once it is known that no finished contract waits for its gate.
         self.may_have_waiting = True
-        # The contract that the caller is completing, perhaps with a multiplier. It does not complete itself first.
+        # The contract that the caller is completing with a multiplier. It does not complete itself first.
         self.asked_for = 0
         # The change of a counter that is being reacted to.
         self.counter_change: CounterChanged | None = None
@@ -100,7 +100,7 @@ class PendingEntry(RuleContext):
         return reset_at < self.now or reset_at <= (self.settled_at if self.is_settling else self.now)
 
     def fork(self) -> "PendingEntry":
-        """A copy for tentative changes. Discard it, or `adopt` it."""
+        """A copy for tentative changes. Discard it, or `adopt` it. It starts as a step that has completed nothing."""
         fork = PendingEntry(self.player, self.rules, self.now, self.secret, self.history, self.tag)
         fork.player.seq, fork.player.changed_at = self.player.seq, self.player.changed_at
         fork.cannot_refuse, fork.is_settling, fork.settled_at = self.cannot_refuse, self.is_settling, self.settled_at

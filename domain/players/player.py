@@ -70,14 +70,21 @@ class ImportMarker(PositionalStruct, frozen=True, gc=False):
 
 
 class Rise(PositionalStruct, frozen=True, gc=False):
-    """When a counter rose: `at` a time, and in which `order` among the player's rises and payouts.
-
-    The order is an entry's seq, and the count of the player's `rises` so far. For a ledger event that count is 0,
-    so that it never comes after a payout of the same entry, which may have caused it.
-    """
+    """A counter rose `at` a time. `number` is how many rises the player has had, this one included."""
 
     at: datetime
-    order: tuple[int, int]
+    number: int
+
+
+class CountPaid(PositionalStruct, frozen=True, gc=False):
+    """An offer was paid for the rises up to `number`. If that was after its deadline, only for those `before` it."""
+
+    number: int
+    before: datetime | None = None
+
+    def covers(self, rise: Rise) -> bool:
+        """Whether the offer has been paid for a rise."""
+        return rise.number <= self.number and (self.before is None or rise.at < self.before)
 
 
 class Tally(PositionalStruct, frozen=True, gc=False):
@@ -224,9 +231,9 @@ class Player(Struct, omit_defaults=True, gc=False):
     contributions: dict[ContentId, Contribution] = {}
     # The pack version whose targets the counters were last compared with.
     counters_checked: int = 0
-    # How often reported events have raised a counter, and the `Rise.order` at which each repeating offer last paid.
+    # How often any counter has risen, and what each repeating offer that reads one was last paid for.
     rises: int = 0
-    counts_paid: dict[ContentId, tuple[int, int]] = {}
+    counts_paid: dict[ContentId, CountPaid] = {}
 
     def may_be_imported(self) -> bool:
         """Whether nothing before the entry that is being made counts as play."""

@@ -40,7 +40,7 @@ KEYED_FIELDS: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
     "arms": ("experiments", lambda old, _: old),
     "peaks": ("factions", lambda old, current: (min(old[0], current[0]), max(old[1], current[1]))),
     "unlocked": ("templates", min),
-    "counts_paid": ("templates", max),
+    "counts_paid": ("templates", lambda old, current: max(old, current, key=lambda each: each.number)),
     "given_up": ("templates", with_counts),
 }
 

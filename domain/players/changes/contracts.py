@@ -10,7 +10,7 @@ from questledger.domain.content.terms import Grants, PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step, with_step
 from questledger.domain.players.ids import ordinal_of
-from questledger.domain.players.player import Player, RankPayout, Reset, without
+from questledger.domain.players.player import CountPaid, Player, RankPayout, Reset, without
 from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
 
 # An automatic contract that ends in one of these ways is not issued again in its period.
@@ -206,7 +206,12 @@ def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> 
     id_ = contract.template_id
     player.completions = {**player.completions, id_: player.completions.get(id_, 0) + 1}
     if contract.extras and contract.extras.uses_count:
-        player.counts_paid = {**player.counts_paid, id_: (player.seq, player.rises)}
+        paid = CountPaid(player.rises, contract.expires_at if contract.lapsed(now) else None)
+        # A late payout leaves the record of a later period.
+        last = player.counts_paid.get(id_)
+        counted = player.period_completions.get(id_)
+        if not (last and paid.before and counted and counted.since >= paid.before):
+            player.counts_paid = {**player.counts_paid, id_: paid}
     if contract.cooldown:
         _cool_down(player, contract, now, by_time or contract.extras is not None)
     if contract.period:
@@ -238,7 +243,7 @@ def _uncount(player: Player, contract: Contract, counted_at: datetime) -> None:
     if counted := player.period_completions.get(id_):
         player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
     if id_ in player.counts_paid:
-        player.counts_paid = without(player.counts_paid, id_)
+        player.counts_paid = {**player.counts_paid, id_: CountPaid(0)}
     _end_cooldown(player, contract, counted_at)
 
 

@@ -7,10 +7,7 @@ from msgspec.structs import replace
 from questledger.domain.content.terms import PositionalStruct
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Step, with_step
-from questledger.domain.players.player import Contribution, Player, Rise, Tally
-
-# The `cause` of what a caller's event counted. A ledger event's is its own name.
-BY_EVENT = "event"
+from questledger.domain.players.player import Contribution, CountPaid, Player, Rise, Tally
 
 
 class ObjectiveEffect(PositionalStruct, frozen=True, gc=False):
@@ -64,7 +61,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     """A counter moved by `step` to `value`, in the period that holds `at`, because of `cause` and maybe a `contract`.
 
     Of the counter's tallies, this goes on from the one at position `extends`. Those at `keeps` and `awaited` stay.
-    A change that `logs` nothing forgets the tally's steps.
+    A change that `logs` nothing forgets the tally's steps. It does not pay again the offers that it is `caused_by`.
     """
 
     counter_id: ContentId
@@ -78,14 +75,17 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     seen: bytes = b""
     awaited: tuple[int, ...] = ()
     logs: StepsKept | None = None
+    caused_by: tuple[ContentId, ...] = ()
 
     def apply(self, player: Player) -> None:
         tallies = player.counters.get(self.counter_id, ())
         before = Tally(0, self.at, player.seq) if self.extends is None else tallies[self.extends]
         rise = before.rise
-        if self.step > 0 or self.value > before.value:
-            player.rises += (is_reported := self.cause == BY_EVENT)
-            rise = Rise(max(rise.at, self.at) if rise else self.at, (player.seq, player.rises if is_reported else 0))
+        if self.step > 0 or self.cause == "import":
+            player.rises += 1
+            rise = Rise(max(rise.at, self.at) if rise else self.at, player.rises)
+        for id_ in self.caused_by:
+            player.counts_paid = {**player.counts_paid, id_: CountPaid(player.rises)}
         tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen, rise=rise)
         if log := self.logs:
             steps = () if log.follows is None else tallies[log.follows].steps

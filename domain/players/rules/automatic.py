@@ -11,13 +11,12 @@ from questledger.domain.content.schedule import FOREVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, CounterChanged, ProgressUpdated, TemplateUnlocked
-from questledger.domain.players.changes.events import BY_EVENT
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Status, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
-from questledger.domain.players.rules.counters import count_ledger_events, is_count_paid
+from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events, is_count_paid
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, is_eligible, surely_holds, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract

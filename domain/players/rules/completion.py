@@ -39,7 +39,7 @@ from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of, standing_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
-from questledger.domain.players.rules.seasons import ended_seasons, pay_as_of, when_earned
+from questledger.domain.players.rules.seasons import as_of, ended_seasons, pay_as_of, when_earned
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
@@ -173,7 +173,8 @@ def auto_complete(
         return REQUIREMENTS_UNMET.name
     attempt = pending.fork()
     try:
-        check_completion_gate(attempt, contract, terms, facts)
+        if not (gate and was_open_in_time(attempt, contract, terms, facts)):
+            check_completion_gate(attempt, contract, terms, facts)
         pay_or_hold(attempt, contract, terms, despite_pause=despite_pause)
     except Refused as refused:
         pending.may_have_waiting = True
@@ -187,6 +188,15 @@ def gate_is_open(context: RuleContext, terms: Terms, facts: Facts, contract: Con
     if not surely_holds(context, terms.requires_to_complete, facts):
         return False
     return not (contract and unmet_again(context, contract, terms, facts))
+
+
+def was_open_in_time(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> bool:
+    """Whether a late event shows that a contract was finished while its gate held, on amounts that have been reset."""
+    if not (pending.occurred_at and contract.last_event_at) or terms.requires_again:
+        return False
+    at = max(pending.occurred_at, contract.last_event_at)
+    is_late = at < pending.now < at + pending.rules.longest_grace and not contract.lapsed(at)
+    return is_late and gate_is_open(as_of(pending, at), terms, facts)
 
 
 def unmet_again(context: RuleContext, contract: Contract, terms: Terms, facts: Facts) -> list[Unmet]:

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import CompiledCounter, CompiledTemplate
 from questledger.domain.content.schedule import FOREVER, INSTANT, Period
+from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect, ProgressUpdated
-from questledger.domain.players.changes.events import BY_EVENT, StepsKept
+from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
@@ -25,6 +26,8 @@ from questledger.domain.players.rules.progress import (
     without_event,
 )
 
+# The `cause` of what a caller's event counted. A ledger event's is its own name.
+BY_EVENT = "event"
 # How many periods back a late event can count.
 MAX_LATE_PERIODS = 10
 # The `seen` of a streak that a reward has reset in a period which had already counted.
@@ -46,7 +49,7 @@ def is_count_paid(context: RuleContext, compiled: CompiledTemplate) -> bool:
     if (paid := context.player.counts_paid.get(compiled.id)) is None:
         return False
     read = (context.player.counters.get(each.counter, ()) for each in compiled.terms.objectives if each.counter)
-    return not any(tally.rise and tally.rise.order > paid for tallies in read for tally in tallies)
+    return not any(tally.rise and not paid.covers(tally.rise) for tallies in read for tally in tallies)
 
 
 def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: Origin | None) -> list[ObjectiveEffect]:
@@ -256,6 +259,10 @@ def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChan
         limit = pending.now + MAX_CLOCK_SKEW
         others.remove(keeps := max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
         change = replace(change, keeps=keeps, awaited=_awaited(pending, compiled, others) if others else ())
+    if change.step > 0 and change.contract and pending.completed:
+        repeating = (pending.rules.templates.get(id_) for id_ in pending.completed if id_ in pending.player.counts_paid)
+        readers = (each.id for each in repeating if each and counter_type(change.counter_id) in each.terms.listens_for)
+        change = replace(change, caused_by=tuple(readers))
     pending.record(change)
 
 

@@ -124,9 +124,9 @@ def reverse(pending: PendingEntry, command: Reverse) -> None:
     repaid = [each for each in held if not each.is_paid]
     kept = [*spent.values(), *(each.assets + Grants(each.external_items) for each in old_ranks)]
     shortfall = sum(kept, shortfall + unrecovered + returned - paid_in).nonzero()
-    pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts, resets))
     if is_completed and contract.template_id in pending.rules.listeners.counted:
         pending.record(CountersChecked(0))
+    pending.record(ContractReversed(contract, shortfall, _rank_ids(unpaid), _rank_ids(repaid), payouts, resets))
 
 
 def _movements(entry: Entry, number: int) -> tuple[list[_Movement], list[RankPayout]]:

@@ -2,7 +2,7 @@
 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.completion import auto_complete, gate_is_open
+from questledger.domain.players.rules.completion import auto_complete, gate_is_open, was_open_in_time
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.seasons import when_earned
 
@@ -40,4 +40,7 @@ def _waiting(pending: PendingEntry) -> list[Contract]:
 
 def _is_payable(pending: PendingEntry, contract: Contract, facts: Facts) -> bool:
     terms = contract.terms(pending.rules)
-    return contract.is_finished(terms) and gate_is_open(when_earned(pending, contract), terms, facts, contract)
+    if not contract.is_finished(terms):
+        return False
+    is_open = gate_is_open(when_earned(pending, contract), terms, facts, contract)
+    return is_open or was_open_in_time(pending, contract, terms, facts)

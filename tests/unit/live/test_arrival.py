@@ -238,3 +238,23 @@ def test_a_counter_takes_late_events_for_as_long_as_a_board_does():
     game = Game(text + "counters: {kills: {event: kill, resets: '0 4 * * *'}}")
 
     assert played(game, [(300, [("kill", -9)] * 2)]) == {"gold": 1}
+
+
+@pytest.mark.parametrize(
+    ("order", "paid"), [("a-9 b-8 b-1", 1), ("b-9 b-8 a-1", 1), ("b-9 b-8 a1", 0), ("a-9 b-8 b1", 0)]
+)
+def test_a_gate_on_a_daily_count_opens_a_lasting_contract_as_it_would_on_time(order, paid):
+    game = Game("""
+items: {gem: }
+counters: {wins: {event: b, resets: "0 4 * * *"}}
+boards: {main: {auto_issue: true}}
+templates:
+  boss:
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {event: a}}
+    requires_to_complete: {counters: {wins: 2}}
+    reward: {items: {gem: 1}}
+""")
+
+    assert played(game, delayed([(each[0], int(each[1:])) for each in order.split()], 2)).get("gem", 0) == paid

@@ -312,3 +312,52 @@ def test_each_new_count_of_ledger_events_pays_when_the_fact_arrives():
         game.run(c.Report(PLAYER, [c.Event(game.key(), "login")], {"vip": True}))
 
     assert gold(game) == 3
+
+
+def test_a_late_loss_is_not_a_rise():
+    game = Game(BONUS.replace("minus_on", "reset_on"))
+    start = game.now
+    game.advance(timedelta(minutes=5))
+    for type_, amount, minute in (("win", 1, 1), ("win", 3, 3), ("loss", 1, 2)):
+        game.report(type_, amount, at=start + timedelta(minutes=minute))
+
+    game.advance(timedelta(hours=2))
+    game.report("login")
+
+    assert gold(game) == 1
+
+
+def test_a_spend_that_follows_an_owed_payout_is_a_new_count():
+    resetting = ("{gold: 1}}", "{gold: 1}, resets: {counters: [wins]}}")
+    game = Game(edited("event: win, minus_on: loss", "ledger_event: item_spent", *resetting, text=BONUS))
+    game.grant(items={"key": 9})
+
+    for hours in (0, 2, 2):
+        game.spend(key=3)
+        game.advance(timedelta(hours=hours))
+    game.report("login")
+
+    assert gold(game) == 3
+
+
+def test_a_late_payout_for_yesterday_leaves_todays_count():
+    daily_ticket = ("ticket: ,", "ticket: {resets: '0 4 * * *'},", "GATE", "{items: {ticket: 1}}")
+    game = Game(edited(*daily_ticket, "true, resets", "true, grace: PT2H, resets", text=PACK))
+    game.grant(items={"ticket": 1})
+    game.report("win", 2)
+    game.advance(timedelta(hours=16, minutes=10))
+    game.report("win", 3)
+
+    game.report("win", at=game.now - timedelta(minutes=11))
+    game.grant(items={"ticket": 1})
+
+    assert gold(game) == 200
+
+
+def test_the_audit_log_has_the_reversal_of_a_counted_offer():
+    game = Game(BONUS)
+    game.report("win", 3)
+
+    game.run(c.Reverse(PLAYER, game.contracts(PLAYER).items[0].contract_instance_id))
+
+    assert "reversal" in game.audit_log()[-1]
