@@ -8,9 +8,9 @@ from questledger.domain.content.schedule import NEVER
 from questledger.domain.content.terms import Terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.rules.costs import can_afford
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import unmet
 from questledger.domain.players.rules.offers import terms_for
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.simulation.bot_profile import ALL_ROLLS, BotProfile, TemplateEstimate
 from questledger.domain.simulation.player import SimulatedPlayer
 

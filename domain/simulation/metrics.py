@@ -19,8 +19,8 @@ from questledger.domain.players.contract import Contract, Status
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.reputation import standing_of
+from questledger.domain.players.rules.tallies import counter_value
 
 # What is counted over all worlds and days: a topic, then its subjects.
 Totals = Counter[tuple[str, ...]]

@@ -9,9 +9,9 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Abandon, Complete, Fail, HandIn, Issue
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.ids import contract_id
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.offers import counted_progress, terms_for
 from questledger.domain.players.rules.progress import is_blocked
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.simulation.bot_profile import BotProfile, Pursuit, drawn
 from questledger.domain.simulation.choices import Choices
 from questledger.domain.simulation.player import SimulatedPlayer

@@ -9,11 +9,11 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import BalancesChanged, StandingChanged
 from questledger.domain.players.journal import Entry
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.gates import Facts, Unmet, unmet_requirements
 from questledger.domain.players.rules.offers import active_template_ids, current_draw, templates_in, terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.views.contracts import Instance, Offer, View, current_view, offer_view, texts_of
 from questledger.domain.views.paging import Paging
 

@@ -13,10 +13,10 @@ from questledger.domain.content.pack import Described, Faction, Goal, Pack, Rege
 from questledger.domain.content.rulebook import BoardRules, CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, Unmet
 from questledger.domain.players.rules.offers import terms_for
 from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.refusals import Refused
 from questledger.domain.views.contracts import Instance, Offer, View, offer_view
 from questledger.domain.views.goals import PlayerGoal, Status

@@ -15,9 +15,9 @@ from questledger.domain.players.contract import Status
 from questledger.domain.players.journal import Entry, IdempotencyHistory, endings_in
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import unmet_requirements
 from questledger.domain.players.rules.reputation import ranks_reached, share_of, standing_of
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.views.contracts import GrantsView, Instance, Offer, View, grants_view
 from questledger.domain.views.receipts import Receipt
 from questledger.entrypoints.console.formatting import COUNTERS

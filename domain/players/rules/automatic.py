@@ -16,7 +16,7 @@ from questledger.domain.players.contract import Contract, Status, Step
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
-from questledger.domain.players.rules.counters import BY_EVENT, count_ledger_events, is_count_paid
+from questledger.domain.players.rules.counters import count_ledger_events
 from questledger.domain.players.rules.due_payouts import would_close
 from questledger.domain.players.rules.gates import Facts, is_eligible, surely_holds, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
@@ -33,6 +33,7 @@ from questledger.domain.players.rules.progress import (
     unseen,
 )
 from questledger.domain.players.rules.seasons import as_of
+from questledger.domain.players.rules.tallies import BY_EVENT, is_count_paid
 from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.

@@ -15,8 +15,11 @@ from questledger.domain.players.ids import contract_number, ordinal_of
 from questledger.domain.players.journal import Entry, ending_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.costs import paid_in, refund, refundable
-from questledger.domain.players.rules.counters import counter_value
+from questledger.domain.players.rules.completion_gates import (
+    check_completion_gate,
+    was_open_in_time,
+)
+from questledger.domain.players.rules.costs import refund
 from questledger.domain.players.rules.gates import (
     REQUIREMENTS_UNMET,
     TEMPLATE_PAUSED,
@@ -24,10 +27,7 @@ from questledger.domain.players.rules.gates import (
     Unmet,
     check_not_paused,
     normalize_facts,
-    refusal,
     surely_holds,
-    unmet,
-    unmet_since_issue,
 )
 from questledger.domain.players.rules.issuing import checked_multiplier
 from questledger.domain.players.rules.ledger_events import dated
@@ -37,9 +37,10 @@ from questledger.domain.players.rules.overlaps import has_overlap, void_overlaps
 from questledger.domain.players.rules.prestige import counted_at, prestige
 from questledger.domain.players.rules.progress import is_blocked
 from questledger.domain.players.rules.registry import decides
-from questledger.domain.players.rules.reputation import share_of, standing_of
+from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
-from questledger.domain.players.rules.seasons import as_of, ended_seasons, pay_as_of, when_earned
+from questledger.domain.players.rules.seasons import ended_seasons, pay_as_of, when_earned
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
@@ -183,33 +184,6 @@ def auto_complete(
     return TEMPLATE_PAUSED.name if contract.number in pending.player.contracts else None
 
 
-def gate_is_open(context: RuleContext, terms: Terms, facts: Facts, contract: Contract | None = None) -> bool:
-    """Whether the completion gate is known to hold. It is not if a fact that would close it has not been given."""
-    if not surely_holds(context, terms.requires_to_complete, facts):
-        return False
-    return not (contract and unmet_again(context, contract, terms, facts))
-
-
-def was_open_in_time(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> bool:
-    """Whether a late event shows that a contract was finished while its gate held, on amounts that have been reset."""
-    if not (pending.occurred_at and contract.last_event_at) or terms.requires_again:
-        return False
-    at = max(pending.occurred_at, contract.last_event_at)
-    is_late = at < pending.now < at + pending.rules.longest_grace and not contract.lapsed(at)
-    return is_late and gate_is_open(as_of(pending, at), terms, facts)
-
-
-def unmet_again(context: RuleContext, contract: Contract, terms: Terms, facts: Facts) -> list[Unmet]:
-    """What a prestige's `requires` lacks at its payout. Its cost and hand-ins count, as do the facts of its issue."""
-    if terms.requires_again is None:
-        return []
-    player, paid = context.player, refundable(context, contract, paid_in(context, contract))
-    standings = {id_: standing_of(player, id_, context.rules.faction(id_)) + n for id_, n in paid.reputation.items()}
-    player = replace(player, items=added(player.items, paid.items), standings=player.standings | standings)
-    unspent = RuleContext(player, context.rules, context.now, context.secret)
-    return unmet_since_issue(unspent, terms.requires_again, facts)
-
-
 def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bool = False) -> int | None:
     """What holds a template's reward at the moment being decided, if anything: a freeze, or the pause of a number."""
     rules = pending.rules
@@ -218,15 +192,6 @@ def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bo
     if pending.is_settling:
         return rules.pauses.number_at(template_id, pending.now, pending.player.changed_at or pending.now)
     return rules.pauses.next_number if template_id in rules.paused and not despite_pause else None
-
-
-def check_completion_gate(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> None:
-    """Refuse unless the gate that the contract sets on its completion holds."""
-    if (gate := terms.requires_to_complete) or terms.requires_again:
-        then = when_earned(pending, contract)
-        lacking = list(unmet(then, gate.condition, facts)) if gate else []
-        if lacking := lacking or unmet_again(then, contract, terms, facts):
-            raise refusal(f"complete {contract.template_id!r}", lacking)
 
 
 def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObjective, amount: int) -> Contract:

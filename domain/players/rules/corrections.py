@@ -25,7 +25,7 @@ from questledger.domain.players.rules.completion import (
     pay_out,
 )
 from questledger.domain.players.rules.costs import forget_returned, refund
-from questledger.domain.players.rules.counters import counter_value, shift_counter
+from questledger.domain.players.rules.counters import shift_counter
 from questledger.domain.players.rules.holds import end_hold, end_holds, release
 from questledger.domain.players.rules.issuing import new_contract
 from questledger.domain.players.rules.objectives import UNKNOWN_OBJECTIVE
@@ -33,6 +33,7 @@ from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.rewards import check_held, pay
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.players.rules.voiding import cancel, take_back
 from questledger.domain.refusals import INVALID_REQUEST
 

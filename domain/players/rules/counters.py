@@ -1,55 +1,42 @@
-"""Reading and moving a player's counters."""
+"""Moving a player's counters: by events, resets and corrections."""
 
 from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from questledger.domain.content.rulebook import CompiledCounter, CompiledTemplate
-from questledger.domain.content.schedule import FOREVER, INSTANT, Period
-from questledger.domain.content.terms import counter_type
+from questledger.domain.content.rulebook import CompiledCounter
+from questledger.domain.content.schedule import FOREVER, INSTANT
 from questledger.domain.content.values import MAX_QUANTITY, ContentId
-from questledger.domain.players.changes import Change, ContractEnded, CounterChanged, ObjectiveEffect, ProgressUpdated
+from questledger.domain.players.changes import Change, CounterChanged, ObjectiveEffect, ProgressUpdated
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import Contract, Step
-from questledger.domain.players.pending import PendingEntry, RuleContext
+from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Tally
 from questledger.domain.players.rules.counter_steps import log_of, reordered, without_run
 from questledger.domain.players.rules.ledger_events import COMPLETED, Origin, ending_event, events_of, hand_in_events
 from questledger.domain.players.rules.progress import (
-    MAX_CLOCK_SKEW,
     advanced,
     depends_on_order,
     matches_of,
     unseen,
     without_event,
 )
+from questledger.domain.players.rules.tallies import (
+    BY_EVENT,
+    counter_value,
+    in_force,
+    open_since,
+    position_in,
+    tallies_of,
+    tally_at,
+    too_late_or_early,
+    write_tally,
+)
 
-# The `cause` of what a caller's event counted. A ledger event's is its own name.
-BY_EVENT = "event"
-# How many periods back a late event can count.
-MAX_LATE_PERIODS = 10
 # The `seen` of a streak that a reward has reset in a period which had already counted.
 _COUNTED = b"\1"
-
-
-def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | None = None) -> int:
-    """A counter now, or at another moment. What falls due at a reset still reads the period that is ending."""
-    if not (tallies := context.player.counters.get(counter_id)):
-        return 0
-    if (compiled := context.rules.counters.get(counter_id)) is None:
-        return tallies[0].value
-    position = _in_force(compiled, tallies, at or (context.now - INSTANT if context.is_settling else context.now))
-    return 0 if position is None else tallies[position].value
-
-
-def is_count_paid(context: RuleContext, compiled: CompiledTemplate) -> bool:
-    """Whether a repeating offer has been paid since any of its counters last rose."""
-    if (paid := context.player.counts_paid.get(compiled.id)) is None:
-        return False
-    read = (context.player.counters.get(each.counter, ()) for each in compiled.terms.objectives if each.counter)
-    return not any(tally.rise and not paid.covers(tally.rise) for tallies in read for tally in tallies)
 
 
 def count_in_counters(pending: PendingEntry, event: Event, type_: str, origin: Origin | None) -> list[ObjectiveEffect]:
@@ -82,7 +69,7 @@ def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: 
         compiled = pending.rules.counters[id_]
         at = _within_own_period(pending, compiled, contract, event.occurred_at or completed_at)
         _, results = advanced((compiled.objective,), (0,), matches_of((compiled.objective,), event, event.type), 1)
-        tally = _tally_at(pending, compiled, at)
+        tally = tally_at(pending, compiled, at)
         if compiled.counter.mode == "sum" and results.get(0) == "advanced" and tally and tally.seq <= seq:
             shift_counter(pending, id_, -1, "reversal", at, contract.number)
     for other in pending.player.contracts.values():
@@ -107,10 +94,10 @@ def _count(
     pending: PendingEntry, compiled: CompiledCounter, event: Event, type_: str, cause: str, at: datetime, contract: int
 ) -> ObjectiveEffect | None:
     """Apply an event to a counter, in the period that holds `at`. None if the event does not concern it."""
-    objective, id_, tallies = compiled.objective, compiled.objective.id, _tallies(pending, compiled)
+    objective, id_, tallies = compiled.objective, compiled.objective.id, tallies_of(pending, compiled)
     (match,) = matches_of((objective,), event, type_)
     period = compiled.schedule.period_at(at)
-    position = _position_in(tallies, period)
+    position = position_in(tallies, period)
     tally = None if position is None else tallies[position]
     before, digests, amounts = tally.value if tally else 0, b"", {}
     if objective.distinct_of:
@@ -120,7 +107,7 @@ def _count(
     (after,), results = advanced((objective,), (before,), (match,), event.amount, amounts)
     if (result := results.get(0)) in (None, "filtered_out"):
         return None
-    if rejection := _time_rejection(pending, compiled, period, at, cause):
+    if rejection := too_late_or_early(pending, compiled, period, at, cause):
         return ObjectiveEffect(0, id_, rejection, counter_value(pending, id_))
     if is_streak := compiled.counter.mode == "streak":
         if result == "advanced" and _has_counted(tally):
@@ -133,7 +120,7 @@ def _count(
     if after != before or (is_streak and result == "reset" and counter_value(pending, id_, at)):
         step = after - counter_value(pending, id_, at)
         extends = None if result == "reset" else position
-        _write(pending, compiled, CounterChanged(id_, after, step, at, cause, extends, None, contract, digests))
+        write_tally(pending, compiled, CounterChanged(id_, after, step, at, cause, extends, None, contract, digests))
         if is_streak and result == "advanced" and period.end:
             _join_streak(pending, compiled, period.end, after, cause)
     return ObjectiveEffect(0, id_, str(result), after)
@@ -150,13 +137,13 @@ def _count_in_order(
 ) -> ObjectiveEffect:
     """Log an event, and make its change. That is worked out again if the event occurred before others."""
     objective, position = compiled.objective, change.extends
-    tally = None if position is None else _tallies(pending, compiled)[position]
+    tally = None if position is None else tallies_of(pending, compiled)[position]
     log = log_of(objective, tally, position, step)
     if tally and tally.steps and step.at < tally.steps[-1].at:
         late, before = reordered(objective, tally, step), tally.value
         if late.peak > max(before, late.value):
             # It reached that value before a later event lowered it. The tally that is written comes first.
-            _write(
+            write_tally(
                 pending,
                 compiled,
                 replace(change, value=late.peak, step=late.peak - before, at=late.peak_until, logs=log),
@@ -164,7 +151,7 @@ def _count_in_order(
             change, before = replace(change, extends=0), late.peak
             log = StepsKept(None, 0, log.before_steps)
         change, result = replace(change, value=late.value, step=late.value - before), late.result
-    _write(pending, compiled, replace(change, extends=None if result == "reset" else change.extends, logs=log))
+    write_tally(pending, compiled, replace(change, extends=None if result == "reset" else change.extends, logs=log))
     return ObjectiveEffect(0, objective.id, result, change.value)
 
 
@@ -177,7 +164,7 @@ def set_counter(pending: PendingEntry, counter_id: ContentId, value: int, cause:
 def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: datetime, contract: int) -> None:
     """Put a counter back to zero in the period that holds a moment. Its other periods and its other runs stay."""
     compiled = pending.rules.counters.get(counter_id)
-    if compiled is None or (position := _in_force(compiled, tallies := _tallies(pending, compiled), at)) is None:
+    if compiled is None or (position := in_force(compiled, tallies := tallies_of(pending, compiled), at)) is None:
         return
     step, is_streak = -counter_value(pending, counter_id, at), compiled.counter.mode == "streak"
     value, log = 0, None
@@ -185,19 +172,19 @@ def clear_counter(pending: PendingEntry, counter_id: ContentId, cause: str, at: 
         moved = pending.counter_change
         reached = moved.value if moved and moved.counter_id == counter_id else tally.value
         value, log = without_run(compiled.objective, tally, position, at, reached)
-    seen = _COUNTED if is_streak and _has_counted(_tally_at(pending, compiled, at)) else b""
+    seen = _COUNTED if is_streak and _has_counted(tally_at(pending, compiled, at)) else b""
     change = CounterChanged(counter_id, value, value + step, at, cause, contract=contract, seen=seen, logs=log)
-    _write(pending, compiled, change)
+    write_tally(pending, compiled, change)
     if is_streak and (end := compiled.schedule.period_at(at).end):
         _join_streak(pending, compiled, end, 0, cause)
         # A late event must not join the periods that were used to an earlier streak.
-        since = _open_since(pending, compiled)
+        since = open_since(pending, compiled)
         for _ in range(-step - 1):
             at = compiled.schedule.period_at(at).start - INSTANT
-            if compiled.schedule.period_at(at).start <= since or not (used := _tally_at(pending, compiled, at)):
+            if compiled.schedule.period_at(at).start <= since or not (used := tally_at(pending, compiled, at)):
                 break
             change = CounterChanged(counter_id, 0, -used.value, at, cause, contract=contract, seen=_COUNTED)
-            _write(pending, compiled, change)
+            write_tally(pending, compiled, change)
 
 
 def _has_counted(tally: Tally | None) -> bool:
@@ -205,119 +192,25 @@ def _has_counted(tally: Tally | None) -> bool:
     return tally is not None and (tally.value > 0 or tally.seen == _COUNTED)
 
 
-def in_same_period(context: RuleContext, counter_id: ContentId, one: datetime, other: datetime) -> bool:
-    """Whether no reset of a counter comes between two moments."""
-    compiled = context.rules.counters.get(counter_id)
-    return compiled is None or compiled.schedule.period_at(one).holds(other)
-
-
 def shift_counter(
     pending: PendingEntry, counter_id: ContentId, step: int, cause: str, at: datetime, contract: int = 0
 ) -> None:
     """Move the tally that is read at a moment, no further than zero."""
     compiled = pending.rules.counters[counter_id]
-    position = _in_force(compiled, tallies := _tallies(pending, compiled), at)
+    position = in_force(compiled, tallies := tallies_of(pending, compiled), at)
     before, at = (0, at) if position is None else (tallies[position].value, tallies[position].at)
     if (after := min(max(0, before + step), MAX_QUANTITY)) != before:
-        _write(
+        write_tally(
             pending, compiled, CounterChanged(counter_id, after, after - before, at, cause, position, None, contract)
         )
 
 
-def _tally_at(context: RuleContext, compiled: CompiledCounter, at: datetime) -> Tally | None:
-    """The tally of the period that holds a moment, if the player still has it."""
-    position = _position_in(tallies := _tallies(context, compiled), compiled.schedule.period_at(at))
-    return None if position is None else tallies[position]
-
-
-def _tallies(context: RuleContext, compiled: CompiledCounter) -> tuple[Tally, ...]:
-    return context.player.counters.get(compiled.objective.id, ())
-
-
-def _position_in(tallies: tuple[Tally, ...], period: Period) -> int | None:
-    for position, tally in enumerate(tallies):
-        if period.holds(tally.at):
-            return position
-    return None
-
-
-def _in_force(compiled: CompiledCounter, tallies: tuple[Tally, ...], at: datetime) -> int | None:
-    """A streak stands through the period after its last event."""
-    position = _position_in(tallies, period := compiled.schedule.period_at(at))
-    if position is None and compiled.counter.mode == "streak" and period.start != FOREVER.start:
-        return _position_in(tallies, compiled.schedule.period_at(period.start - INSTANT))
-    return position
-
-
-def _write(pending: PendingEntry, compiled: CompiledCounter, change: CounterChanged) -> None:
-    """Record a change, keeping one other period: the present one, or else the latest that is not in the future.
-
-    The periods that await a held payout or a late event are kept too.
-    """
-    tallies, period = _tallies(pending, compiled), compiled.schedule.period_at(change.at)
-    if others := [position for position, tally in enumerate(tallies) if not period.holds(tally.at)]:
-        limit = pending.now + MAX_CLOCK_SKEW
-        others.remove(keeps := max(others, key=lambda each: (tallies[each].at <= limit, tallies[each].at)))
-        change = replace(change, keeps=keeps, awaited=_awaited(pending, compiled, others) if others else ())
-    if change.step > 0 and change.contract and pending.completed:
-        repeating = (pending.rules.templates.get(id_) for id_ in pending.completed if id_ in pending.player.counts_paid)
-        readers = (each.id for each in repeating if each and counter_type(change.counter_id) in each.terms.listens_for)
-        change = replace(change, caused_by=tuple(readers))
-    pending.record(change)
-
-
-def _awaited(pending: PendingEntry, compiled: CompiledCounter, positions: list[int]) -> tuple[int, ...]:
-    """Of the tallies at these positions, those that a late event or a held payout may still need."""
-    tallies, since = _tallies(pending, compiled), _open_since(pending, compiled)
-    if compiled.counter.mode == "streak" and since != FOREVER.start:
-        # A late event continues the streak of the period before its own.
-        since = compiled.schedule.period_at(since - INSTANT).start
-    return tuple(
-        each
-        for each in positions
-        if since <= (at := tallies[each].at) <= pending.now + MAX_CLOCK_SKEW
-        or _awaits_payout(pending, compiled.schedule.period_at(at))
-    )
-
-
-def _open_since(pending: PendingEntry, compiled: CompiledCounter) -> datetime:
-    """The start of the oldest period in which a late event can count. A ledger event is as late as its cause."""
-    grace = pending.rules.longest_grace if compiled.counter.ledger_event else compiled.grace
-    start = compiled.schedule.period_at(pending.now).start
-    for _ in range(MAX_LATE_PERIODS):
-        if start == FOREVER.start or pending.now - start >= grace:
-            break
-        start = compiled.schedule.period_at(start - INSTANT).start
-    return start
-
-
-def _awaits_payout(pending: PendingEntry, period: Period) -> bool:
-    """Whether a pause or a freeze held a payout of this period until the present entry, or still does."""
-    ended = (each.contract for each in pending.changes if type(each) is ContractEnded)
-    earned = (each.earned_at(pending.now) for each in (*pending.player.contracts.values(), *ended) if each.hold)
-    return any(at and period.holds(at) for at in earned)
-
-
 def _join_streak(pending: PendingEntry, compiled: CompiledCounter, at: datetime, length: int, cause: str) -> None:
     """A late change has made a streak this long, just before a period that already had an event."""
-    if (later := _tally_at(pending, compiled, at)) and later.value:
+    if (later := tally_at(pending, compiled, at)) and later.value:
         shift_counter(pending, compiled.objective.id, length + 1 - later.value, cause, at)
         if end := compiled.schedule.period_at(at).end:
             _join_streak(pending, compiled, end, length + 1, cause)
-
-
-def _time_rejection(
-    pending: PendingEntry, compiled: CompiledCounter, period: Period, at: datetime, cause: str
-) -> str | None:
-    if at > pending.now + MAX_CLOCK_SKEW:
-        return "in_the_future"
-    if period.end is None or pending.now < period.end:
-        return None
-    if cause != BY_EVENT and _awaits_payout(pending, period):
-        return None
-    if cause != BY_EVENT and compiled.schedule.period_at(pending.now).start == period.end:
-        return None
-    return None if _open_since(pending, compiled) <= at else "after_reset"
 
 
 def count_ledger_events(pending: PendingEntry, changes: Iterable[Change], before: Player) -> None:

@@ -8,7 +8,8 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
-from questledger.domain.players.rules.completion import gate_is_open, hold_now, pay_or_hold, pay_reward
+from questledger.domain.players.rules.completion import hold_now, pay_or_hold, pay_reward
+from questledger.domain.players.rules.completion_gates import gate_is_open
 from questledger.domain.players.rules.counters import count_ledger_events
 from questledger.domain.players.rules.gates import Facts, unmet
 

@@ -27,9 +27,9 @@ from questledger.domain.content.readings import readings_of
 from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.reputation import rank_at, standing_of
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.players.usage import cooldown_end, count_in
 from questledger.domain.refusals import RefusalCode, RefusalKind, Refused
 

@@ -9,7 +9,8 @@ from questledger.domain.content.terms import Option
 from questledger.domain.players.changes import PayoutHeld
 from questledger.domain.players.contract import HELD_BY_FREEZE, Contract
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.completion import hold_now, pay_out, unmet_again
+from questledger.domain.players.rules.completion import hold_now, pay_out
+from questledger.domain.players.rules.completion_gates import unmet_again
 from questledger.domain.players.rules.late_claims import claim_again, claims_missed
 from questledger.domain.players.rules.reactions import follow_up
 from questledger.domain.players.rules.seasons import when_earned

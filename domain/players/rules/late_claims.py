@@ -13,7 +13,7 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.events import fault_of
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.claims import open_claim, unclaimed
-from questledger.domain.players.rules.completion import gate_is_open
+from questledger.domain.players.rules.completion_gates import gate_is_open
 from questledger.domain.players.rules.due_payouts import complete_claim, in_grace
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.offers import active_template_ids

@@ -10,9 +10,9 @@ from questledger.domain.content.terms import Terms, roll_terms
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import RuleContext
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.gates import Facts, in_window, is_eligible, unmet_requirements, was_locked
 from questledger.domain.players.rules.rng import roll, roller
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.players.usage import Draw, PeriodCount, applies, draws_in
 
 

@@ -9,9 +9,9 @@ from questledger.domain.players.changes import ContractEnded, CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Tally
 from questledger.domain.players.rules.automatic import issue_for_counters
-from questledger.domain.players.rules.counters import counter_value, is_count_paid
 from questledger.domain.players.rules.gates import Facts, surely_holds
 from questledger.domain.players.rules.reactions import follow_up
+from questledger.domain.players.rules.tallies import counter_value, is_count_paid
 from questledger.domain.players.rules.waiting import has_payable
 
 
@@ -64,6 +64,8 @@ def _unpaid(context: RuleContext) -> Iterator[ContentId]:
 def _is_new_count(context: RuleContext, compiled: CompiledTemplate, tallies: tuple[Tally, ...]) -> bool:
     """Whether a counter has risen in an offer's period and window, and has not paid the offer since."""
     player, now, id_ = context.player, context.now, compiled.id
+    if compiled.template.max_completions == 1 and id_ in player.completions:
+        return False
     period = context.rules.boards[compiled.board_id].schedule.period_at(now)
     since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
     if not any(each.rise and since <= each.rise.at and period.holds(each.rise.at) for each in tallies):

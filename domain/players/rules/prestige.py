@@ -13,9 +13,10 @@ from questledger.domain.players.changes import CounterChanged, ProgressUpdated, 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Season
-from questledger.domain.players.rules.counters import clear_counter, count_hand_ins, counter_value, in_same_period
+from questledger.domain.players.rules.counters import clear_counter, count_hand_ins
 from questledger.domain.players.rules.resets import RESET, reset_asset
 from questledger.domain.players.rules.seasons import ended_seasons, rules_at
+from questledger.domain.players.rules.tallies import counter_value, in_same_period
 from questledger.domain.players.rules.ticks import follow_tick
 
 

@@ -25,8 +25,8 @@ from questledger.domain.players.commands import Event
 from questledger.domain.players.contract import NO_EXTRAS, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
-from questledger.domain.players.rules.completion import auto_complete, gate_is_open, pay_or_hold
-from questledger.domain.players.rules.counters import in_same_period
+from questledger.domain.players.rules.completion import auto_complete, pay_or_hold
+from questledger.domain.players.rules.completion_gates import gate_is_open
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
@@ -34,6 +34,7 @@ from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.prestige import reached_by
 from questledger.domain.players.rules.progress import listening
 from questledger.domain.players.rules.seasons import when_earned
+from questledger.domain.players.rules.tallies import in_same_period
 from questledger.domain.players.rules.ticks import follow_tick
 from questledger.domain.players.rules.waiting import complete_waiting
 

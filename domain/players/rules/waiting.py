@@ -2,7 +2,8 @@
 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
-from questledger.domain.players.rules.completion import auto_complete, gate_is_open, was_open_in_time
+from questledger.domain.players.rules.completion import auto_complete
+from questledger.domain.players.rules.completion_gates import gate_is_open, was_open_in_time
 from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.seasons import when_earned
 

@@ -21,8 +21,8 @@ from questledger.domain.players.journal import Entry, IdempotencyHistory
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.renaming import RENAME
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.renames import translated_entry
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.players.rules.timekeeping import Timekeeper, time_is_due
 from questledger.domain.simulation.forecast import Forecast
 from questledger.domain.simulation.live.kinds import kinds_of

@@ -14,9 +14,9 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.commands import Claim, name_of
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.player import PityState, Reset
-from questledger.domain.players.rules.counters import counter_value
 from questledger.domain.players.rules.experiments import arm_of
 from questledger.domain.players.rules.loot import pity_entries
+from questledger.domain.players.rules.tallies import counter_value
 from questledger.domain.services.goals.queries import GoalQueries
 from questledger.domain.services.queries.history import HistoryQueries
 from questledger.domain.services.queries.players import PlayerQueries
