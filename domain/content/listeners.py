@@ -71,6 +71,7 @@ class Listeners:
         # For each section and id, the templates whose gates read it.
         self.dependants: dict[tuple[str, ContentId], list[ContentId]] = {}
         prestiges = collections.Counter(id_ for each in terms.values() if each.resets for id_ in each.resets.counters)
+        self.reset_by_rewards = set(prestiges)
         for id_, template in automatic.items():
             for objective in terms[id_].objectives:
                 if not objective.counter:

@@ -86,8 +86,8 @@ class Contract(PositionalStruct, frozen=True, gc=False):
     journal can be applied without any pack. If the order of its events matters, `steps` has the latest, in order.
     One that has a `hold` counts as completed, and stays active only until its reward is paid.
     One that was claimed or is on an `auto_issue` board takes none of the board's slots, and its `slot` is negative.
-    `last_event_at` is the latest `occurred_at` that advanced it. Once it is completed or has ended, that is the time of
-    its ledger events, if a dated event ended it.
+    `last_event_at` is the latest time that its progress recorded. Once it is completed or has ended, that is the time
+    of its ledger events, if a dated event ended it.
     """
 
     number: int

@@ -74,10 +74,14 @@ class Rise(PositionalStruct, frozen=True, gc=False):
 
     at: datetime
     number: int
+    is_imported: bool = False
 
 
 class CountPaid(PositionalStruct, frozen=True, gc=False):
-    """An offer was paid for the rises up to `number`. If that was after its deadline, only for those `before` it."""
+    """An offer was paid for the rises up to `number`. If that was after its deadline, only for those `before` it.
+
+    The number is 0 if its payout was taken back.
+    """
 
     number: int
     before: datetime | None = None

@@ -38,15 +38,15 @@ class ContractIssued(PositionalStruct, frozen=True, gc=False, tag=1):
 
 
 class ProgressUpdated(PositionalStruct, frozen=True, gc=False, tag=2):
-    """A contract's progress moved, perhaps through an event that `occurred_at` a given time."""
+    """A contract's progress moved, `at` a time. That is left out unless an event gave it or a gate may need it."""
 
     number: int
     progress: tuple[int, ...]
-    occurred_at: datetime | None = None
+    at: datetime | None = None
 
     def apply(self, player: Player) -> None:
         contract = replace(player.contracts[self.number], progress=self.progress)
-        if at := self.occurred_at:
+        if at := self.at:
             contract = replace(contract, last_event_at=max(at, contract.last_event_at or at))
         player.contracts = {**player.contracts, self.number: contract}
 
@@ -242,7 +242,7 @@ def _uncount(player: Player, contract: Contract, counted_at: datetime) -> None:
     player.completions = {each: count for each, count in added(player.completions, {id_: -1}).items() if count > 0}
     if counted := player.period_completions.get(id_):
         player.period_completions = {**player.period_completions, id_: without_use(counted, contract.issued_at)}
-    if id_ in player.counts_paid:
+    if contract.extras and contract.extras.is_automatic:
         player.counts_paid = {**player.counts_paid, id_: CountPaid(0)}
     _end_cooldown(player, contract, counted_at)
 

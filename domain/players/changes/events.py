@@ -83,7 +83,7 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
         rise = before.rise
         if self.step > 0 or self.cause == "import":
             player.rises += 1
-            rise = Rise(max(rise.at, self.at) if rise else self.at, player.rises)
+            rise = Rise(max(rise.at, self.at) if rise else self.at, player.rises, self.cause == "import")
         for id_ in self.caused_by:
             player.counts_paid = {**player.counts_paid, id_: CountPaid(player.rises)}
         tally = Tally(self.value, max(before.at, self.at), before.seq, before.seen + self.seen, rise=rise)

@@ -33,7 +33,7 @@ from questledger.domain.players.rules.progress import (
     unseen,
 )
 from questledger.domain.players.rules.seasons import as_of
-from questledger.domain.players.rules.tallies import BY_EVENT, is_count_paid
+from questledger.domain.players.rules.tallies import BY_EVENT, unpaid_rises
 from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
@@ -146,14 +146,16 @@ def record_unlocks(
         ):
             pending.record(TemplateUnlocked(id_, at))
 
-    def unpaid(found: list[ContentId]) -> Finder:
+    def unpaid(found: list[ContentId], moment: datetime) -> Finder:
         return lambda rules: [
-            id_ for id_ in found if id_ in rules.listeners.counted and not is_count_paid(pending, rules.templates[id_])
+            id_
+            for id_ in found
+            if id_ in rules.listeners.counted and unpaid_rises(pending, rules.templates[id_], moment)
         ]
 
     if late:
-        issue_for_counters(pending, unpaid(late), at, facts)
-    issue_for_counters(pending, unpaid(opened), pending.now, facts)
+        issue_for_counters(pending, unpaid(late, at), at, facts)
+    issue_for_counters(pending, unpaid(opened, pending.now), pending.now, facts)
 
 
 def _is_in_earlier_period(context: RuleContext, template_id: ContentId, at: datetime) -> bool:

@@ -35,7 +35,7 @@ from questledger.domain.players.rules.loot import with_loot
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.overlaps import has_overlap, void_overlaps
 from questledger.domain.players.rules.prestige import counted_at, prestige
-from questledger.domain.players.rules.progress import is_blocked
+from questledger.domain.players.rules.progress import is_blocked, time_of_progress
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
@@ -204,7 +204,7 @@ def hand_over(pending: PendingEntry, contract: Contract, objective: PinnedObject
     take(pending, {objective.hand_in: amount}, Source("hand_in", contract.number))
     objectives = zip(contract.terms(pending.rules).objectives, contract.progress, strict=True)
     progress = tuple(current + amount * (each.id == objective.id) for each, current in objectives)
-    pending.record(ProgressUpdated(contract.number, progress))
+    pending.record(ProgressUpdated(contract.number, progress, time_of_progress(pending, contract.terms(pending.rules))))
     return replace(contract, progress=progress)
 
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import added
+from questledger.domain.content.conditions import Requirement, walk
 from questledger.domain.content.terms import Terms
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry, RuleContext
@@ -28,11 +29,18 @@ def gate_is_open(context: RuleContext, terms: Terms, facts: Facts, contract: Con
 
 def was_open_in_time(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> bool:
     """Whether a late event shows that a contract was finished while its gate held, on amounts that have been reset."""
-    if not (pending.occurred_at and contract.last_event_at) or terms.requires_again:
+    gate, rules = terms.requires_to_complete, pending.rules
+    if not (gate and pending.occurred_at and contract.last_event_at) or terms.requires_again:
         return False
     at = max(pending.occurred_at, contract.last_event_at)
-    is_late = at < pending.now < at + pending.rules.longest_grace and not contract.lapsed(at)
-    return is_late and gate_is_open(as_of(pending, at), terms, facts)
+    # Whether each reset since then is recent enough that the player still has what it ended.
+    recent = []
+    for part, _, _ in walk(gate.condition):
+        timed = rules.timeline.timed.get((part.section or "", part.id)) if isinstance(part, Requirement) else None
+        if timed and (end := timed.schedule.period_at(at).end) and end <= pending.now:
+            counter = rules.counters.get(timed.id) if timed.section == "counters" else None
+            recent.append(pending.now - end < (counter.grace if counter else rules.longest_grace))
+    return bool(recent) and all(recent) and not contract.lapsed(at) and gate_is_open(as_of(pending, at), terms, facts)
 
 
 def unmet_again(context: RuleContext, contract: Contract, terms: Terms, facts: Facts) -> list[Unmet]:

@@ -155,7 +155,8 @@ def _pay_restored(pending: PendingEntry, terms: Terms) -> None:
 def _amend(pending: PendingEntry, old: Contract, new: Contract) -> Contract:
     terms = new.terms(pending.rules)
     if new is not old:
-        new = replace(new, steps=(), hold=new.hold if new.is_finished(terms) or not terms.objectives else None)
+        hold = new.hold if new.is_finished(terms) or not terms.objectives else None
+        new = replace(new, steps=(), hold=hold, last_event_at=new.last_event_at if hold else None)
     pending.record(
         ContractAmended(
             new, old.pack_version, old.progress, {objective.id: objective.target for objective in terms.objectives}

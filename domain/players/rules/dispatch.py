@@ -27,6 +27,7 @@ from questledger.domain.players.rules.progress import (
     logged,
     matches_of,
     step_for,
+    time_of_progress,
     unseen,
     unused_steps,
 )
@@ -91,7 +92,7 @@ def _apply_event(
     if not results:
         effects.append(ObjectiveEffect(number, None, "filtered_out"))
     if progress != contract.progress:
-        pending.record(ProgressUpdated(number, progress, event.occurred_at))
+        pending.record(ProgressUpdated(number, progress, time_of_progress(pending, terms, event.occurred_at)))
     start = len(pending.changes)
     if (
         may_be_finished

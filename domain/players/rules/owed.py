@@ -7,11 +7,10 @@ from questledger.domain.content.rulebook import CompiledTemplate
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, CountersChecked
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.player import Tally
 from questledger.domain.players.rules.automatic import issue_for_counters
 from questledger.domain.players.rules.gates import Facts, surely_holds
 from questledger.domain.players.rules.reactions import follow_up
-from questledger.domain.players.rules.tallies import counter_value, is_count_paid
+from questledger.domain.players.rules.tallies import counter_value, unpaid_rises
 from questledger.domain.players.rules.waiting import has_payable
 
 
@@ -55,22 +54,22 @@ def _unpaid(context: RuleContext) -> Iterator[ContentId]:
     """After a publish or an operator's command, any offer may be new."""
     rules, player = context.rules, context.player
     thresholds = rules.listeners.watched if player.counters_checked == rules.version else rules.listeners.thresholds
-    for counter_id, tallies in player.counters.items():
+    for counter_id in player.counters:
         for id_ in reached(thresholds, counter_id, counter_value(context, counter_id)):
-            if _is_new_count(context, rules.templates[id_], tallies):
+            if _is_new_count(context, rules.templates[id_]):
                 yield id_
 
 
-def _is_new_count(context: RuleContext, compiled: CompiledTemplate, tallies: tuple[Tally, ...]) -> bool:
-    """Whether a counter has risen in an offer's period and window, and has not paid the offer since."""
+def _is_new_count(context: RuleContext, compiled: CompiledTemplate) -> bool:
+    """Whether a counter has risen in an offer's period and window, and has not paid it since, or had that reversed."""
     player, now, id_ = context.player, context.now, compiled.id
     if compiled.template.max_completions == 1 and id_ in player.completions:
         return False
+    rises = unpaid_rises(context, compiled, now)
+    if (paid := player.counts_paid.get(id_)) and not paid.number:
+        return bool(rises)
     period = context.rules.boards[compiled.board_id].schedule.period_at(now)
     since = max(filter(None, (period.start, *(window.from_ for window in compiled.windows_at(now)))))
-    if not any(each.rise and since <= each.rise.at and period.holds(each.rise.at) for each in tallies):
-        return False
-    if id_ in player.counts_paid:
-        return not is_count_paid(context, compiled)
     # An import lists completions without saying which count they used.
-    return not (player.completed_in(id_, period, now) if period.label else player.completions.get(id_))
+    is_listed = player.completed_in(id_, period, now) if compiled.template.max_per_period else id_ in player.completions
+    return any(since <= each.at and period.holds(each.at) and not (each.is_imported and is_listed) for each in rises)

@@ -44,6 +44,11 @@ def listening(pending: PendingEntry) -> dict[ContentId, dict[int, int]]:
     return listeners
 
 
+def time_of_progress(pending: PendingEntry, terms: Terms, occurred_at: datetime | None = None) -> datetime | None:
+    """When progress was made, as a contract records it. A completion gate can be judged as of that time."""
+    return occurred_at or (pending.now if terms.requires_to_complete else None)
+
+
 def is_slightly_ahead(event: Event, now: datetime) -> bool:
     """Whether an event is dated in the future by no more than a game server's clock may run ahead."""
     return event.occurred_at is not None and now < event.occurred_at <= now + MAX_CLOCK_SKEW

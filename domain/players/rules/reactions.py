@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.listeners import reached
+from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import (
@@ -22,7 +24,7 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import NO_EXTRAS, Status
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
 from questledger.domain.players.rules.completion import auto_complete, pay_or_hold
@@ -32,7 +34,7 @@ from questledger.domain.players.rules.gates import Facts
 from questledger.domain.players.rules.ledger_events import Origin, events_of
 from questledger.domain.players.rules.offers import counted_progress
 from questledger.domain.players.rules.prestige import reached_by
-from questledger.domain.players.rules.progress import listening
+from questledger.domain.players.rules.progress import listening, time_of_progress
 from questledger.domain.players.rules.seasons import when_earned
 from questledger.domain.players.rules.tallies import in_same_period
 from questledger.domain.players.rules.ticks import follow_tick
@@ -110,12 +112,10 @@ def react(pending: PendingEntry, facts: Facts, occurred_at: datetime | None = No
                 _counter_moved(pending, change, facts)
             if start < len(pending.changes):
                 causes.update(_causes_from(pending, start, led_here, pending.completed[count:]))
-        if listeners.dependants:
-            gated = {id_: None for each in moved_by(changes.values()) for id_ in listeners.dependants.get(each, ())}
-            if gated:
-                start = len(pending.changes)
-                record_unlocks(pending, gated, before, min(occurred_at or pending.now, pending.now), facts)
-                causes |= dict.fromkeys(range(start, len(pending.changes)), pending.completed)
+        if listeners.dependants and (gated := _gated_by(pending, changes.values())):
+            start = len(pending.changes)
+            record_unlocks(pending, gated, before, min(occurred_at or pending.now, pending.now), facts)
+            causes |= dict.fromkeys(range(start, len(pending.changes)), pending.completed)
         follow_ticks(pending, changes.values())
     pending.completed = direct
 
@@ -197,15 +197,14 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
                 progress = reached_by(pending, terms, progress, change)
             # Reads show the counter itself, so progress is stored only when an objective is done.
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
-                pending.record(ProgressUpdated(number, progress, change.at if pending.occurred_at else None))
+                made_at = time_of_progress(pending, terms, change.at if pending.occurred_at else None)
+                pending.record(ProgressUpdated(number, progress, made_at))
                 auto_complete(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     id_, value = change.counter_id, change.value
-    written = issue_for_counters(
-        pending, lambda rules: reached(rules.listeners.thresholds, id_, value), at, facts, change
-    )
+    written = _write_reached(pending, change, at, facts)
     pending.counter_change = None
     # The count includes events that occurred later, so a target that its own period cannot pay was reached with those.
     latest = max((each.at for each in pending.player.counters[id_]), default=at)
@@ -218,3 +217,27 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
         }
         crossed = [each for each in reached(thresholds, id_, value) if each not in done]
         issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, crossed), latest, facts)
+
+
+def _write_reached(pending: PendingEntry, change: CounterChanged, at: datetime, facts: Facts) -> list[Contract]:
+    """Write the offers that a counter has reached. One that resets it comes after those that the others unlock."""
+    id_, before, start = change.counter_id, replace(pending.player), len(pending.changes)
+
+    def offers(rules: Rulebook, resetting: bool) -> list[ContentId]:
+        found = reached(rules.listeners.thresholds, id_, change.value)
+        return [each for each in found if rules.templates[each].terms.resets_counter(id_) == resetting]
+
+    if id_ not in pending.rules.listeners.reset_by_rewards:
+        return issue_for_counters(
+            pending, lambda rules: reached(rules.listeners.thresholds, id_, change.value), at, facts, change
+        )
+    written = issue_for_counters(pending, partial(offers, resetting=False), at, facts, change)
+    while offers(pending.rules, True) and (gated := _gated_by(pending, pending.changes[start:])):
+        earlier, before, start = before, replace(pending.player), len(pending.changes)
+        record_unlocks(pending, gated, earlier, min(at, pending.now), facts)
+    return written + issue_for_counters(pending, partial(offers, resetting=True), at, facts, change)
+
+
+def _gated_by(pending: PendingEntry, changes: Iterable[Change]) -> dict[ContentId, None]:
+    """The automatic offers whose gates read something that these changes moved."""
+    return {id_: None for each in moved_by(changes) for id_ in pending.rules.listeners.dependants.get(each, ())}

@@ -10,7 +10,7 @@ from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import ContentId
 from questledger.domain.players.changes import ContractEnded, CounterChanged
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.player import Tally
+from questledger.domain.players.player import Rise, Tally
 from questledger.domain.players.rules.progress import (
     MAX_CLOCK_SKEW,
 )
@@ -31,12 +31,15 @@ def counter_value(context: RuleContext, counter_id: ContentId, at: datetime | No
     return 0 if position is None else tallies[position].value
 
 
-def is_count_paid(context: RuleContext, compiled: CompiledTemplate) -> bool:
-    """Whether a repeating offer has been paid since any of its counters last rose."""
-    if (paid := context.player.counts_paid.get(compiled.id)) is None:
-        return False
-    read = (context.player.counters.get(each.counter, ()) for each in compiled.terms.objectives if each.counter)
-    return not any(tally.rise and not paid.covers(tally.rise) for tallies in read for tally in tallies)
+def unpaid_rises(context: RuleContext, compiled: CompiledTemplate, at: datetime) -> list[Rise]:
+    """The latest rise of each count that an offer reads at a moment, unless the offer has been paid for it."""
+    paid, rises = context.player.counts_paid.get(compiled.id), []
+    for each in compiled.terms.objectives:
+        if each.counter and (counter := context.rules.counters.get(each.counter)):
+            position = in_force(counter, tallies := tallies_of(context, counter), at)
+            if position is not None and (rise := tallies[position].rise) and not (paid and paid.covers(rise)):
+                rises.append(rise)
+    return rises
 
 
 def in_same_period(context: RuleContext, counter_id: ContentId, one: datetime, other: datetime) -> bool:

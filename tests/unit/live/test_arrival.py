@@ -258,3 +258,30 @@ templates:
 """)
 
     assert played(game, delayed([(each[0], int(each[1:])) for each in order.split()], 2)).get("gem", 0) == paid
+
+
+@pytest.mark.parametrize(("handed_in_at", "win_at", "paid"), [(-99, -1, 1), (-99, -50, 1), (10, -1, 0)])
+def test_a_late_event_opens_a_gate_only_for_a_hand_in_from_before_the_reset(handed_in_at, win_at, paid):
+    game = Game("""
+items: {gem: , pelt: {start: 1}}
+counters: {wins: {event: win, resets: "0 4 * * *"}}
+templates:
+  job:
+    auto_complete: true
+    objectives: {hunt: {event: kill}, give: {hand_in: pelt}}
+    requires_to_complete: {counters: {wins: 1}}
+    reward: {items: {gem: 1}}
+""")
+    id_ = game.issue("job")
+    game.report("kill", at=game.now)
+    game.now = RESET + handed_in_at * MINUTE
+    game.run(c.HandIn(PLAYER, id_, "give", idempotency_key=game.key()))
+
+    assert played(game, [(28, [("win", win_at)])]).get("gem", 0) == paid
+
+
+def test_a_late_event_for_yesterday_is_no_new_count_for_today():
+    text = DAILY.replace("LIMITS", "cooldown: PT1H, auto_complete: true").replace("event: kill", "counter: kills")
+    game = Game(text + "counters: {kills: {event: kill, resets: '0 4 * * *'}}")
+
+    assert played(game, [(10, [("kill", 10)] * 2), (11, [("kill", -1)])]) == {"gold": 1}

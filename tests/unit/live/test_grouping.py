@@ -327,3 +327,19 @@ templates:
     game.report("win")
     game.claim(board_id="main")
     assert game.me.items == {"gem": 20, "gold": 200}
+
+
+@pytest.mark.parametrize("amounts", [[1] * 5, [1, 4], [5]])
+def test_tiers_that_unlock_each_other_are_paid_before_the_last_resets_their_counter(amounts):
+    game = Game("""
+counters: {kills: {event: kill}}
+boards: {main: {auto_issue: true}}
+templates:
+  one: &tier {auto_complete: true, max_completions: 1, objectives: {do: {counter: kills}}}
+  two: {<<: *tier, requires: {completed: [one]}, objectives: {do: {counter: kills, count: 2}}}
+  three: {<<: *tier, requires: {completed: [two]}, objectives: {do: {counter: kills, count: 3}}}
+  last: {<<: *tier, objectives: {do: {counter: kills, count: 5}}, reward: {resets: {counters: [kills]}}}
+""")
+    for amount in amounts:
+        game.report("kill", amount)
+    assert [each.template_id for each in game.contracts(PLAYER).items] == ["one", "two", "three", "last"]

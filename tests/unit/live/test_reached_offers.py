@@ -361,3 +361,25 @@ def test_the_audit_log_has_the_reversal_of_a_counted_offer():
     game.run(c.Reverse(PLAYER, game.contracts(PLAYER).items[0].contract_instance_id))
 
     assert "reversal" in game.audit_log()[-1]
+
+
+@pytest.mark.parametrize(("listed", "paid"), [({}, 1), ({"bonus": 1}, 0)])
+def test_an_imported_count_pays_an_offer_unless_its_completion_is_listed(listed, paid):
+    game = Game(BONUS.replace("auto_issue: true", "auto_issue: true, resets: '0 4 * * *'"))
+    game.run(c.Import(PLAYER, counters={"wins": 5}, completions=listed))
+
+    game.report("login")
+
+    assert gold(game) == paid
+
+
+def test_a_reversed_achievement_is_paid_again_after_its_board_has_reset():
+    game = Game(FEATS.replace("auto_issue: true", "auto_issue: true, resets: '0 4 * * *'") + BADGE)
+    game.report("kill", 10)
+    game.run(c.Reverse(PLAYER, game.contracts(PLAYER).items[0].contract_instance_id))
+
+    for _ in range(2):
+        game.advance(timedelta(days=1))
+        game.report("login")
+
+    assert gold(game) == 100
