@@ -71,7 +71,6 @@ class Listeners:
         # For each section and id, the templates whose gates read it.
         self.dependants: dict[tuple[str, ContentId], list[ContentId]] = {}
         prestiges = collections.Counter(id_ for each in terms.values() if each.resets for id_ in each.resets.counters)
-        self.reset_by_rewards = set(prestiges)
         for id_, template in automatic.items():
             for objective in terms[id_].objectives:
                 if not objective.counter:
@@ -89,6 +88,13 @@ class Listeners:
             counter_id: watched
             for counter_id, listed in self.thresholds.items()
             if (watched := [each for each in listed if _opens_unnoticed(pack, automatic[each[1]])])
+        }
+        # The counters of reported events, in any order, that gated offers read without resetting them.
+        self.tiered = {
+            counter_id
+            for counter_id, listed in self.thresholds.items()
+            if (counter := pack.counters[counter_id]).event and not (counter.reset_on or counter.minus_on)
+            if any(automatic[id_].requires and not terms[id_].resets_counter(counter_id) for _, id_ in listed)
         }
         self.counted = {id_ for listed in self.thresholds.values() for _, id_ in listed}
 

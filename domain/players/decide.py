@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.values import ContentId
@@ -153,8 +154,8 @@ def _apply(pending: PendingEntry, command: Command, *, is_new: bool) -> None:
         if isinstance(command, Complete) and command.multiplier_percent is not None:
             pending.asked_for = completion.number_of(pending.player, command.contract_instance_id)
         owed = pay_owed(pending, facts)
-    if not (owed and _is_answered(pending, command, owed)):
-        RULES[kind](pending, command)
+    if rest := _not_yet_paid(pending, command, owed) if owed else command:
+        RULES[kind](pending, rest)
     if not ((rules.reacts or pending.player.contracts) and (pending.changes or is_new or kind is Settle)):
         return
     if kind in _NOT_FOLLOWED_UP:
@@ -184,14 +185,18 @@ def _pays_owed_first(pending: PendingEntry, command: Command) -> bool:
     return not (command.corrects or type(command) in _PAYS_NOTHING_FIRST)
 
 
-def _is_answered(pending: PendingEntry, command: Command, paid: tuple[ContentId, ...]) -> bool:
-    """Whether a command asks only for a payout that has just been made."""
+def _not_yet_paid(pending: PendingEntry, command: Command, paid: tuple[ContentId, ...]) -> Command | None:
+    """What is left of a command that may have asked for a payout which has just been made."""
     if isinstance(command, Complete):
         ending = completion.just_ended(pending, completion.number_of(pending.player, command.contract_instance_id))
-        return ending is not None and ending.granted is not None
-    if not isinstance(command, Claim) or command.template_id is None or command.quantity != 1:
-        return False
-    return pending.rules.id_of("templates", command.template_id) in paid
+        return None if ending and ending.granted is not None else command
+    if (
+        isinstance(command, Claim)
+        and command.template_id
+        and pending.rules.id_of("templates", command.template_id) in paid
+    ):
+        return replace(command, quantity=command.quantity - 1) if command.quantity > 1 else None
+    return command
 
 
 def settle(player: Player, rules: Rulebook, now: datetime, secret: bytes) -> tuple[Player, tuple[Entry, ...]]:

@@ -80,7 +80,8 @@ class CounterChanged(PositionalStruct, frozen=True, gc=False, tag=21):
     def apply(self, player: Player) -> None:
         tallies = player.counters.get(self.counter_id, ())
         before = Tally(0, self.at, player.seq) if self.extends is None else tallies[self.extends]
-        rise = before.rise
+        # A late reset, or a reward's, can leave later events counted.
+        rise = tallies[self.logs.follows].rise if self.logs and self.logs.follows is not None else before.rise
         if self.step > 0 or self.cause == "import":
             player.rises += 1
             rise = Rise(max(rise.at, self.at) if rise else self.at, player.rises, self.cause == "import")

@@ -18,7 +18,7 @@ from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion import auto_complete, hold_now
 from questledger.domain.players.rules.counters import count_ledger_events
 from questledger.domain.players.rules.due_payouts import would_close
-from questledger.domain.players.rules.gates import Facts, is_eligible, surely_holds, unmet, was_locked
+from questledger.domain.players.rules.gates import Facts, gate_schedules, is_eligible, surely_holds, unmet, was_locked
 from questledger.domain.players.rules.issuing import MAX_ACTIVE_CONTRACTS, new_contract, no_slot, open_contract
 from questledger.domain.players.rules.offers import active_template_ids, current_draw
 from questledger.domain.players.rules.prestige import reached_by
@@ -33,7 +33,7 @@ from questledger.domain.players.rules.progress import (
     unseen,
 )
 from questledger.domain.players.rules.seasons import as_of
-from questledger.domain.players.rules.tallies import BY_EVENT, unpaid_rises
+from questledger.domain.players.rules.tallies import BY_EVENT, in_same_period, unpaid_rises
 from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
@@ -125,8 +125,24 @@ def issue_for_counters(
 
     for contract in (written := _issue_by_version(pending, find, at, facts, if_reached)):
         if current := pending.player.contracts.get(contract.number):
-            auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
+            complete_reached(pending, current, facts)
     return written
+
+
+def complete_reached(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
+    """Complete a contract that a counter has finished.
+
+    One that resets a counter of gated offers waits until the end of the step, for the tiers that unlock each other.
+    """
+    terms, change = contract.terms(pending.rules), pending.counter_change
+    resets_tiers = terms.resets and not pending.rules.listeners.tiered.isdisjoint(terms.resets.counters)
+    is_late = contract.lapsed(pending.now) or (
+        change and not in_same_period(pending, change.counter_id, change.at, pending.now)
+    )
+    if resets_tiers and not (is_late or terms.requires_to_complete):
+        pending.may_have_waiting = True
+    else:
+        auto_complete(pending, contract, facts, is_due=contract.is_due(pending.now))
 
 
 def record_unlocks(
@@ -159,9 +175,10 @@ def record_unlocks(
 
 
 def _is_in_earlier_period(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
-    """Whether a reset of an offer's board has come since a moment."""
-    rules = context.rules
-    return at < rules.boards[rules.templates[template_id].board_id].schedule.period_at(context.now).start
+    """Whether an offer's board, or anything that its gate reads, has been reset since a moment."""
+    compiled = context.rules.templates[template_id]
+    schedules = (context.rules.boards[compiled.board_id].schedule, *gate_schedules(context.rules, compiled))
+    return any(at < each.period_at(context.now).start for each in schedules)
 
 
 def _is_free_to_start(board: BoardRules, terms: Terms) -> bool:

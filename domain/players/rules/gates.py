@@ -22,9 +22,10 @@ from questledger.domain.content.conditions import (
     RankBounds,
     RankHeld,
 )
+from questledger.domain.content.dated_schedule import DatedSchedule
 from questledger.domain.content.pack import Faction, Window
 from questledger.domain.content.readings import readings_of
-from questledger.domain.content.rulebook import CompiledTemplate
+from questledger.domain.content.rulebook import CompiledTemplate, Rulebook
 from questledger.domain.content.values import Bounds, ContentId, Value, content_id, passes
 from questledger.domain.players.pending import RuleContext
 from questledger.domain.players.rules.experiments import arm_of
@@ -99,9 +100,13 @@ def was_locked(context: RuleContext, template_id: ContentId, at: datetime) -> bo
     later = (each for each in player.unlocked.get(template_id, ()) if at < each <= (player.changed_at or context.now))
     if (opened_at := next(later, None)) is None:
         return False
-    read = readings_of(rules.pack, rules.templates[template_id].template)
-    timed = (rules.timeline.timed[each.section, each.id] for each in read if each.field == "requires" and each.resets)
-    return all(each.schedule.period_at(at).holds(opened_at) for each in timed)
+    return all(each.period_at(at).holds(opened_at) for each in gate_schedules(rules, rules.templates[template_id]))
+
+
+def gate_schedules(rules: Rulebook, compiled: CompiledTemplate) -> list[DatedSchedule]:
+    """The resets of the numbers that a template's `requires` reads."""
+    read = (each for each in readings_of(rules.pack, compiled.template) if each.field == "requires" and each.resets)
+    return [rules.timeline.timed[each.section, each.id].schedule for each in read]
 
 
 def unmet(context: RuleContext, gate: AllOf, facts: Facts, if_unknown: bool | None = None) -> Iterator[Unmet]:

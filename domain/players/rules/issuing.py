@@ -126,6 +126,7 @@ def new_contract(
         cooldown=terms.cooldown,
         period_end=period.end,
         extras=extras,
+        last_event_at=context.now if terms.requires_to_complete else None,
     )
 
 

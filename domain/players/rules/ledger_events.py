@@ -103,11 +103,11 @@ def dated(pending: PendingEntry, contract: Contract) -> Contract:
 
 
 def ending_event(context: RuleContext, name: LedgerEvent, contract: Contract, at: datetime) -> Event:
-    """The event of a contract that ends at a moment. Past its deadline, it counts in the period that ended then."""
+    """The event of a contract that ends at a moment. It is dated no later than the deadline."""
     ids = context.rules.renames.ids
     about = {"template": ids("templates", contract.template_id), "board": ids("boards", contract.board_id)}
-    occurred_at = contract.earned_at(at) if contract.lapsed(at) else contract.last_event_at
-    return _event(name, contract.template_id, 1, about, occurred_at)
+    times = (contract.last_event_at, contract.earned_at(at) if contract.lapsed(at) else None)
+    return _event(name, contract.template_id, 1, about, min(filter(None, times), default=None))
 
 
 def _rank_events(

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from functools import partial
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from questledger.domain.content.assets import BALANCE_KINDS
 from questledger.domain.content.listeners import reached
-from questledger.domain.content.rulebook import Rulebook
 from questledger.domain.content.terms import counter_type
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import (
@@ -24,10 +22,15 @@ from questledger.domain.players.changes import (
     StandingChanged,
 )
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import NO_EXTRAS, Contract, Status
+from questledger.domain.players.contract import NO_EXTRAS, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
-from questledger.domain.players.rules.automatic import MAX_CHAINED_COMPLETIONS, issue_for_counters, record_unlocks
-from questledger.domain.players.rules.completion import auto_complete, pay_or_hold
+from questledger.domain.players.rules.automatic import (
+    MAX_CHAINED_COMPLETIONS,
+    complete_reached,
+    issue_for_counters,
+    record_unlocks,
+)
+from questledger.domain.players.rules.completion import pay_or_hold
 from questledger.domain.players.rules.completion_gates import gate_is_open
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
@@ -199,12 +202,14 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 made_at = time_of_progress(pending, terms, change.at if pending.occurred_at else None)
                 pending.record(ProgressUpdated(number, progress, made_at))
-                auto_complete(pending, pending.player.contracts[number], facts)
+                complete_reached(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at
     id_, value = change.counter_id, change.value
-    written = _write_reached(pending, change, at, facts)
+    written = issue_for_counters(
+        pending, lambda rules: reached(rules.listeners.thresholds, id_, value), at, facts, change
+    )
     pending.counter_change = None
     # The count includes events that occurred later, so a target that its own period cannot pay was reached with those.
     latest = max((each.at for each in pending.player.counters[id_]), default=at)
@@ -217,25 +222,6 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
         }
         crossed = [each for each in reached(thresholds, id_, value) if each not in done]
         issue_for_counters(pending, lambda rules: filter(rules.listeners.counted.__contains__, crossed), latest, facts)
-
-
-def _write_reached(pending: PendingEntry, change: CounterChanged, at: datetime, facts: Facts) -> list[Contract]:
-    """Write the offers that a counter has reached. One that resets it comes after those that the others unlock."""
-    id_, before, start = change.counter_id, replace(pending.player), len(pending.changes)
-
-    def offers(rules: Rulebook, resetting: bool) -> list[ContentId]:
-        found = reached(rules.listeners.thresholds, id_, change.value)
-        return [each for each in found if rules.templates[each].terms.resets_counter(id_) == resetting]
-
-    if id_ not in pending.rules.listeners.reset_by_rewards:
-        return issue_for_counters(
-            pending, lambda rules: reached(rules.listeners.thresholds, id_, change.value), at, facts, change
-        )
-    written = issue_for_counters(pending, partial(offers, resetting=False), at, facts, change)
-    while offers(pending.rules, True) and (gated := _gated_by(pending, pending.changes[start:])):
-        earlier, before, start = before, replace(pending.player), len(pending.changes)
-        record_unlocks(pending, gated, earlier, min(at, pending.now), facts)
-    return written + issue_for_counters(pending, partial(offers, resetting=True), at, facts, change)
 
 
 def _gated_by(pending: PendingEntry, changes: Iterable[Change]) -> dict[ContentId, None]:

@@ -2,6 +2,8 @@
 
 from collections import deque
 
+from msgspec.structs import replace
+
 from questledger.domain.content.pack import Faction, Spillover
 from questledger.domain.content.schedule import Period, schedule_of
 from questledger.domain.content.thresholds import EVERY_SOURCE
@@ -131,6 +133,28 @@ def shift_to(
     before = _reclamp(pending, faction_id, faction)
     after = _clamp(faction, wanted)
     pending.record(StandingChanged(source, faction_id, wanted - before, after - before, after))
+
+
+def take_back(pending: PendingEntry, faction_id: ContentId, amount: int, source: Source) -> int:
+    """Undo a change as far as the bounds allow, and return how much. What narrower bounds have cut is undone too."""
+    before = _reclamp(pending, faction_id, faction := pending.rules.faction(faction_id))
+    excess = pending.player.excess.get(faction_id, _NO_EXCESS)
+    after = _clamp(faction, uncut_standing(pending.player, faction_id, faction) + amount)
+    rest = amount - (after - before)
+    above, below = min(excess.above, max(0, -rest)), min(excess.below, max(0, rest))
+    left = replace(excess, above=excess.above - above, below=excess.below - below) if above or below else None
+    pending.record(StandingChanged(source, faction_id, amount, after - before, after, left))
+    return after - before - above + below
+
+
+def uncut_standing(player: Player, faction_id: ContentId, faction: Faction) -> int:
+    """A standing, and beyond it what was cut from it, if it is still at the bound that did so."""
+    standing, excess = standing_of(player, faction_id, faction), player.excess.get(faction_id, _NO_EXCESS)
+    above, below = _restored(faction, excess)
+    stored = player.standings.get(faction_id, standing) + above - below
+    if standing == faction.max:
+        return max(standing, stored) + excess.above - above
+    return min(standing, stored) - excess.below + below if standing == faction.min else standing
 
 
 def _apply_delta(

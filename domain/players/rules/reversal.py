@@ -40,7 +40,7 @@ from questledger.domain.players.rules.costs import COST, refundable
 from questledger.domain.players.rules.counters import uncount_completion
 from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.renames import translated_entry
-from questledger.domain.players.rules.reputation import ranks_reached, shift_to, standing_of
+from questledger.domain.players.rules.reputation import ranks_reached, take_back, uncut_standing
 from questledger.domain.players.rules.rewards import clamp_to_balance
 from questledger.domain.players.rules.seasons import rules_at
 from questledger.domain.refusals import RefusalCode, RefusalKind
@@ -254,7 +254,7 @@ def _with_ranks(
 
 def _is_reached(pending: PendingEntry, undoing: _Net, payout: RankPayout) -> bool:
     id_, faction = payout.faction_id, pending.rules.faction(payout.faction_id)
-    standing = standing_of(pending.player, id_, faction) + undoing.assets.reputation.get(id_, 0)
+    standing = uncut_standing(pending.player, id_, faction) + undoing.assets.reputation.get(id_, 0)
     return payout.rank_id in ranks_reached(faction, standing)
 
 
@@ -274,9 +274,5 @@ def _apply(pending: PendingEntry, undoing: _Net, source: Source) -> Grants:
     )
     if not (change := BalancesChanged.of(source, balances, nonzero(undoing.external_items))).is_empty():
         pending.record(change)
-    reputation = {}
-    for id_, amount in wanted.reputation.items():
-        before = standing_of(player, id_, pending.rules.faction(id_))
-        shift_to(pending, id_, before + amount, source)
-        reputation[id_] = player.standings[id_] - before
+    reputation = {id_: take_back(pending, id_, amount, source) for id_, amount in wanted.reputation.items()}
     return (-wanted + replace(balances, reputation=reputation)).nonzero()

@@ -115,7 +115,7 @@ def pay_as_of(pending: PendingEntry, at: datetime, number: int, pay: Callable[[P
         ranks = entered.get(each.id) if each.kind is REPUTATION else None
         if after != each.reset.ended or ranks is not None:
             pending.record(SeasonAmended(number, each.id, each.key, replace(each.reset, ended=after), ranks or ()))
-    pending.late = {**pending.late, number: at}
+    pending.late = {**pending.late, number: min(at, pending.late.get(number, at))}
     return granted
 
 

@@ -285,3 +285,33 @@ def test_a_late_event_for_yesterday_is_no_new_count_for_today():
     game = Game(text + "counters: {kills: {event: kill, resets: '0 4 * * *'}}")
 
     assert played(game, [(10, [("kill", 10)] * 2), (11, [("kill", -1)])]) == {"gold": 1}
+
+
+def test_a_completion_counts_before_a_reset_that_lies_between_its_event_and_its_deadline():
+    text = DEAL.replace("matches: {auto_issue: true}", "matches: {grace: PT1H}")
+    game = Game(text.replace("win: {board", "win: {time_limit: PT16H2M, board"))
+    game.issue("win")
+    game.issue("deal")
+
+    assert played(game, [(3, [("goal", -1)] * 2)]) == {"coins": 300}
+    assert game.me.counters["wins"] == 0
+
+
+@pytest.mark.parametrize("field", ["requires", "requires_to_complete"])
+@pytest.mark.parametrize(("last_win", "paid"), [(-1, 1), (1, 0)])
+def test_a_late_event_opens_a_gate_on_a_daily_count_for_a_lasting_counter_offer(field, last_win, paid):
+    text = """
+items: {gem: }
+counters: {wins: {event: win, resets: "0 4 * * *"}, bosses: {event: boss}}
+boards: {main: {auto_issue: true}}
+templates:
+  feat:
+    max_completions: 1
+    auto_complete: true
+    objectives: {do: {counter: bosses}}
+    FIELD: {counters: {wins: 2}}
+    reward: {items: {gem: 1}}
+"""
+    events = [("boss", -30), ("win", -20), ("win", last_win)]
+
+    assert played(Game(text.replace("FIELD", field)), delayed(events, 2)).get("gem", 0) == paid

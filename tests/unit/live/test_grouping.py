@@ -330,8 +330,9 @@ templates:
 
 
 @pytest.mark.parametrize("amounts", [[1] * 5, [1, 4], [5]])
-def test_tiers_that_unlock_each_other_are_paid_before_the_last_resets_their_counter(amounts):
-    game = Game("""
+@pytest.mark.parametrize("way", ["offer", "issued", "published"])
+def test_tiers_that_unlock_each_other_are_paid_before_the_last_resets_their_counter(amounts, way):
+    text = """
 counters: {kills: {event: kill}}
 boards: {main: {auto_issue: true}}
 templates:
@@ -339,7 +340,13 @@ templates:
   two: {<<: *tier, requires: {completed: [one]}, objectives: {do: {counter: kills, count: 2}}}
   three: {<<: *tier, requires: {completed: [two]}, objectives: {do: {counter: kills, count: 3}}}
   last: {<<: *tier, objectives: {do: {counter: kills, count: 5}}, reward: {resets: {counters: [kills]}}}
-""")
+"""
+    game = Game(text.partition("templates")[0] if way == "published" else text)
+    if way == "issued":
+        game.issue("last")
     for amount in amounts:
         game.report("kill", amount)
-    assert [each.template_id for each in game.contracts(PLAYER).items] == ["one", "two", "three", "last"]
+    game.publish(text)
+    game.report("login")
+    paid = {each.template_id for each in game.contracts(PLAYER, "completed").items}
+    assert (paid, game.me.counters) == ({"one", "two", "three", "last"}, {"kills": 0})

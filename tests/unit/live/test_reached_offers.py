@@ -383,3 +383,25 @@ def test_a_reversed_achievement_is_paid_again_after_its_board_has_reset():
         game.report("login")
 
     assert gold(game) == 100
+
+
+def test_the_run_after_a_late_loss_pays_an_offer_that_opens_later():
+    game = Game(
+        edited("minus_on", "reset_on", "cooldown: PT1H", "cooldown: PT1H, requires: {items: {key: 1}}", text=BONUS)
+    )
+    start = game.now
+    game.advance(timedelta(minutes=5))
+    for type_, amount, minute in (("win", 1, 1), ("win", 3, 3), ("loss", 1, 2)):
+        game.report(type_, amount, at=start + timedelta(minutes=minute))
+
+    game.grant(items={"key": 1})
+
+    assert gold(game) == 1
+
+
+def test_a_claim_of_several_counts_the_payout_that_was_owed():
+    game = Game(FEATS)
+    game.report("kill", 10)
+    game.publish(FEATS + BADGE.replace("max_completions: 1", "max_completions: 5"))
+
+    assert len(game.claim("badge", quantity=2).payouts) == 2

@@ -185,3 +185,25 @@ def test_reversals_give_the_same_result_in_any_order(order, second, kept):
 
     assert ({id_: n for id_, n in held(game).items() if id_ != "thieves"}, game.verify()) == (kept, [])
     assert len(game.finish("hero").rank_rewards) == (0 if kept else 1)
+
+
+@pytest.mark.parametrize("low", [0, -100])
+@pytest.mark.parametrize("plays", [False, True])
+def test_a_reversal_takes_what_narrower_bounds_have_cut(low, plays):
+    text = """
+items: {gem: }
+factions: {guild: {min: LOW, max: 100, ranks: {hero: {from: 40, reward: {items: {gem: 100}}}}}}
+templates: {job: {reward: {reputation: {guild: 90}}}}
+""".replace("LOW", str(low))
+    game = Game(text)
+    id_ = game.finish("job").contract.contract_instance_id
+    game.publish(text.replace("max: 100", "max: 45"), force=True)
+    if plays:
+        game.shift("guild", 1)
+
+    receipt = game.run(c.Reverse(PLAYER, id_))
+    narrow = game.standing(PLAYER, "guild").standing
+    game.publish(text)
+
+    assert (narrow, game.standing(PLAYER, "guild").standing, game.me.items) == (0, 0, {"gem": 0})
+    assert (receipt.shortfall.reputation, game.verify()) == ({}, [])
