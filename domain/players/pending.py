@@ -41,8 +41,10 @@ class PendingEntry(RuleContext):
         "completed",
         "counter_change",
         "earned_ranks",
+        "has_deferred",
         "has_facts",
         "history",
+        "is_ending_step",
         "late",
         "listening",
         "may_have_waiting",
@@ -75,6 +77,8 @@ class PendingEntry(RuleContext):
         self.completed: tuple[ContentId, ...] = ()
         # False once it is known that no finished contract waits for its gate.
         self.may_have_waiting = True
+        # Whether a reward that resets tiers waits for the end of the step, and whether that has come.
+        self.has_deferred = self.is_ending_step = False
         # The contract that the caller is completing with a multiplier. It does not complete itself first.
         self.asked_for = 0
         # The change of a counter that is being reacted to.

@@ -33,7 +33,7 @@ from questledger.domain.players.rules.progress import (
     unseen,
 )
 from questledger.domain.players.rules.seasons import as_of
-from questledger.domain.players.rules.tallies import BY_EVENT, in_same_period, unpaid_rises
+from questledger.domain.players.rules.tallies import BY_EVENT, unpaid_rises
 from questledger.domain.players.usage import Draw
 
 # For one event or command. Once it has completed this many contracts, it writes no more.
@@ -125,24 +125,8 @@ def issue_for_counters(
 
     for contract in (written := _issue_by_version(pending, find, at, facts, if_reached)):
         if current := pending.player.contracts.get(contract.number):
-            complete_reached(pending, current, facts)
+            auto_complete(pending, current, facts, is_due=current.is_due(pending.now))
     return written
-
-
-def complete_reached(pending: PendingEntry, contract: Contract, facts: Facts) -> None:
-    """Complete a contract that a counter has finished.
-
-    One that resets a counter of gated offers waits until the end of the step, for the tiers that unlock each other.
-    """
-    terms, change = contract.terms(pending.rules), pending.counter_change
-    resets_tiers = terms.resets and not pending.rules.listeners.tiered.isdisjoint(terms.resets.counters)
-    is_late = contract.lapsed(pending.now) or (
-        change and not in_same_period(pending, change.counter_id, change.at, pending.now)
-    )
-    if resets_tiers and not (is_late or terms.requires_to_complete):
-        pending.may_have_waiting = True
-    else:
-        auto_complete(pending, contract, facts, is_due=contract.is_due(pending.now))
 
 
 def record_unlocks(

@@ -17,6 +17,7 @@ from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.player import Player
 from questledger.domain.players.rules.completion_gates import (
     check_completion_gate,
+    gate_is_open,
     was_open_in_time,
 )
 from questledger.domain.players.rules.costs import refund
@@ -40,7 +41,7 @@ from questledger.domain.players.rules.registry import decides
 from questledger.domain.players.rules.reputation import share_of
 from questledger.domain.players.rules.rewards import check_held, pay, take
 from questledger.domain.players.rules.seasons import ended_seasons, pay_as_of, when_earned
-from questledger.domain.players.rules.tallies import counter_value
+from questledger.domain.players.rules.tallies import counter_value, in_same_period
 from questledger.domain.refusals import INVALID_IDS, RefusalCode, RefusalKind, Refused
 
 INSTANCE_NOT_FOUND = RefusalCode("instance_not_found", RefusalKind.MISSING)
@@ -172,6 +173,13 @@ def auto_complete(
     if gate and not (pending.has_facts or surely_holds(when_earned(pending, contract), gate, facts)):
         pending.may_have_waiting = True
         return REQUIREMENTS_UNMET.name
+    if (
+        not (despite_pause or pending.is_ending_step)
+        and resets_tiers(pending, terms)
+        and _can_wait(pending, contract, terms, facts)
+    ):
+        pending.may_have_waiting = pending.has_deferred = True
+        return None
     attempt = pending.fork()
     try:
         if not (gate and was_open_in_time(attempt, contract, terms, facts)):
@@ -182,6 +190,22 @@ def auto_complete(
         return refused.refusal.code
     pending.adopt(attempt)
     return TEMPLATE_PAUSED.name if contract.number in pending.player.contracts else None
+
+
+def resets_tiers(context: RuleContext, terms: Terms) -> bool:
+    """Whether a reward resets a counter of gated offers. It is then paid at the end of its step."""
+    return terms.resets is not None and not context.rules.listeners.tiered.isdisjoint(terms.resets.counters)
+
+
+def _can_wait(pending: PendingEntry, contract: Contract, terms: Terms, facts: Facts) -> bool:
+    """Whether the end of the step would pay a contract, and reset the same period's count."""
+    change = pending.counter_change
+    at = change.at if change else pending.occurred_at or pending.now
+    counters = terms.resets.counters if terms.resets else ()
+    is_timely = not contract.lapsed(pending.now) and all(
+        in_same_period(pending, id_, at, pending.now) for id_ in counters
+    )
+    return is_timely and gate_is_open(pending, terms, facts, contract)
 
 
 def hold_now(pending: PendingEntry, template_id: ContentId, *, despite_pause: bool = False) -> int | None:

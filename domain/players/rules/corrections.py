@@ -118,11 +118,29 @@ def reterm(pending: PendingEntry, command: Reterm) -> None:
         contract = _amend(pending, old, _on_current_terms(pending, old))
         refund(pending, old, Grants(old.handed_in(pending.rules)) - Grants(contract.handed_in(pending.rules)))
         forget_returned(pending, old, contract)
+        if _is_past_limit(pending, contract):
+            if old.hold and not contract.hold:
+                take_back(pending, old)
+            cancel(pending, contract)
+            return
     elif command.idempotency_key:
         # Its receipt shows the contract, so the entry that uses up the key must hold it.
         _amend(pending, old, old)
     # The pause applied to the old terms. Pay a finished contract now, as no later event may trigger it.
     _go_on(pending, old, contract, despite_pause=contract is not old)
+
+
+def _is_past_limit(context: RuleContext, contract: Contract) -> bool:
+    """Whether the player's other completions have used up the template. A held contract is among the completions."""
+    player, id_, own = context.player, contract.template_id, contract.hold is not None
+    template = context.rules.templates[id_].template
+    if template.max_completions and player.completions.get(id_, 0) - own >= template.max_completions:
+        return True
+    period = context.rules.boards[context.rules.templates[id_].board_id].schedule.period_at(contract.issued_at)
+    return bool(
+        template.max_per_period
+        and player.completed_in(id_, period, contract.issued_at) - own >= template.max_per_period
+    )
 
 
 def _go_on(pending: PendingEntry, old: Contract, new: Contract, *, despite_pause: bool = False) -> None:

@@ -74,7 +74,7 @@ def report(pending: PendingEntry, command: Report) -> None:
                 raise _too_many(f"over {MAX_EFFECTS:,}")
         # Every command ends with this step too, but cannot date an unlock. The first event may bring a gate's fact.
         is_needed = pending.may_have_waiting and (len(events) > 1 or (reacts and event.occurred_at))
-        if is_needed and (len(seen) == 1 or has_moved(pending, start)):
+        if is_needed and (len(seen) == 1 or pending.has_deferred or has_moved(pending, start)):
             follow_up(pending, facts, event.occurred_at)
         if event.occurred_at and pending.player.issued != issued:
             in_grace = final_in_grace(pending)

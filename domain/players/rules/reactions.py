@@ -26,11 +26,10 @@ from questledger.domain.players.contract import NO_EXTRAS, Status
 from questledger.domain.players.pending import PendingEntry, RuleContext
 from questledger.domain.players.rules.automatic import (
     MAX_CHAINED_COMPLETIONS,
-    complete_reached,
     issue_for_counters,
     record_unlocks,
 )
-from questledger.domain.players.rules.completion import pay_or_hold
+from questledger.domain.players.rules.completion import auto_complete, pay_or_hold
 from questledger.domain.players.rules.completion_gates import gate_is_open
 from questledger.domain.players.rules.dispatch import dispatch
 from questledger.domain.players.rules.gates import Facts
@@ -202,7 +201,7 @@ def _counter_moved(pending: PendingEntry, change: CounterChanged, facts: Facts) 
             if replace(contract, progress=progress).objectives_done(terms) > contract.objectives_done(terms):
                 made_at = time_of_progress(pending, terms, change.at if pending.occurred_at else None)
                 pending.record(ProgressUpdated(number, progress, made_at))
-                complete_reached(pending, pending.player.contracts[number], facts)
+                auto_complete(pending, pending.player.contracts[number], facts)
 
     # Support's changes keep the time of the counter's last event, but reach a target now.
     at = pending.now if change.cause in ("correction", "reversal") else change.at

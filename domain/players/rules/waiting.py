@@ -1,4 +1,4 @@
-"""Finished contracts that complete themselves, and wait for their gate or for room in a balance."""
+"""Finished contracts that complete themselves, and wait for their gate, for room in a balance, or to reset tiers."""
 
 from questledger.domain.players.contract import Contract
 from questledger.domain.players.pending import PendingEntry
@@ -9,7 +9,7 @@ from questledger.domain.players.rules.seasons import when_earned
 
 
 def complete_waiting(pending: PendingEntry, facts: Facts) -> None:
-    """Complete those whose gates are open."""
+    """Complete those whose gates are open. One that resets tiers waits until nothing is left to react to."""
     contracts = None
     # One payout may open the gate of another.
     while contracts is not pending.player.contracts:
@@ -18,6 +18,10 @@ def complete_waiting(pending: PendingEntry, facts: Facts) -> None:
             if (current := pending.player.contracts.get(contract.number)) and _is_payable(pending, current, facts):
                 auto_complete(pending, current, facts)
         pending.may_have_waiting = bool(waiting)
+    if pending.has_deferred and pending.reacted == len(pending.changes):
+        pending.has_deferred, pending.is_ending_step = False, True
+        complete_waiting(pending, facts)
+        pending.is_ending_step = False
 
 
 def has_payable(pending: PendingEntry, facts: Facts) -> bool:

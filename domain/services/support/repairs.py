@@ -212,7 +212,7 @@ class Repairs:
                 raise INVALID_REQUEST(f"Version {rules.version} is still in force. Publish the corrected pack first.")
             in_force, named = _terms_in(rules.pack, template_ids), map(self._packs.get, repair.pack_versions)
             if all([_terms_in(await pack, template_ids) == in_force for pack in named]):
-                raise INVALID_REQUEST("The template has the same terms in force. Publish the corrected pack first.")
+                raise INVALID_REQUEST("The template has the same terms in force. Publish the fix, or do not re-term.")
 
 
 def _terms_in(pack: Pack, template_ids: tuple[ContentId, ...]) -> object:

@@ -330,7 +330,7 @@ templates:
 
 
 @pytest.mark.parametrize("amounts", [[1] * 5, [1, 4], [5]])
-@pytest.mark.parametrize("way", ["offer", "issued", "published"])
+@pytest.mark.parametrize("way", ["offer", "issued", "published", "gated", "by events"])
 def test_tiers_that_unlock_each_other_are_paid_before_the_last_resets_their_counter(amounts, way):
     text = """
 counters: {kills: {event: kill}}
@@ -341,6 +341,10 @@ templates:
   three: {<<: *tier, requires: {completed: [two]}, objectives: {do: {counter: kills, count: 3}}}
   last: {<<: *tier, objectives: {do: {counter: kills, count: 5}}, reward: {resets: {counters: [kills]}}}
 """
+    if way == "gated":
+        text = text.replace("last: {<<: *tier,", "last: {<<: *tier, requires_to_complete: {counters: {kills: 1}},")
+    elif way == "by events":
+        text = text.replace("counter: kills, count: 5", "event: kill, count: 5")
     game = Game(text.partition("templates")[0] if way == "published" else text)
     if way == "issued":
         game.issue("last")

@@ -299,3 +299,25 @@ templates:
     game.report("login")
 
     assert (game.me.items["gold"], game.me.counters["kills"]) == divmod(kills, target)
+
+
+@pytest.mark.parametrize("limit", ["max_completions: 2", "max_per_period: 2"])
+def test_held_repeats_that_get_a_limit_are_paid_up_to_it(limit):
+    text = """
+items: {gold: }
+boards: {main: {auto_issue: true, resets: "0 4 * * *"}}
+templates:
+  job: {auto_complete: true, objectives: {do: {event: win, count: 2}}, reward: {items: {gold: 1}}}
+"""
+    game = Game(text)
+    game.pause("job")
+    for _ in range(11):
+        game.report("win")
+    game.publish(text.replace("job: {", f"job: {{{limit}, "))
+
+    for each in game.me.active_contracts:
+        game.run(c.Reterm(PLAYER, each.contract_instance_id, reason="no limit"))
+    game.resume("job")
+    game.report("win")
+
+    assert (game.me.items, game.me.active_contracts, game.verify()) == ({"gold": 2}, [], [])
