@@ -143,10 +143,16 @@ def draws_in(recorded: Draw, period: Period, now: datetime) -> list[Draw]:
     ]
 
 
-def with_draw(recorded: Draw | None, draw: Draw) -> Draw:
+def records_for(grace: timedelta | None, since: datetime, until: datetime | None) -> int:
+    """How many records to keep apart. A grace that outlasts a period lets late events use those that were skipped."""
+    return MAX_EXACT_HOLD.days if grace and until and grace > until - since else MAX_RECORDS
+
+
+def with_draw(recorded: Draw | None, draw: Draw, grace: timedelta | None = None) -> Draw:
     """The records with this draw in place of any other for its period."""
     others = _listed(recorded) if recorded else []
-    return _bounded(draw, [each for each in others if each.period != draw.period or each.until != draw.until])
+    others = [each for each in others if each.period != draw.period or each.until != draw.until]
+    return _bounded(draw, others, records_for(grace, draw.since, draw.until) if grace else MAX_RECORDS)
 
 
 def _listed(record: Record) -> list[Record]:

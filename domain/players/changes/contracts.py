@@ -1,6 +1,6 @@
 """Changes to a player's contracts and boards."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from questledger.domain.content.values import ContentId
 from questledger.domain.players.contract import NO_EXTRAS, Contract, Status, Step, with_step
 from questledger.domain.players.ids import ordinal_of
 from questledger.domain.players.player import CountPaid, Player, RankPayout, Reset, without
-from questledger.domain.players.usage import Draw, PeriodCount, with_count, with_draw, without_use
+from questledger.domain.players.usage import Draw, PeriodCount, records_for, with_count, with_draw, without_use
 
 # An automatic contract that ends in one of these ways is not issued again in its period.
 GIVEN_UP = (Status.ABANDONED, Status.FAILED)
@@ -184,9 +184,10 @@ class OffersDrawn(PositionalStruct, frozen=True, gc=False, tag=8):
     draw: Draw
     receipt: bytes = b""
     is_reroll: bool = False
+    grace: timedelta | None = None
 
     def apply(self, player: Player) -> None:
-        draw = with_draw(player.draws.get(self.board_id), self.draw) if self.draw.latest else self.draw
+        draw = with_draw(player.draws.get(self.board_id), self.draw, self.grace) if self.draw.latest else self.draw
         player.draws = {**player.draws, self.board_id: draw}
 
 
@@ -217,7 +218,9 @@ def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> 
     if contract.period:
         counted, one = player.period_completions.get(id_), _use_of_period(contract)
         if by_time:
-            counted = with_count(counted, one, player.records_kept(now))
+            counted = with_count(
+                counted, one, max(player.records_kept(now), records_for(contract.grace, one.since, one.until))
+            )
         else:
             counted = _counted_in_format_1(counted, one, now)
         player.period_completions = {**player.period_completions, id_: counted}
@@ -233,7 +236,10 @@ def _count(player: Player, contract: Contract, now: datetime, by_time: bool) -> 
 
 def _close_period(player: Player, contract: Contract) -> None:
     """Keep an automatic template from being issued again in a contract's period."""
-    counted = with_count(player.given_up.get(contract.template_id), _use_of_period(contract))
+    one = _use_of_period(contract)
+    counted = with_count(
+        player.given_up.get(contract.template_id), one, records_for(contract.grace, one.since, one.until)
+    )
     player.given_up = {**player.given_up, contract.template_id: counted}
 
 

@@ -152,7 +152,11 @@ def reroll(pending: PendingEntry, command: Reroll) -> None:
 
 def _record_draw(pending: PendingEntry, board: BoardRules, draw: Draw, *, is_reroll: bool = False) -> None:
     latest = max(pending.now, draw.latest or pending.now)
-    pending.record(OffersDrawn(board.id, replace(draw, latest=latest, earlier=()), is_reroll=is_reroll))
+    pending.record(
+        OffersDrawn(
+            board.id, replace(draw, latest=latest, earlier=()), is_reroll=is_reroll, grace=board.board.grace or None
+        )
+    )
 
 
 def checked_multiplier(terms: Terms, percent: int) -> int:

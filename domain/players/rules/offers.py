@@ -21,8 +21,12 @@ def terms_for(context: RuleContext, compiled: CompiledTemplate) -> Terms:
     if not compiled.ranged:
         return compiled.terms
     board, player = context.rules.boards[compiled.board_id], context.player
-    whose = "" if board.board.shared else f"{player.player_id}\0{player.completions.get(compiled.id, 0)}"
-    period = board.schedule.period_at(context.now).label
+    present = board.schedule.period_at(context.now)
+    period, completions = present.label, player.completions.get(compiled.id, 0)
+    if period and board.board.auto_issue:
+        # Two periods can be open at once, and a completion in one must not change what the other has shown.
+        completions = player.completed_in(compiled.id, present, context.now)
+    whose = "" if board.board.shared else f"{player.player_id}\0{completions}"
     key, renames = (compiled.version, context.secret, period, whose), context.rules.renames
     if (last := context.rules.offer_terms.get(compiled.id)) and last[0] == key:
         return last[1]
@@ -179,10 +183,10 @@ def _blocks_reissue(context: RuleContext, contract: Contract) -> bool:
     An automatic offer cannot ask the player to wait, so both run, and one is voided if the other reaches the limit.
     """
     compiled = context.rules.templates.get(contract.template_id)
-    if compiled is None:
+    if compiled is None or (board := context.rules.boards[compiled.board_id]).board.auto_issue:
         return False
-    template, board = compiled.template, context.rules.boards[compiled.board_id]
-    if (template.max_completions or template.cooldown or contract.cooldown) and not board.board.auto_issue:
+    template = compiled.template
+    if template.max_completions or template.cooldown or contract.cooldown:
         return True
     # The second would be voided if the first closed the gate, after its cost had counted as spent.
     if template.cost and template.requires and template.requires.can_close:

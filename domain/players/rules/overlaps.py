@@ -32,10 +32,13 @@ def void_overlaps(pending: PendingEntry, completed: Contract, before: Player, st
     ]
     # A held one was counted against the limits when it was completed.
     is_used_up = pending.player.completions[compiled.id] >= (compiled.template.max_completions or inf)
-    if (is_used_up or completed.cooldown) and not completed.hold:
-        for each in others:
-            if not each.hold and each.extras and each.extras.is_automatic:
-                cancel(pending, each)
+    for each in others if not completed.hold else ():
+        period = pending.rules.boards[compiled.board_id].schedule.period_at(each.issued_at)
+        is_full = pending.player.completed_in(compiled.id, period, each.issued_at) >= (
+            compiled.template.max_per_period or inf
+        )
+        if (is_used_up or is_full or completed.cooldown) and not each.hold and each.extras and each.extras.is_automatic:
+            cancel(pending, each)
     others = [each for each in others if each.number in pending.player.contracts]
     if not (others and (gate := compiled.template.requires)):
         return

@@ -48,16 +48,25 @@ def ended_seasons(pending: PendingEntry, at: datetime, player: Player | None = N
 
 
 def as_of(pending: PendingEntry, at: datetime, player: Player | None = None) -> RuleContext:
-    """The player at a moment: with what has been reset since, and without the contracts of later periods.
+    """The player at a moment: with what has been reset since, and without the contracts of later periods or windows.
 
     A contract stays if its template has a limit that spans periods, unless it is automatic.
     """
 
     def counts(contract: Contract) -> bool:
-        if not contract.period or contract.issued_at <= at or datetime.fromisoformat(contract.period) <= at:
+        if contract.issued_at <= at:
             return True
         compiled = pending.rules.templates.get(contract.template_id)
-        if compiled is None or pending.rules.boards[compiled.board_id].board.auto_issue:
+        is_automatic = compiled and pending.rules.boards[compiled.board_id].board.auto_issue
+        if (
+            compiled
+            and is_automatic
+            and any(each.from_ and at < each.from_ for each in compiled.windows_at(contract.issued_at))
+        ):
+            return False
+        if not contract.period or datetime.fromisoformat(contract.period) <= at:
+            return True
+        if compiled is None or is_automatic:
             return False
         return bool(compiled.template.max_completions or compiled.template.cooldown)
 

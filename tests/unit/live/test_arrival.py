@@ -315,3 +315,29 @@ templates:
     events = [("boss", -30), ("win", -20), ("win", last_win)]
 
     assert played(Game(text.replace("FIELD", field)), delayed(events, 2)).get("gem", 0) == paid
+
+
+def test_a_completion_does_not_change_what_another_day_has_rolled():
+    text = DAILY.replace("LIMITS", "max_per_period: 1, auto_complete: true").replace(
+        "gold: 1}", "gold: {min: 1, max: 999}}"
+    )
+    days = [(5, [("kill", -5)] * 2), (5, [("kill", 1)] * 2)]
+
+    assert played(Game(text), days) == played(Game(text), days[::-1])
+
+
+@pytest.mark.parametrize(("limit", "paid"), [("", 2), ("max_per_period: 5, ", 2), ("max_per_period: 1, ", 1)])
+@pytest.mark.parametrize("order", [(-9, 1, 2, -8), (1, -9, -8, 2)])
+def test_two_openings_of_a_window_both_count_events_during_a_grace(limit, paid, order):
+    text = DAILY.replace("LIMITS", limit + "auto_complete: true, available: {every: '0 4 * * *', for: P1D}")
+    game = Game(text.replace('resets: "0 4 * * *"', 'resets: "0 4 * * 1"'))
+
+    assert played(game, [(5, [("kill", at)]) for at in order]) == {"gold": paid}
+
+
+@pytest.mark.parametrize("draw", ["", "offers: 1, "])
+def test_a_long_grace_takes_a_skipped_day_between_days_that_were_played(draw):
+    text = DAILY.replace("LIMITS", "max_per_period: 1, auto_complete: true").replace("grace: PT1H", draw + "grace: P3D")
+    days = [(1, 1), (6, 6), (8, 8), (9, 9), (10, 10), (10, 7)]
+
+    assert played(Game(text), [(sent * 1440, [("kill", day * 1440)] * 2) for sent, day in days]) == {"gold": 6}
