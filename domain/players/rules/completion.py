@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from msgspec.structs import replace
 
-from questledger.domain.content.assets import ITEM, added
+from questledger.domain.content.assets import ITEM, Amounts, added
 from questledger.domain.content.terms import Grants, Option, PinnedObjective, Terms
 from questledger.domain.content.values import ContentId, content_id
 from questledger.domain.players.changes import PENALTY_SOURCES, ContractEnded, PayoutHeld, ProgressUpdated, Source
@@ -124,9 +124,7 @@ def owed_hand_ins(context: RuleContext, contract: Contract, terms: Terms) -> lis
     if terms.objectives_needed:
         missing = max(0, terms.objectives_needed - (len(terms.objectives) - len(unfinished)))
         owed = [each for each in owed if not is_blocked(terms.objectives, progress, each[0])]
-        # First those that the player can afford, and of these the ones that were begun.
-        held = context.player.items
-        owed.sort(key=lambda each: (held.get(each[0].hand_in or ContentId(""), 0) < each[1], each[1] == each[0].target))
+        owed = _affordable_first(context.player.items, owed)
     if len(owed) < missing:
         lacking = [Unmet("objective", each.id, done, each.target) for each, done in unfinished if not each.hand_in]
         names = ", ".join(f"{each.id} is at {each.current} of {each.needed}" for each in lacking)
@@ -137,6 +135,18 @@ def owed_hand_ins(context: RuleContext, contract: Contract, terms: Terms) -> lis
         )
         raise OBJECTIVES_INCOMPLETE(f"{needs}: {names}.", unmet=lacking)
     return owed[:missing]
+
+
+def _affordable_first(held: Amounts, owed: list[tuple[PinnedObjective, int]]) -> list[tuple[PinnedObjective, int]]:
+    """The hand-ins that the balances cover together, begun ones first, and then the others."""
+    left, covered, others = dict(held), list[tuple[PinnedObjective, int]](), list[tuple[PinnedObjective, int]]()
+    for objective, amount in sorted(owed, key=lambda each: each[1] == each[0].target):
+        if objective.hand_in and left.get(objective.hand_in, 0) >= amount:
+            left[objective.hand_in] -= amount
+            covered.append((objective, amount))
+        else:
+            others.append((objective, amount))
+    return covered + others
 
 
 def chosen(terms: Terms, choice: str | None) -> Option:

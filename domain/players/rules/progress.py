@@ -112,10 +112,12 @@ def advanced(
 
 
 def without_event(objectives: Objectives, progress: tuple[int, ...], event: Event) -> tuple[int, ...]:
-    """Progress less an event that it counted. An objective that is done stays done."""
+    """Progress less an event that it counted. An objective stays as it is if it is done, or may not have it."""
     return tuple(
         max(0, current - event.amount)
-        if match & _PASSES and current < each.target and not (each.keeps_best or each.distinct_of)
+        if match & _PASSES
+        and current < each.target
+        and not (each.keeps_best or each.distinct_of or each.after or each.reset_on)
         else current
         for each, current, match in zip(objectives, progress, matches_of(objectives, event, event.type), strict=True)
     )

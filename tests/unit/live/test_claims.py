@@ -350,3 +350,29 @@ def test_a_contract_on_new_terms_shows_the_cost_that_was_paid(reward):
     game.publish(pack.replace("30", "300"))
 
     assert game.run(c.Reterm(PLAYER, id_, reason="new terms")).contract.cost.items == {"gold": 30}
+
+
+def test_a_completion_picks_hand_ins_that_the_player_can_afford_together():
+    objectives = {id_: {"hand_in": item, "count": 5} for id_, item in zip("abc", ("ore", "ore", "wood"), strict=True)}
+    items = {"ore": {"start": 5}, "wood": {"start": 5}}
+    game = Game({"items": items, "templates": {"build": {"objectives_needed": 2, "objectives": objectives}}})
+
+    game.claim("build")
+
+    assert game.me.items == {"ore": 0, "wood": 0}
+
+
+def test_a_reversal_takes_nothing_from_an_objective_that_was_not_open_for_the_completion():
+    game = Game("""
+templates:
+  job:
+  meta:
+    objectives: {talk: {event: talk}, jobs: {ledger_event: contract_completed, count: 3, after: talk}}
+""")
+    meta, early = game.issue("meta"), game.claim("job").payouts[0].contract.contract_instance_id
+    game.report("talk")
+    game.claim("job")
+
+    game.run(c.Reverse(PLAYER, early))
+
+    assert game.progress(meta)["jobs"] == 1
