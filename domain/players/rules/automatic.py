@@ -159,9 +159,10 @@ def record_unlocks(
 
 
 def _is_in_earlier_period(context: RuleContext, template_id: ContentId, at: datetime) -> bool:
-    """Whether an offer's board, or anything that its gate reads, has been reset since a moment."""
-    compiled = context.rules.templates[template_id]
-    schedules = (context.rules.boards[compiled.board_id].schedule, *gate_schedules(context.rules, compiled))
+    """Whether an offer's board, or anything that its gate or its objectives read, has been reset since a moment."""
+    rules, compiled = context.rules, context.rules.templates[template_id]
+    schedules = [rules.boards[compiled.board_id].schedule, *gate_schedules(rules, compiled)]
+    schedules += [rules.counters[each.counter].schedule for each in compiled.terms.objectives if each.counter]
     return any(at < each.period_at(context.now).start for each in schedules)
 
 

@@ -341,3 +341,17 @@ def test_a_long_grace_takes_a_skipped_day_between_days_that_were_played(draw):
     days = [(1, 1), (6, 6), (8, 8), (9, 9), (10, 10), (10, 7)]
 
     assert played(Game(text), [(sent * 1440, [("kill", day * 1440)] * 2) for sent, day in days]) == {"gold": 6}
+
+
+def test_a_late_event_pays_the_tier_that_it_unlocks_from_its_own_days_count():
+    game = Game("""
+items: {gem: }
+counters: {kills: {event: kill, resets: "0 4 * * *"}}
+boards: {main: {auto_issue: true}}
+templates:
+  one: &tier {auto_complete: true, max_completions: 1, objectives: {do: {counter: kills}}, reward: {items: {gem: 1}}}
+  two: {<<: *tier, requires: {completed: [one]}}
+  three: {<<: *tier, requires: {completed: [two]}}
+""")
+
+    assert played(game, [(1, [("kill", -1)])]) == {"gem": 3}
