@@ -49,6 +49,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
     `parameters` and `options` were rolled, and `cost` was paid. `seen` has the digests of the values that `distinct`
     objectives have counted. One that `is_automatic` takes the events from `counts_from` on, or else from any time.
     It `needs_claim` unless it completes itself, and `uses_count` if it reads a counter and can be completed again.
+    Its `issued_at` can be earlier than the entry that wrote it, `written_seq`.
     """
 
     parameters: dict[ContentId, int | str] = {}
@@ -61,6 +62,7 @@ class Extras(PositionalStruct, frozen=True, gc=False):
     choice: ContentId | None = None
     needs_claim: bool = False
     uses_count: bool = False
+    written_seq: int = 0
 
 
 NO_EXTRAS = Extras()

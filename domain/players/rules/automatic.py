@@ -236,7 +236,9 @@ def _issue_each(
         contract, is_held = with_progress(offer, offer.terms(rules)), hold_now(pending, id_) is not None
         if contract and not (is_held and _has_held_enough(pending, compiled, facts)):
             since = _counts_from(then, compiled, board)
-            contract = replace(contract.with_extras(counts_from=since), issued_at=since or at)
+            contract = replace(
+                contract.with_extras(counts_from=since, written_seq=pending.player.seq), issued_at=since or at
+            )
             now, pending.now = pending.now, at
             open_contract(pending, board, draw, contract)
             pending.now = now

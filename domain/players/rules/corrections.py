@@ -200,7 +200,10 @@ def _on_current_terms(pending: PendingEntry, old: Contract) -> Contract:
         for each in terms.objectives
     )
     # What was paid for it stays, and nothing is charged again.
-    kept = {name: getattr(old.extras or NO_EXTRAS, name) for name in ("cost", "seen", "is_automatic", "counts_from")}
+    kept = {
+        name: getattr(old.extras or NO_EXTRAS, name)
+        for name in ("cost", "seen", "is_automatic", "counts_from", "written_seq")
+    }
     if kept["cost"] != terms.cost:
         # Only a contract that has its own reward shows its own cost.
         fresh = replace(fresh, reward=terms.reward, targets=tuple(each.target for each in terms.objectives))

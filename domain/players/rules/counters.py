@@ -11,7 +11,7 @@ from questledger.domain.content.values import MAX_QUANTITY, ContentId
 from questledger.domain.players.changes import Change, CounterChanged, ObjectiveEffect, ProgressUpdated
 from questledger.domain.players.changes.events import StepsKept
 from questledger.domain.players.commands import Event
-from questledger.domain.players.contract import Contract, Step
+from questledger.domain.players.contract import NO_EXTRAS, Contract, Step
 from questledger.domain.players.pending import PendingEntry
 from questledger.domain.players.player import Player, Tally
 from questledger.domain.players.rules.counter_steps import log_of, reordered, without_run
@@ -73,7 +73,8 @@ def uncount_completion(pending: PendingEntry, contract: Contract, completed_at: 
         if compiled.counter.mode == "sum" and results.get(0) == "advanced" and tally and tally.seq <= seq:
             shift_counter(pending, id_, -1, "reversal", at, contract.number)
     for other in pending.player.contracts.values():
-        if other.issued_at <= completed_at and not (other.hold or other.lapsed(event.occurred_at or completed_at)):
+        was_written = other.issued_at <= completed_at and (other.extras or NO_EXTRAS).written_seq <= seq
+        if was_written and not (other.hold or other.lapsed(event.occurred_at or completed_at)):
             progress = without_event(other.terms(pending.rules).objectives, other.progress, event)
             if progress != other.progress:
                 pending.record(ProgressUpdated(other.number, progress))

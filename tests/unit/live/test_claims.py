@@ -376,3 +376,20 @@ templates:
     game.run(c.Reverse(PLAYER, early))
 
     assert game.progress(meta)["jobs"] == 1
+
+
+def test_a_reversal_takes_nothing_from_an_offer_that_the_completion_only_unlocked():
+    game = Game("""
+boards: {main: , feats: {auto_issue: true}}
+templates:
+  job:
+  bonus: {board: feats, requires: {completed: [job]}, objectives: {do: {ledger_event: contract_completed, count: 9}}}
+""")
+    first, second, _ = (game.claim("job").payouts[0].contract.contract_instance_id for _ in range(3))
+    (bonus,) = (each.contract_instance_id for each in game.me.active_contracts)
+
+    game.run(c.Reverse(PLAYER, first))
+    assert game.progress(bonus) == {"do": 2}
+    game.run(c.Reverse(PLAYER, second))
+
+    assert game.progress(bonus) == {"do": 1}
